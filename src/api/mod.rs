@@ -1,0 +1,50 @@
+//! The custom resources. `crds/` is generated from them, and they keep every field that Argo CD stores.
+
+/// Declares a struct of a custom resource. Fields are optional and left out while empty, as Argo CD writes them,
+/// unless they are marked `required`.
+macro_rules! record {
+    ($(
+        $(#[$about:meta])*
+        struct $name:ident {
+            $( $(#[$field_about:meta])* $field:ident: $type:ty $(= $required:ident)?, )*
+        }
+    )*) => {$(
+        record!(@fields [$(#[$about])*] $name [] $( [$(#[$field_about])*] $field: $type $(= $required)?, )*);
+    )*};
+    (@fields $about:tt $name:ident [$($done:tt)*] [$($meta:tt)*] $field:ident: $type:ty = required, $($rest:tt)*) => {
+        record!(@fields $about $name [$($done)* $($meta)* pub $field: $type,] $($rest)*);
+    };
+    (@fields $about:tt $name:ident [$($done:tt)*] [$($meta:tt)*] $field:ident: $type:ty, $($rest:tt)*) => {
+        record!(@fields $about $name [
+            $($done)* $($meta)* #[serde(default, skip_serializing_if = "crate::api::is_default")] pub $field: $type,
+        ] $($rest)*);
+    };
+    (@fields [$($about:tt)*] $name:ident [$($done:tt)*]) => {
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $($about)*
+        #[serde(rename_all = "camelCase")]
+        pub struct $name { $($done)* }
+    };
+}
+
+mod application;
+mod crds;
+mod operation;
+mod project;
+mod source;
+mod states;
+mod status;
+
+pub use application::*;
+pub use crds::crds;
+pub use operation::*;
+pub use project::*;
+pub use source::*;
+pub use states::*;
+pub use status::*;
+
+pub type StringMap = std::collections::BTreeMap<String, String>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,44 @@
+//! Comparing and showing repository URLs.
+
+/// The form in which two URLs are compared. Never use it to connect or to report.
+pub fn normalize(url: &str) -> String {
+    let url = url.trim().to_lowercase();
+    let url = if is_scp_form(&url) { url.replacen(':', "/", 1) } else { url };
+    let url = url.strip_suffix(".git").unwrap_or(&url);
+    url.strip_prefix("ssh://").unwrap_or(url).to_owned()
+}
+
+/// Whether this is `user@host:path`.
+pub fn is_scp_form(url: &str) -> bool {
+    !url.contains("://") && url.split_once(':').is_some_and(|(login, _)| login.contains('@'))
+}
+
+/// The URL without a password or token that was written into it.
+pub fn redacted(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| *scheme != "file") else {
+        return url.to_owned();
+    };
+    // The last `@`, since people paste passwords with a raw `/` or `@` in them.
+    match rest.rsplit_once('@') {
+        Some((login, place)) if scheme != "ssh" || login.contains(':') => format!("{scheme}://***@{place}"),
+        _ => url.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_repository_compare_equal() {
+        assert_eq!(normalize(" Git@Host:Team/Repo.git "), normalize("ssh://git@host/team/repo"));
+        assert_ne!(normalize("https://host/repo/"), normalize("https://host/repo"));
+    }
+
+    #[test]
+    fn logins_are_hidden_but_an_ssh_user_is_not() {
+        assert_eq!(redacted("https://me:p/@ss@host/repo"), "https://***@host/repo");
+        assert_eq!(redacted("https://token@host/repo"), "https://***@host/repo");
+        assert_eq!(redacted("ssh://git@host/repo"), "ssh://git@host/repo");
+    }
+}

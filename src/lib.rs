@@ -1,0 +1,12 @@
+//! Skiff keeps a Kubernetes cluster in step with Git, from Argo CD's own resources.
+//!
+//! Each module imports only from those listed before it; `docs/architecture.md` has the map. The library serves
+//! the `skiff` binary and its tests, and is no stable interface.
+
+#![recursion_limit = "256"]
+
+pub mod base;
+
+pub mod manifest;
+
+pub mod api;

@@ -1,0 +1,49 @@
+//! The names of annotations and finalizers.
+
+use super::Object;
+
+pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
+pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
+pub const HOOK: &str = "argocd.argoproj.io/hook";
+pub const HOOK_DELETE_POLICY: &str = "argocd.argoproj.io/hook-delete-policy";
+pub const IGNORE_HEALTHCHECK: &str = "argocd.argoproj.io/ignore-healthcheck";
+pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
+pub const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
+pub const MIGRATION_MANAGER: &str = "argocd.argoproj.io/client-side-apply-migration-manager";
+pub const LINK_PREFIX: &str = "link.argocd.argoproj.io/";
+
+pub const HELM_HOOK: &str = "helm.sh/hook";
+pub const HELM_HOOK_WEIGHT: &str = "helm.sh/hook-weight";
+pub const HELM_HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
+pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub const DEPENDS_ON: &str = "skiff/depends-on";
+/// On a hook: the attempt that created it, so that a restart does not run it twice.
+pub const HOOK_RUN: &str = "skiff/hook-run";
+
+/// Keeps a finished hook until its verdict is saved.
+pub const HOOK_FINALIZER: &str = "argocd.argoproj.io/hook-finalizer";
+pub const RESOURCES_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+
+/// Whether decisions may depend on this annotation.
+pub fn is_read(name: &str) -> bool {
+    ["argocd.argoproj.io/", "helm.sh/", "skiff/", LINK_PREFIX, "kubernetes.io/service-account."]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+}
+
+/// The trimmed entries of a comma-separated value.
+pub fn split(value: Option<&str>) -> impl Iterator<Item = &str> {
+    value.unwrap_or_default().split(',').map(str::trim).filter(|entry| !entry.is_empty())
+}
+
+/// The entries of an object's comma-separated annotation.
+pub fn entries<'a>(object: &'a Object, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    split(object.annotation(name))
+}
