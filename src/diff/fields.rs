@@ -1,0 +1,208 @@
+//! The sets of fields that `metadata.managedFields` records.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::MANIFEST_MANAGER;
+use crate::manifest::json::{self, Path, Step};
+
+/// Marks that a map or list item is owned itself, beside some of its fields.
+const ITSELF: &str = ".";
+
+/// A tree whose names are `f:field`, `k:{"key":…}`, `v:value` and `.`. A leaf is owned whole.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FieldSet(BTreeMap<String, FieldSet>);
+
+pub fn entries(object: &Value) -> &[Value] {
+    json::items(object, "/metadata/managedFields")
+}
+
+pub fn is_ours(entry: &Value) -> bool {
+    entry["manager"] == MANIFEST_MANAGER && entry["operation"] == "Apply" && entry["subresource"].is_null()
+}
+
+impl FieldSet {
+    pub fn of(entry: &Value) -> Self {
+        Self::deserialize(&entry["fieldsV1"]).unwrap_or_default()
+    }
+
+    /// All that the chosen managers of an object own.
+    pub fn owned(object: &Value, choose: impl Fn(&Value) -> bool) -> Self {
+        entries(object).iter().filter(|entry| choose(entry)).map(Self::of).fold(Self::default(), Self::union)
+    }
+
+    /// The one leaf at the end of these names.
+    pub fn leaf(names: &[&str]) -> Self {
+        names.iter().rev().fold(Self::default(), |inner, name| Self([((*name).to_owned(), inner)].into()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        self.0.get(&format!("f:{name}"))
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.0.iter().filter(|(name, _)| *name != ITSELF).map(|(name, child)| (name.as_str(), child))
+    }
+
+    /// The part of this set for one step into `value`.
+    pub fn child(&self, value: &Value, step: &Step) -> Option<&Self> {
+        match step {
+            Step::Field(name) => self.field(name),
+            Step::Index(_) => self.children().find(|(name, _)| locate(value, name).as_ref() == Some(step)).map(|it| it.1),
+        }
+    }
+
+    pub fn union(mut self, other: Self) -> Self {
+        for (name, theirs) in other.0 {
+            let merged = match self.0.remove(&name) {
+                Some(ours) if ours.is_empty() != theirs.is_empty() => ours.union(theirs).union(Self::leaf(&[ITSELF])),
+                Some(ours) => ours.union(theirs),
+                None => theirs,
+            };
+            self.0.insert(name, merged);
+        }
+        self
+    }
+
+    /// A leaf of `other` takes away everything under it.
+    pub fn minus(&self, other: &Self) -> Self {
+        let rest = |(name, ours): (&String, &Self)| match other.0.get(name) {
+            None => Some((name.clone(), ours.clone())),
+            Some(theirs) if theirs.is_empty() => None,
+            Some(theirs) => Some((name.clone(), ours.minus(theirs))).filter(|(_, rest)| !rest.is_empty()),
+        };
+        Self(self.0.iter().filter_map(rest).collect())
+    }
+
+    /// The fields of this set that `value` has.
+    pub fn within(&self, value: &Value) -> Self {
+        let present = |(name, child): (&String, &Self)| {
+            if name == ITSELF {
+                return Some((name.clone(), Self::default()));
+            }
+            let inner = child.within(find(value, name)?);
+            (child.is_empty() || !inner.is_empty()).then(|| (name.clone(), inner))
+        };
+        Self(self.0.iter().filter_map(present).collect())
+    }
+
+    /// Where this set's leaves and whole list items are in `value`.
+    pub fn paths(&self, value: &Value) -> Vec<Path> {
+        let mut paths = Vec::new();
+        for (name, child) in self.children() {
+            let Some((step, inner)) = locate(value, name).zip(find(value, name)) else { continue };
+            if child.is_empty() || (name.starts_with("k:") && child.0.contains_key(ITSELF)) {
+                paths.push(vec![step]);
+            } else {
+                paths.extend(child.paths(inner).into_iter().map(|rest| [vec![step.clone()], rest].concat()));
+            }
+        }
+        paths
+    }
+
+    /// Gives each leaf that both trees have the value that it has in `from`.
+    pub fn copy_shared(&self, from: &Value, to: &mut Value) {
+        for (name, child) in self.children() {
+            let there = locate(to, name).and_then(|step| json::get_mut(to, &[step]));
+            match find(from, name).zip(there) {
+                Some((from, to)) if child.is_empty() && !name.starts_with("k:") => *to = from.clone(),
+                Some((from, to)) => child.copy_shared(from, to),
+                None => {}
+            }
+        }
+    }
+
+    pub fn covers(&self, value: &Value, path: &[Step]) -> bool {
+        let Some((step, rest)) = path.split_first() else { return true };
+        let inner = json::get(value, std::slice::from_ref(step));
+        self.child(value, step).zip(inner).is_some_and(|(child, inner)| child.is_empty() || child.covers(inner, rest))
+    }
+
+    /// Whether this set describes a list whose items are owned one by one.
+    pub fn is_keyed_list(&self) -> bool {
+        self.children().any(|(name, _)| !name.starts_with("f:"))
+    }
+
+    /// The position in `list` of the item with the same key as `item`. `None` also if the items have no key.
+    pub fn position_by_key(&self, item: &Value, list: &[Value]) -> Option<usize> {
+        let Some(mut key) = self.children().find_map(|(name, _)| parse_key(name)) else {
+            return list.iter().position(|other| self.is_keyed_list() && other == item);
+        };
+        for (field, value) in &mut key {
+            *value = key_field(item, field).clone();
+        }
+        list.iter().position(|other| has_key(other, &key))
+    }
+}
+
+/// Where one name of a set points in `value`.
+pub fn locate(value: &Value, name: &str) -> Option<Step> {
+    if let Some(field) = name.strip_prefix("f:") {
+        return value.get(field).filter(|found| !found.is_null()).map(|_| Step::Field(field.to_owned()));
+    }
+    let items = value.as_array()?;
+    let position = match parse_key(name) {
+        Some(key) => items.iter().position(|item| has_key(item, &key)),
+        None => {
+            let wanted: Value = serde_json::from_str(name.strip_prefix("v:")?).ok()?;
+            items.iter().position(|item| *item == wanted)
+        }
+    };
+    position.map(Step::Index)
+}
+
+fn find<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {
+    json::get(value, &[locate(value, name)?])
+}
+
+fn parse_key(name: &str) -> Option<Map<String, Value>> {
+    serde_json::from_str(name.strip_prefix("k:")?).ok()
+}
+
+fn has_key(item: &Value, key: &Map<String, Value>) -> bool {
+    key.iter().all(|(field, value)| key_field(item, field) == value)
+}
+
+/// Manifests leave out a port's protocol, though it is part of the key.
+pub fn key_field<'a>(item: &'a Value, field: &str) -> &'a Value {
+    static TCP: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| "TCP".into());
+    match &item[field] {
+        Value::Null if field == "protocol" => &TCP,
+        value => value,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn set(fields: Value) -> FieldSet {
+        FieldSet::deserialize(fields).unwrap()
+    }
+
+    #[test]
+    fn a_port_is_found_without_its_default_protocol_and_defaults_are_left_behind() {
+        let port = r#"k:{"port":80,"protocol":"TCP"}"#;
+        let owned = set(json!({"f:ports": {port: {".": {}, "f:port": {}, "f:targetPort": {}}}, "f:type": {}}));
+        let declared = owned.within(&json!({"ports": [{"port": 80}]}));
+        assert_eq!(declared, set(json!({"f:ports": {port: {".": {}, "f:port": {}}}})));
+        assert_eq!(owned.minus(&declared), set(json!({"f:ports": {port: {"f:targetPort": {}}}, "f:type": {}})));
+    }
+
+    #[test]
+    fn shared_leaves_are_copied_by_key_and_not_by_position() {
+        let owned = set(json!({r#"k:{"name":"b"}"#: {"f:value": {}, "f:extra": {}}}));
+        let mut ours = json!([{"name": "a", "value": 1}, {"name": "b", "value": 1}]);
+        owned.copy_shared(&json!([{"name": "b", "value": 2, "extra": 3}]), &mut ours);
+        assert_eq!(ours, json!([{"name": "a", "value": 1}, {"name": "b", "value": 2}]));
+    }
+}

@@ -1,0 +1,13 @@
+//! Which live objects are an app's, and whether each agrees with its manifest.
+
+pub mod compare;
+mod fields;
+pub mod ignore;
+pub mod mask;
+pub mod repair;
+pub mod takeover;
+pub mod targets;
+pub mod tracking;
+
+/// The field manager of manifests. It is Argo CD's, so that either controller can follow the other.
+pub const MANIFEST_MANAGER: &str = "argocd-controller";

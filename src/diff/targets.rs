@@ -1,0 +1,213 @@
+//! Turns rendered manifests into what is sent to the cluster.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use super::tracking;
+use crate::api::{Condition, ConditionType};
+use crate::base::fingerprint;
+use crate::manifest::json::{self, map_at};
+use crate::manifest::{Key, Object};
+use crate::settings::Settings;
+
+/// An app's manifests, placed, marked and without repeats.
+#[derive(Default)]
+pub struct Targets {
+    pub objects: Vec<Object>,
+    /// The kinds that CRDs among the manifests define.
+    pub defined: Vec<DefinedKind>,
+    pub conditions: Vec<Condition>,
+    pub digest: u64,
+}
+
+pub struct DefinedKind {
+    pub crd: Key,
+    pub group: String,
+    pub kind: String,
+    pub namespaced: bool,
+}
+
+/// Whose the manifests are, and where they go.
+pub struct Placement<'a> {
+    pub instance: &'a str,
+    pub server: &'a str,
+    pub namespace: &'a str,
+    pub settings: &'a Settings,
+}
+
+impl Targets {
+    /// `is_namespaced` answers from discovery, and is `None` for a kind that the cluster does not serve.
+    pub fn new(manifests: &[Object], place: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
+        let mut targets = Self { defined: manifests.iter().filter_map(defined_kind).collect(), ..Self::default() };
+        let mut seen: HashMap<Key, (usize, usize)> = HashMap::new();
+        for manifest in manifests {
+            let namespaced = is_namespaced(manifest).or(targets.definition(manifest.key()).map(|it| it.namespaced));
+            let target = match prepare(manifest, place, namespaced) {
+                Ok(target) => target,
+                Err(condition) => {
+                    targets.conditions.push(condition);
+                    continue;
+                }
+            };
+            match seen.get_mut(target.key()).filter(|_| !target.key().name().is_empty()) {
+                Some((position, count)) => {
+                    *count += 1;
+                    targets.objects[*position] = target;
+                }
+                None => {
+                    seen.insert(target.key().clone(), (targets.objects.len(), 1));
+                    targets.objects.push(target);
+                }
+            }
+        }
+        targets.conditions.extend(seen.iter().filter(|(_, (_, count))| *count > 1).map(|(key, (_, count))| {
+            let message = format!("Resource {key} appeared {count} times among application resources.");
+            Condition::new(ConditionType::RepeatedResourceWarning, message)
+        }));
+        targets.digest = digest(&targets.objects);
+        targets
+    }
+
+    pub fn definition(&self, key: &Key) -> Option<&DefinedKind> {
+        self.defined.iter().find(|defined| key.is(&defined.group, &defined.kind))
+    }
+}
+
+/// The same for the same objects in any order.
+pub fn digest<'a>(objects: impl IntoIterator<Item = &'a Object>) -> u64 {
+    let mut digests: Vec<u64> = objects.into_iter().map(Object::digest).collect();
+    digests.sort_unstable();
+    fingerprint(&digests)
+}
+
+fn defined_kind(manifest: &Object) -> Option<DefinedKind> {
+    let crd = manifest.key().is_crd().then(|| manifest.value())?;
+    Some(DefinedKind {
+        crd: manifest.key().with_namespace(""),
+        group: json::text(&crd, "/spec/group").into(),
+        kind: json::text(&crd, "/spec/names/kind").into(),
+        namespaced: json::text(&crd, "/spec/scope") != "Cluster",
+    })
+}
+
+fn prepare(manifest: &Object, place: &Placement, namespaced: Option<bool>) -> Result<Object, Condition> {
+    let written = manifest.key();
+    if place.settings.is_excluded(written.group(), written.kind(), place.server) {
+        let (group, kind, name) = (written.group(), written.kind(), written.name());
+        let message = format!("Resource {group}/{kind} {name} is excluded in the settings");
+        return Err(Condition::new(ConditionType::ExcludedResourceWarning, message));
+    }
+    let key = written.with_namespace(match (namespaced, written.namespace()) {
+        (Some(false), _) => "",
+        (_, "") => place.namespace,
+        (_, namespace) => namespace,
+    });
+    let invalid = |message| Condition::new(ConditionType::InvalidSpecError, message);
+    if namespaced == Some(true) && key.namespace().is_empty() {
+        let (name, gvk) = (key.name(), manifest.gvk());
+        return Err(invalid(format!("Namespace for {name} {gvk} is missing. Set spec.destination.namespace.")));
+    }
+    let mut value = manifest.value();
+    normalize(&mut value);
+    let metadata = map_at(&mut value, &["metadata"]);
+    match key.namespace() {
+        "" => metadata.remove("namespace"),
+        namespace => metadata.insert("namespace".into(), namespace.into()),
+    };
+    // An unmarked CRD is never pruned, and so never takes every object of its kind with it.
+    if !key.is_crd() {
+        tracking::stamp(&mut value, &key, place.instance, place.namespace, &place.settings.tracking);
+    }
+    Object::new(&value).map_err(|error| invalid(format!("{} is invalid: {error}", key.describe())))
+}
+
+/// Removes what server-side apply would trip over, and what an export from a cluster carries.
+pub fn normalize(manifest: &mut Value) {
+    let is_core = |kind: &str| manifest["apiVersion"] == "v1" && manifest["kind"] == kind;
+    let (is_secret, is_config_map) = (is_core("Secret"), is_core("ConfigMap"));
+    if is_secret {
+        fold_string_data(manifest);
+    }
+    if let Some(Value::Object(data)) = manifest.get_mut("data").filter(|_| is_secret || is_config_map) {
+        data.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+    }
+    for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"] {
+        json::remove(manifest, &json::fields(&["metadata", field]));
+    }
+    json::remove(manifest, &json::fields(&["metadata", "annotations", crate::manifest::annotation::LAST_APPLIED]));
+    drop_nulls(manifest);
+}
+
+/// The server records no owner for the `data` that it derives, so a key removed from `stringData` would stay.
+fn fold_string_data(secret: &mut Value) {
+    let is_text = |value: &Value| value.is_string() || value.is_null();
+    // Anything else is left for the server to refuse.
+    let Some(plain) = secret["stringData"].as_object().filter(|map| map.values().all(is_text)).cloned() else { return };
+    json::remove(secret, &json::fields(&["stringData"]));
+    for (name, text) in plain {
+        map_at(secret, &["data"]).insert(name, BASE64_STANDARD.encode(text.as_str().unwrap_or_default()).into());
+    }
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, value| !value.is_null());
+            // In a child Application's Helm values, a null removes one of the chart's defaults.
+            map.iter_mut().filter(|(name, _)| *name != "valuesObject").for_each(|(_, value)| drop_nulls(value));
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::manifest::annotation::TRACKING_ID;
+    use crate::manifest::sample::{object, patched};
+
+    fn targets(manifests: &[Object], namespace: &str, namespaced: Option<bool>) -> Targets {
+        let place = Placement { instance: "web", server: "here", namespace, settings: &Settings::default() };
+        Targets::new(manifests, &place, |manifest| if manifest.key().is_crd() { Some(false) } else { namespaced })
+    }
+
+    fn unplaced(kind: &str) -> Object {
+        patched(&object(kind, "a", &[]), json!({"metadata": {"namespace": null}}))
+    }
+
+    #[test]
+    fn of_two_manifests_that_land_on_one_key_the_last_wins() {
+        let second = patched(&object("ConfigMap", "a", &[]), json!({"data": {"from": "second"}}));
+        let targets = targets(&[unplaced("ConfigMap"), second], "prod", Some(true));
+        assert_eq!(targets.objects.len(), 1);
+        assert_eq!(targets.objects[0].value()["data"]["from"], "second");
+        assert_eq!(targets.conditions[0].kind, ConditionType::RepeatedResourceWarning);
+    }
+
+    #[test]
+    fn a_crd_is_not_marked_and_tells_the_scope_of_its_kind() {
+        let spec = json!({"spec": {"group": "", "names": {"kind": "Widget"}, "scope": "Cluster"}});
+        let crd = patched(&object("CustomResourceDefinition", "widgets", &[]), spec);
+        let targets = targets(&[crd, object("Widget", "a", &[])], "prod", None);
+        assert_eq!(targets.objects[0].annotation(TRACKING_ID), None);
+        assert_eq!(targets.objects[1].key().namespace(), "");
+    }
+
+    #[test]
+    fn a_namespaced_object_with_nowhere_to_go_is_an_error() {
+        assert_eq!(targets(&[unplaced("Secret")], "", Some(true)).conditions[0].kind, ConditionType::InvalidSpecError);
+    }
+
+    #[test]
+    fn string_data_wins_over_data_and_nulls_go() {
+        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"uid": "x", "labels": null},
+            "data": {"a": "b2xk", "empty": null}, "stringData": {"a": "new"}});
+        normalize(&mut secret);
+        assert_eq!(secret, json!({"apiVersion": "v1", "kind": "Secret", "metadata": {}, "data": {"a": "bmV3", "empty": ""}}));
+    }
+}
