@@ -1,0 +1,195 @@
+//! Builds one document from the parser's events.
+
+use std::collections::HashMap;
+
+use granit_parser::{Event, Options, Parser, ScanError, Span, StrInput};
+use serde_json::{Map, Value};
+
+use super::limits::{self, Budget, Size};
+use super::scalar::Scalar;
+use super::split::Part;
+use super::{Document, YamlError, quirks};
+
+/// The first document of a part, if it has one.
+pub fn load(mut part: Part, budget: &mut Budget) -> Result<Option<Document>, YamlError> {
+    quirks::check_characters(&part)?;
+    loop {
+        let outcome = Loader::new(&part, budget).document();
+        match outcome {
+            Ok(document) => return Ok(document),
+            Err(Stop::Content(error)) => return Err(error),
+            Err(Stop::Syntax(error)) => match quirks::respell(&part.text, &error) {
+                Some(text) if budget.reread(text.len()) => part.text = text,
+                _ => return Err(YamlError::syntax(error.kind()).at(part.file_line(error.marker().line()))),
+            },
+        }
+    }
+}
+
+/// Why loading ended early. A syntax error may be one that kubectl forgives.
+enum Stop {
+    Syntax(Box<ScanError>),
+    Content(YamlError),
+}
+
+impl From<YamlError> for Stop {
+    fn from(error: YamlError) -> Self {
+        Self::Content(error)
+    }
+}
+
+#[derive(Clone)]
+enum Node {
+    Scalar(Scalar),
+    Collection(Value),
+}
+
+impl Node {
+    fn size(&self) -> Size {
+        match self {
+            Self::Scalar(Scalar::Text(text)) => Size::leaf(text.len()),
+            Self::Scalar(_) => Size::leaf(0),
+            Self::Collection(value) => Size::of(value),
+        }
+    }
+
+    fn into_value(self) -> Result<Value, YamlError> {
+        match self {
+            Self::Scalar(scalar) => scalar.into_value(),
+            Self::Collection(value) => Ok(value),
+        }
+    }
+}
+
+struct Loader<'a> {
+    part: &'a Part,
+    parser: Parser<'a, StrInput<'a>>,
+    budget: &'a mut Budget,
+    anchors: HashMap<usize, (Node, Size)>,
+    written_nodes: usize,
+    aliased_nodes: usize,
+}
+
+impl<'a> Loader<'a> {
+    fn new(part: &'a Part, budget: &'a mut Budget) -> Self {
+        let options: Options = granit_parser::options! { emit_comments: false, disallow_directives: true };
+        let parser = Parser::new_from_str_with_options(&part.text, options);
+        Self { part, parser, budget, anchors: HashMap::new(), written_nodes: 0, aliased_nodes: 0 }
+    }
+
+    fn document(mut self) -> Result<Option<Document>, Stop> {
+        let Some((event, span)) = self.next_node()? else { return Ok(None) };
+        let value = self.value(event, span, 0)?;
+        // What follows `...` is ignored, as by kubectl. Other leftovers are a mistake that would lose objects.
+        if !self.part.text.contains("\n...")
+            && let Some((_, extra)) = self.next_node()?
+        {
+            let message = "more follows the end of the document; put a line of --- between documents";
+            return Err(YamlError::new(message).at(self.line(&extra)).into());
+        }
+        Ok(Some(Document { line: self.line(&span), value }))
+    }
+
+    /// The event that starts the next node; none at the end of the enclosing collection or of the text.
+    fn next_node(&mut self) -> Result<Option<(Event<'a>, Span)>, Stop> {
+        for step in self.parser.by_ref() {
+            let (event, span) = step.map_err(|error| Stop::Syntax(Box::new(error)))?;
+            match event {
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
+                _ if event.is_node() => return Ok(Some((event, span))),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn line(&self, span: &Span) -> usize {
+        self.part.file_line(span.start.line())
+    }
+
+    fn value(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Value, Stop> {
+        let node = self.node(event, span, depth)?;
+        Ok(node.into_value().map_err(|error| error.at(self.line(&span)))?)
+    }
+
+    /// The node that `event` starts, inside `depth` collections.
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Stop> {
+        self.written_nodes += 1;
+        self.build(event, &span, depth).map_err(|stop| match stop {
+            Stop::Content(error) => Stop::Content(error.at(self.line(&span))),
+            syntax => syntax,
+        })
+    }
+
+    fn build(&mut self, event: Event<'a>, span: &Span, depth: usize) -> Result<Node, Stop> {
+        let (node, anchor) = match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                if style.is_double_quoted() {
+                    quirks::check_escapes(&self.part.text, span)?;
+                }
+                (Node::Scalar(Scalar::resolve(&value, style.is_plain(), tag.as_deref())?), anchor_id)
+            }
+            Event::SequenceStart { anchor_id, .. } => (Node::Collection(self.list(depth + 1)?), anchor_id),
+            Event::MappingStart { anchor_id, .. } => (Node::Collection(self.map(depth + 1)?), anchor_id),
+            Event::Alias { anchor_id, .. } => return Ok(self.alias(anchor_id, depth)?),
+            _ => return Err(YamlError::new("expected a value").into()),
+        };
+        if anchor != 0 {
+            let size = node.size();
+            self.budget.copy(size)?;
+            self.anchors.insert(anchor, (node.clone(), size));
+        }
+        Ok(node)
+    }
+
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Node, YamlError> {
+        let (node, size) = self.anchors.get(&anchor).ok_or_else(|| YamlError::new("an anchor contains itself"))?;
+        self.aliased_nodes += size.nodes;
+        limits::check_depth(depth + size.depth)?;
+        limits::check_alias_share(self.written_nodes, self.aliased_nodes)?;
+        self.budget.copy(*size)?;
+        Ok(node.clone())
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Value, Stop> {
+        limits::check_depth(depth)?;
+        let mut items = Vec::new();
+        while let Some((event, span)) = self.next_node()? {
+            items.push(self.value(event, span, depth)?);
+        }
+        Ok(Value::Array(items))
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Value, Stop> {
+        limits::check_depth(depth)?;
+        let mut map = Map::new();
+        while let Some((event, key_span)) = self.next_node()? {
+            let key = self.node(event, key_span, depth)?;
+            let (event, span) = self.next_node()?.ok_or_else(|| YamlError::new("a key has no value"))?;
+            let value = self.value(event, span, depth)?;
+            insert(&mut map, key, value).map_err(|error| error.at(self.line(&key_span)))?;
+        }
+        Ok(Value::Object(map))
+    }
+}
+
+/// A later entry replaces an earlier one, even if it comes from a merge.
+fn insert(map: &mut Map<String, Value>, key: Node, value: Value) -> Result<(), YamlError> {
+    match key {
+        Node::Scalar(Scalar::Merge) => match value {
+            Value::Array(sources) => sources.into_iter().rev().try_for_each(|source| merge(map, source)),
+            source => merge(map, source),
+        },
+        Node::Scalar(key) => {
+            map.insert(key.into_key()?, value);
+            Ok(())
+        }
+        Node::Collection(_) => Err(YamlError::new("a key is a map or a list; is this an unrendered {{ template }}?")),
+    }
+}
+
+fn merge(map: &mut Map<String, Value>, source: Value) -> Result<(), YamlError> {
+    let Value::Object(entries) = source else { return Err(YamlError::new("<< takes a map or a list of maps")) };
+    map.extend(entries);
+    Ok(())
+}
