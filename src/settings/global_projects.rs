@@ -1,0 +1,84 @@
+//! The projects whose rules other projects inherit.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
+
+use super::reader::from_yaml;
+
+/// A project whose rules are added to those of each project that it selects.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GlobalProject {
+    /// The AppProject that holds the rules.
+    pub name: String,
+    selector: Selector,
+}
+
+impl GlobalProject {
+    /// Whether a project with these labels inherits from this one.
+    pub fn selects(&self, labels: &BTreeMap<String, String>) -> bool {
+        self.selector.matches(labels)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Entry {
+    project_name: String,
+    #[serde(default)]
+    label_selector: StrictSelector,
+}
+
+/// `LabelSelector` skips a misspelt field, and would then grant the rules to every project.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct StrictSelector {
+    match_labels: Option<BTreeMap<String, String>>,
+    match_expressions: Option<Vec<LabelSelectorRequirement>>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<GlobalProject>, String> {
+    let entries: Vec<Entry> = from_yaml(text, "a list of entries with projectName and labelSelector")?;
+    entries.into_iter().map(compile).collect()
+}
+
+fn compile(entry: Entry) -> Result<GlobalProject, String> {
+    let Entry { project_name: name, label_selector: StrictSelector { match_labels, match_expressions } } = entry;
+    let selector = Selector::try_from(LabelSelector { match_labels, match_expressions }).map_err(|error| {
+        format!("the labelSelector of {name}: {}; use In or NotIn with values, Exists or DoesNotExist", error.0)
+    })?;
+    Ok(GlobalProject { name, selector })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::{Settings, string_map};
+
+    #[test]
+    fn a_selector_picks_by_label_and_an_absent_one_picks_all() {
+        let text = "
+- projectName: strict
+  labelSelector:
+    matchExpressions: [{key: tier, operator: In, values: [prod]}]
+- projectName: common
+";
+        let projects = parse(text).unwrap();
+        let selected = |tier| projects.iter().filter(move |global| global.selects(&string_map(&[("tier", tier)])));
+        assert_eq!(selected("prod").count(), 2);
+        assert_eq!(selected("test").map(|global| global.name.as_str()).collect::<Vec<_>>(), ["common"]);
+    }
+
+    #[test]
+    fn an_unreadable_entry_stops_syncs() {
+        for text in [
+            "- labelSelector: {}",
+            "- {projectName: a, labelSelector: {matchLabel: {tier: prod}}}",
+            "- {projectName: a, labelSelector: {matchExpressions: [{key: tier, operator: Is}]}}",
+        ] {
+            assert_eq!(Settings::of(&[("globalProjects", text)]).unsafe_to_sync.len(), 1, "{text}");
+        }
+    }
+}

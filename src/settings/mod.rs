@@ -1,0 +1,187 @@
+//! `argocd-cm` and the labelled Secrets, as typed values. A bad key spoils only itself.
+
+mod customizations;
+mod filter;
+mod global_projects;
+mod ignore_rule;
+mod options;
+mod reader;
+mod repositories;
+mod secrets;
+
+pub use customizations::HealthScript;
+pub use global_projects::GlobalProject;
+pub use ignore_rule::IgnoreRule;
+pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
+pub use repositories::{RepoAccess, Repositories};
+pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL, ScopedCluster};
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::base::fingerprint;
+use customizations::Customizations;
+use filter::ResourceFilter;
+use reader::Reader;
+
+/// Everything that `argocd-cm` and the labelled Secrets say. The default is what holds without them.
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    /// How objects are marked as an app's.
+    pub tracking: Tracking,
+    /// How often repositories are asked for news.
+    pub poll_interval: PollInterval,
+    /// What every comparison leaves out.
+    pub compare: CompareOptions,
+    /// Whether syncs act as a project's service account.
+    pub impersonation: Impersonation,
+    /// Apps may not deploy to the cluster that Skiff runs in.
+    pub in_cluster_disabled: bool,
+    /// The projects whose rules other projects inherit.
+    pub global_projects: Vec<GlobalProject>,
+    /// Credentials, and the repositories that belong to a project.
+    pub repositories: Repositories,
+    /// The clusters that belong to a project.
+    pub scoped_clusters: Vec<ScopedCluster>,
+    /// One message for each bad key or Secret, with the likely fix.
+    pub problems: Vec<String>,
+    /// Those problems under which a guess could delete too much or exceed rights. While there is one, nothing may be
+    /// applied or deleted.
+    pub unsafe_to_sync: Vec<String>,
+    /// Changes with the data of `argocd-cm`, and not with the Secrets.
+    pub fingerprint: u64,
+    config: BTreeMap<String, String>,
+    customizations: Customizations,
+    filter: ResourceFilter,
+}
+
+impl Settings {
+    /// Reads the data of `argocd-cm` and the Secrets that carry [`SECRET_TYPE_LABEL`].
+    pub fn new(config: &BTreeMap<String, String>, secrets: &[LabelledSecret]) -> Self {
+        let mut reader = Reader::new(config);
+        Self {
+            tracking: Tracking::read(&mut reader),
+            poll_interval: PollInterval::read(&mut reader),
+            compare: CompareOptions::read(&mut reader),
+            impersonation: Impersonation::read(&mut reader),
+            in_cluster_disabled: reader.vital("cluster.inClusterEnabled", reader::boolean) == Some(false),
+            global_projects: reader.vital("globalProjects", global_projects::parse).unwrap_or_default(),
+            customizations: Customizations::read(&mut reader),
+            filter: ResourceFilter::read(&mut reader),
+            repositories: Repositories::new(secrets),
+            scoped_clusters: secrets.iter().filter_map(ScopedCluster::new).collect(),
+            fingerprint: fingerprint(config),
+            config: config.clone(),
+            // Last, since they sum up the reads above.
+            problems: reader.problems().chain(secrets.iter().filter_map(LabelledSecret::problem)).collect(),
+            unsafe_to_sync: reader.into_vital_problems(),
+        }
+    }
+
+    /// A key of `argocd-cm` as it is written.
+    pub fn raw(&self, key: &str) -> Option<&str> {
+        self.config.get(key).map(String::as_str)
+    }
+
+    /// The script under this kind's own name, else under the most specific pattern that matches it.
+    pub fn health_script(&self, group: &str, kind: &str) -> Option<&HealthScript> {
+        self.customizations.health_script(group, kind)
+    }
+
+    /// The differences that every app ignores in this kind.
+    pub fn ignore_rules(&self, group: &str, kind: &str) -> impl Iterator<Item = &IgnoreRule> {
+        self.customizations.ignore_rules(group, kind)
+    }
+
+    /// The jq expressions of the ignore rules of all kinds.
+    pub fn all_jq_expressions(&self) -> impl Iterator<Item = &str> {
+        self.customizations.all_ignore_rules().flat_map(|rule| &rule.jq_path_expressions).map(String::as_str)
+    }
+
+    /// Whether this kind is never watched, applied or pruned on that cluster.
+    pub fn is_excluded(&self, group: &str, kind: &str, server: &str) -> bool {
+        self.filter.is_excluded(group, kind, server)
+    }
+
+    /// Settings from these keys of `argocd-cm`, with no Secrets.
+    #[cfg(test)]
+    pub(crate) fn of(config: &[(&str, &str)]) -> Self {
+        Self::new(&string_map(config), &[])
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::new(&BTreeMap::new(), &[])
+    }
+}
+
+/// Leaves out the data: `argocd-cm` can hold a login provider's client secret.
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Settings").field("keys", &self.config.keys()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+fn string_map(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const KEYS: [&str; 9] = [
+        "application.resourceTrackingMethod",
+        "application.sync.impersonation.enabled",
+        "globalProjects",
+        "resource.compareoptions",
+        "resource.customizations",
+        "resource.customizations.ignoreDifferences.all",
+        "resource.exclusions",
+        "resource.inclusions",
+        "timeout.reconciliation",
+    ];
+
+    #[test]
+    fn blank_keys_mean_the_defaults() {
+        let settings = Settings::of(&KEYS.map(|key| (key, " \n")));
+        assert_eq!(settings.problems, [""; 0]);
+        assert_eq!((&settings.tracking, settings.poll_interval), (&Tracking::default(), PollInterval::default()));
+        assert!(!settings.in_cluster_disabled && !settings.is_excluded("apps", "Deployment", "here"));
+    }
+
+    #[test]
+    fn the_fingerprint_follows_the_config_map_alone() {
+        let secret = LabelledSecret::of("git", "repository", &[("url", "https://git.example/a")]);
+        assert_eq!(Settings::new(&BTreeMap::new(), &[secret]).fingerprint, Settings::default().fingerprint);
+        assert_ne!(Settings::of(&[("a", "b")]).fingerprint, Settings::default().fingerprint);
+    }
+
+    #[test]
+    fn any_key_can_be_read_raw_but_no_value_is_printed() {
+        let settings = Settings::of(&[("oidc.config", "clientSecret: hunter2")]);
+        assert_eq!((settings.raw("oidc.config"), settings.raw("url")), (Some("clientSecret: hunter2"), None));
+        assert!(!format!("{settings:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn the_local_cluster_can_be_turned_off_and_a_doubtful_value_stops_syncs() {
+        assert!(Settings::of(&[("cluster.inClusterEnabled", "false")]).in_cluster_disabled);
+        assert_eq!(Settings::of(&[("cluster.inClusterEnabled", "nope")]).unsafe_to_sync.len(), 1);
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+        #[test]
+        fn any_text_under_one_key_spoils_no_other(key in prop::sample::select(KEYS.to_vec()), text in "[ -~\n]{0,40}") {
+            let settings = Settings::of(&[(key, &text), ("resource.customizations.health.Pod", "return {}")]);
+            prop_assert!(settings.health_script("", "Pod").is_some());
+            prop_assert!(settings.problems.iter().all(|problem| problem.contains(key)));
+            prop_assert!(settings.unsafe_to_sync.iter().all(|problem| settings.problems.contains(problem)));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads keys of `argocd-cm`, and collects what is wrong with them.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::base::text::{did_you_mean, shorten};
+use crate::manifest::yaml;
+
+/// A complaint can quote its input, and ends up in the status of every app.
+const MAX_COMPLAINT_BYTES: usize = 400;
+/// Argo CD has keys that Skiff leaves alone, so only one this close to a known key counts as misspelt.
+const MAX_TYPOS: usize = 2;
+
+pub(super) struct Reader<'a> {
+    config: &'a BTreeMap<String, String>,
+    known_keys: Vec<&'static str>,
+    complaints: BTreeMap<String, String>,
+    vital_problems: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(config: &'a BTreeMap<String, String>) -> Self {
+        Self { config, known_keys: Vec::new(), complaints: BTreeMap::new(), vital_problems: Vec::new() }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        self.config.iter().map(|(key, text)| (key.as_str(), text.as_str()))
+    }
+
+    /// The key's text, unless it is absent or blank.
+    pub fn text(&mut self, key: &'static str) -> Option<&'a str> {
+        self.known_keys.push(key);
+        self.config.get(key).map(String::as_str).filter(|text| !text.trim().is_empty())
+    }
+
+    /// Reads a key whose default is a safe guess.
+    pub fn parsed<T>(&mut self, key: &'static str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+        parse(self.text(key)?).map_err(|complaint| self.complain(key, complaint)).ok()
+    }
+
+    /// Reads a key that limits what Skiff may touch, so that no guess is safe.
+    pub fn vital<T>(&mut self, key: &'static str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+        let value = self.parsed(key, parse);
+        if let Some(complaint) = self.complaints.get_mut(key) {
+            complaint.push_str("; nothing is synced until this is corrected");
+            self.vital_problems.push(problem(key, complaint));
+        }
+        value
+    }
+
+    /// Only the first complaint about a key is kept.
+    pub fn complain(&mut self, key: &str, mut complaint: String) {
+        shorten(&mut complaint, MAX_COMPLAINT_BYTES);
+        self.complaints.entry(key.to_owned()).or_insert(complaint);
+    }
+
+    /// The complaints so far, and the keys that look like a misspelling of one that was read.
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        let misspelt = self.config.keys().filter_map(|key| {
+            let meant = self.meant_by(key)?;
+            Some(problem(key, &format!("no such setting exists; did you mean {meant}?")))
+        });
+        self.complaints.iter().map(|(key, complaint)| problem(key, complaint)).chain(misspelt)
+    }
+
+    pub fn into_vital_problems(self) -> Vec<String> {
+        self.vital_problems
+    }
+
+    fn meant_by(&self, key: &str) -> Option<&'static str> {
+        let similar = self.known_keys.iter().filter(|known| known.len().abs_diff(key.len()) <= MAX_TYPOS);
+        let typos = |known: &str| strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase());
+        let (count, nearest) = similar.map(|known| (typos(known), *known)).min()?;
+        (count <= MAX_TYPOS && nearest != key).then_some(nearest)
+    }
+}
+
+fn problem(key: &str, complaint: &str) -> String {
+    format!("argocd-cm key {key}: {complaint}")
+}
+
+/// The spellings that Go accepts.
+pub(super) fn boolean(text: &str) -> Result<bool, String> {
+    match text.trim() {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
+        other => Err(format!("write true or false, not {other:?}")),
+    }
+}
+
+/// The value that `word` names.
+pub(super) fn one_of<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(name, _)| *name == word);
+    found.map(|(_, value)| *value).ok_or_else(|| {
+        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+        not_among(word, &names)
+    })
+}
+
+/// The complaint about an unknown word.
+pub(super) fn not_among(word: &str, names: &[&str]) -> String {
+    format!("{word:?} is not one of {}{}", names.join(", "), did_you_mean(word, names.iter().copied()))
+}
+
+/// Reads YAML text. `shape` says what it should hold, for the complaint.
+pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, shape: &str) -> Result<T, String> {
+    let value = yaml::parse(text).map_err(|error| format!("its YAML cannot be read: {error}"))?;
+    from_value(value, shape)
+}
+
+/// As in Go, a null is the same as an absent field.
+pub(super) fn from_value<T: DeserializeOwned + Default>(mut value: Value, shape: &str) -> Result<T, String> {
+    drop_null_fields(&mut value);
+    let read = serde_json::from_value::<Option<T>>(value);
+    read.map(Option::unwrap_or_default).map_err(|error| format!("write {shape} ({error})"))
+}
+
+fn drop_null_fields(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_null_fields);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_null_fields),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::settings::Settings;
+
+    #[test]
+    fn a_misspelt_key_is_named_with_its_fix() {
+        assert_eq!(
+            Settings::of(&[("resource.exclusion", "[]")]).problems,
+            ["argocd-cm key resource.exclusion: no such setting exists; did you mean resource.exclusions?"]
+        );
+    }
+
+    #[test]
+    fn other_keys_of_argo_cd_are_no_problem() {
+        let keys = ["timeout.hard.reconciliation", "timeout.reconciliation.jitter", "admin.enabled", "url"];
+        assert_eq!(Settings::of(&keys.map(|key| (key, "0"))).problems, [""; 0]);
+    }
+
+    #[test]
+    fn yaml_may_hold_only_comments_or_null_fields_and_end_lines_with_crlf() {
+        for text in ["# none yet\n", "- kinds: [Secret]\r\n  clusters:\r\n"] {
+            assert_eq!(Settings::of(&[("resource.exclusions", text)]).problems, [""; 0], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_long_bad_value_gives_a_short_problem() {
+        let settings = Settings::of(&[("cluster.inClusterEnabled", &"x".repeat(100_000))]);
+        assert!(settings.problems[0].len() < 600);
+    }
+}

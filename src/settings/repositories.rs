@@ -1,0 +1,186 @@
+//! Which Secret's credentials go to which repository.
+
+use std::fmt;
+
+use super::LabelledSecret;
+use super::reader::boolean;
+use super::secrets::{REPO_CREDS, REPOSITORY};
+use crate::base::repo_url::normalize;
+
+/// How to connect to one repository.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct RepoAccess {
+    /// The Secret to name when a login fails.
+    pub secret: Option<String>,
+    /// For basic authentication.
+    pub username: Option<String>,
+    /// For basic authentication. Often a token.
+    pub password: Option<String>,
+    /// For bearer authentication.
+    pub bearer_token: Option<String>,
+    /// The server's certificate is not checked.
+    pub insecure: bool,
+}
+
+/// Leaves out the user name too: some hosts take a token there.
+impl fmt::Debug for RepoAccess {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { secret, insecure, .. } = self;
+        f.debug_struct("RepoAccess").field("secret", secret).field("insecure", insecure).finish_non_exhaustive()
+    }
+}
+
+impl RepoAccess {
+    fn new(secret: &LabelledSecret) -> Self {
+        let owned = |key: &str| secret.value(key).map(str::to_owned);
+        let is_set = |key: &str| secret.value(key).is_some_and(|text| boolean(text) == Ok(true));
+        Self {
+            secret: Some(secret.name.clone()),
+            username: owned("username"),
+            password: owned("password"),
+            bearer_token: owned("bearerToken"),
+            insecure: is_set("insecure") || is_set("insecureIgnoreHostKey"),
+        }
+    }
+
+    fn has_credentials(&self) -> bool {
+        self.username.is_some() || self.password.is_some() || self.bearer_token.is_some()
+    }
+}
+
+/// The `repository` and `repo-creds` Secrets.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Repositories {
+    exact: Vec<Entry>,
+    by_prefix: Vec<Entry>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Entry {
+    url: String,
+    normalized: String,
+    project: Option<String>,
+    access: RepoAccess,
+}
+
+/// Leaves out the URLs, which can hold a password.
+impl fmt::Debug for Repositories {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.exact.iter().chain(&self.by_prefix).map(|entry| &entry.access)).finish()
+    }
+}
+
+impl Repositories {
+    pub(super) fn new(secrets: &[LabelledSecret]) -> Self {
+        let entries = |secret_type: &str| {
+            let of_type = secrets.iter().filter(|secret| secret.secret_type == secret_type);
+            let mut entries: Vec<Entry> = of_type.filter_map(Entry::new).collect();
+            // Longest URL first. Among equals the name decides, so that the order of a listing does not.
+            entries.sort_by(|a, b| (b.normalized.len(), &a.access.secret).cmp(&(a.normalized.len(), &b.access.secret)));
+            entries
+        };
+        Self { exact: entries(REPOSITORY), by_prefix: entries(REPO_CREDS) }
+    }
+
+    /// From the project's own Secret for this URL, else from one of no project. If that has no credentials, the
+    /// `repo-creds` with the longest prefix supplies them.
+    pub fn access(&self, url: &str, project: &str) -> RepoAccess {
+        let url = normalize(url);
+        let of = |project: Option<&str>| {
+            self.exact.iter().find(|entry| entry.normalized == url && entry.project.as_deref() == project)
+        };
+        let own = of(Some(project)).or_else(|| of(None)).map(|entry| entry.access.clone()).unwrap_or_default();
+        match self.by_prefix.iter().find(|entry| is_prefix(&entry.normalized, &url)) {
+            Some(shared) if !own.has_credentials() => RepoAccess { insecure: own.insecure, ..shared.access.clone() },
+            _ => own,
+        }
+    }
+
+    /// The repositories whose Secret names this project.
+    pub fn urls_of_project(&self, project: &str) -> impl Iterator<Item = &str> {
+        let own = self.exact.iter().filter(move |entry| entry.project.as_deref() == Some(project));
+        own.map(|entry| entry.url.as_str())
+    }
+}
+
+impl Entry {
+    fn new(secret: &LabelledSecret) -> Option<Self> {
+        let url = secret.value("url").map(str::trim).filter(|url| !url.is_empty())?;
+        let project = secret.value("project").map(str::to_owned);
+        Some(Self { url: url.to_owned(), normalized: normalize(url), project, access: RepoAccess::new(secret) })
+    }
+}
+
+/// A prefix may end anywhere in the path, but not within the host: the credentials for `https://git.example` must
+/// not go to `https://git.example.org`.
+fn is_prefix(prefix: &str, url: &str) -> bool {
+    let Some(rest) = url.strip_prefix(prefix) else { return false };
+    let place = prefix.split_once("://").map_or(prefix, |(_, place)| place);
+    let rest_of_host = rest.split('/').next().unwrap_or_default();
+    let is_port = rest_of_host.strip_prefix(':').is_some_and(|port| port.parse::<u16>().is_ok());
+    prefix.ends_with('/') || place.contains('/') || rest_of_host.is_empty() || is_port
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const URL: &str = "https://git.example/team/app.git";
+
+    fn secret(name: &str, secret_type: &str, url: &str, more: &[(&str, &str)]) -> LabelledSecret {
+        LabelledSecret::of(name, secret_type, &[&[("url", url)][..], more].concat())
+    }
+
+    #[test]
+    fn a_projects_secret_beats_a_shared_one_and_serves_no_other_project() {
+        let own = secret("own", REPOSITORY, URL, &[("project", "a"), ("password", "1")]);
+        let shared = secret("shared", REPOSITORY, "HTTPS://git.example/team/app", &[("password", "2")]);
+        let both = Repositories::new(&[shared, own.clone()]);
+        assert_eq!(both.access(URL, "a").password.as_deref(), Some("1"));
+        assert_eq!(both.access(URL, "b").password.as_deref(), Some("2"));
+        assert_eq!(Repositories::new(&[own]).access(URL, "b"), RepoAccess::default());
+        assert_eq!(both.urls_of_project("a").collect::<Vec<_>>(), [URL]);
+        assert_eq!(both.urls_of_project("").count(), 0);
+    }
+
+    #[test]
+    fn the_longest_prefix_fills_in_only_missing_credentials() {
+        let repositories = Repositories::new(&[
+            secret("host", REPO_CREDS, "https://git.example", &[("password", "1")]),
+            secret("team", REPO_CREDS, "https://git.example/team", &[("bearerToken", "2\n")]),
+            secret("app", REPOSITORY, URL, &[("insecure", "true")]),
+            secret("lib", REPOSITORY, "https://git.example/team/lib", &[("username", "me")]),
+        ]);
+        let (secret, bearer_token) = (Some("team".to_owned()), Some("2".to_owned()));
+        assert_eq!(
+            repositories.access(URL, "a"),
+            RepoAccess { secret, bearer_token, insecure: true, ..RepoAccess::default() }
+        );
+        assert_eq!(repositories.access("https://git.example/team/lib", "a").secret.as_deref(), Some("lib"));
+        assert_eq!(repositories.access("https://git.example/other", "a").secret.as_deref(), Some("host"));
+    }
+
+    #[test]
+    fn a_prefix_never_reaches_another_host() {
+        for (rest, served) in
+            [("", true), ("/a", true), (":8443/a", true), (".org/a", false), (":1@b.example/a", false)]
+        {
+            assert_eq!(is_prefix("https://git.example", &format!("https://git.example{rest}")), served, "{rest}");
+        }
+        assert!(is_prefix("https://git.example/team-", "https://git.example/team-a/app"));
+    }
+
+    #[test]
+    fn the_order_of_secrets_does_not_matter() {
+        let [a, b] = ["a", "b"].map(|name| secret(name, REPOSITORY, URL, &[("password", name)]));
+        assert_eq!(Repositories::new(&[a.clone(), b.clone()]), Repositories::new(&[b, a]));
+    }
+
+    #[test]
+    fn credentials_are_never_printed() {
+        let login = ["username", "password", "bearerToken"].map(|key| (key, "hunter2"));
+        let repositories = Repositories::new(&[secret("git", REPOSITORY, "https://me:hunter2@git.example/a", &login)]);
+        let printed = format!("{repositories:?}");
+        assert!(printed.contains("git") && !printed.contains("hunter2"));
+    }
+}

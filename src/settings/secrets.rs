@@ -1,0 +1,110 @@
+//! The Secrets that declare repositories and clusters.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::reader::not_among;
+
+/// The label that says what a Secret declares.
+pub const SECRET_TYPE_LABEL: &str = "argocd.argoproj.io/secret-type";
+
+pub(super) const REPOSITORY: &str = "repository";
+pub(super) const REPO_CREDS: &str = "repo-creds";
+const CLUSTER: &str = "cluster";
+/// Argo CD uses these for pushing commits and for ApplicationSet generators.
+const OTHER_TYPES: [&str; 3] = ["repository-write", "repo-write-creds", "scm-creds"];
+
+/// A Secret of the control namespace that carries [`SECRET_TYPE_LABEL`].
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct LabelledSecret {
+    /// The Secret's name.
+    pub name: String,
+    /// The label's value.
+    pub secret_type: String,
+    /// The decoded values.
+    pub data: BTreeMap<String, String>,
+}
+
+impl fmt::Debug for LabelledSecret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, secret_type, .. } = self;
+        f.debug_struct("LabelledSecret").field("name", name).field("secret_type", secret_type).finish_non_exhaustive()
+    }
+}
+
+impl LabelledSecret {
+    /// A value that is not empty, without the line end that `echo` and editors add.
+    pub(super) fn value(&self, key: &str) -> Option<&str> {
+        self.data.get(key).map(|value| value.trim_end_matches(['\r', '\n'])).filter(|value| !value.is_empty())
+    }
+
+    /// Why the Secret has no effect.
+    pub(super) fn problem(&self) -> Option<String> {
+        let lacks = |key: &str| self.value(key).is_none().then(|| format!("add the key {key}"));
+        let complaint = match self.secret_type.as_str() {
+            REPOSITORY | REPO_CREDS => lacks("url")?,
+            CLUSTER => lacks("server")?,
+            other if OTHER_TYPES.contains(&other) => return None,
+            other => format!("its label {SECRET_TYPE_LABEL}: {}", not_among(other, &[REPOSITORY, REPO_CREDS, CLUSTER])),
+        };
+        Some(format!("Secret {} is ignored: {complaint}", self.name))
+    }
+
+    /// A Secret with these values.
+    #[cfg(test)]
+    pub(crate) fn of(name: &str, secret_type: &str, data: &[(&str, &str)]) -> Self {
+        Self { name: name.into(), secret_type: secret_type.into(), data: super::string_map(data) }
+    }
+}
+
+/// A cluster whose Secret names a project.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScopedCluster {
+    /// The project that may deploy to it.
+    pub project: String,
+    /// Its URL, with no slash at the end.
+    pub server: String,
+    /// The namespaces that the Secret is limited to. Empty means all.
+    pub namespaces: Vec<String>,
+}
+
+impl ScopedCluster {
+    pub(super) fn new(secret: &LabelledSecret) -> Option<Self> {
+        let project = secret.value("project").filter(|_| secret.secret_type == CLUSTER)?;
+        let namespaces = secret.value("namespaces").unwrap_or_default().split(',').map(str::trim);
+        Some(Self {
+            project: project.to_owned(),
+            server: secret.value("server")?.trim_end_matches('/').to_owned(),
+            namespaces: namespaces.filter(|namespace| !namespace.is_empty()).map(str::to_owned).collect(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_prints_no_data() {
+        let printed = format!("{:?}", LabelledSecret::of("git", REPOSITORY, &[("password", "hunter2")]));
+        assert!(printed.contains("git") && !printed.contains("hunter2"));
+    }
+
+    #[test]
+    fn a_secret_with_no_effect_is_named_with_its_fix() {
+        let problem = |secret_type| LabelledSecret::of("git", secret_type, &[("server", "x")]).problem();
+        assert_eq!(problem(REPOSITORY).unwrap(), "Secret git is ignored: add the key url");
+        assert!(problem("repo-cred").unwrap().ends_with("did you mean repo-creds?"));
+        assert_eq!((problem(CLUSTER), problem("scm-creds")), (None, None));
+    }
+
+    #[test]
+    fn only_a_cluster_that_names_a_project_is_scoped() {
+        let data = [("server", "https://edge.example/"), ("namespaces", "a, b,"), ("project", "team")];
+        let cluster = ScopedCluster::new(&LabelledSecret::of("edge", CLUSTER, &data)).unwrap();
+        assert_eq!(cluster.server, "https://edge.example");
+        assert_eq!(cluster.namespaces, ["a", "b"]);
+        assert_eq!(ScopedCluster::new(&LabelledSecret::of("edge", CLUSTER, &data[..2])), None);
+        assert_eq!(ScopedCluster::new(&LabelledSecret::of("edge", REPOSITORY, &data)), None);
+    }
+}
