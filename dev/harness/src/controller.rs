@@ -1,0 +1,193 @@
+//! `skiff run`, as a process with a namespace and an identity of its own.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::manifests::{Manifest, namespace, object};
+use crate::process::{Process, Scratch, read_log};
+use crate::wait::{PATIENCE, poll};
+use crate::{ControlPlane, Request, audit, must};
+
+const ACCOUNT: &str = "controller";
+
+/// A running Skiff. Only a test that has it to itself may stop, restart or configure it.
+pub struct Controller {
+    running: Mutex<Option<(Process, SocketAddr)>>,
+    args: Mutex<Vec<String>>,
+    variables: Mutex<Vec<(String, String)>>,
+    folder: Scratch,
+    audit_start: u64,
+    /// Where its Applications, AppProjects and settings are.
+    pub namespace: String,
+    /// The cluster that it runs against.
+    pub plane: Arc<ControlPlane>,
+}
+
+impl Controller {
+    /// Makes the namespace and a ServiceAccount with all rights, starts Skiff and waits until it listens.
+    pub fn start(plane: Arc<ControlPlane>, namespace: &str, args: &[&str]) -> Result<Arc<Self>> {
+        let controller = Self {
+            running: Mutex::new(None),
+            args: Mutex::new(owned(args)),
+            variables: Mutex::new(Vec::new()),
+            folder: Scratch::new("controller")?,
+            audit_start: plane.audit_log().metadata().map_or(0, |log| log.len()),
+            namespace: namespace.to_owned(),
+            plane,
+        };
+        controller.make_account().context("making the controller's ServiceAccount")?;
+        controller.launch()?;
+        Ok(Arc::new(controller))
+    }
+
+    /// Ends it with SIGKILL.
+    pub fn kill(&self) {
+        *self.running.lock() = None;
+    }
+
+    /// Ends it with SIGTERM.
+    #[track_caller]
+    pub fn terminate(&self) -> ExitStatus {
+        let (process, _) = self.running.lock().take().expect("the controller runs");
+        must(process.terminate())
+    }
+
+    /// Kills it if it runs, and starts it again with the same cache.
+    #[track_caller]
+    pub fn restart(&self) {
+        self.kill();
+        must(self.launch());
+    }
+
+    /// Restarts it with these extra arguments in place of the earlier ones.
+    #[track_caller]
+    pub fn restart_with(&self, args: &[&str]) {
+        *self.args.lock() = owned(args);
+        self.restart();
+    }
+
+    /// Sets an environment variable for its next start.
+    pub fn set_env(&self, name: &str, value: &str) {
+        self.variables.lock().push((name.to_owned(), value.to_owned()));
+    }
+
+    /// Merges `data` into `argocd-cm`; a null removes its key.
+    #[track_caller]
+    pub fn configure(&self, data: Value) {
+        let settings = object("v1", "ConfigMap", "argocd-cm").label("app.kubernetes.io/part-of", "argocd");
+        self.plane.api.apply(&self.namespace, &settings);
+        self.plane.api.patch("ConfigMap", &self.namespace, "argocd-cm", json!({"data": data}));
+    }
+
+    /// Where it listens.
+    #[track_caller]
+    pub fn address(&self) -> SocketAddr {
+        self.running.lock().as_ref().expect("the controller runs").1
+    }
+
+    /// Its process id.
+    #[track_caller]
+    pub fn pid(&self) -> u32 {
+        self.running.lock().as_ref().expect("the controller runs").0.id()
+    }
+
+    /// How it ended, if it did so by itself.
+    pub fn exit_status(&self) -> Option<ExitStatus> {
+        self.running.lock().as_mut().and_then(|(process, _)| process.exit_status())
+    }
+
+    /// The folder given as `--cache-dir`.
+    pub fn cache_dir(&self) -> PathBuf {
+        self.folder.path().join("cache")
+    }
+
+    /// The file that its output goes to.
+    pub fn log_path(&self) -> PathBuf {
+        self.folder.path().join("skiff.log")
+    }
+
+    /// All that it has printed, over all restarts.
+    pub fn log(&self) -> String {
+        read_log(&self.log_path())
+    }
+
+    /// All its requests to the API server so far, oldest first.
+    #[track_caller]
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests_after(self.audit_start)
+    }
+
+    #[track_caller]
+    pub(crate) fn requests_after(&self, offset: u64) -> Vec<Request> {
+        must(audit::requests(&self.plane.audit_log(), offset, &self.user()))
+    }
+
+    fn user(&self) -> String {
+        format!("system:serviceaccount:{}:{ACCOUNT}", self.namespace)
+    }
+
+    fn make_account(&self) -> Result<()> {
+        let (api, home) = (&self.plane.api, self.namespace.as_str());
+        let binding = object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", &format!("{home}-{ACCOUNT}"));
+        let binding = binding.merge(json!({
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": home}],
+        }));
+        for manifest in [namespace(home), object("v1", "ServiceAccount", ACCOUNT), binding] {
+            api.try_apply(home, &manifest)?;
+        }
+        self.folder.write("kubeconfig", self.plane.kubeconfig_for(&api.token_for(home, ACCOUNT)?, home))?;
+
+        // The authorizer learns of the binding a moment later.
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SubjectAccessReview",
+            "spec": {"user": self.user(), "resourceAttributes": {"verb": "list", "resource": "secrets"}},
+        });
+        let allowed = || api.try_create("", &review).is_ok_and(|review| review["status"]["allowed"] == true);
+        poll(PATIENCE, allowed).context("its ClusterRoleBinding has no effect")
+    }
+
+    fn launch(&self) -> Result<()> {
+        let mut skiff = self.plane.skiff();
+        skiff.args(["run", "--listen", "127.0.0.1:0", "--namespace", &self.namespace]);
+        skiff.arg("--cache-dir").arg(self.cache_dir()).args(self.args.lock().clone());
+        skiff.env("KUBECONFIG", self.folder.path().join("kubeconfig")).env("TMPDIR", self.folder.path());
+        skiff.env("NO_COLOR", "1").envs(self.variables.lock().clone());
+
+        let earlier = self.log().len();
+        let mut process = Process::spawn(&mut skiff, self.log_path())?;
+        let address = process.wait_until(|| listening_address(self.log().get(earlier..)?))?;
+        *self.running.lock() = Some((process, address));
+        Ok(())
+    }
+}
+
+fn owned(args: &[&str]) -> Vec<String> {
+    args.iter().copied().map(String::from).collect()
+}
+
+fn listening_address(log: &str) -> Option<SocketAddr> {
+    let (_, rest) = log.split_once("listening on http://")?;
+    let (address, _) = rest.split_once(|letter: char| !letter.is_ascii_digit() && !matches!(letter, '.' | ':'))?;
+    address.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_address_is_read_from_a_finished_line_of_text_or_json() {
+        let address = "127.0.0.1:4567".parse().ok();
+        assert_eq!(listening_address("INFO listening on http://127.0.0.1:4567\n"), address);
+        assert_eq!(listening_address(r#"{"message":"listening on http://127.0.0.1:4567"}"#), address);
+        assert_eq!(listening_address("INFO listening on http://127.0.0.1:45"), None);
+    }
+}
