@@ -1,1 +1,101 @@
-fn main(){}
+//! `cargo demo`: a first day with Skiff, on a throwaway control plane.
+
+mod steps;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, panic};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use skiff_harness::{ControlPlane, Controller, FirstDay};
+
+/// Shows a first day with Skiff on a throwaway Kubernetes control plane, then stays up until Ctrl-C.
+#[derive(Parser)]
+#[command(bin_name = "cargo demo")]
+struct Options {
+    /// Stop after the last step.
+    #[arg(long)]
+    exit: bool,
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    // A step that goes wrong panics, as a test does. Its message is all that a reader needs.
+    panic::set_hook(Box::new(|failure| eprintln!("\nThe demo failed: {}", failure.payload_as_str().unwrap_or("?"))));
+    match run(&options) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("\nThe demo failed: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
+    let skiff = build_skiff()?;
+    println!("Starting etcd, kube-apiserver and kube-controller-manager on loopback.");
+    println!("They are real, but there is no node: no container runs, and a stand-in marks pods ready.");
+    println!("Your own kubeconfig and cluster are not used.");
+    let plane = ControlPlane::start(skiff)?;
+    println!("Starting `skiff run` in the namespace argocd.");
+    let day = FirstDay::new(Controller::start(plane, "argocd", &[])?);
+
+    steps::show_all(&day);
+
+    if !options.exit {
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        invite(&day);
+        signals.forever().next();
+    }
+    println!("\nStopping everything and removing its files.");
+    Ok(())
+}
+
+/// Cargo builds an example without its package's binary.
+fn build_skiff() -> Result<PathBuf> {
+    let demo = env::current_exe()?;
+    let profile_folder = demo.ancestors().nth(2).context("the demo is not in Cargo's target folder")?;
+
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // With the examples, the dependencies keep the features that they were just built with.
+    cargo.args(["build", "--bins", "--examples", "--manifest-path"]);
+    cargo.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml"));
+    cargo.args(profile_folder.ends_with("release").then_some("--release"));
+    // Build scripts watch the variables that `cargo run` sets, and would run again.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(*prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    ensure!(cargo.status().context("starting cargo")?.success(), "skiff did not build");
+    Ok(profile_folder.join("skiff"))
+}
+
+fn invite(day: &FirstDay) {
+    let plane = &day.controller.plane;
+    let (kubeconfig, log) = (plane.kubeconfig(), day.controller.log_path());
+    println!(
+        "
+The cluster stays up until you press Ctrl-C. Try it in another terminal:
+
+    export KUBECONFIG='{kubeconfig}'
+    export PATH='{tools}':\"$PATH\"
+
+    kubectl -n argocd get applications
+    kubectl -n argocd describe application web
+    kubectl -n web delete deployment web    # Skiff puts it back
+    tail -f '{log}'
+
+Or change the repository, which Skiff looks at every 15 seconds:
+
+    cd '{repo}'
+    git revert --no-edit HEAD~1             # brings the ConfigMap back",
+        kubeconfig = kubeconfig.display(),
+        tools = plane.kubectl_path().parent().unwrap_or(Path::new("")).display(),
+        log = log.display(),
+        repo = day.repo.path().display(),
+    );
+}
