@@ -1,0 +1,36 @@
+//! Why a source gave no manifests.
+
+use std::fmt::Display;
+
+use crate::base::text::shorten;
+
+/// Messages quote names from Git and from servers, which can be of any length.
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+pub(super) type Result<T, E = SourceError> = std::result::Result<T, E>;
+
+/// A message for the app's conditions. It holds no credential and no content of a manifest.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct SourceError {
+    message: String,
+    /// One for each source if all were resolved before the failure, else none.
+    pub revisions: Vec<String>,
+}
+
+impl SourceError {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        let mut message = message.into();
+        shorten(&mut message, MAX_MESSAGE_BYTES);
+        Self { message, revisions: Vec::new() }
+    }
+
+    /// Puts what was being done before the cause.
+    pub(super) fn during(self, activity: impl Display) -> Self {
+        Self { revisions: self.revisions, ..Self::new(format!("{activity}: {}", self.message)) }
+    }
+
+    pub(super) fn at(self, revisions: Vec<String>) -> Self {
+        Self { revisions, ..self }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a `repoURL` points at.
+
+use std::path::PathBuf;
+
+use url::Url;
+
+use crate::base::repo_url::{is_scp_form, redacted};
+use crate::source::{Result, SourceError};
+
+/// A repository that can be reached.
+pub enum Location {
+    Local(PathBuf),
+    Http(Url),
+}
+
+impl Location {
+    /// The error does not repeat the URL.
+    pub fn parse(text: &str) -> Result<Self> {
+        let refuse = |why: &str| Err(SourceError::new(why));
+        if is_scp_form(text) || text.starts_with("ssh://") {
+            return refuse("Git over SSH is not supported yet; use the repository's https:// URL");
+        }
+        let url = match Url::parse(text) {
+            Ok(url) => url,
+            Err(error) if text.contains("://") => return refuse(&format!("the URL is not valid: {error}")),
+            Err(_) => return refuse("repoURL must start with https://, http:// or file://"),
+        };
+        match url.scheme() {
+            "file" => match url.to_file_path() {
+                Ok(path) => Ok(Self::Local(path)),
+                Err(()) => refuse("a file URL needs an absolute path, as in file:///srv/repo"),
+            },
+            // Most often the rest of a password, whose start would be taken for the host.
+            "http" | "https" if url.path().contains('@') || url.query().is_some() || url.fragment().is_some() => {
+                refuse("the URL has `@`, `?` or `#` after the host; percent-encode it, or put the login in a Secret")
+            }
+            "http" | "https" => Ok(Self::Http(url)),
+            _ => refuse("repoURL must start with https://, http:// or file://"),
+        }
+    }
+}
+
+/// The URL for messages, without anything that may be a login, however malformed it is.
+pub fn shown(text: &str) -> String {
+    let mut shown = match text.rsplit_once('@') {
+        Some((_, place)) if !text.contains("://") && !is_scp_form(text) => format!("***@{place}"),
+        _ => redacted(text),
+    };
+    shown.truncate(shown.find('?').unwrap_or(shown.len()));
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_url_is_decoded() {
+        let parsed = Location::parse("file:///srv/my%20repo");
+        assert!(matches!(parsed, Ok(Location::Local(path)) if path.as_os_str() == "/srv/my repo"));
+    }
+
+    #[test]
+    fn what_cannot_be_reached_is_refused_without_showing_a_login() {
+        for (url, wanted) in [
+            ("git@host:team/repo.git", "SSH"),
+            ("ssh://git@host/repo", "SSH"),
+            ("git://host/repo", "must start with"),
+            ("me:hush@host/repo", "must start with"),
+            ("file://relative/repo", "absolute"),
+            ("https://me:hush/x@host/repo", "not valid"),
+            ("https://me:12/hush@host/repo", "percent-encode"),
+            ("https://host/repo?token=hush", "percent-encode"),
+        ] {
+            let message = format!("{}: {}", shown(url), Location::parse(url).err().unwrap());
+            assert!(message.contains(wanted) && !message.contains("hush"), "{message}");
+        }
+    }
+}

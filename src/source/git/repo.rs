@@ -1,0 +1,207 @@
+//! One repository, shared by the apps that use it. It lists once and fetches once for all that are waiting.
+//!
+//! Each lock moves into the blocking work that it guards, so a caller that stops waiting cannot release it early.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use git2::Oid;
+use parking_lot::Mutex;
+use tokio::sync::{Mutex as Turn, Semaphore};
+
+use super::disk::{self, Unreadable};
+use super::listings::Listings;
+use super::mirror::Mirror;
+use super::refs::Refs;
+use crate::source::tree::Tree;
+use crate::source::{Freshness, Result, SourceError, Tally, blocking};
+
+/// A commit wakes all of a repository's apps at once, and every thread costs memory.
+const READERS: usize = 2;
+/// The first fetch, one after a repair, and one after another app's repair took the commit away again.
+const MAX_FETCHES: usize = 3;
+/// Longer than any request waits for its turn behind a failed fetch.
+const KEEP_FAILURES: Duration = Duration::from_secs(600);
+
+/// Where the commits are.
+pub(super) enum Backend {
+    /// `clones` is where the mirrors lie, which no app may read this way.
+    InPlace {
+        path: PathBuf,
+        clones: PathBuf,
+    },
+    Mirror(Mirror),
+}
+
+struct FailedFetch {
+    began: Instant,
+    ended: Instant,
+    error: SourceError,
+}
+
+/// A repository as seen with one set of credentials.
+pub struct Repo {
+    identity: String,
+    url: String,
+    backend: Backend,
+    tally: Arc<Tally>,
+    listings: Mutex<Listings>,
+    listing_turn: Arc<Turn<()>>,
+    /// Guards the failures, by the SHA that was wanted.
+    fetching_turn: Arc<Turn<HashMap<String, FailedFetch>>>,
+    readers: Arc<Semaphore>,
+}
+
+impl Repo {
+    pub(super) fn new(identity: String, url: String, backend: Backend, tally: Arc<Tally>) -> Self {
+        let (listings, listing_turn, fetching_turn) = Default::default();
+        let readers = Arc::new(Semaphore::new(READERS));
+        Self { identity, url, backend, tally, listings, listing_turn, fetching_turn, readers }
+    }
+
+    /// Stands for the URL and the credentials.
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// The URL, fit for messages.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The full SHA of the commit that `target` means.
+    pub async fn resolve(self: &Arc<Self>, target: &str, tag_prefix: &str, freshness: Freshness) -> Result<String> {
+        let is_hex = target.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hex && target.len() == 40 {
+            return Ok(target.to_ascii_lowercase());
+        }
+        let refs = self.refs(freshness).await?;
+        match refs.find(target, tag_prefix) {
+            Some(commit) => Ok(commit.to_string()),
+            None if is_hex && (7..40).contains(&target.len()) => {
+                self.read(target, freshness, |commit, _| commit.to_string()).await
+            }
+            None => Err(self.unresolved(if target.is_empty() { "HEAD" } else { target }, &refs.advice(target))),
+        }
+    }
+
+    /// Runs `work` on the commit whose SHA is, or starts with, `sha`. A clone gets the commit first if it must.
+    pub async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        sha: &str,
+        freshness: Freshness,
+        work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
+    ) -> Result<T> {
+        let work = Arc::new(work);
+        let mut fetches = 0;
+        loop {
+            let permit = self.readers.clone().acquire_owned().await;
+            let (repo, wanted, work) = (self.clone(), sha.to_owned(), work.clone());
+            let reading = blocking(move || {
+                let _permit = permit;
+                repo.backend.read(&wanted, &*work)
+            });
+            match reading.await? {
+                Ok(outcome) => return Ok(outcome),
+                Err(_) if matches!(self.backend, Backend::Mirror(_)) && fetches < MAX_FETCHES => fetches += 1,
+                Err(Unreadable::Absent) => return Err(self.no_such_commit(sha)),
+                Err(Unreadable::Damaged(error)) => return Err(error.during(format!("cannot read {}", self.url))),
+            }
+            self.fetch(sha, freshness).await?;
+        }
+    }
+
+    async fn refs(self: &Arc<Self>, freshness: Freshness) -> Result<Arc<Refs>> {
+        let known = || self.listings.lock().answer(freshness, Instant::now());
+        if let Some(answer) = known() {
+            return answer;
+        }
+        let turn = self.listing_turn.clone().lock_owned().await;
+        if let Some(answer) = known() {
+            return answer;
+        }
+        let repo = self.clone();
+        blocking(move || {
+            let _turn = turn;
+            repo.list(freshness)
+        })
+        .await?
+    }
+
+    fn list(&self, freshness: Freshness) -> Result<Arc<Refs>> {
+        self.tally.listings.add();
+        let began = Instant::now();
+        let outcome = self.backend.list().map_err(|error| error.during(format!("cannot list refs of {}", self.url)));
+        if let Err(error) = &outcome {
+            tracing::warn!("{error}");
+        }
+        let (mut listings, now) = (self.listings.lock(), Instant::now());
+        listings.record(began, now, outcome).or_else(|error| listings.stand_in(freshness, now).ok_or(error))
+    }
+
+    async fn fetch(self: &Arc<Self>, sha: &str, freshness: Freshness) -> Result<()> {
+        let arrived = Instant::now();
+        let mut failures = self.fetching_turn.clone().lock_owned().await;
+        let is_shared = |it: &&FailedFetch| freshness.since().map_or(it.ended > arrived, |since| it.began >= since);
+        if let Some(failure) = failures.get(sha).filter(is_shared) {
+            return Err(failure.error.clone());
+        }
+        let (repo, sha) = (self.clone(), sha.to_owned());
+        blocking(move || {
+            let began = Instant::now();
+            let outcome = repo.obtain(&sha);
+            failures.retain(|wanted, failure| *wanted != sha && failure.ended.elapsed() < KEEP_FAILURES);
+            if let Err(error) = &outcome {
+                failures.insert(sha, FailedFetch { began, ended: Instant::now(), error: error.clone() });
+            }
+            outcome
+        })
+        .await?
+    }
+
+    fn obtain(&self, sha: &str) -> Result<()> {
+        let Backend::Mirror(mirror) = &self.backend else { return Ok(()) };
+        if mirror.has(sha) {
+            return Ok(());
+        }
+        self.tally.fetches.add();
+        mirror.fetch(sha).map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
+        if mirror.has(sha) { Ok(()) } else { Err(self.no_such_commit(sha)) }
+    }
+
+    fn no_such_commit(&self, sha: &str) -> SourceError {
+        let why = if sha.len() == 40 { "there is no such commit" } else { "no commit, or more than one, starts so" };
+        self.unresolved(sha, why)
+    }
+
+    fn unresolved(&self, target: &str, why: &str) -> SourceError {
+        SourceError::new(format!("unable to resolve '{target}' to a commit SHA in {}: {why}", self.url))
+    }
+}
+
+impl Backend {
+    fn list(&self) -> Result<Refs> {
+        match self {
+            Self::InPlace { path, clones } => disk::list(outside(path, clones)?),
+            Self::Mirror(mirror) => mirror.list(),
+        }
+    }
+
+    fn read<T>(&self, sha: &str, work: impl FnOnce(Oid, &Tree) -> T) -> Result<T, Unreadable> {
+        match self {
+            Self::InPlace { path, clones } => {
+                disk::read(outside(path, clones).map_err(Unreadable::Damaged)?, sha, work)
+            }
+            Self::Mirror(mirror) => mirror.read(sha, work),
+        }
+    }
+}
+
+fn outside<'a>(path: &'a Path, clones: &Path) -> Result<&'a Path> {
+    match (clones.canonicalize(), path.canonicalize()) {
+        (Ok(clones), Ok(real)) if real.starts_with(&clones) => Err(SourceError::new("it lies in Skiff's own cache")),
+        _ => Ok(path),
+    }
+}

@@ -1,0 +1,144 @@
+//! A blocking HTTP client that keeps credentials to their own origin, and says exactly what went wrong.
+
+mod agents;
+mod diagnosis;
+mod login;
+
+use std::io::{self, ErrorKind, Read};
+
+pub use agents::Agents;
+use login::Login;
+use ureq::http::{Response, StatusCode};
+use ureq::{Agent, Body, BodyReader, RequestBuilder};
+use url::Url;
+
+use super::{Result, SourceError};
+use crate::settings::RepoAccess;
+
+/// A client for one repository. It follows no redirect by itself.
+pub struct Client {
+    agent: Agent,
+    url: Url,
+    login: Option<Login>,
+}
+
+impl Client {
+    /// A login that is written into `url` is used if `access` has none.
+    pub fn new(agents: &Agents, url: Url, access: &RepoAccess) -> Self {
+        Self { agent: agents.get(&url, access.insecure), login: Login::choose(&url, access), url: bare(url) }
+    }
+
+    /// The repository's URL, without a login.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    /// Reading more than `limit` bytes of the reply is an error.
+    pub fn get(&self, url: &Url, limit: u64) -> Result<Reply> {
+        self.send(url, limit, || self.authorize(url, self.agent.get(url.as_str())).call())
+    }
+
+    /// Only for requests that change nothing, since one may be sent twice.
+    pub fn post(&self, url: &Url, headers: &[(&str, &str)], body: &[u8], limit: u64) -> Result<Reply> {
+        self.send(url, limit, || {
+            let request = self.authorize(url, self.agent.post(url.as_str()));
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).send(body)
+        })
+    }
+
+    /// An error unless the status is 200.
+    pub fn check_status(&self, reply: &Reply) -> Result<()> {
+        let advice = match (reply.status.as_u16(), &self.login) {
+            (200, _) => return Ok(()),
+            (401 | 403 | 404, Some(_)) if !self.is_own(&reply.url) => format!(
+                "it redirected to {}, and credentials are sent to no other origin; use that address as repoURL",
+                reply.url.origin().ascii_serialization()
+            ),
+            (401, Some(login)) => format!("it rejected {login}; check that they are right and have not expired"),
+            (403, Some(login)) => format!("{login} may not read this repository"),
+            (404, Some(login)) => format!("the repository does not exist, or is hidden from {login}"),
+            (401 | 403, None) => "authentication is required, and no repository or repo-creds Secret has credentials \
+                                  for this URL and project"
+                .to_owned(),
+            (404, None) => "the repository does not exist, or is private and needs a repository Secret".to_owned(),
+            (429, _) => "it limits the rate of requests; raise timeout.reconciliation in argocd-cm".to_owned(),
+            (500.., _) => "it is out of order; see its log".to_owned(),
+            _ => "check that repoURL is the repository's clone URL".to_owned(),
+        };
+        Err(SourceError::new(format!("the server answered {}: {advice}", reply.status)))
+    }
+
+    fn is_own(&self, url: &Url) -> bool {
+        url.origin() == self.url.origin()
+    }
+
+    fn authorize<B>(&self, url: &Url, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        match self.login.as_ref().filter(|_| self.is_own(url)) {
+            Some(login) => request.header("Authorization", login.header()),
+            None => request,
+        }
+    }
+
+    fn send(&self, url: &Url, limit: u64, call: impl Fn() -> Result<Response<Body>, ureq::Error>) -> Result<Reply> {
+        let response = match call() {
+            // The server may have closed an idle connection just as it was used again.
+            Err(ureq::Error::Io(error)) if was_closed(&error) => call(),
+            outcome => outcome,
+        };
+        let response = response.map_err(|error| diagnosis::explain(&error, &agents::last_lookup()))?;
+        let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+        Ok(Reply {
+            url: url.clone(),
+            status: response.status(),
+            content_type: header("content-type").unwrap_or_default(),
+            location: header("location"),
+            body: response.into_body().into_with_config().limit(limit).reader(),
+        })
+    }
+}
+
+/// A response whose body is yet to be read. Errors in reading it are worded for the user.
+pub struct Reply {
+    url: Url,
+    status: StatusCode,
+    content_type: String,
+    location: Option<String>,
+    body: BodyReader<'static>,
+}
+
+impl Reply {
+    pub fn content_type(&self) -> &str {
+        &self.content_type
+    }
+
+    /// Where this redirects to, without login or query. Leaving HTTPS is an error.
+    pub fn redirect(&self) -> Result<Option<Url>> {
+        let Some(location) = self.location.as_ref().filter(|_| self.status.is_redirection()) else { return Ok(None) };
+        let target = self.url.join(location).map(bare);
+        let target =
+            target.map_err(|error| SourceError::new(format!("the server redirected to a bad URL: {error}")))?;
+        if target.scheme() != "https" && target.scheme() != self.url.scheme() {
+            return Err(SourceError::new(format!("the server redirected to {target}, which is not HTTPS")));
+        }
+        Ok(Some(target))
+    }
+}
+
+impl Read for Reply {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let explain = |error: io::Error| diagnosis::explain(&error.into(), &agents::last_lookup());
+        self.body.read(buffer).map_err(|error| io::Error::other(explain(error)))
+    }
+}
+
+fn was_closed(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe)
+}
+
+fn bare(mut url: Url) -> Url {
+    // These fail only for a URL that cannot have a login.
+    let _ = (url.set_password(None), url.set_username(""));
+    url.set_query(None);
+    url.set_fragment(None);
+    url
+}

@@ -1,0 +1,165 @@
+//! From an Application's sources to revisions and manifests.
+//!
+//! A source's `origin` names a revision and opens it as a `tree`; `render` turns the tree into objects; `memory`
+//! keeps them for as long as what the renderer read stays the same.
+
+mod error;
+mod git;
+mod http;
+mod memory;
+mod origin;
+mod render;
+mod request;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use error::Result;
+pub use error::SourceError;
+use memory::{Memory, Part};
+use origin::{Origin, Origins};
+pub use render::parse_manifests;
+pub use request::{AppFacts, Freshness, Rendered, Request};
+pub use tally::Counters;
+use tally::Tally;
+use tree::Tree;
+
+use crate::api::Source;
+use crate::base::fingerprint;
+
+/// Resolves and renders the sources of all apps, which share its listings and clones.
+pub struct Sources {
+    origins: Origins,
+    apps: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
+    tally: Arc<Tally>,
+}
+
+/// A request whose sources have each been located and resolved.
+struct Resolved {
+    origins: Vec<Origin>,
+    revisions: Vec<String>,
+    memory: Arc<Mutex<Memory>>,
+}
+
+impl Sources {
+    /// Keeps clones under `cache_dir`, which is made when the first one is needed.
+    pub fn new(cache_dir: PathBuf) -> Self {
+        Self::build(cache_dir, None)
+    }
+
+    /// Reads `folder` in place of every Git source. Its revision is its HEAD, else 40 zeros.
+    pub fn with_folder(cache_dir: PathBuf, folder: PathBuf) -> Self {
+        Self::build(cache_dir, Some(folder))
+    }
+
+    fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
+        let tally = Arc::<Tally>::default();
+        Self { origins: Origins::new(cache_dir, folder, tally.clone()), apps: Mutex::default(), tally }
+    }
+
+    /// One full commit SHA for each source.
+    pub async fn resolve(&self, request: &Request) -> Result<Vec<String>, SourceError> {
+        Ok(self.locate(request).await?.revisions)
+    }
+
+    /// The objects of all sources, in order. A failure is never remembered: the next call tries again.
+    pub async fn render(&self, request: &Request) -> Result<Rendered, SourceError> {
+        let resolved = self.locate(request).await?;
+        self.render_resolved(request, &resolved).await.map_err(|error| error.at(resolved.revisions))
+    }
+
+    /// Drops what is kept in memory for an app.
+    pub fn forget(&self, instance: &str) {
+        self.apps.lock().remove(instance);
+    }
+
+    /// The work done since the start.
+    pub fn counters(&self) -> Counters {
+        self.tally.read()
+    }
+
+    async fn locate(&self, request: &Request) -> Result<Resolved> {
+        if request.sources.is_empty() {
+            return Err(SourceError::new("the Application has no source; set spec.source or spec.sources"));
+        }
+        let mut origins = Vec::with_capacity(request.sources.len());
+        for (index, source) in request.sources.iter().enumerate() {
+            origins.push(self.origins.of(source, request).map_err(|error| blame(error, index, request))?);
+        }
+        let memory = self.apps.lock().entry(request.app.instance.clone()).or_default().clone();
+        memory.lock().hold(&origins);
+
+        let mut revisions = Vec::with_capacity(origins.len());
+        for (index, (source, origin)) in request.sources.iter().zip(&origins).enumerate() {
+            let target = request.revisions.get(index).filter(|it| !it.is_empty()).unwrap_or(&source.target_revision);
+            let revision = origin.resolve(target.trim(), &source.tag_prefix, request.freshness).await;
+            revisions.push(revision.map_err(|error| blame(error, index, request))?);
+        }
+        Ok(Resolved { origins, revisions, memory })
+    }
+
+    async fn render_resolved(&self, request: &Request, resolved: &Resolved) -> Result<Rendered> {
+        let Resolved { origins, revisions, memory } = resolved;
+        let recipe = recipe(request, origins);
+        let reuse = !matches!(request.freshness, Freshness::Hard(_)) && origins.iter().all(Origin::is_immutable);
+        if reuse && let Some(rendered) = memory.lock().recall(recipe, revisions) {
+            return Ok(rendered);
+        }
+        let mut parts = Vec::with_capacity(origins.len());
+        for (index, ((source, origin), revision)) in request.sources.iter().zip(origins).zip(revisions).enumerate() {
+            if source.path.is_empty() {
+                // It has only a `ref`: it lends its files to other sources.
+                parts.push(Arc::default());
+                continue;
+            }
+            let earlier = if reuse { memory.lock().parts(recipe, index) } else { Vec::new() };
+            let part = origin.read(revision, request.freshness, self.renderer(request, source, earlier)).await;
+            parts.push(part.map_err(|error| blame(error, index, request))?);
+        }
+        memory.lock().keep(recipe, revisions, parts)
+    }
+
+    /// The work to do on a source's tree: find an earlier render that still holds, or else render.
+    fn renderer(
+        &self,
+        request: &Request,
+        source: &Source,
+        earlier: Vec<Arc<Part>>,
+    ) -> impl Fn(&Tree) -> Result<Arc<Part>> + Send + Sync + use<> {
+        let job = render::Job { source: source.clone(), app: request.app.clone(), settings: request.settings.clone() };
+        let tally = self.tally.clone();
+        move |tree: &Tree| {
+            if let Some(part) = earlier.iter().find(|part| tree.agrees_with(&part.inputs)) {
+                return Ok(part.clone());
+            }
+            tally.renders.add();
+            let output = render::render(tree, &job)?;
+            Ok(Arc::new(Part::new(output, tree.inputs()?, &earlier)))
+        }
+    }
+}
+
+/// Stands for all that a render depends on apart from files. Which revision is asked for is no part of it.
+fn recipe(request: &Request, origins: &[Origin]) -> u64 {
+    let spec = |source: &Source| serde_json::json!(Source { target_revision: String::new(), ..source.normalized() });
+    let specs: Vec<String> = request.sources.iter().map(|source| spec(source).to_string()).collect();
+    let origins: Vec<&str> = origins.iter().map(Origin::identity).collect();
+    fingerprint(&(specs, origins, &request.app, request.settings.fingerprint))
+}
+
+fn blame(error: SourceError, index: usize, request: &Request) -> SourceError {
+    error.during(format!("failed to generate manifest for source {} of {}", index + 1, request.sources.len()))
+}
+
+/// Runs work that waits for the disk or the network. It goes on to its end even if the caller stops waiting.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let interrupted = |error| SourceError::new(format!("reading the source was interrupted: {error}"));
+    tokio::task::spawn_blocking(work).await.map_err(interrupted)
+}

@@ -1,0 +1,111 @@
+//! Plain manifests in a folder.
+
+use super::{Output, documents};
+use crate::api::DirectorySource;
+use crate::base::glob;
+use crate::source::tree::{Kind, Target, Tree, join};
+use crate::source::{Result, SourceError};
+
+/// Of one file, and of all of a source's files together.
+const MAX_BYTES: usize = 10_000_000;
+const MAX_FILES: usize = 10_000;
+/// Of all names looked at. A small repository can hold a huge tree, by naming one folder many times.
+const MAX_NAMES: usize = 100_000;
+const MAX_DEPTH: usize = 64;
+
+const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
+const NARROW_IT: &str = "narrow the source with path, directory.include or directory.exclude";
+
+/// Reads the manifests in `folder`, in lexical order. A folder without any renders to nothing.
+pub fn render(tree: &Tree, folder: &str, options: &DirectorySource, jsonnet: bool) -> Result<Output> {
+    let mut walk = Walk { tree, folder, options, jsonnet, names: 0, files: 0, bytes: 0, output: Output::default() };
+    walk.enter("", 0)?;
+    if walk.files == 0 && !options.include.is_empty() {
+        walk.output.warnings.push(format!("directory.include `{}` selects no file in /{folder}", options.include));
+    }
+    Ok(walk.output)
+}
+
+/// The state of one render. A `relative` path starts at `folder`, as the globs do.
+struct Walk<'a> {
+    tree: &'a Tree<'a>,
+    folder: &'a str,
+    options: &'a DirectorySource,
+    jsonnet: bool,
+    names: usize,
+    files: usize,
+    bytes: usize,
+    output: Output,
+}
+
+impl Walk<'_> {
+    fn enter(&mut self, subfolder: &str, depth: usize) -> Result<()> {
+        let path = if subfolder.is_empty() { self.folder.to_owned() } else { join(self.folder, subfolder) };
+        let entries = self.tree.list(&path)?;
+        self.names += entries.len();
+        if self.names > MAX_NAMES || depth > MAX_DEPTH {
+            let limits = format!("{MAX_NAMES} files and folders, nested {MAX_DEPTH} deep");
+            return Err(SourceError::new(format!(
+                "/{path}: a source may hold at most {limits}; choose a smaller path"
+            )));
+        }
+        for (name, kind) in entries {
+            let relative = join(subfolder, &name);
+            match kind {
+                Kind::Folder if self.options.recurse => self.enter(&relative, depth + 1)?,
+                Kind::Submodule if self.options.recurse && self.may_select_within(&relative) => {
+                    return Err(SourceError::new(format!(
+                        "{} is a Git submodule, and submodules are not supported yet; use its repository as a source \
+                         of its own, and add `{relative}/*` to directory.exclude",
+                        join(&path, &name)
+                    )));
+                }
+                Kind::File if self.selects(&relative) => self.read(&join(&path, &name), &join(&path, &name))?,
+                Kind::Link if self.selects(&relative) => self.read_link(&join(&path, &name))?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn selects(&self, relative: &str) -> bool {
+        let include = &self.options.include;
+        EXTENSIONS.iter().any(|extension| relative.ends_with(extension))
+            && (self.jsonnet || !relative.ends_with(".jsonnet"))
+            && !glob::matches(&self.options.exclude, relative)
+            && (include.is_empty() || glob::matches(include, relative))
+    }
+
+    /// Whether a folder that cannot be looked into may hold a selected file. In doubt, it may.
+    fn may_select_within(&self, relative: &str) -> bool {
+        let inside = format!("{relative}/");
+        let fixed = self.options.include.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+        // No pattern spells out a NUL: only a wildcard matches these names.
+        let excluded = |name: &str| glob::matches(&self.options.exclude, &format!("{inside}{name}"));
+        (inside.starts_with(fixed) || fixed.starts_with(&inside)) && !(excluded("\0") && excluded("\0/\0"))
+    }
+
+    fn read_link(&mut self, link: &str) -> Result<()> {
+        match self.tree.follow(link)? {
+            Target::File(file) => self.read(link, &file)?,
+            Target::Folder(_) => {}
+            Target::Missing { .. } => self.output.warnings.push(format!("{link} is skipped: it links to nothing")),
+        }
+        Ok(())
+    }
+
+    /// Reads `file`, which the folder knows as `path`. Both are relative to the root.
+    fn read(&mut self, path: &str, file: &str) -> Result<()> {
+        self.files += 1;
+        if self.files > MAX_FILES {
+            return Err(SourceError::new(format!("{path}: a source may have at most {MAX_FILES} files; {NARROW_IT}")));
+        }
+        let Some(bytes) = self.tree.read(file, MAX_BYTES - self.bytes)? else {
+            let message = format!("{path}: exceeded max combined manifest file size of {MAX_BYTES} bytes; {NARROW_IT}");
+            return Err(SourceError::new(message));
+        };
+        self.bytes = MAX_BYTES.min(self.bytes + bytes.len());
+        self.output.objects.extend(documents::parse_file(path, &bytes)?);
+        Ok(())
+    }
+}

@@ -1,0 +1,187 @@
+//! From the text of a file to objects. Messages give places, never content: the file may be a Secret.
+
+use serde_json::Value;
+
+use crate::manifest::Object;
+use crate::manifest::yaml::{self, Document, YamlError};
+use crate::source::{Result, SourceError};
+
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// Reads manifests that were given as text, in YAML or JSON. Every document must be an object.
+pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
+    let mut objects = Vec::new();
+    for (index, text) in texts.iter().enumerate() {
+        let parsed = yaml::documents(text).map_err(|error| describe(&error)).and_then(objects_of);
+        objects.extend(parsed.map_err(|error| error.during(format!("manifest {} of {}", index + 1, texts.len())))?);
+    }
+    Ok(objects)
+}
+
+/// The objects in a file of a folder, where other YAML may lie beside the manifests.
+pub fn parse_file(path: &str, bytes: &[u8]) -> Result<Vec<Object>> {
+    let parse = || -> Result<Vec<Object>> {
+        refuse_lfs_pointer(bytes)?;
+        let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
+        match yaml::decode(bytes) {
+            Ok(text) if text.contains(SKIP_MARKER) => Ok(Vec::new()),
+            Ok(text) if is_yaml => parse_yaml(&text),
+            Ok(text) if path.ends_with(".json") => parse_json(&text),
+            Ok(_) => Err(SourceError::new("Jsonnet is not supported yet; leave the file out with directory.exclude")),
+            Err(error) => {
+                // Dropping NULs makes the ASCII of any wide encoding legible.
+                let legible = String::from_utf8_lossy(bytes).replace(['\0', '\u{fffd}'], "");
+                let is_other = legible.contains(SKIP_MARKER) || (is_yaml && !may_hold_an_object(&legible));
+                if is_other { Ok(Vec::new()) } else { Err(describe(&error)) }
+            }
+        }
+    };
+    parse().map_err(|error| error.during(format!("Failed to unmarshal \"{path}\"")))
+}
+
+/// A pointer is valid YAML without objects, so it would pass for a file that declares nothing.
+pub fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
+    if bytes.starts_with(LFS_POINTER) {
+        return Err(SourceError::new("it is a Git LFS pointer, and LFS is not supported; commit the file itself"));
+    }
+    Ok(())
+}
+
+/// The error with its line, counted from the top of the file.
+pub fn describe(error: &YamlError) -> SourceError {
+    let cause = SourceError::new(error.message.as_str());
+    match error.line {
+        Some(line) => cause.during(format!("line {line}")),
+        None => cause,
+    }
+}
+
+fn parse_yaml(text: &str) -> Result<Vec<Object>> {
+    let documents = match yaml::documents(text) {
+        Ok(documents) => documents,
+        Err(error) if error.is_limit() || may_hold_an_object(text) => return Err(describe(&error)),
+        Err(_) => return Ok(Vec::new()),
+    };
+    let has_object = documents.iter().any(|document| has_kind(&document.value));
+    if has_object || looks_like_a_manifest(text) { objects_of(documents) } else { Ok(Vec::new()) }
+}
+
+fn parse_json(text: &str) -> Result<Vec<Object>> {
+    let value: Value = serde_json::from_str(text).map_err(|error| SourceError::new(error.to_string()))?;
+    let remedy = "a .json file must hold one object; if this is no manifest, leave it out with directory.exclude";
+    unpack(&value).map_err(|error| SourceError::new(format!("{error}; {remedy}")))
+}
+
+fn objects_of(documents: Vec<Document>) -> Result<Vec<Object>> {
+    let mut objects = Vec::new();
+    for Document { line, value } in documents {
+        objects.extend(unpack(&value).map_err(|error| error.during(format!("the document at line {line}")))?);
+    }
+    Ok(objects)
+}
+
+/// The object itself, or the items of a list.
+fn unpack(value: &Value) -> Result<Vec<Object>> {
+    let object = |value: &Value| Object::new(value).map_err(|error| SourceError::new(error.to_string()));
+    let item = |(index, item): (usize, &Value)| object(item).map_err(|error| error.during(format!("items[{index}]")));
+    match value.get("items").filter(|_| has_kind(value)) {
+        Some(Value::Array(items)) => items.iter().enumerate().map(item).collect(),
+        Some(Value::Null) if value.get("spec").is_none() && value.get("status").is_none() => Ok(Vec::new()),
+        _ => Ok(vec![object(value)?]),
+    }
+}
+
+fn has_kind(value: &Value) -> bool {
+    value["kind"].as_str().is_some_and(|kind| !kind.is_empty())
+}
+
+/// Whether text without any object was still meant as a manifest. Passing it over would prune what it declares.
+fn looks_like_a_manifest(text: &str) -> bool {
+    let has_all = |words: &[&str]| words.iter().all(|word| text.contains(word));
+    has_all(&["apiVersion:", "kind:", "metadata:"])
+        || (starts_a_line(text, "apiVersion") && starts_a_line(text, "metadata"))
+        || (starts_a_line(text, "{") && has_all(&["\"apiVersion\"", "\"metadata\""]))
+}
+
+/// Likewise for text that cannot be parsed, where an object may lie before or after the fault.
+fn may_hold_an_object(text: &str) -> bool {
+    looks_like_a_manifest(text) || starts_a_line(text, "kind:") || starts_a_line(text, "\"kind\"")
+}
+
+fn starts_a_line(text: &str, word: &str) -> bool {
+    text.split(['\n', '\r']).any(|line| line.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const SECRET: &str = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: login\nstringData:\n  password: hush\n";
+
+    fn names(path: &str, text: &str) -> Vec<String> {
+        parse_file(path, text.as_bytes()).unwrap().iter().map(|object| object.key().name().to_owned()).collect()
+    }
+
+    #[test]
+    fn lists_are_unpacked_and_empty_documents_dropped() {
+        let item = "{apiVersion: v1, kind: Pod, metadata: {name: a}}";
+        let text = format!("---\n---\nkind: PodList\nitems: [{item}]\n---\nkind: List\nitems: null\n---\n{SECRET}");
+        assert_eq!(names("a.yaml", &text), ["a", "login"]);
+    }
+
+    #[test]
+    fn other_yaml_and_marked_files_are_passed_over() {
+        let marked = format!("# {SKIP_MARKER}\n{SECRET}{{{{ broken");
+        for text in ["", "replicas: 2\n", "- hosts: all\n", "items: [a]\n", "a: b: c\n", marked.as_str()] {
+            assert!(names("a.yaml", text).is_empty(), "{text}");
+        }
+        assert!(parse_file("a.yaml", b"\x89PNG\xff").unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_broken_manifest_is_named_with_its_line_and_without_its_values() {
+        for (path, text, wanted) in [
+            ("a.yaml", SECRET.replace("kind:", "Kind:"), "no `kind`"),
+            ("a.yaml", format!("{SECRET}---\nreplicas: 2\n"), "the document at line"),
+            ("a.yaml", format!("{SECRET}---\n{SECRET}  other: one: two\n"), "line 14"),
+            ("a.yaml", "kind: List\nitems: [hush]\n".into(), "items[0]"),
+            ("a.yaml", "version https://git-lfs.github.com/spec/v1\nsize 1\n".into(), "LFS"),
+            ("a.json", r#"{"name": "hush"}"#.into(), "directory.exclude"),
+            ("a.json", r#"["hush"]"#.into(), "one object"),
+            ("a.json", r#"{"kind": "hush"} {}"#.into(), "line 1"),
+            ("a.jsonnet", "{}".into(), "Jsonnet is not supported"),
+        ] {
+            let message = parse_file(path, text.as_bytes()).unwrap_err().to_string();
+            assert!(message.contains(path) && message.contains(wanted) && !message.contains("hush"), "{message}");
+        }
+    }
+
+    #[test]
+    fn utf16_is_read_and_another_encoding_is_an_error() {
+        let wide: Vec<u8> = format!("\u{feff}{SECRET}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(parse_file("a.yaml", &wide).unwrap().len(), 1);
+        assert!(parse_file("a.yaml", &[b"# caf\xe9\n".as_slice(), SECRET.as_bytes()].concat()).is_err());
+    }
+
+    #[test]
+    fn inline_manifests_must_all_be_objects() {
+        assert_eq!(parse_manifests(&[SECRET.into(), SECRET.into()]).unwrap().len(), 2);
+        let message = parse_manifests(&[SECRET.into(), "replicas: 2".into()]).unwrap_err().to_string();
+        assert!(message.starts_with("manifest 2 of 2"), "{message}");
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+
+        #[test]
+        fn a_stray_line_never_makes_a_manifest_vanish(line in 0..7_usize, stray in "[ -~\t]{0,12}") {
+            let mut lines: Vec<&str> = SECRET.lines().collect();
+            lines.insert(line, &stray);
+            let parsed = parse_file("a.yaml", lines.join("\n").as_bytes());
+            prop_assert!(!parsed.is_ok_and(|objects| objects.is_empty()));
+        }
+    }
+}

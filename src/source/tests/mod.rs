@@ -1,0 +1,123 @@
+//! `Sources` against real repositories, on disk and behind a server on loopback.
+
+mod directory;
+mod remote;
+mod reuse;
+mod revisions;
+mod server;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{AppFacts, Freshness, Rendered, Request, Sources};
+use crate::api::Source;
+
+/// A repository, and `Sources` with an empty cache.
+struct Lab {
+    folder: TempDir,
+    sources: Sources,
+}
+
+impl Lab {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let lab = Self { sources: Sources::new(folder.path().join("cache")), folder };
+        fs::create_dir(lab.repo()).unwrap();
+        lab.git(&["init", "-q", "-b", "main"]);
+        lab
+    }
+
+    fn repo(&self) -> PathBuf {
+        self.folder.path().join("repo")
+    }
+
+    fn cache(&self) -> PathBuf {
+        self.folder.path().join("cache")
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        let output = git(&self.repo()).args(arguments).output().unwrap();
+        assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    fn place(&self, path: &str) -> PathBuf {
+        let path = self.repo().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        fs::write(self.place(path), text).unwrap();
+    }
+
+    fn link(&self, path: &str, target: &str) {
+        std::os::unix::fs::symlink(target, self.place(path)).unwrap();
+    }
+
+    /// Commits all that was written, and a ConfigMap for each path and name.
+    fn commit(&self, config_maps: &[(&str, &str)]) -> String {
+        for (path, name) in config_maps {
+            self.write(path, &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}).to_string());
+        }
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", "change"]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    /// The repository's folder `app`, with these fields changed.
+    fn source(&self, fields: Value) -> Source {
+        let mut source = json!({"repoURL": format!("file://{}", self.repo().display()), "path": "app"});
+        json_patch::merge(&mut source, &fields);
+        serde_json::from_value(source).unwrap()
+    }
+
+    fn request(&self, fields: Value) -> Request {
+        Request {
+            app: AppFacts { instance: "web".into(), ..AppFacts::default() },
+            sources: vec![self.source(fields)],
+            revisions: Vec::new(),
+            settings: Default::default(),
+            freshness: Freshness::Requested(Instant::now()),
+        }
+    }
+
+    async fn render(&self, fields: Value) -> Rendered {
+        self.sources.render(&self.request(fields)).await.unwrap()
+    }
+
+    async fn error(&self, fields: Value) -> String {
+        self.sources.render(&self.request(fields)).await.unwrap_err().to_string()
+    }
+}
+
+/// Git, untouched by the developer's settings and by a hook that runs the tests.
+fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
+    command
+}
+
+fn names(rendered: &Rendered) -> Vec<&str> {
+    rendered.objects.iter().map(|object| object.key().name()).collect()
+}
+
+#[track_caller]
+fn assert_says(message: &str, wanted: &str) {
+    assert!(message.contains(wanted), "`{wanted}` is not in: {message}");
+}
+
+#[test]
+fn rendering_can_move_between_threads() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let lab = Lab::new();
+    lab.commit(&[("app/a.yaml", "a")]);
+    let rendered = runtime.block_on(runtime.spawn(async move { lab.render(json!({})).await })).unwrap();
+    assert_eq!(names(&rendered), ["a"]);
+}

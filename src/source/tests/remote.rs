@@ -1,0 +1,180 @@
+//! Git over HTTP: the clone, credentials, TLS, and servers that misbehave.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::server::{Behaviour, GitServer};
+use super::{Lab, assert_says, names};
+use crate::settings::{LabelledSecret, RepoAccess, Settings};
+use crate::source::http::{Agents, Client};
+use crate::source::{Freshness, Request, Sources};
+
+fn served() -> (Lab, GitServer) {
+    let lab = Lab::new();
+    lab.commit(&[("app/a.yaml", "a")]);
+    let server = GitServer::start(&lab);
+    (lab, server)
+}
+
+/// A request for `url`, whose repository Secret has these keys.
+fn with_secret(lab: &Lab, url: &str, keys: &[(&str, &str)]) -> Request {
+    let data: Vec<(&str, &str)> = keys.iter().copied().chain([("url", url)]).collect();
+    let secret = LabelledSecret::of("login", "repository", &data);
+    let settings = Arc::new(Settings::new(&Default::default(), &[secret]));
+    Request { settings, ..lab.request(json!({"repoURL": url})) }
+}
+
+fn the_clone(lab: &Lab) -> PathBuf {
+    fs::read_dir(lab.cache().join("git")).unwrap().next().unwrap().unwrap().path()
+}
+
+#[tokio::test]
+async fn the_clone_is_shallow_and_follows_pushes_and_force_pushes() {
+    let (lab, server) = served();
+    let first = lab.git(&["rev-parse", "HEAD"]);
+    let source = json!({"repoURL": server.url()});
+    for name in ["b", "c"] {
+        lab.commit(&[("app/a.yaml", name)]);
+        assert_eq!(names(&lab.render(source.clone()).await), [name]);
+    }
+    lab.git(&["reset", "-q", "--hard", &first]);
+    lab.commit(&[("app/b.yaml", "instead")]);
+    assert_eq!(names(&lab.render(source).await), ["a", "instead"]);
+    let clone = git2::Repository::open_bare(the_clone(&lab)).unwrap();
+    assert!(clone.find_commit(first.parse().unwrap()).is_err());
+}
+
+#[tokio::test]
+async fn a_commit_that_was_overtaken_after_the_listing_is_still_fetched() {
+    let (lab, server) = served();
+    let request = lab.request(json!({"repoURL": server.url()}));
+    lab.sources.resolve(&request).await.unwrap();
+    lab.commit(&[("app/a.yaml", "newer")]);
+    assert_eq!(names(&lab.sources.render(&request).await.unwrap()), ["a"]);
+}
+
+#[tokio::test]
+async fn a_commit_in_the_clone_needs_no_server_even_after_a_restart() {
+    let (lab, server) = served();
+    let mut request = lab.request(json!({"repoURL": server.url()}));
+    request.revisions = lab.sources.render(&request).await.unwrap().revisions;
+    server.behave(Behaviour::Status(500));
+    assert_eq!(names(&Sources::new(lab.cache()).render(&request).await.unwrap()), ["a"]);
+}
+
+#[tokio::test]
+async fn a_damaged_clone_is_rebuilt() {
+    let (lab, server) = served();
+    let source = json!({"repoURL": server.url()});
+    lab.render(source.clone()).await;
+    for (part, name) in [("config", "b"), ("shallow", "c"), ("refs/skiff/base", "d"), ("objects/pack", "e")] {
+        let part = the_clone(&lab).join(part);
+        let files = fs::read_dir(&part).map_or(vec![part], |files| files.map(|it| it.unwrap().path()).collect());
+        for file in files {
+            fs::remove_file(&file).unwrap();
+            fs::write(&file, "[garbage").unwrap();
+        }
+        lab.commit(&[("app/a.yaml", name)]);
+        assert_eq!(names(&lab.render(source.clone()).await), [name]);
+    }
+}
+
+#[tokio::test]
+async fn a_poll_rides_out_a_failure_that_a_refresh_reports() {
+    let (lab, server) = served();
+    let source = json!({"repoURL": server.url()});
+    lab.render(source.clone()).await;
+    server.behave(Behaviour::Status(500));
+    let poll = Request { freshness: Freshness::Polled(Instant::now()), ..lab.request(source.clone()) };
+    assert_eq!(names(&lab.sources.render(&poll).await.unwrap()), ["a"]);
+    assert_says(&lab.error(source).await, "500");
+}
+
+#[tokio::test]
+async fn each_way_of_failing_has_its_own_message_with_the_url() {
+    let (lab, server) = served();
+    for (behaviour, wanted) in [
+        (Behaviour::Private, "authentication is required"),
+        (Behaviour::Status(404), "does not exist"),
+        (Behaviour::Status(200), "not a Git server"),
+        (Behaviour::Redirect(format!("{}/login", server.url())), "login page"),
+        (Behaviour::Redirect(format!("{}/info/refs", server.url())), "more than 5 times"),
+    ] {
+        server.behave(behaviour);
+        let message = lab.error(json!({"repoURL": server.url()})).await;
+        assert_says(&message, wanted);
+        assert_says(&message, &server.url());
+    }
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let message = lab.error(json!({"repoURL": format!("http://localhost:{port}/repo")})).await;
+    assert_says(&message, "connection refused by localhost");
+    assert_says(&message, &format!("127.0.0.1:{port}"));
+}
+
+#[test]
+fn a_silent_server_is_given_up_on() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url: url::Url = format!("http://{}/repo", listener.local_addr().unwrap()).parse().unwrap();
+    let client = Client::new(&Agents::new(Duration::from_millis(20)), url.clone(), &RepoAccess::default());
+    assert_says(&client.get(&url, 1).err().unwrap().to_string(), "stalled");
+}
+
+#[tokio::test]
+async fn a_wrong_password_is_blamed_on_its_source_and_never_shown() {
+    let (lab, server) = served();
+    server.behave(Behaviour::Private);
+    let written = lab.request(json!({"repoURL": server.url().replace("//", "//me:hush@")}));
+    for (request, wanted) in [
+        (with_secret(&lab, &server.url(), &[("password", "hush")]), "rejected the credentials of Secret login"),
+        (written, "rejected the credentials in repoURL"),
+    ] {
+        let message = lab.sources.render(&request).await.unwrap_err().to_string();
+        assert!(message.contains(wanted) && !message.contains("hush"), "{message}");
+    }
+}
+
+#[tokio::test]
+async fn another_project_cannot_read_what_credentials_let_in() {
+    let (lab, server) = served();
+    server.behave(Behaviour::Private);
+    let mut request = with_secret(&lab, &server.url(), &[("username", "me"), ("password", "right"), ("project", "a")]);
+    request.app.project = "a".into();
+    request.revisions = lab.sources.render(&request).await.unwrap().revisions;
+
+    request.app.project = "b".into();
+    let clone = format!("file://{}", the_clone(&lab).display());
+    assert_says(&lab.sources.render(&request).await.unwrap_err().to_string(), "authentication is required");
+    request.sources[0].repo_url = clone;
+    assert_says(&lab.sources.render(&request).await.unwrap_err().to_string(), "own cache");
+}
+
+#[tokio::test]
+async fn a_redirect_to_another_origin_is_followed_without_credentials() {
+    let (lab, server) = served();
+    let other = GitServer::start(&lab);
+    server.behave(Behaviour::Redirect(format!("{}/info/refs?service=git-upload-pack", other.url())));
+    let request = with_secret(&lab, &server.url(), &[("username", "me"), ("password", "right")]);
+    assert_eq!(names(&lab.sources.render(&request).await.unwrap()), ["a"]);
+    assert!(server.saw_a_login() && !other.saw_a_login());
+}
+
+#[tokio::test]
+async fn a_self_signed_server_gets_no_password_unless_the_repository_is_insecure() {
+    let lab = Lab::new();
+    lab.commit(&[("app/a.yaml", "a")]);
+    let server = GitServer::start_with_tls(&lab);
+    let error = lab.sources.render(&with_secret(&lab, &server.url(), &[("password", "hush")])).await.unwrap_err();
+    assert_says(&error.to_string(), "certificate");
+    assert!(!server.saw_a_login());
+
+    let insecure = with_secret(&lab, &server.url(), &[("insecure", "true")]);
+    assert_eq!(names(&lab.sources.render(&insecure).await.unwrap()), ["a"]);
+    server.behave(Behaviour::Redirect(format!("{}/info/refs", server.url().replace("https", "http"))));
+    let again = Request { freshness: Freshness::Requested(Instant::now()), ..insecure };
+    assert_says(&lab.sources.render(&again).await.unwrap_err().to_string(), "not HTTPS");
+}

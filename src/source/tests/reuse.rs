@@ -1,0 +1,88 @@
+//! Work that is shared, or not done at all.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::join_all;
+use serde_json::json;
+
+use super::server::GitServer;
+use super::{Lab, names};
+use crate::source::{Counters, Freshness, Request};
+
+#[tokio::test]
+async fn a_commit_to_one_of_many_apps_costs_one_listing_one_fetch_and_one_render() {
+    let lab = Lab::new();
+    let server = GitServer::start(&lab);
+    let apps = ["a", "b", "c", "d", "e"];
+    for app in apps {
+        lab.commit(&[(format!("{app}/all.yaml").as_str(), app)]);
+    }
+    let poll = async || {
+        let freshness = Freshness::Polled(Instant::now());
+        let requests = apps.map(|app| {
+            let mut request = lab.request(json!({"repoURL": server.url(), "path": app}));
+            request.app.instance = app.into();
+            Request { freshness, ..request }
+        });
+        let renders = join_all(requests.iter().map(|request| lab.sources.render(request))).await;
+        renders.into_iter().map(Result::unwrap).collect::<Vec<_>>()
+    };
+    let before = poll().await;
+    assert_eq!(lab.sources.counters(), Counters { listings: 1, fetches: 1, renders: 5 });
+    poll().await;
+    assert_eq!(lab.sources.counters(), Counters { listings: 2, fetches: 1, renders: 5 });
+
+    let commit = lab.commit(&[("a/all.yaml", "changed")]);
+    let after = poll().await;
+    assert_eq!(lab.sources.counters(), Counters { listings: 3, fetches: 2, renders: 6 });
+    assert_eq!(names(&after[0]), ["changed"]);
+    assert!(Arc::ptr_eq(&before[1].objects, &after[1].objects));
+    assert_eq!(after[1].revisions, [commit]);
+}
+
+#[tokio::test]
+async fn a_render_depends_on_what_it_read_and_on_what_it_did_not_find() {
+    let lab = Lab::new();
+    lab.link("app/linked.yaml", "../common/a.yaml");
+    lab.link("app/waiting.yaml", "../common/later.yaml");
+    lab.commit(&[("common/a.yaml", "a"), ("app/README.md", "one"), ("app/sub/x.yaml", "x")]);
+    lab.render(json!({})).await;
+    for (path, name, renders, wanted) in [
+        ("app/README.md", "two", 1, vec!["a"]),
+        ("app/sub/y.yaml", "y", 1, vec!["a"]),
+        ("common/unread.yaml", "unread", 1, vec!["a"]),
+        ("common/a.yaml", "b", 2, vec!["b"]),
+        ("common/later.yaml", "later", 3, vec!["b", "later"]),
+        ("app/new.yaml", "new", 4, vec!["b", "new", "later"]),
+    ] {
+        lab.commit(&[(path, name)]);
+        assert_eq!(names(&lab.render(json!({})).await), wanted, "{path}");
+        assert_eq!(lab.sources.counters().renders, renders, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn two_renders_are_kept_until_a_hard_refresh_or_the_app_is_forgotten() {
+    let lab = Lab::new();
+    let [first, second, third] = ["a", "b", "c"].map(|name| lab.commit(&[("app/a.yaml", name)]));
+    for (commit, renders) in [(&first, 1), (&second, 2), (&first, 2), (&third, 3), (&second, 3), (&first, 4)] {
+        lab.render(json!({"targetRevision": commit})).await;
+        assert_eq!(lab.sources.counters().renders, renders);
+    }
+    let request = lab.request(json!({"targetRevision": first}));
+    lab.sources.render(&Request { freshness: Freshness::Hard(Instant::now()), ..request.clone() }).await.unwrap();
+    lab.sources.forget("web");
+    lab.sources.render(&request).await.unwrap();
+    assert_eq!(lab.sources.counters().renders, 6);
+}
+
+#[tokio::test]
+async fn a_known_listing_is_not_repeated() {
+    let lab = Lab::new();
+    let seen = vec![lab.commit(&[])];
+    let request = Request { freshness: Freshness::Known, ..lab.request(json!({})) };
+    assert_eq!(lab.sources.resolve(&request).await.unwrap(), seen);
+    lab.commit(&[]);
+    assert_eq!(lab.sources.resolve(&request).await.unwrap(), seen);
+}

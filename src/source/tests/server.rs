@@ -1,0 +1,137 @@
+//! `git upload-pack` behind a small HTTP server on loopback.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use parking_lot::Mutex;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use super::{Lab, git};
+
+/// `me:right`
+const LOGIN: &str = "Basic bWU6cmlnaHQ=";
+
+#[derive(Clone)]
+pub enum Behaviour {
+    Public,
+    /// Only for the user `me` with the password `right`.
+    Private,
+    /// A web page with this status.
+    Status(u16),
+    Redirect(String),
+}
+
+struct State {
+    repo: PathBuf,
+    tls: Option<Arc<ServerConfig>>,
+    behaviour: Mutex<Behaviour>,
+    saw_a_login: AtomicBool,
+    is_stopped: AtomicBool,
+}
+
+pub(super) struct GitServer {
+    address: SocketAddr,
+    state: Arc<State>,
+}
+
+impl GitServer {
+    pub fn start(lab: &Lab) -> Self {
+        Self::listen(lab, None)
+    }
+
+    /// With a self-signed certificate.
+    pub fn start_with_tls(lab: &Lab) -> Self {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+        #[allow(deprecated, reason = "ring is the only provider that is built")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let config = config.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key).unwrap();
+        Self::listen(lab, Some(Arc::new(config)))
+    }
+
+    fn listen(lab: &Lab, tls: Option<Arc<ServerConfig>>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (saw_a_login, is_stopped) = Default::default();
+        let behaviour = Mutex::new(Behaviour::Public);
+        let state = Arc::new(State { repo: lab.repo(), tls, behaviour, saw_a_login, is_stopped });
+        let server = Self { address: listener.local_addr().unwrap(), state: state.clone() };
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !state.is_stopped.load(SeqCst)) {
+                // A client may hang up, or distrust the certificate.
+                let _ = match state.tls.clone() {
+                    Some(tls) => state.serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream)),
+                    None => state.serve(stream),
+                };
+            }
+        });
+        server
+    }
+
+    pub fn url(&self) -> String {
+        format!("{}://{}/repo.git", if self.state.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    pub fn behave(&self, behaviour: Behaviour) {
+        *self.state.behaviour.lock() = behaviour;
+    }
+
+    pub fn saw_a_login(&self) -> bool {
+        self.state.saw_a_login.load(SeqCst)
+    }
+}
+
+impl Drop for GitServer {
+    fn drop(&mut self) {
+        self.state.is_stopped.store(true, SeqCst);
+        // Wakes the thread, so that it sees the flag.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+impl State {
+    fn serve(&self, stream: impl Read + Write) -> io::Result<()> {
+        let mut stream = BufReader::new(stream);
+        let head: Vec<String> = (&mut stream).lines().map_while(|line| line.ok().filter(|it| !it.is_empty())).collect();
+        let Some(request_line) = head.first() else { return Ok(()) };
+        let headers = || head.iter().filter_map(|line| line.split_once(": "));
+        let header = |name: &str| headers().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+        let mut request = vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
+        stream.read_exact(&mut request)?;
+        self.saw_a_login.fetch_or(header("authorization").is_some(), SeqCst);
+
+        let page = |status: u16| (status, "Content-Type: text/html".to_owned(), b"<p>Hello</p>".to_vec());
+        let behaviour = self.behaviour.lock().clone();
+        let (status, extra, body) = match behaviour {
+            Behaviour::Private if header("authorization") != Some(LOGIN) => page(401),
+            Behaviour::Status(status) => page(status),
+            Behaviour::Redirect(target) => (302, format!("Location: {target}"), Vec::new()),
+            _ if request_line.starts_with("GET") => {
+                let refs = self.upload_pack(&["--advertise-refs"], &[])?;
+                let body = [b"001e# service=git-upload-pack\n0000".to_vec(), refs].concat();
+                (200, "Content-Type: application/x-git-upload-pack-advertisement".to_owned(), body)
+            }
+            _ => {
+                (200, "Content-Type: application/x-git-upload-pack-result".to_owned(), self.upload_pack(&[], &request)?)
+            }
+        };
+        let head =
+            format!("HTTP/1.1 {status} X\r\n{extra}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+        stream.get_mut().write_all(&[head.into_bytes(), body].concat())?;
+        stream.get_mut().flush()
+    }
+
+    fn upload_pack(&self, options: &[&str], request: &[u8]) -> io::Result<Vec<u8>> {
+        let mut command = git(&self.repo);
+        command.args(["upload-pack", "--stateless-rpc"]).args(options).arg(".");
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let written = child.stdin.take().unwrap().write_all(request);
+        let output = child.wait_with_output()?;
+        written.map(|()| output.stdout)
+    }
+}

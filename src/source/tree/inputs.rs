@@ -1,0 +1,47 @@
+//! What a render read, so that another commit can be checked without rendering it.
+
+use super::Tree;
+use crate::base::fingerprint;
+use crate::source::Result;
+
+/// Something that a render asked about a path. That a path is absent is an answer too.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Question {
+    Kind(Box<str>),
+    Names(Box<str>),
+    Content(Box<str>),
+}
+
+/// The questions that a render asked, and a digest of the answers.
+#[derive(Default)]
+pub struct Inputs {
+    questions: Box<[Question]>,
+    answers: u64,
+}
+
+impl Tree<'_> {
+    /// All that has been read so far.
+    pub fn inputs(&self) -> Result<Inputs> {
+        let questions: Box<[Question]> = self.asked.borrow().iter().cloned().collect();
+        Ok(Inputs { answers: self.answers(&questions)?, questions })
+    }
+
+    /// Whether this tree gives the same answers. No file is opened.
+    pub fn agrees_with(&self, inputs: &Inputs) -> bool {
+        self.answers(&inputs.questions).is_ok_and(|answers| answers == inputs.answers)
+    }
+
+    fn answers(&self, questions: &[Question]) -> Result<u64> {
+        questions.iter().try_fold(0, |digest: u64, question| Ok(fingerprint(&(digest, self.answer(question)?))))
+    }
+
+    fn answer(&self, question: &Question) -> Result<Option<u64>> {
+        Ok(match question {
+            Question::Kind(path) => self.entry(path)?.map(|entry| fingerprint(&entry.kind)),
+            Question::Content(path) => self.entry(path)?.map(|entry| fingerprint(&(entry.kind, entry.id))),
+            Question::Names(path) => self.listing(path)?.map(|listing| {
+                fingerprint(&listing.iter().map(|(name, entry)| (name, entry.kind)).collect::<Vec<_>>())
+            }),
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! The files of one revision. A tree never leads outside itself, and it notes what is read from it.
+
+mod commit;
+mod folder;
+mod inputs;
+mod path;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+pub use commit::CommitStore;
+pub use folder::FolderStore;
+use git2::Oid;
+pub use inputs::Inputs;
+use inputs::Question;
+pub use path::{Target, clean, join};
+
+use super::{Result, SourceError};
+
+/// What a name in a folder stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    File,
+    Folder,
+    Link,
+    Submodule,
+}
+
+/// A name's kind and content.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    kind: Kind,
+    /// Zero where content has no id.
+    id: Oid,
+}
+
+type Listing = BTreeMap<String, Entry>;
+
+/// What holds the files. Each path that it is given is relative to the root and free of links.
+pub trait Store {
+    fn root(&self) -> Oid;
+
+    fn list(&self, path: &str, folder: Entry) -> Result<Listing>;
+
+    /// A file's bytes or a link's target. `None`, without reading, if there are more than `limit`.
+    fn read(&self, path: &str, entry: Entry, limit: usize) -> Result<Option<Vec<u8>>>;
+}
+
+/// One reading of a store. Paths are relative to the root, which is the empty path.
+pub struct Tree<'a> {
+    store: &'a dyn Store,
+    listings: RefCell<HashMap<String, Rc<Listing>>>,
+    asked: RefCell<BTreeSet<Question>>,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(store: &'a dyn Store) -> Self {
+        Self { store, listings: RefCell::default(), asked: RefCell::default() }
+    }
+
+    /// The names in a folder, in lexical order. The path is one that [`Self::follow`] gave, or lies under one.
+    pub fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
+        self.note(Question::Names(path.into()));
+        let listing = self.listing(path)?.ok_or_else(|| SourceError::new(format!("{path} is not a folder")))?;
+        Ok(listing.iter().map(|(name, entry)| (name.clone(), entry.kind)).collect())
+    }
+
+    /// A file's bytes, or `None` if there are more than `limit`. Links are not followed.
+    pub fn read(&self, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        self.note(Question::Content(path.into()));
+        let entry = self.entry(path)?.ok_or_else(|| SourceError::new(format!("{path} does not exist")))?;
+        self.store.read(path, entry, limit)
+    }
+
+    fn kind(&self, path: &str) -> Result<Option<Kind>> {
+        self.note(Question::Kind(path.into()));
+        Ok(self.entry(path)?.map(|entry| entry.kind))
+    }
+
+    fn note(&self, question: Question) {
+        self.asked.borrow_mut().insert(question);
+    }
+
+    fn entry(&self, path: &str) -> Result<Option<Entry>> {
+        let mut entry = Entry { kind: Kind::Folder, id: self.store.root() };
+        let mut reached = String::new();
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let child = self.children(&reached, entry)?.and_then(|listing| listing.get(name).copied());
+            let Some(child) = child else { return Ok(None) };
+            (entry, reached) = (child, join(&reached, name));
+        }
+        Ok(Some(entry))
+    }
+
+    fn listing(&self, path: &str) -> Result<Option<Rc<Listing>>> {
+        self.entry(path)?.map_or(Ok(None), |entry| self.children(path, entry))
+    }
+
+    /// Each folder is listed once, however many of its files are read.
+    fn children(&self, path: &str, entry: Entry) -> Result<Option<Rc<Listing>>> {
+        if entry.kind != Kind::Folder {
+            return Ok(None);
+        }
+        if let Some(listing) = self.listings.borrow().get(path) {
+            return Ok(Some(listing.clone()));
+        }
+        let listing = Rc::new(self.store.list(path, entry)?);
+        self.listings.borrow_mut().insert(path.to_owned(), listing.clone());
+        Ok(Some(listing))
+    }
+}
+
+/// Two names that are not UTF-8 must not become one.
+fn name_from(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), str::to_owned)
+}
