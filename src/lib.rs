@@ -10,3 +10,25 @@ pub mod base;
 pub mod manifest;
 
 pub mod api;
+
+pub mod settings;
+
+pub mod project;
+
+pub mod diff;
+
+pub mod health;
+
+pub mod sync;
+
+pub mod script;
+
+pub mod source;
+
+pub mod cluster;
+
+pub mod controller;
+
+pub mod server;
+
+pub mod cli;

@@ -145,9 +145,13 @@ impl SyncRequest {
     }
 
     pub fn selects(&self, key: &Key) -> bool {
-        let in_namespace = |namespace: &str| namespace.is_empty() || key.namespace().is_empty() || namespace == key.namespace();
+        let in_namespace =
+            |namespace: &str| namespace.is_empty() || key.namespace().is_empty() || namespace == key.namespace();
         !self.is_selective()
-            || self.resources.iter().any(|it| it.name == key.name() && key.is(&it.group, &it.kind) && in_namespace(&it.namespace))
+            || self
+                .resources
+                .iter()
+                .any(|it| it.name == key.name() && key.is(&it.group, &it.kind) && in_namespace(&it.namespace))
     }
 }
 

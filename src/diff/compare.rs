@@ -70,7 +70,9 @@ fn holds(ours: &FieldSet, target: &Value, live: &Value) -> bool {
             let mut positions = Vec::new();
             for (name, child) in ours.children() {
                 match (fields::locate(target, name), fields::locate(live, name)) {
-                    (Some(Step::Index(a)), Some(Step::Index(b))) if holds(child, &target[a], &live[b]) => positions.push((a, b)),
+                    (Some(Step::Index(a)), Some(Step::Index(b))) if holds(child, &target[a], &live[b]) => {
+                        positions.push((a, b))
+                    }
                     _ => return false,
                 }
             }

@@ -55,7 +55,9 @@ impl FieldSet {
     pub fn child(&self, value: &Value, step: &Step) -> Option<&Self> {
         match step {
             Step::Field(name) => self.field(name),
-            Step::Index(_) => self.children().find(|(name, _)| locate(value, name).as_ref() == Some(step)).map(|it| it.1),
+            Step::Index(_) => {
+                self.children().find(|(name, _)| locate(value, name).as_ref() == Some(step)).map(|it| it.1)
+            }
         }
     }
 

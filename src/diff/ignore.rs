@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::fields::FieldSet;
 use crate::api::IgnoreDifferences;
 use crate::base::glob;
+use crate::manifest::Object;
 use crate::manifest::annotation::{INSTALLATION_ID, TRACKING_ID};
 use crate::manifest::json::{self, Path, Step};
-use crate::manifest::Object;
 use crate::settings::{Settings, TrackingMethod};
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -59,7 +59,8 @@ impl<'a> Rules<'a> {
 
     /// Gives `wanted` the live value of each field that it sets and a trusted manager owns.
     pub fn trust_managers(&self, live: &Value, wanted: &mut Value) {
-        let trusted = |entry: &Value| entry["subresource"] != "status" && self.managers.iter().any(|it| entry["manager"] == *it);
+        let trusted =
+            |entry: &Value| entry["subresource"] != "status" && self.managers.iter().any(|it| entry["manager"] == *it);
         FieldSet::owned(live, trusted).copy_shared(live, wanted);
     }
 }
@@ -110,7 +111,8 @@ pub fn respect(target: &mut Value, live: &Value, in_target: Vec<Path>, in_live: 
 
 /// Status and the server's own metadata are not ours to send, and the tracking mark must stay.
 fn may_copy(path: &[Step]) -> bool {
-    let is = |at: usize, names: &[&str]| matches!(path.get(at), Some(Step::Field(name)) if names.contains(&name.as_str()));
+    let is =
+        |at: usize, names: &[&str]| matches!(path.get(at), Some(Step::Field(name)) if names.contains(&name.as_str()));
     if is(0, &["metadata"]) {
         return is(1, &["labels", "annotations", "finalizers"]) && path.len() > 2 && !is(2, &[TRACKING_ID]);
     }
@@ -158,10 +160,17 @@ mod tests {
         let settings = Settings::default();
         for (group, name, applies) in [("", "", true), ("*", "a", true), ("apps", "", false), ("", "a*", false)] {
             let rule = IgnoreDifferences {
-                group: group.into(), kind: "Config*".into(), name: name.into(), json_pointers: vec!["/data".into()],
+                group: group.into(),
+                kind: "Config*".into(),
+                name: name.into(),
+                json_pointers: vec!["/data".into()],
                 ..Default::default()
             };
-            assert_eq!(!Rules::new(&object("ConfigMap", "a", &[]), &[rule], &settings).is_empty(), applies, "{group} {name}");
+            assert_eq!(
+                !Rules::new(&object("ConfigMap", "a", &[]), &[rule], &settings).is_empty(),
+                applies,
+                "{group} {name}"
+            );
         }
     }
 

@@ -52,7 +52,8 @@ fn mask(message: &str, value: &str) -> String {
     let (mut masked, mut done) = (String::new(), 0);
     for (at, _) in message.match_indices(value) {
         let end = at + value.len();
-        let in_a_word = message[..at].ends_with(char::is_alphanumeric) || message[end..].starts_with(char::is_alphanumeric);
+        let in_a_word =
+            message[..at].ends_with(char::is_alphanumeric) || message[end..].starts_with(char::is_alphanumeric);
         if value.len() >= DISTINCTIVE_LENGTH || !in_a_word {
             masked.extend([&message[done..at], MASK]);
             done = end;
@@ -70,7 +71,10 @@ mod tests {
 
     #[test]
     fn values_are_masked_in_every_spelling_and_other_words_are_spared() {
-        let secret = patched(&object("Secret", "a", &[]), json!({"data": {"a": "aHVzaCJodXNo", "b": "aW0="}, "stringData": {"pin": 4711}}));
+        let secret = patched(
+            &object("Secret", "a", &[]),
+            json!({"data": {"a": "aHVzaCJodXNo", "b": "aW0="}, "stringData": {"pin": 4711}}),
+        );
         let message = r#"immutable: aHVzaCJodXNo, hush"hush, hush\"hush, im, Value:4711"#;
         assert_eq!(redact(message, [&secret]), format!("immutable: {MASK}, {MASK}, {MASK}, {MASK}, Value:{MASK}"));
     }

@@ -90,7 +90,8 @@ fn obstacles(live: &Value, target: &Value) -> FieldSet {
         let key = json!({"port": port["port"], "protocol": key_field(port, "protocol")});
         FieldSet::leaf(&["f:spec", "f:ports", &format!("k:{key}")])
     });
-    let strategy = switches_to_recreate(live, target).then(|| FieldSet::leaf(&["f:spec", "f:strategy", "f:rollingUpdate"]));
+    let strategy =
+        switches_to_recreate(live, target).then(|| FieldSet::leaf(&["f:spec", "f:strategy", "f:rollingUpdate"]));
     ports.chain(strategy).fold(FieldSet::default(), FieldSet::union)
 }
 
@@ -158,6 +159,9 @@ mod tests {
     fn a_port_that_someone_else_added_is_not_claimed() {
         let service = |ports| json!({"apiVersion": "v1", "kind": "Service", "spec": {"ports": ports}});
         let live = service(json!([{"name": "http", "port": 81, "protocol": "TCP"}, {"name": "theirs", "port": 9}]));
-        assert_eq!(renumbered_ports(&live, &service(json!([{"name": "http", "port": 80}]))), [&live["spec"]["ports"][0]]);
+        assert_eq!(
+            renumbered_ports(&live, &service(json!([{"name": "http", "port": 80}]))),
+            [&live["spec"]["ports"][0]]
+        );
     }
 }

@@ -208,6 +208,9 @@ mod tests {
         let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"uid": "x", "labels": null},
             "data": {"a": "b2xk", "empty": null}, "stringData": {"a": "new"}});
         normalize(&mut secret);
-        assert_eq!(secret, json!({"apiVersion": "v1", "kind": "Secret", "metadata": {}, "data": {"a": "bmV3", "empty": ""}}));
+        assert_eq!(
+            secret,
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {}, "data": {"a": "bmV3", "empty": ""}})
+        );
     }
 }

@@ -114,7 +114,9 @@ mod tests {
     fn any_stated_policy_removes_the_default() {
         assert!(has_policy(&object("Job", "a", &[]), DeletePolicy::BeforeHookCreation));
         let stated = object("Job", "a", &[("helm.sh/hook-delete-policy", "hook-failed")]);
-        assert!(has_policy(&stated, DeletePolicy::HookFailed) && !has_policy(&stated, DeletePolicy::BeforeHookCreation));
+        assert!(
+            has_policy(&stated, DeletePolicy::HookFailed) && !has_policy(&stated, DeletePolicy::BeforeHookCreation)
+        );
     }
 
     #[test]

@@ -84,6 +84,10 @@ impl Key {
         self.is("argoproj.io", "Application")
     }
 
+    pub fn is_project(&self) -> bool {
+        self.is("argoproj.io", "AppProject")
+    }
+
     /// Whether deleting this object can destroy a user's data.
     pub fn holds_data(&self) -> bool {
         self.group().is_empty() && matches!(self.kind(), "Namespace" | "PersistentVolumeClaim" | "PersistentVolume")

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::api::{Source, SourceType};
+use crate::api::{Application, Source, SourceType};
 use crate::manifest::Object;
 use crate::settings::Settings;
 
@@ -40,6 +40,16 @@ pub enum Freshness {
     Requested(Instant),
     /// As `Requested`, and no earlier render is used.
     Hard(Instant),
+}
+
+impl Request {
+    /// For the app's own sources, at their target revisions.
+    pub fn of(app: &Application, instance: String, settings: &Arc<Settings>, freshness: Freshness) -> Self {
+        let (project, namespace) = (app.spec.project_name().into(), app.spec.destination.namespace.clone());
+        let facts = AppFacts { name: app.name().into(), instance, project, namespace };
+        let sources = app.spec.all_sources().to_vec();
+        Self { app: facts, sources, revisions: Vec::new(), settings: settings.clone(), freshness }
+    }
 }
 
 impl Freshness {

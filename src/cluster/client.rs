@@ -1,0 +1,186 @@
+//! Single requests, each with a deadline and a few quick retries.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use http::{Method, Request, header};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::ApiError;
+use crate::base::text::causes;
+
+/// Longer than the server waits for admission webhooks, so that its own message arrives first.
+const DEADLINE: Duration = Duration::from_secs(45);
+const IN_FLIGHT: usize = 32;
+
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    inner: kube::Client,
+    server: String,
+    in_flight: Semaphore,
+}
+
+/// One request.
+pub struct Call {
+    method: Method,
+    path: String,
+    query: Vec<(&'static str, String)>,
+    headers: Vec<(header::HeaderName, String)>,
+    body: Vec<u8>,
+    retries: usize,
+}
+
+impl Call {
+    pub fn get(path: impl Into<String>) -> Self {
+        Self { method: Method::GET, path: path.into(), query: vec![], headers: vec![], body: vec![], retries: 3 }
+    }
+
+    pub fn post(path: String, body: &Value) -> Self {
+        Self::with_body(Method::POST, path, "application/json", body)
+    }
+
+    pub fn put(path: String, body: &Value) -> Self {
+        Self::with_body(Method::PUT, path, "application/json", body)
+    }
+
+    pub fn delete(path: String, options: &Value) -> Self {
+        Self::with_body(Method::DELETE, path, "application/json", options)
+    }
+
+    pub fn merge_patch(path: String, patch: &Value) -> Self {
+        Self::with_body(Method::PATCH, path, "application/merge-patch+json", patch)
+    }
+
+    pub fn apply(path: String, manifest: &Value) -> Self {
+        Self::with_body(Method::PATCH, path, "application/apply-patch+yaml", manifest).param("force", "true")
+    }
+
+    fn with_body(method: Method, path: String, media: &str, body: &Value) -> Self {
+        let headers = vec![(header::CONTENT_TYPE, media.to_owned())];
+        Self { method, headers, body: escape_for_yaml(body.to_string()).into_bytes(), ..Self::get(path) }
+    }
+
+    pub fn param(mut self, name: &'static str, value: &str) -> Self {
+        self.query.push((name, value.to_owned()));
+        self
+    }
+
+    pub fn manager(self, name: &str) -> Self {
+        self.param("fieldManager", name)
+    }
+
+    pub fn accept(mut self, media: &str) -> Self {
+        self.headers.push((header::ACCEPT, media.to_owned()));
+        self
+    }
+
+    pub fn impersonate(mut self, user: Option<&str>) -> Self {
+        self.headers.extend(user.map(|user| (header::HeaderName::from_static("impersonate-user"), user.to_owned())));
+        self
+    }
+
+    /// For a caller that has its own way of trying again.
+    pub fn once(self) -> Self {
+        Self { retries: 0, ..self }
+    }
+
+    fn request(&self) -> Result<Request<kube::client::Body>, ApiError> {
+        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
+        let start = Request::builder().method(&self.method).uri(uri);
+        let request = self.headers.iter().fold(start, |request, (name, value)| request.header(name, value));
+        request.body(self.body.clone().into()).map_err(|error| ApiError::Refused {
+            code: 400,
+            reason: "BadRequest".into(),
+            message: format!("the request cannot be made: {error}"),
+        })
+    }
+}
+
+/// The server reads an apply as YAML, which refuses or rewrites a few characters that JSON leaves bare.
+fn escape_for_yaml(json: String) -> String {
+    let is_special =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if !json.contains(is_special) {
+        return json;
+    }
+    json.chars().fold(String::new(), |mut escaped, c| {
+        if is_special(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
+        }
+        escaped
+    })
+}
+
+impl Client {
+    pub(super) fn new(inner: kube::Client, server: String) -> Self {
+        Self(Arc::new(Shared { inner, server, in_flight: Semaphore::new(IN_FLIGHT) }))
+    }
+
+    /// The API server's address.
+    pub fn server(&self) -> &str {
+        &self.0.server
+    }
+
+    pub(super) fn kube(&self) -> kube::Client {
+        self.0.inner.clone()
+    }
+
+    /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
+    pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
+        let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_factor(3.0);
+        let attempt = || self.attempt(&call);
+        let is_brief = |error: &ApiError| error.is_outage() && *error != ApiError::ReadOnly;
+        attempt.retry(pauses.with_max_times(call.retries)).when(is_brief).await
+    }
+
+    async fn attempt<T: DeserializeOwned>(&self, call: &Call) -> Result<T, ApiError> {
+        let _permit = self.0.in_flight.acquire().await;
+        let request = call.request()?;
+        let exchange = async {
+            let reply = self.0.inner.send(request).await?;
+            Ok((reply.status(), reply.into_body().collect_bytes().await?))
+        };
+        let Ok(answer) = tokio::time::timeout(DEADLINE, exchange).await else {
+            let (server, seconds) = (self.server(), DEADLINE.as_secs());
+            return Err(ApiError::Unreachable(format!("the API server at {server} did not answer in {seconds} s")));
+        };
+        let (status, body) = answer.map_err(|error| self.explain(error))?;
+        if !status.is_success() {
+            return Err(ApiError::from_reply(status.as_u16(), &body));
+        }
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    pub(super) fn explain(&self, error: kube::Error) -> ApiError {
+        match error {
+            kube::Error::Api(status) => {
+                ApiError::Refused { code: status.code, reason: status.reason, message: status.message }
+            }
+            kube::Error::SerdeError(error) => error.into(),
+            other => {
+                ApiError::Unreachable(format!("cannot reach the API server at {}: {}", self.server(), causes(&other)))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn characters_that_yaml_would_rewrite_are_sent_escaped() {
+        let value = serde_json::json!({"text": "a\u{85}b\u{7f}c\u{2028}é"});
+        let sent = escape_for_yaml(value.to_string());
+        assert_eq!(sent, "{\"text\":\"a\\u0085b\\u007fc\\u2028é\"}");
+        assert_eq!(serde_json::from_str::<Value>(&sent).unwrap(), value);
+    }
+}

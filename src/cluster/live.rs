@@ -1,0 +1,315 @@
+//! The cache of live objects. A kind is watched for as long as some app takes an interest in it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::task::AbortHandle;
+
+use super::store::{Sighting, Store, Ticket, Version};
+use super::{ApiError, Change, Cluster, Kind, Raw, Selection, watch};
+use crate::base::fingerprint;
+use crate::diff::tracking;
+use crate::manifest::{Gvk, Key, Object};
+use crate::settings::Tracking;
+
+const LIST_DEADLINE: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub(super) struct Stores {
+    watched: Mutex<HashMap<Gvk, Weak<Watched>>>,
+    /// The API groups that each reader depends on, served or not.
+    groups: Mutex<HashMap<u64, (HashSet<String>, Arc<Notify>)>>,
+}
+
+pub(super) struct Watched {
+    kind: Arc<Kind>,
+    tracking: Tracking,
+    state: Mutex<State>,
+    readiness: tokio::sync::watch::Sender<Readiness>,
+    task: OnceLock<AbortHandle>,
+}
+
+#[derive(Default)]
+struct State {
+    store: Store,
+    readers: HashMap<u64, Reader>,
+}
+
+struct Reader {
+    app: u64,
+    keys: HashSet<Key>,
+    wake: Arc<Notify>,
+}
+
+#[derive(Clone, PartialEq)]
+enum Readiness {
+    Listing,
+    Ready,
+    Failed(ApiError),
+    /// The server no longer has the kind. This is final.
+    Unserved,
+}
+
+/// Objects of these kinds are often large and mostly foreign, so only their metadata is watched.
+fn is_big(gvk: &Gvk) -> bool {
+    matches!(
+        (gvk.group.as_str(), gvk.kind.as_str()),
+        ("", "Secret" | "ConfigMap") | ("apiextensions.k8s.io", "CustomResourceDefinition")
+    )
+}
+
+impl Stores {
+    pub(super) fn get(&self, gvk: &Gvk) -> Option<Arc<Watched>> {
+        self.watched.lock().get(gvk)?.upgrade()
+    }
+
+    pub(super) fn wake_group(&self, group: &str) {
+        self.groups
+            .lock()
+            .values()
+            .filter(|(groups, _)| groups.contains(group))
+            .for_each(|(_, wake)| wake.notify_one());
+    }
+
+    fn open(&self, cluster: &Cluster, kind: &Arc<Kind>, tracking: &Tracking) -> Arc<Watched> {
+        let mut all = self.watched.lock();
+        let fits = |it: &Arc<Watched>| {
+            it.kind == *kind && it.tracking == *tracking && *it.readiness.borrow() != Readiness::Unserved
+        };
+        if let Some(watched) = all.get(&kind.gvk).and_then(Weak::upgrade).filter(fits) {
+            return watched;
+        }
+        let watched = Arc::new(Watched {
+            kind: kind.clone(),
+            tracking: tracking.clone(),
+            state: Mutex::default(),
+            readiness: tokio::sync::watch::Sender::new(Readiness::Listing),
+            task: OnceLock::new(),
+        });
+        watched.state.lock().store.begin_list();
+        let selection = Selection { metadata_only: is_big(&kind.gvk), ..Selection::default() };
+        let (mut changes, weak) = (watch(&cluster.client, kind, selection), Arc::downgrade(&watched));
+        all.insert(kind.gvk.clone(), weak.clone());
+        let task = tokio::spawn(async move {
+            while let Some(change) = changes.next().await
+                && weak.upgrade().is_some_and(|watched| watched.take(change))
+            {}
+        });
+        let _ = watched.task.set(task.abort_handle());
+        watched
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.task.get().inspect(|task| task.abort());
+    }
+}
+
+impl Watched {
+    /// Returns whether to go on watching.
+    fn take(&self, change: Change) -> bool {
+        match change {
+            Change::Relisting => {
+                let mut state = self.state.lock();
+                state.store.begin_list();
+                // After a failure, readers keep getting the error and do not wait for each new try.
+                if *self.readiness.borrow() == Readiness::Ready {
+                    self.readiness.send_replace(Readiness::Listing);
+                }
+            }
+            Change::Listed(raw) => self.put(&raw, false),
+            Change::Put(raw) => self.put(&raw, true),
+            Change::Removed(raw) => {
+                let (key, mut state) = (self.kind.key(raw.namespace(), raw.name()), self.state.lock());
+                let app = state.store.remove(&key, Version::of(raw.resource_version()));
+                state.wake(&key, [app, None]);
+            }
+            Change::Ready => {
+                self.state.lock().store.end_list();
+                self.announce(Readiness::Ready);
+            }
+            Change::Failed(error) if error.is_not_found() => {
+                self.announce(Readiness::Unserved);
+                return false;
+            }
+            Change::Failed(error) => {
+                tracing::debug!("watching {}: {error}", self.kind.gvk);
+                if *self.readiness.borrow() != Readiness::Ready {
+                    self.announce(Readiness::Failed(error));
+                }
+            }
+        }
+        true
+    }
+
+    fn announce(&self, readiness: Readiness) {
+        let state = self.state.lock();
+        let old = self.readiness.send_replace(readiness.clone());
+        // A reader of a kind that was never served has just been told so. Waking it would only repeat that.
+        if old != readiness && (old, readiness) != (Readiness::Listing, Readiness::Unserved) {
+            state.readers.values().for_each(|reader| reader.wake.notify_one());
+        }
+    }
+
+    fn put(&self, raw: &Raw, wakes: bool) {
+        let (key, version) = (self.kind.key(raw.namespace(), raw.name()), Version::of(raw.resource_version()));
+        if self.state.lock().store.has(&key, version) {
+            return;
+        }
+        // An object that cannot be read is left to a GET, which fails for the app that wants it and for no other.
+        let object = raw.object(&self.kind).ok();
+        let app = object.as_ref().and_then(|it| tracking::manager_of(it, &self.tracking)).map(fingerprint);
+        let object = object.filter(|_| !is_big(&self.kind.gvk));
+        let mut state = self.state.lock();
+        let old_app = state.store.put(Sighting { key: key.clone(), uid: fingerprint(raw.uid()), version, app, object });
+        if wakes {
+            state.wake(&key, [app, old_app]);
+        }
+    }
+
+    pub(super) fn ticket(&self, key: &Key) -> Ticket {
+        self.state.lock().store.ticket(key)
+    }
+
+    /// Takes in the answer to a request. The watch's echo of it will wake nobody, so other readers are woken here.
+    pub(super) fn absorb(&self, ticket: Ticket, key: &Key, answer: Option<&Object>) {
+        let mut state = self.state.lock();
+        let Some(object) = answer else { return state.store.absorb_absence(ticket, key) };
+        let (version, app) =
+            (Version::of(object.resource_version()), tracking::manager_of(object, &self.tracking).map(fingerprint));
+        let old_app = state.store.app_at(key);
+        let is_news = state.store.ticket(key).is_before(version);
+        let sighting =
+            Sighting { key: key.clone(), uid: fingerprint(object.uid()), version, app, object: Some(object.clone()) };
+        state.store.absorb(ticket, sighting);
+        if is_news {
+            state.wake(key, [app, old_app]);
+        }
+    }
+
+    fn enrol(&self, id: u64, reader: Option<Reader>) {
+        let State { store, readers } = &mut *self.state.lock();
+        let old = readers.remove(&id).map(|old| old.keys).unwrap_or_default();
+        let none = HashSet::new();
+        let new = reader.as_ref().map_or(&none, |reader| &reader.keys);
+        new.difference(&old).for_each(|key| store.want(key));
+        old.difference(new).for_each(|key| store.unwant(key));
+        readers.extend(reader.map(|reader| (id, reader)));
+    }
+
+    async fn read(&self, id: u64) -> Result<Vec<(Key, Option<Object>)>, ApiError> {
+        let mut readiness = self.readiness.subscribe();
+        loop {
+            {
+                let state = self.state.lock();
+                match &*readiness.borrow_and_update() {
+                    Readiness::Listing => {}
+                    Readiness::Failed(error) => return Err(error.clone()),
+                    Readiness::Unserved => return Err(ApiError::Unreachable("the kind is no longer served".into())),
+                    Readiness::Ready => {
+                        return Ok(state
+                            .readers
+                            .get(&id)
+                            .map(|it| state.store.read(&it.keys, it.app))
+                            .unwrap_or_default());
+                    }
+                }
+            }
+            if tokio::time::timeout(LIST_DEADLINE, readiness.changed()).await.is_err() {
+                return Err(ApiError::Unreachable(format!("no answer in {} s", LIST_DEADLINE.as_secs())));
+            }
+        }
+    }
+}
+
+impl State {
+    fn wake(&self, key: &Key, apps: [Option<u64>; 2]) {
+        let concerned = |reader: &&Reader| apps.contains(&Some(reader.app)) || reader.keys.contains(key);
+        self.readers.values().filter(concerned).for_each(|reader| reader.wake.notify_one());
+    }
+}
+
+/// One app's view of the cluster. It is woken when anything that it last read changes.
+pub struct Interest {
+    cluster: Arc<Cluster>,
+    id: u64,
+    app: u64,
+    wake: Arc<Notify>,
+    watched: Vec<Arc<Watched>>,
+}
+
+impl Interest {
+    pub fn new(cluster: Arc<Cluster>, instance: &str, wake: Arc<Notify>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            cluster,
+            id: NEXT.fetch_add(1, Ordering::Relaxed),
+            app: fingerprint(instance),
+            wake,
+            watched: Vec::new(),
+        }
+    }
+
+    /// Wakes the app when the kinds of these API groups change.
+    pub fn depend_on(&self, groups: HashSet<String>) {
+        self.cluster.stores.groups.lock().insert(self.id, (groups, self.wake.clone()));
+    }
+
+    /// The objects at these keys, and all others of these kinds that the app tracks.
+    pub async fn read(
+        &mut self,
+        wanted: Vec<(Arc<Kind>, HashSet<Key>)>,
+        tracking: &Tracking,
+    ) -> Result<BTreeMap<Key, Object>, ApiError> {
+        let (mut unread, mut asked, mut watched) = (Vec::new(), HashMap::new(), Vec::new());
+        for (kind, keys) in wanted {
+            asked.extend(keys.iter().map(|key| (key.clone(), kind.clone())));
+            if kind.watchable {
+                let store = self.cluster.stores.open(&self.cluster, &kind, tracking);
+                store.enrol(self.id, Some(Reader { app: self.app, keys, wake: self.wake.clone() }));
+                watched.push(store);
+            } else {
+                unread.extend(keys.into_iter().map(|key| (kind.clone(), key)));
+            }
+        }
+        for old in std::mem::replace(&mut self.watched, watched) {
+            if !self.watched.iter().any(|kept| Arc::ptr_eq(kept, &old)) {
+                old.enrol(self.id, None);
+            }
+        }
+        let mut found = BTreeMap::new();
+        for store in &self.watched {
+            let objects = store.read(self.id).await.map_err(|error| {
+                self.cluster.discovery.forget(&store.kind.gvk.group);
+                error.during(format_args!("listing {}", store.kind.gvk))
+            })?;
+            // Where an app uses two versions of a kind, each object is read in its manifest's.
+            for (key, object) in
+                objects.into_iter().filter(|(key, _)| asked.get(key).is_none_or(|it| *it == store.kind))
+            {
+                match object {
+                    Some(object) => drop(found.insert(key, object)),
+                    None => unread.push((store.kind.clone(), key)),
+                }
+            }
+        }
+        let cluster = &*self.cluster;
+        let get = |(kind, key): (Arc<Kind>, Key)| async move { cluster.objects().get(&kind, &key).await };
+        let fetched: Vec<_> = stream::iter(unread).map(get).buffer_unordered(8).try_collect().await?;
+        found.extend(fetched.into_iter().flatten().map(|object| (object.key().clone(), object)));
+        Ok(found)
+    }
+}
+
+impl Drop for Interest {
+    fn drop(&mut self) {
+        self.watched.iter().for_each(|store| store.enrol(self.id, None));
+        self.cluster.stores.groups.lock().remove(&self.id);
+    }
+}

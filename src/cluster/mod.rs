@@ -1,0 +1,47 @@
+//! Talking to Kubernetes: discovery, the cache of live objects, and writes.
+
+mod client;
+mod connect;
+mod discovery;
+mod error;
+mod live;
+mod objects;
+mod store;
+mod sweep;
+mod watch;
+
+use std::sync::Arc;
+
+pub use client::{Call, Client};
+pub use connect::{ConnectError, connect};
+pub use discovery::{Discovery, Kind};
+pub use error::ApiError;
+pub use live::Interest;
+pub use objects::{Mode, OWN_MANAGER, Objects};
+pub use store::Version;
+pub use watch::{Change, Raw, Selection, watch};
+
+/// One cluster, and what is known of it.
+pub struct Cluster {
+    pub client: Client,
+    pub discovery: Discovery,
+    stores: live::Stores,
+    strays: sweep::Strays,
+}
+
+impl Cluster {
+    pub fn new(client: Client) -> Arc<Self> {
+        let discovery = Discovery::new(client.clone());
+        Arc::new(Self { client, discovery, stores: live::Stores::default(), strays: sweep::Strays::default() })
+    }
+
+    /// Reads and writes as Skiff itself.
+    pub fn objects(&self) -> Objects<'_> {
+        Objects::new(self, None)
+    }
+
+    /// Writes as this user, if one is given.
+    pub fn objects_as<'a>(&'a self, user: Option<&'a str>) -> Objects<'a> {
+        Objects::new(self, user)
+    }
+}

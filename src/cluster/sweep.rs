@@ -1,0 +1,124 @@
+//! One-off looks at kinds that are not watched, by metadata only.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::{StreamExt, stream};
+use serde::Deserialize;
+
+use super::{ApiError, Call, Cluster, Kind, Raw};
+use crate::api::IN_CLUSTER_SERVER;
+use crate::diff::tracking;
+use crate::manifest::{Gvk, Key, Object};
+use crate::settings::Settings;
+
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+/// Owners of owners are followed this far.
+const OWNER_DEPTH: usize = 8;
+
+/// The kinds in which each app tracks objects, as of the last sweep.
+#[derive(Default)]
+pub(super) struct Strays(tokio::sync::Mutex<Option<(Instant, KindsByApp)>>);
+
+type KindsByApp = Arc<HashMap<String, BTreeSet<Gvk>>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Page {
+    items: Option<Vec<Raw>>,
+    metadata: Continuation,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Continuation {
+    r#continue: String,
+}
+
+impl Cluster {
+    /// The kinds in which each app tracks objects, from a sweep that began after `since`.
+    pub async fn tracked_kinds(&self, settings: &Settings, since: Instant) -> Result<KindsByApp, ApiError> {
+        let mut last = self.strays.0.lock().await;
+        if let Some((_, kinds)) = last.as_ref().filter(|(began, _)| *began >= since) {
+            return Ok(kinds.clone());
+        }
+        let (began, mut kinds) = (Instant::now(), HashMap::<String, BTreeSet<Gvk>>::new());
+        let mark = |object: Object| Some((tracking::manager_of(&object, &settings.tracking)?.to_owned(), object.gvk()));
+        for (app, gvk) in self.sweep(settings, None, mark).await? {
+            kinds.entry(app).or_default().insert(gvk);
+        }
+        Ok(last.insert((began, Arc::new(kinds))).1.clone())
+    }
+
+    /// What `pick` makes of each object of every kind, in one namespace or everywhere.
+    pub async fn sweep<T: Send>(
+        &self,
+        settings: &Settings,
+        namespace: Option<&str>,
+        pick: impl Fn(Object) -> Option<T> + Sync,
+    ) -> Result<Vec<T>, ApiError> {
+        let mut kinds = self.discovery.all().await?;
+        kinds.retain(|it| !settings.is_excluded(&it.gvk.group, &it.gvk.kind, IN_CLUSTER_SERVER));
+        kinds.retain(|it| it.namespaced || namespace.is_none());
+        let pick = &pick;
+        let list = |kind: Arc<Kind>| async move { self.list(&kind, namespace.unwrap_or_default(), pick).await };
+        let (mut lists, mut found) = (stream::iter(kinds).map(list).buffer_unordered(2), Vec::new());
+        while let Some(list) = lists.next().await {
+            match list {
+                Ok(picked) => found.extend(picked),
+                Err(error) if error.is_interruption() && error.code() != Some(429) => return Err(error),
+                // A kind that cannot be listed hides its strays, which are then left alone.
+                Err(error) => tracing::debug!("{error}"),
+            }
+        }
+        Ok(found)
+    }
+
+    /// Every object whose deletion the garbage collector would pass on to a Namespace or volume, with that victim.
+    pub async fn owners_of_data(&self) -> Result<HashMap<Key, Key>, ApiError> {
+        let kinds = [
+            Kind::known("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true),
+            Kind::known("", "v1", "PersistentVolume", "persistentvolumes", false),
+            Kind::known("", "v1", "Namespace", "namespaces", false),
+        ];
+        let (mut owners, mut owned) = (HashMap::new(), Vec::new());
+        for kind in &kinds {
+            owned.extend(self.list(kind, "", &|it| (!it.owners().is_empty()).then(|| (it.key().clone(), it))).await?);
+        }
+        for _ in 0..OWNER_DEPTH {
+            for (victim, object) in std::mem::take(&mut owned) {
+                for owner in object.owners() {
+                    let Some(kind) = self.discovery.find_any_version(&owner.gvk()).await? else { continue };
+                    let key = kind.key(object.key().namespace(), &owner.name);
+                    if owners.insert(key.clone(), victim.clone()).is_none() {
+                        owned.extend(self.objects().get(&kind, &key).await?.map(|owner| (victim.clone(), owner)));
+                    }
+                }
+            }
+        }
+        Ok(owners)
+    }
+
+    async fn list<T>(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        pick: &impl Fn(Object) -> Option<T>,
+    ) -> Result<Vec<T>, ApiError> {
+        let (mut found, mut position) = (Vec::new(), String::new());
+        loop {
+            let call = Call::get(kind.collection(namespace)).accept(METADATA_LIST).param("limit", "200");
+            let call = if position.is_empty() { call } else { call.param("continue", &position) };
+            let page: Page =
+                self.client.send(call).await.map_err(|error| error.during(format_args!("listing {}", kind.gvk)))?;
+            for raw in page.items.unwrap_or_default() {
+                found.extend(pick(raw.object(kind)?));
+            }
+            position = page.metadata.r#continue;
+            if position.is_empty() {
+                return Ok(found);
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Starts automated syncs and self-heals.
+
+use std::sync::atomic::Ordering;
+
+use super::compare::Comparison;
+use super::scope::Scope;
+use super::{Interrupt, Pass};
+use crate::api::{ConditionType, Operation, same_sources};
+use crate::base::{Time, fingerprint};
+use crate::diff::targets;
+use crate::manifest::hook;
+use crate::project::SyncKind;
+use crate::source::Rendered;
+use crate::sync::auto::{self, Decision, Situation};
+use crate::sync::options::{Options, SYNC_ON_HOOK_CHANGE};
+use crate::sync::{dependencies, operation, status};
+
+impl Pass<'_> {
+    /// Begins a sync if one is due. If one is running, returns the sync that should take its place, if any.
+    pub(super) async fn automate(
+        &mut self,
+        scope: &Scope,
+        comparison: &Comparison,
+    ) -> Result<Option<Operation>, Interrupt> {
+        let is_running = operation::is_running(&self.draft.app);
+        let insist = if is_running {
+            self.is_outdated(scope, comparison).await
+        } else {
+            self.hooks_changed(scope, comparison).await
+        };
+        let (mut refusal, mut dependency, mut start) = (None, None, None);
+        if insist || !is_running {
+            match self.decide(scope, comparison, insist) {
+                Decision::Rest => {}
+                Decision::Later(time) => self.memory.wake_at(Some(time)),
+                Decision::Refuse(message, again) => {
+                    refusal = Some(message);
+                    self.memory.wake_at(again);
+                }
+                Decision::Start(operation) => {
+                    dependency = self.unmet_dependency(&operation);
+                    start = Some(*operation).filter(|_| dependency.is_none());
+                }
+            }
+        }
+        let (status, now) = (&mut self.draft.app.status, Time::now());
+        status::set_condition(status, ConditionType::SyncError, refusal, now);
+        status::set_condition(status, ConditionType::DependencyWarning, dependency, now);
+        let Some(operation) = start.take_if(|_| !is_running) else { return Ok(start) };
+        if operation::is_running(&self.draft.saved) {
+            // The last operation's end is recorded before the next one takes its place.
+            self.save().await?;
+        }
+        if let Some(heal) = operation.sync.as_ref().filter(|sync| sync.is_selective()) {
+            let healed = comparison.inventory.entries.iter().filter(|it| it.modified && heal.selects(it.key()));
+            self.memory.fights.note_heal(healed, now);
+        }
+        self.begin(operation);
+        Ok(None)
+    }
+
+    fn decide(&mut self, scope: &Scope, comparison: &Comparison, insist: bool) -> Decision {
+        let Comparison { rendered, targets, inventory, hold } = comparison;
+        let (app, now) = (&self.draft.app, Time::now());
+        let decision = auto::decide(&Situation {
+            app,
+            inventory,
+            revisions: &rendered.revisions,
+            hold: hold.as_ref(),
+            insist,
+            now,
+        });
+        if !matches!(decision, Decision::Start(_)) {
+            return decision;
+        }
+        if let Some(rival) = auto::rival_controller(&targets.objects, &self.controller.config.namespace) {
+            let message = format!(
+                "Skipping the automated sync: {} would start Argo CD's controller beside Skiff. Remove it from the \
+                 source, or sync by hand to go back to Argo CD",
+                rival.key().describe()
+            );
+            return Decision::Refuse(message, None);
+        }
+        let window = scope.project.window(app, &scope.cluster_id, SyncKind { manual: false, started_at: None }, now);
+        match (window.open, window.problems.is_empty()) {
+            (true, _) => decision,
+            (false, true) => window.changes_at.map_or(Decision::Rest, Decision::Later),
+            (false, false) => Decision::Refuse(window.problems.join("; "), window.changes_at),
+        }
+    }
+
+    /// A self-heal waits for no other app.
+    fn unmet_dependency(&self, operation: &Operation) -> Option<String> {
+        operation.sync.as_ref().filter(|sync| !sync.is_selective())?;
+        // Set before the others are read, so that no change of theirs is missed.
+        self.handle.follows_others.store(true, Ordering::Relaxed);
+        dependencies::unmet(&self.draft.app, |name| self.controller.apps.find(name))
+    }
+
+    /// Whether the running sync is an automated one, of something that renders differently from the newest.
+    async fn is_outdated(&mut self, scope: &Scope, comparison: &Comparison) -> bool {
+        let app = &self.draft.app;
+        let Some(state) = app.status.operation_state.as_ref().filter(|it| it.operation.initiated_by.automated) else {
+            return false;
+        };
+        let Some(request) = state.operation.sync.as_ref().filter(|_| app.spec.automated().is_some()) else {
+            return false;
+        };
+        let (sources, revisions) = match &state.sync_result {
+            Some(result) => (result.all_sources(), result.all_revisions()),
+            None => (request.all_sources(), request.all_revisions()),
+        };
+        if revisions.is_empty()
+            || (revisions == comparison.rendered.revisions && same_sources(sources, app.spec.all_sources()))
+        {
+            return false;
+        }
+        let digest = match &self.memory.attempt {
+            Some(attempt) => Some(attempt.rendered.digest),
+            None => self
+                .memory
+                .manifests
+                .at(&self.controller.sources, scope, app, sources, revisions)
+                .await
+                .ok()
+                .map(|it| it.digest),
+        };
+        digest != Some(comparison.rendered.digest)
+    }
+
+    async fn hooks_changed(&mut self, scope: &Scope, comparison: &Comparison) -> bool {
+        let app = &self.draft.app;
+        let is_asked =
+            app.spec.automated().is_some() && Options(&app.spec.sync_policy.sync_options).has(SYNC_ON_HOOK_CHANGE);
+        let Some(last) = app.status.history.last().filter(|_| is_asked) else { return false };
+        let inputs = fingerprint(&(last.id, last.all_revisions(), comparison.rendered.digest));
+        if let Some((_, changed)) = self.memory.hook_change.filter(|(known, _)| *known == inputs) {
+            return changed;
+        }
+        let hooks = |rendered: &Rendered| targets::digest(rendered.objects.iter().filter(|it| hook::is_hook(it)));
+        let old = self
+            .memory
+            .manifests
+            .at(&self.controller.sources, scope, app, last.all_sources(), last.all_revisions())
+            .await;
+        // A revision that was pushed away cannot be compared with, and one sync too many does less harm.
+        let changed =
+            old.map_or(!comparison.inventory.hooks.is_empty(), |old| hooks(&old) != hooks(&comparison.rendered));
+        self.memory.hook_change = Some((inputs, changed));
+        changed
+    }
+}

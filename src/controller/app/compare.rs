@@ -1,0 +1,298 @@
+//! The comparison: renders, reads the cluster, and writes what it finds into the draft's status.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use super::scope::{Scope, Scoped};
+use super::verdicts::Judge;
+use super::{Interrupt, Pass, RECHECK, manifests, view};
+use crate::api::ConditionType::{self, *};
+use crate::api::{ComparedTo, Condition, HealthStatus, Pinned, SyncReport, SyncStatus};
+use crate::base::{Time, fingerprint};
+use crate::cluster::ApiError;
+use crate::diff::targets::Targets;
+use crate::manifest::annotation::REFRESH;
+use crate::manifest::{Gvk, Key};
+use crate::script::ScriptError;
+use crate::source::{Freshness, Rendered};
+use crate::sync::guard::Hold;
+use crate::sync::inventory::{Inventory, Role};
+use crate::sync::options::Options;
+use crate::sync::{auto, cascade, lint, operation, status};
+
+/// The conditions that each comparison finds anew.
+const FINDINGS: &[ConditionType] = &[
+    ComparisonError,
+    ConfigurationWarning,
+    DryRunWarning,
+    ExcludedResourceWarning,
+    FieldConflictWarning,
+    InvalidSpecError,
+    OrphanedResourceWarning,
+    RepeatedResourceWarning,
+    SharedResourceWarning,
+    UnknownError,
+    UnknownFieldWarning,
+];
+
+/// A comparison that a sync may be started from.
+pub struct Comparison {
+    pub rendered: Rendered,
+    pub targets: Arc<Targets>,
+    pub inventory: Inventory,
+    pub hold: Option<Hold>,
+}
+
+/// Why manifests and live objects could not be paired.
+pub enum Failure {
+    Interrupt(ApiError),
+    Error(Condition),
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        match error.is_interruption() {
+            true => Self::Interrupt(error),
+            false => Self::Error(Condition::new(ComparisonError, format!("Failed to load live state: {error}"))),
+        }
+    }
+}
+
+impl Failure {
+    pub fn of_source(error: impl std::fmt::Display) -> Self {
+        Self::Error(Condition::new(ComparisonError, format!("Failed to load target state: {error}")))
+    }
+}
+
+impl Pass<'_> {
+    /// `None` if an error stands.
+    pub(super) async fn compare(&mut self, scope: &Scoped) -> Result<Option<Comparison>, Interrupt> {
+        let spec = &self.draft.app.spec;
+        let objections =
+            scope.as_ref().map_or_else(|why| vec![why.to_string()], |it| it.objections(spec.all_sources()));
+        let mut found: Vec<Condition> =
+            lint::spec(spec).into_iter().map(|it| Condition::new(ConfigurationWarning, it)).collect();
+        let comparison = match scope {
+            Ok(scope) if objections.is_empty() => self.compare_valid(scope, &mut found).await?,
+            _ => {
+                found.extend(objections.into_iter().map(|it| Condition::new(InvalidSpecError, it)));
+                self.memory.manifests.forget();
+                self.report_sync(SyncStatus::Unknown, &[]);
+                status::set_health(&mut self.draft.app.status, HealthStatus::Unknown, Time::now());
+                None
+            }
+        };
+        let has_error = found.iter().any(|it| matches!(it.kind, ComparisonError | InvalidSpecError));
+        status::set_conditions(&mut self.draft.app.status, FINDINGS, found, Time::now());
+        self.consume_refresh();
+        Ok(comparison.filter(|_| !has_error))
+    }
+
+    pub(super) fn consume_refresh(&mut self) {
+        let app = &mut self.draft.app;
+        if app.metadata.annotations.as_mut().and_then(|all| all.remove(REFRESH)).is_some() {
+            app.status.reconciled_at = Some(Time::now());
+        }
+    }
+
+    async fn compare_valid(
+        &mut self,
+        scope: &Scope,
+        found: &mut Vec<Condition>,
+    ) -> Result<Option<Comparison>, Interrupt> {
+        found.extend(scope.settings.problems.iter().map(|it| Condition::new(ConfigurationWarning, it)));
+        let mut revisions = Vec::new();
+        match self.survey(scope, &mut revisions, found).await {
+            Ok(comparison) => Ok(Some(comparison)),
+            Err(Failure::Interrupt(error)) => Err(error.into()),
+            Err(Failure::Error(condition)) => {
+                if condition.message.starts_with("Failed to load live") {
+                    self.memory.wake_in(RECHECK);
+                }
+                found.push(condition);
+                self.report_sync(SyncStatus::Unknown, &revisions);
+                self.report_health_alone(scope).await;
+                Ok(None)
+            }
+        }
+    }
+
+    async fn survey(
+        &mut self,
+        scope: &Scope,
+        revisions: &mut Vec<String>,
+        found: &mut Vec<Condition>,
+    ) -> Result<Comparison, Failure> {
+        self.heed_refresh(scope).await?;
+        let rendered = self.render(scope).await.map_err(|error| {
+            revisions.clone_from(&error.revisions);
+            Failure::of_source(error)
+        })?;
+        revisions.clone_from(&rendered.revisions);
+        self.check_expressions().await?;
+        let targets = self.memory.targets.get(scope, &rendered).await?;
+        let kinds = self.known_kinds();
+        let mut inventory = view::inventory(&mut self.memory.interest, scope, &targets.objects, kinds).await?;
+        let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+
+        let before = &self.draft.saved.status;
+        let is_unchanged = before.sync.as_ref().is_some_and(|sync| sync.all_revisions() == rendered.revisions);
+        let was_synced = |key: &Key| {
+            is_unchanged && before.resources.iter().any(|it| it.status == Some(SyncStatus::Synced) && it.key() == *key)
+        };
+        found.extend(self.judge(scope).judge(&mut inventory, was_synced).await?);
+        if examination.is_incomplete || self.memory.verdicts.has_outage() {
+            self.memory.wake_in(RECHECK);
+        }
+        self.mark_claims(&mut inventory);
+        let hold = self.hold(scope, &inventory, false).await?;
+        let (fights, until) = self.memory.fights.warnings(Time::now());
+        self.memory.wake_at(until);
+
+        let app = &self.draft.app;
+        found.extend(inventory.shared(
+            &scope.instance,
+            &format!("{}/{}", app.namespace(), app.name()),
+            &scope.settings.tracking,
+        ));
+        found.extend(rendered.warnings.iter().map(|it| Condition::new(ConfigurationWarning, it)));
+        found.extend(examination.error.map(|it| Condition::new(ComparisonError, it)));
+        found.extend(targets.conditions.iter().cloned().chain(fights));
+        found.extend(self.orphans(scope, &inventory).await?);
+        let comparison = Comparison { rendered, targets, inventory, hold };
+        self.report(&comparison);
+        if !operation::is_running(&self.draft.app) && !operation::is_running(&self.draft.saved) {
+            self.memory.targets.keep_only(&comparison.targets);
+            self.memory.verdicts.keep_only(&comparison.targets.objects);
+            self.release_leftover_hooks(scope, &comparison.inventory).await?;
+        }
+        Ok(comparison)
+    }
+
+    pub(super) fn judge<'a>(&'a self, scope: &'a Scope) -> Judge<'a> {
+        Judge { controller: self.controller, scope, app: &self.draft.app, verdicts: &self.memory.verdicts }
+    }
+
+    pub(super) fn known_kinds(&self) -> BTreeSet<Gvk> {
+        let mut kinds = view::recorded_kinds(&self.draft.app);
+        kinds.extend(view::recorded_kinds(&self.draft.saved));
+        kinds.extend(self.handle.strays.lock().iter().cloned());
+        kinds
+    }
+
+    async fn heed_refresh(&mut self, scope: &Scope) -> Result<(), ApiError> {
+        if self.handle.is_behind.swap(false, Ordering::Relaxed) {
+            self.memory.manifests.ask(Freshness::Known);
+        }
+        let (now, Some(level)) = (Instant::now(), self.draft.app.annotation(REFRESH)) else { return Ok(()) };
+        self.memory.orphans = None;
+        self.memory.verdicts.forget_refusals();
+        if level != "hard" {
+            self.memory.manifests.ask(Freshness::Requested(now));
+            return Ok(());
+        }
+        self.memory.manifests.ask(Freshness::Hard(now));
+        self.memory.verdicts.forget_all();
+        self.memory.vitals = Default::default();
+        self.sweep_for_strays(scope).await
+    }
+
+    pub(super) async fn sweep_for_strays(&self, scope: &Scope) -> Result<(), ApiError> {
+        let kinds = scope.cluster.tracked_kinds(&scope.settings, Instant::now()).await?;
+        *self.handle.strays.lock() = kinds.get(&scope.instance).cloned().unwrap_or_default();
+        Ok(())
+    }
+
+    /// Manifests that the last operation brought along stand in for Git's, unless Git is followed by itself.
+    pub(super) async fn render(&mut self, scope: &Scope) -> Result<Rendered, crate::source::SourceError> {
+        let app = &self.draft.app;
+        let last = app.status.operation_state.as_ref().and_then(|state| state.operation.sync.as_ref());
+        if let Some(sync) =
+            last.filter(|sync| !sync.manifests.is_empty() && !sync.dry_run && app.spec.automated().is_none())
+        {
+            return manifests::inline(&sync.manifests);
+        }
+        let last_poll = *self.controller.poll.borrow();
+        self.memory.manifests.current(&self.controller.sources, scope, app, last_poll).await
+    }
+
+    /// An expression that does not compile would ignore nothing, and let a sync overwrite what it was to protect.
+    pub(super) async fn check_expressions(&mut self) -> Result<(), Failure> {
+        let rules = &self.draft.app.spec.ignore_differences;
+        let expressions: Vec<&String> = rules.iter().flat_map(|rule| &rule.jq_path_expressions).collect();
+        let digest = fingerprint(&expressions);
+        if self.memory.sound_expressions == digest {
+            return Ok(());
+        }
+        for expression in expressions {
+            match self.controller.scripts.check_jq(expression).await {
+                Ok(()) => {}
+                Err(ScriptError::Unavailable(why)) => return Err(Failure::Interrupt(ApiError::Unreachable(why))),
+                Err(error) => {
+                    let what = format!("the jq expression {expression:?} in ignoreDifferences");
+                    let message = format!("Failed to compare desired state to live state: {what}: {error}");
+                    return Err(Failure::Error(Condition::new(ComparisonError, message)));
+                }
+            }
+        }
+        self.memory.sound_expressions = digest;
+        Ok(())
+    }
+
+    fn own_key(&self) -> Key {
+        crate::controller::applications().key(self.draft.app.namespace(), self.draft.app.name())
+    }
+
+    fn report(&mut self, comparison: &Comparison) {
+        let Comparison { rendered, inventory, hold, .. } = comparison;
+        let is_synced = inventory.is_synced() && !auto::namespace_changed(&self.draft.app);
+        self.report_sync(if is_synced { SyncStatus::Synced } else { SyncStatus::OutOfSync }, &rendered.revisions);
+        let (health, now) = (inventory.health(&self.own_key()), Time::now());
+        let app = &mut self.draft.app;
+        if app.deleted_at().is_none() {
+            cascade::follow_hooks(app, &inventory.hooks);
+        }
+        let warning = hold.iter().map(|hold| hold.condition(app)).collect();
+        let (options, many) = (Options(&app.spec.sync_policy.sync_options), app.spec.has_many_sources());
+        let status = &mut app.status;
+        status.resources = inventory.entries.iter().map(|entry| entry.row(options)).collect();
+        for (row, entry) in status.resources.iter_mut().zip(&inventory.entries) {
+            row.requires_deletion_confirmation |= hold.as_ref().is_some_and(|hold| hold.keys.contains(entry.key()));
+        }
+        status::set_conditions(status, &[PruneGuardWarning], warning, now);
+        status::set_health(status, health, now);
+        status.summary = self.memory.vitals.summary(inventory);
+        status.source_type = rendered.types.first().copied().filter(|_| !many);
+        status.source_types = if many { rendered.types.clone() } else { Vec::new() };
+        status.resource_health_source.clear();
+    }
+
+    fn report_sync(&mut self, sync: SyncStatus, revisions: &[String]) {
+        let (spec, status) = (&self.draft.app.spec, &mut self.draft.app.status);
+        let Pinned { source, sources, revision, revisions } =
+            Pinned::new(spec.all_sources(), revisions, spec.has_many_sources());
+        let (destination, ignore_differences) = (spec.destination.clone(), spec.ignore_differences.clone());
+        let compared_to = Some(ComparedTo { destination, source, sources, ignore_differences });
+        status.sync = Some(SyncReport { status: sync, revision, revisions, compared_to });
+        status.controller_namespace.clone_from(&self.controller.config.namespace);
+    }
+
+    /// The rows stay, as they record the app's kinds and claims, and their health goes on being followed.
+    async fn report_health_alone(&mut self, scope: &Scope) {
+        let rows = &mut self.draft.app.status.resources;
+        rows.iter_mut().filter(|row| row.status.is_some()).for_each(|row| row.status = Some(SyncStatus::Unknown));
+        let kinds = self.known_kinds();
+        let Ok(mut inventory) = view::inventory(&mut self.memory.interest, scope, &[], kinds).await else { return };
+        let mut found = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+        let tracked: HashSet<&Key> = inventory.with_role(Role::Extraneous).map(|entry| entry.key()).collect();
+        let health = inventory.health(&self.own_key());
+        let status = &mut self.draft.app.status;
+        for row in status.resources.iter_mut().filter(|row| tracked.contains(&row.key())) {
+            row.health = found.health.remove(&row.key()).map(crate::sync::inventory::report);
+        }
+        let is_missing = tracked.is_empty() && status.health.status == Some(HealthStatus::Missing);
+        status::set_health(status, if is_missing { HealthStatus::Missing } else { health }, Time::now());
+    }
+}

@@ -1,0 +1,107 @@
+//! PreDelete and PostDelete hooks.
+
+use std::time::{Duration, Instant};
+
+use super::deletion::Unfinished;
+use super::scope::Scope;
+use super::{Pass, view, writer};
+use crate::api::HealthStatus;
+use crate::base::text;
+use crate::cluster::Mode;
+use crate::manifest::Object;
+use crate::manifest::annotation::HOOK_RUN;
+use crate::manifest::hook::{self, DeletePolicy, HookType};
+use crate::sync::inventory::Role;
+use crate::sync::options::Propagation;
+use crate::sync::{plan, retry};
+
+impl Pass<'_> {
+    /// Creates the hooks of this type all at once, and is done when none is running or has failed.
+    pub(super) async fn run_delete_hooks(
+        &mut self,
+        scope: &Scope,
+        kind: HookType,
+        user: Option<&str>,
+    ) -> Result<(), Unfinished> {
+        let run = format!("{kind:?}-{}", self.draft.app.deleted_at().unwrap_or_default().unix());
+        let hooks = self.delete_hooks(scope, kind, &run).await?;
+        let kinds = self.known_kinds();
+        self.handle.strays.lock().extend(hooks.iter().map(Object::gvk));
+        let mut inventory = view::inventory(&mut self.memory.interest, scope, &hooks, kinds).await?;
+        let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+        if let Some(error) = examination.error {
+            return Err(Unfinished::Error(error));
+        }
+        let (remover, mut failed, mut is_over) = (self.remover(scope, user), Vec::new(), true);
+        for hook in &hooks {
+            let Some(live) = inventory.live.get(hook.key()) else {
+                let mut manifest = hook.value();
+                writer::mark_hook(&mut manifest, run.clone());
+                writer::apply_leniently(
+                    remover.objects,
+                    &*scope.kind(hook).await?,
+                    hook.key(),
+                    &mut manifest,
+                    Mode::Write,
+                    false,
+                )
+                .await?;
+                is_over = false;
+                continue;
+            };
+            let is_of_this_run = live.annotation(HOOK_RUN).is_none_or(|mark| mark == run);
+            match examination.health.get(hook.key()).map(|health| health.status) {
+                // The same object is a hook of a sync too, and its verdict there does not count here.
+                _ if !is_of_this_run => {
+                    remover.delete_hooks(std::slice::from_ref(live), Propagation::Background).await?
+                }
+                Some(HealthStatus::Progressing) => {}
+                Some(HealthStatus::Degraded) => failed.push(live.clone()),
+                _ => continue,
+            }
+            is_over = false;
+        }
+        if failed.is_empty() {
+            return if is_over { Ok(()) } else { Err(Unfinished::Waiting) };
+        }
+        // A failed hook stays for the length of the backoff, so that its log can be read.
+        let deletion = &mut self.memory.deletion;
+        let rerun_at =
+            *deletion.rerun_at.get_or_insert(Instant::now() + retry::default_delay(deletion.hook_failures + 1));
+        if rerun_at <= Instant::now() {
+            (deletion.rerun_at, deletion.hook_failures) = (None, deletion.hook_failures + 1);
+            remover.delete_hooks(&failed, Propagation::Background).await?;
+        }
+        self.memory.wake_in(rerun_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100)));
+        let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
+        Err(Unfinished::Error(format!("{kind:?} hook(s) failed: {}", text::list(names, 10))))
+    }
+
+    async fn delete_hooks(&mut self, scope: &Scope, kind: HookType, run: &str) -> Result<Vec<Object>, Unfinished> {
+        let cannot = |why: String| Unfinished::Error(format!("cannot run the {kind:?} hooks: {why}"));
+        if let Some(objection) = scope.objections(self.draft.app.spec.all_sources()).into_iter().next() {
+            return Err(cannot(objection));
+        }
+        let rendered = self.render(scope).await.map_err(|error| cannot(error.to_string()))?;
+        let targets = self.memory.targets.get(scope, &rendered).await?;
+        let hooks = targets.objects.iter().filter(|it| hook::is_hook(it) && hook::types(it).contains(&kind));
+        hooks.map(|it| plan::named(it, run)).map(|it| scope.check(it.key()).map(|()| it).map_err(cannot)).collect()
+    }
+
+    /// The hooks have all succeeded by now, so those that ask to be deleted on success are.
+    pub(super) async fn clean_up_delete_hooks(
+        &mut self,
+        scope: &Scope,
+        kind: HookType,
+        user: Option<&str>,
+    ) -> Result<(), Unfinished> {
+        let kinds = self.known_kinds();
+        let inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
+        self.release_leftover_hooks(scope, &inventory).await?;
+        let is_due =
+            |it: &&Object| hook::types(it).contains(&kind) && hook::has_policy(it, DeletePolicy::HookSucceeded);
+        let doomed: Vec<Object> =
+            inventory.with_role(Role::Hook).map(|entry| &entry.object).filter(is_due).cloned().collect();
+        Ok(self.remover(scope, user).delete_hooks(&doomed, Propagation::Foreground).await?)
+    }
+}

@@ -1,0 +1,148 @@
+//! Deleting an Application: works off its finalizers, one stage at a time.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::scope::{Scope, Scoped, Unscoped};
+use super::{Interrupt, Pass, RECHECK, view};
+use crate::api::{ConditionType, HealthStatus};
+use crate::base::{Time, text};
+use crate::cluster::ApiError;
+use crate::controller::events::Event;
+use crate::manifest::annotation::DELETION_APPROVED;
+use crate::manifest::{Key, Object};
+use crate::sync::cascade::{self, Next, Stage};
+use crate::sync::options::Propagation;
+use crate::sync::status;
+
+#[derive(Default)]
+pub struct Deletion {
+    has_swept: bool,
+    pub hook_failures: i64,
+    /// When a failed hook is run again.
+    pub rerun_at: Option<Instant>,
+}
+
+/// Why a stage is not over.
+pub enum Unfinished {
+    /// Something in the cluster will tell when to go on.
+    Waiting,
+    Error(String),
+    Interrupt(ApiError),
+}
+
+impl From<ApiError> for Unfinished {
+    fn from(error: ApiError) -> Self {
+        if error.is_interruption() { Self::Interrupt(error) } else { Self::Error(error.to_string()) }
+    }
+}
+
+impl Pass<'_> {
+    pub(super) async fn delete_app(&mut self, scope: &Scoped) -> Result<(), Interrupt> {
+        self.consume_refresh();
+        loop {
+            let Some((finalizer, stage)) = cascade::stages(&self.draft.app).next() else { return self.save().await };
+            let outcome = match scope {
+                Ok(scope) => self.work_off(scope, stage).await,
+                // There is nothing that could be deleted there.
+                Err(Unscoped::NoCluster(_)) => Ok(()),
+                Err(why) => Err(Unfinished::Error(format!("{why}. Create it again, or remove the app's finalizers"))),
+            };
+            match outcome {
+                Ok(()) => cascade::set_finalizer(&mut self.draft.app, finalizer, false),
+                Err(Unfinished::Interrupt(error)) => return Err(error.into()),
+                Err(Unfinished::Waiting) => {
+                    status::set_health(&mut self.draft.app.status, HealthStatus::Progressing, Time::now());
+                    return self.save().await;
+                }
+                Err(Unfinished::Error(message)) => {
+                    self.memory.wake_in(RECHECK);
+                    if self
+                        .draft
+                        .app
+                        .status
+                        .condition(ConditionType::DeletionError)
+                        .is_none_or(|it| it.message != message)
+                    {
+                        self.draft.events.push(Event::deletion_failed(&message));
+                    }
+                    status::set_condition(
+                        &mut self.draft.app.status,
+                        ConditionType::DeletionError,
+                        Some(message),
+                        Time::now(),
+                    );
+                    return self.save().await;
+                }
+            }
+            self.save().await?;
+            if self.draft.app.finalizers().is_empty() || self.draft.app.finalizers().iter().any(|it| it == finalizer) {
+                // The app is gone. The server answers the last patch with the copy that it deleted.
+                self.handle.retire();
+                return Ok(());
+            }
+        }
+    }
+
+    async fn work_off(&mut self, scope: &Scope, stage: Stage) -> Result<(), Unfinished> {
+        if let Some(problem) = scope.settings.unsafe_to_sync.first() {
+            return Err(Unfinished::Error(problem.clone()));
+        }
+        let user = scope.user(&self.draft.app).map_err(Unfinished::Error)?;
+        if !self.memory.deletion.has_swept {
+            self.sweep_for_strays(scope).await?;
+            self.memory.deletion.has_swept = true;
+        }
+        match stage {
+            Stage::Hooks(kind) => self.run_delete_hooks(scope, kind, user.as_deref()).await,
+            Stage::Cascade(propagation) => self.cascade(scope, propagation, user.as_deref()).await,
+            Stage::Cleanup(kind) => self.clean_up_delete_hooks(scope, kind, user.as_deref()).await,
+        }
+    }
+
+    async fn cascade(&mut self, scope: &Scope, propagation: Propagation, user: Option<&str>) -> Result<(), Unfinished> {
+        let kinds = self.known_kinds();
+        let mut inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
+        self.release_leftover_hooks(scope, &inventory).await?;
+        self.mark_claims(&mut inventory);
+        if matches!(self.next_to_go(&inventory), Next::Delete(_)) {
+            self.mark_fresh_claims(scope, &mut inventory).await;
+        }
+        match self.next_to_go(&inventory) {
+            Next::Done => Ok(()),
+            Next::Wait(_) => Err(Unfinished::Waiting),
+            Next::Confirm(objects) => Err(Unfinished::Error(format!(
+                "waiting for approval to delete {}. Give it by setting the annotation {DELETION_APPROVED} to the present time",
+                text::list(objects.iter().map(|it| it.key().describe()), 10)
+            ))),
+            Next::Delete(objects) => {
+                if self.is_stale() {
+                    // Someone may just have taken the finalizer off, to keep these objects.
+                    self.handle.wake.notify_one();
+                    return Err(Unfinished::Waiting);
+                }
+                let (remover, objects): (_, Vec<Object>) =
+                    (self.remover(scope, user), objects.into_iter().cloned().collect());
+                let deleted =
+                    self.controller.each(objects.len(), |at| remover.delete_own(&objects[at], propagation)).await;
+                let all_went = deleted.into_iter().collect::<Result<Vec<bool>, _>>()?.into_iter().all(|went| went);
+                self.memory.wake_in(if all_went { Duration::ZERO } else { Duration::from_secs(1) });
+                Err(Unfinished::Waiting)
+            }
+        }
+    }
+
+    fn next_to_go<'i>(&self, inventory: &'i crate::sync::inventory::Inventory) -> Next<'i> {
+        let in_use = |project: &Key| {
+            self.handle.follows_others.store(true, Ordering::Relaxed);
+            let app = &self.draft.app;
+            let is_child =
+                |name: &str| inventory.entry(&crate::controller::applications().key(app.namespace(), name)).is_some();
+            let uses_it = |other: &std::sync::Arc<crate::api::Application>| {
+                other.spec.project_name() == project.name() && !is_child(other.name())
+            };
+            project.namespace() == app.namespace() && self.controller.apps.all().iter().any(uses_it)
+        };
+        cascade::next(&self.draft.app, inventory, in_use)
+    }
+}

@@ -1,0 +1,158 @@
+//! The one place that writes an Application. A pass edits a copy, and the difference is saved as a merge patch.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{Interrupt, Pass};
+use crate::api::{Application, Operation, Phase};
+use crate::base::Time;
+use crate::cluster::{ApiError, Call, OWN_MANAGER};
+use crate::controller::events::Event;
+use crate::controller::registry::version;
+use crate::controller::{applications, inputs};
+use crate::manifest::json::map_at;
+use crate::sync::{operation, status};
+
+const REBASES: usize = 10;
+
+pub struct Draft {
+    pub saved: Arc<Application>,
+    pub app: Application,
+    /// Published once what they tell of is saved.
+    pub events: Vec<Event>,
+}
+
+impl Draft {
+    pub fn new(saved: Arc<Application>) -> Self {
+        Self { app: (*saved).clone(), saved, events: Vec::new() }
+    }
+
+    /// Carries an operation's progress, which cannot be worked out again, over to a newer copy of the app.
+    /// `None` if there is none, or if someone has replaced the operation.
+    fn rebased(&self, fresh: Arc<Application>) -> Option<Self> {
+        let ours = self.app.status.operation_state.as_ref()?;
+        let base = self.saved.status.operation_state.as_ref().filter(|base| *base != ours)?;
+        let mut theirs = fresh.status.operation_state.clone()?;
+        let terminating = std::mem::replace(&mut theirs.phase, base.phase) == Phase::Terminating;
+        if !operation::is_running(&self.saved) || !operation::is_running(&fresh) || theirs != *base {
+            return None;
+        }
+        let mut draft = Self { events: self.events.clone(), ..Self::new(fresh) };
+        draft.app.operation.clone_from(&self.app.operation);
+        draft.app.status.history.clone_from(&self.app.status.history);
+        let state = draft.app.status.operation_state.insert(ours.clone());
+        if terminating && !state.phase.is_finished() {
+            state.phase = Phase::Terminating;
+        }
+        Some(draft)
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn begin(&mut self, requested: Operation) {
+        if let Some(sync) = requested.sync.as_ref().filter(|_| requested.initiated_by.automated) {
+            self.draft.events.push(Event::automated_start(sync.all_revisions()));
+        }
+        self.memory.attempt = None;
+        operation::begin(&mut self.draft.app, requested, Time::now());
+    }
+
+    /// Whether someone else has changed the Application since this pass read or wrote it.
+    pub(super) fn is_stale(&self) -> bool {
+        self.handle.is_gone()
+            || self.handle.app().metadata.resource_version != self.draft.saved.metadata.resource_version
+    }
+
+    /// After `Ok`, the app in the cluster is the draft. A change by someone else ends the pass.
+    pub(super) async fn save(&mut self) -> Result<(), Interrupt> {
+        for rebases in 0..REBASES {
+            match self.patch().await {
+                Ok(()) if rebases == 0 => return Ok(()),
+                Ok(()) => break,
+                Err(error) if error.is_not_found() || error.is_conflict() => match self.reload().await? {
+                    Some(rebased) => self.draft = rebased,
+                    None => break,
+                },
+                Err(error) => return Err(error.during("saving the status").into()),
+            }
+        }
+        Err(Interrupt::Stale)
+    }
+
+    async fn patch(&mut self) -> Result<(), ApiError> {
+        let Draft { saved, app, events } = &mut self.draft;
+        if *app != **saved {
+            status::fit(&mut app.status);
+        }
+        if *app == **saved {
+            return Ok(());
+        }
+        let (old, new) = (&saved.status, &mut app.status);
+        let has_ended = saved.operation.is_some() && app.operation.is_none();
+        if has_ended || (&old.sync, &old.health, &old.resources) != (&new.sync, &new.health, &new.resources) {
+            new.reconciled_at = Some(Time::now());
+        }
+        let mut patch = status::merge_patch(&json!(saved), json!(app));
+        map_at(&mut patch, &["metadata"]).insert("resourceVersion".into(), json!(saved.metadata.resource_version));
+        let call = Call::merge_patch(applications().path(app.namespace(), app.name()), &patch).manager(OWN_MANAGER);
+        drop(patch);
+        let stored =
+            self.controller.apps.update(self.handle, inputs::slim(self.controller.cluster.client.send(call).await?));
+        for event in events.drain(..).chain(Event::changes(saved, &stored)) {
+            self.controller.events.publish(&stored, event);
+        }
+        self.draft = Draft::new(stored);
+        Ok(())
+    }
+
+    async fn reload(&self) -> Result<Option<Draft>, ApiError> {
+        let app = &self.draft.saved;
+        let call = Call::get(applications().path(app.namespace(), app.name()));
+        match self.controller.cluster.client.send::<Application>(call).await {
+            Ok(fresh) if fresh.metadata.uid == app.metadata.uid && version(&fresh).is_before(version(app)) => {
+                // The cluster was restored from a backup, so all that is remembered of the app is void.
+                self.controller.apps.remove(app.name());
+                self.controller.apps.put(inputs::slim(fresh));
+                Ok(None)
+            }
+            Ok(fresh) if fresh.metadata.uid == app.metadata.uid => {
+                Ok(self.draft.rebased(self.controller.apps.update(self.handle, inputs::slim(fresh))))
+            }
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => {
+                self.handle.retire();
+                Ok(None)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::sync::sample::app;
+
+    fn running(state: Value) -> Arc<Application> {
+        let mut all = json!({"operation": {"sync": {}}, "phase": "Running", "startedAt": Time::from_unix(1)});
+        json_patch::merge(&mut all, &state);
+        Arc::new(app(json!({"operation": {"sync": {}}, "status": {"operationState": all}})))
+    }
+
+    fn rebased_on(fresh: Value) -> Option<(Phase, String)> {
+        let mut draft = Draft::new(running(json!({})));
+        draft.app = (*running(json!({"message": "further"}))).clone();
+        let state = draft.rebased(running(fresh))?.app.status.operation_state?;
+        Some((state.phase, state.message))
+    }
+
+    #[test]
+    fn progress_survives_an_edit_but_never_undoes_a_termination_or_a_new_operation() {
+        assert_eq!(rebased_on(json!({})), Some((Phase::Running, "further".into())));
+        assert_eq!(rebased_on(json!({"phase": "Terminating"})), Some((Phase::Terminating, "further".into())));
+        assert_eq!(rebased_on(json!({"startedAt": Time::from_unix(2)})), None);
+        assert_eq!(rebased_on(json!({"phase": "Failed"})), None);
+    }
+}

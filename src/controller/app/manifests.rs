@@ -1,0 +1,103 @@
+//! The app's rendered manifests, kept until a poll, a refresh or an edit gives reason to look again.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::scope::Scope;
+use crate::api::{Application, Source};
+use crate::diff::targets;
+use crate::source::{self, Freshness, Rendered, Request, SourceError, Sources};
+
+#[derive(Default)]
+pub struct Manifests {
+    last: Option<(Request, Result<Rendered, SourceError>)>,
+    asked: Option<Freshness>,
+}
+
+/// Manifests that an operation brought along.
+pub fn inline(texts: &[String]) -> Result<Rendered, SourceError> {
+    let objects = source::parse_manifests(texts)?;
+    let digest = targets::digest(&objects);
+    Ok(Rendered { revisions: Vec::new(), types: Vec::new(), objects: objects.into(), digest, warnings: Vec::new() })
+}
+
+impl Manifests {
+    /// A weaker wish does not replace a stronger one.
+    pub fn ask(&mut self, freshness: Freshness) {
+        let is_weaker = matches!((self.asked, freshness), (Some(_), Freshness::Known) | (Some(Freshness::Hard(_)), _));
+        // The last good listing must not hide that a refresh has failed since.
+        let would_hide = matches!((&self.last, freshness), (Some((_, Err(_))), Freshness::Known));
+        if !is_weaker && !would_hide {
+            self.asked = Some(freshness);
+        }
+    }
+
+    /// For an app that may not be rendered now.
+    pub fn forget(&mut self) {
+        self.last = None;
+    }
+
+    /// Returns whether there is something new to render.
+    pub async fn poll(&mut self, sources: &Sources, began: Instant) -> bool {
+        let Some((request, last)) = &mut self.last else { return false };
+        request.freshness = Freshness::Polled(began);
+        let freshness = match last {
+            Ok(rendered) => match sources.resolve(request).await {
+                Ok(revisions) if revisions == rendered.revisions => return false,
+                _ => Freshness::Polled(began),
+            },
+            Err(_) => Freshness::Requested(began),
+        };
+        self.ask(freshness);
+        true
+    }
+
+    pub async fn current(
+        &mut self,
+        sources: &Sources,
+        scope: &Scope,
+        app: &Application,
+        last_poll: Instant,
+    ) -> Result<Rendered, SourceError> {
+        let mut wanted = Request::of(app, scope.instance.clone(), &scope.settings, Freshness::Known);
+        let same_source = |old: &Request| {
+            (&old.sources, &old.app.project, &old.app.namespace)
+                == (&wanted.sources, &wanted.app.project, &wanted.app.namespace)
+        };
+        let compared = app.status.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
+        match &self.last {
+            Some((old, _)) if same_source(old) && Arc::ptr_eq(&old.settings, &scope.settings) => {}
+            // At start, and when the settings change, all apps share one listing.
+            _ if self.asked.is_none() && compared.is_some_and(|it| it.all_sources() == wanted.sources) => {
+                self.asked = Some(Freshness::Requested(last_poll));
+            }
+            _ => self.ask(Freshness::Requested(Instant::now())),
+        }
+        if let (Some((_, last)), None) = (&self.last, self.asked) {
+            return last.clone();
+        }
+        wanted.freshness = self.asked.take().unwrap_or(Freshness::Known);
+        let rendered = sources.render(&wanted).await;
+        self.last = Some((wanted, rendered.clone()));
+        rendered
+    }
+
+    /// The manifests of other sources or revisions. An empty list of revisions means the target revisions.
+    pub async fn at(
+        &self,
+        sources: &Sources,
+        scope: &Scope,
+        app: &Application,
+        wanted: &[Source],
+        revisions: &[String],
+    ) -> Result<Rendered, SourceError> {
+        if let Some((request, Ok(rendered))) = &self.last
+            && request.sources == wanted
+            && rendered.revisions == revisions
+        {
+            return Ok(rendered.clone());
+        }
+        let request = Request::of(app, scope.instance.clone(), &scope.settings, Freshness::Requested(Instant::now()));
+        sources.render(&Request { sources: wanted.to_vec(), revisions: revisions.to_vec(), ..request }).await
+    }
+}

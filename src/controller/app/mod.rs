@@ -1,0 +1,206 @@
+//! The task of one Application. Each time it is woken it makes one pass: compare, decide, sync, save.
+//!
+//! All that a pass depends on is in the cluster and in Git. [`Memory`] only spares it work.
+
+mod automate;
+mod compare;
+mod delete_hooks;
+mod deletion;
+mod draft;
+mod drive;
+mod halt;
+mod manifests;
+mod orphans;
+mod prepare;
+mod prunes;
+mod remover;
+mod scope;
+mod verdicts;
+mod view;
+mod vitals;
+mod wave;
+mod writer;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+
+use self::draft::Draft;
+use self::drive::Drive;
+use self::scope::Scope;
+pub use self::vitals::health_of;
+use super::Controller;
+use super::registry::Handle;
+use crate::api::ConditionType;
+use crate::base::Time;
+use crate::cluster::{ApiError, Interest};
+use crate::source::Freshness;
+use crate::sync::{fights::Fights, operation, retry, status};
+
+/// How soon to look again after an error that no watch will report the end of.
+const RECHECK: Duration = Duration::from_secs(10);
+/// After this many passes in a row were cut short, the app's status says why.
+const PATIENCE: i64 = 4;
+
+/// Why a pass was cut short. Nothing is concluded from it.
+#[derive(Debug, thiserror::Error)]
+enum Interrupt {
+    #[error("the Application has changed")]
+    Stale,
+    #[error(transparent)]
+    Api(#[from] ApiError),
+}
+
+struct Memory {
+    manifests: manifests::Manifests,
+    targets: view::TargetCache,
+    interest: Interest,
+    verdicts: verdicts::Verdicts,
+    vitals: vitals::Vitals,
+    /// A digest of the app's jq expressions, once they are known to compile.
+    sound_expressions: u64,
+    attempt: Option<prepare::Attempt>,
+    owners: prunes::Owners,
+    /// Whether the hooks differ from those last deployed, and a digest of what was compared.
+    hook_change: Option<(u64, bool)>,
+    fights: Fights,
+    orphans: Option<(Instant, usize)>,
+    deletion: deletion::Deletion,
+    /// When to make a pass even if nothing happens.
+    due: Option<Instant>,
+}
+
+struct Pass<'a> {
+    controller: &'a Controller,
+    handle: &'a Handle,
+    memory: &'a mut Memory,
+    draft: Draft,
+}
+
+impl Memory {
+    fn new(controller: &Controller, handle: &Handle) -> Self {
+        Self {
+            manifests: Default::default(),
+            targets: Default::default(),
+            interest: interest(controller, handle),
+            verdicts: Default::default(),
+            vitals: Default::default(),
+            sound_expressions: 0,
+            attempt: None,
+            owners: Default::default(),
+            hook_change: None,
+            fights: Fights::default(),
+            orphans: None,
+            deletion: Default::default(),
+            due: None,
+        }
+    }
+
+    fn wake_in(&mut self, wait: Duration) {
+        let due = Instant::now() + wait.min(Duration::from_secs(24 * 3600));
+        self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
+    }
+
+    fn wake_at(&mut self, time: Option<Time>) {
+        if let Some(time) = time {
+            self.wake_in(time.remaining() + Duration::from_millis(5));
+        }
+    }
+}
+
+fn interest(controller: &Controller, handle: &Handle) -> Interest {
+    Interest::new(controller.cluster.clone(), &handle.app().instance(&controller.config.namespace), handle.wake.clone())
+}
+
+/// Runs until the Application is gone. A bug that one app's data sets off stops no other app.
+pub(super) async fn keep(controller: Arc<Controller>, handle: Arc<Handle>) {
+    while AssertUnwindSafe(work(&controller, &handle)).catch_unwind().await.is_err() {
+        tracing::error!(app = handle.app().name(), "the work on this app crashed, and starts over; please report this");
+        tokio::time::sleep(RECHECK).await;
+    }
+    controller.sources.forget(&handle.app().instance(&controller.config.namespace));
+}
+
+async fn work(controller: &Controller, handle: &Handle) {
+    let mut memory = Memory::new(controller, handle);
+    let (mut polls, mut interruptions) = (controller.poll.subscribe(), 0);
+    while !handle.is_gone() {
+        memory.due = None;
+        let mut pass = Pass { controller, handle, memory: &mut memory, draft: Draft::new(handle.app()) };
+        // Boxed, so that an app at rest does not hold the memory of a pass.
+        match Box::pin(pass.run()).await {
+            Ok(()) => interruptions = 0,
+            Err(Interrupt::Stale) => continue,
+            Err(Interrupt::Api(error)) => {
+                interruptions += 1;
+                Box::pin(pass.report_interruption(&error, interruptions)).await;
+                tokio::time::sleep(retry::backoff(Duration::from_millis(250), 2, RECHECK, interruptions)).await;
+                continue;
+            }
+        }
+        loop {
+            let due = memory.due;
+            tokio::select! {
+                () = handle.wake.notified() => break,
+                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => break,
+                _ = polls.changed() => {}
+            }
+            let began = *polls.borrow_and_update();
+            if !handle.app().is_skipped() && Box::pin(memory.manifests.poll(&controller.sources, began)).await {
+                break;
+            }
+        }
+    }
+    Box::pin(halt::abandon(controller, handle, memory)).await;
+}
+
+impl Pass<'_> {
+    async fn run(&mut self) -> Result<(), Interrupt> {
+        if self.draft.app.is_skipped() {
+            return Ok(());
+        }
+        self.handle.follows_others.store(false, Ordering::Relaxed);
+        if let Some(requested) = self.draft.app.operation.clone().filter(|_| !operation::is_running(&self.draft.app)) {
+            self.begin(requested);
+            self.memory.manifests.ask(Freshness::Requested(Instant::now()));
+        }
+        let scope = Scope::resolve(self.controller, &self.draft.app).await?;
+        loop {
+            if self.draft.app.deleted_at().is_some() && !operation::is_running(&self.draft.app) {
+                return self.delete_app(&scope).await;
+            }
+            let comparison = self.compare(&scope).await?;
+            let successor = match (&scope, &comparison) {
+                (Ok(scope), Some(comparison)) => self.automate(scope, comparison).await?,
+                _ => None,
+            };
+            if !operation::is_running(&self.draft.app)
+                || self.drive(&scope, comparison.as_ref(), successor).await? == Drive::Idle
+            {
+                return self.save().await;
+            }
+        }
+    }
+
+    async fn report_interruption(&mut self, error: &ApiError, count: i64) {
+        if *error == ApiError::ReadOnly {
+            return;
+        }
+        if count.count_ones() == 1 {
+            tracing::warn!(app = self.draft.app.name(), "will try again: {error}");
+        }
+        if count >= PATIENCE {
+            self.draft = Draft::new(self.handle.app());
+            status::set_condition(
+                &mut self.draft.app.status,
+                ConditionType::UnknownError,
+                Some(error.to_string()),
+                Time::now(),
+            );
+            let _ = self.save().await;
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! What a step starts from: the pinned manifests, the live objects, the plan, and the checks that come first.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::compare::Failure;
+use super::drive::Stop;
+use super::scope::Scope;
+use super::vitals::Examination;
+use super::{Pass, manifests, view};
+use crate::api::{
+    Condition, ConditionType, OperationState, Phase, Pinned, ResultCode, SyncPhase, SyncRequest, SyncResult,
+};
+use crate::base::{Time, text};
+use crate::cluster::{ApiError, Interest};
+use crate::diff::targets::Targets;
+use crate::manifest::{Key, Object, hook};
+use crate::project::SyncKind;
+use crate::source::Rendered;
+use crate::sync::inventory::Inventory;
+use crate::sync::operation;
+use crate::sync::options::{
+    APPLY_OUT_OF_SYNC_ONLY, CREATE_NAMESPACE, FAIL_ON_SHARED_RESOURCE, Options, SKIP_DRY_RUN_ON_MISSING,
+};
+use crate::sync::plan::{self, Action, Task};
+use crate::sync::progress::Progress;
+
+/// What is kept between the steps of one attempt.
+pub struct Attempt {
+    pub rendered: Rendered,
+    pub interest: Interest,
+    /// `None` until it has been looked up.
+    lacks_namespace: Option<bool>,
+    pub settles_at: Option<Instant>,
+}
+
+/// The state of the world at one step.
+pub struct Step {
+    pub request: SyncRequest,
+    pub automated: bool,
+    pub attempt: String,
+    pub user: Option<String>,
+    pub targets: Arc<Targets>,
+    pub inventory: Inventory,
+    pub tasks: Vec<Task>,
+    pub progress: Progress,
+    pub examination: Examination,
+}
+
+impl Pass<'_> {
+    pub(super) async fn prepare(&mut self, scope: &Scope) -> Result<Step, Stop> {
+        let state = self.state().clone();
+        let Some(request) = state.operation.sync.clone() else {
+            return Err(Stop::End(Phase::Error, "Invalid operation request: no operation specified".into()));
+        };
+        let automated = state.operation.initiated_by.automated;
+        self.check_window(scope, &state)?;
+        let rendered = self.pin(scope, &request).await?;
+        let user = scope.user(&self.draft.app).map_err(|why| Stop::End(Phase::Error, why))?;
+        self.check_expressions().await?;
+        let targets = self.memory.targets.get(scope, &rendered).await.map_err(Failure::from)?;
+        if let Some(invalid) = targets.conditions.iter().find(|it| it.kind == ConditionType::InvalidSpecError) {
+            return Err(Failure::Error(invalid.clone()).into());
+        }
+        let hooks = plan::hook_runs(&targets, self.state());
+        let progress = Progress::new(state.results(), &scope.namespace);
+        let objects: Vec<Object> = targets.objects.iter().chain(hooks.iter().map(|(_, hook)| hook)).cloned().collect();
+        let kinds = self.known_kinds();
+        let interest = &mut self.attempt(rendered).interest;
+        let mut inventory = view::inventory(interest, scope, &objects, kinds).await.map_err(Failure::from)?;
+        let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+        match &examination.error {
+            Some(error) if examination.is_incomplete => return Err(ApiError::Unreachable(error.clone()).into()),
+            Some(error) => return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, error)).into()),
+            None => {}
+        }
+
+        let (app, options) = (&self.draft.app, Options(&request.sync_options));
+        let shared = || {
+            inventory.shared(&scope.instance, &format!("{}/{}", app.namespace(), app.name()), &scope.settings.tracking)
+        };
+        if let Some(shared) = options.has(FAIL_ON_SHARED_RESOURCE).then(shared).and_then(|all| all.into_iter().next()) {
+            return Err(Stop::End(Phase::Failed, format!("Shared resource found: {}", shared.message)));
+        }
+        let namespace = self.namespace_task(scope, &request, &targets, &progress).await?;
+        let mut tasks = plan::tasks(&request, &targets, &inventory, &hooks, namespace);
+        if options.has(APPLY_OUT_OF_SYNC_ONLY) {
+            self.judge(scope).judge(&mut inventory, |_| false).await.map_err(Failure::from)?;
+            let is_synced = |task: &Task| inventory.entry(task.key()).is_some_and(|entry| !entry.is_out_of_sync());
+            tasks.retain(|task| task.action != Action::Apply || progress.row(task).is_some() || !is_synced(task));
+        }
+        let attempt = operation::attempt(&state);
+        Ok(Step { request, automated, attempt, user, targets, inventory, tasks, progress, examination })
+    }
+
+    fn attempt(&mut self, rendered: Rendered) -> &mut Attempt {
+        let interest = || super::interest(self.controller, self.handle);
+        self.memory.attempt.get_or_insert_with(|| Attempt {
+            rendered,
+            interest: interest(),
+            lacks_namespace: None,
+            settles_at: None,
+        })
+    }
+
+    fn check_window(&mut self, scope: &Scope, state: &OperationState) -> Result<(), Stop> {
+        let has_begun = !state.results().is_empty() || state.retry_count > 0;
+        let kind = SyncKind {
+            manual: !state.operation.initiated_by.automated,
+            started_at: has_begun.then_some(state.started_at),
+        };
+        let window = scope.project.window(&self.draft.app, &scope.cluster_id, kind, Time::now());
+        if window.open {
+            return Ok(());
+        }
+        self.memory.wake_at(window.changes_at);
+        let problems = window.problems.iter().map(|problem| format!("; {problem}"));
+        Err(Stop::Wait(problems.fold("Sync operation blocked by sync window".into(), |all: String, it| all + &it)))
+    }
+
+    /// Renders what the attempt syncs. Its first step fixes the sources and revisions for all others.
+    async fn pin(&mut self, scope: &Scope, request: &SyncRequest) -> Result<Rendered, Failure> {
+        let app = &self.draft.app;
+        let pinned = app.status.operation_state.as_ref().and_then(|state| state.sync_result.as_ref());
+        let (sources, plural) = match pinned.filter(|it| !it.all_sources().is_empty()) {
+            Some(result) => (result.all_sources(), !result.sources.is_empty()),
+            None if request.all_sources().is_empty() => (app.spec.all_sources(), app.spec.has_many_sources()),
+            None => (request.all_sources(), !request.sources.is_empty()),
+        };
+        let objections = scope.objections(sources);
+        if !objections.is_empty() {
+            return Err(Failure::Error(Condition::new(ConditionType::InvalidSpecError, objections.join("; "))));
+        }
+        if let Some(attempt) = self.memory.attempt.as_ref().filter(|_| pinned.is_some()) {
+            return Ok(attempt.rendered.clone());
+        }
+        let revisions = pinned.map_or(request.all_revisions(), SyncResult::all_revisions);
+        let rendered = match request.manifests.as_slice() {
+            [] => self.memory.manifests.at(&self.controller.sources, scope, app, sources, revisions).await,
+            texts => manifests::inline(texts),
+        };
+        // An attempt that cannot render is pinned too, so that it counts as the attempt at that revision.
+        let resolved = rendered.as_ref().map_or_else(|error| &error.revisions, |it| &it.revisions);
+        let Pinned { source, sources, revision, revisions } =
+            Pinned::new(sources, if resolved.is_empty() { revisions } else { resolved }, plural);
+        if pinned.is_none() {
+            let managed_namespace_metadata = app.spec.sync_policy.managed_namespace_metadata.clone();
+            let result =
+                SyncResult { revision, revisions, source, sources, resources: Vec::new(), managed_namespace_metadata };
+            (self.state().sync_result, self.memory.attempt) = (Some(result), None);
+        }
+        rendered.map_err(Failure::of_source)
+    }
+
+    async fn namespace_task(
+        &mut self,
+        scope: &Scope,
+        request: &SyncRequest,
+        targets: &Targets,
+        progress: &Progress,
+    ) -> Result<Option<Task>, ApiError> {
+        let key = Key::new("", "Namespace", "", &scope.namespace);
+        let is_declared = targets.objects.iter().any(|it| *it.key() == key && !hook::is_skipped(it));
+        if !Options(&request.sync_options).has(CREATE_NAMESPACE) || scope.namespace.is_empty() || is_declared {
+            return Ok(None);
+        }
+        let managed = self.state().sync_result.as_ref().and_then(|it| it.managed_namespace_metadata.clone());
+        let (Some(object), Some(attempt)) =
+            (plan::namespace(&scope.namespace, managed.as_ref()), &mut self.memory.attempt)
+        else {
+            return Ok(None);
+        };
+        let task = Task { action: Action::CreateNamespace, slot: (SyncPhase::PreSync, 0), object, live: None };
+        if managed.is_some() || progress.row(&task).is_some() {
+            return Ok(Some(task));
+        }
+        if attempt.lacks_namespace.is_none() {
+            let kind = scope.kind(&task.object).await?;
+            attempt.lacks_namespace = Some(scope.cluster.objects().get(&kind, &key).await?.is_none());
+        }
+        Ok(Some(task).filter(|_| attempt.lacks_namespace == Some(true)))
+    }
+
+    /// Nothing more is written if any task that is yet to run is forbidden, or of a kind that the cluster lacks.
+    pub(super) async fn validate(&mut self, scope: &Scope, step: &mut Step) -> Result<(), Stop> {
+        let (options, mut errors, mut served) = (Options(&step.request.sync_options), BTreeSet::new(), HashMap::new());
+        for task in &step.tasks {
+            if step.progress.row(task).is_some() {
+                continue;
+            }
+            let may_come =
+                step.targets.definition(task.key()).is_some() || options.has_for(&task.object, SKIP_DRY_RUN_ON_MISSING);
+            let mut verdict = scope.check(task.key());
+            if verdict.is_ok() && !may_come {
+                let kind = match served.entry(task.object.gvk()) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => unknown.insert(scope.kind(&task.object).await),
+                };
+                verdict = match kind {
+                    Err(error) if error.is_interruption() => return Err(error.clone().into()),
+                    Err(error) => Err(error.to_string()),
+                    Ok(_) => Ok(()),
+                };
+            }
+            if let Err(error) = verdict {
+                step.progress.record(task, ResultCode::SyncFailed, &error);
+                errors.insert(error);
+            }
+        }
+        if errors.is_empty() {
+            return Ok(());
+        }
+        Err(Stop::End(
+            Phase::Failed,
+            format!("one or more synchronization tasks are not valid: {}", text::list(errors, 10)),
+        ))
+    }
+}

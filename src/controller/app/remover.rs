@@ -1,0 +1,120 @@
+//! The one place that deletes. Each delete follows a fresh read, and names that read's UID and version.
+
+use serde_json::json;
+
+use super::Pass;
+use super::scope::Scope;
+use crate::cluster::{ApiError, Objects};
+use crate::controller::Controller;
+use crate::diff::tracking;
+use crate::manifest::Object;
+use crate::manifest::annotation::{HELM_HOOK, HELM_RESOURCE_POLICY, HOOK, HOOK_FINALIZER, SYNC_OPTIONS};
+use crate::sync::inventory::{Inventory, Role};
+use crate::sync::options::Propagation;
+
+const CONFLICTS: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Remover<'a> {
+    pub controller: &'a Controller,
+    pub scope: &'a Scope,
+    pub objects: Objects<'a>,
+}
+
+impl Remover<'_> {
+    /// Returns false, and deletes nothing, if the object has been replaced or no longer passes `is_still_doomed`.
+    pub async fn delete(
+        self,
+        seen: &Object,
+        propagation: Propagation,
+        is_still_doomed: impl Fn(&Object) -> bool,
+    ) -> Result<bool, ApiError> {
+        let kind = self.scope.kind(seen).await?;
+        for _ in 0..CONFLICTS {
+            let fresh = match self.objects.get(&kind, seen.key()).await? {
+                Some(fresh) if fresh.uid() != seen.uid() || !is_still_doomed(&fresh) => return Ok(false),
+                Some(fresh) if !fresh.is_deleting() => fresh,
+                _ => return Ok(true),
+            };
+            match self.objects.delete(&kind, &fresh, propagation).await {
+                Err(error) if error.is_conflict() => {}
+                Err(error) => return Err(error.during(format_args!("deleting {}", seen.key().describe()))),
+                Ok(()) => {
+                    tracing::info!(app = self.scope.instance, "deleted {}", seen.key().describe());
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Deletes an object provided that it is still the app's, and that nobody has protected it since it was seen.
+    pub async fn delete_own(self, seen: &Object, propagation: Propagation) -> Result<bool, ApiError> {
+        let tracking = &self.scope.settings.tracking;
+        let is_as_seen = |fresh: &Object| {
+            tracking::manager_of(fresh, tracking) == Some(&self.scope.instance)
+                && !tracking::is_borrowed(fresh, tracking)
+                && [SYNC_OPTIONS, HELM_RESOURCE_POLICY, HOOK, HELM_HOOK]
+                    .iter()
+                    .all(|it| fresh.annotation(it) == seen.annotation(it))
+        };
+        self.delete(seen, propagation, is_as_seen).await
+    }
+
+    pub async fn delete_hooks(self, hooks: &[Object], propagation: Propagation) -> Result<(), ApiError> {
+        let delete = |at: usize| async move {
+            // In this order, a crash in between leaves a hook that is known to be on its way out.
+            self.delete(&hooks[at], propagation, |_| true).await?;
+            self.release(&hooks[at]).await
+        };
+        self.controller.each(hooks.len(), delete).await.into_iter().collect()
+    }
+
+    pub async fn release_all(self, hooks: &[Object]) -> Result<(), ApiError> {
+        self.controller.each(hooks.len(), |at| self.release(&hooks[at])).await.into_iter().collect()
+    }
+
+    /// Takes the hook finalizer off.
+    async fn release(self, hook: &Object) -> Result<(), ApiError> {
+        let (kind, mut current) = (self.scope.kind(hook).await?, Some(hook.clone()));
+        for _ in 0..CONFLICTS {
+            let Some(live) = current.filter(|it| it.uid() == hook.uid() && it.has_finalizer(HOOK_FINALIZER)) else {
+                break;
+            };
+            let others: Vec<&String> = live.finalizers().iter().filter(|it| *it != HOOK_FINALIZER).collect();
+            current = match self.objects.set_metadata(&kind, &live, "finalizers", json!(others)).await {
+                Err(error) if error.is_conflict() => self.objects.get(&kind, hook.key()).await?,
+                Err(error) if !error.is_not_found() => {
+                    return Err(error.during(format_args!("releasing the hook {}", hook.key().describe())));
+                }
+                _ => None,
+            };
+        }
+        Ok(())
+    }
+}
+
+/// The app's hooks that still carry the finalizer.
+pub fn held_hooks(inventory: &Inventory) -> Vec<Object> {
+    let hooks = inventory.with_role(Role::Hook).map(|entry| &entry.object);
+    hooks.filter(|live| live.has_finalizer(HOOK_FINALIZER)).cloned().collect()
+}
+
+impl<'a> Pass<'a> {
+    pub(super) fn remover<'b>(&self, scope: &'b Scope, user: Option<&'b str>) -> Remover<'b>
+    where
+        'a: 'b,
+    {
+        Remover { controller: self.controller, scope, objects: scope.cluster.objects_as(user) }
+    }
+
+    /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.
+    pub(super) async fn release_leftover_hooks(&self, scope: &Scope, inventory: &Inventory) -> Result<(), ApiError> {
+        match self.remover(scope, None).release_all(&held_hooks(inventory)).await {
+            Err(error) if error.is_interruption() => return Err(error),
+            Err(error) => tracing::warn!(app = scope.instance, "{error}"),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,295 @@
+//! Whether live objects agree with their manifests. The API server is asked by dry run, and only when it must be.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::RECHECK;
+use super::scope::Scope;
+use super::writer::apply_leniently;
+use crate::api::{Application, Condition, ConditionType};
+use crate::base::fingerprint;
+use crate::cluster::{ApiError, Kind, Mode};
+use crate::controller::Controller;
+use crate::diff::compare::{self, Difference, Verdict};
+use crate::diff::ignore::{self, Rules, Selector};
+use crate::diff::takeover::{self, Migration};
+use crate::manifest::annotation::{self, COMPARE_OPTIONS, MIGRATION_MANAGER};
+use crate::manifest::json::{self, Path};
+use crate::manifest::{Key, Object};
+use crate::script::ScriptError;
+use crate::sync::inventory::{Inventory, Role};
+use crate::sync::options::{NO_MIGRATION, Options, REPLACE};
+
+const DIFFERENCES_KEPT: usize = 20;
+
+/// By the digest of the manifest.
+#[derive(Default)]
+pub struct Verdicts(Mutex<HashMap<u64, Remembered>>);
+
+#[derive(Clone)]
+struct Remembered {
+    rules: u64,
+    /// Digests of the whole live object, and of the part of it that a verdict depends on.
+    version: u64,
+    content: u64,
+    verdict: Verdict,
+    /// Set during an outage.
+    expires: Option<Instant>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Judge<'a> {
+    pub controller: &'a Controller,
+    pub scope: &'a Scope,
+    pub app: &'a Application,
+    pub verdicts: &'a Verdicts,
+}
+
+impl Verdicts {
+    pub fn forget_all(&self) {
+        self.0.lock().clear();
+    }
+
+    /// A refusal can end without any change to the object, as when a policy is removed.
+    pub fn forget_refusals(&self) {
+        self.0.lock().retain(|_, it| it.verdict.warnings.iter().all(|it| it.kind != ConditionType::DryRunWarning));
+    }
+
+    pub fn keep_only(&self, targets: &[Object]) {
+        let digests: HashSet<u64> = targets.iter().map(Object::digest).collect();
+        self.0.lock().retain(|digest, _| digests.contains(digest));
+    }
+
+    pub fn has_outage(&self) -> bool {
+        self.0.lock().values().any(|it| it.expires.is_some())
+    }
+}
+
+pub fn migration<'a>(app: &'a Application, options: Options) -> Migration<'a> {
+    match app.annotation(MIGRATION_MANAGER) {
+        _ if options.has(NO_MIGRATION) => Migration::Off,
+        Some(manager) => Migration::Manager(manager),
+        None => Migration::LastApplied,
+    }
+}
+
+fn warning(kind: ConditionType, key: &Key, text: impl std::fmt::Display) -> Condition {
+    Condition::new(kind, format!("{}: {text}", key.describe()))
+}
+
+fn unknown_fields(key: &Key, notes: &[String]) -> Vec<Condition> {
+    notes.iter().map(|note| warning(ConditionType::UnknownFieldWarning, key, note)).collect()
+}
+
+impl<'a> Judge<'a> {
+    /// Fills in which entries are modified, and returns the warnings. With no other verdict to go by, an outage
+    /// leaves an object as `was_synced` says.
+    pub async fn judge(
+        self,
+        inventory: &mut Inventory,
+        was_synced: impl Fn(&Key) -> bool + Sync,
+    ) -> Result<Vec<Condition>, ApiError> {
+        let mut pairs = Vec::new();
+        for (at, entry) in inventory.entries.iter().enumerate().filter(|(_, entry)| entry.role == Role::Declared) {
+            if let Some(live) = &entry.live {
+                pairs.push((at, self.scope.kind(live).await?, entry.object.clone(), live.clone()));
+            }
+        }
+        let verdict = |number: usize| {
+            let (_, kind, target, live) = &pairs[number];
+            self.verdict(kind, target, live, &was_synced)
+        };
+        let mut warnings = Vec::new();
+        for ((at, ..), verdict) in pairs.iter().zip(self.controller.each(pairs.len(), verdict).await) {
+            let entry = &mut inventory.entries[*at];
+            (entry.modified, entry.differences) = (verdict.modified, verdict.differences);
+            warnings.extend(verdict.warnings);
+        }
+        Ok(warnings)
+    }
+
+    /// What an apply returned agrees with its manifest, and needs no dry run.
+    pub fn note_applied(self, kind: &Kind, target: &Object, result: &Object, notes: &[String]) {
+        let verdict = Verdict { warnings: unknown_fields(target.key(), notes), ..Verdict::default() };
+        let (rules, content) = (self.rules_digest(kind, target), self.content(target, &result.value()));
+        let known = Remembered { rules, version: result.digest(), content, verdict, expires: None };
+        self.verdicts.0.lock().insert(target.digest(), known);
+    }
+
+    /// Gives the ignored fields of `manifest` their live values.
+    pub async fn respect(self, target: &Object, manifest: &mut Value, live: &Value) -> Result<(), ApiError> {
+        let rules = self.rules(target);
+        rules.trust_managers(live, manifest);
+        let (mut in_target, mut in_live) = (Vec::new(), Vec::new());
+        for selector in &rules.selectors {
+            in_target.extend(self.select(selector, manifest, &mut Vec::new()).await?);
+            in_live.extend(self.select(selector, live, &mut Vec::new()).await?);
+        }
+        ignore::respect(manifest, live, in_target, &in_live);
+        Ok(())
+    }
+
+    pub fn rules(self, target: &Object) -> Rules<'a> {
+        Rules::new(target, &self.app.spec.ignore_differences, &self.scope.settings)
+    }
+
+    fn options(self) -> Options<'a> {
+        Options(&self.app.spec.sync_policy.sync_options)
+    }
+
+    fn rules_digest(self, kind: &Kind, target: &Object) -> u64 {
+        let of_app = (self.options().0, self.app.annotation(COMPARE_OPTIONS), self.app.annotation(MIGRATION_MANAGER));
+        fingerprint(&(
+            self.rules(target),
+            of_app,
+            self.scope.settings.fingerprint,
+            self.scope.cluster.discovery.definition(kind),
+        ))
+    }
+
+    fn content(self, target: &Object, live: &Value) -> u64 {
+        compare::content_digest(live, compare::ignores_status(target.key(), &self.scope.settings))
+    }
+
+    async fn verdict(self, kind: &Kind, target: &Object, live: &Object, was_synced: impl Fn(&Key) -> bool) -> Verdict {
+        let rules = self.rules_digest(kind, target);
+        let last = self.verdicts.0.lock().get(&target.digest()).cloned();
+        let valid = last.as_ref().filter(|it| it.rules == rules && it.expires.is_none_or(|end| Instant::now() < end));
+        if let Some(known) = valid.filter(|it| it.version == live.digest()) {
+            return known.verdict.clone();
+        }
+        let value = live.value();
+        let content = self.content(target, &value);
+        let (verdict, expires) = match valid.filter(|it| it.content == content) {
+            Some(known) => (known.verdict.clone(), known.expires),
+            None => match Box::pin(self.ask(kind, target, live, value)).await {
+                Ok(verdict) => (verdict, None),
+                Err(error) => {
+                    let kept = || last.as_ref().map_or_else(|| !was_synced(target.key()), |it| it.verdict.modified);
+                    let (modified, expires, what) = match error.is_outage() {
+                        true => (kept(), Some(Instant::now() + RECHECK), "cannot be compared for now"),
+                        false => (true, None, "the API server would refuse it"),
+                    };
+                    let warning = warning(ConditionType::DryRunWarning, target.key(), format_args!("{what}: {error}"));
+                    (Verdict { modified, differences: Vec::new(), warnings: vec![warning] }, expires)
+                }
+            },
+        };
+        let known = Remembered { rules, version: live.digest(), content, verdict: verdict.clone(), expires };
+        self.verdicts.0.lock().insert(target.digest(), known);
+        verdict
+    }
+
+    async fn ask(self, kind: &Kind, target: &Object, live: &Object, value: Value) -> Result<Verdict, ApiError> {
+        let (verdict, version) = self.compare(kind, target, live, value).await?;
+        // If the object moved on under the dry run, the difference may be with a copy that is no longer there.
+        if verdict.modified
+            && version != live.resource_version()
+            && let Some(fresh) = self.scope.cluster.objects().get(kind, target.key()).await?
+        {
+            return Ok(self.compare(kind, target, &fresh, fresh.value()).await?.0);
+        }
+        Ok(verdict)
+    }
+
+    /// Also returns the version that the server compared with.
+    async fn compare(
+        self,
+        kind: &Kind,
+        target: &Object,
+        live: &Object,
+        mut actual: Value,
+    ) -> Result<(Verdict, String), ApiError> {
+        let migrates = !matches!(migration(self.app, self.options()), Migration::Off);
+        let leftovers =
+            |object: &Value, wanted: &Value| if migrates { takeover::leftovers(object, wanted) } else { Vec::new() };
+        let mut wanted = target.value();
+        if compare::is_as_applied(&wanted, &actual) && leftovers(&actual, &wanted).is_empty() {
+            return Ok((Verdict::default(), live.resource_version().into()));
+        }
+        let rules = self.rules(target);
+        rules.trust_managers(&actual, &mut wanted);
+        let (mut predicted, version, notes) = self.predict(kind, target, &wanted, &actual).await?;
+        let stale = leftovers(&predicted, &wanted);
+        json::remove_all(&mut predicted, stale);
+
+        let (whole, mut warnings) = (actual.clone(), unknown_fields(target.key(), &notes));
+        let mut ignored = ignore::older_marks(live, target, &self.scope.settings);
+        for side in [&mut predicted, &mut actual] {
+            json::remove_all(side, ignore::older_marks(live, target, &self.scope.settings));
+            compare::strip_bookkeeping(side, compare::ignores_status(target.key(), &self.scope.settings));
+            for selector in &rules.selectors {
+                let paths = self.select(selector, side, &mut warnings).await?;
+                ignored.extend(paths.iter().cloned());
+                json::remove_all(side, paths);
+            }
+        }
+        let found = compare::differences(&predicted, &actual, &ignored);
+        let describe =
+            |path: &Path| Difference { pointer: json::pointer(path), manager: compare::manager_at(&whole, path) };
+        let differences = found.iter().take(DIFFERENCES_KEPT).map(describe).collect();
+        Ok((Verdict { modified: !found.is_empty(), differences, warnings }, version))
+    }
+
+    /// What a sync would make of the live object.
+    async fn predict(
+        self,
+        kind: &Kind,
+        target: &Object,
+        wanted: &Value,
+        live: &Value,
+    ) -> Result<(Value, String, Vec<String>), ApiError> {
+        let copy = |paths: &[Path], from: &Value, to: &mut Value| {
+            for path in paths {
+                json::get(from, path)
+                    .zip(json::get_mut(to, path))
+                    .into_iter()
+                    .for_each(|(value, slot)| *slot = value.clone());
+            }
+        };
+        // The server refuses to merge these parts, though a sync has its ways, so they are judged here.
+        let unmergeable = takeover::unmergeable(live, wanted);
+        let mut sent = wanted.clone();
+        copy(&unmergeable, live, &mut sent);
+        let strict = self.options().is_strict(target) && !self.options().has_for(target, REPLACE);
+        let objects = self.scope.cluster.objects();
+        let mut answer = apply_leniently(objects, kind, target.key(), &mut sent, Mode::DryRun, strict).await;
+        if answer.as_ref().is_err_and(|error| error.code() == Some(422)) && !self.rules(target).is_empty() {
+            // The refusal may be of an ignored field that cannot be changed.
+            self.respect(target, &mut sent, live).await?;
+            answer = apply_leniently(objects, kind, target.key(), &mut sent, Mode::DryRun, strict).await;
+        }
+        let (result, notes) = answer?;
+        let with_webhooks =
+            annotation::split(self.app.annotation(COMPARE_OPTIONS)).any(|it| it == "IncludeMutationWebhook=true");
+        let mut predicted =
+            if with_webhooks { result.value() } else { compare::without_others_changes(&result.value(), live) };
+        copy(&unmergeable, wanted, &mut predicted);
+        Ok((predicted, result.resource_version().into(), notes))
+    }
+
+    async fn select(
+        self,
+        selector: &Selector<'_>,
+        object: &Value,
+        warnings: &mut Vec<Condition>,
+    ) -> Result<Vec<Path>, ApiError> {
+        let expression = match selector {
+            Selector::Pointer(pointer) => return Ok(json::resolve(object, pointer).into_iter().collect()),
+            Selector::Jq(expression) => expression,
+        };
+        match self.controller.scripts.jq_paths(expression, object).await {
+            Ok(paths) => return Ok(paths),
+            Err(ScriptError::Failed(_)) => {}
+            Err(ScriptError::Unavailable(why)) => return Err(ApiError::Unreachable(why)),
+            Err(error) => {
+                let message = format!("the jq expression {expression:?} ignores nothing: {error}");
+                warnings.push(Condition::new(ConditionType::ConfigurationWarning, message));
+            }
+        }
+        Ok(Vec::new())
+    }
+}

@@ -1,0 +1,138 @@
+//! Carries out one wave: its prunes, the removal of old hooks, and its applies.
+
+use std::time::{Duration, Instant};
+
+use super::Pass;
+use super::compare::Comparison;
+use super::drive::{Drive, Stop};
+use super::prepare::Step;
+use super::scope::Scope;
+use super::writer::Writer;
+use crate::api::{Application, Phase, ResultCode};
+use crate::cluster::ApiError;
+use crate::manifest::Object;
+use crate::sync::options::Options;
+use crate::sync::plan::Task;
+use crate::sync::progress::Progress;
+use crate::sync::{operation, step};
+
+/// What became of a task. `None` if it must be looked at again.
+pub type Outcome = Result<Option<(ResultCode, String)>, ApiError>;
+
+/// The tasks of a wave that are left without a result, or that failed.
+#[derive(Default)]
+struct Remainder<'a> {
+    pending: Vec<&'a Task>,
+    failed: bool,
+}
+
+impl<'a> Remainder<'a> {
+    /// An interruption is no result, but does not cost the others theirs.
+    fn record(&mut self, progress: &mut Progress, tasks: &'a [Task], outcomes: Vec<Outcome>) -> Result<(), ApiError> {
+        let mut interruption = Ok(());
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            match outcome {
+                Ok(Some((code, message))) => progress.record(task, code, message),
+                Ok(None) => self.pending.push(task),
+                Err(error) if error.is_interruption() => interruption = Err(error),
+                Err(error) => {
+                    let (name, message) = (task.key().name(), error.to_string());
+                    let is_named = message.contains(&format!("\"{name}\"")) || message.contains(&format!("/{name}"));
+                    let message = if is_named { message } else { format!("{}: {message}", task.key().describe()) };
+                    progress.record(task, ResultCode::SyncFailed, message);
+                    self.failed = true;
+                }
+            }
+        }
+        interruption
+    }
+}
+
+/// Tells an attempt whose revision is fixed from any other.
+fn pinned_attempt(app: &Application) -> Option<(String, &crate::api::Operation)> {
+    let state =
+        app.status.operation_state.as_ref().filter(|it| it.sync_result.is_some() && it.finished_at.is_none())?;
+    Some((operation::attempt(state), &state.operation))
+}
+
+impl Pass<'_> {
+    pub(super) async fn run_wave(
+        &mut self,
+        scope: &Scope,
+        step: &mut Step,
+        comparison: Option<&Comparison>,
+        (prunes, mut stale, applies): (Vec<Task>, Vec<Object>, Vec<Task>),
+        drive: &mut Drive,
+    ) -> Result<(), Stop> {
+        // An apply can be repeated after a crash. A delete or a hook must find the record of what led to it.
+        let is_repeatable = prunes.is_empty() && !applies.iter().any(Task::is_hook);
+        if !is_repeatable || pinned_attempt(&self.draft.saved) != pinned_attempt(&self.draft.app) {
+            self.save_progress(&step.progress).await?;
+        }
+        let (rows_before, mut left) = (step.progress.rows().len(), Remainder::default());
+        let outcomes = self.prune(scope, step, comparison, &prunes).await?;
+        let mut result = left.record(&mut step.progress, &prunes, outcomes);
+
+        let claims = self.claims(stale.iter().map(Object::key));
+        stale.retain(|hook| !claims.contains_key(hook.key()));
+        if result.is_ok() && !left.failed && left.pending.is_empty() {
+            if stale.is_empty() {
+                result = self.apply_all(scope, step, &applies, &mut left).await;
+            } else {
+                *drive = Drive::Moved;
+                let propagation = Options(&step.request.sync_options).propagation();
+                result = self.remover(scope, step.user.as_deref()).delete_hooks(&stale, propagation).await;
+            }
+        }
+        if step.progress.rows().len() > rows_before {
+            *drive = Drive::Moved;
+        }
+        result?;
+        let Some(message) = step::waiting("deletion of", &left.pending).filter(|_| !left.failed) else { return Ok(()) };
+        self.memory.wake_in(Duration::from_secs(1));
+        Err(Stop::Wait(message))
+    }
+
+    /// Objects of one kind are written together, and the kinds one after another.
+    async fn apply_all<'a>(
+        &mut self,
+        scope: &Scope,
+        step: &mut Step,
+        applies: &'a [Task],
+        left: &mut Remainder<'a>,
+    ) -> Result<(), ApiError> {
+        let mut has_custom = false;
+        for run in applies.chunk_by(|a, b| a.key().kind() == b.key().kind()) {
+            let writer = Writer { judge: self.judge(scope), step };
+            let outcomes = self.controller.each(run.len(), |at| Box::pin(writer.write(&run[at]))).await;
+            left.record(&mut step.progress, run, outcomes)?;
+            let discovery = &scope.cluster.discovery;
+            let kind = discovery.find(&run[0].object.gvk()).await;
+            has_custom |= kind.is_ok_and(|kind| kind.is_some_and(|kind| discovery.definition(&kind).is_some()));
+        }
+        if let Some(attempt) =
+            self.memory.attempt.as_mut().filter(|_| has_custom && !left.failed && left.pending.is_empty())
+        {
+            attempt.settles_at = Instant::now().checked_add(self.controller.config.wave_delay);
+        }
+        Ok(())
+    }
+
+    /// A dry run: every task gets the result that it would most likely have.
+    pub(super) fn simulate(&self, step: &mut Step) -> Stop {
+        self.mark_claims(&mut step.inventory);
+        for task in &step.tasks {
+            let (code, message) = match (task.is_prune(), &task.live) {
+                (true, _) => super::prunes::reason_to_spare(step, task)
+                    .map_or((ResultCode::Pruned, "pruned".into()), |why| (ResultCode::PruneSkipped, why)),
+                (false, live) => (
+                    ResultCode::Synced,
+                    super::writer::message(task.key(), if live.is_some() { "configured" } else { "created" }),
+                ),
+            };
+            step.progress.record(task, code, format!("{message} (dry run)"));
+            step.progress.update(task, Phase::Succeeded, "");
+        }
+        Stop::End(Phase::Succeeded, "successfully synced (no more tasks)".into())
+    }
+}

@@ -1,0 +1,232 @@
+//! Writes one manifest: by server-side apply, by replace, or by deleting and creating.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use serde_json::Value;
+
+use super::prepare::Step;
+use super::remover::Remover;
+use super::verdicts::{self, Judge};
+use super::wave::Outcome;
+use crate::api::ResultCode;
+use crate::cluster::{ApiError, Kind, Mode, Objects};
+use crate::diff::{repair, takeover};
+use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_RUN};
+use crate::manifest::json::{self, map_at};
+use crate::manifest::{Key, Object};
+use crate::sync::options::{self, FORCE, Options, Propagation, REPLACE, RESPECT_IGNORE_DIFFERENCES};
+use crate::sync::plan::{Action, Task};
+use crate::sync::step;
+
+const CONFLICTS: usize = 5;
+/// The server names one unknown field at a time.
+const REPAIRS: usize = 50;
+
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    pub judge: Judge<'a>,
+    pub step: &'a Step,
+}
+
+/// As kubectl says it: `deployment.apps/web created`.
+pub fn message(key: &Key, verb: &str) -> String {
+    let dot = if key.group().is_empty() { "" } else { "." };
+    format!("{}{dot}{}/{} {verb}", key.kind().to_lowercase(), key.group(), key.name())
+}
+
+fn done(key: &Key, verb: &str) -> Outcome {
+    Ok(Some((ResultCode::Synced, message(key, verb))))
+}
+
+/// Unless `strict`, leaves out what the schema lacks or forbids to repeat, and says what that was.
+pub async fn apply_leniently(
+    objects: Objects<'_>,
+    kind: &Kind,
+    key: &Key,
+    manifest: &mut Value,
+    mode: Mode,
+    strict: bool,
+) -> Result<(Object, Vec<String>), ApiError> {
+    let mut notes = Vec::new();
+    loop {
+        let error = match objects.apply(kind, key, manifest, mode).await {
+            Ok(result) => return Ok((result, notes)),
+            Err(error) => error,
+        };
+        let repairs =
+            if strict || notes.len() >= REPAIRS { Vec::new() } else { repair::repair(manifest, &error.to_string()) };
+        if repairs.is_empty() {
+            return Err(error);
+        }
+        notes.extend(repairs);
+    }
+}
+
+/// Marks a hook with its run, and keeps it until its verdict is saved.
+pub fn mark_hook(manifest: &mut Value, run: String) {
+    map_at(manifest, &["metadata", "annotations"]).insert(HOOK_RUN.into(), run.into());
+    let mut finalizers = json::items(manifest, "/metadata/finalizers").to_vec();
+    finalizers.retain(|it| it != HOOK_FINALIZER);
+    finalizers.push(HOOK_FINALIZER.into());
+    map_at(manifest, &["metadata"]).insert("finalizers".into(), finalizers.into());
+}
+
+fn require_version(manifest: &mut Value, live: &Object) {
+    map_at(manifest, &["metadata"]).insert("resourceVersion".into(), live.resource_version().into());
+}
+
+impl<'a> Writer<'a> {
+    fn objects(self) -> Objects<'a> {
+        self.judge.scope.cluster.objects_as(self.step.user.as_deref())
+    }
+
+    fn options(self) -> Options<'a> {
+        Options(&self.step.request.sync_options)
+    }
+
+    pub async fn write(self, task: &Task) -> Outcome {
+        let (kind, key) = (self.kind(task).await?, task.key());
+        if !kind.namespaced && !key.namespace().is_empty() {
+            // The kind has only just appeared. The next step places the object anew, and checks the project again.
+            return Ok(None);
+        }
+        let mut live = task.live.clone();
+        for _ in 0..CONFLICTS {
+            match self.attempt(&kind, task, live.as_ref()).await {
+                Err(error) if error.code() == Some(409) => live = self.objects().get(&kind, key).await?,
+                outcome => return outcome,
+            }
+        }
+        self.attempt(&kind, task, live.as_ref()).await
+    }
+
+    /// A CRD of this sync gets three seconds to be served.
+    async fn kind(self, task: &Task) -> Result<Arc<Kind>, ApiError> {
+        let tries = if self.step.targets.definition(task.key()).is_some() { 30 } else { 0 };
+        let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(100)).with_max_times(tries);
+        (|| self.judge.scope.kind(&task.object)).retry(pauses).when(ApiError::is_not_found).await
+    }
+
+    async fn attempt(self, kind: &Kind, task: &Task, live: Option<&Object>) -> Outcome {
+        let (target, key, mut manifest) = (&task.object, task.key(), task.object.value());
+        if task.is_hook() {
+            mark_hook(&mut manifest, step::run_mark(&self.step.attempt, task.phase()));
+        }
+        if task.action == Action::CreateNamespace && target.annotations().next().is_none() {
+            // An apply would drop the labels that an earlier sync gave a namespace that turns out to exist.
+            return match self.objects().create(kind, key, &manifest, Mode::Write).await {
+                Err(error) if error.already_exists() => done(key, "unchanged"),
+                created => created.and_then(|_| done(key, "created")),
+            };
+        }
+        let has =
+            |option| self.options().has_for(target, option) || live.is_some_and(|it| options::object_has(it, option));
+        let Some(live) = live else { return self.create(kind, task, manifest, has(REPLACE)).await };
+        let actual = live.value();
+        let is_forced = self.step.request.forces() || [target, live].iter().any(|it| options::object_has(it, FORCE));
+        let may_recreate = is_forced || takeover::changes_role(&actual, &manifest);
+        if may_recreate && live.is_deleting() {
+            return Ok(None);
+        }
+        let respects =
+            self.options().has(RESPECT_IGNORE_DIFFERENCES) && !task.is_hook() && !self.judge.rules(target).is_empty();
+        if respects {
+            self.judge.respect(target, &mut manifest, &actual).await?;
+        }
+        if has(REPLACE) {
+            if is_forced && !key.is_namespace() && !key.is_crd() && self.objection(live).is_none() {
+                return self.recreate(kind, task, live, manifest, true).await;
+            }
+            require_version(&mut manifest, live);
+            self.adopt(kind, self.objects().replace(kind, key, &manifest).await?, &manifest).await?;
+            return done(key, "replaced");
+        }
+
+        let migration = verdicts::migration(self.judge.app, self.options());
+        let taken = match takeover::before_apply(&actual, &manifest, migration) {
+            Some(entries) => self.objects().set_metadata(kind, live, "managedFields", entries.into()).await?,
+            None => live.clone(),
+        };
+        drop(actual);
+        let mut sent = manifest.clone();
+        if respects {
+            require_version(&mut sent, &taken);
+        }
+        match self.apply(kind, task, sent).await {
+            Err(error) if error.code() == Some(422) && may_recreate => match self.objection(live) {
+                Some(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
+                None => self.recreate(kind, task, live, manifest, false).await,
+            },
+            applied => done(
+                key,
+                if applied?.resource_version() == live.resource_version() { "unchanged" } else { "configured" },
+            ),
+        }
+    }
+
+    async fn apply(self, kind: &Kind, task: &Task, mut manifest: Value) -> Result<Object, ApiError> {
+        let strict = self.options().is_strict(&task.object);
+        let (result, notes) =
+            apply_leniently(self.objects(), kind, task.key(), &mut manifest, Mode::Write, strict).await?;
+        if task.action == Action::Apply {
+            self.judge.note_applied(kind, &task.object, &result, &notes);
+        }
+        Ok(result)
+    }
+
+    async fn create(self, kind: &Kind, task: &Task, manifest: Value, plainly: bool) -> Outcome {
+        if plainly && task.action != Action::CreateNamespace {
+            self.adopt(kind, self.objects().create(kind, task.key(), &manifest, Mode::Write).await?, &manifest).await?;
+        } else {
+            self.apply(kind, task, manifest).await?;
+        }
+        done(task.key(), if task.action == Action::CreateNamespace { "serverside-applied" } else { "created" })
+    }
+
+    /// Records what a create or replace wrote as applied. The write has succeeded, so a conflict must not repeat it.
+    async fn adopt(self, kind: &Kind, mut written: Object, manifest: &Value) -> Result<(), ApiError> {
+        for _ in 0..CONFLICTS {
+            let Some(entries) = takeover::after_replace(&written.value(), manifest) else { break };
+            match self.objects().set_metadata(kind, &written, "managedFields", entries.into()).await {
+                Err(error) if error.is_conflict() => match self.objects().get(kind, written.key()).await? {
+                    Some(fresh) => written = fresh,
+                    None => break,
+                },
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// Why this object must not be deleted and created again.
+    fn objection(self, live: &Object) -> Option<&'static str> {
+        let (key, config) = (live.key(), &self.judge.controller.config);
+        let is_skiff = |subject: &Value| {
+            subject["kind"] == "ServiceAccount"
+                && subject["name"] == *config.service_account
+                && subject["namespace"] == *config.namespace
+        };
+        if key.group() == "rbac.authorization.k8s.io" && json::items(&live.value(), "/subjects").iter().any(is_skiff) {
+            return Some("Skiff does not recreate a binding that gives it its own rights; do that with kubectl");
+        }
+        (self.step.automated && (key.holds_data() || key.is_crd()))
+            .then_some("An automated sync never recreates what may hold data; sync by hand with force to do that")
+    }
+
+    async fn recreate(self, kind: &Kind, task: &Task, live: &Object, manifest: Value, plainly: bool) -> Outcome {
+        // A typo also fails as "immutable". Only a manifest that could be created may cost the live object.
+        match self.objects().create(kind, task.key(), &manifest, Mode::DryRun).await {
+            Err(error) if !error.already_exists() => return Err(error),
+            _ => {}
+        }
+        let remover = Remover { controller: self.judge.controller, scope: self.judge.scope, objects: self.objects() };
+        if !remover.delete(live, Propagation::Background, |_| true).await?
+            || self.objects().get(kind, task.key()).await?.is_some()
+        {
+            return Ok(None);
+        }
+        self.create(kind, task, manifest, plainly).await
+    }
+}

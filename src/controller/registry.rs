@@ -1,0 +1,145 @@
+//! The newest known copy of each Application, and the way to its task.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::api::Application;
+use crate::cluster::Version;
+use crate::manifest::Gvk;
+
+#[derive(Default)]
+pub struct Registry {
+    handles: Mutex<BTreeMap<String, Arc<Handle>>>,
+    /// Those that have no task yet.
+    new: Mutex<Vec<Arc<Handle>>>,
+    pub arrivals: Notify,
+    /// Tells that an app went, or moved to another project.
+    pub departures: Notify,
+}
+
+/// One Application, for as long as its UID lasts.
+pub struct Handle {
+    app: Mutex<Arc<Application>>,
+    gone: AtomicBool,
+    pub wake: Arc<Notify>,
+    /// It waits on something in another app's status.
+    pub follows_others: AtomicBool,
+    /// Another app has seen a newer commit of its repository.
+    pub is_behind: AtomicBool,
+    /// Kinds in which a sweep found objects of this app.
+    pub strays: Mutex<BTreeSet<Gvk>>,
+}
+
+pub fn version(app: &Application) -> Version {
+    Version::of(app.metadata.resource_version.as_deref().unwrap_or_default())
+}
+
+impl Handle {
+    pub fn app(&self) -> Arc<Application> {
+        self.app.lock().clone()
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.gone.load(Ordering::Relaxed)
+    }
+
+    pub fn retire(&self) {
+        self.gone.store(true, Ordering::Relaxed);
+        self.wake.notify_one();
+    }
+}
+
+impl Registry {
+    pub fn handle(&self, name: &str) -> Option<Arc<Handle>> {
+        self.handles.lock().get(name).filter(|handle| !handle.is_gone()).cloned()
+    }
+
+    pub fn find(&self, name: &str) -> Option<Arc<Application>> {
+        Some(self.handle(name)?.app())
+    }
+
+    pub fn all(&self) -> Vec<Arc<Application>> {
+        self.handles.lock().values().filter(|handle| !handle.is_gone()).map(|handle| handle.app()).collect()
+    }
+
+    /// Whether a watch event of this version would be an echo of our own write, or older.
+    pub fn has(&self, name: &str, seen: Version) -> bool {
+        self.find(name).is_some_and(|app| seen.is_at_most(version(&app)))
+    }
+
+    /// Takes in what the watch saw.
+    pub fn put(&self, app: Application) {
+        let known = self.handles.lock().get(app.name()).cloned();
+        if let Some(handle) = known.as_ref().filter(|it| it.app().metadata.uid == app.metadata.uid) {
+            self.update(handle, app);
+            return handle.wake.notify_one();
+        }
+        known.inspect(|old| old.retire());
+        let handle = Arc::new(Handle {
+            app: Mutex::new(Arc::new(app)),
+            gone: AtomicBool::new(false),
+            wake: Arc::default(),
+            follows_others: AtomicBool::new(false),
+            is_behind: AtomicBool::new(false),
+            strays: Mutex::default(),
+        });
+        self.handles.lock().insert(handle.app().name().to_owned(), handle.clone());
+        self.new.lock().push(handle.clone());
+        self.arrivals.notify_one();
+        self.wake_followers(Some(&handle));
+    }
+
+    /// Takes in a copy of the handle's app, unless a newer one is known.
+    pub fn update(&self, handle: &Handle, app: Application) -> Arc<Application> {
+        let app = Arc::new(app);
+        let mut known = handle.app.lock();
+        if !version(&app).is_at_most(version(&known)) {
+            if known.spec.project != app.spec.project {
+                self.departures.notify_one();
+            }
+            *known = app.clone();
+            drop(known);
+            self.wake_followers(Some(handle));
+        }
+        app
+    }
+
+    pub fn remove(&self, name: &str) {
+        let removed = self.handles.lock().remove(name);
+        removed.inspect(|handle| handle.retire());
+        self.departures.notify_one();
+        self.wake_followers(None);
+    }
+
+    /// Removes the apps that a list did not name.
+    pub fn retain(&self, listed: &HashSet<String>) {
+        let missing: Vec<String> = self.handles.lock().keys().filter(|name| !listed.contains(*name)).cloned().collect();
+        missing.iter().for_each(|name| self.remove(name));
+    }
+
+    pub fn take_new(&self) -> Vec<Arc<Handle>> {
+        std::mem::take(&mut self.new.lock())
+    }
+
+    pub fn wake_if(&self, concerned: impl Fn(&Application) -> bool) {
+        self.handles.lock().values().filter(|it| concerned(&it.app())).for_each(|it| it.wake.notify_one());
+    }
+
+    fn wake_followers(&self, changed: Option<&Handle>) {
+        let follows = |it: &&Arc<Handle>| {
+            it.follows_others.load(Ordering::Relaxed) && changed.is_none_or(|changed| !std::ptr::eq(changed, &***it))
+        };
+        self.handles.lock().values().filter(follows).for_each(|it| it.wake.notify_one());
+    }
+
+    pub fn report_strays(&self, kinds: &HashMap<String, BTreeSet<Gvk>>) {
+        for (handle, kinds) in kinds.iter().filter_map(|(name, kinds)| Some((self.handle(name)?, kinds))) {
+            handle.strays.lock().extend(kinds.iter().cloned());
+            handle.wake.notify_one();
+        }
+    }
+}

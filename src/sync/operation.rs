@@ -1,0 +1,164 @@
+//! How an operation begins, is retried, and ends.
+
+use super::retry;
+use crate::api::{
+    Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, ResourceResult, SyncPhase,
+};
+use crate::base::Time;
+use crate::manifest::{Key, Object};
+
+const DEFAULT_HISTORY_LIMIT: i64 = 10;
+/// The name of an `info` entry for a hook that already succeeded for this revision.
+const SKIP_HOOK: &str = "skiff/skip-hook";
+
+pub fn is_running(app: &Application) -> bool {
+    app.operation.is_some() && app.status.operation_state.as_ref().is_some_and(|state| !state.phase.is_finished())
+}
+
+pub fn begin(app: &mut Application, operation: Operation, now: Time) {
+    let state =
+        OperationState { operation: operation.clone(), phase: Phase::Running, started_at: now, ..Default::default() };
+    (app.operation, app.status.operation_state) = (Some(operation), Some(state));
+}
+
+/// Forgets the failed attempt, so that everything runs again.
+pub fn begin_retry(state: &mut OperationState) {
+    (state.finished_at, state.sync_result) = (None, None);
+    state.message = format!("Retrying operation. Attempt #{}", state.retry_count);
+    if let Some(request) = state.operation.sync.as_mut().filter(|_| state.operation.retry.refresh) {
+        (request.revision, request.revisions) = (String::new(), Vec::new());
+    }
+}
+
+/// Tells this attempt from all others of the app.
+pub fn attempt(state: &OperationState) -> String {
+    format!("{}-{}", state.started_at.unix(), state.retry_count)
+}
+
+/// Ends an attempt: schedules a retry if one is left, and else ends the operation.
+pub fn end_attempt(app: &mut Application, mut phase: Phase, mut message: String, now: Time) {
+    let Some(state) = &mut app.status.operation_state else { return };
+    let (limit, count) = (state.operation.retry.limit, state.retry_count);
+    if phase.is_failure() && state.phase != Phase::Terminating {
+        if limit < 0 || count < limit {
+            match retry::delay(&state.operation.retry, count.saturating_add(1)) {
+                Ok(_) => {
+                    (state.retry_count, state.finished_at) = (count.saturating_add(1), Some(now));
+                    let due = retry::due(state).unwrap_or(now);
+                    state.message = format!("{message}. Retrying attempt #{} at {due}.", state.retry_count);
+                    return;
+                }
+                Err(reason) => (phase, message) = (Phase::Error, format!("{message} (failed to retry: {reason})")),
+            }
+        } else if count > 0 {
+            message = format!("{message} (retried {count} times).");
+        }
+    }
+    end(app, phase, message, now);
+}
+
+pub fn end(app: &mut Application, phase: Phase, message: String, now: Time) {
+    app.operation = None;
+    let Some(state) = &mut app.status.operation_state else { return };
+    (state.phase, state.message, state.finished_at) = (phase, message, Some(now));
+    let is_full = state.operation.sync.as_ref().is_some_and(|sync| !sync.dry_run && !sync.is_selective());
+    let Some(result) = state.sync_result.as_ref().filter(|_| is_full && phase == Phase::Succeeded) else { return };
+    let history = &mut app.status.history;
+    let Pinned { source, sources, revision, revisions } =
+        Pinned::new(result.all_sources(), result.all_revisions(), !result.sources.is_empty());
+    history.push(Deployment {
+        id: history.last().map_or(0, |last| last.id.saturating_add(1)),
+        deployed_at: now,
+        deploy_started_at: Some(state.started_at),
+        initiated_by: state.operation.initiated_by.clone(),
+        revision,
+        revisions,
+        source,
+        sources,
+    });
+    let limit = usize::try_from(app.spec.revision_history_limit.unwrap_or(DEFAULT_HISTORY_LIMIT)).unwrap_or(0);
+    history.drain(..history.len().saturating_sub(limit));
+}
+
+/// The `info` for a new try at the same revision, which leaves out the hooks that have succeeded.
+pub fn skip_succeeded_hooks(last: &OperationState) -> Vec<NamedValue> {
+    let succeeded = |row: &ResourceResult| {
+        let phase =
+            row.hook_type.filter(|it| *it != SyncPhase::SyncFail && row.hook_phase == Some(Phase::Succeeded))?;
+        Some(NamedValue { name: SKIP_HOOK.into(), value: hook_id(phase, &row.key()) })
+    };
+    let earlier = last.operation.info.iter().filter(|info| info.name == SKIP_HOOK).cloned();
+    earlier.chain(last.results().iter().filter_map(succeeded)).collect()
+}
+
+/// Only hooks that run to an end are left out: a ServiceAccount or Secret that others need may have been deleted.
+pub fn skips_hook(operation: &Operation, phase: SyncPhase, hook: &Object) -> bool {
+    let (key, id) = (hook.key(), hook_id(phase, hook.key()));
+    let is_it = |listed: &str| match key.name() {
+        "" => listed.starts_with(&format!("{id}{}", hook.generate_name())),
+        _ => listed == id,
+    };
+    let runs_to_an_end = matches!(key.kind(), "Job" | "Pod" | "Workflow");
+    runs_to_an_end && operation.info.iter().any(|info| info.name == SKIP_HOOK && is_it(&info.value))
+}
+
+fn hook_id(phase: SyncPhase, key: &Key) -> String {
+    format!("{phase} {key}")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sync::sample::app;
+
+    const NOW: i64 = 1_700_000_000;
+
+    fn running(operation: serde_json::Value) -> Application {
+        let mut app = app(json!({"spec": {"revisionHistoryLimit": 2}}));
+        restart(&mut app, operation);
+        app
+    }
+
+    fn restart(app: &mut Application, operation: serde_json::Value) {
+        begin(app, serde_json::from_value(operation).unwrap(), Time::from_unix(NOW));
+        app.status.operation_state.as_mut().unwrap().sync_result = Some(Default::default());
+    }
+
+    fn finish(app: &mut Application, phase: Phase) -> OperationState {
+        end_attempt(app, phase, "it ended".into(), Time::from_unix(NOW));
+        app.status.operation_state.clone().unwrap()
+    }
+
+    #[test]
+    fn a_failure_is_retried_up_to_the_limit() {
+        let mut app = running(json!({"sync": {}, "retry": {"limit": 1}}));
+        let state = finish(&mut app, Phase::Failed);
+        assert_eq!((state.retry_count, retry::due(&state)), (1, Some(Time::from_unix(NOW + 5))));
+        begin_retry(app.status.operation_state.as_mut().unwrap());
+        let state = finish(&mut app, Phase::Failed);
+        assert_eq!((state.phase, state.message.as_str()), (Phase::Failed, "it ended (retried 1 times)."));
+        assert!(app.operation.is_none() && app.status.history.is_empty());
+    }
+
+    #[test]
+    fn a_terminated_operation_and_an_unreadable_policy_are_not_retried() {
+        let mut app = running(json!({"sync": {}, "retry": {"limit": -1}}));
+        app.status.operation_state.as_mut().unwrap().phase = Phase::Terminating;
+        assert_eq!(finish(&mut app, Phase::Failed).phase, Phase::Failed);
+        let mut app = running(json!({"sync": {}, "retry": {"limit": 3, "backoff": {"duration": "1d"}}}));
+        assert_eq!(finish(&mut app, Phase::Failed).phase, Phase::Error);
+    }
+
+    #[test]
+    fn history_takes_full_syncs_only_and_keeps_the_newest() {
+        let mut app = running(json!({"sync": {}}));
+        let partial = json!({"resources": [{"kind": "Job", "name": "a"}]});
+        for sync in [json!({}), json!({"dryRun": true}), partial, json!({}), json!({})] {
+            restart(&mut app, json!({"sync": sync}));
+            finish(&mut app, Phase::Succeeded);
+        }
+        assert_eq!(app.status.history.iter().map(|it| it.id).collect::<Vec<_>>(), [1, 2]);
+    }
+}

@@ -1,0 +1,398 @@
+//! The step function: given the plan and the saved progress, what a sync does next.
+
+use std::collections::{HashMap, HashSet};
+
+use super::options::{Options, Removal};
+use super::plan::{Action, Slot, Task};
+use super::progress::{Progress, has_failed};
+use crate::api::{HealthStatus, Phase, ResourceResult, ResultCode, SyncPhase};
+use crate::base::text;
+use crate::health::Health;
+use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_RUN};
+use crate::manifest::hook::{self, DeletePolicy};
+use crate::manifest::{Key, Object};
+
+#[derive(Debug)]
+pub enum Next {
+    /// Save the progress, then take the finalizer off these hooks.
+    Release(Vec<Object>),
+    /// Prune, then delete what is left of earlier runs of hooks, then (if nothing was left) apply.
+    Run {
+        prunes: Vec<Task>,
+        stale: Vec<Object>,
+        applies: Vec<Task>,
+    },
+    Wait(String),
+    /// Save the progress, delete these hooks, and end the attempt.
+    Finish {
+        phase: Phase,
+        message: String,
+        cleanup: Vec<Object>,
+    },
+}
+
+/// What a step needs to know beside the plan.
+pub struct Facts<'a> {
+    pub options: Options<'a>,
+    /// The health of live objects that have a check.
+    pub health: &'a HashMap<Key, Health>,
+    /// Names this attempt. See [`run_mark`].
+    pub attempt: &'a str,
+    /// Deletions were approved since the operation began.
+    pub approved: bool,
+    /// The last wave is too recent for its health to mean anything.
+    pub settling: bool,
+}
+
+/// The value of a hook's run annotation.
+pub fn run_mark(attempt: &str, phase: SyncPhase) -> String {
+    format!("{attempt}-{phase}")
+}
+
+pub fn next(tasks: &[Task], progress: &mut Progress, facts: &Facts) -> Next {
+    adopt_hooks(tasks, progress, facts);
+    let main = || tasks.iter().filter(|task| task.phase() != SyncPhase::SyncFail);
+    let last_slot = main().map(|task| task.slot).max();
+    let ends_with_hook = main().any(|task| task.is_hook() && Some(task.slot) == last_slot);
+    let all_run = main().all(|task| progress.row(task).is_some() && !(task.is_hook() && progress.is_running(task)));
+    // The last wave is not awaited, so its health must not be looked at.
+    if all_run && !ends_with_hook && !has_failure(progress) {
+        let release = finished_hooks(tasks, progress);
+        return if release.is_empty() { succeed(tasks, progress, "all tasks run") } else { Next::Release(release) };
+    }
+    if facts.settling {
+        return Next::Wait("waiting for operators to see the last wave".into());
+    }
+    let has_waves = tasks.iter().any(|task| Some(task.slot) != last_slot);
+    judge_running(tasks, progress, facts, has_waves);
+    let release = finished_hooks(tasks, progress);
+    if !release.is_empty() {
+        return Next::Release(release);
+    }
+
+    let failed = has_failure(progress);
+    let pending = |task: &&Task| progress.row(task).is_none();
+    let slot = main().find(pending).map(|task| task.slot).filter(|_| !failed);
+    let wave: Vec<&Task> = main().filter(pending).filter(|task| Some(task.slot) == slot).collect();
+    // A wave that a restart or a leftover hook cut short goes on without waiting for its own first half.
+    let resumed: Option<Slot> = slot.filter(|_| wave.iter().any(|task| !task.is_prune()));
+    let earlier: Vec<&Task> = tasks.iter().filter(|task| Some(task.slot) != resumed).collect();
+    let wait = awaited(&earlier, progress, has_waves);
+
+    let was_refused = progress.rows().iter().any(|row| row.status == Some(ResultCode::SyncFailed));
+    let alerts: Vec<&Task> = tasks.iter().filter(pending).filter(|task| task.phase() == SyncPhase::SyncFail).collect();
+    match wait {
+        _ if failed && !alerts.is_empty() && (was_refused || wait.is_none()) => start(&alerts, facts),
+        Some(message) => Next::Wait(message),
+        None if failed => fail(tasks, progress),
+        None if wave.is_empty() => succeed(tasks, progress, "no more tasks"),
+        None => start(&wave, facts),
+    }
+}
+
+fn has_failure(progress: &Progress) -> bool {
+    progress.rows().iter().any(|row| has_failed(row) && row.sync_phase != Some(SyncPhase::SyncFail))
+}
+
+/// A hook that this attempt created just before a crash has no row yet.
+fn adopt_hooks(tasks: &[Task], progress: &mut Progress, facts: &Facts) {
+    for task in tasks.iter().filter(|task| task.is_hook()) {
+        let mark = run_mark(facts.attempt, task.phase());
+        let is_ours = |live: &Object| live.annotation(HOOK_RUN) == Some(&mark) && live.has_finalizer(HOOK_FINALIZER);
+        if progress.row(task).is_none() && task.live.as_ref().is_some_and(is_ours) {
+            progress.record(task, ResultCode::Synced, format!("{} created", task.key().name()));
+        }
+    }
+}
+
+fn judge_running(tasks: &[Task], progress: &mut Progress, facts: &Facts, has_waves: bool) {
+    for task in tasks {
+        if !progress.is_running(task) || task.is_prune() {
+            continue;
+        }
+        let key = task.key();
+        if task.action == Action::CreateNamespace {
+            progress.update(task, Phase::Succeeded, "");
+        } else if task.live.is_some() {
+            let health = facts.health.get(key);
+            progress.update(task, verdict(task, health), health.map_or("", |it| &it.message));
+        } else if has_waves || task.is_hook() {
+            let message = format!("Resource {} is missing, it might have been deleted", name(key));
+            progress.record(task, ResultCode::SyncFailed, message);
+            progress.update(task, Phase::Error, "");
+        }
+    }
+}
+
+fn verdict(task: &Task, health: Option<&Health>) -> Phase {
+    match health.map(|it| it.status) {
+        None | Some(HealthStatus::Healthy) => Phase::Succeeded,
+        Some(HealthStatus::Degraded) => Phase::Failed,
+        Some(HealthStatus::Unknown) if task.is_hook() => Phase::Failed,
+        Some(_) => Phase::Running,
+    }
+}
+
+/// Those that still carry the finalizer. One object can be a hook of two phases.
+fn finished_hooks(tasks: &[Task], progress: &Progress) -> Vec<Object> {
+    let hooks = || tasks.iter().filter(|task| task.is_hook());
+    let running: HashSet<&Key> = hooks().filter(|task| progress.is_running(task)).map(Task::key).collect();
+    let finished = hooks().filter(|task| progress.row(task).is_some() && !running.contains(task.key()));
+    distinct(finished.filter_map(|task| task.live.as_ref()).filter(|live| live.has_finalizer(HOOK_FINALIZER)))
+}
+
+fn distinct<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<Object> {
+    let mut seen = HashSet::new();
+    objects.filter(|it| seen.insert(it.key())).cloned().collect()
+}
+
+fn awaited(tasks: &[&Task], progress: &Progress, has_waves: bool) -> Option<String> {
+    let those = |test: &dyn Fn(&Task) -> bool| tasks.iter().copied().filter(|task| test(task)).collect::<Vec<_>>();
+    let running = those(&|task| !task.is_prune() && progress.is_running(task) && (has_waves || task.is_hook()));
+    let reason = if running.iter().any(|task| task.is_hook()) { "completion of hook" } else { "healthy state of" };
+    let was_pruned = |task: &Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::Pruned));
+    waiting(reason, &running)
+        .or_else(|| waiting("deletion of", &those(&|it| was_pruned(it) && it.object.is_deleting())))
+}
+
+/// `None` if there is nothing to wait for.
+pub fn waiting(reason: &str, tasks: &[&Task]) -> Option<String> {
+    let first = tasks.iter().find(|task| task.is_hook()).or(tasks.first())?;
+    let others = match tasks.len() - 1 {
+        0 => String::new(),
+        more if tasks.iter().all(|task| task.is_hook()) => format!(" and {more} more hooks"),
+        more => format!(" and {more} more resources"),
+    };
+    Some(format!("waiting for {reason} {}{others}", name(first.key())))
+}
+
+fn name(key: &Key) -> String {
+    format!("{}/{}/{}", key.group(), key.kind(), key.name())
+}
+
+fn start(wave: &[&Task], facts: &Facts) -> Next {
+    let those = |test: &dyn Fn(&Task) -> bool| wave.iter().copied().filter(|task| test(task)).collect::<Vec<_>>();
+    let unconfirmed =
+        those(&|it| it.is_prune() && !facts.approved && facts.options.prune(&it.object) == Removal::OnApproval);
+    if let Some(message) = waiting("pruning confirmation of", &unconfirmed) {
+        return Next::Wait(message);
+    }
+    let leaving = those(&|task| task.is_hook() && task.live.as_ref().is_some_and(Object::is_deleting));
+    let held = distinct(leaving.iter().filter_map(|it| it.live.as_ref()).filter(|it| it.has_finalizer(HOOK_FINALIZER)));
+    match waiting("deletion of hook", &leaving) {
+        Some(_) if !held.is_empty() => Next::Release(held),
+        Some(message) => Next::Wait(message),
+        None => {
+            let (prunes, applies): (Vec<Task>, Vec<Task>) = wave.iter().copied().cloned().partition(Task::is_prune);
+            let stale = hooks_with(applies.iter(), DeletePolicy::BeforeHookCreation);
+            Next::Run { prunes, stale, applies }
+        }
+    }
+}
+
+/// The live hooks that a policy deletes. Data that merely sits at a hook's name is not among them.
+fn hooks_with<'a>(tasks: impl Iterator<Item = &'a Task>, policy: DeletePolicy) -> Vec<Object> {
+    let chosen = tasks.filter(|task| task.is_hook() && hook::has_policy(&task.object, policy));
+    let may_go = |live: &&Object| !live.is_deleting() && (hook::is_hook(live) || !live.key().holds_data());
+    distinct(chosen.filter_map(|task| task.live.as_ref()).filter(may_go))
+}
+
+fn succeed(tasks: &[Task], progress: &Progress, how: &str) -> Next {
+    let cleanup = hooks_with(tasks.iter().filter(|task| progress.row(task).is_some()), DeletePolicy::HookSucceeded);
+    Next::Finish { phase: Phase::Succeeded, message: format!("successfully synced ({how})"), cleanup }
+}
+
+fn fail(tasks: &[Task], progress: &Progress) -> Next {
+    let (alerts, others): (Vec<_>, Vec<_>) =
+        progress.rows().iter().partition(|row| row.sync_phase == Some(SyncPhase::SyncFail));
+    let was_applied =
+        |row: &&ResourceResult| row.status == Some(ResultCode::Synced) && row.hook_phase != Some(Phase::Succeeded);
+    let what = match alerts.is_empty() && !others.iter().any(was_applied) {
+        true => "objects failed to apply",
+        false => "synchronization tasks completed unsuccessfully",
+    };
+    let mut message = format!("one or more {what}, reason: {}", reasons(&others));
+    if alerts.iter().any(|row| has_failed(row)) {
+        message += &format!("\none or more SyncFail hooks failed, reason: {}", reasons(&alerts));
+    }
+    let cleanup = hooks_with(tasks.iter().filter(|task| progress.row(task).is_some()), DeletePolicy::HookFailed);
+    Next::Finish { phase: Phase::Failed, message, cleanup }
+}
+
+fn reasons(rows: &[&ResourceResult]) -> String {
+    let reason = |row: &&ResourceResult| match row.status {
+        Some(ResultCode::SyncFailed) => row.message.clone(),
+        _ => format!("{} {} failed: {}", row.kind, row.name, row.message),
+    };
+    let mut seen = HashSet::new();
+    text::list(rows.iter().filter(|row| has_failed(row)).map(reason).filter(|it| seen.insert(it.clone())), 5)
+}
+
+/// Ends an operation early. Hooks that have finished keep their outcome. Returns the hooks to delete.
+///
+/// If another sync replaces this one, hooks that its success would have deleted go too. Left in place, they would
+/// answer for the next run.
+pub fn terminate(
+    hooks: &[Task],
+    progress: &mut Progress,
+    health: &HashMap<Key, Health>,
+    is_replaced: bool,
+) -> Vec<Object> {
+    let mut doomed = Vec::new();
+    for task in hooks {
+        let (was_running, health) = (progress.is_running(task), health.get(task.key()));
+        match (&task.live, verdict(task, health)) {
+            _ if !was_running => {}
+            (None, _) => progress.update(task, Phase::Succeeded, "Terminated"),
+            (Some(live), Phase::Running) => {
+                progress.update(task, Phase::Failed, "Terminated");
+                doomed.push(live.clone());
+            }
+            (Some(_), phase) => progress.update(task, phase, health.map_or("", |it| &it.message)),
+        }
+        let policies =
+            [(DeletePolicy::HookFailed, was_running || is_replaced), (DeletePolicy::HookSucceeded, is_replaced)];
+        for (policy, _) in policies.into_iter().filter(|(_, applies)| *applies) {
+            doomed.extend(hooks_with([task].into_iter(), policy));
+        }
+    }
+    distinct(doomed.iter())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::SyncRequest;
+    use crate::manifest::sample::{object, patched};
+    use crate::sync::plan::tests::plan;
+
+    /// Plays the driver, with a cluster in which every write lands at once.
+    struct Play {
+        manifests: Vec<Object>,
+        live: Vec<Object>,
+        health: HashMap<Key, Health>,
+        progress: Progress,
+        approved: bool,
+    }
+
+    impl Play {
+        fn new(manifests: &[Object], live: &[Object]) -> Self {
+            let progress = Progress::new(&[], "prod");
+            Self {
+                manifests: manifests.to_vec(),
+                live: live.to_vec(),
+                health: HashMap::new(),
+                progress,
+                approved: false,
+            }
+        }
+
+        fn set(&mut self, object: &Object, status: HealthStatus) {
+            self.health.insert(object.key().clone(), Health::new(status, "so it is"));
+        }
+
+        /// Runs until the sync waits or ends, and returns what it did. An object named `bad` is refused.
+        fn run(&mut self) -> Vec<String> {
+            let mut log = Vec::new();
+            loop {
+                let tasks = plan(&SyncRequest::default(), &self.manifests, &self.live);
+                let (options, health) = (Options(&[]), &self.health);
+                let facts = Facts { options, health, attempt: "1-0", approved: self.approved, settling: false };
+                let (gone, applies, end) = match next(&tasks, &mut self.progress, &facts) {
+                    Next::Release(hooks) => {
+                        let released = hooks.iter().map(|it| patched(it, json!({"metadata": {"finalizers": null}})));
+                        self.live.extend(released);
+                        continue;
+                    }
+                    Next::Wait(message) => (vec![], vec![], Some(message)),
+                    Next::Finish { phase, message, cleanup } => (cleanup, vec![], Some(format!("{phase}: {message}"))),
+                    Next::Run { prunes, stale, applies } => {
+                        prunes.iter().for_each(|task| self.progress.record(task, ResultCode::Pruned, "pruned"));
+                        let applies = if stale.is_empty() { applies } else { vec![] };
+                        (prunes.into_iter().map(|task| task.object).chain(stale).collect(), applies, None)
+                    }
+                };
+                log.extend(gone.iter().map(|it| format!("-{}", it.key().name())));
+                self.live.retain(|live| gone.iter().all(|it| it.key() != live.key()));
+                for task in applies {
+                    log.push(format!("+{}", task.key().name()));
+                    let code = if task.key().name() == "bad" { ResultCode::SyncFailed } else { ResultCode::Synced };
+                    self.progress.record(&task, code, "the answer");
+                    self.live.extend((code == ResultCode::Synced).then_some(task.object));
+                }
+                if let Some(end) = end {
+                    log.push(end);
+                    return log;
+                }
+            }
+        }
+    }
+
+    fn job(name: &str, annotations: &[(&str, &str)]) -> Object {
+        object("Job", name, annotations)
+    }
+
+    #[test]
+    fn a_wave_waits_for_the_one_before_and_the_last_is_not_awaited() {
+        let (first, last) = (job("first", &[]), job("last", &[("sync-wave", "1")]));
+        let mut play = Play::new(&[first.clone(), last.clone()], &[job("old", &[])]);
+        play.set(&first, HealthStatus::Progressing);
+        play.set(&last, HealthStatus::Degraded);
+        assert_eq!(play.run(), ["-old", "+first", "waiting for healthy state of /Job/first"]);
+        play.set(&first, HealthStatus::Healthy);
+        assert_eq!(play.run(), ["+last", "Succeeded: successfully synced (all tasks run)"]);
+    }
+
+    #[test]
+    fn a_failed_hook_starts_only_the_sync_fail_hooks_and_prunes_nothing() {
+        let check = job("check", &[("hook", "PreSync"), ("hook-delete-policy", "HookFailed")]);
+        let manifests = [check.clone(), job("new", &[]), job("alert", &[("hook", "SyncFail")])];
+        let mut play = Play::new(&manifests, &[job("old", &[])]);
+        play.set(&check, HealthStatus::Degraded);
+        let end =
+            "Failed: one or more synchronization tasks completed unsuccessfully, reason: Job check failed: so it is";
+        assert_eq!(play.run(), ["+check", "+alert", "-check", end]);
+    }
+
+    #[test]
+    fn a_refused_object_stops_the_next_wave_but_not_its_own() {
+        let mut play = Play::new(&[job("bad", &[]), job("good", &[]), job("later", &[("sync-wave", "1")])], &[]);
+        assert_eq!(play.run(), ["+bad", "+good", "Failed: one or more objects failed to apply, reason: the answer"]);
+    }
+
+    #[test]
+    fn an_old_hook_is_replaced_but_this_attempts_is_adopted() {
+        let hook = job("migrate", &[("hook", "PreSync")]);
+        let marked = |mark| json!({"metadata": {"annotations": {HOOK_RUN: mark}, "finalizers": [HOOK_FINALIZER]}});
+        let end = "Succeeded: successfully synced (no more tasks)";
+        let run = |mark| Play::new(std::slice::from_ref(&hook), &[patched(&hook, marked(mark))]).run();
+        assert_eq!(run("0-0-PreSync"), ["-migrate", "+migrate", end]);
+        assert_eq!(run("1-0-PreSync"), [end]);
+    }
+
+    #[test]
+    fn a_claim_that_becomes_a_hook_is_not_deleted() {
+        let hook = object("PersistentVolumeClaim", "data", &[("hook", "PreSync")]);
+        assert_eq!(Play::new(&[hook], &[object("PersistentVolumeClaim", "data", &[])]).run()[0], "+data");
+    }
+
+    #[test]
+    fn an_unconfirmed_prune_holds_its_whole_wave() {
+        let mut play = Play::new(&[job("new", &[])], &[job("old", &[("sync-options", "Prune=confirm")])]);
+        assert_eq!(play.run(), ["waiting for pruning confirmation of /Job/old"]);
+        play.approved = true;
+        assert_eq!(play.run()[..2], ["-old", "+new"]);
+    }
+
+    #[test]
+    fn an_awaited_object_that_vanishes_fails_the_sync() {
+        let first = job("first", &[]);
+        let mut play = Play::new(&[first.clone(), job("last", &[("sync-wave", "1")])], &[]);
+        play.set(&first, HealthStatus::Progressing);
+        play.run();
+        play.live.clear();
+        assert!(play.run()[0].ends_with("Resource /Job/first is missing, it might have been deleted"));
+    }
+}
