@@ -22,9 +22,11 @@ const LIST_DEADLINE: Duration = Duration::from_secs(120);
 #[derive(Default)]
 pub(super) struct Stores {
     watched: Mutex<HashMap<Gvk, Weak<Watched>>>,
-    /// The API groups that each reader depends on, served or not.
-    groups: Mutex<HashMap<u64, (HashSet<String>, Arc<Notify>)>>,
+    groups: Mutex<HashMap<u64, Dependence>>,
 }
+
+/// The API groups that a reader depends on, served or not.
+type Dependence = (HashSet<String>, Arc<Notify>);
 
 pub(super) struct Watched {
     kind: Arc<Kind>,
