@@ -1,0 +1,175 @@
+//! The order in which a sync writes, and what it waits for on the way.
+
+use serde_json::{Value, json};
+use skiff_harness::Scenario;
+use skiff_harness::manifests::{
+    Manifest, config_map, deployment, namespace, object, pod, secret, service, widget, widget_crd,
+};
+
+use crate::scenario;
+
+/// A Pod that holds up later waves until the test releases it.
+pub fn held_pod(name: &str) -> Value {
+    pod(name).image("hold")
+}
+
+/// A ConfigMap that the API server refuses.
+pub fn invalid_config_map(name: &str) -> Value {
+    config_map(name).data("no spaces allowed", "value")
+}
+
+/// Commits the manifests, creates an app that is not automated, and asks for its first sync.
+#[track_caller]
+pub fn start_by_hand(app: &Scenario, manifests: &[Value]) -> String {
+    let revision = app.commit(manifests);
+    app.create(json!({}));
+    app.start_sync(json!({}));
+    revision
+}
+
+/// Waits until the operation's message contains `part`.
+#[track_caller]
+pub fn wait_message(app: &Scenario, part: &str) {
+    app.eventually(&format!("the operation says {part:?}"), || {
+        app.operation()["message"].as_str().is_some_and(|message| message.contains(part))
+    });
+}
+
+/// Fails unless the text, or the JSON string, contains `part`.
+#[track_caller]
+pub fn assert_mentions(text: impl Into<Value>, part: &str) {
+    let text: Value = text.into();
+    assert!(text.as_str().is_some_and(|text| text.contains(part)), "{text} does not mention {part:?}");
+}
+
+#[test]
+fn objects_are_written_by_wave_and_then_by_kind() {
+    let app = scenario();
+    let manifests = [
+        config_map("ten").wave(10),
+        config_map("two").wave(2),
+        service("web"),
+        config_map("settings"),
+        secret("login", "hunter2"),
+        object("v1", "ServiceAccount", "runner"),
+        config_map("early").wave(-1),
+    ];
+    let revision = start_by_hand(&app, &manifests);
+    app.wait_deployed(&revision);
+
+    assert_eq!(app.written(), ["early", "runner", "login", "settings", "web", "two", "ten"]);
+    assert_eq!(app.resource("ConfigMap", "ten")["syncWave"], 10);
+    assert_eq!(app.result("Service", "web")["message"], "service/web created");
+}
+
+#[test]
+fn each_wave_but_the_last_must_turn_healthy() {
+    let app = scenario();
+    start_by_hand(&app, &[deployment("database").image("hold"), deployment("web").image("hold").wave(1)]);
+    wait_message(&app, "waiting for healthy state of apps/Deployment/database");
+    app.refresh();
+    assert_eq!(app.written(), ["database"]);
+
+    app.release("database");
+    assert_eq!(app.finish_sync(), "Succeeded");
+    assert_eq!(app.operation()["message"], "successfully synced (all tasks run)");
+    assert_eq!(app.resource("Deployment", "web")["health"]["status"], "Progressing");
+}
+
+#[test]
+fn a_wave_waits_for_the_new_rollout_and_not_the_old_one() {
+    let app = scenario();
+    let first = start_by_hand(&app, &[deployment("web")]);
+    app.wait_deployed(&first);
+
+    let second = app.commit(&[deployment("web").image("hold"), config_map("after").wave(1)]);
+    app.start_sync(json!({}));
+    wait_message(&app, "waiting for healthy state of apps/Deployment/web");
+    app.refresh();
+    assert!(!app.exists("ConfigMap", "after"));
+
+    app.release("web");
+    app.wait_deployed(&second);
+}
+
+#[test]
+fn an_awaited_object_that_fails_or_vanishes_ends_the_sync() {
+    let app = scenario();
+    start_by_hand(&app, &[held_pod("check"), config_map("after").wave(1)]);
+    wait_message(&app, "waiting for healthy state of /Pod/check");
+    app.delete("Pod", "check");
+    assert_eq!(app.finish_sync(), "Failed");
+    wait_message(&app, "Resource /Pod/check is missing");
+
+    app.start_sync(json!({}));
+    app.release_failing("check");
+    assert_eq!(app.finish_sync(), "Failed");
+    wait_message(&app, "Pod check failed");
+    assert!(!app.exists("ConfigMap", "after"));
+    assert!(app.history().is_empty());
+}
+
+#[test]
+fn a_refused_object_stops_the_next_wave_but_not_its_own() {
+    let app = scenario();
+    start_by_hand(&app, &[invalid_config_map("bad"), service("web"), config_map("after").wave(1)]);
+    assert_eq!(app.finish_sync(), "Failed");
+
+    wait_message(&app, "no spaces allowed");
+    assert_eq!(app.result("ConfigMap", "bad")["status"], "SyncFailed");
+    assert_eq!(app.written(), ["web"]);
+}
+
+#[test]
+fn an_unknown_kind_in_any_wave_fails_the_sync_before_its_first_write() {
+    let app = scenario();
+    start_by_hand(&app, &[config_map("settings"), widget("absent.example.com", "gear").wave(1)]);
+    assert_eq!(app.finish_sync(), "Failed");
+
+    wait_message(&app, "one or more synchronization tasks are not valid");
+    assert_eq!(app.result("Widget", "gear")["status"], "SyncFailed");
+    assert_eq!(app.writes(), []);
+}
+
+#[test]
+fn a_namespace_and_a_crd_move_ahead_of_what_needs_them() {
+    let app = scenario();
+    let group = format!("{}.example.com", app.name);
+    let revision = app.commit(&[widget(&group, "gear"), widget_crd(&group).wave(5), namespace(&app.name).wave(9)]);
+    app.declare(&app.application());
+    assert_eq!(app.sync(), "Succeeded");
+
+    assert_eq!(app.written(), [app.name.clone(), format!("widgets.{group}"), "gear".into()]);
+    app.wait_deployed(&revision);
+}
+
+#[test]
+fn a_manual_sync_keeps_its_revision_through_all_waves() {
+    let app = scenario();
+    let version = |number: &str| [held_pod("gate"), config_map("after").data("version", number).wave(1)];
+    let first = start_by_hand(&app, &version("1"));
+    wait_message(&app, "waiting for healthy state of /Pod/gate");
+    app.commit(&version("2"));
+    app.refresh();
+
+    app.release("gate");
+    assert_eq!(app.finish_sync(), "Succeeded");
+    assert_eq!(app.get("ConfigMap", "after")["data"]["version"], "1");
+    assert_eq!(app.history(), [first]);
+    app.wait_sync_status("OutOfSync");
+}
+
+#[test]
+fn a_dry_run_writes_nothing_and_a_selective_sync_keeps_the_waves() {
+    let app = scenario();
+    app.commit(&[config_map("a").wave(2), config_map("b").wave(1), config_map("c"), config_map("d").hook("PreSync")]);
+    app.create(json!({}));
+    assert_eq!(app.sync_with(json!({"dryRun": true})), "Succeeded");
+    assert_eq!(app.results().len(), 4);
+    assert_eq!(app.writes(), []);
+
+    let chosen = ["a", "b"].map(|name| json!({"kind": "ConfigMap", "name": name}));
+    assert_eq!(app.sync_with(json!({"resources": chosen})), "Succeeded");
+    assert_eq!(app.written(), ["b", "a"]);
+    assert!(app.history().is_empty());
+}
