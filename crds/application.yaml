@@ -37,6 +37,12 @@ spec:
       openAPIV3Schema:
         description: A set of manifests that is kept deployed.
         properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
           operation:
             description: A request for a sync. The controller removes it when the sync ends.
             properties:

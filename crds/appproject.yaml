@@ -22,6 +22,12 @@ spec:
       openAPIV3Schema:
         description: The limits of a group of Applications.
         properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
           spec:
             description: What the project's Applications may deploy, from where, where to, and when.
             properties:

@@ -23,6 +23,8 @@ fn definition<R: CustomResourceExt>(beside_spec: impl IntoIterator<Item = (&'sta
     map_at(&mut crd, &["metadata"]).insert("labels".into(), labels);
     if let Some(root) = crd.pointer_mut("/spec/versions/0/schema/openAPIV3Schema") {
         map_at(root, &["properties"]).extend(beside_spec.into_iter().map(|(name, schema)| (name.into(), schema)));
+        let envelope = [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")];
+        map_at(root, &["properties"]).extend(envelope.map(|(name, kind)| (name.into(), json!({"type": kind}))));
         tidy(root);
     }
     crd

@@ -161,7 +161,7 @@ impl Watched {
 
     fn put(&self, raw: &Raw, wakes: bool) {
         let (key, version) = (self.kind.key(raw.namespace(), raw.name()), Version::of(raw.resource_version()));
-        if self.state.lock().store.has(&key, version) {
+        if self.state.lock().store.skip(&key, version) {
             return;
         }
         // An object that cannot be read is left to a GET, which fails for the app that wants it and for no other.

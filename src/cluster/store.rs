@@ -115,15 +115,23 @@ impl Store {
         (self.list, self.listing) = (self.list + 1, false);
     }
 
-    /// Whether a watch event of this version would bring nothing new.
-    pub fn has(&mut self, key: &Key, version: Version) -> bool {
+    /// Takes in a watch event that brings nothing new, and returns whether it was one. Any other is not counted as
+    /// seen until it is put: in between, its object would look deleted.
+    pub fn skip(&mut self, key: &Key, version: Version) -> bool {
+        let is_known = self.entries.get(key).is_some_and(|entry| match entry.content {
+            Content::Unread => version.is_before(entry.version),
+            _ => version.is_at_most(entry.version),
+        });
+        if is_known {
+            self.advance(version);
+        }
+        is_known
+    }
+
+    fn advance(&mut self, version: Version) {
         if !version.is_before(self.seen) {
             self.seen = version;
         }
-        self.entries.get(key).is_some_and(|entry| match entry.content {
-            Content::Unread => version.is_before(entry.version),
-            _ => version.is_at_most(entry.version),
-        })
     }
 
     /// Takes in what the watch saw, and returns the app that tracked the object before.
@@ -131,7 +139,8 @@ impl Store {
         let old = self.entries.get(&seen.key);
         let old_app = old.and_then(|old| old.app);
         let is_deleted = old.is_some_and(|old| matches!(old.content, Content::Gone) && old.uid == seen.uid);
-        if !is_deleted && !self.has(&seen.key, seen.version) {
+        self.advance(seen.version);
+        if !is_deleted && !self.skip(&seen.key, seen.version) {
             self.insert(seen);
         }
         old_app
@@ -139,7 +148,7 @@ impl Store {
 
     /// Takes in a deletion that the watch saw, and returns the app that tracked the object.
     pub fn remove(&mut self, key: &Key, version: Version) -> Option<u64> {
-        self.has(key, version);
+        self.advance(version);
         self.foreign.remove(&fingerprint(key));
         if version.is_before(self.entries.get(key)?.version) {
             return None;
@@ -259,6 +268,15 @@ mod tests {
         store.remove(&key(), Version(Some(6)));
         store.absorb(ticket, sighting(1, 5, Some(APP)));
         assert_eq!(version(&store), None);
+    }
+
+    #[test]
+    fn an_answer_counts_while_the_watch_is_still_parsing_its_echo() {
+        let mut store = ready();
+        let ticket = store.ticket(&key());
+        assert!(!store.skip(&key(), Version(Some(5))));
+        store.absorb(ticket, sighting(1, 5, Some(APP)));
+        assert_eq!(version(&store), Some(Some(5)));
     }
 
     #[test]

@@ -59,23 +59,28 @@ pub fn follow_hooks(app: &mut Application, hooks: &[Object]) {
 #[derive(Debug)]
 pub enum Next<'a> {
     Done,
-    /// These are still terminating.
+    /// These are still terminating, or needed by an app that is.
     Wait(Vec<&'a Object>),
     /// These need an approval.
     Confirm(Vec<&'a Object>),
     Delete(Vec<&'a Object>),
 }
 
-/// `inventory` holds no manifests, so that the cascade does not depend on Git. `in_use` says whether apps that
-/// are to stay belong to an AppProject.
-pub fn next<'a>(app: &Application, inventory: &'a Inventory, in_use: impl Fn(&Key) -> bool) -> Next<'a> {
+/// `inventory` holds no manifests, so that the cascade does not depend on Git. `all_apps` matters only if the
+/// inventory holds an AppProject: one that a staying app uses is spared, and one that a leaving app uses waits.
+pub fn next<'a>(app: &Application, inventory: &'a Inventory, all_apps: &[Application]) -> Next<'a> {
+    let is_used = |key: &Key, leaving: bool| {
+        let is_leaving = |user: &Application| user.deleted_at().is_some() && user.name() != app.name();
+        let uses = |user: &&Application| (user.namespace(), user.spec.project_name()) == (key.namespace(), key.name());
+        key.is_project() && all_apps.iter().filter(uses).any(|user| is_leaving(user) == leaving)
+    };
     let options = Options(&app.spec.sync_policy.sync_options);
     let goes = |entry: &&Entry| {
         let (live, key) = (&entry.object, entry.key());
         let is_the_app = key.is_application() && (key.namespace(), key.name()) == (app.namespace(), app.name());
         let is_kept =
             live.annotation(HELM_RESOURCE_POLICY) == Some("keep") || options.delete(live) == Removal::Forbidden;
-        let is_needed = entry.claimed_by.is_some() || (key.is_project() && in_use(key));
+        let is_needed = entry.claimed_by.is_some() || is_used(key, false);
         entry.role != Role::Borrowed && !key.is_crd() && !is_the_app && !is_kept && !is_needed
     };
     let doomed: Vec<&Object> = inventory.entries.iter().filter(goes).map(|entry| &entry.object).collect();
@@ -93,6 +98,7 @@ pub fn next<'a>(app: &Application, inventory: &'a Inventory, in_use: impl Fn(&Ke
     // An app cannot finish its own deletion without its project, so projects go last.
     let turn = |it: &Object| (!it.key().is_project(), hook::wave(it));
     match doomed.iter().map(|it| turn(it)).max() {
+        Some((false, _)) if doomed.iter().any(|it| is_used(it.key(), true)) => Next::Wait(doomed),
         Some(first) => Next::Delete(those(&|it| turn(it) == first)),
         None => Next::Done,
     }
@@ -108,7 +114,11 @@ mod tests {
 
     fn next_of(live: &[Object]) -> String {
         let app = app(json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
-        format!("{:?}", next(&app, &inventory(&[], live), |key| key.name() == "used"))
+        let user =
+            |project, metadata| crate::sync::sample::app(json!({"metadata": metadata, "spec": {"project": project}}));
+        let leaving = json!({"name": "child", "deletionTimestamp": "2026-01-01T00:00:00Z"});
+        let users = [user("used", json!({"name": "other"})), user("left", leaving)];
+        format!("{:?}", next(&app, &inventory(&[], live), &users))
     }
 
     #[test]
@@ -117,6 +127,7 @@ mod tests {
         let live = [project.clone(), object("Job", "low", &[]), object("Job", "high", &[("sync-wave", "1")])];
         assert_eq!(next_of(&live), "Delete([/Job/prod/high])");
         assert_eq!(next_of(&[project]), "Delete([argoproj.io/AppProject/argocd/p])");
+        assert_eq!(next_of(&[object("AppProject", "left", &[])]), "Wait([argoproj.io/AppProject/argocd/left])");
     }
 
     #[test]

@@ -72,6 +72,15 @@ pub fn next(tasks: &[Task], progress: &mut Progress, facts: &Facts) -> Next {
 
     let failed = has_failure(progress);
     let pending = |task: &&Task| progress.row(task).is_none();
+    if failed {
+        // The other applies of the failed wave still run. One may be an object that was deleted to be created anew.
+        let applies = || main().filter(|task| !task.is_prune());
+        let begun = applies().filter(|task| progress.row(task).is_some()).map(|task| task.slot).max();
+        let rest: Vec<&Task> = applies().filter(pending).filter(|task| Some(task.slot) == begun).collect();
+        if !rest.is_empty() {
+            return start(&rest, facts);
+        }
+    }
     let slot = main().find(pending).map(|task| task.slot).filter(|_| !failed);
     let wave: Vec<&Task> = main().filter(pending).filter(|task| Some(task.slot) == slot).collect();
     // A wave that a restart or a leftover hook cut short goes on without waiting for its own first half.

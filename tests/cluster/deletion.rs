@@ -70,7 +70,7 @@ fn the_cascade_takes_the_highest_wave_first_and_needs_no_manifests() {
     deploy(&app, &[config_map("low").wave(-1), config_map("middle"), config_map("high").wave(1)]);
     pin(&app, "high");
     let low = uid(&app, "ConfigMap", "low");
-    app.repo.write("app/all.yaml", "data: [unclosed\n").commit();
+    app.repo.write("app/all.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: [unclosed\n").commit();
     app.refresh();
     app.wait_condition("ComparisonError");
 
@@ -216,7 +216,9 @@ fn an_app_of_apps_takes_its_children_first_and_their_project_last() {
     let (child, parent) = (scenario(), scenario());
     let revision = child.commit(&[config_map("settings")]);
     let manifests = [
-        project(&parent.name).in_namespace(&parent.controller.namespace),
+        project(&parent.name)
+            .in_namespace(&parent.controller.namespace)
+            .spec(json!({"clusterResourceWhitelist": [{"group": "", "kind": "Namespace"}]})),
         child_manifest(&child).spec(json!({"project": parent.name})).merge(finalizer(CASCADE)),
     ];
     deploy(&parent, &manifests);

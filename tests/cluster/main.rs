@@ -1,6 +1,23 @@
 //! Skiff against a real API server, one file for each feature. They are one binary because linking is slow.
 
+mod auto_sync;
+mod cli;
+mod deletion;
+mod diff;
+mod directory;
 mod first_day;
+mod git;
+mod health;
+mod hooks;
+mod ignore_differences;
+mod projects;
+mod prune;
+mod prune_guard;
+mod restart;
+mod retry;
+mod sync_options;
+mod tracking;
+mod waves;
 
 use std::sync::{Arc, LazyLock};
 

@@ -222,7 +222,10 @@ fn a_file_that_cannot_be_read_is_no_reason_to_prune_its_objects() {
     app.repo.write_manifests("app/more.yaml", &[config_map("precious")]);
     deploy(&app, &[config_map("kept")]);
 
-    for broken in ["data: [unclosed\n", "apiVersion: v1\nKind: ConfigMap\nmetadata:\n  name: precious\n"] {
+    for broken in [
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: [unclosed\n",
+        "apiVersion: v1\nKind: ConfigMap\nmetadata:\n  name: precious\n",
+    ] {
         app.repo.write("app/more.yaml", broken).commit();
         app.settle();
         assert_mentions(app.condition("ComparisonError"), "more.yaml");

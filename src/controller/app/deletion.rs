@@ -1,17 +1,18 @@
 //! Deleting an Application: works off its finalizers, one stage at a time.
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass, RECHECK, view};
-use crate::api::{ConditionType, HealthStatus};
+use crate::api::{Application, ConditionType, HealthStatus};
 use crate::base::{Time, text};
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, Call};
+use crate::controller::applications;
 use crate::controller::events::Event;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::manifest::{Key, Object};
 use crate::sync::cascade::{self, Next, Stage};
+use crate::sync::inventory::Inventory;
 use crate::sync::options::Propagation;
 use crate::sync::status;
 
@@ -105,10 +106,11 @@ impl Pass<'_> {
         let mut inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
         self.release_leftover_hooks(scope, &inventory).await?;
         self.mark_claims(&mut inventory);
-        if matches!(self.next_to_go(&inventory), Next::Delete(_)) {
+        let users = self.users_of_projects(&inventory).await?;
+        if matches!(cascade::next(&self.draft.app, &inventory, &users), Next::Delete(_)) {
             self.mark_fresh_claims(scope, &mut inventory).await;
         }
-        match self.next_to_go(&inventory) {
+        match cascade::next(&self.draft.app, &inventory, &users) {
             Next::Done => Ok(()),
             Next::Wait(_) => Err(Unfinished::Waiting),
             Next::Confirm(objects) => Err(Unfinished::Error(format!(
@@ -132,17 +134,16 @@ impl Pass<'_> {
         }
     }
 
-    fn next_to_go<'i>(&self, inventory: &'i crate::sync::inventory::Inventory) -> Next<'i> {
-        let in_use = |project: &Key| {
-            self.handle.follows_others.store(true, Ordering::Relaxed);
-            let app = &self.draft.app;
-            let is_child =
-                |name: &str| inventory.entry(&crate::controller::applications().key(app.namespace(), name)).is_some();
-            let uses_it = |other: &std::sync::Arc<crate::api::Application>| {
-                other.spec.project_name() == project.name() && !is_child(other.name())
-            };
-            project.namespace() == app.namespace() && self.controller.apps.all().iter().any(uses_it)
-        };
-        cascade::next(&self.draft.app, inventory, in_use)
+    /// Read from the server, because the watch of Applications may trail the one that showed a child gone.
+    async fn users_of_projects(&self, inventory: &Inventory) -> Result<Vec<Application>, ApiError> {
+        #[derive(serde::Deserialize)]
+        struct List {
+            items: Vec<Application>,
+        }
+        if !inventory.live.keys().any(Key::is_project) {
+            return Ok(Vec::new());
+        }
+        let call = Call::get(applications().collection(self.draft.app.namespace()));
+        Ok(self.controller.cluster.client.send::<List>(call).await?.items)
     }
 }
