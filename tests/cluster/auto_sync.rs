@@ -1,74 +1,19 @@
 //! When a sync starts by itself, and when it does not.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use skiff_harness::manifests::{Manifest, config_map, deployment};
-use skiff_harness::{GitAccess, GitServer, Scenario};
+use skiff_harness::{GitAccess, GitServer};
 
-use crate::prune::uid;
-use crate::waves::{assert_mentions, held_pod, start_by_hand};
-use crate::{alone, scenario};
-
-/// Commits the manifests, creates an app with prune and selfHeal, and waits until it is Synced and Healthy.
-#[track_caller]
-pub fn deploy(app: &Scenario, manifests: &[Value]) -> String {
-    let revision = app.commit(manifests);
-    app.create_automated(json!({}));
-    app.wait_deployed(&revision);
-    revision
-}
-
-/// Commits the manifests, and has the app see them without waiting for a poll.
-#[track_caller]
-pub fn push(app: &Scenario, manifests: &[Value]) -> String {
-    let revision = app.commit(manifests);
-    app.refresh();
-    revision
-}
-
-/// Waits until a sync of `revision` has ended, and returns its phase.
-#[track_caller]
-pub fn wait_sync_of(app: &Scenario, revision: &str) -> String {
-    app.eventually(&format!("{revision} is being synced"), || app.operation()["syncResult"]["revision"] == revision);
-    app.finish_sync()
-}
-
-/// Waits for an Event whose message contains `part`, and returns it.
-#[track_caller]
-pub fn wait_event(app: &Scenario, part: &str) -> Value {
-    app.eventually(&format!("an event says {part:?}"), || {
-        app.events().into_iter().find(|event| event["message"].as_str().is_some_and(|it| it.contains(part)))
-    })
-}
-
-/// Edits a ConfigMap by hand, as the field manager `tester`.
-#[track_caller]
-pub fn drift(app: &Scenario, name: &str) {
-    app.patch("ConfigMap", name, json!({"data": {"key": "drifted"}}));
-}
-
-/// Waits until the edit that [`drift`] made is undone, and that sync is over.
-#[track_caller]
-pub fn wait_healed(app: &Scenario, name: &str) {
-    app.eventually(&format!("{name} is healed"), || app.get("ConfigMap", name)["data"]["key"] == "value");
-    app.wait_idle();
-}
-
-/// The ConfigMap `settings`, at a version.
-pub fn settings(version: &str) -> Value {
-    config_map("settings").data("version", version)
-}
-
-/// The version of the live ConfigMap `settings`.
-#[track_caller]
-pub fn live_version(app: &Scenario) -> Value {
-    app.get("ConfigMap", "settings")["data"]["version"].clone()
-}
+use crate::support::{
+    alone, assert_says, deploy_automated, drift, held_pod, live_version, push, scenario, settings, start_by_hand, uid,
+    wait_event, wait_healed, wait_sync_of,
+};
 
 #[test]
 fn each_commit_is_synced_and_leaves_history_events_and_a_summary() {
     let app = scenario();
     let web = deployment("web").image("web:1").annotate("link.argocd.argoproj.io/docs", "https://docs.example.com");
-    deploy(&app, &[web.clone(), settings("1")]);
+    deploy_automated(&app, &[web.clone(), settings("1")]);
     app.edit(json!({"spec": {"revisionHistoryLimit": 2}}));
     let revisions = ["2", "3"].map(|version| {
         let revision = push(&app, &[web.clone(), settings(version)]);
@@ -114,7 +59,8 @@ fn polls_find_a_commit_and_cost_the_cluster_nothing_when_there_is_none() {
 #[test]
 fn a_self_heal_writes_only_what_drifted_and_adds_no_history() {
     let app = scenario();
-    let revision = deploy(&app, &[config_map("edited"), config_map("lost"), config_map("note").hook("PreSync")]);
+    let revision =
+        deploy_automated(&app, &[config_map("edited"), config_map("lost"), config_map("note").hook("PreSync")]);
     let hook = uid(&app, "ConfigMap", "note");
 
     drift(&app, "edited");
@@ -150,9 +96,9 @@ fn without_self_heal_and_prune_drift_waits_for_a_commit_and_leftovers_stay() {
 #[test]
 fn an_emptied_source_wipes_the_app_only_with_allow_empty() {
     let app = scenario();
-    deploy(&app, &[config_map("only")]);
+    deploy_automated(&app, &[config_map("only")]);
     let empty = push(&app, &[]);
-    assert_mentions(app.wait_condition("SyncError"), "auto-sync will wipe out all resources");
+    assert_says(&app.wait_condition("SyncError"), &["auto-sync will wipe out all resources"]);
     app.settle();
     assert!(app.deleted().is_empty());
 
@@ -166,7 +112,7 @@ fn an_emptied_source_wipes_the_app_only_with_allow_empty() {
 fn an_app_can_be_paused_by_its_policy_or_by_skip_reconcile() {
     const SKIP: &str = "argocd.argoproj.io/skip-reconcile";
     let app = scenario();
-    deploy(&app, &[settings("1")]);
+    deploy_automated(&app, &[settings("1")]);
     app.edit(json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}}));
     let second = push(&app, &[settings("2")]);
     app.settle();
@@ -175,7 +121,7 @@ fn an_app_can_be_paused_by_its_policy_or_by_skip_reconcile() {
 
     app.edit(json!({"spec": {"syncPolicy": {"automated": {"enabled": true}}}}).annotate(SKIP, "true"));
     // A skipped app answers no refresh, so another one shows that the controller has had the time to act.
-    deploy(&app.sibling(), &[settings("1")]);
+    deploy_automated(&app.sibling(), &[settings("1")]);
     assert_eq!(live_version(&app), "1");
 
     app.edit(json!({}).annotate(SKIP, "false"));
@@ -187,7 +133,7 @@ fn an_app_can_be_paused_by_its_policy_or_by_skip_reconcile() {
 fn a_changed_hook_alone_starts_a_sync_only_on_request() {
     let app = scenario();
     let with_hook = |version: &str| [config_map("kept"), settings(version).hook("PreSync")];
-    let first = deploy(&app, &with_hook("1"));
+    let first = deploy_automated(&app, &with_hook("1"));
     let second = push(&app, &with_hook("2"));
     app.settle();
     assert_eq!(live_version(&app), "1");
@@ -229,7 +175,7 @@ fn an_automated_sync_waits_for_the_apps_that_it_depends_on() {
 #[test]
 fn the_third_self_heal_of_a_field_names_the_other_writer_and_the_remedy() {
     let app = scenario();
-    deploy(&app, &[config_map("contested")]);
+    deploy_automated(&app, &[config_map("contested")]);
     for _ in 0..3 {
         assert_eq!(app.condition("FieldConflictWarning"), None);
         drift(&app, "contested");
@@ -237,7 +183,7 @@ fn the_third_self_heal_of_a_field_names_the_other_writer_and_the_remedy() {
     }
 
     let warning = app.wait_condition("FieldConflictWarning");
-    assert_mentions(warning.as_str(), "tester keeps changing /data/key");
-    assert_mentions(warning, r#"kind: ConfigMap, name: contested, jsonPointers: ["/data/key"]"#);
+    assert_says(&warning, &["tester keeps changing /data/key"]);
+    assert_says(&warning, &[r#"kind: ConfigMap, name: contested, jsonPointers: ["/data/key"]"#]);
     assert_eq!(app.operation()["operation"]["sync"]["autoHealAttemptsCount"], 3);
 }

@@ -9,8 +9,7 @@ use skiff_harness::manifests::{Manifest, config_map, hook, object, service, to_y
 use skiff_harness::{IN_CLUSTER, Repo};
 use tempfile::TempDir;
 
-use crate::SKIFF;
-use crate::diff::assert_says;
+use crate::support::{SKIFF, assert_says};
 
 /// A folder to run Skiff in. It is also the home folder, so no kubeconfig of the user's is in reach.
 struct Desk(TempDir);

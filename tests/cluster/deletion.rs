@@ -4,46 +4,13 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, project, widget_crd};
 
-use crate::auto_sync::{deploy, wait_event};
-use crate::prune::{DELETION_APPROVED, approve_deletions, copy_of, delete_options, pin, uid, unpin};
-use crate::scenario;
-use crate::waves::{assert_mentions, held_pod, wait_message};
+use crate::support::{
+    CASCADE, DELETION_APPROVED, approve_deletions, assert_says, child_manifest, copy_of, delete_options,
+    delete_with_cascade, deploy_automated, finalizer, held_pod, pin, scenario, uid, unpin, wait_app_gone, wait_event,
+    wait_message, wait_terminating,
+};
 
-/// The finalizer that makes an app's objects go with it.
-pub const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
 const BACKGROUND_CASCADE: &str = "resources-finalizer.argocd.argoproj.io/background";
-
-/// The patch that makes `name` an object's only finalizer.
-pub fn finalizer(name: &str) -> Value {
-    json!({"metadata": {"finalizers": [name]}})
-}
-
-/// Adds the cascade to the app's finalizers, and deletes the app.
-#[track_caller]
-pub fn delete_with_cascade(app: &Scenario) {
-    let mut finalizers = app.app()["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
-    finalizers.push(CASCADE.into());
-    app.edit(json!({"metadata": {"finalizers": finalizers}}));
-    app.delete_app();
-}
-
-/// Waits until the Application is gone.
-#[track_caller]
-pub fn wait_app_gone(app: &Scenario) {
-    app.eventually("the Application is gone", || app.app().is_null());
-}
-
-/// Waits until a pinned ConfigMap has been sent its delete.
-#[track_caller]
-pub fn wait_terminating(app: &Scenario, name: &str) {
-    app.eventually(&format!("{name} is being deleted"), || app.deleted().iter().any(|deleted| deleted == name));
-}
-
-/// The Application as a parent app declares it: automated, and making its own namespace.
-pub fn child_manifest(child: &Scenario) -> Value {
-    let policy = json!({"syncPolicy": {"automated": {}, "syncOptions": ["CreateNamespace=true"]}});
-    child.application().in_namespace(&child.controller.namespace).spec(policy)
-}
 
 #[track_caller]
 fn project_exists(app: &Scenario, name: &str) -> bool {
@@ -67,7 +34,7 @@ fn an_app_without_the_finalizer_leaves_its_objects_and_lets_its_hook_go() {
 #[test]
 fn the_cascade_takes_the_highest_wave_first_and_needs_no_manifests() {
     let app = scenario();
-    deploy(&app, &[config_map("low").wave(-1), config_map("middle"), config_map("high").wave(1)]);
+    deploy_automated(&app, &[config_map("low").wave(-1), config_map("middle"), config_map("high").wave(1)]);
     pin(&app, "high");
     let low = uid(&app, "ConfigMap", "low");
     app.repo.write("app/all.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: [unclosed\n").commit();
@@ -98,7 +65,7 @@ fn the_cascade_leaves_what_is_kept_shared_or_not_the_apps() {
         config_map("shared"),
         widget_crd(&format!("{}.example.com", app.name)),
     ];
-    deploy(&app, &manifests);
+    deploy_automated(&app, &manifests);
     app.apply(&copy_of(&app, "unprunable", "copy"));
     app.apply(&config_map("foreign"));
     other.commit(&[config_map("shared")]);
@@ -115,11 +82,11 @@ fn the_cascade_leaves_what_is_kept_shared_or_not_the_apps() {
 #[test]
 fn delete_confirm_holds_the_whole_cascade_until_a_new_approval() {
     let app = scenario();
-    deploy(&app, &[config_map("asks").sync_options("Delete=confirm"), config_map("plain").wave(1)]);
+    deploy_automated(&app, &[config_map("asks").sync_options("Delete=confirm"), config_map("plain").wave(1)]);
     app.edit(json!({}).annotate(DELETION_APPROVED, "2020-01-01T00:00:00Z"));
 
     delete_with_cascade(&app);
-    assert_mentions(app.wait_condition("DeletionError"), &format!("approval to delete ConfigMap {}/asks", app.name));
+    assert_says(&app.wait_condition("DeletionError"), &[&format!("approval to delete ConfigMap {}/asks", app.name)]);
     assert!(app.deleted().is_empty());
 
     approve_deletions(&app);
@@ -136,7 +103,7 @@ fn delete_hooks_run_before_and_after_the_cascade() {
         held_pod("cleanup").hook("PostDelete").delete_policy("HookSucceeded"),
         config_map("receipt").annotate("helm.sh/hook", "post-delete"),
     ];
-    deploy(&app, &manifests);
+    deploy_automated(&app, &manifests);
     assert_eq!(app.written(), ["settings"]);
 
     delete_with_cascade(&app);
@@ -159,7 +126,7 @@ fn delete_hooks_run_before_and_after_the_cascade() {
 #[test]
 fn a_failed_pre_delete_hook_holds_the_cascade_until_a_rerun_succeeds() {
     let app = scenario();
-    deploy(&app, &[config_map("settings"), held_pod("backup").hook("PreDelete")]);
+    deploy_automated(&app, &[config_map("settings"), held_pod("backup").hook("PreDelete")]);
     delete_with_cascade(&app);
     app.release_failing("backup");
     assert_eq!(app.wait_condition("DeletionError"), format!("PreDelete hook(s) failed: {}/backup", app.name));
@@ -197,7 +164,7 @@ fn a_cascade_needs_its_project_and_a_project_with_the_finalizer_outlasts_its_app
     delete_project();
     app.wait_condition("InvalidSpecError");
     delete_with_cascade(&app);
-    assert_mentions(app.wait_condition("DeletionError"), &format!("project {}", app.name));
+    assert_says(&app.wait_condition("DeletionError"), &[&format!("project {}", app.name)]);
     assert!(app.deleted().is_empty());
 
     app.declare(&project(&app.name).merge(finalizer(CASCADE)));
@@ -221,7 +188,7 @@ fn an_app_of_apps_takes_its_children_first_and_their_project_last() {
             .spec(json!({"clusterResourceWhitelist": [{"group": "", "kind": "Namespace"}]})),
         child_manifest(&child).spec(json!({"project": parent.name})).merge(finalizer(CASCADE)),
     ];
-    deploy(&parent, &manifests);
+    deploy_automated(&parent, &manifests);
     child.wait_deployed(&revision);
     assert_eq!(parent.status()["summary"]["isAppOfApps"], true);
     pin(&child, "settings");

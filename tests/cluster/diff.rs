@@ -1,82 +1,14 @@
 //! What counts as a difference between Git and the cluster, and whether a sync removes it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Serialize;
 use serde_json::{Value, json};
 use skiff_harness::Scenario;
-use skiff_harness::manifests::{Manifest, config_map, deployment, object, secret, service, widget, widget_crd};
+use skiff_harness::manifests::{Manifest, config_map, deployment, secret, service, widget, widget_crd};
 
-use crate::scenario;
-
-/// Fails unless a message, or the JSON of anything else, holds all of `parts`.
-#[track_caller]
-pub fn assert_says(message: &impl Serialize, parts: &[&str]) {
-    let message = json!(message);
-    let text = message.as_str().map_or_else(|| message.to_string(), str::to_owned);
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is missing from: {text}");
-    }
-}
-
-/// Fails if `password` is in `text`, plain or in base64.
-#[track_caller]
-pub fn assert_hides(text: &str, password: &str) {
-    for spelling in [password.to_owned(), BASE64_STANDARD.encode(password)] {
-        assert!(!text.contains(&spelling), "{spelling:?} shows in: {text}");
-    }
-}
-
-/// Creates an app that is synced by hand, with `spec` merged into its spec, and syncs it to these manifests.
-#[track_caller]
-pub fn deploy(s: &Scenario, manifests: &[Value], spec: Value) {
-    let revision = s.commit(manifests);
-    s.create(spec);
-    assert_eq!(s.sync(), "Succeeded");
-    s.wait_synced(&revision);
-}
-
-/// Commits manifests that the app must see as a change, and returns the commit's SHA.
-#[track_caller]
-pub fn commit_change(s: &Scenario, manifests: &[Value]) -> String {
-    let revision = s.commit(manifests);
-    s.refresh();
-    assert_eq!(s.status()["sync"]["status"], "OutOfSync");
-    revision
-}
-
-/// Like [`commit_change`], and syncs it.
-#[track_caller]
-pub fn redeploy(s: &Scenario, manifests: &[Value]) {
-    let revision = commit_change(s, manifests);
-    assert_eq!(s.sync(), "Succeeded");
-    s.wait_synced(&revision);
-}
-
-/// Fails if the app finds a difference.
-#[track_caller]
-pub fn assert_stays_synced(s: &Scenario) {
-    s.settle();
-    assert_eq!(s.status()["sync"]["status"], "Synced");
-}
-
-/// The API group of this scenario's Widgets.
-pub fn widget_group(s: &Scenario) -> String {
-    format!("{}.example.com", s.name)
-}
-
-/// The Deployment `web`, with `fields` merged into its container.
-pub fn web_with(fields: Value) -> Value {
-    let container = json!({"name": "main", "image": "ok"}).merge(fields);
-    deployment("web").spec(json!({"template": {"spec": {"containers": [container]}}}))
-}
-
-/// The RoleBinding `access`, which gives a ClusterRole to a ServiceAccount.
-pub fn binding(role: &str, namespace: &str, account: &str) -> Value {
-    object("rbac.authorization.k8s.io/v1", "RoleBinding", "access").merge(json!({
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
-        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": account}],
-    }))
-}
+use crate::support::{
+    assert_hides, assert_says, assert_stays_synced, binding, commit_change, deploy, redeploy, scenario, web_with,
+    widget_group,
+};
 
 fn container(s: &Scenario) -> Value {
     s.get("Deployment", "web")["spec"]["template"]["spec"]["containers"][0].clone()

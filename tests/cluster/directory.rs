@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, to_yaml};
 
-use crate::diff::assert_says;
-use crate::scenario;
+use crate::support::{assert_says, scenario};
 
 /// The names of the objects that the app declares, in alphabetical order.
 fn declared(s: &Scenario) -> Vec<String> {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use skiff_harness::FirstDay;
 
-use crate::alone;
+use crate::support::alone;
 
 #[test]
 fn the_first_day() {

@@ -1,18 +1,13 @@
 //! Finding a revision, and reaching a Git server.
 
 use serde_json::{Value, json};
-use skiff_harness::manifests::{Manifest, config_map, repository_secret};
+use skiff_harness::manifests::repository_secret;
 use skiff_harness::{Fault, GitAccess, GitServer, Scenario};
 
-use crate::diff::{assert_hides, assert_says};
-use crate::{alone, scenario};
+use crate::support::{alone, assert_hides, assert_says, live_version, scenario, settings};
 
 fn commit_version(s: &Scenario, version: &str) -> String {
-    s.commit(&[config_map("settings").data("version", version)])
-}
-
-fn live_version(s: &Scenario) -> Value {
-    s.get("ConfigMap", "settings")["data"]["version"].clone()
+    s.commit(&[settings(version)])
 }
 
 /// Serves the repository, and creates an automated app that reads it from there.

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, job, pvc, service, widget, widget_crd};
 
-use crate::diff::{assert_says, deploy, redeploy, widget_group};
-use crate::{alone, scenario};
+use crate::support::{alone, assert_says, deploy, redeploy, scenario, widget_group};
 
 const CONFIG_MAP_SCRIPT: &str = "resource.customizations.health.ConfigMap";
 

@@ -4,15 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, hook, pod};
 
-use crate::prune::uid;
-use crate::scenario;
-use crate::waves::{held_pod, invalid_config_map, start_by_hand, wait_message};
-
-/// Takes the manifest's name away, and makes it the start of a generated one.
-pub fn nameless(manifest: Value) -> Value {
-    let prefix = format!("{}-", manifest["metadata"]["name"].as_str().unwrap());
-    manifest.merge(json!({"metadata": {"name": null, "generateName": prefix}}))
-}
+use crate::support::{held_pod, invalid_config_map, nameless, scenario, start_by_hand, uid, wait_message};
 
 #[test]
 fn each_phase_waits_for_the_one_before() {

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, secret, widget, widget_crd};
 
-use crate::diff::{assert_says, assert_stays_synced, commit_change, deploy, redeploy, web_with, widget_group};
-use crate::{alone, scenario};
+use crate::support::{
+    alone, assert_says, assert_stays_synced, commit_change, deploy, redeploy, scenario, web_with, widget_group,
+};
 
 fn replicas_rule() -> Value {
     json!({"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]})

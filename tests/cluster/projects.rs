@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, object, project, secret};
 use skiff_harness::{IN_CLUSTER, Scenario};
 
-use crate::diff::{assert_says, assert_stays_synced, deploy};
-use crate::{alone, scenario};
+use crate::support::{alone, assert_says, assert_stays_synced, deploy, scenario};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 

@@ -1,64 +1,13 @@
 //! Deleting what Git no longer declares, and nothing else.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map};
 
-use crate::auto_sync::{deploy, push, wait_sync_of};
-use crate::scenario;
-use crate::waves::{assert_mentions, held_pod, start_by_hand, wait_message};
-
-/// The annotation with which a person approves deletions.
-pub const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
-const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
-
-/// Approves the deletions that the app has asked for so far.
-#[track_caller]
-pub fn approve_deletions(app: &Scenario) {
-    let now = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    app.edit(json!({}).annotate(DELETION_APPROVED, &now));
-}
-
-/// The UID of an object, which must exist.
-#[track_caller]
-pub fn uid(app: &Scenario, kind: &str, name: &str) -> String {
-    app.get(kind, name)["metadata"]["uid"].as_str().expect("the object exists").to_owned()
-}
-
-/// Gives a ConfigMap a finalizer, so that a delete leaves it terminating.
-#[track_caller]
-pub fn pin(app: &Scenario, name: &str) {
-    app.patch("ConfigMap", name, json!({"metadata": {"finalizers": ["example.com/pin"]}}));
-}
-
-/// Lets a pinned ConfigMap go.
-#[track_caller]
-pub fn unpin(app: &Scenario, name: &str) {
-    app.patch("ConfigMap", name, json!({"metadata": {"finalizers": null}}));
-}
-
-/// A ConfigMap with the tracking id of the live ConfigMap `original`, as a replicator would make it.
-#[track_caller]
-pub fn copy_of(app: &Scenario, original: &str, name: &str) -> Value {
-    let original = app.get("ConfigMap", original);
-    config_map(name).annotate(TRACKING_ID, original["metadata"]["annotations"][TRACKING_ID].as_str().unwrap())
-}
-
-/// The patch that makes an object a dependent of the live ConfigMap `owner`.
-#[track_caller]
-pub fn owned_by(app: &Scenario, owner: &str) -> Value {
-    let reference =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "name": owner, "uid": uid(app, "ConfigMap", owner)});
-    json!({"metadata": {"ownerReferences": [reference]}})
-}
-
-/// The options that the first delete of `name` carried.
-#[track_caller]
-pub fn delete_options(app: &Scenario, name: &str) -> Value {
-    let delete = app.writes().into_iter().find(|write| write.verb == "delete" && write.name == name);
-    delete.expect("a delete was sent").delete_options
-}
+use crate::support::{
+    DELETION_APPROVED, TRACKING_ID, approve_deletions, assert_says, copy_of, delete_options, deploy_automated,
+    held_pod, owned_by, pin, push, scenario, start_by_hand, uid, unpin, wait_message, wait_sync_of,
+};
 
 #[track_caller]
 fn deploy_by_hand(app: &Scenario, manifests: &[Value]) {
@@ -162,7 +111,7 @@ fn an_object_that_is_replaced_or_protected_during_the_sync_is_spared() {
 #[test]
 fn copies_dependents_and_foreign_objects_are_not_the_apps_to_prune() {
     let app = scenario();
-    deploy(&app, &["kept", "old", "adopted"].map(config_map));
+    deploy_automated(&app, &["kept", "old", "adopted"].map(config_map));
     app.apply(&copy_of(&app, "old", "copy"));
     app.apply(&config_map("foreign").label("app.kubernetes.io/instance", &app.name));
     app.patch("ConfigMap", "adopted", owned_by(&app, "kept"));
@@ -178,7 +127,7 @@ fn an_object_that_one_commit_moves_between_apps_is_handed_over() {
     let giver = scenario();
     let taker = giver.sibling();
     giver.repo.write_manifests("other/all.yaml", &[config_map("theirs")]);
-    let first = deploy(&giver, &[config_map("ours"), config_map("moved")]);
+    let first = deploy_automated(&giver, &[config_map("ours"), config_map("moved")]);
     taker.create_automated(json!({
         "source": {"repoURL": giver.repo.url(), "path": "other"},
         "destination": {"namespace": giver.name},
@@ -194,21 +143,21 @@ fn an_object_that_one_commit_moves_between_apps_is_handed_over() {
 
     assert!(giver.deleted().is_empty());
     assert_eq!(uid(&giver, "ConfigMap", "moved"), before);
-    assert_mentions(giver.get("ConfigMap", "moved")["metadata"]["annotations"][TRACKING_ID].clone(), &taker.name);
+    assert_says(&giver.get("ConfigMap", "moved")["metadata"]["annotations"][TRACKING_ID], &[&taker.name]);
 }
 
 #[test]
 fn an_object_is_spared_for_as_long_as_another_app_declares_it() {
     let app = scenario();
     let other = app.sibling();
-    deploy(&app, &[config_map("kept"), config_map("shared")]);
+    deploy_automated(&app, &[config_map("kept"), config_map("shared")]);
     other.commit(&[config_map("shared")]);
     other.create(json!({"destination": {"namespace": app.name}}));
     other.wait_condition("SharedResourceWarning");
 
     let revision = push(&app, &[config_map("kept")]);
     assert_eq!(wait_sync_of(&app, &revision), "Succeeded");
-    assert_mentions(app.result("ConfigMap", "shared")["message"].clone(), &other.name);
+    assert_says(&app.result("ConfigMap", "shared")["message"], &[&other.name]);
     app.settle();
     assert!(app.deleted().is_empty());
 
@@ -220,7 +169,7 @@ fn an_object_is_spared_for_as_long_as_another_app_declares_it() {
 fn a_file_that_cannot_be_read_is_no_reason_to_prune_its_objects() {
     let app = scenario();
     app.repo.write_manifests("app/more.yaml", &[config_map("precious")]);
-    deploy(&app, &[config_map("kept")]);
+    deploy_automated(&app, &[config_map("kept")]);
 
     for broken in [
         "apiVersion: v1\nkind: ConfigMap\nmetadata: [unclosed\n",
@@ -228,7 +177,7 @@ fn a_file_that_cannot_be_read_is_no_reason_to_prune_its_objects() {
     ] {
         app.repo.write("app/more.yaml", broken).commit();
         app.settle();
-        assert_mentions(app.condition("ComparisonError"), "more.yaml");
+        assert_says(&app.condition("ComparisonError"), &["more.yaml"]);
         assert_eq!(app.sync_with(json!({"prune": true})), "Error");
     }
     assert!(app.deleted().is_empty());

@@ -4,11 +4,10 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, namespace, pvc};
 
-use crate::auto_sync::{deploy, drift, push, wait_healed, wait_sync_of};
-use crate::deletion::{CASCADE, child_manifest, finalizer, wait_app_gone};
-use crate::prune::{DELETION_APPROVED, approve_deletions, owned_by};
-use crate::waves::assert_mentions;
-use crate::{alone, scenario};
+use crate::support::{
+    CASCADE, DELETION_APPROVED, alone, approve_deletions, assert_says, child_manifest, deploy_automated, drift,
+    finalizer, owned_by, push, scenario, wait_app_gone, wait_healed, wait_sync_of,
+};
 
 const WARNING: &str = "PruneGuardWarning";
 const CLAIM: &str = "PersistentVolumeClaim";
@@ -43,9 +42,9 @@ fn a_claim_holds_back_all_prunes_until_a_new_approval() {
     app.edit(json!({}).annotate(DELETION_APPROVED, "2020-01-01T00:00:00Z"));
 
     let warning = push_and_be_held(&app, &[config_map("kept"), config_map("new")]);
-    assert_mentions(warning.as_str(), &format!("{CLAIM} {}/data", app.name));
-    assert_mentions(warning.as_str(), &format!("ConfigMap {}/old", app.name));
-    assert_mentions(warning, DELETION_APPROVED);
+    assert_says(&warning, &[&format!("{CLAIM} {}/data", app.name)]);
+    assert_says(&warning, &[&format!("ConfigMap {}/old", app.name)]);
+    assert_says(&warning, &[DELETION_APPROVED]);
     assert_eq!(app.result("ConfigMap", "old")["status"], "PruneSkipped");
     assert!(app.exists("ConfigMap", "new"));
 
@@ -64,8 +63,8 @@ fn a_claim_holds_back_all_prunes_until_a_new_approval() {
 fn a_namespace_is_held_back_until_a_manual_sync_prunes_it() {
     let app = scenario();
     let extra = format!("{}-extra", app.name);
-    deploy(&app, &[config_map("kept"), namespace(&extra)]);
-    assert_mentions(push_and_be_held(&app, &[config_map("kept")]), &format!("Namespace {extra}"));
+    deploy_automated(&app, &[config_map("kept"), namespace(&extra)]);
+    assert_says(&push_and_be_held(&app, &[config_map("kept")]), &[&format!("Namespace {extra}")]);
 
     app.start_sync(json!({"prune": true}));
     app.eventually("the namespace is deleted", || app.deleted() == [extra.as_str()]);
@@ -74,8 +73,8 @@ fn a_namespace_is_held_back_until_a_manual_sync_prunes_it() {
 #[test]
 fn most_of_an_app_is_held_back_until_it_is_declared_again() {
     let app = scenario();
-    deploy(&app, &config_maps(6));
-    assert_mentions(push_and_be_held(&app, &config_maps(1)), "5 of the app's 6 objects");
+    deploy_automated(&app, &config_maps(6));
+    assert_says(&push_and_be_held(&app, &config_maps(1)), &["5 of the app's 6 objects"]);
 
     let restored = push(&app, &config_maps(6));
     app.wait_deployed(&restored);
@@ -90,12 +89,12 @@ fn most_of_an_app_is_held_back_until_it_is_declared_again() {
 fn a_change_of_source_that_spares_nothing_is_held_back() {
     let app = scenario();
     app.repo.write_manifests("other/all.yaml", &[config_map("theirs")]);
-    deploy(&app, &[config_map("ours")]);
+    deploy_automated(&app, &[config_map("ours")]);
 
     app.edit(json!({"spec": {"source": {"path": "other"}}}));
     app.wait_object("ConfigMap", "theirs");
     app.settle();
-    assert_mentions(app.condition(WARNING), "The source has changed");
+    assert_says(&app.condition(WARNING), &["The source has changed"]);
     assert!(app.deleted().is_empty());
 
     approve_deletions(&app);
@@ -105,12 +104,12 @@ fn a_change_of_source_that_spares_nothing_is_held_back() {
 #[test]
 fn the_owner_of_a_claim_is_held_back_however_remote() {
     let app = scenario();
-    deploy(&app, &[config_map("kept"), config_map("database")]);
+    deploy_automated(&app, &[config_map("kept"), config_map("database")]);
     app.apply(&config_map("instance").merge(owned_by(&app, "database")));
     app.apply(&pvc("data").merge(owned_by(&app, "instance")));
 
     let warning = push_and_be_held(&app, &[config_map("kept")]);
-    assert_mentions(warning, &format!("{CLAIM} {0}/data along with ConfigMap {0}/database", app.name));
+    assert_says(&warning, &[&format!("{CLAIM} {0}/data along with ConfigMap {0}/database", app.name)]);
 }
 
 #[test]
@@ -129,7 +128,7 @@ fn a_child_app_is_held_back_only_if_its_cascade_would_take_a_claim() {
     assert!(leaving.exists(CLAIM, "data"));
 
     let warning = push_and_be_held(&parent, &[config_map("kept")]);
-    assert_mentions(warning, &format!("{CLAIM} {}/data along with Application", cascading.name));
+    assert_says(&warning, &[&format!("{CLAIM} {}/data along with Application", cascading.name)]);
     assert_eq!(cascading.app()["metadata"]["deletionTimestamp"], Value::Null);
     assert!(cascading.exists(CLAIM, "data"));
 }

@@ -3,13 +3,10 @@
 use serde_json::json;
 use skiff_harness::manifests::{Manifest, config_map, deployment, hook, secret};
 
-use crate::alone;
-use crate::auto_sync::{deploy, drift, live_version, settings, wait_healed};
-use crate::deletion::{delete_with_cascade, wait_app_gone, wait_terminating};
-use crate::hooks::nameless;
-use crate::prune::{pin, unpin};
-use crate::retry::retries;
-use crate::waves::{held_pod, invalid_config_map, start_by_hand, wait_message};
+use crate::support::{
+    alone, delete_with_cascade, deploy_automated, drift, held_pod, invalid_config_map, live_version, nameless, pin,
+    retries, settings, start_by_hand, unpin, wait_app_gone, wait_healed, wait_message, wait_terminating,
+};
 
 #[test]
 fn a_hook_that_ends_while_the_controller_is_down_counts_and_is_not_run_again() {
@@ -73,7 +70,7 @@ fn a_wait_for_a_retry_keeps_its_count_and_its_time() {
 fn a_cascade_that_is_killed_goes_on_in_order() {
     let app = alone();
     let kept = config_map("kept").sync_options("Delete=false");
-    deploy(&app, &[kept, secret("low", "hunter2"), config_map("high").wave(1)]);
+    deploy_automated(&app, &[kept, secret("low", "hunter2"), config_map("high").wave(1)]);
     pin(&app, "high");
     delete_with_cascade(&app);
     wait_terminating(&app, "high");
@@ -94,8 +91,8 @@ fn drift_and_commits_from_while_it_was_down_are_caught_up_without_a_poll() {
     let drifted = alone();
     let behind = drifted.sibling();
     drifted.controller.configure(json!({"timeout.reconciliation": "0"}));
-    deploy(&drifted, &[config_map("edited"), config_map("lost")]);
-    deploy(&behind, &[settings("1"), secret("last-of-its-kind", "hunter2")]);
+    deploy_automated(&drifted, &[config_map("edited"), config_map("lost")]);
+    deploy_automated(&behind, &[settings("1"), secret("last-of-its-kind", "hunter2")]);
 
     drifted.controller.kill();
     drift(&drifted, "edited");
@@ -113,7 +110,7 @@ fn drift_and_commits_from_while_it_was_down_are_caught_up_without_a_poll() {
 #[test]
 fn sigterm_is_a_clean_exit_and_the_next_start_changes_nothing() {
     let app = alone();
-    deploy(&app, &[deployment("web"), secret("login", "hunter2"), config_map("note").hook("PreSync")]);
+    deploy_automated(&app, &[deployment("web"), secret("login", "hunter2"), config_map("note").hook("PreSync")]);
     let (writes, operation) = (app.writes(), app.operation());
 
     assert_eq!(app.controller.terminate().code(), Some(0));

@@ -4,15 +4,10 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, hook};
 
-use crate::auto_sync::{deploy, live_version, push, settings, wait_event, wait_sync_of};
-use crate::prune::uid;
-use crate::waves::{assert_mentions, held_pod, invalid_config_map, wait_message};
-use crate::{alone, scenario};
-
-/// The part of a spec that allows `limit` retries, each after the same wait.
-pub fn retries(limit: i32, wait: &str) -> Value {
-    json!({"syncPolicy": {"retry": {"limit": limit, "backoff": {"duration": wait, "factor": 1}}}})
-}
+use crate::support::{
+    alone, assert_says, deploy_automated, held_pod, invalid_config_map, live_version, push, retries, scenario,
+    settings, uid, wait_event, wait_message, wait_sync_of,
+};
 
 #[track_caller]
 fn syncing_revision(app: &Scenario) -> Value {
@@ -26,7 +21,7 @@ fn a_revision_is_given_up_at_the_limit_and_the_next_one_is_tried() {
     app.create_automated(retries(2, "1s"));
     assert_eq!(app.finish_sync(), "Failed");
     wait_message(&app, "(retried 2 times).");
-    assert_mentions(app.wait_condition("SyncError"), &format!("Failed last sync attempt to [{broken}]"));
+    assert_says(&app.wait_condition("SyncError"), &[&format!("Failed last sync attempt to [{broken}]")]);
     assert_eq!(wait_event(&app, &format!("Sync operation to {broken} failed"))["type"], "Warning");
 
     let given_up = app.operation();
@@ -106,7 +101,7 @@ fn a_wait_for_health_gives_way_only_to_a_commit_that_renders_differently() {
 fn a_revert_replaces_the_waiting_sync_before_it_prunes() {
     let app = scenario();
     let good = [deployment("web"), config_map("precious").wave(1)];
-    let first = deploy(&app, &good);
+    let first = deploy_automated(&app, &good);
     push(&app, &[deployment("web").image("hold")]);
     wait_message(&app, "waiting for healthy state of apps/Deployment/web");
 

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, job, pvc, widget};
 
-use crate::diff::{assert_says, binding, commit_change, deploy, redeploy, widget_group};
-use crate::scenario;
-use crate::tracking::{TRACKING_ID, install_widgets, uid};
+use crate::support::{
+    TRACKING_ID, assert_says, binding, commit_change, deploy, install_widgets, redeploy, scenario, uid, widget_group,
+};
 
 fn options(options: &[&str]) -> Value {
     json!({"syncPolicy": {"syncOptions": options}})

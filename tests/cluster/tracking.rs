@@ -6,30 +6,10 @@ use skiff_harness::manifests::{
     Manifest, config_map, deployment, namespace, object, secret, to_yaml, widget, widget_crd,
 };
 
-use crate::diff::{assert_says, assert_stays_synced, deploy, widget_group};
-use crate::{alone, on_own_cluster, scenario};
-
-/// The annotation that names an object's app.
-pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
-
-/// The UID of an object that must exist.
-#[track_caller]
-pub fn uid(s: &Scenario, kind: &str, name: &str) -> String {
-    s.get(kind, name)["metadata"]["uid"].as_str().expect("the object exists").to_owned()
-}
-
-/// Installs the CRD of the scenario's Widgets from outside its app, and waits until they are served.
-#[track_caller]
-pub fn install_widgets(s: &Scenario) {
-    s.api.apply("", &widget_crd(&widget_group(s)));
-    wait_for_widget_api(s, 200);
-}
-
-#[track_caller]
-fn wait_for_widget_api(s: &Scenario, code: u16) {
-    let path = format!("/apis/{}/v1", widget_group(s));
-    s.eventually(&format!("{path} answers {code}"), || s.api.send("GET", &path, None).is_ok_and(|it| it.code == code));
-}
+use crate::support::{
+    TRACKING_ID, alone, assert_says, assert_stays_synced, deploy, install_widgets, on_own_cluster, scenario, uid,
+    wait_for_widget_api, widget_group,
+};
 
 /// An object of the core group with the mark that a sync would have given it.
 fn marked(s: &Scenario, object: Value) -> Value {

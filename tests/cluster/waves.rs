@@ -1,46 +1,11 @@
 //! The order in which a sync writes, and what it waits for on the way.
 
-use serde_json::{Value, json};
-use skiff_harness::Scenario;
+use serde_json::json;
 use skiff_harness::manifests::{
-    Manifest, config_map, deployment, namespace, object, pod, secret, service, widget, widget_crd,
+    Manifest, config_map, deployment, namespace, object, secret, service, widget, widget_crd,
 };
 
-use crate::scenario;
-
-/// A Pod that holds up later waves until the test releases it.
-pub fn held_pod(name: &str) -> Value {
-    pod(name).image("hold")
-}
-
-/// A ConfigMap that the API server refuses.
-pub fn invalid_config_map(name: &str) -> Value {
-    config_map(name).data("no spaces allowed", "value")
-}
-
-/// Commits the manifests, creates an app that is not automated, and asks for its first sync.
-#[track_caller]
-pub fn start_by_hand(app: &Scenario, manifests: &[Value]) -> String {
-    let revision = app.commit(manifests);
-    app.create(json!({}));
-    app.start_sync(json!({}));
-    revision
-}
-
-/// Waits until the operation's message contains `part`.
-#[track_caller]
-pub fn wait_message(app: &Scenario, part: &str) {
-    app.eventually(&format!("the operation says {part:?}"), || {
-        app.operation()["message"].as_str().is_some_and(|message| message.contains(part))
-    });
-}
-
-/// Fails unless the text, or the JSON string, contains `part`.
-#[track_caller]
-pub fn assert_mentions(text: impl Into<Value>, part: &str) {
-    let text: Value = text.into();
-    assert!(text.as_str().is_some_and(|text| text.contains(part)), "{text} does not mention {part:?}");
-}
+use crate::support::{held_pod, invalid_config_map, scenario, start_by_hand, wait_message};
 
 #[test]
 fn objects_are_written_by_wave_and_then_by_kind() {
