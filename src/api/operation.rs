@@ -1,5 +1,7 @@
 //! A requested sync, and how far it has come.
 
+use std::collections::HashSet;
+
 use super::source::{one_or_many, revisions};
 use super::{NamedValue, NamespaceMetadata, Phase, ResultCode, Source, SyncPhase};
 use crate::base::Time;
@@ -144,14 +146,15 @@ impl SyncRequest {
         self.sync_strategy.iter().flat_map(|strategy| [&strategy.apply, &strategy.hook]).flatten().any(|it| it.force)
     }
 
-    pub fn selects(&self, key: &Key) -> bool {
-        let in_namespace =
-            |namespace: &str| namespace.is_empty() || key.namespace().is_empty() || namespace == key.namespace();
-        !self.is_selective()
-            || self
-                .resources
-                .iter()
-                .any(|it| it.name == key.name() && key.is(&it.group, &it.kind) && in_namespace(&it.namespace))
+    pub fn selector(&self) -> impl Fn(&Key) -> bool + use<> {
+        let chosen: HashSet<Key> =
+            self.resources.iter().map(|it| Key::new(&it.group, &it.kind, &it.namespace, &it.name)).collect();
+        let anywhere: HashSet<Key> = chosen.iter().map(|key| key.with_namespace("")).collect();
+        move |key| match key.namespace() {
+            _ if chosen.is_empty() => true,
+            "" => anywhere.contains(key),
+            _ => chosen.contains(key) || chosen.contains(&key.with_namespace("")),
+        }
     }
 }
 

@@ -65,6 +65,11 @@ pub fn is_hook(object: &Object) -> bool {
     }
 }
 
+/// Whether it does a piece of work, and is not something that other hooks use.
+pub fn runs_to_an_end(object: &Object) -> bool {
+    matches!(object.key().kind(), "Job" | "Pod" | "Workflow")
+}
+
 pub fn is_skipped(object: &Object) -> bool {
     let types = known(object, annotation::HOOK, TYPES);
     !types.is_empty() && types.iter().all(|kind| *kind == HookType::Skip)

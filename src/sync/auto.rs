@@ -1,8 +1,9 @@
 //! Whether a sync starts by itself.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use super::guard::Hold;
+use super::guard::{HELD_BACK, Hold};
 use super::inventory::{Entry, Inventory, Role};
 use super::options::{CREATE_NAMESPACE, Options};
 use super::{operation, retry};
@@ -11,7 +12,7 @@ use crate::api::{
     SyncPhase, SyncRequest, same_sources,
 };
 use crate::base::Time;
-use crate::manifest::Object;
+use crate::manifest::{Key, Object};
 
 const DEFAULT_RETRIES: i64 = 5;
 /// After this long without a self-heal, the next one is immediate again.
@@ -70,7 +71,9 @@ pub fn decide(situation: &Situation) -> Decision {
     };
     let finished = last.finished_at.unwrap_or(last.started_at);
     let approved = hold.is_some_and(|hold| app.deletion_approved_since(hold.since));
-    let newly_approved = approved && app.deletion_approved_since(last.started_at.after(Duration::from_secs(1)));
+    let is_after = |time: Time| app.deletion_approved_since(time.after(Duration::from_secs(1)));
+    // One that is dated in the future would be new again after every try.
+    let newly_approved = approved && is_after(last.started_at) && !is_after(now);
     if last.phase != Phase::Succeeded && !newly_approved {
         let again = may_try_afresh(last, app).then(|| finished.after(AFRESH));
         if again.is_none_or(|again| now < again) {
@@ -78,15 +81,19 @@ pub fn decide(situation: &Situation) -> Decision {
             return Decision::Refuse(message, again);
         }
     }
-    if last.phase != Phase::Succeeded {
+    if last.phase != Phase::Succeeded && !last.operation.sync.as_ref().is_some_and(SyncRequest::is_selective) {
         operation.info = operation::skip_succeeded_hooks(last);
         return Decision::Start(operation);
     }
 
     let options = Options(&app.spec.sync_policy.sync_options);
+    let held_back: HashSet<Key> =
+        last.results().iter().filter(|row| row.message == HELD_BACK).map(|row| row.key()).collect();
+    let was_held =
+        |key: &Key| held_back.contains(key) || held_back.contains(&key.with_namespace(&app.spec.destination.namespace));
     let is_due = |entry: &&Entry| match entry.role {
         Role::Extraneous if hold.is_some() => approved && entry.is_prunable(options),
-        Role::Extraneous => policy.self_heal && entry.is_prunable(options),
+        Role::Extraneous => (policy.self_heal || was_held(entry.key())) && entry.is_prunable(options),
         _ => policy.self_heal,
     };
     let resources: Vec<_> = inventory.entries.iter().filter(matters).filter(is_due).map(selection).collect();
@@ -249,6 +256,25 @@ mod tests {
             decision(&failed("Synced", Some("PreSync")), &missing, "a", 9999, None),
             Decision::Refuse(_, None)
         ));
+    }
+
+    #[test]
+    fn a_failed_self_heal_is_tried_afresh_as_a_self_heal() {
+        let row = json!({"group": "", "version": "v1", "kind": "Job", "namespace": "prod", "name": "a", "status": "SyncFailed"});
+        let heal = json!({"sync": {"resources": [{"kind": "Job", "name": "a"}]}});
+        let app = synced(
+            json!({"selfHeal": true}),
+            json!({"phase": "Failed", "operation": heal, "syncResult": {"resources": [row]}}),
+        );
+        assert!(request(decision(&app, &inventory(&[map("a")], &[]), "a", 180, None)).is_selective());
+    }
+
+    #[test]
+    fn what_the_guard_held_back_goes_once_it_is_lifted() {
+        let row = json!({"group": "", "version": "v1", "kind": "ConfigMap", "namespace": "prod", "name": "b", "message": HELD_BACK});
+        let app = synced(json!({"prune": true}), json!({"syncResult": {"resources": [row]}}));
+        let left = inventory(&[map("a")], &[map("a"), map("b"), map("stray")]);
+        assert_eq!(request(decision(&app, &left, "a", 0, None)).resources.len(), 1);
     }
 
     #[test]

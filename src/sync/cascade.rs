@@ -1,5 +1,7 @@
 //! Deleting an Application: its finalizers, and which of its objects go next.
 
+use std::collections::HashSet;
+
 use super::inventory::{Entry, Inventory, Role};
 use super::options::{Options, Propagation, Removal};
 use crate::api::Application;
@@ -91,7 +93,13 @@ pub fn next<'a>(app: &Application, inventory: &'a Inventory, all_apps: &[Applica
         return Next::Wait(terminating);
     }
     let approved = app.deleted_at().is_some_and(|asked| app.deletion_approved_since(asked));
-    let unconfirmed = those(&|it| !approved && [options.delete(it), options.prune(it)].contains(&Removal::OnApproval));
+    // The rows tell of options that are in Git and have not been synced.
+    let flagged = app.status.resources.iter().filter(|row| row.requires_deletion_confirmation && !row.requires_pruning);
+    let flagged: HashSet<Key> = flagged.map(|row| row.key()).collect();
+    let asks = |it: &Object| {
+        flagged.contains(it.key()) || [options.delete(it), options.prune(it)].contains(&Removal::OnApproval)
+    };
+    let unconfirmed = those(&|it| !approved && asks(it));
     if !unconfirmed.is_empty() {
         return Next::Confirm(unconfirmed);
     }
@@ -113,7 +121,10 @@ mod tests {
     use crate::sync::sample::{app, inventory};
 
     fn next_of(live: &[Object]) -> String {
-        let app = app(json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
+        let rows =
+            json!([{"kind": "Job", "namespace": "prod", "name": "in-git", "requiresDeletionConfirmation": true}]);
+        let app =
+            app(json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}, "status": {"resources": rows}}));
         let user =
             |project, metadata| crate::sync::sample::app(json!({"metadata": metadata, "spec": {"project": project}}));
         let leaving = json!({"name": "child", "deletionTimestamp": "2026-01-01T00:00:00Z"});
@@ -148,6 +159,7 @@ mod tests {
         let leaving =
             patched(&object("Job", "b", &[]), json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}));
         assert_eq!(next_of(&[plain.clone(), leaving]), "Wait([/Job/prod/b])");
+        assert_eq!(next_of(&[object("Job", "in-git", &[])]), "Confirm([/Job/prod/in-git])");
         assert_eq!(
             next_of(&[plain, object("Job", "c", &[("sync-options", "Delete=confirm")])]),
             "Confirm([/Job/prod/c])"

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cascade;
 use super::inventory::{Entry, Inventory, Role};
-use super::options::{NO_PRUNE_GUARD, Options, Propagation};
+use super::options::{Options, Propagation};
 use crate::api::{Application, Condition, ConditionType, same_sources};
 use crate::base::{Time, text};
 use crate::manifest::Key;
@@ -13,6 +13,7 @@ use crate::manifest::annotation::DELETION_APPROVED;
 
 /// Fewer prunes than this are never "most of the app".
 const MANY: usize = 5;
+pub const HELD_BACK: &str = "ignored (held back by the prune guard)";
 const CLOSING: &str = ". Held back: ";
 
 /// Saved as the warning's time and as flags in `status.resources`.
@@ -30,12 +31,6 @@ pub struct Consequences<'a> {
     pub find_app: &'a (dyn Fn(&Key) -> Option<Arc<Application>> + Sync),
 }
 
-/// Whether the guard has a say in this app's automated syncs.
-pub fn applies_to(app: &Application) -> bool {
-    app.spec.automated().is_some_and(|policy| policy.prune)
-        && !Options(&app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
-}
-
 impl Hold {
     pub fn saved(app: &Application) -> Option<Self> {
         let condition = app.status.condition(ConditionType::PruneGuardWarning)?;
@@ -45,6 +40,12 @@ impl Hold {
             reason: condition.message.split(CLOSING).next()?.into(),
             keys: held.map(|row| row.key()).collect(),
         })
+    }
+
+    /// The same hold, on those of its objects that could still be pruned.
+    pub fn narrowed(mut self, inventory: &Inventory, options: Options) -> Option<Self> {
+        self.keys.retain(|key| inventory.entry(key).is_some_and(|entry| entry.is_prunable(options)));
+        (!self.keys.is_empty()).then_some(self)
     }
 
     /// The hold that stands now. One that grows is a new hold, and needs a new approval.

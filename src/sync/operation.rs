@@ -5,7 +5,7 @@ use crate::api::{
     Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, ResourceResult, SyncPhase,
 };
 use crate::base::Time;
-use crate::manifest::{Key, Object};
+use crate::manifest::{Key, Object, hook};
 
 const DEFAULT_HISTORY_LIMIT: i64 = 10;
 /// The name of an `info` entry for a hook that already succeeded for this revision.
@@ -93,13 +93,12 @@ pub fn skip_succeeded_hooks(last: &OperationState) -> Vec<NamedValue> {
 
 /// Only hooks that run to an end are left out: a ServiceAccount or Secret that others need may have been deleted.
 pub fn skips_hook(operation: &Operation, phase: SyncPhase, hook: &Object) -> bool {
-    let (key, id) = (hook.key(), hook_id(phase, hook.key()));
-    let is_it = |listed: &str| match key.name() {
-        "" => listed.starts_with(&format!("{id}{}", hook.generate_name())),
-        _ => listed == id,
+    let generated = Key::new(hook.key().group(), hook.key().kind(), hook.key().namespace(), hook.generate_name());
+    let is_it = |listed: &str| match hook.generate_name() {
+        "" => listed == hook_id(phase, hook.key()),
+        _ => listed.starts_with(&hook_id(phase, &generated)),
     };
-    let runs_to_an_end = matches!(key.kind(), "Job" | "Pod" | "Workflow");
-    runs_to_an_end && operation.info.iter().any(|info| info.name == SKIP_HOOK && is_it(&info.value))
+    hook::runs_to_an_end(hook) && operation.info.iter().any(|info| info.name == SKIP_HOOK && is_it(&info.value))
 }
 
 fn hook_id(phase: SyncPhase, key: &Key) -> String {

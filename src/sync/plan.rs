@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::json;
 
 use super::inventory::{Inventory, Role};
-use super::operation;
 use super::options::{Options, PRUNE_LAST};
 use crate::api::{NamespaceMetadata, OperationState, ResourceResult, SyncPhase, SyncRequest};
 use crate::diff::targets::Targets;
@@ -69,10 +68,7 @@ pub fn hook_runs(targets: &Targets, state: &OperationState) -> Vec<(SyncPhase, O
     let mut runs = Vec::new();
     for target in targets.objects.iter().filter(|it| hook::is_hook(it)) {
         for phase in hook::types(target).into_iter().filter_map(sync_phase) {
-            if !operation::skips_hook(&state.operation, phase, target) {
-                let suffix = format!("{revision}-{phase}-{}", state.started_at.unix());
-                runs.push((phase, named(target, &suffix)));
-            }
+            runs.push((phase, named(target, &format!("{revision}-{phase}-{}", state.started_at.unix()))));
         }
     }
     runs
@@ -138,7 +134,8 @@ pub fn tasks(
         live: inventory.live.get(object.key()).cloned(),
     };
     let mut tasks: Vec<Task> = hooks.iter().map(|(phase, hook)| task(Action::Hook, *phase, hook)).collect();
-    for entry in inventory.entries.iter().filter(|entry| request.selects(entry.key())) {
+    let selects = request.selector();
+    for entry in inventory.entries.iter().filter(|entry| selects(entry.key())) {
         match entry.role {
             Role::Declared => tasks.push(task(Action::Apply, SyncPhase::Sync, &entry.object)),
             Role::Extraneous => tasks.push(task(Action::Prune, SyncPhase::Sync, &entry.object)),

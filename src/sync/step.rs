@@ -75,7 +75,9 @@ pub fn next(tasks: &[Task], progress: &mut Progress, facts: &Facts) -> Next {
     if failed {
         // The other applies of the failed wave still run. One may be an object that was deleted to be created anew.
         let applies = || main().filter(|task| !task.is_prune());
-        let begun = applies().filter(|task| progress.row(task).is_some()).map(|task| task.slot).max();
+        let was_refused =
+            |task: &&Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::SyncFailed));
+        let begun = applies().find(was_refused).map(|task| task.slot);
         let rest: Vec<&Task> = applies().filter(pending).filter(|task| Some(task.slot) == begun).collect();
         if !rest.is_empty() {
             return start(&rest, facts);
@@ -193,10 +195,29 @@ fn start(wave: &[&Task], facts: &Facts) -> Next {
         Some(message) => Next::Wait(message),
         None => {
             let (prunes, applies): (Vec<Task>, Vec<Task>) = wave.iter().copied().cloned().partition(Task::is_prune);
-            let stale = hooks_with(applies.iter(), DeletePolicy::BeforeHookCreation);
+            let mut stale = hooks_with(applies.iter(), DeletePolicy::BeforeHookCreation);
+            stale
+                .extend(applies.iter().filter_map(|task| task.live.clone().filter(|live| is_earlier_try(live, facts))));
+            let stale = distinct(stale.iter());
             Next::Run { prunes, stale, applies }
         }
     }
+}
+
+/// Whatever its policy, a retry does not read back the verdict of the try before it.
+fn is_earlier_try(live: &Object, facts: &Facts) -> bool {
+    let mark = live.annotation(HOOK_RUN).unwrap_or_default().split('-');
+    let same: Vec<bool> = mark.zip(facts.attempt.split('-')).map(|(a, b)| a == b).collect();
+    hook::runs_to_an_end(live) && same == [true, false]
+}
+
+/// Hooks that this sync did not run are cleaned up too, or they would answer for their next run.
+fn cleanup(tasks: &[Task], progress: &Progress, policy: DeletePolicy) -> Vec<Object> {
+    let is_over = |task: &&Task| match progress.phase(task) {
+        Some(phase) => phase != Phase::Running,
+        None => task.live.as_ref().is_some_and(hook::is_hook),
+    };
+    hooks_with(tasks.iter().filter(is_over), policy)
 }
 
 /// The live hooks that a policy deletes. Data that merely sits at a hook's name is not among them.
@@ -207,16 +228,16 @@ fn hooks_with<'a>(tasks: impl Iterator<Item = &'a Task>, policy: DeletePolicy) -
 }
 
 fn succeed(tasks: &[Task], progress: &Progress, how: &str) -> Next {
-    let cleanup = hooks_with(tasks.iter().filter(|task| progress.row(task).is_some()), DeletePolicy::HookSucceeded);
+    let cleanup = cleanup(tasks, progress, DeletePolicy::HookSucceeded);
     Next::Finish { phase: Phase::Succeeded, message: format!("successfully synced ({how})"), cleanup }
 }
 
 fn fail(tasks: &[Task], progress: &Progress) -> Next {
     let (alerts, others): (Vec<_>, Vec<_>) =
         progress.rows().iter().partition(|row| row.sync_phase == Some(SyncPhase::SyncFail));
-    let was_applied =
-        |row: &&ResourceResult| row.status == Some(ResultCode::Synced) && row.hook_phase != Some(Phase::Succeeded);
-    let what = match alerts.is_empty() && !others.iter().any(was_applied) {
+    let slot = tasks.iter().find(|task| progress.row(task).is_some_and(has_failed)).map(|task| task.slot);
+    let was_applied = |task: &Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::Synced));
+    let what = match alerts.is_empty() && !tasks.iter().any(|task| Some(task.slot) == slot && was_applied(task)) {
         true => "objects failed to apply",
         false => "synchronization tasks completed unsuccessfully",
     };
@@ -224,7 +245,7 @@ fn fail(tasks: &[Task], progress: &Progress) -> Next {
     if alerts.iter().any(|row| has_failed(row)) {
         message += &format!("\none or more SyncFail hooks failed, reason: {}", reasons(&alerts));
     }
-    let cleanup = hooks_with(tasks.iter().filter(|task| progress.row(task).is_some()), DeletePolicy::HookFailed);
+    let cleanup = cleanup(tasks, progress, DeletePolicy::HookFailed);
     Next::Finish { phase: Phase::Failed, message, cleanup }
 }
 
@@ -368,7 +389,10 @@ mod tests {
     #[test]
     fn a_refused_object_stops_the_next_wave_but_not_its_own() {
         let mut play = Play::new(&[job("bad", &[]), job("good", &[]), job("later", &[("sync-wave", "1")])], &[]);
-        assert_eq!(play.run(), ["+bad", "+good", "Failed: one or more objects failed to apply, reason: the answer"]);
+        assert_eq!(
+            play.run(),
+            ["+bad", "+good", "Failed: one or more synchronization tasks completed unsuccessfully, reason: the answer"]
+        );
     }
 
     #[test]
@@ -379,6 +403,22 @@ mod tests {
         let run = |mark| Play::new(std::slice::from_ref(&hook), &[patched(&hook, marked(mark))]).run();
         assert_eq!(run("0-0-PreSync"), ["-migrate", "+migrate", end]);
         assert_eq!(run("1-0-PreSync"), [end]);
+    }
+
+    #[test]
+    fn a_retry_replaces_a_job_of_the_try_before_whatever_its_policy() {
+        let hook = job("migrate", &[("hook", "PreSync"), ("hook-delete-policy", "HookFailed")]);
+        let first = |mark| {
+            let live = patched(&hook, json!({"metadata": {"annotations": {HOOK_RUN: mark}}}));
+            Play::new(std::slice::from_ref(&hook), &[live]).run().remove(0)
+        };
+        assert_eq!([first("1-7-PreSync"), first("0-7-PreSync")], ["-migrate", "+migrate"]);
+    }
+
+    #[test]
+    fn success_also_cleans_up_a_hook_that_an_earlier_sync_ran() {
+        let alert = [job("alert", &[("hook", "SyncFail"), ("hook-delete-policy", "HookSucceeded")])];
+        assert_eq!(Play::new(&alert, &alert).run()[0], "-alert");
     }
 
     #[test]

@@ -182,3 +182,35 @@ fn a_file_that_cannot_be_read_is_no_reason_to_prune_its_objects() {
     }
     assert!(app.deleted().is_empty());
 }
+
+#[test]
+fn a_move_is_a_handover_although_the_taker_spells_the_repository_differently_or_is_broken() {
+    let giver = scenario();
+    let taker = giver.sibling();
+    giver.repo.write_manifests("other/all.yaml", &[config_map("theirs")]);
+    let first = deploy_automated(&giver, &[config_map("ours"), config_map("one"), config_map("two")]);
+    let source = json!({"repoURL": format!("{}/", giver.repo.url()), "path": "other"});
+    taker.create_automated(json!({"source": source, "destination": {"namespace": giver.name}}));
+    taker.wait_deployed(&first);
+
+    giver.repo.write_manifests("other/all.yaml", &[config_map("theirs"), config_map("one")]);
+    giver.wait_deployed(&push(&giver, &[config_map("ours"), config_map("two")]));
+
+    giver.repo.write("other/all.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: [two\n");
+    let third = push(&giver, &[config_map("ours")]);
+    assert_eq!(wait_sync_of(&giver, &third), "Succeeded");
+    assert_says(&giver.result("ConfigMap", "two")["message"], &[&taker.name]);
+    assert!(giver.deleted().is_empty());
+}
+
+#[test]
+fn a_version_that_is_not_served_does_not_make_a_cluster_wide_object_a_leftover() {
+    let app = scenario();
+    let role = |version| {
+        skiff_harness::manifests::object(&format!("rbac.authorization.k8s.io/{version}"), "ClusterRole", &app.name)
+    };
+    deploy_by_hand(&app, &[role("v1")]);
+    app.commit(&[role("v9").sync_options("SkipDryRunOnMissingResource=true")]);
+    assert_eq!(app.sync_with(json!({"prune": true})), "Failed");
+    assert!(app.deleted().is_empty());
+}

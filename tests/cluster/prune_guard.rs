@@ -164,3 +164,17 @@ fn a_hold_outlasts_a_restart_unless_the_flag_turns_the_guard_off() {
     app.wait_gone(CLAIM, "data");
     assert_eq!(app.condition(WARNING), None);
 }
+
+#[test]
+fn a_hold_outlasts_a_pause_of_the_automation() {
+    let app = scenario();
+    deploy_automated(&app, &config_maps(5));
+    let renamed: Vec<Value> = (0..5).map(|number| config_map(&format!("new-{number}"))).collect();
+    push_and_be_held(&app, &renamed);
+    for enabled in [false, true] {
+        app.edit(json!({"spec": {"syncPolicy": {"automated": {"enabled": enabled}}}}));
+        app.settle();
+    }
+    assert!(app.deleted().is_empty());
+    assert!(app.condition(WARNING).is_some());
+}

@@ -52,7 +52,8 @@ impl Pass<'_> {
             self.save().await?;
         }
         if let Some(heal) = operation.sync.as_ref().filter(|sync| sync.is_selective()) {
-            let healed = comparison.inventory.entries.iter().filter(|it| it.modified && heal.selects(it.key()));
+            let selects = heal.selector();
+            let healed = comparison.inventory.entries.iter().filter(|it| it.modified && selects(it.key()));
             self.memory.fights.note_heal(healed, now);
         }
         self.begin(operation);

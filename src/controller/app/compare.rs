@@ -146,8 +146,7 @@ impl Pass<'_> {
         if examination.is_incomplete || self.memory.verdicts.has_outage() {
             self.memory.wake_in(RECHECK);
         }
-        self.mark_claims(&mut inventory);
-        let hold = self.hold(scope, &inventory, false).await?;
+        let hold = self.standing_hold(scope, &mut inventory).await?;
         let (fights, until) = self.memory.fights.warnings(Time::now());
         self.memory.wake_at(until);
 

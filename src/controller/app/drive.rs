@@ -1,6 +1,6 @@
 //! Drives a running operation: asks the step function what is next, and does it, until it must wait or is over.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::compare::{Comparison, Failure};
 use super::prepare::Step;
@@ -14,6 +14,8 @@ use crate::sync::options::Options;
 use crate::sync::progress::Progress;
 use crate::sync::step::{self, Facts, Next};
 use crate::sync::{operation, retry};
+
+const GRACE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Drive {
@@ -72,9 +74,13 @@ impl Pass<'_> {
             return Ok(Drive::Moved);
         }
         let yields = successor.is_some() || (is_deleted && self.state().operation.initiated_by.automated);
+        // A manual sync gets a moment to finish before the app's deletion ends its waiting.
+        let grace = self.draft.app.deleted_at().map(|deleted| deleted.after(GRACE));
+        self.memory.wake_at(grace.filter(|end| now < *end));
+        let may_wait = !yields && grace.is_none_or(|end| now < end);
         let mut drive = Drive::Idle;
         let stop = match (retry::due(self.state()), scope) {
-            (Some(_), _) if yields => Stop::GiveWay,
+            (Some(_), _) if !may_wait => Stop::GiveWay,
             (Some(due), _) if now < due => {
                 self.memory.wake_at(Some(due));
                 return Ok(Drive::Idle);
@@ -88,6 +94,10 @@ impl Pass<'_> {
                     Err(why) => Stop::End(Phase::Error, format!("{}: {why}", ConditionType::InvalidSpecError)),
                 }
             }
+        };
+        let stop = match stop {
+            Stop::Wait(_) if !may_wait && drive == Drive::Idle && !self.has_running_hook(comparison) => Stop::GiveWay,
+            other => other,
         };
         match stop {
             Stop::Wait(message) => {
@@ -202,6 +212,7 @@ impl Pass<'_> {
                 Ok(self.remover(scope, step.user.as_deref()).release_all(&hooks).await?)
             }
             Next::Finish { phase, message, cleanup } => {
+                let cleanup = self.unclaimed(cleanup);
                 if !cleanup.is_empty() {
                     self.save_progress(&step.progress).await?;
                     let propagation = Options(&step.request.sync_options).propagation();

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::compare::Comparison;
 use super::draft::Draft;
 use super::prepare::Step;
 use super::scope::{Scope, Scoped};
 use super::{Interrupt, Memory, Pass, remover, view};
-use crate::api::Phase;
+use crate::api::{HealthStatus, Phase};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call, Kind};
 use crate::controller::Controller;
 use crate::controller::registry::Handle;
 use crate::health;
-use crate::manifest::{Object, json};
+use crate::manifest::{Key, Object, json};
 use crate::sync::options::Options;
 use crate::sync::progress::Progress;
 use crate::sync::{operation, plan, step};
@@ -47,7 +48,7 @@ impl Pass<'_> {
         let state = self.state().clone();
         let mut progress = Progress::new(state.results(), &scope.namespace);
         let tasks = plan::started_hooks(state.results(), &inventory);
-        let doomed = step::terminate(&tasks, &mut progress, &examination.health, is_replaced);
+        let doomed = self.unclaimed(step::terminate(&tasks, &mut progress, &examination.health, is_replaced));
         self.keep_progress(&progress);
 
         let options = state.operation.sync.map(|sync| sync.sync_options).unwrap_or_default();
@@ -55,6 +56,16 @@ impl Pass<'_> {
         let remover = self.remover(scope, user.as_deref());
         remover.delete_hooks(&doomed, Options(&options).propagation()).await?;
         remover.release_all(&remover::held_hooks(&inventory)).await
+    }
+
+    /// For a sync that takes no steps, as in a closed window, so that its results may be out of date.
+    pub(super) fn has_running_hook(&mut self, comparison: Option<&Comparison>) -> bool {
+        let has_ended = |key: &Key| {
+            let health = comparison.and_then(|it| it.inventory.entry(key)?.health.as_ref());
+            health.is_some_and(|it| matches!(it.status, HealthStatus::Healthy | HealthStatus::Degraded))
+        };
+        let mut hooks = self.state().results().iter().filter(|row| row.hook_type.is_some());
+        hooks.any(|row| row.hook_phase == Some(Phase::Running) && !has_ended(&row.key()))
     }
 
     /// Whether a hook is running that may yet finish. One whose pod cannot start will not.

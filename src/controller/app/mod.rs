@@ -3,6 +3,7 @@
 //! All that a pass depends on is in the cluster and in Git. [`Memory`] only spares it work.
 
 mod automate;
+mod claims;
 mod compare;
 mod delete_hooks;
 mod deletion;
@@ -63,11 +64,12 @@ struct Memory {
     /// A digest of the app's jq expressions, once they are known to compile.
     sound_expressions: u64,
     attempt: Option<prepare::Attempt>,
+    claims: claims::FreshClaims,
     owners: prunes::Owners,
     /// Whether the hooks differ from those last deployed, and a digest of what was compared.
     hook_change: Option<(u64, bool)>,
     fights: Fights,
-    orphans: Option<(Instant, usize)>,
+    orphans: Option<orphans::Count>,
     deletion: deletion::Deletion,
     /// When to make a pass even if nothing happens.
     due: Option<Instant>,
@@ -90,6 +92,7 @@ impl Memory {
             vitals: Default::default(),
             sound_expressions: 0,
             attempt: None,
+            claims: Default::default(),
             owners: Default::default(),
             hook_change: None,
             fights: Fights::default(),
@@ -138,6 +141,11 @@ async fn work(controller: &Controller, handle: &Handle) {
                 interruptions += 1;
                 Box::pin(pass.report_interruption(&error, interruptions)).await;
                 tokio::time::sleep(retry::backoff(Duration::from_millis(250), 2, RECHECK, interruptions)).await;
+                if polls.has_changed().unwrap_or(false) {
+                    // The next commit may be what ends the trouble.
+                    let began = *polls.borrow_and_update();
+                    Box::pin(memory.manifests.poll(&controller.sources, began)).await;
+                }
                 continue;
             }
         }

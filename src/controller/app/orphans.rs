@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::Pass;
 use super::scope::Scope;
 use crate::api::{Condition, ConditionType};
+use crate::base::fingerprint;
 use crate::cluster::ApiError;
 use crate::diff::tracking;
 use crate::manifest::Object;
@@ -13,6 +14,13 @@ use crate::sync::inventory::Inventory;
 
 /// Counting takes a list of every kind, so it is not done at every change.
 const INTERVAL: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy)]
+pub struct Count {
+    at: Instant,
+    rules: u64,
+    orphans: usize,
+}
 
 impl Pass<'_> {
     pub(super) async fn orphans(
@@ -24,7 +32,8 @@ impl Pass<'_> {
             self.memory.orphans = None;
             return Ok(None);
         }
-        let (counted, count) = match self.memory.orphans.filter(|(counted, _)| counted.elapsed() < INTERVAL) {
+        let rules = fingerprint(&(&scope.project_version, &scope.namespace, scope.settings.fingerprint));
+        let count = match self.memory.orphans.filter(|it| it.rules == rules && it.at.elapsed() < INTERVAL) {
             Some(known) => known,
             None => {
                 let objects = scope.cluster.sweep(&scope.settings, Some(&scope.namespace), Some).await?;
@@ -37,11 +46,12 @@ impl Pass<'_> {
                         && scope.project.permits_kind(key)
                         && scope.project.may_be_orphan(key)
                 };
-                (Instant::now(), count(&objects, is_stray))
+                Count { at: Instant::now(), rules, orphans: count(&objects, is_stray) }
             }
         };
-        self.memory.orphans = Some((counted, count));
-        self.memory.wake_in(INTERVAL.saturating_sub(counted.elapsed()));
+        self.memory.orphans = Some(count);
+        self.memory.wake_in(INTERVAL.saturating_sub(count.at.elapsed()));
+        let count = count.orphans;
         let message = format!("Application has {count} orphaned resources");
         Ok((count > 0).then(|| Condition::new(ConditionType::OrphanedResourceWarning, message)))
     }

@@ -65,7 +65,7 @@ impl Pass<'_> {
             return Err(Failure::Error(invalid.clone()).into());
         }
         let hooks = plan::hook_runs(&targets, self.state());
-        let progress = Progress::new(state.results(), &scope.namespace);
+        let mut progress = Progress::new(state.results(), &scope.namespace);
         let objects: Vec<Object> = targets.objects.iter().chain(hooks.iter().map(|(_, hook)| hook)).cloned().collect();
         let kinds = self.known_kinds();
         let interest = &mut self.attempt(rendered).interest;
@@ -90,6 +90,12 @@ impl Pass<'_> {
             self.judge(scope).judge(&mut inventory, |_| false).await.map_err(Failure::from)?;
             let is_synced = |task: &Task| inventory.entry(task.key()).is_some_and(|entry| !entry.is_out_of_sync());
             tasks.retain(|task| task.action != Action::Apply || progress.row(task).is_some() || !is_synced(task));
+        }
+        for task in
+            tasks.iter().filter(|it| it.is_hook() && operation::skips_hook(&state.operation, it.phase(), &it.object))
+        {
+            progress.record(task, ResultCode::Synced, "it has already succeeded for this revision");
+            progress.update(task, Phase::Succeeded, "");
         }
         let attempt = operation::attempt(&state);
         Ok(Step { request, automated, attempt, user, targets, inventory, tasks, progress, examination })

@@ -1,18 +1,16 @@
 //! Pruning, and all that can spare an object from it: options, other apps, newer commits and the guard.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::atomic::Ordering;
+use std::collections::HashMap;
 
 use super::Pass;
 use super::compare::Comparison;
 use super::prepare::Step;
-use super::scope::{self, Scope};
+use super::scope::Scope;
 use super::wave::Outcome;
-use crate::api::{Application, ResultCode};
-use crate::base::{Time, fingerprint, repo_url};
+use crate::api::ResultCode;
+use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
-use crate::manifest::{Key, Object};
-use crate::source::{Freshness, Request};
+use crate::manifest::Key;
 use crate::sync::guard::{self, Consequences, Hold};
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::{NO_PRUNE_GUARD, Options, Removal};
@@ -31,94 +29,10 @@ pub fn reason_to_spare(step: &Step, task: &Task) -> Option<String> {
         return Some("ignored (no prune)".into());
     }
     let other = step.inventory.entry(task.key())?.claimed_by.as_ref()?;
-    Some(format!("ignored (the application {other} declares it)"))
-}
-
-fn declares(app: &Application, manifest: &Object, key: &Key) -> bool {
-    let written = manifest.key();
-    let namespace = if written.namespace().is_empty() { &app.spec.destination.namespace } else { written.namespace() };
-    written.name() == key.name()
-        && key.is(written.group(), written.kind())
-        && [namespace, ""].contains(&key.namespace())
+    Some(format!("ignored (the application {other} declares it, or cannot be rendered and may)"))
 }
 
 impl Pass<'_> {
-    /// The other apps on this cluster that are to stay.
-    fn neighbours(&self) -> impl Iterator<Item = std::sync::Arc<Application>> {
-        let here = scope::cluster_of(&self.draft.app.spec.destination).ok().map(|it| it.server);
-        self.controller.apps.all().into_iter().filter(move |other| {
-            let there = scope::cluster_of(&other.spec.destination).ok().map(|it| it.server);
-            other.name() != self.draft.app.name() && other.deleted_at().is_none() && there == here
-        })
-    }
-
-    /// For each of these keys that another app's status declares, that app.
-    pub(super) fn claims<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> HashMap<Key, String> {
-        let keys: HashSet<&Key> = keys.collect();
-        if keys.is_empty() {
-            return HashMap::new();
-        }
-        let names: HashSet<&str> = keys.iter().map(|key| key.name()).collect();
-        let mut claims = HashMap::new();
-        for other in self.neighbours() {
-            let rows =
-                other.status.resources.iter().filter(|row| !row.requires_pruning && names.contains(row.name.as_str()));
-            claims.extend(
-                rows.map(|row| row.key()).filter(|key| keys.contains(key)).map(|key| (key, other.name().to_owned())),
-            );
-        }
-        claims
-    }
-
-    pub(super) fn mark_claims(&self, inventory: &mut Inventory) {
-        if inventory.with_role(Role::Extraneous).next().is_some() {
-            self.handle.follows_others.store(true, Ordering::Relaxed);
-        }
-        let mut claims = self.claims(inventory.with_role(Role::Extraneous).map(|entry| entry.key()));
-        inventory.entries.iter_mut().for_each(|entry| entry.claimed_by = claims.remove(entry.object.key()));
-    }
-
-    /// One commit can move an object between apps, so those on the same repository are asked what they now declare.
-    pub(super) async fn mark_fresh_claims(&self, scope: &Scope, inventory: &mut Inventory) {
-        self.mark_claims(inventory);
-        let urls = |app: &Application| {
-            app.spec.all_sources().iter().map(|it| repo_url::normalize(&it.repo_url)).collect::<HashSet<_>>()
-        };
-        let ours = urls(&self.draft.app);
-        let siblings: Vec<_> = self.neighbours().filter(|other| !urls(other).is_disjoint(&ours)).collect();
-        for other in siblings {
-            let request = Request::of(
-                &other,
-                other.instance(&self.controller.config.namespace),
-                &scope.settings,
-                Freshness::Known,
-            );
-            // One that cannot be rendered keeps the claims in its status.
-            let Ok(rendered) = self.controller.sources.render(&request).await else { continue };
-            let names: HashSet<&str> = rendered.objects.iter().map(|it| it.key().name()).collect();
-            for entry in inventory.entries.iter_mut().filter(|entry| entry.role == Role::Extraneous) {
-                let key = entry.object.key();
-                let is_declared =
-                    names.contains(key.name()) && rendered.objects.iter().any(|it| declares(&other, it, key));
-                if is_declared == (entry.claimed_by.as_deref() == Some(other.name())) {
-                    continue;
-                }
-                entry.claimed_by =
-                    is_declared.then(|| other.name().to_owned()).or_else(|| self.other_claim(key, other.name()));
-                if let Some(handle) = self.controller.apps.handle(other.name()) {
-                    handle.is_behind.store(true, Ordering::Relaxed);
-                    handle.wake.notify_one();
-                }
-            }
-        }
-    }
-
-    fn other_claim(&self, key: &Key, besides: &str) -> Option<String> {
-        let claims =
-            |app: &Application| app.status.resources.iter().any(|row| !row.requires_pruning && row.key() == *key);
-        self.neighbours().find(|other| other.name() != besides && claims(other)).map(|other| other.name().to_owned())
-    }
-
     /// The guard's hold on this inventory's prunes. Owners are looked up anew if `fresh`, or if the prunes changed.
     pub(super) async fn hold(
         &mut self,
@@ -130,11 +44,15 @@ impl Pass<'_> {
         let options = Options(&app.spec.sync_policy.sync_options);
         let prunes: Vec<&str> =
             inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| it.object.uid()).collect();
-        // An automated sync refuses to empty an app, so there would be nothing to approve.
-        let is_refused = !fresh && inventory.is_emptied() && app.spec.automated().is_some_and(|it| !it.allow_empty);
-        if prunes.is_empty() || is_refused || !self.controller.config.prune_guard || !guard::applies_to(app) {
+        if prunes.is_empty() || !self.controller.config.prune_guard || options.has(NO_PRUNE_GUARD) {
             self.memory.owners.0 = None;
             return Ok(None);
+        }
+        // While no automated sync would prune there is nothing new to hold, but an earlier hold must not lapse.
+        let would_prune =
+            |it: &&crate::api::Automated| it.prune && (fresh || it.allow_empty || !inventory.is_emptied());
+        if app.spec.automated().filter(would_prune).is_none() {
+            return Ok(Hold::saved(app).and_then(|saved| saved.narrowed(inventory, options)));
         }
         let digest = fingerprint(&prunes);
         let owners = match self.memory.owners.0.take() {
@@ -145,6 +63,22 @@ impl Pass<'_> {
         let hold = Hold::now(app, inventory, &Consequences { owners: &owners, find_app: &find_app }, Time::now());
         self.memory.owners.0 = Some((digest, owners));
         Ok(hold)
+    }
+
+    /// The hold to report. A new one is made only of what is not being handed over to another app.
+    pub(super) async fn standing_hold(
+        &mut self,
+        scope: &Scope,
+        inventory: &mut Inventory,
+    ) -> Result<Option<Hold>, ApiError> {
+        self.mark_claims(inventory);
+        let hold = self.hold(scope, inventory, false).await?;
+        let saved = Hold::saved(&self.draft.app);
+        if hold.as_ref().is_none_or(|hold| saved.is_some_and(|saved| hold.keys.is_subset(&saved.keys))) {
+            return Ok(hold);
+        }
+        self.mark_fresh_claims(scope, inventory).await;
+        self.hold(scope, inventory, false).await
     }
 
     /// Why an automated sync prunes nothing now.
@@ -159,7 +93,7 @@ impl Pass<'_> {
         let saved = Hold::saved(app);
         let hold = self.hold(scope, &step.inventory, true).await?.or(saved);
         let is_held = hold.is_some_and(|hold| !self.draft.app.deletion_approved_since(hold.since));
-        Ok(is_held.then_some("ignored (held back by the prune guard)"))
+        Ok(is_held.then_some(guard::HELD_BACK))
     }
 
     pub(super) async fn prune(

@@ -12,6 +12,7 @@ use crate::settings::{Impersonation, Settings};
 pub struct Scope {
     pub settings: Arc<Settings>,
     pub project: Project,
+    pub project_version: Option<String>,
     pub cluster: Arc<Cluster>,
     pub cluster_id: ClusterId,
     /// The name in tracking marks.
@@ -58,6 +59,7 @@ impl Scope {
         };
         Ok(cluster_id.map_err(Unscoped::NoCluster).map(|cluster_id| Self {
             project: Project::effective(&project, |name| controller.projects.find(name), &settings),
+            project_version: project.metadata.resource_version.clone(),
             settings,
             cluster: controller.cluster.clone(),
             cluster_id,

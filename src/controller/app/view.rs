@@ -21,7 +21,8 @@ impl TargetCache {
     pub async fn get(&mut self, scope: &Scope, rendered: &Rendered) -> Result<Arc<Targets>, ApiError> {
         let mut scopes = BTreeMap::new();
         for gvk in included(scope, rendered.objects.iter().map(Object::gvk).collect()) {
-            let namespaced = scope.cluster.discovery.find(&gvk).await?.map(|kind| kind.namespaced);
+            // Any version tells the scope. With a wrong key, the live object would look undeclared and be pruned.
+            let namespaced = scope.cluster.discovery.find_any_version(&gvk).await?.map(|kind| kind.namespaced);
             scopes.insert(gvk, namespaced);
         }
         let inputs = fingerprint(&(rendered.digest, &scopes, &scope.namespace, scope.settings.fingerprint));

@@ -61,7 +61,7 @@ impl Pass<'_> {
         scope: &Scope,
         step: &mut Step,
         comparison: Option<&Comparison>,
-        (prunes, mut stale, applies): (Vec<Task>, Vec<Object>, Vec<Task>),
+        (prunes, stale, applies): (Vec<Task>, Vec<Object>, Vec<Task>),
         drive: &mut Drive,
     ) -> Result<(), Stop> {
         // An apply can be repeated after a crash. A delete or a hook must find the record of what led to it.
@@ -73,8 +73,7 @@ impl Pass<'_> {
         let outcomes = self.prune(scope, step, comparison, &prunes).await?;
         let mut result = left.record(&mut step.progress, &prunes, outcomes);
 
-        let claims = self.claims(stale.iter().map(Object::key));
-        stale.retain(|hook| !claims.contains_key(hook.key()));
+        let stale = self.unclaimed(stale);
         if result.is_ok() && !left.failed && left.pending.is_empty() {
             if stale.is_empty() {
                 result = self.apply_all(scope, step, &applies, &mut left).await;

@@ -1,0 +1,122 @@
+//! Which of an app's leftovers another app declares. Those are handed over, and never deleted.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use super::Pass;
+use super::scope::{self, Scope};
+use crate::api::Application;
+use crate::base::{fingerprint, repo_url};
+use crate::manifest::{Key, Object};
+use crate::source::{Freshness, Request};
+use crate::sync::inventory::{Inventory, Role};
+
+/// What other apps on the same repository turned out to declare, by app. It overrides their status until that moves.
+#[derive(Default)]
+pub struct FreshClaims(HashMap<String, (u64, HashSet<Key>)>);
+
+fn standing(app: &Application) -> u64 {
+    fingerprint(&app.status.sync.as_ref().map(|sync| (sync.status, sync.all_revisions())))
+}
+
+fn declares(app: &Application, manifest: &Object, key: &Key) -> bool {
+    let written = manifest.key();
+    let namespace = if written.namespace().is_empty() { &app.spec.destination.namespace } else { written.namespace() };
+    written.name() == key.name()
+        && key.is(written.group(), written.kind())
+        && [namespace, ""].contains(&key.namespace())
+}
+
+fn listed<'a>(app: &'a Application, keys: &'a HashSet<&Key>) -> impl Iterator<Item = Key> + 'a {
+    let names: HashSet<&str> = keys.iter().map(|key| key.name()).collect();
+    let rows =
+        app.status.resources.iter().filter(move |row| !row.requires_pruning && names.contains(row.name.as_str()));
+    rows.map(|row| row.key()).filter(|key| keys.contains(key))
+}
+
+impl Pass<'_> {
+    /// The other apps on this cluster that are to stay.
+    fn neighbours(&self) -> Vec<Arc<Application>> {
+        let cluster = |app: &Application| scope::cluster_of(&app.spec.destination).ok().map(|it| it.server);
+        let (here, mut others) = (cluster(&self.draft.app), self.controller.apps.all());
+        others.retain(|it| it.name() != self.draft.app.name() && it.deleted_at().is_none() && cluster(it) == here);
+        others
+    }
+
+    /// For each of these keys that another app declares, that app.
+    fn claims(&self, keys: &HashSet<&Key>) -> HashMap<Key, String> {
+        let mut claims = HashMap::new();
+        for other in if keys.is_empty() { Vec::new() } else { self.neighbours() } {
+            let claim = |key| (key, other.name().to_owned());
+            match self.memory.claims.0.get(other.name()).filter(|(then, _)| *then == standing(&other)) {
+                Some((_, declared)) => {
+                    claims.extend(declared.iter().filter(|it| keys.contains(it)).cloned().map(claim))
+                }
+                None => claims.extend(listed(&other, keys).map(claim)),
+            }
+        }
+        claims
+    }
+
+    /// Those of these hooks that no other app declares as an object of its own.
+    pub(super) fn unclaimed(&self, mut hooks: Vec<Object>) -> Vec<Object> {
+        if hooks.is_empty() {
+            return hooks;
+        }
+        let keys = hooks.iter().map(Object::key).collect();
+        let claimed: HashSet<Key> =
+            self.neighbours().iter().flat_map(|it| listed(it, &keys).collect::<Vec<_>>()).collect();
+        hooks.retain(|hook| !claimed.contains(hook.key()));
+        hooks
+    }
+
+    pub(super) fn mark_claims(&self, inventory: &mut Inventory) {
+        // Set before the others are read, so that no change of theirs is missed.
+        let followed = self.handle.follows_others.swap(true, Ordering::Relaxed);
+        let mut claims = self.claims(&inventory.with_role(Role::Extraneous).map(|entry| entry.key()).collect());
+        self.handle.follows_others.store(followed || !claims.is_empty(), Ordering::Relaxed);
+        inventory.entries.iter_mut().for_each(|entry| entry.claimed_by = claims.remove(entry.object.key()));
+    }
+
+    /// One commit can move an object between apps, so those on the same repository are asked what they now declare.
+    pub(super) async fn mark_fresh_claims(&mut self, scope: &Scope, inventory: &mut Inventory) {
+        let keys: HashSet<&Key> = inventory.with_role(Role::Extraneous).map(|entry| entry.key()).collect();
+        let urls = |app: &Application, spell: fn(&str) -> String| {
+            app.spec.all_sources().iter().map(|it| spell(&it.repo_url)).collect::<HashSet<_>>()
+        };
+        let canonical: fn(&str) -> String = |url| repo_url::normalize(url.trim_end_matches('/'));
+        let (app, now, mut fresh) = (&self.draft.app, Instant::now(), HashMap::new());
+        for other in self.neighbours().iter().filter(|it| !urls(it, canonical).is_disjoint(&urls(app, canonical))) {
+            // Another spelling, or another project's credentials, has a listing of its own, which may be older.
+            let shares_listing =
+                other.spec.project == app.spec.project && urls(other, str::to_owned) == urls(app, str::to_owned);
+            let freshness = if shares_listing { Freshness::Known } else { Freshness::Requested(now) };
+            let request =
+                Request::of(other, other.instance(&self.controller.config.namespace), &scope.settings, freshness);
+            let in_status: HashSet<Key> = listed(other, &keys).collect();
+            let declared: HashSet<Key> = match self.controller.sources.render(&request).await {
+                Ok(rendered) => {
+                    let names: HashSet<&str> = rendered.objects.iter().map(|it| it.key().name()).collect();
+                    let is_declared = |key: &Key| {
+                        names.contains(key.name()) && rendered.objects.iter().any(|it| declares(other, it, key))
+                    };
+                    keys.iter().copied().filter(|key| is_declared(key)).cloned().collect()
+                }
+                // It cannot say, so whatever is in its namespace may be its own by now.
+                Err(_) => {
+                    let nearby = keys.iter().copied().filter(|key| key.namespace() == other.spec.destination.namespace);
+                    nearby.cloned().chain(in_status.iter().cloned()).collect()
+                }
+            };
+            if let Some(handle) = self.controller.apps.handle(other.name()).filter(|_| declared != in_status) {
+                fresh.insert(other.name().to_owned(), (standing(other), declared));
+                handle.is_behind.store(true, Ordering::Relaxed);
+                handle.wake.notify_one();
+            }
+        }
+        self.memory.claims.0 = fresh;
+        self.mark_claims(inventory);
+    }
+}
