@@ -48,9 +48,6 @@ pub fn content_digest(live: &Value, ignore_status: bool) -> u64 {
 
 /// Whether our `Apply` entry holds just the manifest's fields, with its values. Then a dry run would change nothing.
 pub fn is_as_applied(target: &Value, live: &Value) -> bool {
-    if target["apiVersion"] != live["apiVersion"] {
-        return false;
-    }
     let mut target = target.clone();
     let unowned = [&["apiVersion"][..], &["kind"], &["status"], &["metadata", "name"], &["metadata", "namespace"]];
     json::remove_all(&mut target, unowned.iter().map(|names| json::fields(names)).collect());

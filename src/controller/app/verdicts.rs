@@ -207,7 +207,10 @@ impl<'a> Judge<'a> {
         let leftovers =
             |object: &Value, wanted: &Value| if migrates { takeover::leftovers(object, wanted) } else { Vec::new() };
         let mut wanted = target.value();
-        if compare::is_as_applied(&wanted, &actual) && leftovers(&actual, &wanted).is_empty() {
+        if target.version() == live.version()
+            && compare::is_as_applied(&wanted, &actual)
+            && leftovers(&actual, &wanted).is_empty()
+        {
             return Ok((Verdict::default(), live.resource_version().into()));
         }
         let rules = self.rules(target);
