@@ -1,0 +1,52 @@
+{{/* The name of the Deployment and of what belongs to it. */}}
+{{- define "skiff.name" -}}
+{{- $fromRelease := ternary .Release.Name (printf "%s-skiff" .Release.Name) (contains "skiff" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $fromRelease | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "skiff.serviceAccountName" -}}
+{{- .Values.serviceAccount.name | default (include "skiff.name" .) -}}
+{{- end -}}
+
+{{- define "skiff.image" -}}
+{{- .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion -}}
+{{- end -}}
+
+{{- define "skiff.selector" -}}
+app.kubernetes.io/name: skiff
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{/* Helm adds managed-by when it installs. Written here, it would be untrue in plain manifests. */}}
+{{- define "skiff.labels" -}}
+{{ include "skiff.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end -}}
+
+{{/* A scalar as text. toString would spell 1234567 as 1.234567e+06. */}}
+{{- define "skiff.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end -}}
+{{- end -}}
+
+{{/* The container's variables. Server-side apply refuses a name that is listed twice, so extraEnv replaces. */}}
+{{- define "skiff.env" -}}
+{{- $own := dict
+  "SKIFF_LISTEN" (ternary "[::]:8080" "0.0.0.0:8080" .Values.ipv6)
+  "SKIFF_CACHE_DIR" "/var/cache/skiff"
+  "SKIFF_SERVICE_ACCOUNT" (include "skiff.serviceAccountName" .)
+  "SKIFF_UPGRADE_CRDS" .Values.crds.upgrade
+  "SKIFF_PRUNE_GUARD" .Values.pruneGuard
+  "SKIFF_SYNC_WAVE_DELAY" .Values.syncWaveDelay
+  "SKIFF_SYNC_TIMEOUT" .Values.syncTimeout
+  "SKIFF_LOG_FORMAT" .Values.log.format
+  "SKIFF_LOG_LEVEL" .Values.log.level
+  "SKIFF_METRICS_APPLICATION_LABELS" (join "," .Values.metrics.applicationLabels)
+  "SKIFF_METRICS_APPLICATION_CONDITIONS" (join "," .Values.metrics.applicationConditions)
+-}}
+{{- range .Values.extraEnv }}{{ $own = omit $own .name }}{{ end -}}
+{{- $env := list -}}
+{{- range $name, $value := $own -}}
+  {{- with include "skiff.text" $value }}{{ $env = append $env (dict "name" $name "value" .) }}{{ end -}}
+{{- end -}}
+{{- concat $env (.Values.extraEnv | default list) | toYaml -}}
+{{- end -}}

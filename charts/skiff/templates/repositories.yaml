@@ -1,0 +1,19 @@
+{{- range $type, $entries := dict "repository" .Values.repositories "repo-creds" .Values.repoCreds }}
+{{- range $name, $entry := $entries }}
+{{- if $entry }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "skiff.name" $ }}-{{ $type }}-{{ $name }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "skiff.labels" $ | nindent 4 }}
+    argocd.argoproj.io/secret-type: {{ $type }}
+data:
+  {{- range $key, $value := $entry }}
+  {{ $key }}: {{ include "skiff.text" $value | b64enc | quote }}
+  {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

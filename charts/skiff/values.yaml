@@ -1,0 +1,184 @@
+# No image is published. Build one, and load it into your nodes or push it to a registry of your own.
+image:
+  repository: skiff
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+# For example: [{name: my-registry}]
+imagePullSecrets: []
+
+# One replica leads. The others stand by, and take over when it goes.
+replicas: 1
+
+# The name of the Deployment, Service and ServiceAccount. Empty means the release's name, with "-skiff" added unless it
+# holds "skiff" already.
+fullnameOverride: ""
+
+# ---- What to deploy
+
+# Applications to create, by name. Each has a `spec`, and may have `labels`, `annotations` and `finalizers`.
+# Helm never deletes them: one that you remove here stays until you delete it with kubectl.
+applications: {}
+#  root:
+#    spec:
+#      project: default
+#      source: {repoURL: https://git.example.com/me/home.git, path: apps}
+#      destination: {server: https://kubernetes.default.svc, namespace: argocd}
+#      syncPolicy:
+#        automated: {prune: true, selfHeal: true}
+
+# AppProjects to create, in the same form. Skiff makes the project `default` by itself.
+projects: {}
+#  platform:
+#    spec:
+#      sourceRepos: [https://git.example.com/me/home.git]
+#      destinations: [{server: https://kubernetes.default.svc, namespace: "*"}]
+
+# Credentials for single repositories, by name. Each becomes a Secret with these keys, and goes with the release.
+repositories: {}
+#  home:
+#    url: https://git.example.com/me/home.git
+#    username: me
+#    password: a-token
+
+# The same, for all repositories whose address starts with `url`.
+repoCreds: {}
+
+# ---- How Skiff behaves
+
+# Keys of argocd-cm. They go into the ConfigMap skiff-cm and win over the same keys of argocd-cm, which the chart
+# leaves alone. With --set, escape the dots: --set 'config.timeout\.reconciliation=60s'
+config: {}
+#  timeout.reconciliation: 60s
+
+crds:
+  # Helm never upgrades CRDs, so Skiff does: it creates missing ones and adds missing fields. It removes no field.
+  upgrade: true
+
+# Hold back an automated sync's risky prunes until they are approved.
+pruneGuard: true
+# The pause after a wave with custom resources.
+syncWaveDelay: 2s
+# End a sync that takes longer, retries included. 0 means never.
+syncTimeout: 0
+
+log:
+  # text or json
+  format: text
+  # error, warn, info or debug
+  level: info
+
+metrics:
+  # Labels of Applications to report in argocd_app_labels.
+  applicationLabels: []
+  # Condition types to report in argocd_app_condition.
+  applicationConditions: []
+
+# ---- Rights
+
+serviceAccount:
+  create: true
+  # Empty means the Deployment's name.
+  name: ""
+  annotations: {}
+
+rbac:
+  # Make a ClusterRole with these rules, and bind the ServiceAccount to it.
+  create: true
+  # Skiff applies whatever Git holds, so these equal cluster-admin. AppProjects set the limits for each app.
+  rules:
+    - apiGroups: ["*"]
+      resources: ["*"]
+      verbs: ["*"]
+    - nonResourceURLs: ["*"]
+      verbs: ["*"]
+
+# ---- Network
+
+# Listen on [::] in place of 0.0.0.0, for a cluster whose pods have IPv6 addresses.
+ipv6: false
+
+# Serves /healthz, /readyz and /metrics.
+service:
+  type: ClusterIP
+  port: 8080
+  annotations: {}
+
+# Lets an uptime monitor outside the cluster reach Skiff. Syncing needs no Ingress.
+ingress:
+  enabled: false
+  className: ""
+  # Empty means any host.
+  host: ""
+  # The routes to let through. /metrics names every app and repository and asks for no password, so add it, or the
+  # prefix /, only behind authentication.
+  paths:
+    - path: /healthz
+      pathType: Exact
+  annotations: {}
+  # For example: [{hosts: [skiff.example.com], secretName: skiff-tls}]
+  tls: []
+
+# Has the Prometheus operator scrape /metrics. Its CRDs must be installed first.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  # The labels by which your Prometheus selects ServiceMonitors, such as {release: kube-prometheus-stack}.
+  labels: {}
+
+# ---- The pod
+
+resources:
+  requests:
+    cpu: 10m
+    memory: 32Mi
+  limits:
+    memory: 128Mi
+
+cache:
+  # The volume for clones, such as {emptyDir: {sizeLimit: 2Gi}}. Empty means a plain emptyDir.
+  # Losing it costs one fetch for each repository.
+  volume: {}
+
+# Variables for the container. One that the chart also sets is replaced.
+extraEnv: []
+#  - {name: HTTPS_PROXY, value: http://proxy.example.com:3128}
+
+# The example makes a repository on the node readable as file:///repos/home.git. User 65532 must be able to read it, and
+# the namespace must allow hostPath volumes, which the baseline and restricted Pod Security levels do not.
+extraVolumes: []
+#  - name: repos
+#    hostPath: {path: /srv/git, type: Directory}
+extraVolumeMounts: []
+#  - {name: repos, mountPath: /repos, readOnly: true}
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# These two meet the restricted Pod Security level.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# The timing of the probes of /healthz and /readyz. The timeouts allow for a small node under load.
+livenessProbe:
+  periodSeconds: 10
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  periodSeconds: 5
+  timeoutSeconds: 5
+  failureThreshold: 3
