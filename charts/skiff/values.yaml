@@ -18,6 +18,7 @@ fullnameOverride: ""
 
 # Applications to create, by name. Each has a `spec`, and may have `labels`, `annotations` and `finalizers`.
 # Helm never deletes them: one that you remove here stays until you delete it with kubectl.
+# Install with --wait: without it, Helm 4 does not wait for the CRDs to be served.
 applications: {}
 #  root:
 #    spec:

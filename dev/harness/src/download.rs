@@ -1,4 +1,4 @@
-//! The makers' own builds of etcd and Kubernetes, checked against their published checksums.
+//! The makers' own builds of the programs that tests need, checked against their published checksums.
 
 use std::env::consts::{ARCH, OS};
 use std::fs::{self, Permissions};
@@ -13,34 +13,69 @@ use sha2::{Digest, Sha256};
 use ureq::Agent;
 use ureq::tls::RootCerts;
 
-use crate::tools::KUBERNETES;
+use crate::tools::{Extra, KUBERNETES};
 use crate::{hex, tls};
 
 const ETCD_VERSION: &str = "3.5.21";
+const PROMETHEUS_VERSION: &str = "3.5.0";
+pub(crate) const HELM_VERSION: &str = "4.2.0";
+pub(crate) const KUSTOMIZE_VERSION: &str = "5.8.1";
 
 /// Puts all four programs in `bin`.
 pub(crate) fn control_plane(bin: &Path, version: &str) -> Result<()> {
-    let arch = match (OS, ARCH) {
-        ("linux", "x86_64") => "amd64",
-        ("linux", "aarch64") => "arm64",
-        _ => bail!("Kubernetes publishes no API server for {OS} on {ARCH}"),
+    let (arch, agent) = (architecture()?, agent());
+    for name in KUBERNETES {
+        let url = format!("https://dl.k8s.io/release/v{version}/bin/linux/{arch}/{name}");
+        save_program(bin, name, &fetch_checked(&agent, &url, &format!("{url}.sha256"))?)?;
+    }
+    let release = format!("https://github.com/etcd-io/etcd/releases/download/v{ETCD_VERSION}");
+    let url = format!("{release}/etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz");
+    save_from_archive(bin, "etcd", &url, &format!("{release}/SHA256SUMS"))
+}
+
+/// Puts one program in `bin`, where it is called `name`, as in its archive.
+pub(crate) fn extra(bin: &Path, name: &str, extra: Extra) -> Result<()> {
+    let arch = architecture()?;
+    let (url, checksums_url) = match extra {
+        Extra::Helm => {
+            let url = format!("https://get.helm.sh/helm-v{HELM_VERSION}-linux-{arch}.tar.gz");
+            (url.clone(), format!("{url}.sha256sum"))
+        }
+        Extra::Kustomize => {
+            let version = KUSTOMIZE_VERSION;
+            let release =
+                format!("https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv{version}");
+            (format!("{release}/kustomize_v{version}_linux_{arch}.tar.gz"), format!("{release}/checksums.txt"))
+        }
+        Extra::Promtool => {
+            let version = PROMETHEUS_VERSION;
+            let release = format!("https://github.com/prometheus/prometheus/releases/download/v{version}");
+            (format!("{release}/prometheus-{version}.linux-{arch}.tar.gz"), format!("{release}/sha256sums.txt"))
+        }
     };
-    let agent = Agent::config_builder()
+    save_from_archive(bin, name, &url, &checksums_url)
+}
+
+fn architecture() -> Result<&'static str> {
+    match (OS, ARCH) {
+        ("linux", "x86_64") => Ok("amd64"),
+        ("linux", "aarch64") => Ok("arm64"),
+        _ => bail!("builds are fetched for Linux on amd64 or arm64, not for {OS} on {ARCH}"),
+    }
+}
+
+fn agent() -> Agent {
+    Agent::config_builder()
         .tls_config(tls::client_config(RootCerts::PlatformVerifier))
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_per_read(Some(Duration::from_secs(60)))
         .build()
-        .new_agent();
-    fs::create_dir_all(bin).with_context(|| format!("making {}", bin.display()))?;
+        .new_agent()
+}
 
-    for name in KUBERNETES {
-        let url = format!("https://dl.k8s.io/release/v{version}/bin/linux/{arch}/{name}");
-        save_program(&bin.join(name), &fetch_checked(&agent, &url, &format!("{url}.sha256"))?)?;
-    }
-    let release = format!("https://github.com/etcd-io/etcd/releases/download/v{ETCD_VERSION}");
-    let url = format!("{release}/etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz");
-    let archive = fetch_checked(&agent, &url, &format!("{release}/SHA256SUMS"))?;
-    save_program(&bin.join("etcd"), &extract(&archive, "etcd").with_context(|| format!("unpacking {url}"))?)
+fn save_from_archive(bin: &Path, name: &str, url: &str, checksums_url: &str) -> Result<()> {
+    let archive = fetch_checked(&agent(), url, checksums_url)?;
+    save_program(bin, name, &extract(&archive, name).with_context(|| format!("unpacking {url}"))?)
 }
 
 fn fetch_checked(agent: &Agent, url: &str, checksums_url: &str) -> Result<Vec<u8>> {
@@ -89,8 +124,10 @@ fn extract(archive: &[u8], name: &str) -> Result<Vec<u8>> {
     bail!("it holds no file called {name}")
 }
 
-fn save_program(file: &Path, content: &[u8]) -> Result<()> {
-    let saved = fs::write(file, content).and_then(|()| fs::set_permissions(file, Permissions::from_mode(0o755)));
+fn save_program(bin: &Path, name: &str, content: &[u8]) -> Result<()> {
+    fs::create_dir_all(bin).with_context(|| format!("making {}", bin.display()))?;
+    let file = bin.join(name);
+    let saved = fs::write(&file, content).and_then(|()| fs::set_permissions(&file, Permissions::from_mode(0o755)));
     saved.with_context(|| format!("writing {}", file.display()))
 }
 

@@ -30,6 +30,7 @@ pub use git_server::{Fault, GitAccess, GitServer};
 pub use plane::ControlPlane;
 pub use repo::Repo;
 pub use scenario::Scenario;
+pub use tools::program;
 pub use wait::{Outcome, eventually};
 
 /// The destination server that means the controller's own cluster.

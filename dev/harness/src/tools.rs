@@ -1,4 +1,4 @@
-//! Finding or installing the programs that a control plane is made of.
+//! Finding or installing the programs that a control plane is made of, and those that tests run beside it.
 
 use std::env;
 use std::fs::{self, File};
@@ -6,10 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use crate::download;
-use crate::process::{run, run_for_text};
+use crate::process::{Scratch, run, run_for_text};
+use crate::{download, must};
 
 const DEFAULT_VERSION: &str = "1.34.3";
 
@@ -29,7 +29,7 @@ impl Tools {
     pub fn find() -> Result<Self> {
         let pinned = env::var("SKIFF_TEST_KUBE_VERSION").ok().filter(|version| !version.is_empty());
         let pinned = pinned.as_deref().map(|version| version.trim_start_matches('v'));
-        let cached = || install(pinned.unwrap_or(DEFAULT_VERSION));
+        let cached = || install_control_plane(pinned.unwrap_or(DEFAULT_VERSION));
         let [api_server, controller_manager, kubectl] = match kubernetes_on_path(pinned) {
             Some(programs) => programs,
             None => cached().map(|bin| KUBERNETES.map(|name| bin.join(name)))?,
@@ -40,6 +40,60 @@ impl Tools {
         };
         Ok(Self { etcd, api_server, controller_manager, kubectl })
     }
+}
+
+/// A program that is no part of the control plane.
+#[derive(Clone, Copy)]
+pub(crate) enum Extra {
+    Helm,
+    Kustomize,
+    Promtool,
+}
+
+impl Extra {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name {
+            "helm" => Self::Helm,
+            "kustomize" => Self::Kustomize,
+            "promtool" => Self::Promtool,
+            _ => bail!("the harness has helm, kustomize and promtool, but no {name}"),
+        })
+    }
+
+    /// Tests depend on what Helm and Kustomize print. Any promtool will do.
+    fn pinned_version(self) -> Option<&'static str> {
+        match self {
+            Self::Helm => Some(download::HELM_VERSION),
+            Self::Kustomize => Some(download::KUSTOMIZE_VERSION),
+            Self::Promtool => None,
+        }
+    }
+
+    fn install_package(self, prefix: &Path) -> Result<()> {
+        match self {
+            Self::Helm => from_conda(prefix, &[format!("kubernetes-helm={}", download::HELM_VERSION)]),
+            Self::Kustomize => from_conda(prefix, &[format!("kustomize={}", download::KUSTOMIZE_VERSION)]),
+            // conda-forge's prometheus holds only the server.
+            Self::Promtool => promtool_from_apt(prefix),
+        }
+    }
+}
+
+/// Where `helm`, `kustomize` or `promtool` is: on PATH if its version suits, else installed into the cache.
+#[track_caller]
+pub fn program(name: &str) -> PathBuf {
+    must(find_extra(name))
+}
+
+fn find_extra(name: &str) -> Result<PathBuf> {
+    let extra = Extra::named(name)?;
+    let pinned = extra.pinned_version();
+    if let Some(found) = on_path(name).filter(|found| pinned.is_none_or(|version| has_version(found, version))) {
+        return Ok(found);
+    }
+    let title = pinned.map_or_else(|| name.to_owned(), |version| format!("{name}-{version}"));
+    let bin = install(&title, &title, |prefix| extra.install_package(prefix), |bin| download::extra(bin, name, extra))?;
+    Ok(bin.join(name))
 }
 
 fn kubernetes_on_path(pinned: Option<&str>) -> Option<[PathBuf; 3]> {
@@ -58,7 +112,11 @@ fn on_path(name: &str) -> Option<PathBuf> {
 }
 
 fn has_version(program: &Path, version: &str) -> bool {
-    let args: &[&str] = if program.ends_with("kubectl") { &["version", "--client"] } else { &["--version"] };
+    let args: &[&str] = match program.file_name().and_then(|name| name.to_str()) {
+        Some("kubectl") => &["version", "--client"],
+        Some("helm" | "kustomize") => &["version"],
+        _ => &["--version"],
+    };
     let printed = run_for_text(Command::new(program).args(args).env("KUBECONFIG", "/dev/null"), b"");
     printed.is_ok_and(|printed| first_version(&printed) == Some(version))
 }
@@ -76,42 +134,67 @@ fn cache_folder() -> Result<PathBuf> {
 }
 
 /// Returns the folder that holds all four programs.
-fn install(version: &str) -> Result<PathBuf> {
+fn install_control_plane(version: &str) -> Result<PathBuf> {
+    let packages =
+        ["etcd>=3.4.16".to_owned(), format!("kubernetes-server={version}"), format!("kubernetes-client={version}")];
+    install(
+        &format!("kubernetes-{version}"),
+        &format!("etcd, {}", KUBERNETES.join(", ")),
+        |prefix| from_conda(prefix, &packages),
+        |bin| download::control_plane(bin, version),
+    )
+}
+
+/// Fills a folder of the cache once, and returns its `bin`. Packages get the whole folder, the makers only `bin`.
+fn install(
+    folder: &str,
+    programs: &str,
+    from_packages: impl FnOnce(&Path) -> Result<()>,
+    from_makers: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let cache = cache_folder()?;
     let lock = fs::create_dir_all(&cache).and_then(|()| File::create(cache.join("lock")));
     let lock =
         lock.with_context(|| format!("writing to {}; SKIFF_TEST_TOOLS picks another folder", cache.display()))?;
     lock.lock().context("locking the tool cache")?;
 
-    let prefix = cache.join(format!("kubernetes-{version}"));
-    let complete = prefix.join("complete");
-    if !complete.exists() {
-        eprintln!("Installing etcd and Kubernetes {version} in {}. This happens once.", prefix.display());
-        from_conda(&prefix, version).or_else(|conda| from_makers(&prefix, version, &conda))?;
-        fs::write(&complete, "").with_context(|| format!("writing {}", complete.display()))?;
+    let prefix = cache.join(folder);
+    let (bin, complete) = (prefix.join("bin"), prefix.join("complete"));
+    if complete.exists() {
+        return Ok(bin);
     }
-    Ok(prefix.join("bin"))
+    eprintln!("Installing {programs} in {}. This happens once.", prefix.display());
+    clear(&prefix)?;
+    if let Err(failure) = from_packages(&prefix) {
+        clear(&prefix)?;
+        from_makers(&bin).with_context(|| {
+            format!("an installation failed; put {programs} on PATH\nFrom packages: {failure:#}\nFrom the makers")
+        })?;
+    }
+    fs::write(&complete, "").with_context(|| format!("writing {}", complete.display()))?;
+    Ok(bin)
 }
 
-fn from_conda(prefix: &Path, version: &str) -> Result<()> {
+fn from_conda(prefix: &Path, packages: &[String]) -> Result<()> {
     let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path);
     let mut conda = Command::new(conda.context("micromamba, mamba and conda are not on PATH")?);
-    clear(prefix)?;
     conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-    conda.arg(prefix).arg("etcd>=3.4.16");
-    conda.args(["server", "client"].map(|part| format!("kubernetes-{part}={version}")));
-    run(&mut conda, b"").map(drop)
+    run(conda.arg(prefix).args(packages), b"").map(drop)
 }
 
-fn from_makers(prefix: &Path, version: &str, conda_failure: &anyhow::Error) -> Result<()> {
-    clear(prefix)?;
-    download::control_plane(&prefix.join("bin"), version).with_context(|| {
-        format!(
-            "could not get the control plane's programs; put etcd, {} on PATH\n\
-             From conda-forge: {conda_failure:#}\nFrom their makers",
-            KUBERNETES.join(", ")
-        )
-    })
+/// Unpacks the system's package. Installing it would need root, and would start a Prometheus server.
+fn promtool_from_apt(prefix: &Path) -> Result<()> {
+    const SCRIPT: &str = r#"
+        apt() { apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" "$@"; }
+        mkdir -p lists/partial
+        apt update
+        # Older releases have no package for promtool alone.
+        apt download promtool || apt download prometheus
+        dpkg-deb --extract ./*.deb unpacked
+        install -D unpacked/usr/bin/promtool "$1/bin/promtool"
+    "#;
+    let folder = Scratch::new("apt")?;
+    run(Command::new("sh").args(["-ec", SCRIPT, "sh"]).arg(prefix).current_dir(folder.path()), b"").map(drop)
 }
 
 /// Removes what an interrupted installation left.
@@ -131,6 +214,12 @@ mod tests {
         assert_eq!(first_version("Kubernetes v1.34.3+abc"), Some("1.34.3"));
         assert_eq!(first_version("Client Version: v1.34.3\nKustomize Version: v5.7.1"), Some("1.34.3"));
         assert_eq!(first_version(r#"version.Info{Major:"1", Minor:"24", GitVersion:"v1.24.3"}"#), Some("1.24.3"));
+        assert_eq!(first_version(r#"version.BuildInfo{Version:"v4.2.0", GoVersion:"go1.26.3"}"#), Some("4.2.0"));
         assert_eq!(first_version("unknown flag"), None);
+    }
+
+    #[test]
+    fn an_unknown_program_is_refused_by_name() {
+        assert!(find_extra("hlem").unwrap_err().to_string().ends_with("but no hlem"));
     }
 }
