@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::input;
+use super::output::Output;
 use crate::controller::health_of;
 use crate::manifest::Object;
 use crate::script::Scripts;
@@ -20,14 +21,9 @@ pub struct Args {
     /// An argocd-cm, for its health scripts
     #[arg(long, value_name = "CM.yaml")]
     settings: Option<PathBuf>,
+    /// How the verdict is printed
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Output {
-    Text,
-    Json,
 }
 
 pub async fn main(args: Args) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::base::glob;
 
 const MAP_KEY: &str = "resource.customizations";
 const SPLIT_KEY_PREFIX: &str = "resource.customizations.";
+const SPLIT_NAMES: [&str; 2] = ["health", "useOpenLibs"];
 
 /// A health check written in Lua.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,6 +55,12 @@ impl Aspect {
     }
 }
 
+/// Whether this is a split key that changes what Skiff does.
+pub(super) fn acts_on(key: &str) -> bool {
+    let aspect = key.strip_prefix(SPLIT_KEY_PREFIX).and_then(|rest| rest.split_once('.'));
+    aspect.is_some_and(|(name, _)| !matches!(Aspect::named(name, SPLIT_NAMES), Ok(Aspect::Unneeded) | Err(_)))
+}
+
 impl Customizations {
     /// Split keys are read last, so they replace the map's fields one by one.
     pub fn read(reader: &mut Reader) -> Self {
@@ -89,7 +96,7 @@ impl Customizations {
 
     fn read_split_key(&mut self, rest: &str, text: &str) -> Result<(), String> {
         let (aspect, name) = rest.split_once('.').ok_or("end the key with .<group>_<Kind>, .<Kind> or .all")?;
-        let aspect = Aspect::named(aspect, ["health", "useOpenLibs"])?;
+        let aspect = Aspect::named(aspect, SPLIT_NAMES)?;
         if name.matches('_').count() > 1 {
             return Err("write <group>_<Kind>, with one underscore and no version".into());
         }

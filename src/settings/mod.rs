@@ -1,5 +1,6 @@
 //! `argocd-cm` and the labelled Secrets, as typed values. A bad key spoils only itself.
 
+mod catalog;
 mod customizations;
 mod filter;
 mod global_projects;
@@ -9,10 +10,12 @@ mod reader;
 mod repositories;
 mod secrets;
 
+pub use catalog::{DEFAULTS, acts_on};
 pub use customizations::HealthScript;
 pub use global_projects::GlobalProject;
 pub use ignore_rule::IgnoreRule;
 pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
+pub use reader::key_of_problem;
 pub use repositories::{RepoAccess, Repositories};
 pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL, ScopedCluster};
 
@@ -58,23 +61,26 @@ pub struct Settings {
 impl Settings {
     /// Reads the data of `argocd-cm` and the Secrets that carry [`SECRET_TYPE_LABEL`].
     pub fn new(config: &BTreeMap<String, String>, secrets: &[LabelledSecret]) -> Self {
-        let mut reader = Reader::new(config);
+        Self::read(&mut Reader::new(config), secrets)
+    }
+
+    fn read(reader: &mut Reader, secrets: &[LabelledSecret]) -> Self {
         Self {
-            tracking: Tracking::read(&mut reader),
-            poll_interval: PollInterval::read(&mut reader),
-            compare: CompareOptions::read(&mut reader),
-            impersonation: Impersonation::read(&mut reader),
+            tracking: Tracking::read(reader),
+            poll_interval: PollInterval::read(reader),
+            compare: CompareOptions::read(reader),
+            impersonation: Impersonation::read(reader),
             in_cluster_disabled: reader.vital("cluster.inClusterEnabled", reader::boolean) == Some(false),
             global_projects: reader.vital("globalProjects", global_projects::parse).unwrap_or_default(),
-            customizations: Customizations::read(&mut reader),
-            filter: ResourceFilter::read(&mut reader),
+            customizations: Customizations::read(reader),
+            filter: ResourceFilter::read(reader),
             repositories: Repositories::new(secrets),
             scoped_clusters: secrets.iter().filter_map(ScopedCluster::new).collect(),
-            fingerprint: fingerprint(config),
-            config: config.clone(),
+            fingerprint: fingerprint(reader.config),
+            config: reader.config.clone(),
             // Last, since they sum up the reads above.
             problems: reader.problems().chain(secrets.iter().filter_map(LabelledSecret::problem)).collect(),
-            unsafe_to_sync: reader.into_vital_problems(),
+            unsafe_to_sync: reader.vital_problems.clone(),
         }
     }
 

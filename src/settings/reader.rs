@@ -12,12 +12,13 @@ use crate::manifest::yaml;
 const MAX_COMPLAINT_BYTES: usize = 400;
 /// Argo CD has keys that Skiff leaves alone, so only one this close to a known key counts as misspelt.
 const MAX_TYPOS: usize = 2;
+const PROBLEM_PREFIX: &str = "argocd-cm key ";
 
 pub(super) struct Reader<'a> {
-    config: &'a BTreeMap<String, String>,
-    known_keys: Vec<&'static str>,
+    pub config: &'a BTreeMap<String, String>,
+    pub known_keys: Vec<&'static str>,
     complaints: BTreeMap<String, String>,
-    vital_problems: Vec<String>,
+    pub vital_problems: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -65,10 +66,6 @@ impl<'a> Reader<'a> {
         self.complaints.iter().map(|(key, complaint)| problem(key, complaint)).chain(misspelt)
     }
 
-    pub fn into_vital_problems(self) -> Vec<String> {
-        self.vital_problems
-    }
-
     fn meant_by(&self, key: &str) -> Option<&'static str> {
         let similar = self.known_keys.iter().filter(|known| known.len().abs_diff(key.len()) <= MAX_TYPOS);
         let typos = |known: &str| strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase());
@@ -78,7 +75,12 @@ impl<'a> Reader<'a> {
 }
 
 fn problem(key: &str, complaint: &str) -> String {
-    format!("argocd-cm key {key}: {complaint}")
+    format!("{PROBLEM_PREFIX}{key}: {complaint}")
+}
+
+/// The key that one of the settings' problems is about, unless it is about a Secret.
+pub fn key_of_problem(problem: &str) -> Option<&str> {
+    Some(problem.strip_prefix(PROBLEM_PREFIX)?.split_once(':')?.0)
 }
 
 /// The spellings that Go accepts.

@@ -34,8 +34,13 @@ impl fmt::Debug for LabelledSecret {
 
 impl LabelledSecret {
     /// A value that is not empty, without the line end that `echo` and editors add.
-    pub(super) fn value(&self, key: &str) -> Option<&str> {
+    pub fn value(&self, key: &str) -> Option<&str> {
         self.data.get(key).map(|value| value.trim_end_matches(['\r', '\n'])).filter(|value| !value.is_empty())
+    }
+
+    /// Whether it declares one repository, and not a prefix of many.
+    pub fn is_repository(&self) -> bool {
+        self.secret_type == REPOSITORY
     }
 
     /// Why the Secret has no effect.

@@ -1,0 +1,110 @@
+//! `skiff doctor`. It only reads.
+
+mod check;
+mod controller;
+mod crds;
+mod permissions;
+mod repositories;
+mod server;
+mod tools;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::config;
+use super::output::{Output, table};
+use super::target::Target;
+use crate::cluster::Client;
+use crate::controller::{StoredSettings, read_settings};
+use check::{Check, Status, Topic};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example, with the controller's own rights, tools and network:\n  \
+                        kubectl -n argocd exec deploy/skiff -- skiff doctor")]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// How the results are printed
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    checks: Vec<Check>,
+}
+
+pub async fn main(args: Args) -> Result<()> {
+    let (mut checks, tools) = tokio::join!(examine(&args.target), tools::check());
+    checks.extend(tools);
+    checks.sort_by_key(|check| check.name);
+    let failed = checks.iter().filter(|check| check.status == Status::Failed).count();
+    let report = Report { ok: failed == 0, checks };
+    let printed = args.output.print(&report, Report::text);
+    // Before the outcome of printing, so that a closed pipe does not hide a failure.
+    ensure!(report.ok, "{failed} of {} checks failed", report.checks.len());
+    printed
+}
+
+async fn examine(target: &Target) -> Vec<Check> {
+    let (client, namespace) = match target.connect().await {
+        Ok(connected) => connected,
+        Err(error) => {
+            let remedy = "point KUBECONFIG at a file that kubectl can use, and pick one of its contexts with --context";
+            return Topic::Kubeconfig.failed(error, remedy).with_the_rest_skipped();
+        }
+    };
+    let mut checks = vec![Topic::Kubeconfig.ok(format!("{}, namespace {namespace}", client.server()))];
+    match server::check(&client).await {
+        Ok(found) => {
+            checks.extend(found);
+            checks.extend(examine_installation(&client, &namespace).await);
+        }
+        Err(failure) => checks.extend(failure.with_the_rest_skipped()),
+    }
+    checks
+}
+
+async fn examine_installation(client: &Client, namespace: &str) -> Vec<Check> {
+    let (crds, permissions, lease, rival, sources) = tokio::join!(
+        crds::check(client),
+        permissions::check(client, namespace),
+        controller::check_lease(client, namespace),
+        controller::check_argo_cd(client, namespace),
+        examine_settings_and_repositories(client, namespace),
+    );
+    crds.into_iter().chain([permissions, lease, rival]).chain(sources).collect()
+}
+
+async fn examine_settings_and_repositories(client: &Client, namespace: &str) -> Vec<Check> {
+    match read_settings(client, namespace).await {
+        Ok(stored) => {
+            let mut checks = check_settings(&stored);
+            checks.extend(repositories::check(client, namespace, stored).await);
+            checks
+        }
+        Err(error) => Topic::Settings.unreadable("the settings", &error).with_the_rest_skipped(),
+    }
+}
+
+fn check_settings(stored: &StoredSettings) -> Vec<Check> {
+    if stored.settings.problems.is_empty() {
+        let (keys, secrets) = (stored.keys.len(), stored.secrets.len());
+        return vec![Topic::Settings.ok(format!("no problems (keys: {keys}, labelled Secrets: {secrets})"))];
+    }
+    let remedy = "correct or remove it; what is in skiff-cm comes from the chart's values";
+    let judge = |(problem, stops_syncs): (String, bool)| {
+        if stops_syncs { Topic::Settings.failed(problem, remedy) } else { Topic::Settings.warning(problem, remedy) }
+    };
+    config::problems(stored).map(judge).collect()
+}
+
+impl Report {
+    fn text(&self) -> String {
+        table(self.checks.iter().flat_map(|check| {
+            let remedy = check.remedy.as_ref().map(|remedy| [String::new(), String::new(), format!("fix: {remedy}")]);
+            [[check.status.word().into(), check.name.word().into(), check.message.clone()]].into_iter().chain(remedy)
+        }))
+    }
+}

@@ -1,0 +1,48 @@
+//! Which of the programs that render sources are on `PATH`.
+
+use std::io::ErrorKind;
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::process::Command;
+
+use super::{Check, Topic};
+use crate::base::text::shorten;
+
+const TOOLS: [(&str, &[&str]); 3] =
+    [("helm", &["version", "--short"]), ("kustomize", &["version"]), ("git", &["--version"])];
+const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_VERSION_BYTES: usize = 120;
+
+/// One result for each program. None of them is a failure.
+pub async fn check() -> Vec<Check> {
+    join_all(TOOLS.map(|(program, arguments)| async move {
+        match version(program, arguments).await {
+            Ok(version) => Topic::Tools.ok(format!("{program} {}", version.trim_start_matches("git version "))),
+            Err(reason) => Topic::Tools.warning(
+                format!("{program} {reason}"),
+                format!("install {program} where Skiff runs; folders of plain manifests do not need it"),
+            ),
+        }
+    }))
+    .await
+}
+
+async fn version(program: &str, arguments: &[&str]) -> Result<String, String> {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+    match tokio::time::timeout(DEADLINE, command.output()).await {
+        Ok(Ok(output)) if output.status.success() => Ok(first_line(&output.stdout)),
+        Ok(Ok(output)) => Err(format!("failed ({}): {}", output.status, first_line(&output.stderr))),
+        Ok(Err(error)) if error.kind() == ErrorKind::NotFound => Err("is not on PATH".into()),
+        Ok(Err(error)) => Err(format!("cannot be started: {error}")),
+        Err(_) => Err(format!("did not print its version in {DEADLINE:?}")),
+    }
+}
+
+fn first_line(output: &[u8]) -> String {
+    let mut line = String::from_utf8_lossy(output).trim().lines().next().unwrap_or_default().to_owned();
+    shorten(&mut line, MAX_VERSION_BYTES);
+    line
+}

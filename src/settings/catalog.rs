@@ -1,0 +1,67 @@
+//! Which keys of `argocd-cm` Skiff acts on.
+
+use super::customizations;
+
+/// The keys with a fixed name, each with the text that means the same as leaving it out.
+pub const DEFAULTS: [(&str, &str); 15] = [
+    ("application.instanceLabelKey", "app.kubernetes.io/instance"),
+    ("application.resourceTrackingMethod", "annotation"),
+    ("application.sync.impersonation.enabled", "false"),
+    ("application.sync.impersonation.enforced", "true"),
+    ("cluster.inClusterEnabled", "true"),
+    ("globalProjects", ""),
+    ("helm.enable", "true"),
+    ("installationID", ""),
+    ("jsonnet.enable", "true"),
+    ("kustomize.enable", "true"),
+    ("resource.compareoptions", "ignoreResourceStatusField: all"),
+    ("resource.customizations", ""),
+    ("resource.exclusions", ""),
+    ("resource.inclusions", ""),
+    ("timeout.reconciliation", "15s"),
+];
+
+/// Whether this key changes what Skiff does.
+pub fn acts_on(key: &str) -> bool {
+    DEFAULTS.iter().any(|(known, _)| *known == key) || customizations::acts_on(key)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::settings::Settings;
+    use crate::settings::reader::Reader;
+
+    #[test]
+    fn stating_every_default_changes_nothing() {
+        let stated = Settings::of(&DEFAULTS);
+        let default = Settings::default();
+        assert_eq!(Settings { config: BTreeMap::new(), fingerprint: default.fingerprint, ..stated }, default);
+    }
+
+    #[test]
+    fn every_key_that_is_read_is_listed_and_documented() {
+        let config = BTreeMap::new();
+        let mut reader = Reader::new(&config);
+        Settings::read(&mut reader, &[]);
+        assert!(!reader.known_keys.is_empty());
+        for key in &reader.known_keys {
+            assert!(acts_on(key), "add {key} to DEFAULTS");
+        }
+        for (key, _) in DEFAULTS {
+            let is_documented = include_str!("../../docs/settings.md").contains(&format!("`{key}`"));
+            assert!(is_documented, "add {key} to docs/settings.md");
+        }
+    }
+
+    #[test]
+    fn only_some_customizations_are_acted_on() {
+        assert!(acts_on("resource.customizations.health.Service"));
+        assert!(acts_on("resource.customizations.ignoreDifferences.all"));
+        for key in ["resource.customizations.actions.apps_Deployment", "resource.customizations.helth.Pod", "url"] {
+            assert!(!acts_on(key), "{key}");
+        }
+    }
+}
