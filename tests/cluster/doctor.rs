@@ -92,7 +92,7 @@ fn assert_found(checks: &[Value], name: &str, status: &str, parts: &[&str]) {
 
 fn wait_for_leader(s: &Scenario) {
     s.eventually("the controller holds its Lease", || {
-        let lease = s.api.get("Lease", &s.controller.namespace, "skiff").unwrap_or_default();
+        let lease = s.api.get("coordination.k8s.io/v1/Lease", &s.controller.namespace, "skiff").unwrap_or_default();
         lease["spec"]["holderIdentity"].as_str().is_some_and(|holder| !holder.is_empty())
     });
 }
