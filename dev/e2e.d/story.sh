@@ -1,0 +1,182 @@
+# shellcheck shell=bash
+# What a user does with Skiff, from installing it to removing it, and what must be seen at each step.
+
+SKIFF_PODS=app.kubernetes.io/name=skiff
+# A poll of Git and the hook, with room for a busy machine.
+SYNC_SECONDS=120
+
+tell_story() {
+  make_repository
+  install_chart
+  deploy_app
+  look_inside_pods
+  heal
+  prune
+  kill_leader
+  delete_leader
+  upgrade_chart
+  uninstall_chart
+}
+
+home() { kube --namespace argocd "$@"; }
+web() { kube --namespace web "$@"; }
+
+# field NAMESPACE OBJECT JSONPATH
+field() { kube --namespace "$1" get "$2" --output "jsonpath=$3"; }
+
+# skiff_pods FIELD: prints that field of each of Skiff's pods.
+skiff_pods() { home get pods --selector $SKIFF_PODS --output "jsonpath={.items[*]$1}"; }
+
+lease_holder() { field argocd lease/skiff '{.spec.holderIdentity}'; }
+
+# Whether the Lease is held, and by a name that does not start with the given one.
+lease_left() { # PREFIX
+  local holder
+  holder=$(lease_holder) || return
+  echo "the Lease is held by '$holder'"
+  [[ -n $holder && $holder != "$1"* ]]
+}
+
+chart() { # VERB FLAG...
+  helm "$1" skiff "$PROJECT/charts/skiff" --namespace argocd --wait --timeout 3m \
+    --values "$PROJECT/dev/e2e.d/values.yaml" \
+    --set "image.repository=${SKIFF_IMAGE%:*},image.tag=${SKIFF_IMAGE##*:}" "${@:2}"
+}
+
+await_synced() {
+  local commit paths='{.status.sync.revision} {.status.sync.status} {.status.health.status}'
+  paths+=' {.status.operationState.phase}'
+  commit=$(checkout rev-parse HEAD)
+  within $SYNC_SECONDS "the app is Synced and Healthy at ${commit:0:7}" \
+    prints "$commit Synced Healthy Succeeded" field argocd applications.argoproj.io/web "$paths"
+}
+
+# Shows that some replica still writes.
+deploy_commit() { # NAME
+  printf 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\n' "$1" >"$CHECKOUT/apps/web/$1.yaml"
+  publish "Add $1"
+  within $SYNC_SECONDS "a new commit is deployed" web get configmap "$1"
+  await_synced
+}
+
+await_page() {
+  within 30 "the app's Service answers" prints welcome kube get --raw /api/v1/namespaces/web/services/web:80/proxy/
+}
+
+check_no_restarts() {
+  check "neither replica has restarted" prints '0 0' skiff_pods '.status.containerStatuses[0].restartCount'
+}
+
+install_chart() {
+  step "helm install --wait"
+  kube create namespace argocd
+  kube label namespace argocd pod-security.kubernetes.io/enforce=restricted
+  repository_volume | home apply --filename -
+  chart install
+  check "both replicas are ready" prints 2 field argocd deployment/skiff '{.status.readyReplicas}'
+  check "they use the chart's ServiceAccount" prints 'skiff skiff' skiff_pods .spec.serviceAccountName
+  check "they are limited to 128 MiB" prints '128Mi 128Mi' skiff_pods '.spec.containers[0].resources.limits.memory'
+  within 30 "one of them leads" prints 'skiff-*_*' lease_holder
+}
+
+deploy_app() {
+  step "The example app: a PreSync Job, then a Deployment"
+  local migrated created
+  example project.yaml | home apply --filename -
+  example application.yaml | home apply --filename -
+  await_synced
+  check "the Job ran" prints migrated web logs job/migrate
+  migrated=$(field web job/migrate '{.status.completionTime}')
+  created=$(field web deployment/web '{.metadata.creationTimestamp}')
+  check "the Job ended ($migrated) before the Deployment was created ($created)" in_order "$migrated" "$created"
+  await_page
+}
+
+in_order() { [[ -n $1 && ! $1 > $2 ]]; }
+
+look_inside_pods() {
+  step "Inside the pods"
+  local pods pod
+  pods=$(skiff_pods .metadata.name)
+  for pod in $pods; do
+    check "skiff doctor passes in $pod" home exec "$pod" -- skiff doctor
+  done
+  local shell=(home exec "$pod" -- sh -ec)
+  check "the user is 65532:65532" prints 'uid=65532(skiff) gid=65532(skiff) *' "${shell[@]}" id
+  check "the root is read-only" "${shell[@]}" 'grep -E "^[^ ]+ / [^ ]+ ro," /proc/mounts'
+  check "helm renders a chart" prints '*kind: Deployment*' \
+    "${shell[@]}" 'cd /tmp; helm create chart; helm template chart'
+  check "kustomize builds the app" prints '*name: banner*' "${shell[@]}" \
+    "cd /tmp; git clone --quiet $REPOSITORY_URL git; cd git/apps/web; kustomize create --autodetect; kustomize build"
+}
+
+heal() {
+  step "Self-heal"
+  local text
+  text=$(field web configmap/banner '{.data.text}')
+  web patch configmap banner --type merge --patch '{"data": {"text": "Changed by hand"}}'
+  within 60 "a change by hand is undone" prints "$text" field web configmap/banner '{.data.text}'
+  await_synced
+}
+
+prune() {
+  step "Prune"
+  rm "$CHECKOUT/apps/web/banner.yaml"
+  publish "Remove the banner"
+  within $SYNC_SECONDS "what left Git is deleted" prints '' web get configmap banner --ignore-not-found --output name
+  await_synced
+  check_no_restarts
+}
+
+# Deleting the pod, even by force, would send SIGTERM first and let the leader free the Lease.
+kill_leader() {
+  step "A leader killed with SIGKILL"
+  local holder container
+  holder=$(lease_holder)
+  container=$(field argocd "pod/${holder%%_*}" '{.status.containerStatuses[0].containerID}')
+  containers tasks kill --signal SIGKILL "${container#containerd://}"
+  within 45 "another process takes the Lease" lease_left "$holder"
+  deploy_commit after-kill
+  within 60 "both replicas are ready again" prints 'true true' skiff_pods '.status.containerStatuses[0].ready'
+}
+
+delete_leader() {
+  step "A leader whose pod is deleted"
+  local holder
+  holder=$(lease_holder)
+  home delete pod "${holder%%_*}" --wait=false
+  # A Lease that nobody frees has at least 10 s left.
+  within 8 "the Lease is handed over before it runs out" lease_left "${holder%%_*}_"
+  within 60 "the pod is replaced" prints '' home get pod "${holder%%_*}" --ignore-not-found --output name
+}
+
+upgrade_chart() {
+  step "helm upgrade"
+  local holder
+  chart upgrade --set-string podAnnotations.upgraded=yes
+  within 60 "only the two new pods are left" prints 'yes:yes:' home get pods --selector $SKIFF_PODS \
+    --output 'jsonpath={range .items[*]}{.metadata.annotations.upgraded}:{end}'
+  deploy_commit after-upgrade
+  holder=$(lease_holder)
+  check "a new pod leads" prints yes field argocd "pod/${holder%%_*}" '{.metadata.annotations.upgraded}'
+  check_no_restarts
+}
+
+# Prints the identity of all that must outlive Skiff, and whether it is being deleted.
+survivors() {
+  local columns=(--no-headers --output 'custom-columns=:.metadata.name,:.metadata.uid,:.metadata.deletionTimestamp')
+  kube get customresourcedefinitions {applications,appprojects}.argoproj.io "${columns[@]}"
+  home get applications.argoproj.io/web appprojects.argoproj.io/platform "${columns[@]}"
+  web get deployment/web service/web configmap/after-upgrade "${columns[@]}"
+  web get pods --selector app=web "${columns[@]}"
+}
+
+uninstall_chart() {
+  step "helm uninstall"
+  survivors >"$WORK/before"
+  helm uninstall skiff --namespace argocd --wait --timeout 2m
+  within 60 "Skiff is gone" prints '' home get deployments,pods,services --selector $SKIFF_PODS --output name
+  survivors >"$WORK/after"
+  check "the CRDs, the project, the Application and the app's pods are untouched" diff "$WORK/before" "$WORK/after"
+  await_page
+}
