@@ -13,6 +13,7 @@ tell_story() {
   heal
   prune
   kill_leader
+  freeze_leader
   delete_leader
   upgrade_chart
   uninstall_chart
@@ -29,12 +30,14 @@ skiff_pods() { home get pods --selector $SKIFF_PODS --output "jsonpath={.items[*
 
 lease_holder() { field argocd lease/skiff '{.spec.holderIdentity}'; }
 
-# Whether the Lease is held, and by a name that does not start with the given one.
-lease_left() { # PREFIX
-  local holder
-  holder=$(lease_holder) || return
-  echo "the Lease is held by '$holder'"
-  [[ -n $holder && $holder != "$1"* ]]
+leading_pod() { lease_holder | cut -d_ -f1; }
+
+# Whether another pod than this one holds the Lease.
+lease_left() { # POD
+  local leader
+  leader=$(leading_pod) || return
+  echo "the Lease is held by '$leader'"
+  [[ -n $leader && $leader != "$1" ]]
 }
 
 chart() { # VERB FLAG...
@@ -128,37 +131,58 @@ prune() {
   check_no_restarts
 }
 
-# Deleting the pod, even by force, would send SIGTERM first and let the leader free the Lease.
+signal_pod() { # POD SIGNAL
+  local container
+  container=$(field argocd "pod/$1" '{.status.containerStatuses[0].containerID}')
+  containers tasks kill --signal "$2" "${container#containerd://}"
+}
+
+await_both_ready() {
+  within 60 "both replicas are ready" prints 'true true' skiff_pods '.status.containerStatuses[0].ready'
+}
+
+# Deleting the pod, even by force, would send SIGTERM first. The restarted container may go on leading, under the
+# name that it finds in its cache volume.
 kill_leader() {
   step "A leader killed with SIGKILL"
-  local holder container
-  holder=$(lease_holder)
-  container=$(field argocd "pod/${holder%%_*}" '{.status.containerStatuses[0].containerID}')
-  containers tasks kill --signal SIGKILL "${container#containerd://}"
-  within 45 "another process takes the Lease" lease_left "$holder"
+  local pod
+  pod=$(leading_pod)
+  signal_pod "$pod" SIGKILL
+  within 60 "it is restarted" prints 1 field argocd "pod/$pod" '{.status.containerStatuses[0].restartCount}'
   deploy_commit after-kill
-  within 60 "both replicas are ready again" prints 'true true' skiff_pods '.status.containerStatuses[0].ready'
+  await_both_ready
+}
+
+# As when its node is cut off: the leader neither renews the Lease nor frees it.
+freeze_leader() {
+  step "A leader that stops answering"
+  local pod
+  pod=$(leading_pod)
+  signal_pod "$pod" SIGSTOP
+  within 40 "the other replica takes the Lease" lease_left "$pod"
+  signal_pod "$pod" SIGCONT
+  deploy_commit after-freeze
+  check "the old leader has not taken it back" lease_left "$pod"
+  await_both_ready
 }
 
 delete_leader() {
   step "A leader whose pod is deleted"
-  local holder
-  holder=$(lease_holder)
-  home delete pod "${holder%%_*}" --wait=false
+  local pod
+  pod=$(leading_pod)
+  home delete pod "$pod" --wait=false
   # A Lease that nobody frees has at least 10 s left.
-  within 8 "the Lease is handed over before it runs out" lease_left "${holder%%_*}_"
-  within 60 "the pod is replaced" prints '' home get pod "${holder%%_*}" --ignore-not-found --output name
+  within 8 "the Lease is handed over before it runs out" lease_left "$pod"
+  within 60 "the pod is replaced" prints '' home get pod "$pod" --ignore-not-found --output name
 }
 
 upgrade_chart() {
   step "helm upgrade"
-  local holder
   chart upgrade --set-string podAnnotations.upgraded=yes
   within 60 "only the two new pods are left" prints 'yes:yes:' home get pods --selector $SKIFF_PODS \
     --output 'jsonpath={range .items[*]}{.metadata.annotations.upgraded}:{end}'
   deploy_commit after-upgrade
-  holder=$(lease_holder)
-  check "a new pod leads" prints yes field argocd "pod/${holder%%_*}" '{.metadata.annotations.upgraded}'
+  check "a new pod leads" prints yes field argocd "pod/$(leading_pod)" '{.metadata.annotations.upgraded}'
   check_no_restarts
 }
 
