@@ -17,6 +17,45 @@ pub fn crds() -> Vec<(&'static str, Value)> {
     ]
 }
 
+/// The fields of `ours` that an installed CRD would drop from what is stored.
+pub fn missing_fields(installed: &Value, ours: &Value) -> Vec<String> {
+    add_missing_fields(&mut installed.clone(), ours)
+}
+
+/// Adds those fields, and returns their paths. It removes none: a newer Argo CD may have stored more than we know.
+pub fn add_missing_fields(installed: &mut Value, ours: &Value) -> Vec<String> {
+    let (wanted, mut added) = (&ours["spec"]["versions"][0], Vec::new());
+    let versions = installed.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten();
+    for schema in
+        versions.filter(|it| it["name"] == wanted["name"]).filter_map(|it| it.pointer_mut("/schema/openAPIV3Schema"))
+    {
+        extend(schema, &wanted["schema"]["openAPIV3Schema"], "", &mut added);
+    }
+    added
+}
+
+fn extend(schema: &mut Value, wanted: &Value, path: &str, added: &mut Vec<String>) {
+    if let Some(items) = schema.get_mut("items") {
+        return extend(items, &wanted["items"], &format!("{path}[]"), added);
+    }
+    if schema["type"] != "object"
+        || schema["x-kubernetes-preserve-unknown-fields"] == true
+        || !schema["additionalProperties"].is_null()
+    {
+        return;
+    }
+    for (name, wanted) in wanted["properties"].as_object().into_iter().flatten() {
+        let (properties, path) = (map_at(schema, &["properties"]), format!("{path}.{name}"));
+        match properties.get_mut(name) {
+            Some(known) => extend(known, wanted, &path, added),
+            None => {
+                properties.insert(name.clone(), wanted.clone());
+                added.push(path);
+            }
+        }
+    }
+}
+
 fn definition<R: CustomResourceExt>(beside_spec: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
     let mut crd = json!(R::crd());
     let labels = json!({"app.kubernetes.io/name": R::crd_name(), "app.kubernetes.io/part-of": "argocd"});
@@ -48,5 +87,23 @@ fn tidy(schema: &mut Value) {
             ("items" | "additionalProperties", nested) => tidy(nested),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_upgrade_adds_our_fields_and_keeps_others() {
+        let (_, ours) = crds().remove(0);
+        let mut installed = ours.clone();
+        assert!(missing_fields(&installed, &ours).is_empty());
+        let pointer = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/sources/items/properties";
+        let fields = installed.pointer_mut(pointer).unwrap().as_object_mut().unwrap();
+        fields.remove("ref");
+        fields.insert("newer".into(), json!({"type": "string"}));
+        assert_eq!(add_missing_fields(&mut installed, &ours), [".spec.sources[].ref"]);
+        assert_eq!(missing_fields(&ours, &installed), [".spec.sources[].newer"]);
     }
 }

@@ -36,7 +36,7 @@ mod states;
 mod status;
 
 pub use application::*;
-pub use crds::crds;
+pub use crds::{add_missing_fields, crds, missing_fields};
 pub use operation::*;
 pub use project::*;
 pub use source::*;

@@ -1,6 +1,7 @@
 //! Small values that every other folder shares.
 
 pub mod duration;
+pub mod exposition;
 pub mod glob;
 pub mod repo_url;
 pub mod text;

@@ -25,6 +25,16 @@ pub fn redacted(url: &str) -> String {
     }
 }
 
+/// The URL for messages, without anything that may be a login, however malformed it is.
+pub fn shown(text: &str) -> String {
+    let mut shown = match text.rsplit_once('@') {
+        Some((_, place)) if !text.contains("://") && !is_scp_form(text) => format!("***@{place}"),
+        _ => redacted(text),
+    };
+    shown.truncate(shown.find('?').unwrap_or(shown.len()));
+    shown
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,24 +9,22 @@ use clap::ArgAction;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::home::Home;
 use super::logging;
+use super::target::Target;
 use crate::base::duration;
-use crate::cluster::{self, Cluster};
+use crate::cluster::Cluster;
 use crate::controller::{Config, Controller};
 use crate::server;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where Applications, AppProjects and argocd-cm are [default: the pod's or the context's, else argocd]
-    #[arg(short, long, env = "SKIFF_NAMESPACE")]
-    namespace: Option<String>,
-    /// The kubeconfig context to use
-    #[arg(long, env = "SKIFF_CONTEXT")]
-    context: Option<String>,
-    /// The address for probes. Port 0 picks a free one
+    #[command(flatten)]
+    target: Target,
+    /// The address for probes and metrics. Port 0 picks a free one
     #[arg(long, env = "SKIFF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
-    /// Where clones are kept [default: a temporary folder, removed on exit]
+    /// Where clones are kept [default: skiff-UID-NAMESPACE in the temporary folder]
     #[arg(long, env = "SKIFF_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
     /// Hold back an automated sync's risky prunes until they are approved
@@ -41,6 +39,15 @@ pub struct Args {
     /// The ServiceAccount that Skiff runs as. It never recreates a binding that names it
     #[arg(long, env = "SKIFF_SERVICE_ACCOUNT", default_value = "skiff", value_name = "NAME")]
     service_account: String,
+    /// Create missing CRDs, and add to installed ones the fields that they lack
+    #[arg(long, env = "SKIFF_UPGRADE_CRDS", action = ArgAction::Set, default_value_t = false, value_name = "BOOL")]
+    upgrade_crds: bool,
+    /// Application labels to export as argocd_app_labels, separated by commas
+    #[arg(long, env = "SKIFF_METRICS_APPLICATION_LABELS", value_delimiter = ',', value_name = "KEYS")]
+    metrics_application_labels: Vec<String>,
+    /// Condition types to export as argocd_app_condition, separated by commas
+    #[arg(long, env = "SKIFF_METRICS_APPLICATION_CONDITIONS", value_delimiter = ',', value_name = "TYPES")]
+    metrics_application_conditions: Vec<String>,
     /// How log lines are written
     #[arg(long, env = "SKIFF_LOG_FORMAT", value_enum, default_value = "text")]
     log_format: logging::Format,
@@ -52,13 +59,8 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<()> {
     logging::start(args.log_format, args.log_level);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (client, own_namespace) = cluster::connect(args.context.as_deref()).await?;
-    let mut temporary = None;
-    let cache_dir = match args.cache_dir {
-        Some(folder) => folder,
-        None => temporary.insert(tempfile::tempdir().context("making a cache folder; set --cache-dir")?).path().into(),
-    };
-    std::fs::create_dir_all(&cache_dir).with_context(|| format!("making the cache folder {}", cache_dir.display()))?;
+    let (client, namespace) = args.target.connect().await?;
+    let home = Home::open(args.cache_dir.as_deref(), &namespace)?;
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}; set --listen", args.listen))?;
@@ -70,20 +72,27 @@ pub async fn main(args: Args) -> Result<()> {
     );
 
     let config = Config {
-        namespace: args.namespace.or(own_namespace).unwrap_or_else(|| "argocd".into()),
-        cache_dir,
+        namespace,
+        cache_dir: home.cache_dir.clone(),
+        identity: home.identity.clone(),
         service_account: args.service_account,
         prune_guard: args.prune_guard,
         wave_delay: args.sync_wave_delay,
         sync_timeout: Some(args.sync_timeout).filter(|limit| !limit.is_zero()),
+        upgrade_crds: args.upgrade_crds,
+        metric_labels: args.metrics_application_labels,
+        metric_conditions: args.metrics_application_conditions,
     };
     let controller = Controller::new(Cluster::new(client), config);
-    // A sync can stop at any point: the next start goes on from what is saved.
+    let stop = async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
     tokio::select! {
-        ended = tokio::spawn(controller.clone().run()) => ended.context("the controller crashed")?,
+        ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
         ended = server::serve(listener, controller) => ended.context("the HTTP server failed")?,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
     }
     tracing::info!("stopped");
     Ok(())

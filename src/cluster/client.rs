@@ -1,15 +1,17 @@
 //! Single requests, each with a deadline and a few quick retries.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
-use http::{Method, Request, header};
+use http::{Method, Request, StatusCode, header};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::ApiError;
+use super::{ApiError, tally};
 use crate::base::text::causes;
 
 /// Longer than the server waits for admission webhooks, so that its own message arrives first.
@@ -23,6 +25,18 @@ struct Shared {
     inner: kube::Client,
     server: String,
     in_flight: Semaphore,
+    /// Writes are refused after this, and until it is set.
+    writes_until: Mutex<Option<Instant>>,
+    was_answered: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    None,
+    DryRun,
+    Write,
+    /// It decides who may write, so it waits neither for that nor behind other requests.
+    Lease,
 }
 
 /// One request.
@@ -33,11 +47,20 @@ pub struct Call {
     headers: Vec<(header::HeaderName, String)>,
     body: Vec<u8>,
     retries: usize,
+    effect: Effect,
 }
 
 impl Call {
     pub fn get(path: impl Into<String>) -> Self {
-        Self { method: Method::GET, path: path.into(), query: vec![], headers: vec![], body: vec![], retries: 3 }
+        Self {
+            method: Method::GET,
+            path: path.into(),
+            query: vec![],
+            headers: vec![],
+            body: vec![],
+            retries: 3,
+            effect: Effect::None,
+        }
     }
 
     pub fn post(path: String, body: &Value) -> Self {
@@ -62,7 +85,13 @@ impl Call {
 
     fn with_body(method: Method, path: String, media: &str, body: &Value) -> Self {
         let headers = vec![(header::CONTENT_TYPE, media.to_owned())];
-        Self { method, headers, body: escape_for_yaml(body.to_string()).into_bytes(), ..Self::get(path) }
+        Self {
+            method,
+            headers,
+            body: escape_for_yaml(body.to_string()).into_bytes(),
+            effect: Effect::Write,
+            ..Self::get(path)
+        }
     }
 
     pub fn param(mut self, name: &'static str, value: &str) -> Self {
@@ -84,9 +113,22 @@ impl Call {
         self
     }
 
-    /// For a caller that has its own way of trying again.
+    /// For a caller that would rather report a failure than wait.
     pub fn once(self) -> Self {
         Self { retries: 0, ..self }
+    }
+
+    /// For a POST that changes nothing, such as an access review.
+    pub fn read_only(self) -> Self {
+        Self { effect: Effect::None, ..self }
+    }
+
+    pub fn dry_run(self) -> Self {
+        Self { effect: Effect::DryRun, ..self.param("dryRun", "All") }
+    }
+
+    pub fn for_lease(self) -> Self {
+        Self { effect: Effect::Lease, retries: 0, ..self }
     }
 
     fn request(&self) -> Result<Request<kube::client::Body>, ApiError> {
@@ -121,7 +163,27 @@ fn escape_for_yaml(json: String) -> String {
 
 impl Client {
     pub(super) fn new(inner: kube::Client, server: String) -> Self {
-        Self(Arc::new(Shared { inner, server, in_flight: Semaphore::new(IN_FLIGHT) }))
+        Self(Arc::new(Shared {
+            inner,
+            server,
+            in_flight: Semaphore::new(IN_FLIGHT),
+            writes_until: Mutex::new(None),
+            was_answered: AtomicBool::new(true),
+        }))
+    }
+
+    /// `None` forbids them at once.
+    pub fn allow_writes(&self, until: Option<Instant>) {
+        *self.0.writes_until.lock() = until;
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.0.writes_until.lock().is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Whether the last request got an answer, of any kind.
+    pub fn was_answered(&self) -> bool {
+        self.0.was_answered.load(Ordering::Relaxed)
     }
 
     /// The API server's address.
@@ -142,13 +204,20 @@ impl Client {
     }
 
     async fn attempt<T: DeserializeOwned>(&self, call: &Call) -> Result<T, ApiError> {
-        let _permit = self.0.in_flight.acquire().await;
+        let _permit = if call.effect == Effect::Lease { None } else { Some(self.0.in_flight.acquire().await) };
+        if call.effect == Effect::Write && !self.may_write() {
+            return Err(ApiError::ReadOnly);
+        }
         let request = call.request()?;
         let exchange = async {
             let reply = self.0.inner.send(request).await?;
             Ok((reply.status(), reply.into_body().collect_bytes().await?))
         };
-        let Ok(answer) = tokio::time::timeout(DEADLINE, exchange).await else {
+        let answer: Result<Result<(StatusCode, _), kube::Error>, _> = tokio::time::timeout(DEADLINE, exchange).await;
+        let code = answer.iter().flatten().next().map_or(0, |(status, _)| status.as_u16());
+        self.0.was_answered.store(code != 0, Ordering::Relaxed);
+        tally::note(&call.method, &call.path, call.effect == Effect::DryRun, code);
+        let Ok(answer) = answer else {
             let (server, seconds) = (self.server(), DEADLINE.as_secs());
             return Err(ApiError::Unreachable(format!("the API server at {server} did not answer in {seconds} s")));
         };

@@ -29,6 +29,10 @@ impl Kind {
         Self { gvk: Gvk::new(group, version, kind), plural: plural.into(), namespaced, watchable: true }
     }
 
+    pub fn crds() -> Self {
+        Self::known("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", false)
+    }
+
     /// An empty namespace means all of them.
     pub fn collection(&self, namespace: &str) -> String {
         let root = version_path(&self.gvk.group, &self.gvk.version);
@@ -191,9 +195,8 @@ impl Discovery {
 impl Cluster {
     /// Keeps discovery current, and wakes the apps that use a group when it changes. It never returns.
     pub async fn follow_api_changes(self: Arc<Self>) {
-        let crds =
-            Kind::known("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", false);
         let services = Kind::known("apiregistration.k8s.io", "v1", "APIService", "apiservices", false);
+        let crds = Kind::crds();
         tokio::join!(self.follow(&crds, true), self.follow(&services, false));
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
@@ -34,6 +34,29 @@ pub(super) struct Watched {
     state: Mutex<State>,
     readiness: tokio::sync::watch::Sender<Readiness>,
     task: OnceLock<AbortHandle>,
+    opened: Instant,
+    events: AtomicU64,
+}
+
+/// Figures about one watched kind.
+pub struct WatchedKind {
+    pub gvk: Gvk,
+    pub objects: usize,
+    pub events: u64,
+    pub age: Duration,
+}
+
+impl Cluster {
+    pub fn watched_kinds(&self) -> Vec<WatchedKind> {
+        let all: Vec<Arc<Watched>> = self.stores.watched.lock().values().filter_map(Weak::upgrade).collect();
+        let figures = |it: &Arc<Watched>| WatchedKind {
+            gvk: it.kind.gvk.clone(),
+            objects: it.state.lock().store.size(),
+            events: it.events.load(Ordering::Relaxed),
+            age: it.opened.elapsed(),
+        };
+        all.iter().map(figures).collect()
+    }
 }
 
 #[derive(Default)]
@@ -92,6 +115,8 @@ impl Stores {
             state: Mutex::default(),
             readiness: tokio::sync::watch::Sender::new(Readiness::Listing),
             task: OnceLock::new(),
+            opened: Instant::now(),
+            events: AtomicU64::new(0),
         });
         watched.state.lock().store.begin_list();
         let selection = Selection { metadata_only: is_big(&kind.gvk), ..Selection::default() };
@@ -116,6 +141,7 @@ impl Drop for Watched {
 impl Watched {
     /// Returns whether to go on watching.
     fn take(&self, change: Change) -> bool {
+        self.events.fetch_add(matches!(change, Change::Put(_) | Change::Removed(_)).into(), Ordering::Relaxed);
         match change {
             Change::Relisting => {
                 let mut state = self.state.lock();

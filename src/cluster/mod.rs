@@ -8,6 +8,7 @@ mod live;
 mod objects;
 mod store;
 mod sweep;
+mod tally;
 mod watch;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub use error::ApiError;
 pub use live::Interest;
 pub use objects::{Mode, OWN_MANAGER, Objects};
 pub use store::Version;
+pub use tally::RequestTally;
 pub use watch::{Change, Raw, Selection, watch};
 
 /// One cluster, and what is known of it.

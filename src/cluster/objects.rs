@@ -98,7 +98,7 @@ impl<'a> Objects<'a> {
             return Err(ApiError::Refused { code: 400, reason: "BadRequest".into(), message });
         }
         let call = call.manager(MANIFEST_MANAGER).impersonate(self.user);
-        let call = if mode == Mode::DryRun { call.param("dryRun", "All") } else { call };
+        let call = if mode == Mode::DryRun { call.dry_run() } else { call };
         match self.exchange(kind, key, call, mode).await {
             Err(error @ ApiError::Refused { .. }) if key.is_secret() => {
                 // A webhook may quote the stored values as well as those sent.

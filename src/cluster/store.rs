@@ -156,6 +156,10 @@ impl Store {
         self.entries.remove(key)?.app
     }
 
+    pub fn size(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn app_at(&self, key: &Key) -> Option<u64> {
         self.entries.get(key)?.app
     }

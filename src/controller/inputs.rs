@@ -1,62 +1,27 @@
 //! Follows what users write in Skiff's namespace: Applications, AppProjects, `argocd-cm` and labelled Secrets.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use serde::de::DeserializeOwned;
 
+use super::mirror::Mirror;
+use super::stored_settings::{self, CONFIG_MAPS, StoredSettings};
 use super::{Controller, applications, projects};
-use crate::api::{Application, StringMap};
-use crate::cluster::{ApiError, Change, Kind, Raw, Selection, Version, watch};
+use crate::api::Application;
+use crate::cluster::{ApiError, Change, Selection, Version, watch};
 use crate::manifest::annotation::LAST_APPLIED;
-use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, Settings};
-
-const SETTINGS_NAME: &str = "argocd-cm";
+use crate::settings::{SECRET_TYPE_LABEL, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Input {
     Apps,
     Projects,
-    Config,
+    /// By its place in `CONFIG_MAPS`.
+    Config(usize),
     Secrets,
-}
-
-/// The objects of a small kind, by name. A relist replaces them all at once.
-struct Mirror<T> {
-    objects: BTreeMap<String, T>,
-    listing: BTreeMap<String, T>,
-}
-
-impl<T: DeserializeOwned> Mirror<T> {
-    fn new() -> Self {
-        Self { objects: BTreeMap::new(), listing: BTreeMap::new() }
-    }
-
-    /// Returns whether the objects may have changed.
-    fn take(&mut self, change: Change) -> bool {
-        let put = |objects: &mut BTreeMap<String, T>, raw: Raw| match raw.parse() {
-            Ok(object) => drop(objects.insert(raw.name().to_owned(), object)),
-            Err(error) => {
-                tracing::warn!("ignoring {}: {}", raw.name(), ApiError::from(error));
-                objects.remove(raw.name());
-            }
-        };
-        let changes = matches!(change, Change::Ready | Change::Put(_) | Change::Removed(_));
-        match change {
-            Change::Relisting => self.listing.clear(),
-            Change::Listed(raw) => put(&mut self.listing, raw),
-            Change::Ready => self.objects = std::mem::take(&mut self.listing),
-            Change::Put(raw) => put(&mut self.objects, raw),
-            Change::Removed(raw) => drop(self.objects.remove(raw.name())),
-            Change::Failed(_) => {}
-        }
-        changes
-    }
 }
 
 /// Drops the parts of an Application that are large and never read.
@@ -69,9 +34,11 @@ pub fn slim(mut app: Application) -> Application {
 impl Controller {
     /// Never returns.
     pub(super) async fn follow_inputs(&self) {
-        let mut changes =
-            stream::select_all([Input::Apps, Input::Projects, Input::Config, Input::Secrets].map(|it| self.watch(it)));
-        let (mut projects, mut config, mut secrets) = (Mirror::new(), Mirror::new(), Mirror::new());
+        let mut changes = stream::select_all(
+            [Input::Apps, Input::Projects, Input::Config(0), Input::Config(1), Input::Secrets].map(|it| self.watch(it)),
+        );
+        let (mut projects, mut config, mut secrets) =
+            (Mirror::new(), CONFIG_MAPS.map(|_| Mirror::new()), Mirror::new());
         let (mut listed_apps, mut ready, mut failing) = (HashSet::new(), HashSet::new(), HashSet::new());
         while let Some((input, change)) = changes.next().await {
             match &change {
@@ -79,22 +46,25 @@ impl Controller {
                 Change::Ready => drop((ready.insert(input), failing.remove(&input))),
                 _ => {}
             }
-            match input {
-                Input::Apps => self.take_app(change, &mut listed_apps),
+            let settings_changed = match input {
+                Input::Apps => {
+                    self.take_app(change, &mut listed_apps);
+                    false
+                }
                 Input::Projects => {
                     if projects.take(change) {
                         self.set_projects(&projects.objects);
                     }
+                    false
                 }
-                Input::Config | Input::Secrets => {
-                    if if input == Input::Config { config.take(change) } else { secrets.take(change) } {
-                        self.set_settings(config.objects.get(SETTINGS_NAME), &secrets.objects);
-                    }
-                }
+                Input::Config(at) => config[at].take(change),
+                Input::Secrets => secrets.take(change),
+            };
+            if settings_changed {
+                let find = |name: &str| config.iter().find_map(|mirror| mirror.objects.get(name));
+                self.set_settings(StoredSettings::new(find, secrets.objects.values()).settings);
             }
-            if ready.len() == changes.len() && !self.ready.swap(true, Ordering::Relaxed) {
-                self.apps.arrivals.notify_one();
-            }
+            self.ready.send_if_modified(|was| std::mem::replace(was, ready.len() == changes.len()) != *was);
         }
     }
 
@@ -103,13 +73,13 @@ impl Controller {
         let kind = match input {
             Input::Apps => applications(),
             Input::Projects => projects::kind(),
-            Input::Config => {
-                selection.fields = Some(format!("metadata.name={SETTINGS_NAME}"));
-                Kind::known("", "v1", "ConfigMap", "configmaps", true)
+            Input::Config(at) => {
+                selection.fields = Some(format!("metadata.name={}", CONFIG_MAPS[at]));
+                stored_settings::config_maps()
             }
             Input::Secrets => {
                 selection.labels = Some(SECRET_TYPE_LABEL.into());
-                Kind::known("", "v1", "Secret", "secrets", true)
+                stored_settings::secrets()
             }
         };
         watch(&self.cluster.client, &kind, selection).map(move |change| (input, change)).boxed()
@@ -139,9 +109,7 @@ impl Controller {
         }
     }
 
-    fn set_settings(&self, config: Option<&ConfigMap>, secrets: &BTreeMap<String, Secret>) {
-        let secrets: Vec<LabelledSecret> = secrets.iter().map(|(name, secret)| labelled(name, secret)).collect();
-        let settings = Settings::new(config.and_then(|it| it.data.as_ref()).unwrap_or(&StringMap::new()), &secrets);
+    fn set_settings(&self, settings: Settings) {
         if settings != *self.settings() {
             settings.problems.iter().for_each(|problem| tracing::warn!("{problem}"));
             self.settings.send_replace(Arc::new(settings));
@@ -151,18 +119,11 @@ impl Controller {
     }
 }
 
-fn labelled(name: &str, secret: &Secret) -> LabelledSecret {
-    let label = secret.metadata.labels.as_ref().and_then(|labels| labels.get(SECRET_TYPE_LABEL));
-    let data =
-        secret.data.iter().flatten().map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned()));
-    LabelledSecret { name: name.into(), secret_type: label.cloned().unwrap_or_default(), data: data.collect() }
-}
-
 fn complain(input: Input, error: &ApiError) {
     let what = match input {
         Input::Apps => "Applications",
         Input::Projects => "AppProjects",
-        Input::Config => SETTINGS_NAME,
+        Input::Config(at) => CONFIG_MAPS[at],
         Input::Secrets => "repository Secrets",
     };
     let remedy = if error.is_not_found() { ". Install the CRDs: skiff crds | kubectl apply -f -" } else { "" };

@@ -1,25 +1,35 @@
 //! Drives the rules against a cluster. Each Application has a task of its own, woken by watches and timers.
 
 mod app;
+mod crd_upgrade;
 mod events;
 mod inputs;
+mod leader;
+mod metrics;
+mod mirror;
 mod projects;
 mod registry;
+mod stored_settings;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
+use k8s_openapi::apimachinery::pkg::version::Info;
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
 
 pub use app::health_of;
 use events::Events;
+pub use leader::{ARGO_CONTROLLER_SELECTOR, LEASE_NAME};
 use projects::Projects;
 use registry::Registry;
+pub use stored_settings::{StoredSettings, read_settings};
 
-use crate::cluster::{Cluster, Kind};
+use crate::base::exposition::Histogram;
+use crate::cluster::{Call, Cluster, Kind};
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;
@@ -34,12 +44,18 @@ pub struct Config {
     /// Where Applications, AppProjects and settings are.
     pub namespace: String,
     pub cache_dir: PathBuf,
+    /// This replica's name in the Lease.
+    pub identity: String,
     /// Skiff's own, in `namespace`. A binding that names it is never recreated.
     pub service_account: String,
     pub prune_guard: bool,
     /// The pause after a wave with custom resources, in which their operators can react.
     pub wave_delay: Duration,
     pub sync_timeout: Option<Duration>,
+    pub upgrade_crds: bool,
+    /// The Application labels and condition types that get metrics.
+    pub metric_labels: Vec<String>,
+    pub metric_conditions: Vec<String>,
 }
 
 pub struct Controller {
@@ -54,7 +70,10 @@ pub struct Controller {
     /// When the last poll began. All apps ask for a listing that new, and so share one.
     poll: watch::Sender<Instant>,
     jobs: Semaphore,
-    ready: AtomicBool,
+    ready: watch::Sender<bool>,
+    leading: watch::Sender<bool>,
+    passes: Mutex<Histogram>,
+    cluster_version: Mutex<String>,
 }
 
 fn argo_kind(kind: &str, plural: &str) -> Kind {
@@ -78,33 +97,61 @@ impl Controller {
             settings: watch::Sender::default(),
             poll: watch::Sender::new(Instant::now()),
             jobs: Semaphore::new(JOBS),
-            ready: AtomicBool::new(false),
+            ready: watch::Sender::default(),
+            leading: watch::Sender::default(),
+            passes: Mutex::default(),
+            cluster_version: Mutex::default(),
         })
     }
 
     /// Whether the settings, projects and apps have all been read.
     pub fn is_ready(&self) -> bool {
-        self.ready.load(Ordering::Relaxed)
+        *self.ready.borrow()
     }
 
-    /// Never returns.
-    pub async fn run(self: Arc<Self>) {
+    /// Works whenever this replica leads, until `stop`. A sync can be cut short at any point: whoever leads next
+    /// goes on from what is saved.
+    pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) {
+        let terms = async {
+            let mut leading = self.leading.subscribe();
+            while leading.wait_for(|leads| *leads).await.is_ok() {
+                tokio::select! {
+                    () = self.lead() => {}
+                    _ = leading.wait_for(|leads| !leads).map(drop) => tracing::warn!("no longer leading, so all work has stopped"),
+                }
+            }
+        };
+        let all = async {
+            tokio::join!(self.follow_inputs(), self.campaign(), self.cluster.clone().follow_api_changes(), terms)
+        };
+        tokio::select! {
+            _ = all => {}
+            () = stop => {}
+        }
+        self.resign().await;
+    }
+
+    /// Never returns. Dropping it ends the tasks of all apps.
+    async fn lead(self: &Arc<Self>) {
         let work = async {
-            self.wait_until_ready().await;
+            let _ = self.ready.subscribe().wait_for(|ready| *ready).await;
             tracing::info!(
                 "managing {} applications in the namespace {}",
                 self.apps.all().len(),
                 self.config.namespace
             );
-            tokio::join!(self.supervise(), self.keep_projects(), self.keep_polling(), self.find_strays());
+            self.poll.send_replace(Instant::now());
+            tokio::join!(self.supervise(), self.keep_projects(), self.keep_polling(), self.find_strays())
         };
-        tokio::join!(self.follow_inputs(), self.cluster.clone().follow_api_changes(), self.post_events(), work);
-    }
-
-    async fn wait_until_ready(&self) {
-        while !self.is_ready() {
-            self.apps.arrivals.notified().await;
-        }
+        let chores = async {
+            if self.config.upgrade_crds {
+                self.upgrade_crds().await;
+            }
+            if let Ok(version) = self.cluster.client.send::<Info>(Call::get("/version")).await {
+                *self.cluster_version.lock() = version.git_version;
+            }
+        };
+        tokio::join!(work, chores, self.post_events());
     }
 
     fn settings(&self) -> Arc<Settings> {
@@ -112,11 +159,16 @@ impl Controller {
     }
 
     async fn supervise(self: &Arc<Self>) {
+        let mut tasks = JoinSet::new();
+        self.apps.renew_all();
         loop {
             for handle in self.apps.take_new() {
-                tokio::spawn(app::keep(self.clone(), handle));
+                tasks.spawn(handle.requests.clone().over(app::keep(self.clone(), handle)));
             }
-            self.apps.arrivals.notified().await;
+            tokio::select! {
+                () = self.apps.arrivals.notified() => {}
+                Some(_) = tasks.join_next() => {}
+            }
         }
     }
 

@@ -7,15 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::metrics::AppCounts;
 use crate::api::Application;
-use crate::cluster::Version;
+use crate::cluster::{RequestTally, Version};
 use crate::manifest::Gvk;
 
 #[derive(Default)]
 pub struct Registry {
     handles: Mutex<BTreeMap<String, Arc<Handle>>>,
     /// Those that have no task yet.
-    new: Mutex<Vec<Arc<Handle>>>,
+    new: Mutex<BTreeSet<String>>,
     pub arrivals: Notify,
     /// Tells that an app went, or moved to another project.
     pub departures: Notify,
@@ -32,6 +33,8 @@ pub struct Handle {
     pub is_behind: AtomicBool,
     /// Kinds in which a sweep found objects of this app.
     pub strays: Mutex<BTreeSet<Gvk>>,
+    pub counts: Mutex<AppCounts>,
+    pub requests: Arc<RequestTally>,
 }
 
 pub fn version(app: &Application) -> Version {
@@ -62,8 +65,12 @@ impl Registry {
         Some(self.handle(name)?.app())
     }
 
+    pub fn handles(&self) -> Vec<Arc<Handle>> {
+        self.handles.lock().values().filter(|handle| !handle.is_gone()).cloned().collect()
+    }
+
     pub fn all(&self) -> Vec<Arc<Application>> {
-        self.handles.lock().values().filter(|handle| !handle.is_gone()).map(|handle| handle.app()).collect()
+        self.handles().iter().map(|handle| handle.app()).collect()
     }
 
     /// Whether a watch event of this version would be an echo of our own write, or older.
@@ -86,9 +93,13 @@ impl Registry {
             follows_others: AtomicBool::new(false),
             is_behind: AtomicBool::new(false),
             strays: Mutex::default(),
+            counts: Mutex::default(),
+            requests: Arc::default(),
         });
+        let mut new = self.new.lock();
+        new.insert(handle.app().name().to_owned());
         self.handles.lock().insert(handle.app().name().to_owned(), handle.clone());
-        self.new.lock().push(handle.clone());
+        drop(new);
         self.arrivals.notify_one();
         self.wake_followers(Some(&handle));
     }
@@ -109,6 +120,7 @@ impl Registry {
     }
 
     pub fn remove(&self, name: &str) {
+        self.new.lock().remove(name);
         let removed = self.handles.lock().remove(name);
         removed.inspect(|handle| handle.retire());
         self.departures.notify_one();
@@ -121,8 +133,15 @@ impl Registry {
         missing.iter().for_each(|name| self.remove(name));
     }
 
+    /// For when no app has a task.
+    pub fn renew_all(&self) {
+        let names: Vec<String> = self.handles.lock().keys().cloned().collect();
+        self.new.lock().extend(names);
+    }
+
     pub fn take_new(&self) -> Vec<Arc<Handle>> {
-        std::mem::take(&mut self.new.lock())
+        let mut new = self.new.lock();
+        std::mem::take(&mut *new).iter().filter_map(|name| self.handle(name)).collect()
     }
 
     pub fn wake_if(&self, concerned: impl Fn(&Application) -> bool) {

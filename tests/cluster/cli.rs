@@ -77,7 +77,7 @@ fn crds_prints_what_is_in_the_crds_folder_and_can_write_it() {
     let crds = printed(&mut desk.skiff("crds"));
     assert_says(&crds, &["name: applications.argoproj.io", "name: appprojects.argoproj.io"]);
     let is_current = crds == concatenated(&Path::new(env!("CARGO_MANIFEST_DIR")).join("crds"));
-    assert!(is_current, "crds/ is out of date; run `cargo run -- crds --output-dir crds`");
+    assert!(is_current, "crds/ is out of date; run `dev/generate`");
 
     assert_eq!(printed(&mut desk.skiff("crds --output-dir .")), "");
     assert_eq!(concatenated(desk.path()), crds);

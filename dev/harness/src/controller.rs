@@ -46,6 +46,28 @@ impl Controller {
         Ok(Arc::new(controller))
     }
 
+    /// Another replica in the same namespace, with a cache of its own.
+    #[track_caller]
+    pub fn replica(&self) -> Arc<Self> {
+        must(Self::start(self.plane.clone(), &self.namespace, &[]))
+    }
+
+    /// The status code and body of a GET of one of its routes.
+    #[track_caller]
+    pub fn http_get(&self, path: &str) -> (u16, String) {
+        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+        let mut reply = must(agent.get(format!("http://{}{path}", self.address())).call().map_err(Into::into));
+        (reply.status().as_u16(), must(reply.body_mut().read_to_string().map_err(Into::into)))
+    }
+
+    /// The value of the first sample of its metrics whose line has all these parts.
+    #[track_caller]
+    pub fn metric(&self, parts: &[&str]) -> Option<f64> {
+        let (_, page) = self.http_get("/metrics");
+        let line = page.lines().find(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)))?;
+        line.rsplit(' ').next()?.parse().ok()
+    }
+
     /// Ends it with SIGKILL.
     pub fn kill(&self) {
         *self.running.lock() = None;

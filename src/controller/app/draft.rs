@@ -89,7 +89,8 @@ impl Pass<'_> {
             return Ok(());
         }
         let (old, new) = (&saved.status, &mut app.status);
-        let has_ended = saved.operation.is_some() && app.operation.is_none();
+        let has_ended = old.operation_state != new.operation_state
+            && new.operation_state.as_ref().is_some_and(|it| it.phase.is_finished());
         if has_ended || (&old.sync, &old.health, &old.resources) != (&new.sync, &new.health, &new.resources) {
             new.reconciled_at = Some(Time::now());
         }
@@ -99,6 +100,9 @@ impl Pass<'_> {
         drop(patch);
         let stored =
             self.controller.apps.update(self.handle, inputs::slim(self.controller.cluster.client.send(call).await?));
+        if let Some(state) = app.status.operation_state.as_ref().filter(|_| has_ended) {
+            self.handle.counts.lock().note_finished(state);
+        }
         for event in events.drain(..).chain(Event::changes(saved, &stored)) {
             self.controller.events.publish(&stored, event);
         }

@@ -134,7 +134,9 @@ async fn work(controller: &Controller, handle: &Handle) {
         memory.due = None;
         let mut pass = Pass { controller, handle, memory: &mut memory, draft: Draft::new(handle.app()) };
         // Boxed, so that an app at rest does not hold the memory of a pass.
-        match Box::pin(pass.run()).await {
+        let (began, outcome) = (Instant::now(), Box::pin(pass.run()).await);
+        controller.passes.lock().observe(began.elapsed().as_secs_f64());
+        match outcome {
             Ok(()) => interruptions = 0,
             Err(Interrupt::Stale) => continue,
             Err(Interrupt::Api(error)) => {

@@ -29,7 +29,7 @@ impl Pass<'_> {
         inventory: &Inventory,
     ) -> Result<Option<Condition>, ApiError> {
         if !scope.project.warns_of_orphans() || scope.namespace.is_empty() {
-            self.memory.orphans = None;
+            (self.memory.orphans, self.handle.counts.lock().orphans) = (None, None);
             return Ok(None);
         }
         let rules = fingerprint(&(&scope.project_version, &scope.namespace, scope.settings.fingerprint));
@@ -52,6 +52,7 @@ impl Pass<'_> {
         self.memory.orphans = Some(count);
         self.memory.wake_in(INTERVAL.saturating_sub(count.at.elapsed()));
         let count = count.orphans;
+        self.handle.counts.lock().orphans = Some(count);
         let message = format!("Application has {count} orphaned resources");
         Ok((count > 0).then(|| Condition::new(ConditionType::OrphanedResourceWarning, message)))
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use crate::base::repo_url::{is_scp_form, redacted};
+use crate::base::repo_url::is_scp_form;
 use crate::source::{Result, SourceError};
 
 /// A repository that can be reached.
@@ -40,16 +40,6 @@ impl Location {
     }
 }
 
-/// The URL for messages, without anything that may be a login, however malformed it is.
-pub fn shown(text: &str) -> String {
-    let mut shown = match text.rsplit_once('@') {
-        Some((_, place)) if !text.contains("://") && !is_scp_form(text) => format!("***@{place}"),
-        _ => redacted(text),
-    };
-    shown.truncate(shown.find('?').unwrap_or(shown.len()));
-    shown
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,7 +62,7 @@ mod tests {
             ("https://me:12/hush@host/repo", "percent-encode"),
             ("https://host/repo?token=hush", "percent-encode"),
         ] {
-            let message = format!("{}: {}", shown(url), Location::parse(url).err().unwrap());
+            let message = format!("{}: {}", crate::base::repo_url::shown(url), Location::parse(url).err().unwrap());
             assert!(message.contains(wanted) && !message.contains("hush"), "{message}");
         }
     }

@@ -50,7 +50,7 @@ impl Repos {
         if let Some(repo) = in_use.get(&identity).and_then(Weak::upgrade) {
             return Ok(repo);
         }
-        let shown = location::shown(url);
+        let shown = crate::base::repo_url::shown(url);
         let backend = match Location::parse(url).map_err(|error| error.during(format!("cannot read {shown}")))? {
             Location::Local(path) => Backend::InPlace { path, clones: self.clones.clone() },
             Location::Http(url) => {

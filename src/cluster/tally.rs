@@ -1,0 +1,80 @@
+//! Counts the requests that each app's task makes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use http::Method;
+use parking_lot::Mutex;
+
+tokio::task_local! {
+    static CURRENT: Arc<RequestTally>;
+}
+
+#[derive(Default)]
+pub struct RequestTally(Mutex<BTreeMap<RequestClass, u64>>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RequestClass {
+    pub verb: &'static str,
+    /// The plural, as in the path.
+    pub resource: Box<str>,
+    pub namespace: Box<str>,
+    pub dry_run: bool,
+    /// Zero if no answer came.
+    pub code: u16,
+}
+
+impl RequestTally {
+    /// Counts the requests that `work` makes itself, and not those of tasks that it spawns.
+    pub async fn over<T>(self: Arc<Self>, work: impl Future<Output = T>) -> T {
+        CURRENT.scope(self, work).await
+    }
+
+    pub fn counts(&self) -> BTreeMap<RequestClass, u64> {
+        self.0.lock().clone()
+    }
+}
+
+pub(super) fn note(method: &Method, path: &str, dry_run: bool, code: u16) {
+    let _ = CURRENT.try_with(|tally| *tally.0.lock().entry(classify(method, path, dry_run, code)).or_default() += 1);
+}
+
+fn classify(method: &Method, path: &str, dry_run: bool, code: u16) -> RequestClass {
+    let parts: Vec<&str> = path.split('/').skip(if path.starts_with("/apis/") { 4 } else { 3 }).collect();
+    let (namespace, rest) = match parts.as_slice() {
+        ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
+        rest => ("", rest),
+    };
+    let verb = match *method {
+        Method::POST => "Create",
+        Method::PUT => "Update",
+        Method::PATCH => "Patch",
+        Method::DELETE => "Delete",
+        _ if rest.len() == 1 => "List",
+        _ => "Get",
+    };
+    RequestClass {
+        verb,
+        resource: rest.first().copied().unwrap_or_default().into(),
+        namespace: namespace.into(),
+        dry_run,
+        code,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_tells_the_resource_and_the_namespace() {
+        let of = |path| {
+            let class = classify(&Method::GET, path, false, 200);
+            format!("{} {} {}", class.verb, class.resource, class.namespace)
+        };
+        assert_eq!(of("/apis/apps/v1/namespaces/prod/deployments/web"), "Get deployments prod");
+        assert_eq!(of("/api/v1/namespaces/prod"), "Get namespaces ");
+        assert_eq!(of("/api/v1/namespaces/prod/pods"), "List pods prod");
+        assert_eq!(of("/apis/apps/v1"), "Get  ");
+    }
+}

@@ -1,0 +1,43 @@
+//! Keeps the installed CRDs able to store all that this release writes. Helm itself never upgrades a chart's CRDs.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Controller;
+use crate::api;
+use crate::base::text;
+use crate::cluster::{ApiError, Call, Kind, OWN_MANAGER};
+use crate::manifest::json;
+
+impl Controller {
+    /// Returns once it has succeeded.
+    pub(super) async fn upgrade_crds(&self) {
+        for (_, ours) in api::crds() {
+            while let Err(error) = self.upgrade_crd(&ours).await {
+                tracing::warn!("cannot upgrade the CRD {}: {error}", json::text(&ours, "/metadata/name"));
+                tokio::time::sleep(Duration::from_secs(5)).await;
+            }
+        }
+    }
+
+    async fn upgrade_crd(&self, ours: &Value) -> Result<(), ApiError> {
+        let (kind, name, client) = (Kind::crds(), json::text(ours, "/metadata/name"), &self.cluster.client);
+        let call = match client.send::<Value>(Call::get(kind.path("", name))).await {
+            Err(error) if error.is_not_found() => {
+                tracing::info!("creating the CRD {name}");
+                Call::post(kind.collection(""), ours)
+            }
+            Err(error) => return Err(error),
+            Ok(mut installed) => {
+                let added = api::add_missing_fields(&mut installed, ours);
+                if added.is_empty() {
+                    return Ok(());
+                }
+                tracing::info!("adding to the CRD {name}: {}", text::list(added, 5));
+                Call::put(kind.path("", name), &installed)
+            }
+        };
+        client.send::<serde::de::IgnoredAny>(call.manager(OWN_MANAGER)).await.map(drop)
+    }
+}

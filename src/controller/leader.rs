@@ -1,0 +1,175 @@
+//! One writer: Skiff works only while it holds the Lease, and while no Argo CD controller runs beside it.
+
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use serde_json::json;
+
+use super::Controller;
+use super::mirror::Mirror;
+use crate::cluster::{ApiError, Call, Change, Kind, OWN_MANAGER, Selection, watch};
+
+pub const LEASE_NAME: &str = "skiff";
+pub const ARGO_CONTROLLER_SELECTOR: &str = "app.kubernetes.io/name=argocd-application-controller";
+
+const LEASE_SECONDS: i32 = 15;
+const RENEWAL: Duration = Duration::from_secs(5);
+/// Writing stops well before another replica may take over, so that requests under way have time to end.
+const TENURE: Duration = Duration::from_secs(11);
+const RETRY: Duration = Duration::from_secs(1);
+const DEADLINE: Duration = Duration::from_secs(4);
+
+/// The Lease as last read or written, and since when it has been so by our own clock. Others' clocks do not count.
+#[derive(Default)]
+struct Campaign {
+    seen: Option<(Lease, Instant)>,
+    is_current: bool,
+}
+
+fn leases() -> Kind {
+    Kind::known("coordination.k8s.io", "v1", "Lease", "leases", true)
+}
+
+fn holder(lease: &Lease) -> &str {
+    lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
+}
+
+fn is_running(pod: &Pod) -> bool {
+    !matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"))
+}
+
+impl Controller {
+    /// Never returns.
+    pub(super) async fn campaign(&self) {
+        let here = || Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
+        let (client, pods) = (&self.cluster.client, Kind::known("", "v1", "Pod", "pods", true));
+        let mut lease_changes =
+            watch(client, &leases(), Selection { fields: Some(format!("metadata.name={LEASE_NAME}")), ..here() });
+        let mut pod_changes =
+            watch(client, &pods, Selection { labels: Some(ARGO_CONTROLLER_SELECTOR.into()), ..here() });
+        let (mut campaign, mut rivals, mut said) = (Campaign::default(), Mirror::<Pod>::new(), String::new());
+        let mut due = Instant::now() + RENEWAL;
+        loop {
+            let mut trouble = None;
+            tokio::select! {
+                () = tokio::time::sleep_until(due.into()) => {}
+                Some(change) = pod_changes.next() => match change {
+                    Change::Failed(error) if !rivals.is_filled() => trouble = Some(error),
+                    change => if !rivals.take(change) { continue },
+                },
+                Some(change) = lease_changes.next() => match change {
+                    Change::Put(raw) if raw.parse().is_ok_and(|it| holder(&it) == self.config.identity) => continue,
+                    Change::Put(_) | Change::Removed(_) => campaign.is_current = false,
+                    _ => continue,
+                },
+            }
+            let rival = rivals.objects.iter().find(|(_, pod)| is_running(pod)).map(|(name, _)| name);
+            let (wait, news) = match (rival, trouble) {
+                (_, Some(error)) => {
+                    (RENEWAL, format!("writing nothing until it is known that Argo CD is not running: {error}"))
+                }
+                (Some(pod), _) => {
+                    self.resign().await;
+                    (
+                        RENEWAL,
+                        format!("writing nothing while Argo CD's controller runs here (pod {pod}); scale it to zero"),
+                    )
+                }
+                (None, None) if !rivals.is_filled() => (RENEWAL, said.clone()),
+                (None, None) => self.stand(&mut campaign).await,
+            };
+            self.leading.send_if_modified(|leading| std::mem::replace(leading, client.may_write()) != *leading);
+            if news != said {
+                tracing::info!("{news}");
+                said = news;
+            }
+            due = Instant::now() + wait;
+        }
+    }
+
+    /// Takes or renews the Lease if it may. Returns when to come back, and how things stand.
+    async fn stand(&self, campaign: &mut Campaign) -> (Duration, String) {
+        let (began, client) = (Instant::now(), &self.cluster.client);
+        let outcome = tokio::time::timeout(DEADLINE, self.take_lease(campaign)).await;
+        match outcome.unwrap_or_else(|_| Err(ApiError::Unreachable("the API server is slow to answer".into()))) {
+            Ok(None) => {
+                client.allow_writes(Some(began + TENURE));
+                (RENEWAL, format!("leading as {}", self.config.identity))
+            }
+            Ok(Some((other, expiry))) => {
+                client.allow_writes(None);
+                (expiry.saturating_duration_since(Instant::now()), format!("standing by while {other} leads"))
+            }
+            Err(error) => {
+                campaign.is_current = false;
+                (if error.code() == Some(409) { RETRY / 10 } else { RETRY }, format!("cannot hold the Lease: {error}"))
+            }
+        }
+    }
+
+    /// If another replica holds it, returns that one's name and when its term ends.
+    async fn take_lease(&self, campaign: &mut Campaign) -> Result<Option<(String, Instant)>, ApiError> {
+        if !campaign.is_current {
+            let (read, before) = (self.read_lease().await?, campaign.seen.take());
+            let since = before.filter(|(old, _)| Some(&old.spec) == read.as_ref().map(|it| &it.spec)).map(|it| it.1);
+            campaign.seen = read.map(|lease| (lease, since.unwrap_or_else(Instant::now)));
+        }
+        let (mut lease, since) = campaign.seen.clone().unwrap_or_else(|| (Lease::default(), Instant::now()));
+        let (old, now) = (lease.spec.clone().unwrap_or_default(), Some(MicroTime(k8s_openapi::jiff::Timestamp::now())));
+        let expiry =
+            since + Duration::from_secs(old.lease_duration_seconds.unwrap_or(LEASE_SECONDS).unsigned_abs().into());
+        let is_ours = holder(&lease) == self.config.identity;
+        if !is_ours && !holder(&lease).is_empty() && Instant::now() < expiry {
+            campaign.is_current = false;
+            return Ok(Some((holder(&lease).to_owned(), expiry)));
+        }
+        lease.spec = Some(LeaseSpec {
+            holder_identity: Some(self.config.identity.clone()),
+            lease_duration_seconds: Some(LEASE_SECONDS),
+            acquire_time: if is_ours { old.acquire_time } else { now.clone() },
+            renew_time: now,
+            lease_transitions: Some(old.lease_transitions.map_or(0, |count| count.saturating_add((!is_ours).into()))),
+            ..LeaseSpec::default()
+        });
+        *campaign = Campaign { seen: Some((self.write_lease(lease).await?, Instant::now())), is_current: true };
+        Ok(None)
+    }
+
+    /// Stops writing, and frees the Lease so that another replica need not wait for it to run out.
+    pub(super) async fn resign(&self) {
+        let was_leading = self.cluster.client.may_write();
+        self.cluster.client.allow_writes(None);
+        self.leading.send_replace(false);
+        let release = async {
+            if let Some(mut lease) = self.read_lease().await?.filter(|it| holder(it) == self.config.identity) {
+                lease.spec.get_or_insert_default().holder_identity = None;
+                self.write_lease(lease).await?;
+            }
+            Ok::<(), ApiError>(())
+        };
+        if was_leading && !matches!(tokio::time::timeout(RETRY * 2, release).await, Ok(Ok(()))) {
+            tracing::warn!("the Lease could not be freed, and runs out in {LEASE_SECONDS} s");
+        }
+    }
+
+    async fn read_lease(&self) -> Result<Option<Lease>, ApiError> {
+        let call = Call::get(leases().path(&self.config.namespace, LEASE_NAME)).for_lease();
+        match self.cluster.client.send(call).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// The resourceVersion that was read makes this a compare-and-swap.
+    async fn write_lease(&self, mut lease: Lease) -> Result<Lease, ApiError> {
+        let namespace = &self.config.namespace;
+        let call = match lease.metadata.name.replace(LEASE_NAME.into()) {
+            Some(_) => Call::put(leases().path(namespace, LEASE_NAME), &json!(lease)),
+            None => Call::post(leases().collection(namespace), &json!(lease)),
+        };
+        self.cluster.client.send(call.manager(OWN_MANAGER).for_lease()).await
+    }
+}

@@ -1,0 +1,174 @@
+//! The metrics, under Argo CD's names so that alerts and boards made for it keep working.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Controller;
+use super::registry::Handle;
+use crate::api::{Application, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, OperationState, Phase};
+use crate::base::exposition::{Exposition, Type};
+use crate::base::repo_url;
+
+/// What is counted for one app.
+#[derive(Default)]
+pub struct AppCounts {
+    /// By outcome, and by whether it was a dry run.
+    syncs: BTreeMap<(Phase, bool), u64>,
+    sync_seconds: u64,
+    pub orphans: Option<usize>,
+}
+
+impl AppCounts {
+    pub fn note_finished(&mut self, state: &OperationState) {
+        let dry_run = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
+        *self.syncs.entry((state.phase, dry_run)).or_default() += 1;
+        self.sync_seconds += state.finished_at.map_or(0, |end| end.since(state.started_at).as_secs());
+    }
+}
+
+type Apps = [(Arc<Application>, Arc<Handle>)];
+
+fn labels<'a>(app: &'a Application, more: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a str)> {
+    [&[("namespace", app.namespace()), ("name", app.name()), ("project", app.spec.project_name())], more].concat()
+}
+
+fn server(app: &Application) -> &str {
+    let destination = &app.spec.destination;
+    if destination.name == IN_CLUSTER_NAME { IN_CLUSTER_SERVER } else { &destination.server }
+}
+
+fn flag(value: bool) -> &'static str {
+    if value { "true" } else { "false" }
+}
+
+impl Controller {
+    /// A standby reports only on itself, so that no app is counted twice.
+    pub fn metrics(&self) -> String {
+        let (mut page, is_leading) = (Exposition::default(), *self.leading.borrow());
+        page.family("skiff_build_info", Type::Gauge, "Skiff's version.")
+            .sample(&[("version", env!("CARGO_PKG_VERSION"))], 1.0);
+        page.family("skiff_leader", Type::Gauge, "Whether this replica does the work.").sample(&[], is_leading.into());
+        let git = self.sources.counters();
+        page.family("skiff_git_listings_total", Type::Counter, "Listings of a repository's refs.")
+            .sample(&[], git.listings as f64);
+        page.family("skiff_git_fetches_total", Type::Counter, "Fetches from a repository.")
+            .sample(&[], git.fetches as f64);
+        page.family("skiff_renders_total", Type::Counter, "Renders of a source.").sample(&[], git.renders as f64);
+        if is_leading {
+            let apps: Vec<_> =
+                self.apps.handles().into_iter().map(|it| (it.app(), it)).filter(|(app, _)| !app.is_skipped()).collect();
+            states(&mut page, &apps);
+            activity(&mut page, &apps);
+            self.chosen_details(&mut page, &apps);
+            self.cluster_metrics(&mut page);
+        }
+        page.into_text()
+    }
+
+    fn chosen_details(&self, page: &mut Exposition, apps: &Apps) {
+        let sanitize = |key: &String| format!("label_{}", key.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        let names: BTreeMap<String, &String> =
+            self.config.metric_labels.iter().map(|key| (sanitize(key), key)).collect();
+        page.family("argocd_app_labels", Type::Gauge, "The chosen labels of each app.");
+        for (app, _) in apps.iter().filter(|_| !names.is_empty()) {
+            let value =
+                |key: &String| app.metadata.labels.as_ref().and_then(|all| all.get(key)).map_or("", String::as_str);
+            page.sample(
+                &labels(app, &names.iter().map(|(name, key)| (name.as_str(), value(key))).collect::<Vec<_>>()),
+                1.0,
+            );
+        }
+        page.family("argocd_app_condition", Type::Gauge, "How many conditions of a chosen type an app has.");
+        for (app, _) in apps {
+            let chosen = |kind: &str| self.config.metric_conditions.iter().any(|it| it == kind);
+            for same in app.status.conditions.chunk_by(|a, b| a.kind == b.kind).filter(|it| chosen(it[0].kind.as_str()))
+            {
+                page.sample(&labels(app, &[("condition", same[0].kind.as_str())]), same.len() as f64);
+            }
+        }
+        let all = [("namespace", self.config.namespace.as_str()), ("dest_server", IN_CLUSTER_SERVER)];
+        page.family("argocd_app_reconcile", Type::Histogram, "Seconds that a pass over an app takes.")
+            .histogram(&all, &self.passes.lock());
+    }
+
+    fn cluster_metrics(&self, page: &mut Exposition) {
+        let (server, version) = (("server", IN_CLUSTER_SERVER), self.cluster_version.lock().clone());
+        let (version, kinds) = (("k8s_version", version.as_str()), self.cluster.watched_kinds());
+        page.family("argocd_cluster_info", Type::Gauge, "The cluster.")
+            .sample(&[server, version, ("name", IN_CLUSTER_NAME)], 1.0);
+        page.family("argocd_cluster_connection_status", Type::Gauge, "Whether the last request was answered.")
+            .sample(&[server, version], self.cluster.client.was_answered().into());
+        page.family("argocd_cluster_api_resources", Type::Gauge, "Kinds that are watched.")
+            .sample(&[server], kinds.len() as f64);
+        page.family("argocd_cluster_api_resource_objects", Type::Gauge, "Objects in the cache.")
+            .sample(&[server], kinds.iter().map(|kind| kind.objects as f64).sum());
+        page.family("argocd_cluster_cache_age_seconds", Type::Gauge, "Time since the oldest watch was opened.")
+            .sample(&[server], kinds.iter().map(|kind| kind.age.as_secs()).max().unwrap_or(0) as f64);
+        let mut events: BTreeMap<(&str, &str), u64> = BTreeMap::new();
+        kinds.iter().for_each(|it| *events.entry((&it.gvk.group, &it.gvk.kind)).or_default() += it.events);
+        page.family("argocd_cluster_events_total", Type::Counter, "Watch events.");
+        for ((group, kind), count) in events {
+            page.sample(&[server, ("group", group), ("kind", kind)], count as f64);
+        }
+    }
+}
+
+fn states(page: &mut Exposition, apps: &Apps) {
+    page.family("argocd_app_info", Type::Gauge, "Each app, and how it stands.");
+    for (app, _) in apps {
+        let repo = app
+            .spec
+            .all_sources()
+            .first()
+            .map(|it| repo_url::normalize(&repo_url::shown(&it.repo_url)))
+            .unwrap_or_default();
+        let operation = match (app.deleted_at(), &app.operation) {
+            (Some(_), _) => "delete",
+            (None, Some(_)) => "sync",
+            (None, None) => "",
+        };
+        let details = [
+            ("autosync_enabled", flag(app.spec.automated().is_some())),
+            ("repo", &repo),
+            ("dest_server", server(app)),
+            ("dest_namespace", &app.spec.destination.namespace),
+            ("sync_status", app.status.sync_status().unwrap_or_default().as_str()),
+            ("health_status", app.status.health.status.unwrap_or_default().as_str()),
+            ("operation", operation),
+        ];
+        page.sample(&labels(app, &details), 1.0);
+    }
+    page.family("argocd_app_orphaned_resources_count", Type::Untyped, "Objects of no app in the app's namespace.");
+    for (app, handle) in apps {
+        handle.counts.lock().orphans.inspect(|count| page.sample(&labels(app, &[]), *count as f64));
+    }
+}
+
+fn activity(page: &mut Exposition, apps: &Apps) {
+    page.family("argocd_app_sync_total", Type::Counter, "Finished syncs.");
+    for (app, handle) in apps {
+        for ((phase, dry_run), count) in &handle.counts.lock().syncs {
+            let details = [("dest_server", server(app)), ("phase", phase.as_str()), ("dry_run", flag(*dry_run))];
+            page.sample(&labels(app, &details), *count as f64);
+        }
+    }
+    page.family("argocd_app_sync_duration_seconds_total", Type::Counter, "Time spent in finished syncs.");
+    for (app, handle) in apps {
+        page.sample(&labels(app, &[("dest_server", server(app))]), handle.counts.lock().sync_seconds as f64);
+    }
+    page.family("argocd_app_k8s_request_total", Type::Counter, "Requests to the API server for each app.");
+    for (app, handle) in apps {
+        for (class, count) in handle.requests.counts() {
+            let code = class.code.to_string();
+            let details = [
+                ("server", server(app)),
+                ("response_code", &code),
+                ("verb", class.verb),
+                ("resource_kind", &class.resource),
+                ("resource_namespace", &class.namespace),
+                ("dry_run", flag(class.dry_run)),
+            ];
+            page.sample(&labels(app, &details), count as f64);
+        }
+    }
+}

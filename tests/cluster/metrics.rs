@@ -1,0 +1,73 @@
+//! Probes, metrics, and the ConfigMap that the chart writes.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use skiff_harness::manifests::{Manifest, config_map, project};
+
+use crate::support::{alone, deploy_automated};
+
+#[test]
+fn the_metrics_have_argo_cds_series_and_satisfy_promtool() {
+    let app = alone();
+    let flags =
+        ["--metrics-application-labels=example.com/team", "--metrics-application-conditions=ConfigurationWarning"];
+    app.controller.restart_with(&flags);
+    app.declare(&project(&app.name).spec(json!({"orphanedResources": {"warn": true}})));
+    let revision = app.commit(&[config_map("settings")]);
+    app.create_automated(json!({"project": app.name, "syncPolicy": {"syncOptions": ["Typo=true"]}}));
+    app.edit(json!({}).label("example.com/team", "home"));
+    app.wait_deployed(&revision);
+    app.refresh();
+
+    let name = format!("name=\"{}\"", app.name);
+    for (series, value) in [
+        (
+            &["argocd_app_info", "sync_status=\"Synced\"", "health_status=\"Healthy\"", "autosync_enabled=\"true\""][..],
+            1.0,
+        ),
+        (&["argocd_app_sync_total", "phase=\"Succeeded\"", "dry_run=\"false\""], 1.0),
+        (
+            &[
+                "argocd_app_k8s_request_total",
+                "verb=\"Patch\"",
+                "resource_kind=\"configmaps\"",
+                "response_code=\"201\"",
+            ],
+            1.0,
+        ),
+        (&["argocd_app_labels", "label_example_com_team=\"home\""], 1.0),
+        (&["argocd_app_condition", "condition=\"ConfigurationWarning\""], 1.0),
+        (&["argocd_app_orphaned_resources_count"], 0.0),
+    ] {
+        assert_eq!(app.controller.metric(&[series, &[&name]].concat()), Some(value), "{series:?}");
+    }
+    assert_eq!(app.controller.metric(&["argocd_cluster_connection_status", "k8s_version=\"v1."]), Some(1.0));
+    assert!(app.controller.metric(&["argocd_app_reconcile_count"]) > Some(0.0));
+    assert_eq!([app.controller.http_get("/healthz").0, app.controller.http_get("/readyz").0], [200, 200]);
+
+    let mut promtool = Command::new(skiff_harness::program("promtool"));
+    let mut check = promtool.args(["check", "metrics"]).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    check.stdin.take().unwrap().write_all(app.controller.http_get("/metrics").1.as_bytes()).unwrap();
+    let verdict = check.wait_with_output().unwrap();
+    assert!(verdict.status.success(), "{}", String::from_utf8_lossy(&verdict.stderr));
+
+    app.delete_app();
+    app.eventually("its series go", || app.controller.metric(&[&name]).is_none());
+}
+
+#[test]
+fn the_keys_of_skiff_cm_lie_over_those_of_argocd_cm() {
+    let app = alone();
+    let key = "resource.customizations.health.ConfigMap";
+    deploy_automated(&app, &[config_map("settings")]);
+    app.controller.configure(json!({key: "return {status = 'Degraded'}"}));
+    app.wait_health("Degraded");
+    app.declare(
+        &skiff_harness::manifests::object("v1", "ConfigMap", "skiff-cm").data(key, "return {status = 'Suspended'}"),
+    );
+    app.wait_health("Suspended");
+    app.api.delete("ConfigMap", &app.controller.namespace, "skiff-cm");
+    app.wait_health("Degraded");
+}
