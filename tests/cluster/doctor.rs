@@ -126,7 +126,7 @@ fn doctor_finds_a_stopped_controller_argo_cd_and_bad_settings_and_writes_nothing
     wait_for_leader(&s);
     s.controller.terminate();
     s.controller.configure(json!({"resource.exclusions": "oops", "timeout.reconciliation": "soon"}));
-    let rival = pod("argo-0").spec(json!({"serviceAccountName": "controller"}));
+    let rival = pod("argo-0").image("hold").spec(json!({"serviceAccountName": "controller"}));
     s.declare(&rival.label("app.kubernetes.io/name", "argocd-application-controller"));
     let earlier = s.controller.requests().len();
 
