@@ -72,6 +72,8 @@ impl<'a> Objects<'a> {
     pub async fn delete(&self, kind: &Kind, live: &Object, propagation: Propagation) -> Result<(), ApiError> {
         let key = live.key();
         let options = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
             "propagationPolicy": propagation,
             "preconditions": {"uid": live.uid(), "resourceVersion": live.resource_version()},
         });

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::Pass;
 use super::scope::{self, Scope};
-use crate::api::Application;
+use crate::api::{Application, SyncStatus};
 use crate::base::{fingerprint, repo_url};
 use crate::manifest::{Key, Object};
 use crate::source::{Freshness, Request};
@@ -15,7 +15,7 @@ use crate::sync::inventory::{Inventory, Role};
 
 /// What other apps on the same repository turned out to declare, by app. It overrides their status until that moves.
 #[derive(Default)]
-pub struct FreshClaims(HashMap<String, (u64, HashSet<Key>)>);
+pub struct FreshClaims(HashMap<String, (Vec<u64>, HashSet<Key>)>);
 
 fn standing(app: &Application) -> u64 {
     fingerprint(&app.status.sync.as_ref().map(|sync| (sync.status, sync.all_revisions())))
@@ -50,7 +50,7 @@ impl Pass<'_> {
         let mut claims = HashMap::new();
         for other in if keys.is_empty() { Vec::new() } else { self.neighbours() } {
             let claim = |key| (key, other.name().to_owned());
-            match self.memory.claims.0.get(other.name()).filter(|(then, _)| *then == standing(&other)) {
+            match self.memory.claims.0.get(other.name()).filter(|(valid, _)| valid.contains(&standing(&other))) {
                 Some((_, declared)) => {
                     claims.extend(declared.iter().filter(|it| keys.contains(it)).cloned().map(claim))
                 }
@@ -96,6 +96,7 @@ impl Pass<'_> {
             let request =
                 Request::of(other, other.instance(&self.controller.config.namespace), &scope.settings, freshness);
             let in_status: HashSet<Key> = listed(other, &keys).collect();
+            let mut valid = vec![standing(other)];
             let declared: HashSet<Key> = match self.controller.sources.render(&request).await {
                 Ok(rendered) => {
                     let names: HashSet<&str> = rendered.objects.iter().map(|it| it.key().name()).collect();
@@ -105,13 +106,14 @@ impl Pass<'_> {
                     keys.iter().copied().filter(|key| is_declared(key)).cloned().collect()
                 }
                 // It cannot say, so whatever is in its namespace may be its own by now.
-                Err(_) => {
+                Err(error) => {
+                    valid.push(fingerprint(&Some((SyncStatus::Unknown, error.revisions.as_slice()))));
                     let nearby = keys.iter().copied().filter(|key| key.namespace() == other.spec.destination.namespace);
                     nearby.cloned().chain(in_status.iter().cloned()).collect()
                 }
             };
             if let Some(handle) = self.controller.apps.handle(other.name()).filter(|_| declared != in_status) {
-                fresh.insert(other.name().to_owned(), (standing(other), declared));
+                fresh.insert(other.name().to_owned(), (valid, declared));
                 handle.is_behind.store(true, Ordering::Relaxed);
                 handle.wake.notify_one();
             }
