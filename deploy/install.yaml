@@ -7,9 +7,34 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
 ---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: skiff
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: skiff
+    app.kubernetes.io/instance: "skiff"
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: skiff-cm
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: skiff
+    app.kubernetes.io/instance: "skiff"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: argocd
+  annotations:
+    helm.sh/resource-policy: keep
+---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    helm.sh/resource-policy: keep
   labels:
     app.kubernetes.io/name: applications.argoproj.io
     app.kubernetes.io/part-of: argocd
@@ -52,7 +77,8 @@ spec:
           metadata:
             type: object
           operation:
-            description: A request for a sync. The controller removes it when the sync ends.
+            description: A request for a sync. The controller removes it when the
+              sync ends.
             properties:
               info:
                 description: Notes about the request.
@@ -83,7 +109,8 @@ spec:
                     description: Retry k waits duration × factor^(k-1), at most maxDuration.
                     properties:
                       duration:
-                        description: Seconds, or a duration such as `1m30s`. The default is 5s.
+                        description: Seconds, or a duration such as `1m30s`. The default
+                          is 5s.
                         type: string
                       factor:
                         description: The default is 2.
@@ -154,7 +181,8 @@ spec:
                         description: Plain manifests.
                         properties:
                           exclude:
-                            description: A glob of the files to leave out. It wins over include.
+                            description: A glob of the files to leave out. It wins
+                              over include.
                             type: string
                           include:
                             description: A glob of the files to read.
@@ -167,7 +195,8 @@ spec:
                                 items:
                                   properties:
                                     code:
-                                      description: The value is Jsonnet code and not a string.
+                                      description: The value is Jsonnet code and not
+                                        a string.
                                       type: boolean
                                     name:
                                       type: string
@@ -179,7 +208,8 @@ spec:
                                   type: object
                                 type: array
                               libs:
-                                description: Folders to import from, relative to the repository's root.
+                                description: Folders to import from, relative to the
+                                  repository's root.
                                 items:
                                   type: string
                                 type: array
@@ -188,7 +218,8 @@ spec:
                                 items:
                                   properties:
                                     code:
-                                      description: The value is Jsonnet code and not a string.
+                                      description: The value is Jsonnet code and not
+                                        a string.
                                       type: boolean
                                     name:
                                       type: string
@@ -235,7 +266,8 @@ spec:
                             items:
                               properties:
                                 forceString:
-                                  description: Never read the value as a number or boolean.
+                                  description: Never read the value as a number or
+                                    boolean.
                                   type: boolean
                                 name:
                                   type: string
@@ -244,7 +276,8 @@ spec:
                               type: object
                             type: array
                           passCredentials:
-                            description: Send the repository's credentials to other hosts that it names.
+                            description: Send the repository's credentials to other
+                              hosts that it names.
                             type: boolean
                           releaseName:
                             description: Defaults to the Application's name.
@@ -272,10 +305,12 @@ spec:
                             type: string
                         type: object
                       kustomize:
-                        description: Edits made to the kustomization before it is built.
+                        description: Edits made to the kustomization before it is
+                          built.
                         properties:
                           apiVersions:
-                            description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                            description: For charts that Kustomize renders. Defaults
+                              to the cluster's APIs.
                             items:
                               type: string
                             type: array
@@ -306,7 +341,8 @@ spec:
                               type: string
                             type: array
                           kubeVersion:
-                            description: For charts that Kustomize renders. Defaults to the cluster's version.
+                            description: For charts that Kustomize renders. Defaults
+                              to the cluster's version.
                             type: string
                           labelIncludeTemplates:
                             type: boolean
@@ -353,10 +389,12 @@ spec:
                             items:
                               properties:
                                 count:
-                                  description: >-
-                                    IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                    YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                    This allows you to have, for example, a JSON field that can accept a name or number.
+                                  description: IntOrString is a type that can hold
+                                    an int32 or a string.  When used in JSON or YAML
+                                    marshalling and unmarshalling, it produces or
+                                    consumes the inner type.  This allows you to have,
+                                    for example, a JSON field that can accept a name
+                                    or number.
                                   x-kubernetes-int-or-string: true
                                 name:
                                   type: string
@@ -421,14 +459,16 @@ spec:
                         description: Only tags that start with this count as versions.
                         type: string
                       targetRevision:
-                        description: A branch, tag, commit or version range. Empty means HEAD.
+                        description: A branch, tag, commit or version range. Empty
+                          means HEAD.
                         type: string
                     required:
                     - repoURL
                     type: object
                   sources:
                     items:
-                      description: A folder in Git, a chart or an OCI image, and how to render it.
+                      description: A folder in Git, a chart or an OCI image, and how
+                        to render it.
                       properties:
                         chart:
                           description: The chart's name, if repoURL is a chart repository.
@@ -437,7 +477,8 @@ spec:
                           description: Plain manifests.
                           properties:
                             exclude:
-                              description: A glob of the files to leave out. It wins over include.
+                              description: A glob of the files to leave out. It wins
+                                over include.
                               type: string
                             include:
                               description: A glob of the files to read.
@@ -450,7 +491,8 @@ spec:
                                   items:
                                     properties:
                                       code:
-                                        description: The value is Jsonnet code and not a string.
+                                        description: The value is Jsonnet code and
+                                          not a string.
                                         type: boolean
                                       name:
                                         type: string
@@ -462,7 +504,8 @@ spec:
                                     type: object
                                   type: array
                                 libs:
-                                  description: Folders to import from, relative to the repository's root.
+                                  description: Folders to import from, relative to
+                                    the repository's root.
                                   items:
                                     type: string
                                   type: array
@@ -471,7 +514,8 @@ spec:
                                   items:
                                     properties:
                                       code:
-                                        description: The value is Jsonnet code and not a string.
+                                        description: The value is Jsonnet code and
+                                          not a string.
                                         type: boolean
                                       name:
                                         type: string
@@ -518,7 +562,8 @@ spec:
                               items:
                                 properties:
                                   forceString:
-                                    description: Never read the value as a number or boolean.
+                                    description: Never read the value as a number
+                                      or boolean.
                                     type: boolean
                                   name:
                                     type: string
@@ -527,7 +572,8 @@ spec:
                                 type: object
                               type: array
                             passCredentials:
-                              description: Send the repository's credentials to other hosts that it names.
+                              description: Send the repository's credentials to other
+                                hosts that it names.
                               type: boolean
                             releaseName:
                               description: Defaults to the Application's name.
@@ -555,10 +601,12 @@ spec:
                               type: string
                           type: object
                         kustomize:
-                          description: Edits made to the kustomization before it is built.
+                          description: Edits made to the kustomization before it is
+                            built.
                           properties:
                             apiVersions:
-                              description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                              description: For charts that Kustomize renders. Defaults
+                                to the cluster's APIs.
                               items:
                                 type: string
                               type: array
@@ -589,7 +637,8 @@ spec:
                                 type: string
                               type: array
                             kubeVersion:
-                              description: For charts that Kustomize renders. Defaults to the cluster's version.
+                              description: For charts that Kustomize renders. Defaults
+                                to the cluster's version.
                               type: string
                             labelIncludeTemplates:
                               type: boolean
@@ -613,7 +662,8 @@ spec:
                                   path:
                                     type: string
                                   target:
-                                    description: The objects that a patch applies to.
+                                    description: The objects that a patch applies
+                                      to.
                                     properties:
                                       annotationSelector:
                                         type: string
@@ -636,10 +686,12 @@ spec:
                               items:
                                 properties:
                                   count:
-                                    description: >-
-                                      IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                      YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                      This allows you to have, for example, a JSON field that can accept a name or number.
+                                    description: IntOrString is a type that can hold
+                                      an int32 or a string.  When used in JSON or
+                                      YAML marshalling and unmarshalling, it produces
+                                      or consumes the inner type.  This allows you
+                                      to have, for example, a JSON field that can
+                                      accept a name or number.
                                     x-kubernetes-int-or-string: true
                                   name:
                                     type: string
@@ -695,7 +747,8 @@ spec:
                               type: array
                           type: object
                         ref:
-                          description: Lets other sources read this one's files as `$name/path`.
+                          description: Lets other sources read this one's files as
+                            `$name/path`.
                           type: string
                         repoURL:
                           description: The Git repository, chart repository or registry.
@@ -704,14 +757,16 @@ spec:
                           description: Only tags that start with this count as versions.
                           type: string
                         targetRevision:
-                          description: A branch, tag, commit or version range. Empty means HEAD.
+                          description: A branch, tag, commit or version range. Empty
+                            means HEAD.
                           type: string
                       required:
                       - repoURL
                       type: object
                     type: array
                   syncOptions:
-                    description: The spec's options count only if they are copied here.
+                    description: The spec's options count only if they are copied
+                      here.
                     items:
                       type: string
                     type: array
@@ -721,13 +776,15 @@ spec:
                       apply:
                         properties:
                           force:
-                            description: Delete and recreate an object that cannot be changed in place.
+                            description: Delete and recreate an object that cannot
+                              be changed in place.
                             type: boolean
                         type: object
                       hook:
                         properties:
                           force:
-                            description: Delete and recreate an object that cannot be changed in place.
+                            description: Delete and recreate an object that cannot
+                              be changed in place.
                             type: boolean
                         type: object
                     type: object
@@ -737,7 +794,8 @@ spec:
             description: What to deploy, where to, and when.
             properties:
               destination:
-                description: A cluster, by server or by name, and the namespace for objects that name none.
+                description: A cluster, by server or by name, and the namespace for
+                  objects that name none.
                 properties:
                   name:
                     type: string
@@ -793,14 +851,17 @@ spec:
                   type: object
                 type: array
               project:
-                description: The AppProject that says what this app may do. Empty means default.
+                description: The AppProject that says what this app may do. Empty
+                  means default.
                 type: string
               revisionHistoryLimit:
-                description: How many deployments status.history keeps. The default is 10.
+                description: How many deployments status.history keeps. The default
+                  is 10.
                 format: int64
                 type: integer
               source:
-                description: A folder in Git, a chart or an OCI image, and how to render it.
+                description: A folder in Git, a chart or an OCI image, and how to
+                  render it.
                 properties:
                   chart:
                     description: The chart's name, if repoURL is a chart repository.
@@ -809,7 +870,8 @@ spec:
                     description: Plain manifests.
                     properties:
                       exclude:
-                        description: A glob of the files to leave out. It wins over include.
+                        description: A glob of the files to leave out. It wins over
+                          include.
                         type: string
                       include:
                         description: A glob of the files to read.
@@ -822,7 +884,8 @@ spec:
                             items:
                               properties:
                                 code:
-                                  description: The value is Jsonnet code and not a string.
+                                  description: The value is Jsonnet code and not a
+                                    string.
                                   type: boolean
                                 name:
                                   type: string
@@ -834,7 +897,8 @@ spec:
                               type: object
                             type: array
                           libs:
-                            description: Folders to import from, relative to the repository's root.
+                            description: Folders to import from, relative to the repository's
+                              root.
                             items:
                               type: string
                             type: array
@@ -843,7 +907,8 @@ spec:
                             items:
                               properties:
                                 code:
-                                  description: The value is Jsonnet code and not a string.
+                                  description: The value is Jsonnet code and not a
+                                    string.
                                   type: boolean
                                 name:
                                   type: string
@@ -899,7 +964,8 @@ spec:
                           type: object
                         type: array
                       passCredentials:
-                        description: Send the repository's credentials to other hosts that it names.
+                        description: Send the repository's credentials to other hosts
+                          that it names.
                         type: boolean
                       releaseName:
                         description: Defaults to the Application's name.
@@ -930,7 +996,8 @@ spec:
                     description: Edits made to the kustomization before it is built.
                     properties:
                       apiVersions:
-                        description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                        description: For charts that Kustomize renders. Defaults to
+                          the cluster's APIs.
                         items:
                           type: string
                         type: array
@@ -961,7 +1028,8 @@ spec:
                           type: string
                         type: array
                       kubeVersion:
-                        description: For charts that Kustomize renders. Defaults to the cluster's version.
+                        description: For charts that Kustomize renders. Defaults to
+                          the cluster's version.
                         type: string
                       labelIncludeTemplates:
                         type: boolean
@@ -1008,10 +1076,11 @@ spec:
                         items:
                           properties:
                             count:
-                              description: >-
-                                IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                This allows you to have, for example, a JSON field that can accept a name or number.
+                              description: IntOrString is a type that can hold an
+                                int32 or a string.  When used in JSON or YAML marshalling
+                                and unmarshalling, it produces or consumes the inner
+                                type.  This allows you to have, for example, a JSON
+                                field that can accept a name or number.
                               x-kubernetes-int-or-string: true
                             name:
                               type: string
@@ -1076,13 +1145,15 @@ spec:
                     description: Only tags that start with this count as versions.
                     type: string
                   targetRevision:
-                    description: A branch, tag, commit or version range. Empty means HEAD.
+                    description: A branch, tag, commit or version range. Empty means
+                      HEAD.
                     type: string
                 required:
                 - repoURL
                 type: object
               sourceHydrator:
-                description: Argo CD's rendering into a branch. Skiff stores it and does not act on it.
+                description: Argo CD's rendering into a branch. Skiff stores it and
+                  does not act on it.
                 properties:
                   drySource:
                     properties:
@@ -1090,7 +1161,8 @@ spec:
                         description: Plain manifests.
                         properties:
                           exclude:
-                            description: A glob of the files to leave out. It wins over include.
+                            description: A glob of the files to leave out. It wins
+                              over include.
                             type: string
                           include:
                             description: A glob of the files to read.
@@ -1103,7 +1175,8 @@ spec:
                                 items:
                                   properties:
                                     code:
-                                      description: The value is Jsonnet code and not a string.
+                                      description: The value is Jsonnet code and not
+                                        a string.
                                       type: boolean
                                     name:
                                       type: string
@@ -1115,7 +1188,8 @@ spec:
                                   type: object
                                 type: array
                               libs:
-                                description: Folders to import from, relative to the repository's root.
+                                description: Folders to import from, relative to the
+                                  repository's root.
                                 items:
                                   type: string
                                 type: array
@@ -1124,7 +1198,8 @@ spec:
                                 items:
                                   properties:
                                     code:
-                                      description: The value is Jsonnet code and not a string.
+                                      description: The value is Jsonnet code and not
+                                        a string.
                                       type: boolean
                                     name:
                                       type: string
@@ -1171,7 +1246,8 @@ spec:
                             items:
                               properties:
                                 forceString:
-                                  description: Never read the value as a number or boolean.
+                                  description: Never read the value as a number or
+                                    boolean.
                                   type: boolean
                                 name:
                                   type: string
@@ -1180,7 +1256,8 @@ spec:
                               type: object
                             type: array
                           passCredentials:
-                            description: Send the repository's credentials to other hosts that it names.
+                            description: Send the repository's credentials to other
+                              hosts that it names.
                             type: boolean
                           releaseName:
                             description: Defaults to the Application's name.
@@ -1208,10 +1285,12 @@ spec:
                             type: string
                         type: object
                       kustomize:
-                        description: Edits made to the kustomization before it is built.
+                        description: Edits made to the kustomization before it is
+                          built.
                         properties:
                           apiVersions:
-                            description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                            description: For charts that Kustomize renders. Defaults
+                              to the cluster's APIs.
                             items:
                               type: string
                             type: array
@@ -1242,7 +1321,8 @@ spec:
                               type: string
                             type: array
                           kubeVersion:
-                            description: For charts that Kustomize renders. Defaults to the cluster's version.
+                            description: For charts that Kustomize renders. Defaults
+                              to the cluster's version.
                             type: string
                           labelIncludeTemplates:
                             type: boolean
@@ -1289,10 +1369,12 @@ spec:
                             items:
                               properties:
                                 count:
-                                  description: >-
-                                    IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                    YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                    This allows you to have, for example, a JSON field that can accept a name or number.
+                                  description: IntOrString is a type that can hold
+                                    an int32 or a string.  When used in JSON or YAML
+                                    marshalling and unmarshalling, it produces or
+                                    consumes the inner type.  This allows you to have,
+                                    for example, a JSON field that can accept a name
+                                    or number.
                                   x-kubernetes-int-or-string: true
                                 name:
                                   type: string
@@ -1376,9 +1458,11 @@ spec:
                 - syncSource
                 type: object
               sources:
-                description: Several sources, whose manifests are joined. It replaces source.
+                description: Several sources, whose manifests are joined. It replaces
+                  source.
                 items:
-                  description: A folder in Git, a chart or an OCI image, and how to render it.
+                  description: A folder in Git, a chart or an OCI image, and how to
+                    render it.
                   properties:
                     chart:
                       description: The chart's name, if repoURL is a chart repository.
@@ -1387,7 +1471,8 @@ spec:
                       description: Plain manifests.
                       properties:
                         exclude:
-                          description: A glob of the files to leave out. It wins over include.
+                          description: A glob of the files to leave out. It wins over
+                            include.
                           type: string
                         include:
                           description: A glob of the files to read.
@@ -1400,7 +1485,8 @@ spec:
                               items:
                                 properties:
                                   code:
-                                    description: The value is Jsonnet code and not a string.
+                                    description: The value is Jsonnet code and not
+                                      a string.
                                     type: boolean
                                   name:
                                     type: string
@@ -1412,7 +1498,8 @@ spec:
                                 type: object
                               type: array
                             libs:
-                              description: Folders to import from, relative to the repository's root.
+                              description: Folders to import from, relative to the
+                                repository's root.
                               items:
                                 type: string
                               type: array
@@ -1421,7 +1508,8 @@ spec:
                               items:
                                 properties:
                                   code:
-                                    description: The value is Jsonnet code and not a string.
+                                    description: The value is Jsonnet code and not
+                                      a string.
                                     type: boolean
                                   name:
                                     type: string
@@ -1477,7 +1565,8 @@ spec:
                             type: object
                           type: array
                         passCredentials:
-                          description: Send the repository's credentials to other hosts that it names.
+                          description: Send the repository's credentials to other
+                            hosts that it names.
                           type: boolean
                         releaseName:
                           description: Defaults to the Application's name.
@@ -1508,7 +1597,8 @@ spec:
                       description: Edits made to the kustomization before it is built.
                       properties:
                         apiVersions:
-                          description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                          description: For charts that Kustomize renders. Defaults
+                            to the cluster's APIs.
                           items:
                             type: string
                           type: array
@@ -1539,7 +1629,8 @@ spec:
                             type: string
                           type: array
                         kubeVersion:
-                          description: For charts that Kustomize renders. Defaults to the cluster's version.
+                          description: For charts that Kustomize renders. Defaults
+                            to the cluster's version.
                           type: string
                         labelIncludeTemplates:
                           type: boolean
@@ -1586,10 +1677,11 @@ spec:
                           items:
                             properties:
                               count:
-                                description: >-
-                                  IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                  YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                  This allows you to have, for example, a JSON field that can accept a name or number.
+                                description: IntOrString is a type that can hold an
+                                  int32 or a string.  When used in JSON or YAML marshalling
+                                  and unmarshalling, it produces or consumes the inner
+                                  type.  This allows you to have, for example, a JSON
+                                  field that can accept a name or number.
                                 x-kubernetes-int-or-string: true
                               name:
                                 type: string
@@ -1654,7 +1746,8 @@ spec:
                       description: Only tags that start with this count as versions.
                       type: string
                     targetRevision:
-                      description: A branch, tag, commit or version range. Empty means HEAD.
+                      description: A branch, tag, commit or version range. Empty means
+                        HEAD.
                       type: string
                   required:
                   - repoURL
@@ -1680,7 +1773,8 @@ spec:
                         type: boolean
                     type: object
                   managedNamespaceMetadata:
-                    description: Labels and annotations for the namespace that `CreateNamespace=true` makes.
+                    description: Labels and annotations for the namespace that `CreateNamespace=true`
+                      makes.
                     properties:
                       annotations:
                         additionalProperties:
@@ -1695,10 +1789,12 @@ spec:
                     description: How a failed sync is tried again.
                     properties:
                       backoff:
-                        description: Retry k waits duration × factor^(k-1), at most maxDuration.
+                        description: Retry k waits duration × factor^(k-1), at most
+                          maxDuration.
                         properties:
                           duration:
-                            description: Seconds, or a duration such as `1m30s`. The default is 5s.
+                            description: Seconds, or a duration such as `1m30s`. The
+                              default is 5s.
                             type: string
                           factor:
                             description: The default is 2.
@@ -1756,7 +1852,8 @@ spec:
                   message:
                     type: string
                   status:
-                    description: Healthy, Suspended, Progressing, Missing, Degraded or Unknown.
+                    description: Healthy, Suspended, Progressing, Missing, Degraded
+                      or Unknown.
                     type: string
                 type: object
               history:
@@ -1788,7 +1885,8 @@ spec:
                         type: string
                       type: array
                     source:
-                      description: A folder in Git, a chart or an OCI image, and how to render it.
+                      description: A folder in Git, a chart or an OCI image, and how
+                        to render it.
                       properties:
                         chart:
                           description: The chart's name, if repoURL is a chart repository.
@@ -1797,7 +1895,8 @@ spec:
                           description: Plain manifests.
                           properties:
                             exclude:
-                              description: A glob of the files to leave out. It wins over include.
+                              description: A glob of the files to leave out. It wins
+                                over include.
                               type: string
                             include:
                               description: A glob of the files to read.
@@ -1810,7 +1909,8 @@ spec:
                                   items:
                                     properties:
                                       code:
-                                        description: The value is Jsonnet code and not a string.
+                                        description: The value is Jsonnet code and
+                                          not a string.
                                         type: boolean
                                       name:
                                         type: string
@@ -1822,7 +1922,8 @@ spec:
                                     type: object
                                   type: array
                                 libs:
-                                  description: Folders to import from, relative to the repository's root.
+                                  description: Folders to import from, relative to
+                                    the repository's root.
                                   items:
                                     type: string
                                   type: array
@@ -1831,7 +1932,8 @@ spec:
                                   items:
                                     properties:
                                       code:
-                                        description: The value is Jsonnet code and not a string.
+                                        description: The value is Jsonnet code and
+                                          not a string.
                                         type: boolean
                                       name:
                                         type: string
@@ -1878,7 +1980,8 @@ spec:
                               items:
                                 properties:
                                   forceString:
-                                    description: Never read the value as a number or boolean.
+                                    description: Never read the value as a number
+                                      or boolean.
                                     type: boolean
                                   name:
                                     type: string
@@ -1887,7 +1990,8 @@ spec:
                                 type: object
                               type: array
                             passCredentials:
-                              description: Send the repository's credentials to other hosts that it names.
+                              description: Send the repository's credentials to other
+                                hosts that it names.
                               type: boolean
                             releaseName:
                               description: Defaults to the Application's name.
@@ -1915,10 +2019,12 @@ spec:
                               type: string
                           type: object
                         kustomize:
-                          description: Edits made to the kustomization before it is built.
+                          description: Edits made to the kustomization before it is
+                            built.
                           properties:
                             apiVersions:
-                              description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                              description: For charts that Kustomize renders. Defaults
+                                to the cluster's APIs.
                               items:
                                 type: string
                               type: array
@@ -1949,7 +2055,8 @@ spec:
                                 type: string
                               type: array
                             kubeVersion:
-                              description: For charts that Kustomize renders. Defaults to the cluster's version.
+                              description: For charts that Kustomize renders. Defaults
+                                to the cluster's version.
                               type: string
                             labelIncludeTemplates:
                               type: boolean
@@ -1973,7 +2080,8 @@ spec:
                                   path:
                                     type: string
                                   target:
-                                    description: The objects that a patch applies to.
+                                    description: The objects that a patch applies
+                                      to.
                                     properties:
                                       annotationSelector:
                                         type: string
@@ -1996,10 +2104,12 @@ spec:
                               items:
                                 properties:
                                   count:
-                                    description: >-
-                                      IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                      YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                      This allows you to have, for example, a JSON field that can accept a name or number.
+                                    description: IntOrString is a type that can hold
+                                      an int32 or a string.  When used in JSON or
+                                      YAML marshalling and unmarshalling, it produces
+                                      or consumes the inner type.  This allows you
+                                      to have, for example, a JSON field that can
+                                      accept a name or number.
                                     x-kubernetes-int-or-string: true
                                   name:
                                     type: string
@@ -2055,7 +2165,8 @@ spec:
                               type: array
                           type: object
                         ref:
-                          description: Lets other sources read this one's files as `$name/path`.
+                          description: Lets other sources read this one's files as
+                            `$name/path`.
                           type: string
                         repoURL:
                           description: The Git repository, chart repository or registry.
@@ -2064,14 +2175,16 @@ spec:
                           description: Only tags that start with this count as versions.
                           type: string
                         targetRevision:
-                          description: A branch, tag, commit or version range. Empty means HEAD.
+                          description: A branch, tag, commit or version range. Empty
+                            means HEAD.
                           type: string
                       required:
                       - repoURL
                       type: object
                     sources:
                       items:
-                        description: A folder in Git, a chart or an OCI image, and how to render it.
+                        description: A folder in Git, a chart or an OCI image, and
+                          how to render it.
                         properties:
                           chart:
                             description: The chart's name, if repoURL is a chart repository.
@@ -2080,7 +2193,8 @@ spec:
                             description: Plain manifests.
                             properties:
                               exclude:
-                                description: A glob of the files to leave out. It wins over include.
+                                description: A glob of the files to leave out. It
+                                  wins over include.
                                 type: string
                               include:
                                 description: A glob of the files to read.
@@ -2093,7 +2207,8 @@ spec:
                                     items:
                                       properties:
                                         code:
-                                          description: The value is Jsonnet code and not a string.
+                                          description: The value is Jsonnet code and
+                                            not a string.
                                           type: boolean
                                         name:
                                           type: string
@@ -2105,7 +2220,8 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to import from, relative to the repository's root.
+                                    description: Folders to import from, relative
+                                      to the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -2114,7 +2230,8 @@ spec:
                                     items:
                                       properties:
                                         code:
-                                          description: The value is Jsonnet code and not a string.
+                                          description: The value is Jsonnet code and
+                                            not a string.
                                           type: boolean
                                         name:
                                           type: string
@@ -2161,7 +2278,8 @@ spec:
                                 items:
                                   properties:
                                     forceString:
-                                      description: Never read the value as a number or boolean.
+                                      description: Never read the value as a number
+                                        or boolean.
                                       type: boolean
                                     name:
                                       type: string
@@ -2170,7 +2288,8 @@ spec:
                                   type: object
                                 type: array
                               passCredentials:
-                                description: Send the repository's credentials to other hosts that it names.
+                                description: Send the repository's credentials to
+                                  other hosts that it names.
                                 type: boolean
                               releaseName:
                                 description: Defaults to the Application's name.
@@ -2198,10 +2317,12 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Edits made to the kustomization before it is built.
+                            description: Edits made to the kustomization before it
+                              is built.
                             properties:
                               apiVersions:
-                                description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                description: For charts that Kustomize renders. Defaults
+                                  to the cluster's APIs.
                                 items:
                                   type: string
                                 type: array
@@ -2232,7 +2353,8 @@ spec:
                                   type: string
                                 type: array
                               kubeVersion:
-                                description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                description: For charts that Kustomize renders. Defaults
+                                  to the cluster's version.
                                 type: string
                               labelIncludeTemplates:
                                 type: boolean
@@ -2256,7 +2378,8 @@ spec:
                                     path:
                                       type: string
                                     target:
-                                      description: The objects that a patch applies to.
+                                      description: The objects that a patch applies
+                                        to.
                                       properties:
                                         annotationSelector:
                                           type: string
@@ -2279,10 +2402,12 @@ spec:
                                 items:
                                   properties:
                                     count:
-                                      description: >-
-                                        IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                        YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                        This allows you to have, for example, a JSON field that can accept a name or number.
+                                      description: IntOrString is a type that can
+                                        hold an int32 or a string.  When used in JSON
+                                        or YAML marshalling and unmarshalling, it
+                                        produces or consumes the inner type.  This
+                                        allows you to have, for example, a JSON field
+                                        that can accept a name or number.
                                       x-kubernetes-int-or-string: true
                                     name:
                                       type: string
@@ -2338,7 +2463,8 @@ spec:
                                 type: array
                             type: object
                           ref:
-                            description: Lets other sources read this one's files as `$name/path`.
+                            description: Lets other sources read this one's files
+                              as `$name/path`.
                             type: string
                           repoURL:
                             description: The Git repository, chart repository or registry.
@@ -2347,7 +2473,8 @@ spec:
                             description: Only tags that start with this count as versions.
                             type: string
                           targetRevision:
-                            description: A branch, tag, commit or version range. Empty means HEAD.
+                            description: A branch, tag, commit or version range. Empty
+                              means HEAD.
                             type: string
                         required:
                         - repoURL
@@ -2363,16 +2490,19 @@ spec:
                 format: date-time
                 type: string
               operationState:
-                description: The running or last operation. Set phase to Terminating to stop it.
+                description: The running or last operation. Set phase to Terminating
+                  to stop it.
                 properties:
                   finishedAt:
-                    description: While the phase is Running, this is when the last attempt failed.
+                    description: While the phase is Running, this is when the last
+                      attempt failed.
                     format: date-time
                     type: string
                   message:
                     type: string
                   operation:
-                    description: A request for a sync. The controller removes it when the sync ends.
+                    description: A request for a sync. The controller removes it when
+                      the sync ends.
                     properties:
                       info:
                         description: Notes about the request.
@@ -2400,10 +2530,12 @@ spec:
                         description: How a failed sync is tried again.
                         properties:
                           backoff:
-                            description: Retry k waits duration × factor^(k-1), at most maxDuration.
+                            description: Retry k waits duration × factor^(k-1), at
+                              most maxDuration.
                             properties:
                               duration:
-                                description: Seconds, or a duration such as `1m30s`. The default is 5s.
+                                description: Seconds, or a duration such as `1m30s`.
+                                  The default is 5s.
                                 type: string
                               factor:
                                 description: The default is 2.
@@ -2468,13 +2600,15 @@ spec:
                             description: Defaults to the spec's.
                             properties:
                               chart:
-                                description: The chart's name, if repoURL is a chart repository.
+                                description: The chart's name, if repoURL is a chart
+                                  repository.
                                 type: string
                               directory:
                                 description: Plain manifests.
                                 properties:
                                   exclude:
-                                    description: A glob of the files to leave out. It wins over include.
+                                    description: A glob of the files to leave out.
+                                      It wins over include.
                                     type: string
                                   include:
                                     description: A glob of the files to read.
@@ -2487,7 +2621,8 @@ spec:
                                         items:
                                           properties:
                                             code:
-                                              description: The value is Jsonnet code and not a string.
+                                              description: The value is Jsonnet code
+                                                and not a string.
                                               type: boolean
                                             name:
                                               type: string
@@ -2499,7 +2634,8 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to import from, relative to the repository's root.
+                                        description: Folders to import from, relative
+                                          to the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -2508,7 +2644,8 @@ spec:
                                         items:
                                           properties:
                                             code:
-                                              description: The value is Jsonnet code and not a string.
+                                              description: The value is Jsonnet code
+                                                and not a string.
                                               type: boolean
                                             name:
                                               type: string
@@ -2533,7 +2670,8 @@ spec:
                                       type: string
                                     type: array
                                   fileParameters:
-                                    description: Single values that are read from files.
+                                    description: Single values that are read from
+                                      files.
                                     items:
                                       properties:
                                         name:
@@ -2551,11 +2689,13 @@ spec:
                                     description: Defaults to the destination's namespace.
                                     type: string
                                   parameters:
-                                    description: Single values, which win over all others.
+                                    description: Single values, which win over all
+                                      others.
                                     items:
                                       properties:
                                         forceString:
-                                          description: Never read the value as a number or boolean.
+                                          description: Never read the value as a number
+                                            or boolean.
                                           type: boolean
                                         name:
                                           type: string
@@ -2564,7 +2704,8 @@ spec:
                                       type: object
                                     type: array
                                   passCredentials:
-                                    description: Send the repository's credentials to other hosts that it names.
+                                    description: Send the repository's credentials
+                                      to other hosts that it names.
                                     type: boolean
                                   releaseName:
                                     description: Defaults to the Application's name.
@@ -2592,10 +2733,12 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Edits made to the kustomization before it is built.
+                                description: Edits made to the kustomization before
+                                  it is built.
                                 properties:
                                   apiVersions:
-                                    description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                    description: For charts that Kustomize renders.
+                                      Defaults to the cluster's APIs.
                                     items:
                                       type: string
                                     type: array
@@ -2626,7 +2769,8 @@ spec:
                                       type: string
                                     type: array
                                   kubeVersion:
-                                    description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                    description: For charts that Kustomize renders.
+                                      Defaults to the cluster's version.
                                     type: string
                                   labelIncludeTemplates:
                                     type: boolean
@@ -2650,7 +2794,8 @@ spec:
                                         path:
                                           type: string
                                         target:
-                                          description: The objects that a patch applies to.
+                                          description: The objects that a patch applies
+                                            to.
                                           properties:
                                             annotationSelector:
                                               type: string
@@ -2673,10 +2818,12 @@ spec:
                                     items:
                                       properties:
                                         count:
-                                          description: >-
-                                            IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                            YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                            This allows you to have, for example, a JSON field that can accept a name or number.
+                                          description: IntOrString is a type that
+                                            can hold an int32 or a string.  When used
+                                            in JSON or YAML marshalling and unmarshalling,
+                                            it produces or consumes the inner type.  This
+                                            allows you to have, for example, a JSON
+                                            field that can accept a name or number.
                                           x-kubernetes-int-or-string: true
                                         name:
                                           type: string
@@ -2686,7 +2833,8 @@ spec:
                                       type: object
                                     type: array
                                   version:
-                                    description: A Kustomize version that argocd-cm registers.
+                                    description: A Kustomize version that argocd-cm
+                                      registers.
                                     type: string
                                 type: object
                               name:
@@ -2732,32 +2880,39 @@ spec:
                                     type: array
                                 type: object
                               ref:
-                                description: Lets other sources read this one's files as `$name/path`.
+                                description: Lets other sources read this one's files
+                                  as `$name/path`.
                                 type: string
                               repoURL:
-                                description: The Git repository, chart repository or registry.
+                                description: The Git repository, chart repository
+                                  or registry.
                                 type: string
                               tagPrefix:
-                                description: Only tags that start with this count as versions.
+                                description: Only tags that start with this count
+                                  as versions.
                                 type: string
                               targetRevision:
-                                description: A branch, tag, commit or version range. Empty means HEAD.
+                                description: A branch, tag, commit or version range.
+                                  Empty means HEAD.
                                 type: string
                             required:
                             - repoURL
                             type: object
                           sources:
                             items:
-                              description: A folder in Git, a chart or an OCI image, and how to render it.
+                              description: A folder in Git, a chart or an OCI image,
+                                and how to render it.
                               properties:
                                 chart:
-                                  description: The chart's name, if repoURL is a chart repository.
+                                  description: The chart's name, if repoURL is a chart
+                                    repository.
                                   type: string
                                 directory:
                                   description: Plain manifests.
                                   properties:
                                     exclude:
-                                      description: A glob of the files to leave out. It wins over include.
+                                      description: A glob of the files to leave out.
+                                        It wins over include.
                                       type: string
                                     include:
                                       description: A glob of the files to read.
@@ -2770,7 +2925,8 @@ spec:
                                           items:
                                             properties:
                                               code:
-                                                description: The value is Jsonnet code and not a string.
+                                                description: The value is Jsonnet
+                                                  code and not a string.
                                                 type: boolean
                                               name:
                                                 type: string
@@ -2782,7 +2938,8 @@ spec:
                                             type: object
                                           type: array
                                         libs:
-                                          description: Folders to import from, relative to the repository's root.
+                                          description: Folders to import from, relative
+                                            to the repository's root.
                                           items:
                                             type: string
                                           type: array
@@ -2791,7 +2948,8 @@ spec:
                                           items:
                                             properties:
                                               code:
-                                                description: The value is Jsonnet code and not a string.
+                                                description: The value is Jsonnet
+                                                  code and not a string.
                                                 type: boolean
                                               name:
                                                 type: string
@@ -2816,7 +2974,8 @@ spec:
                                         type: string
                                       type: array
                                     fileParameters:
-                                      description: Single values that are read from files.
+                                      description: Single values that are read from
+                                        files.
                                       items:
                                         properties:
                                           name:
@@ -2834,11 +2993,13 @@ spec:
                                       description: Defaults to the destination's namespace.
                                       type: string
                                     parameters:
-                                      description: Single values, which win over all others.
+                                      description: Single values, which win over all
+                                        others.
                                       items:
                                         properties:
                                           forceString:
-                                            description: Never read the value as a number or boolean.
+                                            description: Never read the value as a
+                                              number or boolean.
                                             type: boolean
                                           name:
                                             type: string
@@ -2847,7 +3008,8 @@ spec:
                                         type: object
                                       type: array
                                     passCredentials:
-                                      description: Send the repository's credentials to other hosts that it names.
+                                      description: Send the repository's credentials
+                                        to other hosts that it names.
                                       type: boolean
                                     releaseName:
                                       description: Defaults to the Application's name.
@@ -2875,10 +3037,12 @@ spec:
                                       type: string
                                   type: object
                                 kustomize:
-                                  description: Edits made to the kustomization before it is built.
+                                  description: Edits made to the kustomization before
+                                    it is built.
                                   properties:
                                     apiVersions:
-                                      description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                      description: For charts that Kustomize renders.
+                                        Defaults to the cluster's APIs.
                                       items:
                                         type: string
                                       type: array
@@ -2909,7 +3073,8 @@ spec:
                                         type: string
                                       type: array
                                     kubeVersion:
-                                      description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                      description: For charts that Kustomize renders.
+                                        Defaults to the cluster's version.
                                       type: string
                                     labelIncludeTemplates:
                                       type: boolean
@@ -2933,7 +3098,8 @@ spec:
                                           path:
                                             type: string
                                           target:
-                                            description: The objects that a patch applies to.
+                                            description: The objects that a patch
+                                              applies to.
                                             properties:
                                               annotationSelector:
                                                 type: string
@@ -2956,10 +3122,13 @@ spec:
                                       items:
                                         properties:
                                           count:
-                                            description: >-
-                                              IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                              YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                              This allows you to have, for example, a JSON field that can accept a name or number.
+                                            description: IntOrString is a type that
+                                              can hold an int32 or a string.  When
+                                              used in JSON or YAML marshalling and
+                                              unmarshalling, it produces or consumes
+                                              the inner type.  This allows you to
+                                              have, for example, a JSON field that
+                                              can accept a name or number.
                                             x-kubernetes-int-or-string: true
                                           name:
                                             type: string
@@ -2969,7 +3138,8 @@ spec:
                                         type: object
                                       type: array
                                     version:
-                                      description: A Kustomize version that argocd-cm registers.
+                                      description: A Kustomize version that argocd-cm
+                                        registers.
                                       type: string
                                   type: object
                                 name:
@@ -3015,39 +3185,47 @@ spec:
                                       type: array
                                   type: object
                                 ref:
-                                  description: Lets other sources read this one's files as `$name/path`.
+                                  description: Lets other sources read this one's
+                                    files as `$name/path`.
                                   type: string
                                 repoURL:
-                                  description: The Git repository, chart repository or registry.
+                                  description: The Git repository, chart repository
+                                    or registry.
                                   type: string
                                 tagPrefix:
-                                  description: Only tags that start with this count as versions.
+                                  description: Only tags that start with this count
+                                    as versions.
                                   type: string
                                 targetRevision:
-                                  description: A branch, tag, commit or version range. Empty means HEAD.
+                                  description: A branch, tag, commit or version range.
+                                    Empty means HEAD.
                                   type: string
                               required:
                               - repoURL
                               type: object
                             type: array
                           syncOptions:
-                            description: The spec's options count only if they are copied here.
+                            description: The spec's options count only if they are
+                              copied here.
                             items:
                               type: string
                             type: array
                           syncStrategy:
-                            description: With apply, no hooks run. The default is hook.
+                            description: With apply, no hooks run. The default is
+                              hook.
                             properties:
                               apply:
                                 properties:
                                   force:
-                                    description: Delete and recreate an object that cannot be changed in place.
+                                    description: Delete and recreate an object that
+                                      cannot be changed in place.
                                     type: boolean
                                 type: object
                               hook:
                                 properties:
                                   force:
-                                    description: Delete and recreate an object that cannot be changed in place.
+                                    description: Delete and recreate an object that
+                                      cannot be changed in place.
                                     type: boolean
                                 type: object
                             type: object
@@ -3065,7 +3243,8 @@ spec:
                     description: What was synced, and what became of each object.
                     properties:
                       managedNamespaceMetadata:
-                        description: Labels and annotations for the namespace that `CreateNamespace=true` makes.
+                        description: Labels and annotations for the namespace that
+                          `CreateNamespace=true` makes.
                         properties:
                           annotations:
                             additionalProperties:
@@ -3082,7 +3261,8 @@ spec:
                             group:
                               type: string
                             hookPhase:
-                              description: Whether the object is still awaited, and how that ended.
+                              description: Whether the object is still awaited, and
+                                how that ended.
                               type: string
                             hookType:
                               description: Set for hooks only.
@@ -3121,7 +3301,8 @@ spec:
                           type: string
                         type: array
                       source:
-                        description: A folder in Git, a chart or an OCI image, and how to render it.
+                        description: A folder in Git, a chart or an OCI image, and
+                          how to render it.
                         properties:
                           chart:
                             description: The chart's name, if repoURL is a chart repository.
@@ -3130,7 +3311,8 @@ spec:
                             description: Plain manifests.
                             properties:
                               exclude:
-                                description: A glob of the files to leave out. It wins over include.
+                                description: A glob of the files to leave out. It
+                                  wins over include.
                                 type: string
                               include:
                                 description: A glob of the files to read.
@@ -3143,7 +3325,8 @@ spec:
                                     items:
                                       properties:
                                         code:
-                                          description: The value is Jsonnet code and not a string.
+                                          description: The value is Jsonnet code and
+                                            not a string.
                                           type: boolean
                                         name:
                                           type: string
@@ -3155,7 +3338,8 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to import from, relative to the repository's root.
+                                    description: Folders to import from, relative
+                                      to the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -3164,7 +3348,8 @@ spec:
                                     items:
                                       properties:
                                         code:
-                                          description: The value is Jsonnet code and not a string.
+                                          description: The value is Jsonnet code and
+                                            not a string.
                                           type: boolean
                                         name:
                                           type: string
@@ -3211,7 +3396,8 @@ spec:
                                 items:
                                   properties:
                                     forceString:
-                                      description: Never read the value as a number or boolean.
+                                      description: Never read the value as a number
+                                        or boolean.
                                       type: boolean
                                     name:
                                       type: string
@@ -3220,7 +3406,8 @@ spec:
                                   type: object
                                 type: array
                               passCredentials:
-                                description: Send the repository's credentials to other hosts that it names.
+                                description: Send the repository's credentials to
+                                  other hosts that it names.
                                 type: boolean
                               releaseName:
                                 description: Defaults to the Application's name.
@@ -3248,10 +3435,12 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Edits made to the kustomization before it is built.
+                            description: Edits made to the kustomization before it
+                              is built.
                             properties:
                               apiVersions:
-                                description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                description: For charts that Kustomize renders. Defaults
+                                  to the cluster's APIs.
                                 items:
                                   type: string
                                 type: array
@@ -3282,7 +3471,8 @@ spec:
                                   type: string
                                 type: array
                               kubeVersion:
-                                description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                description: For charts that Kustomize renders. Defaults
+                                  to the cluster's version.
                                 type: string
                               labelIncludeTemplates:
                                 type: boolean
@@ -3306,7 +3496,8 @@ spec:
                                     path:
                                       type: string
                                     target:
-                                      description: The objects that a patch applies to.
+                                      description: The objects that a patch applies
+                                        to.
                                       properties:
                                         annotationSelector:
                                           type: string
@@ -3329,10 +3520,12 @@ spec:
                                 items:
                                   properties:
                                     count:
-                                      description: >-
-                                        IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                        YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                        This allows you to have, for example, a JSON field that can accept a name or number.
+                                      description: IntOrString is a type that can
+                                        hold an int32 or a string.  When used in JSON
+                                        or YAML marshalling and unmarshalling, it
+                                        produces or consumes the inner type.  This
+                                        allows you to have, for example, a JSON field
+                                        that can accept a name or number.
                                       x-kubernetes-int-or-string: true
                                     name:
                                       type: string
@@ -3388,7 +3581,8 @@ spec:
                                 type: array
                             type: object
                           ref:
-                            description: Lets other sources read this one's files as `$name/path`.
+                            description: Lets other sources read this one's files
+                              as `$name/path`.
                             type: string
                           repoURL:
                             description: The Git repository, chart repository or registry.
@@ -3397,23 +3591,27 @@ spec:
                             description: Only tags that start with this count as versions.
                             type: string
                           targetRevision:
-                            description: A branch, tag, commit or version range. Empty means HEAD.
+                            description: A branch, tag, commit or version range. Empty
+                              means HEAD.
                             type: string
                         required:
                         - repoURL
                         type: object
                       sources:
                         items:
-                          description: A folder in Git, a chart or an OCI image, and how to render it.
+                          description: A folder in Git, a chart or an OCI image, and
+                            how to render it.
                           properties:
                             chart:
-                              description: The chart's name, if repoURL is a chart repository.
+                              description: The chart's name, if repoURL is a chart
+                                repository.
                               type: string
                             directory:
                               description: Plain manifests.
                               properties:
                                 exclude:
-                                  description: A glob of the files to leave out. It wins over include.
+                                  description: A glob of the files to leave out. It
+                                    wins over include.
                                   type: string
                                 include:
                                   description: A glob of the files to read.
@@ -3426,7 +3624,8 @@ spec:
                                       items:
                                         properties:
                                           code:
-                                            description: The value is Jsonnet code and not a string.
+                                            description: The value is Jsonnet code
+                                              and not a string.
                                             type: boolean
                                           name:
                                             type: string
@@ -3438,7 +3637,8 @@ spec:
                                         type: object
                                       type: array
                                     libs:
-                                      description: Folders to import from, relative to the repository's root.
+                                      description: Folders to import from, relative
+                                        to the repository's root.
                                       items:
                                         type: string
                                       type: array
@@ -3447,7 +3647,8 @@ spec:
                                       items:
                                         properties:
                                           code:
-                                            description: The value is Jsonnet code and not a string.
+                                            description: The value is Jsonnet code
+                                              and not a string.
                                             type: boolean
                                           name:
                                             type: string
@@ -3494,7 +3695,8 @@ spec:
                                   items:
                                     properties:
                                       forceString:
-                                        description: Never read the value as a number or boolean.
+                                        description: Never read the value as a number
+                                          or boolean.
                                         type: boolean
                                       name:
                                         type: string
@@ -3503,7 +3705,8 @@ spec:
                                     type: object
                                   type: array
                                 passCredentials:
-                                  description: Send the repository's credentials to other hosts that it names.
+                                  description: Send the repository's credentials to
+                                    other hosts that it names.
                                   type: boolean
                                 releaseName:
                                   description: Defaults to the Application's name.
@@ -3531,10 +3734,12 @@ spec:
                                   type: string
                               type: object
                             kustomize:
-                              description: Edits made to the kustomization before it is built.
+                              description: Edits made to the kustomization before
+                                it is built.
                               properties:
                                 apiVersions:
-                                  description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                  description: For charts that Kustomize renders.
+                                    Defaults to the cluster's APIs.
                                   items:
                                     type: string
                                   type: array
@@ -3565,7 +3770,8 @@ spec:
                                     type: string
                                   type: array
                                 kubeVersion:
-                                  description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                  description: For charts that Kustomize renders.
+                                    Defaults to the cluster's version.
                                   type: string
                                 labelIncludeTemplates:
                                   type: boolean
@@ -3589,7 +3795,8 @@ spec:
                                       path:
                                         type: string
                                       target:
-                                        description: The objects that a patch applies to.
+                                        description: The objects that a patch applies
+                                          to.
                                         properties:
                                           annotationSelector:
                                             type: string
@@ -3612,10 +3819,12 @@ spec:
                                   items:
                                     properties:
                                       count:
-                                        description: >-
-                                          IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                          YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                          This allows you to have, for example, a JSON field that can accept a name or number.
+                                        description: IntOrString is a type that can
+                                          hold an int32 or a string.  When used in
+                                          JSON or YAML marshalling and unmarshalling,
+                                          it produces or consumes the inner type.  This
+                                          allows you to have, for example, a JSON
+                                          field that can accept a name or number.
                                         x-kubernetes-int-or-string: true
                                       name:
                                         type: string
@@ -3625,7 +3834,8 @@ spec:
                                     type: object
                                   type: array
                                 version:
-                                  description: A Kustomize version that argocd-cm registers.
+                                  description: A Kustomize version that argocd-cm
+                                    registers.
                                   type: string
                               type: object
                             name:
@@ -3671,16 +3881,20 @@ spec:
                                   type: array
                               type: object
                             ref:
-                              description: Lets other sources read this one's files as `$name/path`.
+                              description: Lets other sources read this one's files
+                                as `$name/path`.
                               type: string
                             repoURL:
-                              description: The Git repository, chart repository or registry.
+                              description: The Git repository, chart repository or
+                                registry.
                               type: string
                             tagPrefix:
-                              description: Only tags that start with this count as versions.
+                              description: Only tags that start with this count as
+                                versions.
                               type: string
                             targetRevision:
-                              description: A branch, tag, commit or version range. Empty means HEAD.
+                              description: A branch, tag, commit or version range.
+                                Empty means HEAD.
                               type: string
                           required:
                           - repoURL
@@ -3695,7 +3909,8 @@ spec:
                 - startedAt
                 type: object
               reconciledAt:
-                description: When the status last changed, or a refresh or operation last ended.
+                description: When the status last changed, or a refresh or operation
+                  last ended.
                 format: date-time
                 type: string
               resourceHealthSource:
@@ -3715,7 +3930,8 @@ spec:
                         message:
                           type: string
                         status:
-                          description: Healthy, Suspended, Progressing, Missing, Degraded or Unknown.
+                          description: Healthy, Suspended, Progressing, Missing, Degraded
+                            or Unknown.
                           type: string
                       type: object
                     hook:
@@ -3759,7 +3975,8 @@ spec:
                       phase:
                         type: string
                       sourceHydrator:
-                        description: Argo CD's rendering into a branch. Skiff stores it and does not act on it.
+                        description: Argo CD's rendering into a branch. Skiff stores
+                          it and does not act on it.
                         properties:
                           drySource:
                             properties:
@@ -3767,7 +3984,8 @@ spec:
                                 description: Plain manifests.
                                 properties:
                                   exclude:
-                                    description: A glob of the files to leave out. It wins over include.
+                                    description: A glob of the files to leave out.
+                                      It wins over include.
                                     type: string
                                   include:
                                     description: A glob of the files to read.
@@ -3780,7 +3998,8 @@ spec:
                                         items:
                                           properties:
                                             code:
-                                              description: The value is Jsonnet code and not a string.
+                                              description: The value is Jsonnet code
+                                                and not a string.
                                               type: boolean
                                             name:
                                               type: string
@@ -3792,7 +4011,8 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to import from, relative to the repository's root.
+                                        description: Folders to import from, relative
+                                          to the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -3801,7 +4021,8 @@ spec:
                                         items:
                                           properties:
                                             code:
-                                              description: The value is Jsonnet code and not a string.
+                                              description: The value is Jsonnet code
+                                                and not a string.
                                               type: boolean
                                             name:
                                               type: string
@@ -3826,7 +4047,8 @@ spec:
                                       type: string
                                     type: array
                                   fileParameters:
-                                    description: Single values that are read from files.
+                                    description: Single values that are read from
+                                      files.
                                     items:
                                       properties:
                                         name:
@@ -3844,11 +4066,13 @@ spec:
                                     description: Defaults to the destination's namespace.
                                     type: string
                                   parameters:
-                                    description: Single values, which win over all others.
+                                    description: Single values, which win over all
+                                      others.
                                     items:
                                       properties:
                                         forceString:
-                                          description: Never read the value as a number or boolean.
+                                          description: Never read the value as a number
+                                            or boolean.
                                           type: boolean
                                         name:
                                           type: string
@@ -3857,7 +4081,8 @@ spec:
                                       type: object
                                     type: array
                                   passCredentials:
-                                    description: Send the repository's credentials to other hosts that it names.
+                                    description: Send the repository's credentials
+                                      to other hosts that it names.
                                     type: boolean
                                   releaseName:
                                     description: Defaults to the Application's name.
@@ -3885,10 +4110,12 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Edits made to the kustomization before it is built.
+                                description: Edits made to the kustomization before
+                                  it is built.
                                 properties:
                                   apiVersions:
-                                    description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                    description: For charts that Kustomize renders.
+                                      Defaults to the cluster's APIs.
                                     items:
                                       type: string
                                     type: array
@@ -3919,7 +4146,8 @@ spec:
                                       type: string
                                     type: array
                                   kubeVersion:
-                                    description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                    description: For charts that Kustomize renders.
+                                      Defaults to the cluster's version.
                                     type: string
                                   labelIncludeTemplates:
                                     type: boolean
@@ -3943,7 +4171,8 @@ spec:
                                         path:
                                           type: string
                                         target:
-                                          description: The objects that a patch applies to.
+                                          description: The objects that a patch applies
+                                            to.
                                           properties:
                                             annotationSelector:
                                               type: string
@@ -3966,10 +4195,12 @@ spec:
                                     items:
                                       properties:
                                         count:
-                                          description: >-
-                                            IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                            YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                            This allows you to have, for example, a JSON field that can accept a name or number.
+                                          description: IntOrString is a type that
+                                            can hold an int32 or a string.  When used
+                                            in JSON or YAML marshalling and unmarshalling,
+                                            it produces or consumes the inner type.  This
+                                            allows you to have, for example, a JSON
+                                            field that can accept a name or number.
                                           x-kubernetes-int-or-string: true
                                         name:
                                           type: string
@@ -3979,7 +4210,8 @@ spec:
                                       type: object
                                     type: array
                                   version:
-                                    description: A Kustomize version that argocd-cm registers.
+                                    description: A Kustomize version that argocd-cm
+                                      registers.
                                     type: string
                                 type: object
                               path:
@@ -4068,7 +4300,8 @@ spec:
                       hydratedSHA:
                         type: string
                       sourceHydrator:
-                        description: Argo CD's rendering into a branch. Skiff stores it and does not act on it.
+                        description: Argo CD's rendering into a branch. Skiff stores
+                          it and does not act on it.
                         properties:
                           drySource:
                             properties:
@@ -4076,7 +4309,8 @@ spec:
                                 description: Plain manifests.
                                 properties:
                                   exclude:
-                                    description: A glob of the files to leave out. It wins over include.
+                                    description: A glob of the files to leave out.
+                                      It wins over include.
                                     type: string
                                   include:
                                     description: A glob of the files to read.
@@ -4089,7 +4323,8 @@ spec:
                                         items:
                                           properties:
                                             code:
-                                              description: The value is Jsonnet code and not a string.
+                                              description: The value is Jsonnet code
+                                                and not a string.
                                               type: boolean
                                             name:
                                               type: string
@@ -4101,7 +4336,8 @@ spec:
                                           type: object
                                         type: array
                                       libs:
-                                        description: Folders to import from, relative to the repository's root.
+                                        description: Folders to import from, relative
+                                          to the repository's root.
                                         items:
                                           type: string
                                         type: array
@@ -4110,7 +4346,8 @@ spec:
                                         items:
                                           properties:
                                             code:
-                                              description: The value is Jsonnet code and not a string.
+                                              description: The value is Jsonnet code
+                                                and not a string.
                                               type: boolean
                                             name:
                                               type: string
@@ -4135,7 +4372,8 @@ spec:
                                       type: string
                                     type: array
                                   fileParameters:
-                                    description: Single values that are read from files.
+                                    description: Single values that are read from
+                                      files.
                                     items:
                                       properties:
                                         name:
@@ -4153,11 +4391,13 @@ spec:
                                     description: Defaults to the destination's namespace.
                                     type: string
                                   parameters:
-                                    description: Single values, which win over all others.
+                                    description: Single values, which win over all
+                                      others.
                                     items:
                                       properties:
                                         forceString:
-                                          description: Never read the value as a number or boolean.
+                                          description: Never read the value as a number
+                                            or boolean.
                                           type: boolean
                                         name:
                                           type: string
@@ -4166,7 +4406,8 @@ spec:
                                       type: object
                                     type: array
                                   passCredentials:
-                                    description: Send the repository's credentials to other hosts that it names.
+                                    description: Send the repository's credentials
+                                      to other hosts that it names.
                                     type: boolean
                                   releaseName:
                                     description: Defaults to the Application's name.
@@ -4194,10 +4435,12 @@ spec:
                                     type: string
                                 type: object
                               kustomize:
-                                description: Edits made to the kustomization before it is built.
+                                description: Edits made to the kustomization before
+                                  it is built.
                                 properties:
                                   apiVersions:
-                                    description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                    description: For charts that Kustomize renders.
+                                      Defaults to the cluster's APIs.
                                     items:
                                       type: string
                                     type: array
@@ -4228,7 +4471,8 @@ spec:
                                       type: string
                                     type: array
                                   kubeVersion:
-                                    description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                    description: For charts that Kustomize renders.
+                                      Defaults to the cluster's version.
                                     type: string
                                   labelIncludeTemplates:
                                     type: boolean
@@ -4252,7 +4496,8 @@ spec:
                                         path:
                                           type: string
                                         target:
-                                          description: The objects that a patch applies to.
+                                          description: The objects that a patch applies
+                                            to.
                                           properties:
                                             annotationSelector:
                                               type: string
@@ -4275,10 +4520,12 @@ spec:
                                     items:
                                       properties:
                                         count:
-                                          description: >-
-                                            IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                            YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                            This allows you to have, for example, a JSON field that can accept a name or number.
+                                          description: IntOrString is a type that
+                                            can hold an int32 or a string.  When used
+                                            in JSON or YAML marshalling and unmarshalling,
+                                            it produces or consumes the inner type.  This
+                                            allows you to have, for example, a JSON
+                                            field that can accept a name or number.
                                           x-kubernetes-int-or-string: true
                                         name:
                                           type: string
@@ -4288,7 +4535,8 @@ spec:
                                       type: object
                                     type: array
                                   version:
-                                    description: A Kustomize version that argocd-cm registers.
+                                    description: A Kustomize version that argocd-cm
+                                      registers.
                                     type: string
                                 type: object
                               path:
@@ -4392,7 +4640,8 @@ spec:
                     description: The parts of the spec that the comparison used.
                     properties:
                       destination:
-                        description: A cluster, by server or by name, and the namespace for objects that name none.
+                        description: A cluster, by server or by name, and the namespace
+                          for objects that name none.
                         properties:
                           name:
                             type: string
@@ -4434,7 +4683,8 @@ spec:
                           type: object
                         type: array
                       source:
-                        description: A folder in Git, a chart or an OCI image, and how to render it.
+                        description: A folder in Git, a chart or an OCI image, and
+                          how to render it.
                         properties:
                           chart:
                             description: The chart's name, if repoURL is a chart repository.
@@ -4443,7 +4693,8 @@ spec:
                             description: Plain manifests.
                             properties:
                               exclude:
-                                description: A glob of the files to leave out. It wins over include.
+                                description: A glob of the files to leave out. It
+                                  wins over include.
                                 type: string
                               include:
                                 description: A glob of the files to read.
@@ -4456,7 +4707,8 @@ spec:
                                     items:
                                       properties:
                                         code:
-                                          description: The value is Jsonnet code and not a string.
+                                          description: The value is Jsonnet code and
+                                            not a string.
                                           type: boolean
                                         name:
                                           type: string
@@ -4468,7 +4720,8 @@ spec:
                                       type: object
                                     type: array
                                   libs:
-                                    description: Folders to import from, relative to the repository's root.
+                                    description: Folders to import from, relative
+                                      to the repository's root.
                                     items:
                                       type: string
                                     type: array
@@ -4477,7 +4730,8 @@ spec:
                                     items:
                                       properties:
                                         code:
-                                          description: The value is Jsonnet code and not a string.
+                                          description: The value is Jsonnet code and
+                                            not a string.
                                           type: boolean
                                         name:
                                           type: string
@@ -4524,7 +4778,8 @@ spec:
                                 items:
                                   properties:
                                     forceString:
-                                      description: Never read the value as a number or boolean.
+                                      description: Never read the value as a number
+                                        or boolean.
                                       type: boolean
                                     name:
                                       type: string
@@ -4533,7 +4788,8 @@ spec:
                                   type: object
                                 type: array
                               passCredentials:
-                                description: Send the repository's credentials to other hosts that it names.
+                                description: Send the repository's credentials to
+                                  other hosts that it names.
                                 type: boolean
                               releaseName:
                                 description: Defaults to the Application's name.
@@ -4561,10 +4817,12 @@ spec:
                                 type: string
                             type: object
                           kustomize:
-                            description: Edits made to the kustomization before it is built.
+                            description: Edits made to the kustomization before it
+                              is built.
                             properties:
                               apiVersions:
-                                description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                description: For charts that Kustomize renders. Defaults
+                                  to the cluster's APIs.
                                 items:
                                   type: string
                                 type: array
@@ -4595,7 +4853,8 @@ spec:
                                   type: string
                                 type: array
                               kubeVersion:
-                                description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                description: For charts that Kustomize renders. Defaults
+                                  to the cluster's version.
                                 type: string
                               labelIncludeTemplates:
                                 type: boolean
@@ -4619,7 +4878,8 @@ spec:
                                     path:
                                       type: string
                                     target:
-                                      description: The objects that a patch applies to.
+                                      description: The objects that a patch applies
+                                        to.
                                       properties:
                                         annotationSelector:
                                           type: string
@@ -4642,10 +4902,12 @@ spec:
                                 items:
                                   properties:
                                     count:
-                                      description: >-
-                                        IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                        YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                        This allows you to have, for example, a JSON field that can accept a name or number.
+                                      description: IntOrString is a type that can
+                                        hold an int32 or a string.  When used in JSON
+                                        or YAML marshalling and unmarshalling, it
+                                        produces or consumes the inner type.  This
+                                        allows you to have, for example, a JSON field
+                                        that can accept a name or number.
                                       x-kubernetes-int-or-string: true
                                     name:
                                       type: string
@@ -4701,7 +4963,8 @@ spec:
                                 type: array
                             type: object
                           ref:
-                            description: Lets other sources read this one's files as `$name/path`.
+                            description: Lets other sources read this one's files
+                              as `$name/path`.
                             type: string
                           repoURL:
                             description: The Git repository, chart repository or registry.
@@ -4710,23 +4973,27 @@ spec:
                             description: Only tags that start with this count as versions.
                             type: string
                           targetRevision:
-                            description: A branch, tag, commit or version range. Empty means HEAD.
+                            description: A branch, tag, commit or version range. Empty
+                              means HEAD.
                             type: string
                         required:
                         - repoURL
                         type: object
                       sources:
                         items:
-                          description: A folder in Git, a chart or an OCI image, and how to render it.
+                          description: A folder in Git, a chart or an OCI image, and
+                            how to render it.
                           properties:
                             chart:
-                              description: The chart's name, if repoURL is a chart repository.
+                              description: The chart's name, if repoURL is a chart
+                                repository.
                               type: string
                             directory:
                               description: Plain manifests.
                               properties:
                                 exclude:
-                                  description: A glob of the files to leave out. It wins over include.
+                                  description: A glob of the files to leave out. It
+                                    wins over include.
                                   type: string
                                 include:
                                   description: A glob of the files to read.
@@ -4739,7 +5006,8 @@ spec:
                                       items:
                                         properties:
                                           code:
-                                            description: The value is Jsonnet code and not a string.
+                                            description: The value is Jsonnet code
+                                              and not a string.
                                             type: boolean
                                           name:
                                             type: string
@@ -4751,7 +5019,8 @@ spec:
                                         type: object
                                       type: array
                                     libs:
-                                      description: Folders to import from, relative to the repository's root.
+                                      description: Folders to import from, relative
+                                        to the repository's root.
                                       items:
                                         type: string
                                       type: array
@@ -4760,7 +5029,8 @@ spec:
                                       items:
                                         properties:
                                           code:
-                                            description: The value is Jsonnet code and not a string.
+                                            description: The value is Jsonnet code
+                                              and not a string.
                                             type: boolean
                                           name:
                                             type: string
@@ -4807,7 +5077,8 @@ spec:
                                   items:
                                     properties:
                                       forceString:
-                                        description: Never read the value as a number or boolean.
+                                        description: Never read the value as a number
+                                          or boolean.
                                         type: boolean
                                       name:
                                         type: string
@@ -4816,7 +5087,8 @@ spec:
                                     type: object
                                   type: array
                                 passCredentials:
-                                  description: Send the repository's credentials to other hosts that it names.
+                                  description: Send the repository's credentials to
+                                    other hosts that it names.
                                   type: boolean
                                 releaseName:
                                   description: Defaults to the Application's name.
@@ -4844,10 +5116,12 @@ spec:
                                   type: string
                               type: object
                             kustomize:
-                              description: Edits made to the kustomization before it is built.
+                              description: Edits made to the kustomization before
+                                it is built.
                               properties:
                                 apiVersions:
-                                  description: For charts that Kustomize renders. Defaults to the cluster's APIs.
+                                  description: For charts that Kustomize renders.
+                                    Defaults to the cluster's APIs.
                                   items:
                                     type: string
                                   type: array
@@ -4878,7 +5152,8 @@ spec:
                                     type: string
                                   type: array
                                 kubeVersion:
-                                  description: For charts that Kustomize renders. Defaults to the cluster's version.
+                                  description: For charts that Kustomize renders.
+                                    Defaults to the cluster's version.
                                   type: string
                                 labelIncludeTemplates:
                                   type: boolean
@@ -4902,7 +5177,8 @@ spec:
                                       path:
                                         type: string
                                       target:
-                                        description: The objects that a patch applies to.
+                                        description: The objects that a patch applies
+                                          to.
                                         properties:
                                           annotationSelector:
                                             type: string
@@ -4925,10 +5201,12 @@ spec:
                                   items:
                                     properties:
                                       count:
-                                        description: >-
-                                          IntOrString is a type that can hold an int32 or a string.  When used in JSON or
-                                          YAML marshalling and unmarshalling, it produces or consumes the inner type. 
-                                          This allows you to have, for example, a JSON field that can accept a name or number.
+                                        description: IntOrString is a type that can
+                                          hold an int32 or a string.  When used in
+                                          JSON or YAML marshalling and unmarshalling,
+                                          it produces or consumes the inner type.  This
+                                          allows you to have, for example, a JSON
+                                          field that can accept a name or number.
                                         x-kubernetes-int-or-string: true
                                       name:
                                         type: string
@@ -4938,7 +5216,8 @@ spec:
                                     type: object
                                   type: array
                                 version:
-                                  description: A Kustomize version that argocd-cm registers.
+                                  description: A Kustomize version that argocd-cm
+                                    registers.
                                   type: string
                               type: object
                             name:
@@ -4984,16 +5263,20 @@ spec:
                                   type: array
                               type: object
                             ref:
-                              description: Lets other sources read this one's files as `$name/path`.
+                              description: Lets other sources read this one's files
+                                as `$name/path`.
                               type: string
                             repoURL:
-                              description: The Git repository, chart repository or registry.
+                              description: The Git repository, chart repository or
+                                registry.
                               type: string
                             tagPrefix:
-                              description: Only tags that start with this count as versions.
+                              description: Only tags that start with this count as
+                                versions.
                               type: string
                             targetRevision:
-                              description: A branch, tag, commit or version range. Empty means HEAD.
+                              description: A branch, tag, commit or version range.
+                                Empty means HEAD.
                               type: string
                           required:
                           - repoURL
@@ -5024,6 +5307,8 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    helm.sh/resource-policy: keep
   labels:
     app.kubernetes.io/name: appprojects.argoproj.io
     app.kubernetes.io/part-of: argocd
@@ -5051,7 +5336,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: What the project's Applications may deploy, from where, where to, and when.
+            description: What the project's Applications may deploy, from where, where
+              to, and when.
             properties:
               clusterResourceBlacklist:
                 items:
@@ -5095,7 +5381,7 @@ spec:
                 items:
                   properties:
                     defaultServiceAccount:
-                      description: "`name` or `namespace:name`."
+                      description: '`name` or `namespace:name`.'
                       type: string
                     namespace:
                       description: A glob.
@@ -5109,9 +5395,11 @@ spec:
                   type: object
                 type: array
               destinations:
-                description: Globs of permitted clusters and namespaces. A leading ! forbids.
+                description: Globs of permitted clusters and namespaces. A leading
+                  ! forbids.
                 items:
-                  description: A cluster, by server or by name, and the namespace for objects that name none.
+                  description: A cluster, by server or by name, and the namespace
+                    for objects that name none.
                   properties:
                     name:
                       type: string
@@ -5136,7 +5424,8 @@ spec:
                   type: object
                 type: array
               namespaceResourceWhitelist:
-                description: Permitted namespaced kinds. Absent means all; an empty list means none.
+                description: Permitted namespaced kinds. Absent means all; an empty
+                  list means none.
                 items:
                   properties:
                     group:
@@ -5172,7 +5461,8 @@ spec:
                 description: Permit only clusters whose Secret names this project.
                 type: boolean
               roles:
-                description: Access rules of Argo CD's API. They play no part in a sync.
+                description: Access rules of Argo CD's API. They play no part in a
+                  sync.
                 items:
                   properties:
                     description:
@@ -5273,7 +5563,8 @@ spec:
                   description: A recurring time in which syncs are allowed or denied.
                   properties:
                     andOperator:
-                      description: All of the lists given must match, and not just one.
+                      description: All of the lists given must match, and not just
+                        one.
                       type: boolean
                     applications:
                       items:
@@ -5339,29 +5630,6 @@ spec:
         type: object
     served: true
     storage: true
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: skiff
-  namespace: "argocd"
-  labels:
-    app.kubernetes.io/name: skiff
-    app.kubernetes.io/instance: "skiff"
-    app.kubernetes.io/version: "0.1.0"
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: skiff-cm
-  namespace: "argocd"
-  labels:
-    app.kubernetes.io/name: skiff
-    app.kubernetes.io/instance: "skiff"
-    app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/part-of: argocd
-  annotations:
-    helm.sh/resource-policy: keep
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -9,6 +9,8 @@ imagePullSecrets: []
 
 # One replica leads. The others stand by, and take over when it goes.
 replicas: 1
+# The Deployment's strategy. Use {type: Recreate} with a cache volume that only one pod can mount.
+strategy: {}
 
 # The name of the Deployment, Service and ServiceAccount. Empty means the release's name, with "-skiff" added unless it
 # holds "skiff" already.
@@ -18,7 +20,6 @@ fullnameOverride: ""
 
 # Applications to create, by name. Each has a `spec`, and may have `labels`, `annotations` and `finalizers`.
 # Helm never deletes them: one that you remove here stays until you delete it with kubectl.
-# Install with --wait: without it, Helm 4 does not wait for the CRDs to be served.
 applications: {}
 #  root:
 #    spec:
@@ -53,7 +54,7 @@ config: {}
 #  timeout.reconciliation: 60s
 
 crds:
-  # Helm never upgrades CRDs, so Skiff does: it creates missing ones and adds missing fields. It removes no field.
+  # The chart leaves installed CRDs alone. With this, Skiff creates missing ones and adds missing fields.
   upgrade: true
 
 # Hold back an automated sync's risky prunes until they are approved.
@@ -126,6 +127,8 @@ serviceMonitor:
   interval: 30s
   # The labels by which your Prometheus selects ServiceMonitors, such as {release: kube-prometheus-stack}.
   labels: {}
+  # For alerts that select Argo CD's job: [{targetLabel: job, replacement: argocd-metrics}]
+  relabelings: []
 
 # ---- The pod
 

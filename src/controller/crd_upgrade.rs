@@ -1,4 +1,4 @@
-//! Keeps the installed CRDs able to store all that this release writes. Helm itself never upgrades a chart's CRDs.
+//! Keeps the installed CRDs able to store all that this release writes. The chart leaves installed CRDs alone.
 
 use std::time::Duration;
 
@@ -11,11 +11,14 @@ use crate::cluster::{ApiError, Call, Kind, OWN_MANAGER};
 use crate::manifest::json;
 
 impl Controller {
-    /// Returns once it has succeeded.
+    /// A refusal is reported and does not hold up the apps: the installed CRDs may well do.
     pub(super) async fn upgrade_crds(&self) {
         for (_, ours) in api::crds() {
             while let Err(error) = self.upgrade_crd(&ours).await {
                 tracing::warn!("cannot upgrade the CRD {}: {error}", json::text(&ours, "/metadata/name"));
+                if !error.is_outage() && !error.is_conflict() {
+                    break;
+                }
                 tokio::time::sleep(Duration::from_secs(5)).await;
             }
         }

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
 use super::mirror::Mirror;
+use super::registry::{Handle, version};
 use super::stored_settings::{self, CONFIG_MAPS, StoredSettings};
 use super::{Controller, applications, projects};
 use crate::api::Application;
@@ -41,6 +43,10 @@ impl Controller {
             (Mirror::new(), CONFIG_MAPS.map(|_| Mirror::new()), Mirror::new());
         let (mut listed_apps, mut ready, mut failing) = (HashSet::new(), HashSet::new(), HashSet::new());
         while let Some((input, change)) = changes.next().await {
+            if matches!(&change, Change::Failed(error) if error.is_not_found()) && self.config.upgrade_crds {
+                // The leader creates the CRD, and an old leader stays until this replica is ready.
+                self.awaits_crd.store(true, Ordering::Relaxed);
+            }
             match &change {
                 Change::Failed(error) if error.code() != Some(410) && failing.insert(input) => complain(input, error),
                 Change::Ready => drop((ready.insert(input), failing.remove(&input))),
@@ -86,6 +92,7 @@ impl Controller {
     }
 
     fn take_app(&self, change: Change, listed: &mut HashSet<String>) {
+        let is_listed = matches!(change, Change::Listed(_));
         let raw = match change {
             Change::Relisting => return listed.clear(),
             Change::Ready => return self.apps.retain(&std::mem::take(listed)),
@@ -98,6 +105,13 @@ impl Controller {
             }
         };
         if self.apps.has(raw.name(), Version::of(raw.resource_version())) {
+            // A list is behind us after a write of ours that it missed, or after the cluster was restored from a backup.
+            let is_behind =
+                |it: &Arc<Handle>| is_listed && Version::of(raw.resource_version()).is_before(version(&it.app()));
+            if let Some(handle) = self.apps.handle(raw.name()).filter(is_behind) {
+                handle.is_doubted.store(true, Ordering::Relaxed);
+                handle.wake.notify_one();
+            }
             return;
         }
         match raw.parse() {

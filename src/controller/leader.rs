@@ -19,6 +19,8 @@ const LEASE_SECONDS: i32 = 15;
 const RENEWAL: Duration = Duration::from_secs(5);
 /// Writing stops well before another replica may take over, so that requests under way have time to end.
 const TENURE: Duration = Duration::from_secs(11);
+/// A pod of Argo CD's that is only being replaced is back within this time.
+const RIVAL_RESTART: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(4);
 
@@ -51,7 +53,7 @@ impl Controller {
         let mut pod_changes =
             watch(client, &pods, Selection { labels: Some(ARGO_CONTROLLER_SELECTOR.into()), ..here() });
         let (mut campaign, mut rivals, mut said) = (Campaign::default(), Mirror::<Pod>::new(), String::new());
-        let mut due = Instant::now() + RENEWAL;
+        let (mut due, mut rival_left, mut had_rival) = (Instant::now() + RENEWAL, None::<Instant>, false);
         loop {
             let mut trouble = None;
             tokio::select! {
@@ -67,6 +69,9 @@ impl Controller {
                 },
             }
             let rival = rivals.objects.iter().find(|(_, pod)| is_running(pod)).map(|(name, _)| name);
+            if std::mem::replace(&mut had_rival, rival.is_some()) && rival.is_none() {
+                rival_left = Some(Instant::now());
+            }
             let (wait, news) = match (rival, trouble) {
                 (_, Some(error)) => {
                     (RENEWAL, format!("writing nothing until it is known that Argo CD is not running: {error}"))
@@ -79,6 +84,7 @@ impl Controller {
                     )
                 }
                 (None, None) if !rivals.is_filled() => (RENEWAL, said.clone()),
+                (None, None) if rival_left.is_some_and(|left| left.elapsed() < RIVAL_RESTART) => (RETRY, said.clone()),
                 (None, None) => self.stand(&mut campaign).await,
             };
             self.leading.send_if_modified(|leading| std::mem::replace(leading, client.may_write()) != *leading);
@@ -114,7 +120,17 @@ impl Controller {
     async fn take_lease(&self, campaign: &mut Campaign) -> Result<Option<(String, Instant)>, ApiError> {
         if !campaign.is_current {
             let (read, before) = (self.read_lease().await?, campaign.seen.take());
-            let since = before.filter(|(old, _)| Some(&old.spec) == read.as_ref().map(|it| &it.spec)).map(|it| it.1);
+            let since =
+                before.as_ref().filter(|(old, _)| Some(&old.spec) == read.as_ref().map(|it| &it.spec)).map(|it| it.1);
+            // If another's Lease was deleted, its holder may not know yet, and gets the rest of its term.
+            let deleted = before.filter(|(old, since)| {
+                read.is_none() && holder(old) != self.config.identity && since.elapsed() < TENURE + DEADLINE
+            });
+            if let Some((old, since)) = deleted.filter(|(old, _)| !holder(old).is_empty()) {
+                let other = holder(&old).to_owned();
+                campaign.seen = Some((old, since));
+                return Ok(Some((other, since + TENURE + DEADLINE)));
+            }
             campaign.seen = read.map(|lease| (lease, since.unwrap_or_else(Instant::now)));
         }
         let (mut lease, since) = campaign.seen.clone().unwrap_or_else(|| (Lease::default(), Instant::now()));

@@ -13,6 +13,7 @@ mod stored_settings;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::{FutureExt, StreamExt, stream};
@@ -71,6 +72,7 @@ pub struct Controller {
     poll: watch::Sender<Instant>,
     jobs: Semaphore,
     ready: watch::Sender<bool>,
+    awaits_crd: AtomicBool,
     leading: watch::Sender<bool>,
     passes: Mutex<Histogram>,
     cluster_version: Mutex<String>,
@@ -98,6 +100,7 @@ impl Controller {
             poll: watch::Sender::new(Instant::now()),
             jobs: Semaphore::new(JOBS),
             ready: watch::Sender::default(),
+            awaits_crd: AtomicBool::new(false),
             leading: watch::Sender::default(),
             passes: Mutex::default(),
             cluster_version: Mutex::default(),
@@ -106,7 +109,7 @@ impl Controller {
 
     /// Whether the settings, projects and apps have all been read.
     pub fn is_ready(&self) -> bool {
-        *self.ready.borrow()
+        *self.ready.borrow() || (self.awaits_crd.load(Ordering::Relaxed) && !*self.leading.borrow())
     }
 
     /// Works whenever this replica leads, until `stop`. A sync can be cut short at any point: whoever leads next
@@ -134,6 +137,9 @@ impl Controller {
     /// Never returns. Dropping it ends the tasks of all apps.
     async fn lead(self: &Arc<Self>) {
         let work = async {
+            if self.config.upgrade_crds {
+                self.upgrade_crds().await;
+            }
             let _ = self.ready.subscribe().wait_for(|ready| *ready).await;
             tracing::info!(
                 "managing {} applications in the namespace {}",
@@ -143,15 +149,12 @@ impl Controller {
             self.poll.send_replace(Instant::now());
             tokio::join!(self.supervise(), self.keep_projects(), self.keep_polling(), self.find_strays())
         };
-        let chores = async {
-            if self.config.upgrade_crds {
-                self.upgrade_crds().await;
-            }
+        let version = async {
             if let Ok(version) = self.cluster.client.send::<Info>(Call::get("/version")).await {
                 *self.cluster_version.lock() = version.git_version;
             }
         };
-        tokio::join!(work, chores, self.post_events());
+        tokio::join!(work, version, self.post_events());
     }
 
     fn settings(&self) -> Arc<Settings> {

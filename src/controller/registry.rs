@@ -31,6 +31,8 @@ pub struct Handle {
     pub follows_others: AtomicBool,
     /// Another app has seen a newer commit of its repository.
     pub is_behind: AtomicBool,
+    /// The server may hold an older version than we do.
+    pub is_doubted: AtomicBool,
     /// Kinds in which a sweep found objects of this app.
     pub strays: Mutex<BTreeSet<Gvk>>,
     pub counts: Mutex<AppCounts>,
@@ -92,6 +94,7 @@ impl Registry {
             wake: Arc::default(),
             follows_others: AtomicBool::new(false),
             is_behind: AtomicBool::new(false),
+            is_doubted: AtomicBool::new(false),
             strays: Mutex::default(),
             counts: Mutex::default(),
             requests: Arc::default(),

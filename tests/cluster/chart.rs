@@ -150,7 +150,7 @@ fn the_generated_files_are_not_stale() {
     let mut generate = Command::new(root.join("dev/generate"));
     generate.arg(fresh.path()).env("SKIFF", SKIFF).env("HELM", program("helm")).env("KUBECONFIG", "/dev/null");
     printed(generate.output().unwrap());
-    for folder in ["crds", "charts/skiff/crds", "deploy"] {
+    for folder in ["crds", "charts/skiff/files", "deploy"] {
         let mut committed = files_in(root.join(folder));
         committed.retain(|name, _| name != "kustomization.yaml");
         let is_current = committed == files_in(fresh.path().join(folder));
@@ -205,6 +205,12 @@ fn all_options_install_under_restricted_pod_security_and_an_uninstall_keeps_the_
         assert_eq!(secret["metadata"]["labels"]["argocd.argoproj.io/secret-type"], kind);
     }
 
+    // The first install could create the app only as a hook. An upgrade adopts it, and a rollback leaves it.
+    let created = get("Application", "root")["metadata"]["uid"].clone();
+    helm("upgrade skiff charts/skiff", &everything());
+    helm("rollback skiff 1", &Value::Null);
+    assert!(created.is_string() && get("Application", "root")["metadata"]["uid"] == created);
+
     let kept = || {
         let objects = [("Application", "root"), ("AppProject", "platform"), ("ConfigMap", "skiff-cm")];
         let all = objects.into_iter().chain(CRD_NAMES.map(|name| (CRD, name)));
@@ -244,11 +250,12 @@ fn an_install_over_argo_cd_loses_nothing() {
 
     let helm = |arguments: &str, values: &Value| run_helm(&plane.kubeconfig(), arguments, values);
     let values = json!({"config": {"timeout.reconciliation": "60s"}, "applications": {"root": {"spec": app_spec()}}});
-    assert_says(&complaint(helm(INSTALL, &values)), &["conflict", "use-skip-crds"]);
-    printed(helm(&format!("{INSTALL} --skip-crds"), &values));
+    printed(helm(INSTALL, &values));
     assert!(argo.get("Application", "argocd", "root").is_some());
     printed(helm("uninstall skiff", &Value::Null));
-    // Helm 3 creates without server-side apply, and so passes over CRDs that exist.
+    let rendered = printed(helm("template skiff charts/skiff --dry-run=server", &Value::Null));
+    assert!(rendered.contains("kind: Deployment") && !rendered.contains("CustomResourceDefinition"));
+    // As Helm 3 does it.
     printed(helm(&format!("{INSTALL} --server-side=false"), &values));
 
     let is_unchanged = stored() == before;

@@ -7,6 +7,10 @@ metadata:
     {{- include "skiff.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  {{- with .Values.strategy }}
+  strategy:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "skiff.selector" . | nindent 6 }}

@@ -8,7 +8,8 @@ metadata:
   name: {{ include "skiff.name" $ }}-{{ $type }}-{{ $name }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
-    {{- include "skiff.labels" $ | nindent 4 }}
+    {{- /* With the instance label, an app that tracks by label would prune a Secret that is not in its Git. */}}
+    app.kubernetes.io/name: skiff
     argocd.argoproj.io/secret-type: {{ $type }}
 data:
   {{- range $key, $value := $entry }}

@@ -14,4 +14,8 @@ spec:
     - port: http
       path: /metrics
       interval: {{ quote .Values.serviceMonitor.interval }}
+      {{- with .Values.serviceMonitor.relabelings }}
+      relabelings:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
 {{- end }}

@@ -110,7 +110,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    async fn reload(&self) -> Result<Option<Draft>, ApiError> {
+    pub(super) async fn reload(&self) -> Result<Option<Draft>, ApiError> {
         let app = &self.draft.saved;
         let call = Call::get(applications().path(app.namespace(), app.name()));
         match self.controller.cluster.client.send::<Application>(call).await {

@@ -169,6 +169,11 @@ async fn work(controller: &Controller, handle: &Handle) {
 
 impl Pass<'_> {
     async fn run(&mut self) -> Result<(), Interrupt> {
+        if self.handle.is_doubted.load(Ordering::Relaxed) {
+            self.reload().await?;
+            self.handle.is_doubted.store(false, Ordering::Relaxed);
+            return Err(Interrupt::Stale);
+        }
         if self.draft.app.is_skipped() {
             return Ok(());
         }
