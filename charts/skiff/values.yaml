@@ -57,6 +57,8 @@ crds:
   # The chart leaves installed CRDs alone. With this, Skiff creates missing ones and adds missing fields.
   upgrade: true
 
+# Compare and log, and write nothing: for running beside Argo CD.
+observe: false
 # Hold back an automated sync's risky prunes until they are approved.
 pruneGuard: true
 # The pause after a wave with custom resources.

@@ -39,6 +39,9 @@ pub struct Args {
     /// The ServiceAccount that Skiff runs as. It never recreates a binding that names it
     #[arg(long, env = "SKIFF_SERVICE_ACCOUNT", default_value = "skiff", value_name = "NAME")]
     service_account: String,
+    /// Compare and report, and write nothing: for running beside Argo CD
+    #[arg(long, env = "SKIFF_OBSERVE")]
+    observe: bool,
     /// Create missing CRDs, and add to installed ones the fields that they lack
     #[arg(long, env = "SKIFF_UPGRADE_CRDS", action = ArgAction::Set, default_value_t = false, value_name = "BOOL")]
     upgrade_crds: bool,
@@ -79,6 +82,7 @@ pub async fn main(args: Args) -> Result<()> {
         prune_guard: args.prune_guard,
         wave_delay: args.sync_wave_delay,
         sync_timeout: Some(args.sync_timeout).filter(|limit| !limit.is_zero()),
+        observe: args.observe,
         upgrade_crds: args.upgrade_crds,
         metric_labels: args.metrics_application_labels,
         metric_conditions: args.metrics_application_conditions,

@@ -66,6 +66,9 @@ impl Controller {
                 Input::Config(at) => config[at].take(change),
                 Input::Secrets => secrets.take(change),
             };
+            if settings_changed && input == Input::Secrets {
+                self.secrets.send_replace(Arc::new(secrets.objects.values().cloned().collect()));
+            }
             if settings_changed {
                 let find = |name: &str| config.iter().find_map(|mirror| mirror.objects.get(name));
                 self.set_settings(StoredSettings::new(find, secrets.objects.values()).settings);

@@ -54,9 +54,14 @@ impl Controller {
         page.family("skiff_git_fetches_total", Type::Counter, "Fetches from a repository.")
             .sample(&[], git.fetches as f64);
         page.family("skiff_renders_total", Type::Counter, "Renders of a source.").sample(&[], git.renders as f64);
-        if is_leading {
-            let apps: Vec<_> =
-                self.apps.handles().into_iter().map(|it| (it.app(), it)).filter(|(app, _)| !app.is_skipped()).collect();
+        if is_leading || self.config.observe {
+            let apps: Vec<_> = self
+                .apps
+                .handles()
+                .into_iter()
+                .map(|it| (it.newest_verdict(), it))
+                .filter(|(app, _)| !app.is_skipped())
+                .collect();
             states(&mut page, &apps);
             activity(&mut page, &apps);
             self.chosen_details(&mut page, &apps);

@@ -7,6 +7,7 @@ mod inputs;
 mod leader;
 mod metrics;
 mod mirror;
+mod observe;
 mod projects;
 mod registry;
 mod stored_settings;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::{FutureExt, StreamExt, stream};
+use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::version::Info;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
@@ -25,6 +27,7 @@ use tokio::task::JoinSet;
 pub use app::health_of;
 use events::Events;
 pub use leader::{ARGO_CONTROLLER_SELECTOR, LEASE_NAME};
+pub use observe::{Observation, survey};
 use projects::Projects;
 use registry::Registry;
 pub use stored_settings::{StoredSettings, read_settings};
@@ -40,7 +43,7 @@ const JOBS_OF_AN_APP: usize = 4;
 const JOBS: usize = 24;
 
 /// The settings that come from flags.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Config {
     /// Where Applications, AppProjects and settings are.
     pub namespace: String,
@@ -54,6 +57,8 @@ pub struct Config {
     pub wave_delay: Duration,
     pub sync_timeout: Option<Duration>,
     pub upgrade_crds: bool,
+    /// Compare, and write nothing.
+    pub observe: bool,
     /// The Application labels and condition types that get metrics.
     pub metric_labels: Vec<String>,
     pub metric_conditions: Vec<String>,
@@ -68,6 +73,8 @@ pub struct Controller {
     projects: Projects,
     events: Events,
     settings: watch::Sender<Arc<Settings>>,
+    /// The labelled ones.
+    secrets: watch::Sender<Arc<Vec<Secret>>>,
     /// When the last poll began. All apps ask for a listing that new, and so share one.
     poll: watch::Sender<Instant>,
     jobs: Semaphore,
@@ -97,6 +104,7 @@ impl Controller {
             projects: Projects::default(),
             events: Events::default(),
             settings: watch::Sender::default(),
+            secrets: watch::Sender::default(),
             poll: watch::Sender::new(Instant::now()),
             jobs: Semaphore::new(JOBS),
             ready: watch::Sender::default(),
@@ -115,6 +123,12 @@ impl Controller {
     /// Works whenever this replica leads, until `stop`. A sync can be cut short at any point: whoever leads next
     /// goes on from what is saved.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) {
+        if self.config.observe {
+            return tokio::select! {
+                () = self.observe() => {}
+                () = stop => {}
+            };
+        }
         let terms = async {
             let mut leading = self.leading.subscribe();
             while leading.wait_for(|leads| *leads).await.is_ok() {

@@ -41,6 +41,9 @@ impl Controller {
             None if kind.can_address(&kind.key(&self.config.namespace, name)) => {}
             known => return Ok(known),
         }
+        if name == DEFAULT_PROJECT && self.config.observe {
+            return Ok(Some(Arc::new(AppProject::new(name, AppProjectSpec::unrestricted()))));
+        }
         if name == DEFAULT_PROJECT {
             self.create_default_project().await?;
         }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use kube::api::ObjectMeta;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use super::metrics::AppCounts;
 use crate::api::Application;
@@ -20,6 +21,8 @@ pub struct Registry {
     pub arrivals: Notify,
     /// Tells that an app went, or moved to another project.
     pub departures: Notify,
+    /// Tells that an app came, went, or changed in anything but its status.
+    pub changes: watch::Sender<()>,
 }
 
 /// One Application, for as long as its UID lasts.
@@ -35,6 +38,8 @@ pub struct Handle {
     pub is_doubted: AtomicBool,
     /// Kinds in which a sweep found objects of this app.
     pub strays: Mutex<BTreeSet<Gvk>>,
+    /// What an observing controller would have saved.
+    pub observed: Mutex<Option<Arc<Application>>>,
     pub counts: Mutex<AppCounts>,
     pub requests: Arc<RequestTally>,
 }
@@ -46,6 +51,11 @@ pub fn version(app: &Application) -> Version {
 impl Handle {
     pub fn app(&self) -> Arc<Application> {
         self.app.lock().clone()
+    }
+
+    pub fn newest_verdict(&self) -> Arc<Application> {
+        let observed = self.observed.lock().clone();
+        observed.unwrap_or_else(|| self.app())
     }
 
     pub fn is_gone(&self) -> bool {
@@ -96,6 +106,7 @@ impl Registry {
             is_behind: AtomicBool::new(false),
             is_doubted: AtomicBool::new(false),
             strays: Mutex::default(),
+            observed: Mutex::default(),
             counts: Mutex::default(),
             requests: Arc::default(),
         });
@@ -104,6 +115,7 @@ impl Registry {
         self.handles.lock().insert(handle.app().name().to_owned(), handle.clone());
         drop(new);
         self.arrivals.notify_one();
+        self.changes.send_replace(());
         self.wake_followers(Some(&handle));
     }
 
@@ -115,8 +127,13 @@ impl Registry {
             if known.spec.project != app.spec.project {
                 self.departures.notify_one();
             }
-            *known = app.clone();
+            let old = std::mem::replace(&mut *known, app.clone());
             drop(known);
+            let declared =
+                |app: &Application| ObjectMeta { resource_version: None, generation: None, ..app.metadata.clone() };
+            if old.spec != app.spec || declared(&old) != declared(&app) {
+                self.changes.send_replace(());
+            }
             self.wake_followers(Some(handle));
         }
         app
@@ -127,6 +144,7 @@ impl Registry {
         let removed = self.handles.lock().remove(name);
         removed.inspect(|handle| handle.retire());
         self.departures.notify_one();
+        self.changes.send_replace(());
         self.wake_followers(None);
     }
 

@@ -11,6 +11,7 @@ mod draft;
 mod drive;
 mod halt;
 mod manifests;
+mod observation;
 mod orphans;
 mod prepare;
 mod prunes;
@@ -174,6 +175,9 @@ impl Pass<'_> {
             self.handle.is_doubted.store(false, Ordering::Relaxed);
             return Err(Interrupt::Stale);
         }
+        if self.controller.config.observe {
+            return self.observe().await;
+        }
         if self.draft.app.is_skipped() {
             return Ok(());
         }
@@ -215,6 +219,9 @@ impl Pass<'_> {
                 Some(error.to_string()),
                 Time::now(),
             );
+            if self.controller.config.observe {
+                return self.keep_observation();
+            }
             let _ = self.save().await;
         }
     }

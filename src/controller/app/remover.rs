@@ -110,6 +110,9 @@ impl<'a> Pass<'a> {
 
     /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.
     pub(super) async fn release_leftover_hooks(&self, scope: &Scope, inventory: &Inventory) -> Result<(), ApiError> {
+        if self.controller.config.observe {
+            return Ok(());
+        }
         match self.remover(scope, None).release_all(&held_hooks(inventory)).await {
             Err(error) if error.is_interruption() => return Err(error),
             Err(error) => tracing::warn!(app = scope.instance, "{error}"),
