@@ -7,6 +7,7 @@ mod deletion;
 mod diff;
 mod directory;
 mod doctor;
+mod faults;
 mod first_day;
 mod git;
 mod health;

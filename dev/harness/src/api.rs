@@ -197,6 +197,22 @@ impl Api {
         Ok(())
     }
 
+    /// Passes on another client's request, under that client's credentials.
+    pub(crate) fn relay(&self, sent: &crate::http::Request) -> Result<Response<Body>> {
+        let mark = if sent.query.is_empty() { "" } else { "?" };
+        let uri = format!("{}{}{mark}{}", self.server, sent.path, sent.query);
+        let mut request = http::Request::builder().method(sent.method.as_str()).uri(uri);
+        for name in ["accept", "authorization", "content-type", "impersonate-user", "user-agent"] {
+            if !sent.header(name).is_empty() {
+                request = request.header(name, sent.header(name));
+            }
+        }
+        if sent.body.is_empty() {
+            return Ok(self.agent.run(request.body(())?)?);
+        }
+        Ok(self.agent.run(request.header("content-length", sent.body.len()).body(sent.body.as_slice())?)?)
+    }
+
     fn open(&self, method: &str, path: &str, body: Option<(&str, &Value)>) -> Result<Response<Body>> {
         let request = http::Request::builder().method(method).uri(format!("{}{path}", self.server));
         let request = request.header("Authorization", format!("Bearer {}", self.token));

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::manifests::{Manifest, namespace, object};
 use crate::process::{Process, Scratch, read_log};
 use crate::wait::{PATIENCE, poll};
-use crate::{ControlPlane, Request, audit, must};
+use crate::{ControlPlane, Proxy, Request, audit, must};
 
 const ACCOUNT: &str = "controller";
 
@@ -32,6 +32,15 @@ pub struct Controller {
 impl Controller {
     /// Makes the namespace and a ServiceAccount with all rights, starts Skiff and waits until it listens.
     pub fn start(plane: Arc<ControlPlane>, namespace: &str, args: &[&str]) -> Result<Arc<Self>> {
+        Self::start_via(plane, namespace, args, None)
+    }
+
+    /// Likewise, for a controller that reaches the API server only through `proxy`.
+    pub fn start_behind(proxy: &Proxy, namespace: &str) -> Result<Arc<Self>> {
+        Self::start_via(proxy.plane.clone(), namespace, &[], Some(proxy))
+    }
+
+    fn start_via(plane: Arc<ControlPlane>, namespace: &str, args: &[&str], proxy: Option<&Proxy>) -> Result<Arc<Self>> {
         let controller = Self {
             running: Mutex::new(None),
             args: Mutex::new(owned(args)),
@@ -41,7 +50,7 @@ impl Controller {
             namespace: namespace.to_owned(),
             plane,
         };
-        controller.make_account().context("making the controller's ServiceAccount")?;
+        controller.make_account(proxy).context("making the controller's ServiceAccount")?;
         controller.launch()?;
         Ok(Arc::new(controller))
     }
@@ -154,7 +163,7 @@ impl Controller {
         format!("system:serviceaccount:{}:{ACCOUNT}", self.namespace)
     }
 
-    fn make_account(&self) -> Result<()> {
+    fn make_account(&self, proxy: Option<&Proxy>) -> Result<()> {
         let (api, home) = (&self.plane.api, self.namespace.as_str());
         let binding = object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", &format!("{home}-{ACCOUNT}"));
         let binding = binding.merge(json!({
@@ -164,7 +173,12 @@ impl Controller {
         for manifest in [namespace(home), object("v1", "ServiceAccount", ACCOUNT), binding] {
             api.try_apply(home, &manifest)?;
         }
-        self.folder.write("kubeconfig", self.plane.kubeconfig_for(&api.token_for(home, ACCOUNT)?, home))?;
+        let token = api.token_for(home, ACCOUNT)?;
+        let kubeconfig = match proxy {
+            Some(proxy) => proxy.kubeconfig_for(&token, home),
+            None => self.plane.kubeconfig_for(&token, home),
+        };
+        self.folder.write("kubeconfig", kubeconfig)?;
 
         // The authorizer learns of the binding a moment later.
         let review = json!({

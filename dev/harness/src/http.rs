@@ -64,12 +64,22 @@ pub(crate) struct Response {
     pub status: u16,
     /// Whole lines, such as `Content-Type: text/html`.
     pub headers: Vec<String>,
-    body: Vec<u8>,
+    body: Body,
+}
+
+enum Body {
+    Whole(Vec<u8>),
+    /// Each piece is sent as it comes, and the end of the connection is the end of the body.
+    Pieces(Box<dyn Iterator<Item = Vec<u8>>>),
 }
 
 impl Response {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into() }
+        Self { status, headers: Vec::new(), body: Body::Whole(body.into()) }
+    }
+
+    pub fn streaming(pieces: impl Iterator<Item = Vec<u8>> + 'static) -> Self {
+        Self { status: 200, headers: Vec::new(), body: Body::Pieces(Box::new(pieces)) }
     }
 
     pub fn with_header(mut self, line: &str) -> Self {
@@ -79,11 +89,23 @@ impl Response {
 
     fn write(self, output: &mut impl Write) -> Result<()> {
         let status = ureq::http::StatusCode::from_u16(self.status)?;
-        let mut head = vec![format!("HTTP/1.1 {status}"), format!("Content-Length: {}", self.body.len())];
+        let mut head = vec![format!("HTTP/1.1 {status}")];
+        let (start, rest) = match self.body {
+            Body::Whole(body) => {
+                head.push(format!("Content-Length: {}", body.len()));
+                (body, None)
+            }
+            Body::Pieces(pieces) => (Vec::new(), Some(pieces)),
+        };
         head.extend(self.headers);
         head.push("Connection: close\r\n\r\n".into());
-        output.write_all(&[head.join("\r\n").into_bytes(), self.body].concat())?;
-        Ok(output.flush()?)
+        output.write_all(&[head.join("\r\n").into_bytes(), start].concat())?;
+        output.flush()?;
+        for piece in rest.into_iter().flatten() {
+            output.write_all(&piece)?;
+            output.flush()?;
+        }
+        Ok(())
     }
 }
 
@@ -134,6 +156,7 @@ impl Drop for Server {
 }
 
 fn serve(mut stream: TcpStream, tls: Option<Arc<ServerConfig>>, handler: &Handler) -> Result<()> {
+    stream.set_nodelay(true)?;
     let Some(tls) = tls else { return exchange(&mut stream, handler) };
     let mut stream = StreamOwned::new(ServerConnection::new(tls)?, stream);
     exchange(&mut stream, handler)?;

@@ -137,16 +137,7 @@ impl Site {
     }
 
     fn kubeconfig_for(&self, token: &str, namespace: &str) -> String {
-        let cluster = json!({"server": self.server_url(), "certificate-authority": self.file("ca.crt")});
-        let context = json!({"cluster": "throwaway", "user": "throwaway", "namespace": namespace});
-        crate::manifests::to_yaml(&[json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "throwaway",
-            "clusters": [{"name": "throwaway", "cluster": cluster}],
-            "users": [{"name": "throwaway", "user": {"token": token}}],
-            "contexts": [{"name": "throwaway", "context": context}],
-        })])
+        kubeconfig(&self.server_url(), &self.file("ca.crt"), token, namespace)
     }
 
     /// Returns the administrator's client.
@@ -223,6 +214,20 @@ impl Site {
         manager.wait_until(|| matches!(api.try_get("ServiceAccount", "default", "default"), Ok(Some(_))))?;
         Ok(manager)
     }
+}
+
+/// A kubeconfig for a server whose certificate the file `authority` vouches for.
+pub(crate) fn kubeconfig(server: &str, authority: &Path, token: &str, namespace: &str) -> String {
+    let cluster = json!({"server": server, "certificate-authority": authority});
+    let context = json!({"cluster": "throwaway", "user": "throwaway", "namespace": namespace});
+    crate::manifests::to_yaml(&[json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "throwaway",
+        "clusters": [{"name": "throwaway", "cluster": cluster}],
+        "users": [{"name": "throwaway", "user": {"token": token}}],
+        "contexts": [{"name": "throwaway", "context": context}],
+    })])
 }
 
 /// A command without the variables that would lead it to the user's own cluster, proxy or settings.
