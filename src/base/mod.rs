@@ -6,6 +6,7 @@ pub mod glob;
 pub mod repo_url;
 pub mod text;
 mod time;
+pub mod version;
 
 pub use time::Time;
 

@@ -6,7 +6,6 @@ mod libgit2;
 mod listings;
 mod location;
 mod mirror;
-mod range;
 mod refs;
 mod repo;
 mod server;

@@ -2,8 +2,8 @@
 
 use git2::Oid;
 
-use super::range::{Range, Version};
 use crate::base::text::{did_you_mean, list};
+use crate::base::version::{Range, Version};
 
 const BRANCHES: &str = "refs/heads/";
 const TAGS: &str = "refs/tags/";

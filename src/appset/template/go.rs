@@ -1,0 +1,108 @@
+//! Runs Go templates within the limits.
+
+use std::sync::{Arc, LazyLock};
+
+use gotmpl::parse::{DefineNode, ListNode, Node, Parser};
+use gotmpl::{MissingKey, Template};
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use super::budget::{Budget, Output};
+use super::prepare::Preparer;
+use super::{TemplateError, value};
+
+const MAX_SOURCE_KIB: usize = 256;
+const MAX_ELSE_IFS: usize = 150;
+const MAX_BLOCKS: usize = 16;
+const STACK_BYTES: usize = 32 << 20;
+/// Cannot be the name of a `define`, short of an escape sequence.
+const MAIN: &str = "\0";
+
+/// The parser and the interpreter recurse, to a bounded depth that the caller's stack may have no room for.
+pub fn on_large_stack<T: Send>(job: impl FnOnce() -> Result<T, TemplateError> + Send) -> Result<T, TemplateError> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("template".into()).stack_size(STACK_BYTES);
+        let running = thread
+            .spawn_scoped(scope, job)
+            .map_err(|error| TemplateError::new(format!("cannot start a thread for the template: {error}")))?;
+        running.join().unwrap_or_else(|_| Err(TemplateError::new("cannot read the template; check its syntax")))
+    })
+}
+
+/// Renders strings with one set of parameters and one budget.
+pub struct Renderer {
+    params: gotmpl::Value,
+    missing_key: MissingKey,
+    budget: Arc<Budget>,
+}
+
+impl Renderer {
+    /// Starts the budget's clock.
+    pub fn new(params: &Map<String, Value>, missing_key: MissingKey) -> Self {
+        Self { params: value::from_fields(params), missing_key, budget: Arc::new(Budget::start()) }
+    }
+
+    /// Renders one string.
+    pub fn render(&self, text: &str, output: &mut Output) -> Result<String, String> {
+        if !text.contains("{{") {
+            output.push(text)?;
+            return Ok(output.take());
+        }
+        self.compile(text)?.execute_template_fmt(output, MAIN, &self.params).map_err(explain)?;
+        let mut rendered = output.take();
+        // The dot that `parse` appended.
+        rendered.pop();
+        Ok(rendered)
+    }
+
+    fn compile(&self, text: &str) -> Result<Template, String> {
+        check_source(text)?;
+        let (main, defines) = parse(text)?;
+        let defines = defines.into_iter().map(|define| (define.name, define.body));
+        let mut template = Template::new("").missing_key(self.missing_key);
+        let mut preparer = Preparer::default();
+        for (name, mut body) in defines.chain([(MAIN.into(), main)]) {
+            preparer.list(&mut body)?;
+            template = template.add_parse_tree(&name, body);
+        }
+        Ok(template.funcs(preparer.functions(&self.budget)))
+    }
+}
+
+/// The parser recurses for each `else if` and copies each `block`, with no limit of its own.
+fn check_source(text: &str) -> Result<(), String> {
+    static KEYWORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\{\{-?\s*(else\s+(if|with)|block)").expect("the pattern is valid"));
+    if text.len() > MAX_SOURCE_KIB * 1024 {
+        return Err(format!("the template passed the limit of {MAX_SOURCE_KIB} KiB"));
+    }
+    let (blocks, else_ifs): (Vec<_>, Vec<_>) = KEYWORD.find_iter(text).partition(|at| at.as_str().ends_with("block"));
+    if blocks.len() > MAX_BLOCKS || else_ifs.len() > MAX_ELSE_IFS {
+        return Err(format!(
+            "the template passed the limit of {MAX_ELSE_IFS} `else if` or {MAX_BLOCKS} `block` actions"
+        ));
+    }
+    Ok(())
+}
+
+/// The parser accepts a missing `end`, and drops all that follows a stray one. A marker after the text comes back
+/// as the last node only if neither happened. The dot keeps the marker apart from a final `{`.
+fn parse(text: &str) -> Result<(ListNode, Vec<DefineNode>), String> {
+    let marked = [text, ".{{break}}"].concat();
+    let (mut main, defines) = Parser::new(&marked, "{{", "}}").and_then(Parser::parse).map_err(explain)?;
+    match main.nodes.pop() {
+        Some(Node::Break(at)) if at.offset > text.len() => Ok((main, defines)),
+        _ => Err("unbalanced template: each if, range, with, define and block needs exactly one {{ end }}".into()),
+    }
+}
+
+fn explain(error: gotmpl::TemplateError) -> String {
+    use gotmpl::TemplateError::{Exec, MissingKey, RecursionLimit, Write};
+    match error {
+        Exec(message) => message,
+        Write => Output::too_large(),
+        RecursionLimit => "the template passed the limit of 200 nested actions and template calls".into(),
+        MissingKey { key } => format!("map has no entry for key {key:?}; add the parameter, or read it with dig"),
+        other => other.to_string(),
+    }
+}

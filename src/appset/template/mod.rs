@@ -1,0 +1,125 @@
+//! Fills an ApplicationSet's template with one set of parameters. Nothing here does I/O.
+
+mod budget;
+mod flat;
+mod functions;
+mod go;
+mod names;
+mod patch;
+mod prepare;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use gotmpl::MissingKey;
+use serde_json::{Map, Value};
+
+pub use names::normalize_name;
+
+/// Why a template gave no result.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{field}{}{message}", if .field.is_empty() { "" } else { ": " })]
+pub struct TemplateError {
+    field: String,
+    message: String,
+}
+
+impl TemplateError {
+    fn new(message: impl Into<String>) -> Self {
+        Self { field: String::new(), message: message.into() }
+    }
+
+    /// The same error, seen from the map or list that holds the field.
+    fn under(mut self, step: &str) -> Self {
+        let dot = if self.field.is_empty() || self.field.starts_with('[') { "" } else { "." };
+        self.field = format!("{step}{dot}{}", self.field);
+        self
+    }
+}
+
+/// Renders templates in the syntax that one ApplicationSet has chosen.
+#[derive(Debug, Clone)]
+pub struct Engine(Syntax);
+
+#[derive(Debug, Clone)]
+enum Syntax {
+    Flat,
+    Go(MissingKey),
+}
+
+/// Renders one string. All the strings of a call share its limits.
+type Render<'a> = &'a mut dyn FnMut(&str) -> Result<String, TemplateError>;
+
+impl Engine {
+    /// Takes `goTemplate` and `goTemplateOptions`. Flat templates ignore the options.
+    pub fn new(go_template: bool, options: &[String]) -> Result<Self, TemplateError> {
+        if !go_template {
+            return Ok(Self(Syntax::Flat));
+        }
+        let mut missing_key = MissingKey::default();
+        for option in options {
+            missing_key = option.strip_prefix("missingkey=").and_then(|mode| mode.parse().ok()).ok_or_else(|| {
+                let known = "missingkey=error, missingkey=zero, missingkey=invalid or missingkey=default";
+                TemplateError::new(format!("unknown option {option:?}; use {known}")).under("goTemplateOptions")
+            })?;
+        }
+        Ok(Self(Syntax::Go(missing_key)))
+    }
+
+    /// Renders one string.
+    pub fn render_text(&self, text: &str, params: &Map<String, Value>) -> Result<String, TemplateError> {
+        self.with_params(params, |render| render(text))
+    }
+
+    /// Renders each string and map key on its own, so that a parameter's text cannot become structure.
+    pub fn render_value(&self, value: &Value, params: &Map<String, Value>) -> Result<Value, TemplateError> {
+        self.with_params(params, |render| render_tree(value, render))
+    }
+
+    /// Renders a `templatePatch` and merges it into the Application, which an error leaves as it was.
+    pub fn apply_patch(
+        &self,
+        application: &mut Value,
+        template_patch: &str,
+        params: &Map<String, Value>,
+    ) -> Result<(), TemplateError> {
+        self.render_text(template_patch, params)
+            .and_then(|text| patch::apply(application, &text).map_err(TemplateError::new))
+            .map_err(|error| error.under("templatePatch"))
+    }
+
+    fn with_params<T: Send>(
+        &self,
+        params: &Map<String, Value>,
+        job: impl FnOnce(Render) -> Result<T, TemplateError> + Send,
+    ) -> Result<T, TemplateError> {
+        let mut output = budget::Output::default();
+        match self.0 {
+            Syntax::Flat => job(&mut |text| flat::render(text, params, &mut output).map_err(TemplateError::new)),
+            Syntax::Go(missing_key) => go::on_large_stack(|| {
+                let renderer = go::Renderer::new(params, missing_key);
+                job(&mut |text| renderer.render(text, &mut output).map_err(TemplateError::new))
+            }),
+        }
+    }
+}
+
+fn render_tree(value: &Value, render: Render) -> Result<Value, TemplateError> {
+    match value {
+        Value::String(text) => render(text).map(Value::String),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| render_tree(item, render).map_err(|error| error.under(&format!("[{index}]"))))
+            .collect(),
+        Value::Object(fields) => {
+            let mut rendered = Map::new();
+            for (key, field) in fields {
+                let locate = |error: TemplateError| error.under(key);
+                rendered.insert(render(key).map_err(locate)?, render_tree(field, render).map_err(locate)?);
+            }
+            Ok(Value::Object(rendered))
+        }
+        other => Ok(other.clone()),
+    }
+}

@@ -1,0 +1,56 @@
+//! Applies a rendered `templatePatch` as a strategic merge patch.
+
+use serde_json::{Map, Value};
+
+use crate::manifest::yaml;
+
+/// Maps merge, null deletes and lists are replaced, except that finalizers add up. The project cannot change.
+pub fn apply(application: &mut Value, text: &str) -> Result<(), String> {
+    let patch = match yaml::parse(text).map_err(|error| format!("the rendered patch is not valid YAML: {error}"))? {
+        Value::Null => return Ok(()),
+        Value::Object(patch) => patch,
+        _ => return Err("the rendered patch must be a map, with keys such as metadata and spec".into()),
+    };
+    let mut patched = application.clone();
+    merge(&mut patched, patch)?;
+    if let Some(Value::Array(old)) = application.pointer("/metadata/finalizers")
+        && let Some(Value::Array(new)) = patched.pointer_mut("/metadata/finalizers")
+    {
+        let kept: Vec<_> = old.iter().filter(|finalizer| !new.contains(finalizer)).cloned().collect();
+        new.extend(kept);
+    }
+    match (patched.get_mut("spec"), application.pointer("/spec/project")) {
+        (Some(Value::Object(spec)), Some(project)) => spec.insert("project".into(), project.clone()),
+        (Some(Value::Object(spec)), None) => spec.remove("project"),
+        (None, None) => None,
+        _ => return Err("the rendered patch leaves no spec; give spec a field, or leave it out of the patch".into()),
+    };
+    *application = patched;
+    Ok(())
+}
+
+fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<(), String> {
+    let mut fields = match target.take() {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    };
+    match patch.remove("$patch") {
+        None => {}
+        Some(directive) if directive == "replace" => fields.clear(),
+        Some(directive) if directive == "delete" => (fields, patch) = (Map::new(), Map::new()),
+        Some(_) => return Err("$patch must be replace or delete".into()),
+    }
+    for (key, value) in patch {
+        if key == "$retainKeys" || key.starts_with("$deleteFromPrimitiveList/") || key.starts_with("$setElementOrder/")
+        {
+            return Err(format!("the directive {key} is not supported; use null or $patch"));
+        }
+        match value {
+            Value::Null => drop(fields.remove(&key)),
+            Value::Object(inner) => merge(fields.entry(key).or_insert(Value::Null), inner)?,
+            other => drop(fields.insert(key, other)),
+        }
+    }
+    *target = Value::Object(fields);
+    Ok(())
+}
