@@ -7,6 +7,7 @@ mod health;
 mod home;
 mod input;
 mod logging;
+mod migrate;
 mod output;
 mod render;
 mod run;
@@ -35,6 +36,8 @@ enum Command {
     Run(run::Args),
     /// Check the cluster, the controller, the tools and every repository
     Doctor(doctor::Args),
+    /// Prepare the switch from Argo CD
+    Migrate(migrate::Args),
     /// Print each setting, and where it comes from
     Config(config::Args),
     /// Print the CustomResourceDefinitions
@@ -80,6 +83,7 @@ fn execute(matches: &ArgMatches) -> Result<()> {
         match command {
             Command::Run(args) => run::main(args).await,
             Command::Doctor(args) => doctor::main(args).await,
+            Command::Migrate(args) => migrate::main(args).await,
             Command::Config(args) => config::main(args, flags).await,
             Command::Crds(args) => crds::main(&args),
             Command::Render(args) => render::main(args).await,

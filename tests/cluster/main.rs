@@ -24,6 +24,7 @@ mod restart;
 mod retry;
 mod sets;
 mod support;
+mod switching;
 mod sync_options;
 mod tracking;
 mod waves;

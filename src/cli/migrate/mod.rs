@@ -1,0 +1,99 @@
+//! `skiff migrate check`: what would change if Skiff took Argo CD's place. It sends only reads and dry runs.
+
+mod apps;
+mod report;
+mod sets;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::config;
+use super::output::Output;
+use super::target::{Target, promptly};
+use crate::cluster::{ApiError, Call, Client, Kind};
+use crate::controller::{read_settings, survey};
+use report::{Finding, Report, Subject, Topic};
+
+const PAGE_SIZE: &str = "100";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Report, app by app, what would change under Skiff. It writes nothing, and exits with 1 if anything needs attention
+    Check {
+        #[command(flatten)]
+        target: Target,
+        /// How the results are printed
+        #[arg(short, long, value_enum, default_value = "text")]
+        output: Output,
+    },
+}
+
+/// Prints the report, and fails if it has a finding.
+pub async fn main(args: Args) -> Result<()> {
+    let Command::Check { target, output } = args.command;
+    let (client, namespace) = target.connect().await?;
+    let report = examine(&client, &namespace).await?;
+    let printed = output.print(&report, Report::text);
+    // Before the outcome of printing, so that a closed pipe does not hide a finding.
+    ensure!(report.ok, "not ready to switch: see the findings");
+    printed
+}
+
+async fn examine(client: &Client, namespace: &str) -> Result<Report> {
+    let stored = promptly(client, read_settings(client, namespace)).await?;
+    let mut general: Vec<Finding> = config::problems(&stored).map(settings_finding).collect();
+
+    let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
+    let observations = survey(client.clone(), namespace.to_owned(), cache.path().to_owned()).await?;
+    let mut applications: Vec<Subject> =
+        observations.iter().map(|it| apps::judge(&it.stored, &it.seen, namespace)).collect();
+    if applications.is_empty() {
+        let message = format!("the namespace {namespace} has no Applications");
+        general.push(Finding::new(Topic::Incomplete, message, "name Argo CD's namespace with --namespace"));
+    }
+
+    let mut unless_unreadable = |what: &str, listed: Result<Vec<Subject>, ApiError>| {
+        listed.unwrap_or_else(|error| {
+            let remedy = "run the check with rights to list them, such as Skiff's own";
+            general.push(Finding::new(Topic::Incomplete, format!("cannot list {what}: {error}"), remedy));
+            Vec::new()
+        })
+    };
+    let everywhere = Kind::known("argoproj.io", "v1alpha1", "Application", "applications", true).collection("");
+    let outsiders = list(client, &everywhere, |app| apps::judge_outsider(app, namespace)).await;
+    applications.extend(unless_unreadable("the Applications of other namespaces", outsiders));
+    let sets = Kind::known("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", true).collection(namespace);
+    let sets = unless_unreadable("the ApplicationSets", list(client, &sets, |set| Some(sets::judge(set))).await);
+    Ok(Report::new(general, applications, sets))
+}
+
+fn settings_finding((problem, stops_syncs): (String, bool)) -> Finding {
+    let remedy = if stops_syncs { "correct it: until then Skiff syncs nothing" } else { "correct or remove it" };
+    Finding::new(Topic::Settings, problem, remedy)
+}
+
+/// Judges a collection page by page. A kind that the cluster does not serve has no objects.
+async fn list(
+    client: &Client,
+    path: &str,
+    judge: impl Fn(&Value) -> Option<Subject>,
+) -> Result<Vec<Subject>, ApiError> {
+    let (mut subjects, mut next) = (Vec::new(), String::new());
+    loop {
+        let page: Value = match client.send(Call::get(path).param("limit", PAGE_SIZE).param("continue", &next)).await {
+            Err(error) if error.is_not_found() => return Ok(subjects),
+            other => other?,
+        };
+        subjects.extend(page["items"].as_array().into_iter().flatten().filter_map(&judge));
+        match page["metadata"]["continue"].as_str() {
+            None | Some("") => return Ok(subjects),
+            Some(token) => token.clone_into(&mut next),
+        }
+    }
+}
