@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use skiff_fuzz::source::git::range::{Range, Version};
+use skiff_fuzz::base::version::{Range, Version};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (text, version) = input.split_once('\n').unwrap_or((input, "1.2.3"));

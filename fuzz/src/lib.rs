@@ -14,6 +14,7 @@ pub mod base {
     pub mod duration;
     pub mod glob;
     pub mod text;
+    pub mod version;
 }
 
 #[path = "../../src/manifest"]
@@ -30,7 +31,6 @@ pub mod source {
 
     pub mod git {
         pub mod advertisement;
-        pub mod range;
         pub mod refs;
     }
 }
