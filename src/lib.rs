@@ -21,6 +21,8 @@ pub mod health;
 
 pub mod sync;
 
+pub mod appset;
+
 pub mod script;
 
 pub mod source;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{AppProject, AppProjectStatus, ApplicationStatus, DeclaredApplication, Operation};
+use super::{AppProject, AppProjectStatus, ApplicationSet, ApplicationStatus, DeclaredApplication, Operation};
 use crate::manifest::json::map_at;
 
 /// Each definition, with the name of its file in `crds/`.
@@ -13,6 +13,7 @@ pub fn crds() -> Vec<(&'static str, Value)> {
     let application = [("operation", schema::<Operation>()), ("status", schema::<ApplicationStatus>())];
     vec![
         ("application.yaml", definition::<DeclaredApplication>(application)),
+        ("applicationset.yaml", definition::<ApplicationSet>([])),
         ("appproject.yaml", definition::<AppProject>([("status", schema::<AppProjectStatus>())])),
     ]
 }

@@ -28,6 +28,7 @@ macro_rules! record {
 }
 
 mod application;
+mod application_set;
 mod crds;
 mod operation;
 mod project;
@@ -36,6 +37,7 @@ mod states;
 mod status;
 
 pub use application::*;
+pub use application_set::*;
 pub use crds::{add_missing_fields, crds, missing_fields};
 pub use operation::*;
 pub use project::*;

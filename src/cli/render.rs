@@ -1,22 +1,27 @@
 //! `skiff render`.
 
+use std::collections::HashSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::input;
-use crate::api::Application;
+use crate::api::{Application, ApplicationSet};
+use crate::appset::{Clusters, plan};
+use crate::diff::targets;
 use crate::manifest::yaml;
-use crate::source::{Freshness, Request, Sources};
+use crate::source::{Expansion, Freshness, Request, Sources, Surroundings};
 use crate::sync::lint;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  skiff render -f application.yaml --repo .")]
 pub struct Args {
-    /// The Application; - reads standard input
+    /// The Application, or an ApplicationSet to print the Applications of; - reads standard input
     #[arg(short, long, value_name = "APP.yaml")]
     file: PathBuf,
     /// A folder that stands in for every Git repository. It is only read
@@ -28,7 +33,10 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let apps: Vec<Application> = input::of_kind(&args.file, "Application")?;
+    let documents = input::documents(&args.file)?;
+    let apps: Vec<Application> = pick(&documents, "Application", &args.file)?;
+    let sets: Vec<Arc<ApplicationSet>> = pick(&documents, "ApplicationSet", &args.file)?;
+    ensure!(apps.len() + sets.len() > 0, "{} holds no Application or ApplicationSet", args.file.display());
     let settings = Arc::new(input::settings(args.settings.as_deref())?);
     let cache = tempfile::tempdir().context("making a temporary folder")?;
     let sources = match args.repo {
@@ -52,6 +60,38 @@ pub async fn main(args: Args) -> Result<()> {
             output += &format!("---\n{}", yaml::to_string(&object.value())?);
         }
     }
+    let clusters = Clusters::new(&[], &settings);
+    for set in &sets {
+        let around = Surroundings { sources: &sources, settings: &settings, clusters: &clusters, freshness };
+        output += &applications_of(set, around).await.with_context(|| format!("generating {}", set.name()))?;
+    }
     // Printed last, so that a failure never leaves a partial list for a pipe to act on.
     Ok(std::io::stdout().write_all(output.as_bytes())?)
+}
+
+/// The documents of one kind, if any. The file is read once for both kinds, since it may be standard input.
+fn pick<T: DeserializeOwned>(documents: &[Value], kind: &str, file: &Path) -> Result<Vec<T>> {
+    let parse = |mut document: Value| {
+        targets::normalize(&mut document);
+        let parsed = serde_path_to_error::deserialize(document);
+        parsed.map_err(|error| anyhow!("the {kind} in {} is invalid: {error}", file.display()))
+    };
+    documents.iter().filter(|document| document["kind"] == kind).cloned().map(parse).collect()
+}
+
+async fn applications_of(set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Result<String> {
+    plan::Policy::of(set)?;
+    let apps = Expansion::default().applications(set, around).await?;
+    // With no cluster to ask, every project is taken to exist.
+    let projects: HashSet<String> = apps.iter().map(|app| app.spec.project_name().to_owned()).collect();
+    if let (_, Some(failure)) = plan::validate(set, &apps, &projects, around.clusters) {
+        eprintln!("warning: {failure}");
+    }
+    let mut output = String::new();
+    for Application { metadata, spec, .. } in apps.iter() {
+        let app =
+            json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec});
+        output += &format!("---\n{}", yaml::to_string(&app)?);
+    }
+    Ok(output)
 }

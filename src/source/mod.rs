@@ -6,6 +6,7 @@
 mod error;
 mod git;
 mod http;
+mod listing;
 mod memory;
 mod origin;
 mod render;
@@ -23,6 +24,7 @@ use parking_lot::Mutex;
 
 use error::Result;
 pub use error::SourceError;
+pub use listing::{Expansion, Surroundings};
 use memory::{Memory, Part};
 use origin::{Origin, Origins};
 pub use render::parse_manifests;

@@ -1,0 +1,149 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::api::Application;
+use crate::appset::sample::set;
+use crate::appset::{Clusters, Failure, Generated, Listing, Reason, Wanted, generate, requeue_interval};
+use crate::manifest::annotation::{LAST_APPLIED, RESOURCES_FINALIZER};
+use crate::settings::{SECRET_TYPE_LABEL, Settings};
+
+const FOLDERS: [&str; 5] = ["dev", "dev/My_Blog", "dev/wiki", "prod", "prod/shop"];
+const FILES: [(&str, &str); 3] =
+    [("conf/a.yaml", "app: {size: 2}"), ("conf/b/c.yaml", "- app: {size: 3}\n- app: {size: 4}"), ("notes.txt", "text")];
+
+fn clusters() -> Clusters {
+    let metadata =
+        json!({"labels": {SECRET_TYPE_LABEL: "cluster", "site": "home"}, "annotations": {LAST_APPLIED: "x"}});
+    let secret = json!({"metadata": metadata, "data": {"name": "TkFT", "server": "aHR0cHM6Ly9uYXM="}});
+    Clusters::new(&[serde_json::from_value(secret).unwrap()], &Settings::default())
+}
+
+fn apps(spec: Value) -> Result<Vec<Application>, Failure> {
+    let (set, mut listings) = (set(spec), BTreeMap::new());
+    loop {
+        let queries = match generate(&set, &clusters(), &listings)? {
+            Generated::Applications(apps) => return Ok(apps),
+            Generated::Needs(queries) => queries,
+        };
+        for query in queries {
+            let mut listing = Listing { folders: FOLDERS.map(String::from).into(), ..Listing::default() };
+            if let Wanted::Files(patterns) = &query.wanted {
+                let taken = FILES.iter().filter(|(path, _)| patterns.take_file(path));
+                listing.files = taken.map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect();
+            }
+            listings.insert(query, Arc::new(listing));
+        }
+    }
+}
+
+/// What `text` renders to with each set of parameters. It is a Go template if it reads a `.field`.
+fn shown(generator: Value, text: &str) -> Vec<String> {
+    let spec = json!({"generators": [generator], "goTemplate": text.contains("{{."), "template": {"metadata": {"name": text}}});
+    apps(spec).unwrap().iter().map(|app| app.name().to_owned()).collect()
+}
+
+fn list(elements: Value) -> Value {
+    json!({"list": {"elements": elements}})
+}
+
+fn git(kind: &str, path: &str) -> Value {
+    json!({"git": {"repoURL": "file:///r", kind: [{"path": path}]}})
+}
+
+#[test]
+fn git_gives_paths_and_content_in_both_modes() {
+    let folders = git("directories", "dev/*");
+    assert_eq!(shown(folders.clone(), "{{path[0]}} {{path.basenameNormalized}}"), ["dev my-blog", "dev wiki"]);
+    assert_eq!(shown(folders, "{{.path.path}}"), ["dev/My_Blog", "dev/wiki"]);
+    let files = git("files", "conf/*.yaml");
+    assert_eq!(shown(files.clone(), "{{path}} {{app.size}}"), ["conf 2", "conf/b 3", "conf/b 4"]);
+    assert_eq!(shown(files, "{{.path.filename}} {{.app.size}}"), ["a.yaml 2", "c.yaml 3", "c.yaml 4"]);
+}
+
+#[test]
+fn values_see_the_prefixed_path_but_not_each_other() {
+    let mut generator = git("directories", "prod/*");
+    generator["git"]["pathParamPrefix"] = json!("p");
+    generator["git"]["values"] = json!({"a": "{{p.path.basename}}", "b": "{{values.a}}"});
+    assert_eq!(shown(generator, "{{values.a}} {{values.b}}"), ["shop {{values.a}}"]);
+}
+
+#[test]
+fn a_cluster_selector_drops_the_local_cluster_and_no_secret_value_is_a_parameter() {
+    assert_eq!(shown(json!({"clusters": {}}), "{{nameNormalized}}"), ["nas", "in-cluster"]);
+    let at_home = json!({"clusters": {"selector": {"matchLabels": {"site": "home"}}}});
+    assert_eq!(shown(at_home, "{{.server}} {{len .metadata.annotations}}"), ["https://nas 0"]);
+}
+
+#[test]
+fn a_matrix_renders_its_second_child_and_a_selector_filters_the_result() {
+    let children = [list(json!([{"stage": "dev"}, {"stage": "prod"}])), git("directories", "{{stage}}/*")];
+    let selector = json!({"matchExpressions": [{"key": "path.basename", "operator": "NotIn", "values": ["wiki"]}]});
+    let matrix = json!({"matrix": {"generators": children}, "selector": selector});
+    assert_eq!(shown(matrix, "{{stage}} {{path.basename}}"), ["dev My_Blog", "prod shop"]);
+}
+
+#[test]
+fn the_first_child_wins_a_matrix_and_the_last_a_merge() {
+    let first = list(json!([{"id": "a", "in": {"x": 1, "y": 1}}]));
+    let second = list(json!([{"id": "a", "in": {"x": 2}}, {"id": "b", "in": {"x": 3}}]));
+    let text = "{{.id}}{{.in.x}}{{.in.y}}";
+    assert_eq!(shown(json!({"matrix": {"generators": [first, second]}}), text), ["a11", "a11"]);
+    assert_eq!(shown(json!({"merge": {"mergeKeys": ["id"], "generators": [first, second]}}), text), ["a21"]);
+}
+
+#[test]
+fn a_faulty_generator_is_an_error_and_never_an_empty_result() {
+    let one = |name: &str| list(json!([{"name": name}]));
+    let matrix = |first: Value, second: Value| json!({"matrix": {"generators": [first, second]}});
+    let many = |key: &str| list((0..101).map(|number| json!({key: number.to_string()})).collect());
+    for (generator, expected) in [
+        (json!({"pullRequest": {}}), "does not support"),
+        (json!({}), "exactly one"),
+        (json!({"list": {"element": []}}), "element"),
+        (json!({"clusters": {}, "selector": {"matchLabel": {}}}), "matchLabel"),
+        (json!({"git": {"repoURL": "file:///r"}}), "directories or files"),
+        (git("files", "*.txt"), "notes.txt"),
+        (list(json!([{"port": 80}])), "elements[0].port"),
+        (matrix(one("a"), one("b")), "duplicate key name"),
+        (matrix(matrix(matrix(one("a"), one("a")), one("a")), one("a")), "one level"),
+        (matrix(many("a"), many("b")), "limit of 10000"),
+        (json!({"merge": {"mergeKeys": ["absent"], "generators": [many("a"), one("a")]}}), "mergeKeys"),
+    ] {
+        let failure = apps(json!({"generators": [one("fine"), generator]})).unwrap_err();
+        assert!(failure.reason == Reason::Generation && failure.message.contains(expected), "{failure}");
+    }
+}
+
+#[test]
+fn a_generators_template_wins_where_it_is_not_empty_and_a_patch_cannot_move_the_project() {
+    let mut generator = list(json!([{"name": "blog"}]));
+    generator["list"]["template"] =
+        json!({"metadata": {}, "spec": {"project": "", "destination": {"namespace": "own"}}});
+    let patch = "spec: {project: other, revisionHistoryLimit: 2}\noperation: {sync: {}}";
+    let app = apps(json!({"generators": [generator], "templatePatch": patch})).unwrap().remove(0);
+    assert_eq!((app.namespace(), app.spec.project.as_str()), ("argocd", "default"));
+    assert_eq!((app.spec.destination.namespace.as_str(), app.spec.revision_history_limit), ("own", Some(2)));
+    assert_eq!(app.finalizers(), [RESOURCES_FINALIZER]);
+    assert_eq!(app.operation, None);
+}
+
+#[test]
+fn preserving_resources_leaves_the_finalizer_out() {
+    let spec =
+        json!({"generators": [list(json!([{"name": "a"}]))], "syncPolicy": {"preserveResourcesOnDeletion": true}});
+    assert!(apps(spec).unwrap()[0].finalizers().is_empty());
+}
+
+#[test]
+fn the_shortest_git_interval_counts() {
+    let seconds =
+        |generators: Value| requeue_interval(&set(json!({"generators": generators})).spec).map(|it| it.as_secs());
+    assert_eq!(seconds(json!([{"list": {}}, {"git": {"requeueAfterSeconds": 0}}])), None);
+    assert_eq!(
+        seconds(json!([{"git": {}}, {"matrix": {"generators": [{"git": {"requeueAfterSeconds": 5}}]}}])),
+        Some(5)
+    );
+}

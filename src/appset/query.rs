@@ -1,0 +1,126 @@
+//! What a Git generator asks of a repository, and the answer.
+
+use crate::base::glob;
+
+/// Folders or files of one revision.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Query {
+    pub repo_url: String,
+    pub revision: String,
+    /// Whose credentials may be used. Empty if the template does not name one outright.
+    pub project: String,
+    pub wanted: Wanted,
+}
+
+/// Which part of the tree to read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Wanted {
+    /// All but the root, and hidden ones with their contents.
+    Folders,
+    Files(Patterns),
+}
+
+/// The answer to a [`Query`], in path order.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub folders: Vec<String>,
+    /// Those of the folders whose contents are unknown.
+    pub submodules: Vec<String>,
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+/// Paths to take and to leave out. Any exclusion beats any inclusion.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Patterns {
+    included: Vec<String>,
+    excluded: Vec<String>,
+}
+
+impl Patterns {
+    /// A malformed pattern is an error: it would match nothing, and so delete Applications.
+    pub fn add(&mut self, pattern: &str, exclude: bool) -> Result<(), String> {
+        let malformed =
+            || format!("the pattern {pattern} is malformed; close each [ and follow each \\ with a character");
+        let (mut plain, mut rest) = (String::new(), pattern.chars());
+        while let Some(token) = rest.next() {
+            match token {
+                '\\' => plain.extend([token, rest.next().ok_or_else(malformed)?]),
+                '[' if !rest.as_str().contains(']') => return Err(malformed()),
+                // Neither braces nor `**` mean anything special here.
+                '{' | '}' => plain.extend(['\\', token]),
+                '*' => {
+                    plain.push(token);
+                    rest = rest.as_str().trim_start_matches('*').chars();
+                }
+                _ => plain.push(token),
+            }
+        }
+        let list = if exclude { &mut self.excluded } else { &mut self.included };
+        list.push(plain);
+        Ok(())
+    }
+
+    /// As `git ls-files` does: `*` crosses slashes, and a folder's name stands for all that is in it.
+    pub fn take_file(&self, path: &str) -> bool {
+        self.take(|pattern| {
+            let pattern = pattern.trim_start_matches("./");
+            let inside = path.strip_prefix(pattern.trim_end_matches('/')).is_some_and(|it| it.starts_with('/'));
+            inside || pattern == "." || glob::matches(pattern, path)
+        })
+    }
+
+    /// As a shell does: `*` stops at a slash.
+    pub(super) fn take_folder(&self, path: &str) -> bool {
+        self.take(|pattern| glob::matches_path(pattern, path))
+    }
+
+    /// Whether a folder below this one could be taken.
+    pub(super) fn reach_below(&self, folder: &str) -> bool {
+        let depth = folder.matches('/').count();
+        let mut heads = self.included.iter().filter_map(|it| it.split_at_checked(it.match_indices('/').nth(depth)?.0));
+        heads.any(|(head, tail)| {
+            let below = format!("{folder}{tail}");
+            glob::matches_path(head, folder) && !self.excluded.iter().any(|it| glob::matches_path(it, &below))
+        })
+    }
+
+    fn take(&self, matches: impl Fn(&str) -> bool) -> bool {
+        self.included.iter().any(|it| matches(it)) && !self.excluded.iter().any(|it| matches(it))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patterns(all: &[&str]) -> Patterns {
+        let mut patterns = Patterns::default();
+        all.iter().for_each(|it| patterns.add(it.trim_start_matches('!'), it.starts_with('!')).unwrap());
+        patterns
+    }
+
+    #[test]
+    fn a_star_crosses_slashes_for_files_only() {
+        assert!(patterns(&["conf/*.yaml"]).take_file("conf/a/b.yaml"));
+        assert!(patterns(&["./conf"]).take_file("conf/a.yaml"));
+        assert!(!patterns(&["conf"]).take_file("config/a.yaml"));
+        assert!(patterns(&["apps/**"]).take_folder("apps/a"));
+        assert!(!patterns(&["apps/**"]).take_folder("apps/a/b"));
+        assert!(!patterns(&["{a,b}"]).take_folder("a"));
+        assert!(!patterns(&["!apps/a*", "apps/a"]).take_folder("apps/a"));
+    }
+
+    #[test]
+    fn a_malformed_pattern_is_refused() {
+        for pattern in ["apps/[a", "apps\\"] {
+            assert!(Patterns::default().add(pattern, false).is_err(), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn it_is_known_when_a_folder_is_looked_into() {
+        assert!(patterns(&["apps/*/*"]).reach_below("apps/vendor"));
+        assert!(!patterns(&["apps/*"]).reach_below("apps/vendor"));
+        assert!(!patterns(&["apps/*/*", "!apps/vendor/*"]).reach_below("apps/vendor"));
+    }
+}

@@ -1,0 +1,146 @@
+//! From a set to its Applications.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::generators::{self, Run};
+use super::limits::{Budget, MAX_APPLICATIONS};
+use super::params::{self, Params};
+use super::template::{Engine, normalize_name};
+use super::{Clusters, Failure, Listing, Query, Reason};
+use crate::api::{Application, ApplicationSet, ApplicationSpec};
+use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::manifest::json;
+
+/// How far [`generate`] got.
+#[derive(Debug)]
+pub enum Generated {
+    /// All of them, repeated and invalid names included.
+    Applications(Vec<Application>),
+    /// Call again with the answers to these as well.
+    Needs(BTreeSet<Query>),
+}
+
+/// All of a set's Applications or none: any error is the error of the whole.
+pub fn generate(
+    set: &ApplicationSet,
+    clusters: &Clusters,
+    listings: &BTreeMap<Query, Arc<Listing>>,
+) -> Result<Generated, Failure> {
+    let spec = &set.spec;
+    let engine = Engine::new(spec.go_template, &spec.go_template_options).map_err(|it| Reason::Template.because(it))?;
+    // A project that Git can choose must not unlock that project's credentials.
+    let project = Some(json::text(&spec.template, "/spec/project")).filter(|it| !it.contains("{{")).unwrap_or_default();
+    let (missing, budget) = Default::default();
+    let mut run = Run { engine: &engine, is_go: spec.go_template, project, clusters, listings, missing, budget };
+    let of_each = spec.generators.iter().enumerate().map(|(index, generator)| {
+        run.sets(generator, 0).map_err(|error| Reason::Generation.because(format!("generators[{index}]: {error}")))
+    });
+    let yielded: Result<Vec<Vec<Params>>, Failure> = of_each.collect();
+    if !run.missing.is_empty() {
+        return Ok(Generated::Needs(run.missing));
+    }
+    let yielded = yielded?;
+    let count: usize = yielded.iter().map(Vec::len).sum();
+    if count > MAX_APPLICATIONS {
+        let message = format!("the set has {count} Applications and the limit is {MAX_APPLICATIONS}; split it");
+        return Err(Reason::Generation.because(message));
+    }
+    let (mut apps, mut budget) = (Vec::with_capacity(count), Budget::default());
+    for (index, (generator, sets)) in spec.generators.iter().zip(yielded).enumerate() {
+        let template = template_of(generator, &spec.template);
+        for (number, params) in (1..).zip(&sets) {
+            apps.push(render(set, &engine, &template, params, &mut budget).map_err(|error| {
+                Reason::Template.because(format!("rendering {} of generators[{index}]: {error}", label(number, params)))
+            })?);
+        }
+    }
+    Ok(Generated::Applications(apps))
+}
+
+/// Helps to find the list entry, folder or file that a set of parameters came from.
+fn label(number: usize, params: &Params) -> String {
+    let flat = params::flatten(params);
+    let hint = ["path.path", "path", "name"].iter().find_map(|key| flat.get(*key));
+    format!("entry {number}{}", hint.map(|hint| format!(" ({hint:.200})")).unwrap_or_default())
+}
+
+fn template_of(generator: &Value, shared: &Value) -> Value {
+    fn prefer(base: &mut Value, own: &Value) {
+        let is_empty = [json!(null), json!(""), json!(false), json!(0), json!([])].contains(own);
+        match (base, own) {
+            (Value::Object(base), Value::Object(own)) => {
+                own.iter().for_each(|(key, own)| prefer(base.entry(key.clone()).or_insert_with(|| own.clone()), own));
+            }
+            (base, _) if !is_empty => *base = own.clone(),
+            _ => {}
+        }
+    }
+    let mut template = shared.clone();
+    generators::kinds(generator).for_each(|(_, body)| prefer(&mut template, &body["template"]));
+    template
+}
+
+fn render(
+    set: &ApplicationSet,
+    engine: &Engine,
+    template: &Value,
+    params: &Params,
+    budget: &mut Budget,
+) -> Result<Application, String> {
+    let mut value = template.clone();
+    if !params.is_empty() {
+        value = engine.render_value(template, params).map_err(|error| error.to_string())?;
+        if !set.spec.sync_policy.preserve_resources_on_deletion
+            && json::items(&value, "/metadata/finalizers").is_empty()
+        {
+            json::map_at(&mut value, &["metadata"]).insert("finalizers".into(), json!([RESOURCES_FINALIZER]));
+        }
+    }
+    let project = value["spec"]["project"].clone();
+    if !set.spec.template_patch.is_empty() {
+        engine.apply_patch(&mut value, &set.spec.template_patch, params).map_err(|error| error.to_string())?;
+    }
+    let spec = json::map_at(&mut value, &["spec"]);
+    spec.insert("project".into(), if project.is_null() { json!("") } else { project });
+    spec.entry("destination").or_insert_with(|| json!({}));
+    let metadata =
+        ["name", "labels", "annotations", "finalizers"].map(|it| (it.to_owned(), value["metadata"][it].clone()));
+    let mut app = json!({"metadata": Params::from_iter(metadata), "spec": value["spec"]});
+    drop_nulls(&mut app);
+    app.as_object().map_or(Ok(()), |fields| budget.spend(fields))?;
+    let mut app: Application = serde_path_to_error::deserialize(app).map_err(|error| error.to_string())?;
+    app.metadata.namespace.clone_from(&set.metadata.namespace);
+    app.spec = normalized(&app.spec);
+    Ok(app)
+}
+
+/// To Helm a null means "remove the default", so those stay.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, it| !it.is_null());
+            map.iter_mut().filter(|(key, _)| *key != "valuesObject").for_each(|(_, it)| drop_nulls(it));
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// The spec as Argo CD would have stored it, so that taking over rewrites no Application.
+pub fn normalized(spec: &ApplicationSpec) -> ApplicationSpec {
+    ApplicationSpec {
+        project: spec.project_name().into(),
+        source: spec.source.as_ref().map(|it| it.normalized()),
+        sources: spec.sources.iter().map(|it| it.normalized()).collect(),
+        ..spec.clone()
+    }
+}
+
+/// Whether Kubernetes accepts this as an Application's name.
+pub fn is_valid_name(name: &str) -> bool {
+    let is_label = |label: &str| !label.is_empty() && !label.starts_with('-') && !label.ends_with('-');
+    normalize_name(name) == name && name.split('.').all(is_label)
+}

@@ -1,0 +1,139 @@
+//! Deleting the Applications that a set no longer generates, and letting a deleted set go.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use kube::api::ObjectMeta;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::Interrupt;
+use super::apps::Setbacks;
+use super::keeper::Keeper;
+use crate::api::Application;
+use crate::appset::guard::{self, Hold};
+use crate::appset::plan::{self, Ownership, Policy};
+use crate::appset::{Clusters, Reason};
+use crate::base::Time;
+use crate::cluster::{ApiError, Call};
+use crate::controller::applications;
+use crate::manifest::Key;
+use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::sync::guard::Consequences;
+
+/// What one round of deletions knows.
+struct Round<'a> {
+    clusters: &'a Clusters,
+    approved: BTreeSet<String>,
+    held: BTreeSet<String>,
+    /// Who owns data. It is looked up when first needed.
+    owners: Option<HashMap<Key, Key>>,
+}
+
+#[derive(Deserialize)]
+struct List {
+    items: Vec<Item>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    metadata: ObjectMeta,
+}
+
+impl Keeper {
+    pub(super) async fn delete_apps(
+        &mut self,
+        surplus: &[Arc<Application>],
+        clusters: &Clusters,
+    ) -> Result<(), Interrupt> {
+        let (waiting, approved) = match Hold::saved(&self.set) {
+            Some(hold) if hold.is_approved(&self.set) => (BTreeSet::new(), hold.apps),
+            hold => (hold.map(|it| it.apps).unwrap_or_default(), BTreeSet::new()),
+        };
+        let (mut round, mut setbacks) =
+            (Round { clusters, approved, held: BTreeSet::new(), owners: None }, Setbacks::default());
+        for app in surplus {
+            if waiting.contains(app.name()) && self.is_guarded(app, clusters) {
+                round.held.insert(app.name().to_owned());
+                continue;
+            }
+            self.is_confirmed = false;
+            self.confirm().await?;
+            let outcome = self.delete_app(app.name(), &mut round).await;
+            if outcome.is_err() && round.approved.contains(app.name()) {
+                // Its approval lasts as long as it is part of the hold.
+                round.held.insert(app.name().to_owned());
+            }
+            setbacks.note(outcome)?;
+        }
+        self.hold = Hold::on(round.held, &self.set, Time::now());
+        setbacks.verdict(Reason::Delete)
+    }
+
+    fn is_guarded(&self, app: &Application, clusters: &Clusters) -> bool {
+        self.controller.config.prune_guard && guard::covers(app) && clusters.fault(&app.spec.destination).is_none()
+    }
+
+    async fn delete_app(&self, name: &str, round: &mut Round<'_>) -> Result<(), Interrupt> {
+        let failed = |error: ApiError| Interrupt::of(error, Reason::Delete, format!("deleting the Application {name}"));
+        let fresh = self.read_app(name, Reason::Delete).await?;
+        let Some(mut app) = fresh.filter(|app| plan::is_deletable(&self.set, app)) else { return Ok(()) };
+        if self.is_guarded(&app, round.clusters)
+            && !round.approved.contains(name)
+            && let Some(victim) = self.victim(&app, round).await.map_err(failed)?
+        {
+            tracing::warn!(set = self.set.name(), app = name, "not deleted, as {} would go with it", victim.describe());
+            round.held.insert(name.to_owned());
+            return Ok(());
+        }
+        let others: Vec<&String> = app.finalizers().iter().filter(|it| !it.starts_with(RESOURCES_FINALIZER)).collect();
+        if others.len() < app.finalizers().len() && round.clusters.fault(&app.spec.destination).is_some() {
+            // No cascade can reach a cluster that is no longer known, so it would wait for ever.
+            let patch = json!({"metadata": {"finalizers": others}});
+            app = Arc::new(self.patch_app(&app.metadata, patch).await.map_err(failed)?);
+        }
+        let preconditions = json!({"uid": app.metadata.uid, "resourceVersion": app.metadata.resource_version});
+        let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions});
+        match self.controller.cluster.client.send::<IgnoredAny>(Call::delete(self.app_path(name), &options)).await {
+            Err(error) if !error.is_not_found() => return Err(failed(error)),
+            _ => tracing::info!(set = self.set.name(), app = name, "deleted the Application"),
+        }
+        Ok(())
+    }
+
+    async fn victim(&self, app: &Application, round: &mut Round<'_>) -> Result<Option<Key>, ApiError> {
+        let owners = match round.owners.take() {
+            Some(owners) => owners,
+            None => self.controller.cluster.owners_of_data().await?,
+        };
+        let find_app = |key: &Key| self.controller.apps.find(key.name()).filter(|it| it.namespace() == key.namespace());
+        Ok(guard::victim(app, &Consequences { owners: round.owners.insert(owners), find_app: &find_app }))
+    }
+
+    /// Kubernetes deletes a set's apps after it. A set that may not delete, and has the finalizer, frees them first.
+    pub(super) async fn release(&mut self) -> Result<(), Interrupt> {
+        let set = self.set.clone();
+        let all = set.metadata.finalizers.as_deref().unwrap_or_default();
+        let others: Vec<&String> = all.iter().filter(|it| *it != RESOURCES_FINALIZER).collect();
+        if others.len() == all.len() {
+            return Ok(());
+        }
+        if !Policy::of(&set).is_ok_and(|policy| policy.deletes) {
+            self.disown().await.map_err(|error| Interrupt::of(error, Reason::Update, "freeing the Applications"))?;
+        }
+        self.patch_set("", json!({"metadata": {"finalizers": others}})).await
+    }
+
+    /// From a fresh list, since an app that the cache lacks would be deleted.
+    async fn disown(&self) -> Result<(), ApiError> {
+        let call = Call::get(applications().collection(self.set.namespace()));
+        for Item { metadata } in self.controller.cluster.client.send::<List>(call).await?.items {
+            if Ownership::of(&metadata, &self.set) == Ownership::Ours {
+                let patch = json!({"metadata": {"ownerReferences": plan::owners_without(&self.set, &metadata)}});
+                self.patch_app(&metadata, patch).await?;
+            }
+        }
+        Ok(())
+    }
+}

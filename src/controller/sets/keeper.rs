@@ -1,0 +1,214 @@
+//! The task of one set: when it runs a pass, the order of a pass, and the writes to the set itself.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tokio::sync::watch::Receiver;
+
+use super::{Interrupt, kind};
+use crate::api::{Application, ApplicationSet, HealthStatus};
+use crate::appset::guard::Hold;
+use crate::appset::plan::{self, Ownership, Policy};
+use crate::appset::{self, Clusters, Reason, status};
+use crate::base::Time;
+use crate::cluster::{ApiError, Call, OWN_MANAGER};
+use crate::controller::Controller;
+use crate::manifest::json::map_at;
+use crate::source::{Expansion, Freshness, Surroundings};
+use crate::sync::operation;
+use crate::sync::status::merge_patch;
+
+const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
+
+/// A burst of changes becomes one pass.
+const FOLD: Duration = Duration::from_millis(100);
+const AFTER_CONFLICT: Duration = Duration::from_millis(300);
+/// An app's status wakes no set, so one with busy apps looks again by itself.
+const WHILE_BUSY: Duration = Duration::from_secs(2);
+const AFTER_OUTAGE: Duration = Duration::from_secs(5);
+const AFTER_FAILURE: Duration = Duration::from_secs(30);
+
+pub struct Keeper {
+    pub(super) controller: Arc<Controller>,
+    updates: Receiver<Arc<ApplicationSet>>,
+    /// The last copy from the watch.
+    watched: Arc<ApplicationSet>,
+    /// That, or what the server has answered since.
+    pub(super) set: Arc<ApplicationSet>,
+    /// Whether this pass has checked `set` against the server.
+    pub(super) is_confirmed: bool,
+    pub(super) hold: Option<Hold>,
+    /// Digests of differences that need no write: they are ignored, or the server brings them back.
+    pub(super) settled: HashSet<u64>,
+    pub(super) expansion: Expansion,
+    /// No older listing of a repository will do.
+    listed_since: Instant,
+    listed_for: Option<i64>,
+    has_failed: bool,
+}
+
+impl Keeper {
+    pub fn new(controller: Arc<Controller>, updates: Receiver<Arc<ApplicationSet>>) -> Self {
+        let (set, listed_since) = (updates.borrow().clone(), *controller.poll.borrow());
+        // At start, sets that were at work before share one listing with the apps.
+        let listed_for = set.metadata.generation.filter(|_| set.status.is_some());
+        Self {
+            controller,
+            updates,
+            watched: set.clone(),
+            set,
+            is_confirmed: false,
+            hold: None,
+            settled: HashSet::new(),
+            expansion: Expansion::default(),
+            listed_since,
+            listed_for,
+            has_failed: false,
+        }
+    }
+
+    pub async fn run(mut self) {
+        let controller = self.controller.clone();
+        let (mut poll, mut settings) = (controller.poll.subscribe(), controller.settings.subscribe());
+        let (mut secrets, mut apps) = (controller.secrets.subscribe(), controller.apps.changes.subscribe());
+        loop {
+            let pause = self.pass().await.unwrap_or_else(|interrupt| match interrupt {
+                Interrupt::Stale => Some(AFTER_CONFLICT),
+                Interrupt::Unanswered(error) => {
+                    tracing::debug!(set = self.set.name(), "the pass was cut short: {error}");
+                    Some(AFTER_OUTAGE)
+                }
+                Interrupt::Failed(failure) => {
+                    tracing::warn!(set = self.set.name(), "{failure}");
+                    Some(AFTER_FAILURE)
+                }
+            });
+            tokio::select! {
+                changed = self.updates.changed() => if changed.is_err() { return },
+                _ = poll.changed() => {}
+                _ = settings.changed() => {}
+                _ = secrets.changed() => {}
+                _ = apps.changed() => {}
+                () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {}
+            }
+            tokio::time::sleep(FOLD).await;
+            poll.mark_unchanged();
+            settings.mark_unchanged();
+            secrets.mark_unchanged();
+            apps.mark_unchanged();
+        }
+    }
+
+    /// Returns how long the next pass may wait if nothing happens.
+    async fn pass(&mut self) -> Result<Option<Duration>, Interrupt> {
+        let watched = self.updates.borrow_and_update().clone();
+        if !Arc::ptr_eq(&watched, &self.watched) {
+            (self.set, self.watched) = (watched.clone(), watched);
+        }
+        (self.is_confirmed, self.hold) = (false, Hold::saved(&self.set));
+        if self.set.metadata.deletion_timestamp.is_some() {
+            return self.release().await.map(|()| None);
+        }
+        let failure = match self.reconcile().await {
+            Ok(()) => None,
+            Err(Interrupt::Failed(failure)) => Some(failure),
+            Err(other) => return Err(other),
+        };
+        self.has_failed = failure.is_some();
+        let mut owned = self.controller.apps.all();
+        owned.retain(|app| Ownership::of(&app.metadata, &self.set) == Ownership::Ours);
+        let report = status::report(&self.set, &owned, failure.as_ref(), self.hold.as_ref(), Time::now());
+        let old = self.set.status.clone().unwrap_or_default();
+        if let Some(failure) = failure.as_ref().filter(|it| it.message != old.health.message) {
+            tracing::warn!(set = self.set.name(), "{failure}");
+        }
+        let has_changed = report != old;
+        if has_changed {
+            self.patch_set("/status", json!({"status": merge_patch(&json!(old), json!(report))})).await?;
+        }
+        if self.set.annotation(REFRESH).is_some() && !failure.is_some_and(|it| it.reason.stops_the_pass()) {
+            self.patch_set("", json!({"metadata": {"annotations": {REFRESH: null}}})).await?;
+        }
+        let is_busy = !self.has_failed && (has_changed || owned.iter().any(|app| is_busy(app)));
+        let until_due = self.interval().map(|it| it.saturating_sub(self.listed_since.elapsed()));
+        Ok(until_due.into_iter().chain(is_busy.then_some(WHILE_BUSY)).min())
+    }
+
+    async fn reconcile(&mut self) -> Result<(), Interrupt> {
+        let (controller, set) = (self.controller.clone(), self.set.clone());
+        let (settings, secrets, freshness) =
+            (controller.settings(), controller.secrets.borrow().clone(), self.freshness());
+        let (policy, clusters) = (Policy::of(&set)?, Clusters::new(&secrets, &settings));
+        let around = Surroundings { sources: &controller.sources, settings: &settings, clusters: &clusters, freshness };
+        let generated = self.expansion.applications(&set, around).await?;
+        self.check_generators().await?;
+        let projects = self.existing_projects(&generated).await?;
+        let (valid, invalid) = plan::validate(&set, &generated, &projects, &clusters);
+        // First, so that an app that was renamed is there to take over the objects of the old one.
+        self.write_apps(&valid, policy).await?;
+        let surplus = if policy.deletes { plan::surplus(&set, &generated, &controller.apps.all()) } else { Vec::new() };
+        self.delete_apps(&surplus, &clusters).await?;
+        invalid.map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    fn interval(&self) -> Option<Duration> {
+        appset::requeue_interval(&self.set.spec).into_iter().chain(self.has_failed.then_some(AFTER_FAILURE)).min()
+    }
+
+    fn freshness(&mut self) -> Freshness {
+        self.listed_since = self.listed_since.max(*self.controller.poll.borrow());
+        let generation = self.set.metadata.generation;
+        let is_asked =
+            std::mem::replace(&mut self.listed_for, generation) != generation || self.set.annotation(REFRESH).is_some();
+        if is_asked || self.interval().is_some_and(|it| self.listed_since.elapsed() >= it) {
+            self.listed_since = Instant::now();
+        }
+        // The last good listing must not hide a failure that has been reported.
+        if is_asked || self.has_failed {
+            Freshness::Requested(self.listed_since)
+        } else {
+            Freshness::Polled(self.listed_since)
+        }
+    }
+
+    /// Comes before a pass's first write. The watch may not have told yet that the set was edited, or that it is
+    /// being deleted and its apps are being orphaned on purpose.
+    pub(super) async fn confirm(&mut self) -> Result<(), Interrupt> {
+        if self.is_confirmed {
+            return Ok(());
+        }
+        let fresh: ApplicationSet =
+            self.controller.cluster.client.send(Call::get(self.path())).await.map_err(Interrupt::Unanswered)?;
+        if fresh.metadata.uid != self.set.metadata.uid {
+            return Err(Interrupt::Stale);
+        }
+        self.is_confirmed = super::wishes(&fresh) == super::wishes(&self.set);
+        self.set = Arc::new(fresh);
+        if self.is_confirmed { Ok(()) } else { Err(Interrupt::Stale) }
+    }
+
+    pub(super) async fn patch_set(&mut self, subresource: &str, mut patch: Value) -> Result<(), Interrupt> {
+        map_at(&mut patch, &["metadata"]).insert("resourceVersion".into(), json!(self.set.metadata.resource_version));
+        let call = Call::merge_patch(self.path() + subresource, &patch).manager(OWN_MANAGER);
+        let stored = self.controller.cluster.client.send::<ApplicationSet>(call).await;
+        self.set = Arc::new(stored.map_err(|error: ApiError| {
+            if error.is_not_found() {
+                Interrupt::Unanswered(error)
+            } else {
+                Interrupt::of(error, Reason::Update, "saving the set")
+            }
+        })?);
+        Ok(())
+    }
+
+    fn path(&self) -> String {
+        kind().path(self.set.namespace(), self.set.name())
+    }
+}
+
+fn is_busy(app: &Application) -> bool {
+    let is_progressing = app.status.health.status == Some(HealthStatus::Progressing);
+    !app.is_skipped() && (app.status.sync.is_none() || is_progressing || operation::is_running(app))
+}

@@ -1,0 +1,107 @@
+//! ApplicationSets. Each has a task of its own, so a slow repository holds up no other.
+
+mod apps;
+mod deletion;
+mod keeper;
+mod projects;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use futures::StreamExt;
+use tokio::sync::watch::Sender;
+use tokio::task::{AbortHandle, JoinSet};
+
+use super::mirror::Mirror;
+use super::{Controller, argo_kind};
+use crate::api::ApplicationSet;
+use crate::appset::{Failure, Reason};
+use crate::cluster::{self, ApiError, Change, Kind, Selection};
+use keeper::Keeper;
+
+fn kind() -> Kind {
+    argo_kind("ApplicationSet", "applicationsets")
+}
+
+/// Why a pass, or its work on one app, ended early.
+enum Interrupt {
+    /// Something changed after it was read.
+    Stale,
+    /// The API server gave no verdict.
+    Unanswered(ApiError),
+    Failed(Failure),
+}
+
+impl Interrupt {
+    fn of(error: ApiError, reason: Reason, doing: impl std::fmt::Display) -> Self {
+        if error.is_conflict() || error.already_exists() {
+            Self::Stale
+        } else if error.is_interruption() {
+            Self::Unanswered(error)
+        } else {
+            Self::Failed(reason.because(error.during(doing)))
+        }
+    }
+}
+
+impl From<Failure> for Interrupt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// The running tasks, by the UID of their set. Dropping it ends them.
+#[derive(Default)]
+struct Tasks {
+    all: JoinSet<()>,
+    by_uid: HashMap<String, (Sender<Arc<ApplicationSet>>, AbortHandle)>,
+}
+
+impl Tasks {
+    fn follow(&mut self, controller: &Arc<Controller>, sets: &BTreeMap<String, Arc<ApplicationSet>>) {
+        let mut earlier = std::mem::take(&mut self.by_uid);
+        for set in sets.values() {
+            let uid = set.metadata.uid.clone().unwrap_or_default();
+            let (sender, task) = earlier.remove(&uid).filter(|(_, task)| !task.is_finished()).unwrap_or_else(|| {
+                let sender = Sender::new(set.clone());
+                let task = self.all.spawn(Keeper::new(controller.clone(), sender.subscribe()).run());
+                (sender, task)
+            });
+            sender.send_if_modified(|known| {
+                let old = std::mem::replace(known, set.clone());
+                !Arc::ptr_eq(&old, set) && wishes(&old) != wishes(set)
+            });
+            self.by_uid.insert(uid, (sender, task));
+        }
+        earlier.values().for_each(|(_, task)| task.abort());
+        while self.all.try_join_next().is_some() {}
+    }
+}
+
+/// All that a pass acts on. The status is left out, or each report would start another pass.
+fn wishes(set: &ApplicationSet) -> impl PartialEq + '_ {
+    (&set.spec, &set.metadata.annotations, &set.metadata.finalizers, &set.metadata.deletion_timestamp)
+}
+
+impl Controller {
+    /// Never returns. For the leader only, once the apps and Secrets have been listed.
+    pub(super) async fn keep_sets(self: &Arc<Self>) {
+        let selection = Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
+        let mut changes = cluster::watch(&self.cluster.client, &kind(), selection);
+        let (mut sets, mut tasks, mut is_failing) = (Mirror::new(), Tasks::default(), false);
+        while let Some(change) = changes.next().await {
+            match &change {
+                // Without the CRD there are no sets, which is no fault.
+                Change::Failed(error) if !is_failing && !matches!(error.code(), Some(404 | 410)) => {
+                    tracing::warn!("cannot watch ApplicationSets, and will keep trying: {error}");
+                    is_failing = true;
+                }
+                Change::Ready => is_failing = false,
+                _ => {}
+            }
+            if sets.take(change) {
+                tasks.follow(self, &sets.objects);
+            }
+        }
+    }
+}
