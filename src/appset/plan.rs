@@ -10,6 +10,7 @@ use kube::api::ObjectMeta;
 use super::render::is_valid_name;
 use super::{Clusters, Failure, Reason};
 use crate::api::{Application, ApplicationSet};
+use crate::settings::{SET_POLICY_KEY, Settings};
 
 /// What a set may do besides creating.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,17 +20,23 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// What both the set and the settings permit.
+    pub fn of(set: &ApplicationSet, settings: &Settings) -> Result<Self, Failure> {
+        let own = Self::parse("syncPolicy.applicationsSync", &set.spec.sync_policy.applications_sync)?;
+        let all = Self::parse(SET_POLICY_KEY, settings.raw(SET_POLICY_KEY).unwrap_or_default().trim())?;
+        Ok(Self { updates: own.updates && all.updates, deletes: own.deletes && all.deletes })
+    }
+
     /// An unknown word is an error: it was most likely meant to forbid something.
-    pub fn of(set: &ApplicationSet) -> Result<Self, Failure> {
-        let (updates, deletes) = match set.spec.sync_policy.applications_sync.as_str() {
+    fn parse(field: &str, word: &str) -> Result<Self, Failure> {
+        let (updates, deletes) = match word {
             "" | "sync" => (true, true),
             "create-only" => (false, false),
             "create-update" => (true, false),
             "create-delete" => (false, true),
             other => {
-                return Err(Reason::Generation.because(format!(
-                    "syncPolicy.applicationsSync is {other}; use sync, create-only, create-update or create-delete"
-                )));
+                return Err(Reason::Generation
+                    .because(format!("{field} is {other}; use sync, create-only, create-update or create-delete")));
             }
         };
         Ok(Self { updates, deletes })
@@ -171,7 +178,9 @@ mod tests {
 
     #[test]
     fn a_misspelt_policy_permits_nothing() {
-        let of = |word| Policy::of(&set(json!({"syncPolicy": {"applicationsSync": word}})));
+        let of = |word| Policy::of(&set(json!({"syncPolicy": {"applicationsSync": word}})), &Settings::default());
+        let cautious = Settings::of(&[(SET_POLICY_KEY, "create-only")]);
+        assert_eq!(Policy::of(&set(json!({})), &cautious), Ok(Policy { updates: false, deletes: false }));
         assert_eq!(of("create-update"), Ok(Policy { updates: true, deletes: false }));
         assert!(of("create-onyl").is_err());
     }

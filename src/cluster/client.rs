@@ -16,6 +16,8 @@ use crate::base::text::causes;
 
 /// Longer than the server waits for admission webhooks, so that its own message arrives first.
 const DEADLINE: Duration = Duration::from_secs(45);
+/// A server that has just started refuses requests until it has loaded its access rules and its CRDs.
+const WARM_UP: Duration = Duration::from_secs(15);
 const IN_FLIGHT: usize = 32;
 
 #[derive(Clone)]
@@ -28,6 +30,7 @@ struct Shared {
     /// Writes are refused after this, and until it is set.
     writes_until: Mutex<Option<Instant>>,
     was_answered: AtomicBool,
+    last_unreachable: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -169,6 +172,7 @@ impl Client {
             in_flight: Semaphore::new(IN_FLIGHT),
             writes_until: Mutex::new(None),
             was_answered: AtomicBool::new(true),
+            last_unreachable: Mutex::new(None),
         }))
     }
 
@@ -223,18 +227,29 @@ impl Client {
         };
         let (status, body) = answer.map_err(|error| self.explain(error))?;
         if !status.is_success() {
-            return Err(ApiError::from_reply(status.as_u16(), &body));
+            return Err(self.unless_warming_up(ApiError::from_reply(status.as_u16(), &body)));
         }
         Ok(serde_json::from_slice(&body)?)
     }
 
+    fn unless_warming_up(&self, error: ApiError) -> ApiError {
+        let is_recent = self.0.last_unreachable.lock().is_some_and(|then| then.elapsed() < WARM_UP);
+        match is_recent && (error.code() == Some(403) || error.is_outage()) {
+            true => ApiError::Unreachable(format!("the API server may still be starting: {error}")),
+            false => error,
+        }
+    }
+
     pub(super) fn explain(&self, error: kube::Error) -> ApiError {
         match error {
-            kube::Error::Api(status) => {
-                ApiError::Refused { code: status.code, reason: status.reason, message: status.message }
-            }
+            kube::Error::Api(status) => self.unless_warming_up(ApiError::Refused {
+                code: status.code,
+                reason: status.reason,
+                message: status.message,
+            }),
             kube::Error::SerdeError(error) => error.into(),
             other => {
+                *self.0.last_unreachable.lock() = Some(Instant::now());
                 ApiError::Unreachable(format!("cannot reach the API server at {}: {}", self.server(), causes(&other)))
             }
         }

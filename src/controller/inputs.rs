@@ -37,7 +37,8 @@ impl Controller {
     /// Never returns.
     pub(super) async fn follow_inputs(&self) {
         let mut changes = stream::select_all(
-            [Input::Apps, Input::Projects, Input::Config(0), Input::Config(1), Input::Secrets].map(|it| self.watch(it)),
+            [Input::Apps, Input::Projects, Input::Config(0), Input::Config(1), Input::Config(2), Input::Secrets]
+                .map(|it| self.watch(it)),
         );
         let (mut projects, mut config, mut secrets) =
             (Mirror::new(), CONFIG_MAPS.map(|_| Mirror::new()), Mirror::new());

@@ -10,6 +10,7 @@ mod mirror;
 mod observe;
 mod projects;
 mod registry;
+mod sets;
 mod stored_settings;
 
 use std::path::PathBuf;
@@ -161,7 +162,13 @@ impl Controller {
                 self.config.namespace
             );
             self.poll.send_replace(Instant::now());
-            tokio::join!(self.supervise(), self.keep_projects(), self.keep_polling(), self.find_strays())
+            tokio::join!(
+                self.supervise(),
+                self.keep_sets(),
+                self.keep_projects(),
+                self.keep_polling(),
+                self.find_strays()
+            )
         };
         let version = async {
             if let Ok(version) = self.cluster.client.send::<Info>(Call::get("/version")).await {

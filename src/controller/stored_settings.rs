@@ -1,4 +1,4 @@
-//! The settings that are kept in the cluster: two ConfigMaps and the labelled Secrets.
+//! The settings that are kept in the cluster: ConfigMaps and the labelled Secrets.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,12 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 
 use crate::api::StringMap;
 use crate::cluster::{ApiError, Call, Client, Kind};
-use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, Settings};
+use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Settings};
 
 /// The later one's keys win. The chart writes only `skiff-cm`, and so never has to own what Argo CD left.
-pub const CONFIG_MAPS: [&str; 2] = ["argocd-cm", "skiff-cm"];
+pub const CONFIG_MAPS: [&str; 3] = [FLAGS_OF_ARGO_CD, "argocd-cm", "skiff-cm"];
+/// Only the one key counts that keeps Argo CD from deleting what Skiff would.
+const FLAGS_OF_ARGO_CD: &str = "argocd-cmd-params-cm";
 
 pub struct StoredSettings {
     pub settings: Settings,
@@ -30,7 +32,8 @@ impl StoredSettings {
     pub fn new<'a>(find: impl Fn(&str) -> Option<&'a ConfigMap>, secrets: impl Iterator<Item = &'a Secret>) -> Self {
         let mut keys = BTreeMap::new();
         for name in CONFIG_MAPS {
-            let data = find(name).and_then(|map| map.data.clone()).unwrap_or_default();
+            let mut data = find(name).and_then(|map| map.data.clone()).unwrap_or_default();
+            data.retain(|key, _| name != FLAGS_OF_ARGO_CD || key == SET_POLICY_KEY);
             keys.extend(data.into_iter().map(|(key, value)| (key, (value, name))));
         }
         let data: StringMap = keys.iter().map(|(key, (value, _))| (key.clone(), value.clone())).collect();

@@ -3,11 +3,12 @@
 use super::customizations;
 
 /// The keys with a fixed name, each with the text that means the same as leaving it out.
-pub const DEFAULTS: [(&str, &str); 15] = [
+pub const DEFAULTS: [(&str, &str); 16] = [
     ("application.instanceLabelKey", "app.kubernetes.io/instance"),
     ("application.resourceTrackingMethod", "annotation"),
     ("application.sync.impersonation.enabled", "false"),
     ("application.sync.impersonation.enforced", "true"),
+    (super::SET_POLICY_KEY, "sync"),
     ("cluster.inClusterEnabled", "true"),
     ("globalProjects", ""),
     ("helm.enable", "true"),

@@ -27,6 +27,9 @@ use customizations::Customizations;
 use filter::ResourceFilter;
 use reader::Reader;
 
+/// The most that any ApplicationSet may do to its apps. Argo CD keeps it in `argocd-cmd-params-cm`.
+pub const SET_POLICY_KEY: &str = "applicationsetcontroller.policy";
+
 /// Everything that `argocd-cm` and the labelled Secrets say. The default is what holds without them.
 #[derive(Clone, PartialEq)]
 pub struct Settings {

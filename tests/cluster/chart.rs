@@ -16,7 +16,7 @@ use crate::support::{CASCADE, SKIFF, assert_says};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const CRD: &str = "CustomResourceDefinition";
-const CRD_NAMES: [&str; 2] = ["applications.argoproj.io", "appprojects.argoproj.io"];
+const CRD_NAMES: [&str; 3] = ["applications.argoproj.io", "applicationsets.argoproj.io", "appprojects.argoproj.io"];
 const TEMPLATE: &str = "template skiff charts/skiff --kube-version 1.24.0";
 const INSTALL: &str = "install skiff charts/skiff --wait --timeout 90s";
 const SCRIPT: &str = "if obj.status ~= nil and 1 < 2 then\n  return { status = \"Healthy\" }\nend\n";

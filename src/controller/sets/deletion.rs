@@ -119,7 +119,7 @@ impl Keeper {
         if others.len() == all.len() {
             return Ok(());
         }
-        if !Policy::of(&set).is_ok_and(|policy| policy.deletes) {
+        if !Policy::of(&set, &self.controller.settings()).is_ok_and(|policy| policy.deletes) {
             self.disown().await.map_err(|error| Interrupt::of(error, Reason::Update, "freeing the Applications"))?;
         }
         self.patch_set("", json!({"metadata": {"finalizers": others}})).await

@@ -140,7 +140,7 @@ impl Keeper {
         let (controller, set) = (self.controller.clone(), self.set.clone());
         let (settings, secrets, freshness) =
             (controller.settings(), controller.secrets.borrow().clone(), self.freshness());
-        let (policy, clusters) = (Policy::of(&set)?, Clusters::new(&secrets, &settings));
+        let (policy, clusters) = (Policy::of(&set, &settings)?, Clusters::new(&secrets, &settings));
         let around = Surroundings { sources: &controller.sources, settings: &settings, clusters: &clusters, freshness };
         let generated = self.expansion.applications(&set, around).await?;
         self.check_generators().await?;
