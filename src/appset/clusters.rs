@@ -33,7 +33,8 @@ impl Cluster {
         // It repeats the Secret's values.
         annotations.remove(LAST_APPLIED);
         let (name, project) = (value("name").unwrap_or_default(), value("project").unwrap_or_default());
-        Some(Self { name, server: value("server")?, project, labels, annotations })
+        // One with no server is still a cluster: read as removed, it would take its apps with it.
+        Some(Self { name, server: value("server").unwrap_or_default(), project, labels, annotations })
     }
 
     fn is_at(&self, server: &str) -> bool {

@@ -18,6 +18,8 @@ pub(super) const WARNING: &str = "PruneGuardWarning";
 pub struct Hold {
     pub since: Time,
     pub apps: BTreeSet<String>,
+    /// Their Namespaces and volumes, for the message.
+    pub data: Vec<Key>,
 }
 
 impl Hold {
@@ -26,7 +28,7 @@ impl Hold {
         let status = set.status.as_ref()?;
         let since = status.conditions.iter().find(|it| it.kind == WARNING)?.last_transition_time?;
         let held = status.resources.iter().filter(|row| row.requires_deletion_confirmation);
-        Some(Self { since, apps: held.map(|row| row.name.clone()).collect() })
+        Some(Self { since, apps: held.map(|row| row.name.clone()).collect(), data: Vec::new() })
     }
 
     /// The hold on these apps. One that grows is a new hold, and needs a new approval.
@@ -34,7 +36,7 @@ impl Hold {
         let same = Self::saved(set).filter(|saved| apps.is_subset(&saved.apps));
         // An approval from before the hold must not count, even within one second.
         let fresh = if approval(set) == Some(now) { Time::from_unix(now.unix() + 1) } else { now };
-        (!apps.is_empty()).then(|| Self { since: same.map_or(fresh, |saved| saved.since), apps })
+        (!apps.is_empty()).then(|| Self { since: same.map_or(fresh, |saved| saved.since), apps, data: Vec::new() })
     }
 
     /// Whether the set carries an approval that was given for this hold.
@@ -43,9 +45,11 @@ impl Hold {
     }
 
     pub(super) fn message(&self, set: &ApplicationSet) -> String {
+        let data = text::list(self.data.iter().map(Key::describe), 10);
+        let data = if data.is_empty() { data } else { format!(" (with {data})") };
         format!(
             "These Applications are no longer generated, but deleting them would delete a Namespace or a volume, which \
-             may hold data. Held back: {}. To delete them, run: kubectl -n {} annotate --overwrite applicationset {} \
+             may hold data. Held back: {}{data}. To delete them, run: kubectl -n {} annotate --overwrite applicationset {} \
              {DELETION_APPROVED}=$(date -u +%Y-%m-%dT%H:%M:%SZ)",
             text::list(&self.apps, 30),
             set.namespace(),

@@ -80,7 +80,7 @@ fn the_widest_waves_keep_their_order_and_leave_room_for_a_last_prune() {
         in_wave("a-top", i64::MAX.into()),
         in_wave("no-integer", i128::MAX),
         in_wave("z-bottom", i64::MIN.into()),
-        config_map("old"),
+        in_wave("old", 1),
     ];
     deploy(&s, &manifests, json!({"syncPolicy": {"syncOptions": ["PruneLast=true"]}}));
     assert_eq!(s.written(), ["z-bottom", "no-integer", "old", "a-top"]);

@@ -101,6 +101,9 @@ fn deleted_apps(s: &Scenario) -> Vec<String> {
 /// A scenario with a controller, and so a list of apps, to itself.
 fn with_repository() -> Scenario {
     let s = alone();
+    // These tests give their apps the same names, and share a cluster.
+    s.controller.configure(json!({"installationID": s.name}));
+    s.controller.restart();
     s.apply(&config_map("bystander"));
     s.commit(&[config_map("settings")]);
     s

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use kube::api::ObjectMeta;
 use serde::Deserialize;
@@ -11,7 +12,7 @@ use serde_json::json;
 use super::Interrupt;
 use super::apps::Setbacks;
 use super::keeper::Keeper;
-use crate::api::Application;
+use crate::api::{Application, SyncStatus};
 use crate::appset::guard::{self, Hold};
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::{Clusters, Reason};
@@ -19,7 +20,7 @@ use crate::base::Time;
 use crate::cluster::{ApiError, Call};
 use crate::controller::applications;
 use crate::manifest::Key;
-use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::manifest::annotation::{DELETION_APPROVED, RESOURCES_FINALIZER};
 use crate::sync::guard::Consequences;
 
 /// What one round of deletions knows.
@@ -46,6 +47,7 @@ impl Keeper {
         &mut self,
         surplus: &[Arc<Application>],
         clusters: &Clusters,
+        is_current: impl Fn() -> bool,
     ) -> Result<(), Interrupt> {
         let (waiting, approved) = match Hold::saved(&self.set) {
             Some(hold) if hold.is_approved(&self.set) => (BTreeSet::new(), hold.apps),
@@ -60,6 +62,9 @@ impl Keeper {
             }
             self.is_confirmed = false;
             self.confirm().await?;
+            if !is_current() {
+                return Err(Interrupt::Stale);
+            }
             let outcome = self.delete_app(app.name(), &mut round).await;
             if outcome.is_err() && round.approved.contains(app.name()) {
                 // Its approval lasts as long as it is part of the hold.
@@ -67,7 +72,14 @@ impl Keeper {
             }
             setbacks.note(outcome)?;
         }
-        self.hold = Hold::on(round.held, &self.set, Time::now());
+        let rows = surplus.iter().filter(|app| round.held.contains(app.name())).flat_map(|app| &app.status.resources);
+        let data = rows.map(|row| row.key()).filter(Key::holds_data).collect();
+        let is_new = !round.held.is_subset(&Hold::saved(&self.set).map(|old| old.apps).unwrap_or_default());
+        if is_new && self.set.annotation(DELETION_APPROVED).is_some() {
+            // It was given for something else, though it may be dated in the future.
+            self.patch_set("", json!({"metadata": {"annotations": {DELETION_APPROVED: null}}})).await?;
+        }
+        self.hold = Hold::on(round.held, &self.set, Time::now()).map(|hold| Hold { data, ..hold });
         setbacks.verdict(Reason::Delete)
     }
 
@@ -103,6 +115,12 @@ impl Keeper {
     }
 
     async fn victim(&self, app: &Application, round: &mut Round<'_>) -> Result<Option<Key>, ApiError> {
+        if app.status.resources.is_empty() && app.status.sync_status().is_none_or(|it| it == SyncStatus::Unknown) {
+            // Its status cannot say what it holds, but its cascade would find out.
+            let kinds = self.controller.cluster.tracked_kinds(&self.controller.settings(), Instant::now()).await?;
+            let kind = kinds.get(app.name()).and_then(|kinds| kinds.first());
+            return Ok(kind.map(|it| Key::new(&it.group, &it.kind, "", "objects that its status does not list")));
+        }
         let owners = match round.owners.take() {
             Some(owners) => owners,
             None => self.controller.cluster.owners_of_data().await?,

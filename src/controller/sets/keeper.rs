@@ -149,7 +149,9 @@ impl Keeper {
         // First, so that an app that was renamed is there to take over the objects of the old one.
         self.write_apps(&valid, policy).await?;
         let surplus = if policy.deletes { plan::surplus(&set, &generated, &controller.apps.all()) } else { Vec::new() };
-        self.delete_apps(&surplus, &clusters).await?;
+        let is_current =
+            || Arc::ptr_eq(&settings, &controller.settings()) && Arc::ptr_eq(&secrets, &controller.secrets.borrow());
+        self.delete_apps(&surplus, &clusters, is_current).await?;
         invalid.map_or(Ok(()), |failure| Err(failure.into()))
     }
 

@@ -1,8 +1,11 @@
 //! JSON, YAML, Base64, Base32 and checksums.
 
+use std::sync::LazyLock;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use data_encoding::{BASE32, HEXLOWER};
 use gotmpl::Value;
+use regex::Regex;
 use serde_json::Value as Json;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
@@ -70,7 +73,15 @@ fn read_json(document: &str) -> Outcome {
 
 fn to_yaml(args: Args) -> Outcome {
     let document = yaml::to_string(&to_json(args.any(0)?)).map_err(|error| error.to_string())?;
+    let document = without_quoted_versions(document);
     text(document.strip_suffix('\n').unwrap_or(&document))
+}
+
+/// Go writes `1.2.3` bare, and templates are written against what Go gives.
+fn without_quoted_versions(document: String) -> String {
+    static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?m)(^|[:-] )"(\d+(?:\.\d+){2,})"$"#).ok());
+    let bare = QUOTED.as_ref().map(|quoted| quoted.replace_all(&document, "$1$2").into_owned());
+    bare.filter(|bare| yaml::parse(bare).ok() == yaml::parse(&document).ok()).unwrap_or(document)
 }
 
 fn read_yaml(args: Args, empty: Json, wanted: &str) -> Outcome {
