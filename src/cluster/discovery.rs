@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -88,11 +89,12 @@ struct Group {
 pub struct Discovery {
     client: Client,
     groups: Mutex<HashMap<String, Group>>,
+    epoch: AtomicU64,
 }
 
 impl Discovery {
     pub(super) fn new(client: Client) -> Self {
-        Self { client, groups: Mutex::default() }
+        Self { client, groups: Mutex::default(), epoch: AtomicU64::new(0) }
     }
 
     fn with_group<T>(&self, group: &str, act: impl FnOnce(&mut Group) -> T) -> T {
@@ -117,24 +119,36 @@ impl Discovery {
         Ok(None)
     }
 
-    /// Every kind that can be watched, in its preferred version. Groups that are down are left out.
+    /// Every kind that can be watched, in its preferred version.
     pub async fn all(&self) -> Result<Vec<Arc<Kind>>, ApiError> {
+        let (mut seen, mut all) = (HashSet::new(), self.every_version().await?.0);
+        all.retain(|it| it.watchable && seen.insert(it.key("", "")));
+        Ok(all)
+    }
+
+    /// Counts the changes of CRDs and APIServices.
+    pub fn epoch(&self) -> u64 {
+        self.epoch.load(Ordering::Relaxed)
+    }
+
+    /// Every kind in every version, the preferred ones first; and the API versions that are down, with no kinds known.
+    pub async fn every_version(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ApiError> {
         let list: APIGroupList = self.client.send(Call::get("/apis")).await?;
         let mut versions = vec![(String::new(), "v1".to_owned())];
         for group in list.groups {
             versions.extend(group.versions.into_iter().map(|it| (group.name.clone(), it.version)));
         }
         let ask = |(group, version): (String, String)| async move { self.kinds(&group, &version).await };
-        let answers: Vec<_> = stream::iter(versions).map(ask).buffered(4).collect().await;
-        let (mut seen, mut all) = (HashSet::new(), Vec::new());
-        for answer in answers {
+        let answers: Vec<_> = stream::iter(versions.clone()).map(ask).buffered(4).collect().await;
+        let (mut all, mut down) = (Vec::new(), Vec::new());
+        for ((group, version), answer) in versions.iter().zip(answers) {
             match answer {
-                Ok(kinds) => all.extend(kinds.iter().filter(|it| it.watchable && seen.insert(it.key("", ""))).cloned()),
+                Ok(kinds) => all.extend(kinds.iter().cloned()),
                 Err(error) if error.is_interruption() => return Err(error),
-                Err(error) => tracing::debug!("{error}"),
+                Err(_) => down.push(Gvk::new(group, version, "").api_version()),
             }
         }
-        Ok(all)
+        Ok((all, down))
     }
 
     /// Makes the next question about this group go to the server.
@@ -232,6 +246,7 @@ impl Cluster {
         for pause in [Duration::ZERO, Duration::from_secs(1)] {
             tokio::time::sleep(pause).await;
             self.discovery.forget(&group);
+            self.discovery.epoch.fetch_add(1, Ordering::Relaxed);
             self.stores.wake_group(&group);
         }
     }

@@ -8,6 +8,7 @@ mod leader;
 mod metrics;
 mod mirror;
 mod observe;
+mod platform;
 mod projects;
 mod registry;
 mod sets;
@@ -20,7 +21,6 @@ use std::time::{Duration, Instant};
 
 use futures::{FutureExt, StreamExt, stream};
 use k8s_openapi::api::core::v1::Secret;
-use k8s_openapi::apimachinery::pkg::version::Info;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
@@ -34,7 +34,7 @@ use registry::Registry;
 pub use stored_settings::{StoredSettings, read_settings};
 
 use crate::base::exposition::Histogram;
-use crate::cluster::{Call, Cluster, Kind};
+use crate::cluster::{Cluster, Kind};
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;
@@ -84,6 +84,7 @@ pub struct Controller {
     leading: watch::Sender<bool>,
     passes: Mutex<Histogram>,
     cluster_version: Mutex<String>,
+    platform_epoch: tokio::sync::Mutex<Option<u64>>,
 }
 
 fn argo_kind(kind: &str, plural: &str) -> Kind {
@@ -113,6 +114,7 @@ impl Controller {
             leading: watch::Sender::default(),
             passes: Mutex::default(),
             cluster_version: Mutex::default(),
+            platform_epoch: Default::default(),
         })
     }
 
@@ -170,12 +172,7 @@ impl Controller {
                 self.find_strays()
             )
         };
-        let version = async {
-            if let Ok(version) = self.cluster.client.send::<Info>(Call::get("/version")).await {
-                *self.cluster_version.lock() = version.git_version;
-            }
-        };
-        tokio::join!(work, version, self.post_events());
+        tokio::join!(work, self.post_events());
     }
 
     fn settings(&self) -> Arc<Settings> {
@@ -202,6 +199,8 @@ impl Controller {
             let interval = settings.borrow_and_update().poll_interval.0;
             tokio::select! {
                 () = tokio::time::sleep(interval.unwrap_or_default()), if interval.is_some() => {
+                    // If this fails, the apps' own passes say so.
+                    let _ = self.learn_platform().await;
                     self.poll.send_replace(Instant::now());
                 }
                 _ = settings.changed() => {}

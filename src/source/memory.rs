@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::origin::Origin;
-use super::render::Output;
+use super::render::{Output, Platform, Premises};
 use super::tree::Inputs;
 use super::{Rendered, Result, SourceError};
 use crate::api::SourceType;
@@ -19,6 +19,7 @@ const MAX_OBJECTS: usize = 10_000;
 #[derive(Default)]
 pub struct Part {
     pub inputs: Inputs,
+    pub premises: Premises,
     source_type: SourceType,
     objects: Arc<[Object]>,
     warnings: Vec<String>,
@@ -26,12 +27,12 @@ pub struct Part {
 
 impl Part {
     /// Objects that an `earlier` render also has are shared with it, so a second render costs little memory.
-    pub fn new(output: Output, inputs: Inputs, earlier: &[Arc<Self>]) -> Self {
+    pub fn new(output: Output, inputs: Inputs, premises: Premises, earlier: &[Arc<Self>]) -> Self {
         let known: HashMap<u64, &Object> =
             earlier.iter().flat_map(|part| part.objects.iter()).map(|object| (object.digest(), object)).collect();
         let share = |object: Object| known.get(&object.digest()).map_or(object, |&same| same.clone());
         let objects = output.objects.into_iter().map(share).collect();
-        Self { inputs, source_type: output.source_type, objects, warnings: output.warnings }
+        Self { inputs, premises, source_type: output.source_type, objects, warnings: output.warnings }
     }
 }
 
@@ -56,9 +57,9 @@ impl Memory {
     }
 
     /// The render of exactly these revisions.
-    pub fn recall(&self, recipe: u64, revisions: &[String]) -> Option<Rendered> {
+    pub fn recall(&self, recipe: u64, revisions: &[String], platform: Option<&Platform>) -> Option<Rendered> {
         let same = self.renders.iter().find(|kept| kept.recipe == recipe && kept.rendered.revisions == revisions);
-        same.map(|kept| kept.rendered.clone())
+        same.filter(|kept| kept.parts.iter().all(|part| part.premises.still_hold(platform))).map(|kept| kept.rendered.clone())
     }
 
     /// Earlier renders of one source, at whichever revision.
@@ -87,6 +88,7 @@ impl Memory {
                 (None, _) => objects().cloned().collect(),
             },
             digest,
+            is_doubtful: parts.iter().any(|part| part.premises.is_doubtful),
             warnings: parts.iter().flat_map(|part| part.warnings.iter().cloned()).collect(),
         };
         self.renders.retain(|kept| kept.recipe != recipe || kept.rendered.digest != digest);

@@ -9,6 +9,7 @@ mod http;
 mod listing;
 mod memory;
 mod origin;
+mod refs;
 mod render;
 mod request;
 mod tally;
@@ -27,7 +28,8 @@ pub use error::SourceError;
 pub use listing::{Expansion, Surroundings};
 use memory::{Memory, Part};
 use origin::{Origin, Origins};
-pub use render::parse_manifests;
+use render::Job;
+pub use render::{Platform, parse_manifests};
 pub use request::{AppFacts, Freshness, Rendered, Request};
 pub use tally::Counters;
 use tally::Tally;
@@ -41,6 +43,7 @@ pub struct Sources {
     origins: Origins,
     apps: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
     tally: Arc<Tally>,
+    platform: Mutex<Option<Arc<Platform>>>,
 }
 
 /// A request whose sources have each been located and resolved.
@@ -63,7 +66,19 @@ impl Sources {
 
     fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
         let tally = Arc::<Tally>::default();
-        Self { origins: Origins::new(cache_dir, folder, tally.clone()), apps: Mutex::default(), tally }
+        Self { origins: Origins::new(cache_dir, folder, tally.clone()), apps: Mutex::default(), tally, platform: Mutex::default() }
+    }
+
+    /// Until this is called, charts are rendered with Helm's defaults.
+    pub fn set_platform(&self, platform: Platform) {
+        *self.platform.lock() = Some(Arc::new(platform));
+    }
+
+    /// Whether the request still leads to the render of these revisions that is remembered. It costs no render.
+    pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
+        let Ok(resolved) = self.locate(request).await else { return false };
+        let (recipe, platform) = (recipe(request, &resolved.origins), self.platform.lock().clone());
+        resolved.revisions == revisions && resolved.memory.lock().recall(recipe, revisions, platform.as_deref()).is_some()
     }
 
     /// One full commit SHA for each source.
@@ -91,6 +106,7 @@ impl Sources {
         if request.sources.is_empty() {
             return Err(SourceError::new("the Application has no source; set spec.source or spec.sources"));
         }
+        refs::check(request)?;
         let mut origins = Vec::with_capacity(request.sources.len());
         for (index, source) in request.sources.iter().enumerate() {
             origins.push(self.origins.of(source, request).map_err(|error| blame(error, index, request))?);
@@ -111,18 +127,25 @@ impl Sources {
         let Resolved { origins, revisions, memory } = resolved;
         let recipe = recipe(request, origins);
         let reuse = !matches!(request.freshness, Freshness::Hard(_)) && origins.iter().all(Origin::is_immutable);
-        if reuse && let Some(rendered) = memory.lock().recall(recipe, revisions) {
+        let platform = self.platform.lock().clone();
+        if reuse && let Some(rendered) = memory.lock().recall(recipe, revisions, platform.as_deref()) {
             return Ok(rendered);
         }
         let mut parts = Vec::with_capacity(origins.len());
         for (index, ((source, origin), revision)) in request.sources.iter().zip(origins).zip(revisions).enumerate() {
-            if source.path.is_empty() {
+            if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() {
                 // It has only a `ref`: it lends its files to other sources.
                 parts.push(Arc::default());
                 continue;
             }
+            let mut job = Job::new(source.clone(), request.app.clone(), request.settings.clone(), revision.clone(), platform.clone());
+            job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
+            if !origin.has_content_ids() {
+                // Only the revision tells one chart's files from another's.
+                job.note_revision();
+            }
             let earlier = if reuse { memory.lock().parts(recipe, index) } else { Vec::new() };
-            let part = origin.read(revision, request.freshness, self.renderer(request, source, earlier)).await;
+            let part = origin.read(revision, request.freshness, self.renderer(job, earlier)).await;
             parts.push(part.map_err(|error| blame(error, index, request))?);
         }
         memory.lock().keep(recipe, revisions, parts)
@@ -131,26 +154,29 @@ impl Sources {
     /// The work to do on a source's tree: find an earlier render that still holds, or else render.
     fn renderer(
         &self,
-        request: &Request,
-        source: &Source,
+        job: Job,
         earlier: Vec<Arc<Part>>,
     ) -> impl Fn(&Tree) -> Result<Arc<Part>> + Send + Sync + use<> {
-        let job = render::Job { source: source.clone(), app: request.app.clone(), settings: request.settings.clone() };
         let tally = self.tally.clone();
         move |tree: &Tree| {
-            if let Some(part) = earlier.iter().find(|part| tree.agrees_with(&part.inputs)) {
+            if let Some(part) = earlier.iter().find(|part| part.premises.hold_for(&job) && tree.agrees_with(&part.inputs)) {
                 return Ok(part.clone());
             }
             tally.renders.add();
             let output = render::render(tree, &job)?;
-            Ok(Arc::new(Part::new(output, tree.inputs()?, &earlier)))
+            Ok(Arc::new(Part::new(output, tree.inputs()?, job.premises(), &earlier)))
         }
     }
 }
 
-/// Stands for all that a render depends on apart from files. Which revision is asked for is no part of it.
+/// Stands for all that a render depends on apart from files.
 fn recipe(request: &Request, origins: &[Origin]) -> u64 {
-    let spec = |source: &Source| serde_json::json!(Source { target_revision: String::new(), ..source.normalized() });
+    let spec = |source: &Source| {
+        // The revision that is asked for counts only where a build variable may carry it into the output.
+        let spec = serde_json::json!(source.normalized());
+        let counts = source.plugin.is_some() || spec.to_string().contains("SOURCE_TARGET_REVISION");
+        if counts { spec } else { serde_json::json!(Source { target_revision: String::new(), ..source.normalized() }) }
+    };
     let specs: Vec<String> = request.sources.iter().map(|source| spec(source).to_string()).collect();
     let origins: Vec<&str> = origins.iter().map(Origin::identity).collect();
     fingerprint(&(specs, origins, &request.app, request.settings.fingerprint))

@@ -74,4 +74,6 @@ pub struct Rendered {
     pub digest: u64,
     /// What was passed over, though it may have been meant to count.
     pub warnings: Vec<String>,
+    /// A chart may have left objects out because an API is down. Nothing may be pruned by it.
+    pub is_doubtful: bool,
 }

@@ -18,7 +18,7 @@ pub struct Manifests {
 pub fn inline(texts: &[String]) -> Result<Rendered, SourceError> {
     let objects = source::parse_manifests(texts)?;
     let digest = targets::digest(&objects);
-    Ok(Rendered { revisions: Vec::new(), types: Vec::new(), objects: objects.into(), digest, warnings: Vec::new() })
+    Ok(Rendered { revisions: Vec::new(), types: Vec::new(), objects: objects.into(), digest, warnings: Vec::new(), is_doubtful: false })
 }
 
 impl Manifests {
@@ -42,10 +42,8 @@ impl Manifests {
         let Some((request, last)) = &mut self.last else { return false };
         request.freshness = Freshness::Polled(began);
         let freshness = match last {
-            Ok(rendered) => match sources.resolve(request).await {
-                Ok(revisions) if revisions == rendered.revisions => return false,
-                _ => Freshness::Polled(began),
-            },
+            Ok(rendered) if sources.is_unchanged(request, &rendered.revisions).await => return false,
+            Ok(_) => Freshness::Polled(began),
             Err(_) => Freshness::Requested(began),
         };
         self.ask(freshness);

@@ -106,7 +106,9 @@ impl Pass<'_> {
         let mut spares_all = None;
         if step.request.prune && !prunes.is_empty() {
             self.mark_fresh_claims(scope, &mut step.inventory).await;
-            if step.automated {
+            if self.memory.attempt.as_ref().is_some_and(|attempt| attempt.rendered.is_doubtful) {
+                spares_all = Some("ignored (an APIService is down, and the chart may depend on it)");
+            } else if step.automated {
                 spares_all = self.reason_to_spare_all(scope, step).await?;
             }
         }

@@ -49,6 +49,7 @@ pub fn cluster_of(destination: &Destination) -> Result<ClusterId, String> {
 
 impl Scope {
     pub async fn resolve(controller: &Controller, app: &Application) -> Result<Scoped, ApiError> {
+        controller.learn_platform().await?;
         let settings = controller.settings();
         let Some(project) = controller.project(app.spec.project_name()).await? else {
             return Ok(Err(Unscoped::NoProject(app.spec.project_name().into())));

@@ -19,6 +19,11 @@ pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
     Ok(objects)
 }
 
+/// The objects in text that holds nothing else.
+pub fn parse_strictly(bytes: &[u8]) -> Result<Vec<Object>> {
+    objects_of(yaml::decode(bytes).and_then(|text| yaml::documents(&text)).map_err(|error| describe(&error))?)
+}
+
 /// The objects in a file of a folder, where other YAML may lie beside the manifests.
 pub fn parse_file(path: &str, bytes: &[u8]) -> Result<Vec<Object>> {
     let parse = || -> Result<Vec<Object>> {

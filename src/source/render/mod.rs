@@ -2,35 +2,27 @@
 
 mod directory;
 mod documents;
+mod helm;
+mod job;
+mod jsonnet;
+mod kustomize;
+mod plugin;
+mod sops;
+mod workspace;
 mod overrides;
 
-use std::sync::Arc;
-
 pub use documents::parse_manifests;
+pub use helm::read_value_files;
+pub use job::{Job, Platform, Premises, RefFiles};
+use workspace::Workspace;
 
 use super::tree::{Kind, Target, Tree, clean};
-use super::{AppFacts, Result, SourceError};
+use super::{Result, SourceError};
 use crate::api::{Source, SourceType};
 use crate::base::text::{did_you_mean, list};
 use crate::manifest::Object;
-use crate::settings::Settings;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// All that a render depends on, apart from files.
-pub struct Job {
-    pub source: Source,
-    pub app: AppFacts,
-    pub settings: Arc<Settings>,
-}
-
-impl Job {
-    /// A tool is on unless `argocd-cm` turns it off.
-    fn is_enabled(&self, key: &str) -> bool {
-        let is_false = |value: &str| ["false", "f", "0"].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
-        !self.settings.raw(key).is_some_and(is_false)
-    }
-}
 
 /// What one source renders to.
 #[derive(Default)]
@@ -44,8 +36,12 @@ pub struct Output {
 pub fn render(tree: &Tree, job: &Job) -> Result<Output> {
     let folder = app_folder(tree, &job.source.path)?;
     let source = overrides::apply(tree, &folder, &job.source, &job.app.instance)?;
-    let (source_type, reason) = match stated_type(&source)? {
-        Some(stated) => (stated, format!("it sets `{}`", stated.as_str().to_lowercase())),
+    let stated = stated_type(&source)?;
+    let unnamed_plugin = source.plugin.as_ref().is_some_and(|plugin| plugin.name.is_empty());
+    let discovered = if stated.is_none() || unnamed_plugin { plugin::discover(tree, &folder, job)? } else { None };
+    let source_type = match stated {
+        Some(stated) => stated,
+        None if discovered.is_some() => SourceType::Plugin,
         None => detected_type(tree, &folder)?,
     };
     let source_type = match source_type {
@@ -53,16 +49,18 @@ pub fn render(tree: &Tree, job: &Job) -> Result<Output> {
         SourceType::Kustomize if !job.is_enabled("kustomize.enable") => SourceType::Directory,
         other => other,
     };
-    match source_type {
-        SourceType::Directory => {
-            directory::render(tree, &folder, &source.directory.unwrap_or_default(), job.is_enabled("jsonnet.enable"))
-        }
-        SourceType::Helm | SourceType::Kustomize | SourceType::Plugin => Err(SourceError::new(format!(
-            "{}: this is a {source_type} source, because {reason}, and {source_type} sources are not supported yet; \
-             point path at a folder of rendered manifests",
-            source.path
-        ))),
-    }
+    let output = match source_type {
+        SourceType::Directory => directory::render(tree, &folder, &source, job),
+        SourceType::Helm => helm::render(tree, &folder, &source, job),
+        SourceType::Kustomize => kustomize::render(tree, &folder, &source, job),
+        SourceType::Plugin => plugin::render(tree, &folder, &source, job, discovered.as_deref()),
+    };
+    Ok(Output { source_type, ..output? })
+}
+
+/// What a program printed. Every document must be an object.
+pub(super) fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
+    documents::parse_strictly(bytes).map_err(|error| error.during(format!("in the output of {tool}")))
 }
 
 /// The source's folder, with links followed.
@@ -97,11 +95,11 @@ fn stated_type(source: &Source) -> Result<Option<SourceType>> {
     Ok(stated.first().copied())
 }
 
-/// The type that the folder's files suggest, and why.
-fn detected_type(tree: &Tree, folder: &str) -> Result<(SourceType, String)> {
+/// The type that the folder's files suggest.
+fn detected_type(tree: &Tree, folder: &str) -> Result<SourceType> {
     let entries = tree.list(folder)?;
     let files = || entries.iter().filter(|(_, kind)| *kind != Kind::Folder).map(|(name, _)| name.as_str());
-    let kustomize = files().find(|name| KUSTOMIZATIONS.contains(name)).map(|name| (SourceType::Kustomize, name));
-    let helm = files().find(|name| name.ends_with("Chart.yaml")).map(|name| (SourceType::Helm, name));
-    Ok(kustomize.or(helm).map(|(found, name)| (found, format!("it holds {name}"))).unwrap_or_default())
+    let kustomize = files().any(|name| KUSTOMIZATIONS.contains(&name)).then_some(SourceType::Kustomize);
+    let helm = files().any(|name| name.ends_with("Chart.yaml")).then_some(SourceType::Helm);
+    Ok(kustomize.or(helm).unwrap_or_default())
 }

@@ -1,0 +1,231 @@
+//! A private folder in which an outside program renders, and the running of that program.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use tempfile::TempDir;
+
+use super::Job;
+use crate::source::tree::{Kind, Target, Tree, clean, join};
+use crate::source::{Result, SourceError};
+
+const DEADLINE: Duration = Duration::from_secs(90);
+const MAX_OUTPUT_BYTES: u64 = 20_000_000;
+const MAX_COMPLAINT_BYTES: u64 = 1 << 20;
+const MAX_COPIED_BYTES: usize = 200_000_000;
+const MAX_FILE_BYTES: usize = 30_000_000;
+const MAX_NAMES: usize = 100_000;
+const MAX_DEPTH: usize = 64;
+const INHERITED: &[&str] =
+    &["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+
+/// Each program takes tens of MiB, so few run at once. One that is slow is waiting for the network, and must not
+/// hold up other apps: it keeps its slot only this long.
+const SLOTS: usize = 2;
+const SLOT_TIME: Duration = Duration::from_secs(5);
+static RUNNING: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+
+struct Slot;
+
+impl Slot {
+    fn take() -> Self {
+        let mut running = RUNNING.0.lock();
+        RUNNING.1.wait_while(&mut running, |running| *running >= SLOTS);
+        *running += 1;
+        Self
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        *RUNNING.0.lock() -= 1;
+        RUNNING.1.notify_one();
+    }
+}
+
+pub struct Workspace {
+    folder: TempDir,
+    root: PathBuf,
+    copied: RefCell<HashSet<String>>,
+    bytes: Cell<usize>,
+}
+
+fn failed(doing: &'static str) -> impl Fn(std::io::Error) -> SourceError {
+    move |error| SourceError::new(format!("{doing}: {error}"))
+}
+
+impl Workspace {
+    pub fn new(_: &Job) -> Result<Self> {
+        let make = || {
+            let folder = tempfile::Builder::new().prefix("skiff-render-").tempdir()?;
+            for name in ["repository", "private", "home", "tmp"] {
+                fs::create_dir(folder.path().join(name))?;
+            }
+            let root = folder.path().canonicalize()?.join("repository");
+            Ok(Self { folder, root, copied: RefCell::default(), bytes: Cell::new(0) })
+        };
+        make().map_err(failed("making a temporary folder"))
+    }
+
+    /// Stands for the top of the repository.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Copies a file or folder to the same place under the root, with copies in place of links. False if it is missing.
+    pub fn copy(&self, tree: &Tree, path: &str) -> Result<bool> {
+        let path = clean(path).ok_or_else(|| SourceError::new(format!("{path} is outside the repository")))?;
+        self.place(tree, tree.follow(&path)?, &path, &mut Vec::new())
+    }
+
+    fn place(&self, tree: &Tree, found: Target, to: &str, above: &mut Vec<String>) -> Result<bool> {
+        if matches!(found, Target::Missing { .. }) {
+            return Ok(false);
+        }
+        if !self.copied.borrow_mut().insert(to.to_owned()) {
+            return Ok(true);
+        }
+        let too_big = |limit: String| SourceError::new(format!("{to}: the files to render are over the limit of {limit}"));
+        if self.copied.borrow().len() > MAX_NAMES || above.len() > MAX_DEPTH {
+            return Err(too_big(format!("{MAX_NAMES} names or {MAX_DEPTH} levels")));
+        }
+        let place = self.root.join(to);
+        match found {
+            Target::File(file) => {
+                let bytes = tree.read(&file, MAX_FILE_BYTES.min(MAX_COPIED_BYTES - self.bytes.get()))?;
+                let bytes = bytes.ok_or_else(|| too_big(format!("{MAX_FILE_BYTES} bytes each and {MAX_COPIED_BYTES} in all")))?;
+                self.bytes.set(self.bytes.get() + bytes.len());
+                let parent = place.parent().map_or(Ok(()), fs::create_dir_all);
+                parent.and_then(|()| fs::write(&place, bytes)).map_err(failed("copying a file to render it"))?;
+            }
+            // A link to a folder that holds it would be copied without end.
+            Target::Folder(folder) if !above.contains(&folder) => {
+                fs::create_dir_all(&place).map_err(failed("copying a folder to render it"))?;
+                above.push(folder.clone());
+                // Git itself never writes such names, but a crafted tree can hold them.
+                let is_plain = |name: &str| !matches!(name, "" | "." | ".." | ".git") && !name.contains('/');
+                for (name, kind) in tree.list(&folder)?.into_iter().filter(|(name, _)| is_plain(name)) {
+                    let from = join(&folder, &name);
+                    let found = if kind == Kind::File { Target::File(from) } else { tree.follow(&from)? };
+                    self.place(tree, found, &join(to, &name), above)?;
+                }
+                above.pop();
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    /// Writes a file that only this user can read, outside the root.
+    pub fn write_private(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let path = self.root.with_file_name("private").join(name);
+        let write = || {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            File::options().write(true).create(true).truncate(true).mode(0o600).open(&path)?.write_all(bytes)
+        };
+        write().map_err(failed("writing a temporary file"))?;
+        Ok(path)
+    }
+
+    /// A command that sees nothing of Skiff's environment, and has a home of its own.
+    pub fn command(&self, program: &str) -> Command {
+        #[cfg(test)]
+        let program = if matches!(program, "helm" | "kustomize") { skiff_harness::program(program) } else { program.into() };
+        let (mut command, home) = (Command::new(program), self.folder.path().join("home"));
+        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        for (name, folder) in [("XDG_CACHE_HOME", "cache"), ("XDG_CONFIG_HOME", "config"), ("XDG_DATA_HOME", "data")] {
+            command.env(name, home.join(folder));
+        }
+        command.env("HOME", &home).env("TMPDIR", self.folder.path().join("tmp")).current_dir(&self.root);
+        command
+    }
+
+    /// What it prints. If it fails, the error has its own words.
+    pub fn run(&self, mut command: Command) -> Result<Vec<u8>> {
+        let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let slot = Slot::take();
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn().map_err(|error| {
+            SourceError::new(format!("cannot run {name}: {error}. It must be on Skiff's PATH, as it is in Skiff's image"))
+        })?;
+        let (group, stdout, stderr) = (Pid::from_child(&child), child.stdout.take(), child.stderr.take());
+        let stop = move || _ = kill_process_group(group, Signal::KILL);
+        let read = |pipe: Option<&mut dyn Read>, limit: u64| {
+            let mut bytes = Vec::new();
+            if pipe.is_some_and(|pipe| pipe.take(limit + 1).read_to_end(&mut bytes).is_ok_and(|read| read as u64 > limit)) {
+                stop();
+            }
+            bytes
+        };
+        let (ended, has_ended) = mpsc::channel();
+        let (output, complaint, timed_out) = std::thread::scope(|threads| {
+            let output = threads.spawn(|| read({ stdout }.as_mut().map(|it| it as _), MAX_OUTPUT_BYTES));
+            let complaint = threads.spawn(|| read({ stderr }.as_mut().map(|it| it as _), MAX_COMPLAINT_BYTES));
+            // It is not reaped here, so that its group's id cannot be reused before the group is killed.
+            threads.spawn(move || {
+                let exit = || waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+                ended.send(rustix::io::retry_on_intr(exit).is_ok())
+            });
+            let was_quick = has_ended.recv_timeout(SLOT_TIME).is_ok();
+            drop(slot);
+            let timed_out = !was_quick && has_ended.recv_timeout(DEADLINE - SLOT_TIME).is_err();
+            stop();
+            (output.join().unwrap_or_default(), complaint.join().unwrap_or_default(), timed_out)
+        });
+        let status = child.wait().map_err(failed("waiting for a program"))?;
+        let words = self.without_own_path(String::from_utf8_lossy(&complaint).trim());
+        Err(SourceError::new(match status.success() {
+            _ if timed_out => format!("{name} did not end within {} s: {words}", DEADLINE.as_secs()),
+            _ if output.len() as u64 > MAX_OUTPUT_BYTES => format!("{name} printed more than the limit of {MAX_OUTPUT_BYTES} bytes"),
+            true => return Ok(output),
+            false if words.is_empty() => format!("{name} failed ({status})"),
+            false => format!("{name} failed: {words}"),
+        }))
+    }
+
+    /// The folder's name is random, and would make the same error look new at every try.
+    fn without_own_path(&self, text: &str) -> String {
+        let (root, folder) = (self.root.to_string_lossy(), self.folder.path().to_string_lossy());
+        text.replace(&format!("{root}/"), "").replace(&*root, ".").replace(&*folder, "")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    fn shell(script: &str) -> Result<String> {
+        let job = Job::new(Default::default(), Default::default(), Arc::default(), String::new(), None);
+        let workspace = Workspace::new(&job)?;
+        let mut command = workspace.command("sh");
+        command.args(["-c", script]);
+        Ok(String::from_utf8(workspace.run(command)?).unwrap())
+    }
+
+    #[test]
+    fn a_program_sees_none_of_our_variables_and_leaves_nothing_running() {
+        assert_eq!(shell("sleep 600 & echo \"[$CARGO]\"").unwrap(), "[]\n");
+    }
+
+    #[test]
+    fn a_failure_gives_the_programs_words_without_the_folder() {
+        assert_eq!(shell("echo \"$PWD/a.yaml is bad\" >&2; exit 1").unwrap_err().to_string(), "sh failed: a.yaml is bad");
+    }
+
+    #[test]
+    fn endless_output_is_cut_short() {
+        assert!(shell("yes").unwrap_err().to_string().contains("more than the limit"));
+    }
+}
