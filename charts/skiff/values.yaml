@@ -102,13 +102,13 @@ rbac:
 # Listen on [::] in place of 0.0.0.0, for a cluster whose pods have IPv6 addresses.
 ipv6: false
 
-# Serves /healthz, /readyz and /metrics.
+# Serves /healthz, /readyz, /metrics and /api/webhook.
 service:
   type: ClusterIP
   port: 8080
   annotations: {}
 
-# Lets an uptime monitor outside the cluster reach Skiff. Syncing needs no Ingress.
+# Lets your Git server's webhooks reach Skiff. Syncing needs no Ingress.
 ingress:
   enabled: false
   className: ""
@@ -117,7 +117,7 @@ ingress:
   # The routes to let through. /metrics names every app and repository and asks for no password, so add it, or the
   # prefix /, only behind authentication.
   paths:
-    - path: /healthz
+    - path: /api/webhook
       pathType: Exact
   annotations: {}
   # For example: [{hosts: [skiff.example.com], secretName: skiff-tls}]

@@ -10,6 +10,7 @@ mod mirror;
 mod observe;
 mod platform;
 mod projects;
+mod pushes;
 mod registry;
 mod sets;
 mod stored_settings;

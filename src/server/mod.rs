@@ -1,22 +1,30 @@
 //! The HTTP endpoints.
 
+mod webhook;
+
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use axum::routing::get;
+use axum::routing::{get, post};
 use tokio::net::TcpListener;
 
 use crate::controller::Controller;
 
 pub async fn serve(listener: TcpListener, controller: Arc<Controller>) -> std::io::Result<()> {
+    let (inbox, pushes) = webhook::Inbox::new(controller.clone());
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics));
-    axum::serve(listener, routes.with_state(controller)).await
+        .route("/metrics", get(metrics))
+        .route("/api/webhook", post(webhook::receive).with_state(Arc::new(inbox)))
+        .with_state(controller.clone());
+    tokio::select! {
+        ended = axum::serve(listener, routes).into_future() => ended,
+        () = controller.follow_pushes(pushes) => Ok(()),
+    }
 }
 
 async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {

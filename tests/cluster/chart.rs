@@ -180,7 +180,7 @@ fn metrics_reach_the_service_monitor_but_not_the_ingress() {
     let [ingress, monitor, service] = ["Ingress", "ServiceMonitor", "Service"].map(|kind| rendered(kind, &values));
     let paths = ingress["spec"]["rules"][0]["http"]["paths"].as_array().unwrap();
     let routes: Vec<_> = paths.iter().map(|it| [&it["path"], &it["pathType"]]).collect();
-    assert_eq!(json!(routes), json!([["/healthz", "Exact"]]));
+    assert_eq!(json!(routes), json!([["/api/webhook", "Exact"]]));
 
     assert_eq!(monitor["spec"]["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
     for (label, value) in monitor["spec"]["selector"]["matchLabels"].as_object().unwrap() {

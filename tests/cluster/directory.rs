@@ -157,15 +157,15 @@ fn a_path_that_is_no_folder_of_the_repository_is_not_an_empty_app() {
 }
 
 #[test]
-fn a_source_type_that_is_not_supported_is_not_read_as_plain_manifests() {
+fn a_source_of_another_type_that_fails_to_render_is_not_read_as_plain_manifests() {
     let s = app_with_a_change_ahead();
     for (path, content, reason) in [
-        ("app/Chart.yaml", "name: web\n", "Helm source, because it holds Chart.yaml"),
-        ("app/kustomization.yaml", "resources: [all.yaml]\n", "Kustomize source, because it holds kustomization.yaml"),
-        ("app/.argocd-source.yaml", "plugin: {name: custom}\n", "Plugin source"),
-        ("app/main.jsonnet", "[]\n", "Jsonnet"),
+        ("app/Chart.yaml", "name: web\n", "chart.metadata.version is required"),
+        ("app/kustomization.yaml", "resources: [absent.yaml]\n", "absent.yaml"),
+        ("app/.argocd-source.yaml", "plugin: {name: custom}\n", "not supported"),
+        ("app/main.jsonnet", "error 'out of order'\n", "out of order"),
     ] {
-        assert_file_refused(&s, path, content, &[reason, "not supported yet"]);
+        assert_file_refused(&s, path, content, &[reason]);
     }
     assert_the_change_goes_through(&s);
 }

@@ -26,5 +26,7 @@ mod sets;
 mod support;
 mod switching;
 mod sync_options;
+mod tools;
 mod tracking;
 mod waves;
+mod webhooks;

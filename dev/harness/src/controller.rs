@@ -1,9 +1,11 @@
 //! `skiff run`, as a process with a namespace and an identity of its own.
 
+use std::env;
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -12,9 +14,16 @@ use serde_json::{Value, json};
 use crate::manifests::{Manifest, namespace, object};
 use crate::process::{Process, Scratch, read_log};
 use crate::wait::{PATIENCE, poll};
-use crate::{ControlPlane, Proxy, Request, audit, must};
+use crate::{ControlPlane, Proxy, Request, audit, must, program};
 
 const ACCOUNT: &str = "controller";
+
+/// The usual PATH, behind the folders of the helm and kustomize that tests are written for.
+static PATH: LazyLock<OsString> = LazyLock::new(|| {
+    let tools = ["helm", "kustomize"].into_iter().filter_map(|name| program(name).parent().map(PathBuf::from));
+    let usual = env::var_os("PATH").unwrap_or_default();
+    must(env::join_paths(tools.chain(env::split_paths(&usual))).map_err(Into::into))
+});
 
 /// A running Skiff. Only a test that has it to itself may stop, restart or configure it.
 pub struct Controller {
@@ -64,9 +73,14 @@ impl Controller {
     /// The status code and body of a GET of one of its routes.
     #[track_caller]
     pub fn http_get(&self, path: &str) -> (u16, String) {
-        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
-        let mut reply = must(agent.get(format!("http://{}{path}", self.address())).call().map_err(Into::into));
-        (reply.status().as_u16(), must(reply.body_mut().read_to_string().map_err(Into::into)))
+        code_and_body(agent().get(format!("http://{}{path}", self.address())).call())
+    }
+
+    /// The status code and body of a POST to one of its routes.
+    #[track_caller]
+    pub fn http_post(&self, path: &str, headers: &[(&str, &str)], body: &str) -> (u16, String) {
+        let request = agent().post(format!("http://{}{path}", self.address()));
+        code_and_body(headers.iter().fold(request, |request, &(name, value)| request.header(name, value)).send(body))
     }
 
     /// The value of the first sample of its metrics whose line has all these parts.
@@ -195,7 +209,7 @@ impl Controller {
         skiff.args(["run", "--listen", "127.0.0.1:0", "--namespace", &self.namespace]);
         skiff.arg("--cache-dir").arg(self.cache_dir()).args(self.args.lock().clone());
         skiff.env("KUBECONFIG", self.folder.path().join("kubeconfig")).env("TMPDIR", self.folder.path());
-        skiff.env("NO_COLOR", "1").envs(self.variables.lock().clone());
+        skiff.env("PATH", &*PATH).env("NO_COLOR", "1").envs(self.variables.lock().clone());
 
         let earlier = self.log().len();
         let mut process = Process::spawn(&mut skiff, self.log_path())?;
@@ -203,6 +217,16 @@ impl Controller {
         *self.running.lock() = Some((process, address));
         Ok(())
     }
+}
+
+fn agent() -> ureq::Agent {
+    ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent()
+}
+
+#[track_caller]
+fn code_and_body(reply: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> (u16, String) {
+    let mut reply = must(reply.map_err(Into::into));
+    (reply.status().as_u16(), must(reply.body_mut().read_to_string().map_err(Into::into)))
 }
 
 fn owned(args: &[&str]) -> Vec<String> {
