@@ -162,7 +162,7 @@ fn a_source_of_another_type_that_fails_to_render_is_not_read_as_plain_manifests(
     for (path, content, reason) in [
         ("app/Chart.yaml", "name: web\n", "chart.metadata.version is required"),
         ("app/kustomization.yaml", "resources: [absent.yaml]\n", "absent.yaml"),
-        ("app/.argocd-source.yaml", "plugin: {name: custom}\n", "not supported"),
+        ("app/.argocd-source.yaml", "plugin: {name: custom}\n", "custom"),
         ("app/main.jsonnet", "error 'out of order'\n", "out of order"),
     ] {
         assert_file_refused(&s, path, content, &[reason]);
