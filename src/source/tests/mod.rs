@@ -1,6 +1,7 @@
 //! `Sources` against real repositories, on disk and behind a server on loopback.
 
 mod directory;
+mod helm;
 mod remote;
 mod reuse;
 mod revisions;

@@ -1,0 +1,124 @@
+//! Value files, inline values and file parameters. Helm gets private copies, never a path from the Application.
+
+use std::collections::HashSet;
+
+use url::Url;
+
+use super::Chart;
+use super::files::{is_pattern, read_from};
+use crate::api::HelmSource;
+use crate::source::{Result, SourceError};
+
+const SCHEMES_KEY: &str = "helm.valuesFileSchemes";
+
+/// One thing that an entry names.
+enum Input {
+    Url(String),
+    File { path: String, bytes: Vec<u8> },
+}
+
+/// The `--values` and `--set-file` flags, in rising precedence.
+pub fn flags(chart: &mut Chart, options: &HelmSource) -> Result<Vec<String>> {
+    let mut values = value_files(chart, options)?;
+    let inline = match &options.values_object {
+        Some(object) if !object.is_null() => object.to_string(),
+        _ => options.values.clone(),
+    };
+    if !inline.is_empty() {
+        values.push(Input::File { path: "inline".into(), bytes: inline.into_bytes() });
+    }
+    let mut flags = Vec::new();
+    for input in values {
+        flags.push(format!("--values={}", place(chart, flags.len(), input)?));
+    }
+    for parameter in &options.file_parameters {
+        let name = &parameter.name;
+        let refuse = |why: &str| SourceError::new(format!("helm.fileParameters `{name}`: {why}"));
+        // Helm would read `a=/some/file,b` as two parameters.
+        if name.contains(['=', ',']) {
+            return Err(refuse("the name cannot hold `=` or `,`"));
+        }
+        let Ok([input]) = <[Input; 1]>::try_from(resolve(chart, &parameter.path)?) else {
+            return Err(refuse(&format!("'{}' must name one file that exists", parameter.path)));
+        };
+        flags.push(format!("--set-file={name}={}", place(chart, flags.len(), input)?));
+    }
+    Ok(flags)
+}
+
+/// A pattern leaves out the files that are listed by name, and those that an earlier pattern gave.
+fn value_files(chart: &mut Chart, options: &HelmSource) -> Result<Vec<Input>> {
+    let mut listed = Vec::new();
+    for entry in &options.value_files {
+        let inputs = resolve(chart, entry)?;
+        if inputs.is_empty() && !options.ignore_missing_value_files {
+            let problem = if is_pattern(entry) {
+                format!("values file glob \"{entry}\" matched no files")
+            } else {
+                format!("values file '{entry}' does not exist")
+            };
+            return Err(SourceError::new(format!("{problem}; correct it, or set helm.ignoreMissingValueFiles")));
+        }
+        listed.extend(inputs.into_iter().map(|input| (is_pattern(entry), input)));
+    }
+    let named: HashSet<String> =
+        listed.iter().filter(|(matched, _)| !matched).filter_map(|(_, input)| input.path()).collect();
+    let mut seen = HashSet::new();
+    listed.retain(|(matched, input)| {
+        input.path().is_none_or(|path| !(*matched && named.contains(&path)) && seen.insert(path))
+    });
+    Ok(listed.into_iter().map(|(_, input)| input).collect())
+}
+
+impl Input {
+    fn path(&self) -> Option<String> {
+        match self {
+            Self::Url(_) => None,
+            Self::File { path, .. } => Some(path.clone()),
+        }
+    }
+}
+
+fn resolve(chart: &mut Chart, entry: &str) -> Result<Vec<Input>> {
+    if entry.starts_with('$') {
+        let reference = entry.split('/').next().unwrap_or(entry);
+        let files = chart.job.ref_files(entry)?.iter();
+        return Ok(files
+            .map(|(path, bytes)| Input::File { path: format!("{reference}/{path}"), bytes: bytes.clone() })
+            .collect());
+    }
+    let entry = chart.job.expand(entry);
+    if let Some(url) = Url::parse(&entry).ok().filter(|_| entry.contains("://")) {
+        return Ok(vec![remote(chart, &url)?]);
+    }
+    let files = read_from(chart.tree, chart.folder, &entry)?;
+    Ok(files.into_iter().map(|(path, bytes)| Input::File { path, bytes }).collect())
+}
+
+fn remote(chart: &mut Chart, url: &Url) -> Result<Input> {
+    let scheme = url.scheme();
+    let allowed = chart.job.settings.raw(SCHEMES_KEY).unwrap_or("https, http");
+    // Helm reads a URL of any other scheme as a local path.
+    if !matches!(scheme, "https" | "http") || !allowed.split(',').any(|one| one.trim() == scheme) {
+        return Err(SourceError::new(format!(
+            "the URL scheme '{scheme}' is not allowed for value files; it must be https or http, and in {SCHEMES_KEY}"
+        )));
+    }
+    chart.is_unpinned = true;
+    chart.hide_login(url);
+    chart.secrets.extend(url.query().map(str::to_owned));
+    // Helm splits the flag as a line of CSV.
+    Ok(Input::Url(url.as_str().replace(',', "%2C").replace('"', "%22")))
+}
+
+/// Where Helm finds the input. A copy is named after its original, for the sake of Helm's messages.
+fn place(chart: &Chart, number: usize, input: Input) -> Result<String> {
+    match input {
+        Input::Url(url) => Ok(url),
+        Input::File { path, bytes } => {
+            let plain = |c: char| if c.is_ascii_alphanumeric() || matches!(c, '.' | '-') { c } else { '_' };
+            let name: String = path.chars().take(200).map(plain).collect();
+            chart.write_private(&format!("values-{number}-{name}"), &bytes)
+        }
+    }
+}

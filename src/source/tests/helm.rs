@@ -1,0 +1,60 @@
+//! Charts in Git, rendered by the real Helm.
+
+use serde_json::json;
+
+use super::{Lab, assert_says, names};
+
+/// A chart whose one ConfigMap is named by this template action.
+fn write_chart(lab: &Lab, folder: &str, action: &str, more: &str) {
+    lab.write(&format!("{folder}/Chart.yaml"), &format!("apiVersion: v2\nname: {folder}\nversion: 1.0.0\n{more}"));
+    let template = format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{{{ {action} }}}}\n");
+    lab.write(&format!("{folder}/templates/map.yaml"), &template);
+}
+
+#[tokio::test]
+async fn parameters_beat_inline_values_which_beat_files_in_their_order() {
+    let lab = Lab::new();
+    write_chart(&lab, "app", r#"list .Release.Name .Values.a .Values.b .Values.c | join "-""#, "");
+    lab.write("envs/z.yaml", "a: top");
+    lab.write("envs/n/c.yaml", "{a: nested, b: nested}");
+    lab.commit(&[]);
+    let helm = json!({
+        "releaseName": "web",
+        "valueFiles": ["../envs/**/*.yaml"],
+        "valuesObject": {"b": "inline", "c": "inline"},
+        "parameters": [{"name": "c", "value": "set"}],
+    });
+    assert_eq!(names(&lab.render(json!({"helm": helm})).await), ["web-nested-inline-set"]);
+}
+
+#[tokio::test]
+async fn a_value_file_must_exist_in_the_repository() {
+    let lab = Lab::new();
+    write_chart(&lab, "app", ".Chart.Name", "");
+    lab.commit(&[]);
+    for (file, wanted) in [("../../a.yaml", "outside repository"), ("a.yaml", "not exist"), ("*.yml", "no files")] {
+        assert_says(&lab.error(json!({"helm": {"releaseName": "web", "valueFiles": [file]}})).await, wanted);
+    }
+}
+
+#[tokio::test]
+async fn a_local_dependency_comes_from_the_repository_only() {
+    let lab = Lab::new();
+    let needs = |path: &str| format!("dependencies: [{{name: lib, version: 1.0.0, repository: 'file://{path}'}}]");
+    let source = json!({"helm": {"releaseName": "web"}});
+    write_chart(&lab, "lib", ".Chart.Name", "");
+    write_chart(&lab, "app", ".Chart.Name", &needs("../lib"));
+    lab.commit(&[]);
+    assert_eq!(names(&lab.render(source.clone()).await), ["lib", "app"]);
+    write_chart(&lab, "app", ".Chart.Name", &needs("../../lib"));
+    lab.commit(&[]);
+    assert_says(&lab.error(source).await, "outside the repository");
+}
+
+#[tokio::test]
+async fn a_chart_that_differs_between_renders_gets_a_warning() {
+    let lab = Lab::new();
+    write_chart(&lab, "app", "randAlpha 20 | lower", "");
+    lab.commit(&[]);
+    assert_says(&lab.render(json!({"helm": {"releaseName": "web"}})).await.warnings.concat(), "different manifests");
+}
