@@ -2,6 +2,7 @@
 
 mod directory;
 mod helm;
+mod kustomize;
 mod remote;
 mod reuse;
 mod revisions;

@@ -1,0 +1,201 @@
+//! Follows a kustomization to all that it reads, and plans the workspace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::file::{Kustomization, documents, fold};
+use super::ksops;
+use super::paths::{Named, Place, is_inline, locate, relative};
+use crate::manifest::yaml;
+use crate::source::render::{Job, sops};
+use crate::source::tree::{Target, Tree};
+use crate::source::{Result, SourceError};
+
+const MAX_KUSTOMIZATIONS: usize = 5000;
+/// All that a folder of plugin configurations may use. More could rewrite their paths after the check.
+const PLUGIN_FOLDER_FIELDS: [&str; 7] =
+    ["apiversion", "kind", "resources", "bases", "namespace", "nameprefix", "namesuffix"];
+
+/// What a build needs.
+#[derive(Default)]
+pub struct Plan {
+    copies: BTreeSet<String>,
+    /// Files to write over the copies. Kustomizations are among them, so Kustomize reads exactly what was checked.
+    pub writes: BTreeMap<String, Vec<u8>>,
+    pub decrypted: Vec<Value>,
+    pub has_remote: bool,
+    pub has_charts: bool,
+}
+
+impl Plan {
+    /// The paths to copy, without those that lie in another.
+    pub fn outermost_copies(&self) -> impl Iterator<Item = &String> {
+        self.copies.iter().filter(|path| {
+            let mut parents = path.match_indices('/').map(|(at, _)| &path[..at]).chain([""]);
+            path.is_empty() || !parents.any(|parent| self.copies.contains(parent))
+        })
+    }
+}
+
+/// What the entries of a list are.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Resource,
+    /// The configuration of a plugin, whose paths start at the folder that uses it.
+    Plugin {
+        base: String,
+    },
+}
+
+struct Walk<'a> {
+    tree: &'a Tree<'a>,
+    job: &'a Job,
+    plan: Plan,
+    seen: BTreeSet<(String, Role)>,
+    ahead: Vec<(Kustomization, Role)>,
+}
+
+/// Walks from the app's own kustomization.
+pub fn plan<'a>(tree: &'a Tree<'a>, top: Kustomization, job: &'a Job) -> Result<Plan> {
+    let seen = BTreeSet::from([(top.folder.clone(), Role::Resource)]);
+    let mut walk = Walk { tree, job, plan: Plan::default(), seen, ahead: vec![(top, Role::Resource)] };
+    while let Some((mut file, role)) = walk.ahead.pop() {
+        walk.visit(&mut file, &role).map_err(|error| error.during(&file.path))?;
+        walk.plan.copies.insert(file.folder);
+        walk.plan.writes.entry(file.path).or_insert_with(|| Value::Object(file.fields).to_string().into_bytes());
+    }
+    Ok(walk.plan)
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, file: &mut Kustomization, role: &Role) -> Result<()> {
+        self.name_files(&file.folder, &Value::Object(file.fields.clone()))?;
+        let plugin = Role::Plugin { base: file.folder.clone() };
+        let mut decrypted = Vec::new();
+        for (key, value) in &mut file.fields {
+            let field = fold(key);
+            if *role != Role::Resource && !PLUGIN_FOLDER_FIELDS.contains(&field.as_str()) {
+                return Err(SourceError::new(format!("a folder of generators or transformers cannot use {key}")));
+            }
+            let role = match field.as_str() {
+                "resources" | "bases" | "components" => role,
+                "generators" | "transformers" | "validators" => &plugin,
+                _ => continue,
+            };
+            let Value::Array(entries) = value else { continue };
+            for entry in std::mem::take(entries) {
+                let Value::String(name) = entry else {
+                    entries.push(entry);
+                    continue;
+                };
+                if field == "generators"
+                    && let Some(others) = self.decrypt(&file.folder, &name, &mut decrypted)?
+                {
+                    entries.extend(others);
+                } else {
+                    entries.push(self.enter(&file.folder, name, role)?.into());
+                }
+            }
+        }
+        ksops::add(file, &decrypted, &mut self.plan.writes)?;
+        self.plan.decrypted.extend(decrypted);
+        Ok(())
+    }
+
+    /// Follows one entry, and returns the name under which the workspace has it.
+    fn enter(&mut self, folder: &str, name: String, role: &Role) -> Result<String> {
+        if let Role::Plugin { base } = role
+            && is_inline(&name)
+        {
+            return inline_documents(&name)?.iter().try_for_each(|config| self.configure(base, config)).map(|()| name);
+        }
+        let Place::Local(path) = locate(folder, &name)? else {
+            if *role != Role::Resource {
+                return Err(SourceError::new("generators and transformers cannot be remote; copy them into Git"));
+            }
+            self.plan.has_remote = true;
+            return Ok(name);
+        };
+        match self.tree.follow(&path)? {
+            Target::Missing { .. } => {
+                Err(SourceError::new(format!("{name} does not exist; add it, or drop the entry")))
+            }
+            Target::File(real) => {
+                if let Role::Plugin { base } = role {
+                    documents(self.tree, &real)?.iter().try_for_each(|config| self.configure(base, config))?;
+                }
+                self.plan.copies.insert(path);
+                Ok(name)
+            }
+            Target::Folder(real) => {
+                if self.seen.len() >= MAX_KUSTOMIZATIONS {
+                    return Err(SourceError::new(format!("over {MAX_KUSTOMIZATIONS} kustomizations; split the app")));
+                }
+                if self.seen.insert((real.clone(), role.clone())) {
+                    self.ahead.push((Kustomization::read(self.tree, &real)?, role.clone()));
+                }
+                // The paths of a linked folder start at its real place.
+                Ok(if real == path { name } else { relative(folder, &real) })
+            }
+        }
+    }
+
+    /// If the entry holds KSOPS generators, runs them, and returns its other documents as inline entries.
+    fn decrypt(&mut self, folder: &str, name: &str, decrypted: &mut Vec<Value>) -> Result<Option<Vec<Value>>> {
+        let configs = if is_inline(name) {
+            inline_documents(name)?
+        } else if let Place::Local(path) = locate(folder, name)?
+            && let Target::File(real) = self.tree.follow(&path)?
+        {
+            documents(self.tree, &real)?
+        } else {
+            return Ok(None);
+        };
+        if !configs.iter().any(ksops::is_generator) {
+            return Ok(None);
+        }
+        let mut others = Vec::new();
+        for config in configs.iter().filter(|config| !config.is_null()) {
+            if ksops::is_generator(config) {
+                decrypted.extend(sops::generate(self.tree, folder, config, self.job)?);
+            } else {
+                self.configure(folder, config)?;
+                others.push(config.to_string().into());
+            }
+        }
+        Ok(Some(others))
+    }
+
+    /// Kustomize unpacks lists of configurations.
+    fn configure(&mut self, base: &str, config: &Value) -> Result<()> {
+        for item in config["items"].as_array().or(config.as_array()).into_iter().flatten() {
+            self.configure(base, item)?;
+        }
+        self.name_files(base, config)
+    }
+
+    fn name_files(&mut self, folder: &str, config: &Value) -> Result<()> {
+        let named = Named::by(config)?;
+        self.plan.has_charts |= named.has_charts;
+        if named.pulls_charts {
+            self.job.note_remote();
+        }
+        for name in &named.files {
+            match locate(folder, name)? {
+                Place::Local(path) => _ = self.plan.copies.insert(path),
+                // Kustomize can also read such a name as a path, so it must not climb.
+                Place::Remote if name.split('/').any(|part| part == "..") => {
+                    return Err(SourceError::new("the URL of a file must not contain `..`"));
+                }
+                Place::Remote => self.plan.has_remote = true,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn inline_documents(text: &str) -> Result<Vec<Value>> {
+    let documents = yaml::documents(text).map_err(|error| SourceError::new(format!("an inline plugin: {error}")))?;
+    Ok(documents.into_iter().map(|document| document.value).collect())
+}
