@@ -27,6 +27,10 @@ pub fn locate(folder: &str, name: &str) -> Result<Place> {
         if address.contains("=-") || address.contains("=%2d") {
             return Err(SourceError::new("the ref of a remote base must not start with a dash"));
         }
+        // Kustomize first tries the address as a path.
+        if address.split('/').any(|part| part == "..") {
+            return Err(SourceError::new("a remote address must not contain `..`"));
+        }
         return Ok(Place::Remote);
     }
     let refuse = |why: &str| SourceError::new(format!("{name} {why}; use a relative path within the repository"));
@@ -45,6 +49,7 @@ pub fn relative(from: &str, to: &str) -> String {
 /// The files and charts named by a kustomization, or by the configuration of a built-in plugin.
 #[derive(Default)]
 pub struct Named {
+    folder: String,
     pub files: Vec<String>,
     pub has_charts: bool,
     pub pulls_charts: bool,
@@ -54,8 +59,8 @@ pub struct Named {
 
 impl Named {
     /// Looks through the fields that can hold a path, apart from those that list resources and plugins.
-    pub fn by(config: &Value) -> Result<Self> {
-        let mut named = Self::default();
+    pub fn by(folder: &str, config: &Value) -> Result<Self> {
+        let mut named = Self { folder: folder.to_owned(), ..Self::default() };
         named.visit(config, has_kind(config, "HelmChartInflationGenerator"))?;
         if named.chart_homes.is_empty() {
             named.chart_homes.push("charts".into());
@@ -86,7 +91,7 @@ impl Named {
                     self.files.extend(paths.map(str::to_owned));
                 }
                 "paths" | "patchesstrategicmerge" => {
-                    self.files.extend(texts(inner).filter(|text| !is_inline(text)).map(str::to_owned));
+                    self.files.extend(texts(inner).filter(|text| !is_inline(&self.folder, text)).map(str::to_owned));
                 }
                 "patches" | "patchesjson6902" | "replacements" | "openapi" | "configmapgenerator"
                 | "secretgenerator" | "helmglobals" | "targets" => self.visit(inner, false)?,
@@ -120,9 +125,10 @@ impl Named {
     }
 }
 
-/// Whether an entry that may be a path is YAML instead.
-pub fn is_inline(text: &str) -> bool {
-    (text.contains('\n') || text.starts_with('{')) && text.contains("kind")
+/// Whether an entry that may be a path is YAML instead. Kustomize tries both, so it must be harmless as a path too.
+pub fn is_inline(folder: &str, text: &str) -> bool {
+    let stays_inside = !text.starts_with('/') && clean(&join(folder, text)).is_some();
+    (text.contains('\n') || text.starts_with('{')) && text.contains("kind") && stays_inside
 }
 
 fn has_kind(config: &Value, kind: &str) -> bool {
@@ -158,7 +164,7 @@ mod tests {
             "helmGlobals": {"chartHome": "../charts"},
             "helmCharts": [{"name": "web", "valuesFile": "v", "valuesInline": {"path": "/"}}],
         });
-        let mut files = Named::by(&config).unwrap().files;
+        let mut files = Named::by("app", &config).unwrap().files;
         files.sort();
         assert_eq!(files, ["../charts/web", "a", "v"]);
     }

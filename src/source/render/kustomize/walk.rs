@@ -106,7 +106,7 @@ impl Walk<'_> {
     /// Follows one entry, and returns the name under which the workspace has it.
     fn enter(&mut self, folder: &str, name: String, role: &Role) -> Result<String> {
         if let Role::Plugin { base } = role
-            && is_inline(&name)
+            && is_inline(folder, &name)
         {
             return inline_documents(&name)?.iter().try_for_each(|config| self.configure(base, config)).map(|()| name);
         }
@@ -143,7 +143,7 @@ impl Walk<'_> {
 
     /// If the entry holds KSOPS generators, runs them, and returns its other documents as inline entries.
     fn decrypt(&mut self, folder: &str, name: &str, decrypted: &mut Vec<Value>) -> Result<Option<Vec<Value>>> {
-        let configs = if is_inline(name) {
+        let configs = if is_inline(folder, name) {
             inline_documents(name)?
         } else if let Place::Local(path) = locate(folder, name)?
             && let Target::File(real) = self.tree.follow(&path)?
@@ -176,7 +176,7 @@ impl Walk<'_> {
     }
 
     fn name_files(&mut self, folder: &str, config: &Value) -> Result<()> {
-        let named = Named::by(config)?;
+        let named = Named::by(folder, config)?;
         self.plan.has_charts |= named.has_charts;
         if named.pulls_charts {
             self.job.note_remote();
@@ -184,10 +184,6 @@ impl Walk<'_> {
         for name in &named.files {
             match locate(folder, name)? {
                 Place::Local(path) => _ = self.plan.copies.insert(path),
-                // Kustomize can also read such a name as a path, so it must not climb.
-                Place::Remote if name.split('/').any(|part| part == "..") => {
-                    return Err(SourceError::new("the URL of a file must not contain `..`"));
-                }
                 Place::Remote => self.plan.has_remote = true,
             }
         }
