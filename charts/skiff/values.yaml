@@ -53,6 +53,12 @@ repoCreds: {}
 config: {}
 #  timeout.reconciliation: 60s
 
+# The specs of ConfigManagementPlugins, by name. Their commands run in Skiff's container, with its rights.
+plugins: {}
+#  greeter:
+#    discover: {fileName: "*.tpl"}
+#    generate: {command: [sh, -c, 'sed "s/WHO/$ARGOCD_ENV_WHO/" *.tpl']}
+
 crds:
   # The chart leaves installed CRDs alone. With this, Skiff creates missing ones and adds missing fields.
   upgrade: true

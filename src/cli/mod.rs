@@ -51,6 +51,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match std::env::args_os().nth(1) {
         Some(word) if word == script::WORKER_COMMAND => script::serve().map_err(Into::into),
+        Some(word) if word == script::jsonnet::COMMAND => script::jsonnet::serve().map_err(Into::into),
         _ => execute(&parse()),
     };
     let is_closed_pipe = |error: &anyhow::Error| {

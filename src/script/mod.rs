@@ -4,6 +4,7 @@
 //! aborts the process. A worker can be, and it has no environment and can open no file.
 
 mod jq;
+pub mod jsonnet;
 mod lua;
 mod pool;
 mod process;

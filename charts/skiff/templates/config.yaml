@@ -2,6 +2,9 @@
 {{- range $key, $value := .Values.config -}}
   {{- if not (kindIs "invalid" $value) }}{{ $_ := set $data $key (include "skiff.text" $value) }}{{ end -}}
 {{- end -}}
+{{- range $name, $spec := .Values.plugins -}}
+  {{- if $spec }}{{ $_ := set $data (print "plugin." $name) (toYaml $spec) }}{{ end -}}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,8 +1,10 @@
 //! Plain manifests in a folder.
 
-use super::{Output, documents};
-use crate::api::DirectorySource;
+use super::jsonnet::Evaluator;
+use super::{Job, Output, documents};
+use crate::api::{DirectorySource, Source};
 use crate::base::glob;
+use crate::manifest::Object;
 use crate::source::tree::{Kind, Target, Tree, join};
 use crate::source::{Result, SourceError};
 
@@ -17,8 +19,10 @@ const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
 const NARROW_IT: &str = "narrow the source with path, directory.include or directory.exclude";
 
 /// Reads the manifests in `folder`, in lexical order. A folder without any renders to nothing.
-pub fn render(tree: &Tree, folder: &str, options: &DirectorySource, jsonnet: bool) -> Result<Output> {
-    let mut walk = Walk { tree, folder, options, jsonnet, names: 0, files: 0, bytes: 0, output: Output::default() };
+pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Output> {
+    let options = &source.directory.clone().unwrap_or_default();
+    let mut walk =
+        Walk { tree, folder, options, job, jsonnet: None, names: 0, files: 0, bytes: 0, output: Output::default() };
     walk.enter("", 0)?;
     if walk.files == 0 && !options.include.is_empty() {
         walk.output.warnings.push(format!("directory.include `{}` selects no file in /{folder}", options.include));
@@ -31,7 +35,9 @@ struct Walk<'a> {
     tree: &'a Tree<'a>,
     folder: &'a str,
     options: &'a DirectorySource,
-    jsonnet: bool,
+    job: &'a Job,
+    /// Made for the first Jsonnet file.
+    jsonnet: Option<Evaluator<'a>>,
     names: usize,
     files: usize,
     bytes: usize,
@@ -71,7 +77,7 @@ impl Walk<'_> {
     fn selects(&self, relative: &str) -> bool {
         let include = &self.options.include;
         EXTENSIONS.iter().any(|extension| relative.ends_with(extension))
-            && (self.jsonnet || !relative.ends_with(".jsonnet"))
+            && (!relative.ends_with(".jsonnet") || self.job.is_enabled("jsonnet.enable"))
             && !glob::matches(&self.options.exclude, relative)
             && (include.is_empty() || glob::matches(include, relative))
     }
@@ -105,7 +111,22 @@ impl Walk<'_> {
             return Err(SourceError::new(message));
         };
         self.bytes = MAX_BYTES.min(self.bytes + bytes.len());
-        self.output.objects.extend(documents::parse_file(path, &bytes)?);
+        let objects = if !path.ends_with(".jsonnet") {
+            documents::parse_file(path, &bytes)?
+        } else if String::from_utf8_lossy(&bytes).contains(documents::SKIP_MARKER) {
+            Vec::new()
+        } else {
+            self.evaluate(file).map_err(|error| error.during(format!("Failed to evaluate jsonnet \"{path}\"")))?
+        };
+        self.output.objects.extend(objects);
         Ok(())
+    }
+
+    fn evaluate(&mut self, file: &str) -> Result<Vec<Object>> {
+        let evaluator = match self.jsonnet.take() {
+            Some(evaluator) => evaluator,
+            None => Evaluator::new(self.tree, self.folder, &self.options.jsonnet, self.job)?,
+        };
+        self.jsonnet.insert(evaluator).objects(file)
     }
 }

@@ -2,7 +2,9 @@
 
 mod directory;
 mod helm;
+mod jsonnet;
 mod kustomize;
+mod plugin;
 mod remote;
 mod reuse;
 mod revisions;
