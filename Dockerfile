@@ -74,7 +74,7 @@ FROM $RUNTIME_IMAGE AS runtime
 # kustomize fetches remote bases with git, which by default refuses a mounted repository that another user owns.
 RUN set -eu; \
     apt-get update; \
-    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates git; \
+    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates git openssh-client; \
     rm -rf /var/lib/apt/lists/* /var/cache/apt/*; \
     git config --system safe.directory '*'; \
     echo 'skiff:x:65532:' >>/etc/group; \

@@ -118,10 +118,6 @@ fn list(tree: &Tree, wanted: &Wanted, mut room: usize) -> Result<Listing> {
     for (path, kind) in walk(tree, *wanted != Wanted::Folders)? {
         match (wanted, kind) {
             (Wanted::Folders, Kind::Folder) => listing.folders.push(path),
-            (Wanted::Folders, Kind::Submodule) => {
-                listing.submodules.push(path.clone());
-                listing.folders.push(path);
-            }
             (Wanted::Files(patterns), Kind::File | Kind::Link) if patterns.take_file(&path) => {
                 let bytes = read(tree, &path, room)?;
                 room = room.saturating_sub(bytes.len());

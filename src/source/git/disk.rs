@@ -5,7 +5,7 @@ use std::path::Path;
 use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
 
 use super::refs::Refs;
-use crate::source::tree::{CommitStore, Tree};
+use crate::source::tree::{CommitStore, Store};
 use crate::source::{Result, SourceError};
 
 /// Why a commit could not be read.
@@ -35,7 +35,7 @@ pub fn list(path: &Path) -> Result<Refs> {
 }
 
 /// Runs `work` on the commit whose SHA is, or starts with, `sha`.
-pub fn read<T>(path: &Path, sha: &str, work: impl FnOnce(Oid, &Tree) -> T) -> Result<T, Unreadable> {
+pub fn read<T>(path: &Path, sha: &str, work: impl FnOnce(Oid, &dyn Store) -> T) -> Result<T, Unreadable> {
     let repository = open(path).map_err(Unreadable::Damaged)?;
     let commit = repository.find_object_by_prefix(sha, None).and_then(|object| object.peel_to_commit());
     let commit = commit.map_err(|error| match error.code() {
@@ -43,11 +43,12 @@ pub fn read<T>(path: &Path, sha: &str, work: impl FnOnce(Oid, &Tree) -> T) -> Re
         _ => Unreadable::Damaged(cause(error)),
     })?;
     let store = CommitStore::new(&repository, commit.tree_id());
-    let outcome = work(commit.id(), &Tree::new(&store));
+    let outcome = work(commit.id(), &store);
     store.damage().map_or(Ok(outcome), |damage| Err(Unreadable::Damaged(damage)))
 }
 
-fn open(path: &Path) -> Result<Repository> {
+/// Opens the repository at exactly this path.
+pub fn open(path: &Path) -> Result<Repository> {
     let ceilings: [&Path; 0] = [];
     Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, ceilings).map_err(|error| match path.metadata() {
         Err(error) => SourceError::new(format!("cannot open {}: {error}", path.display())),

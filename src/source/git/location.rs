@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
+use super::ssh::Address;
 use crate::base::repo_url::is_scp_form;
 use crate::source::{Result, SourceError};
 
@@ -11,19 +12,32 @@ use crate::source::{Result, SourceError};
 pub enum Location {
     Local(PathBuf),
     Http(Url),
+    Ssh(Address),
 }
 
 impl Location {
+    /// Whether the protocol, host and port are the same.
+    pub fn shares_server_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Local(_), Self::Local(_)) => true,
+            (Self::Http(one), Self::Http(other)) => one.origin() == other.origin(),
+            (Self::Ssh(one), Self::Ssh(other)) => {
+                one.host().eq_ignore_ascii_case(other.host()) && one.port() == other.port()
+            }
+            _ => false,
+        }
+    }
+
     /// The error does not repeat the URL.
     pub fn parse(text: &str) -> Result<Self> {
         let refuse = |why: &str| Err(SourceError::new(why));
         if is_scp_form(text) || text.starts_with("ssh://") {
-            return refuse("Git over SSH is not supported yet; use the repository's https:// URL");
+            return Address::parse(text).map(Self::Ssh);
         }
         let url = match Url::parse(text) {
             Ok(url) => url,
             Err(error) if text.contains("://") => return refuse(&format!("the URL is not valid: {error}")),
-            Err(_) => return refuse("repoURL must start with https://, http:// or file://"),
+            Err(_) => return refuse("repoURL must start with https://, http://, ssh:// or file://"),
         };
         match url.scheme() {
             "file" => match url.to_file_path() {
@@ -35,7 +49,7 @@ impl Location {
                 refuse("the URL has `@`, `?` or `#` after the host; percent-encode it, or put the login in a Secret")
             }
             "http" | "https" => Ok(Self::Http(url)),
-            _ => refuse("repoURL must start with https://, http:// or file://"),
+            _ => refuse("repoURL must start with https://, http://, ssh:// or file://"),
         }
     }
 }
@@ -43,6 +57,21 @@ impl Location {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_server_is_its_protocol_host_and_port() {
+        for (one, other, wanted) in [
+            ("https://host/a", "https://HOST:443/b", true),
+            ("git@host:a", "ssh://host:22/b", true),
+            ("https://host/a", "http://host/a", false),
+            ("https://host/a", "https://host:8443/a", false),
+            ("git@host:a", "git@other:a", false),
+            ("https://host/a", "file:///a", false),
+        ] {
+            let shares = Location::parse(one).unwrap().shares_server_with(&Location::parse(other).unwrap());
+            assert_eq!(shares, wanted, "{one} and {other}");
+        }
+    }
 
     #[test]
     fn a_file_url_is_decoded() {
@@ -53,8 +82,7 @@ mod tests {
     #[test]
     fn what_cannot_be_reached_is_refused_without_showing_a_login() {
         for (url, wanted) in [
-            ("git@host:team/repo.git", "SSH"),
-            ("ssh://git@host/repo", "SSH"),
+            ("ssh://git:hush@host/repo", "SSH"),
             ("git://host/repo", "must start with"),
             ("me:hush@host/repo", "must start with"),
             ("file://relative/repo", "absolute"),

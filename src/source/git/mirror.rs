@@ -17,9 +17,10 @@ use super::advertisement::Offer;
 use super::disk::{self, Unreadable, cause};
 use super::refs::Refs;
 use super::server::Server;
+use super::sweep;
 use super::transport::{self, Depth, Failure};
 use crate::base::fingerprint;
-use crate::source::tree::Tree;
+use crate::source::tree::Store;
 use crate::source::{Result, SourceError};
 
 const BASE: &str = "refs/skiff/base";
@@ -49,16 +50,28 @@ impl Mirror {
     }
 
     /// Runs `work` on a commit. Damage that shows is repaired by the next fetch.
-    pub fn read<T>(&self, sha: &str, work: impl FnOnce(Oid, &Tree) -> T) -> Result<T, Unreadable> {
+    pub fn read<T>(&self, sha: &str, work: impl FnOnce(Oid, &dyn Store) -> T) -> Result<T, Unreadable> {
         let _presence = self.presence.read();
         if !self.folder.exists() {
             return Err(Unreadable::Absent);
         }
+        sweep::touch(&self.folder);
         let outcome = disk::read(&self.folder, sha, work);
         if matches!(outcome, Err(Unreadable::Damaged(_))) {
-            self.is_damaged.store(true, Ordering::Relaxed);
+            self.note_damage();
         }
         outcome
+    }
+
+    /// Opens the clone without a lock, for a reader that already holds one. It may be deleted under that reader.
+    pub fn peek(&self) -> Option<Repository> {
+        sweep::touch(&self.folder);
+        self.open().ok()
+    }
+
+    /// Makes the next fetch start afresh.
+    pub fn note_damage(&self) {
+        self.is_damaged.store(true, Ordering::Relaxed);
     }
 
     /// Whether the commit is here, and the clone is sound as far as is known.

@@ -2,71 +2,101 @@
 
 mod advertisement;
 mod disk;
+mod gitmodules;
 mod libgit2;
 mod listings;
 mod location;
 mod mirror;
+mod program;
 mod refs;
 mod repo;
 mod server;
+mod ssh;
+mod submodules;
+mod sweep;
 mod transport;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 pub use disk::head_of;
 use location::Location;
 use mirror::Mirror;
 use parking_lot::Mutex;
+pub use program::program_environment;
 use repo::Backend;
 pub use repo::Repo;
-use server::Server;
+use server::{Link, Server};
 use sha2::{Digest, Sha256};
+use ssh::Ssh;
+use submodules::Parent;
 
 use super::http::{Agents, Client};
 use super::{Result, Tally};
 use crate::settings::RepoAccess;
 
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
+
 /// The repositories that apps use.
+#[derive(Clone)]
 pub struct Repos {
     clones: PathBuf,
-    agents: Agents,
+    agents: Arc<Agents>,
     tally: Arc<Tally>,
-    in_use: Mutex<HashMap<String, Weak<Repo>>>,
+    in_use: Arc<Mutex<HashMap<String, Weak<Repo>>>>,
+    last_sweep: Arc<Mutex<Instant>>,
 }
 
 impl Repos {
     pub(super) fn new(clones: PathBuf, tally: Arc<Tally>) -> Self {
         libgit2::prepare();
-        Self { clones, agents: Agents::default(), tally, in_use: Mutex::default() }
+        let last_sweep = Arc::new(Mutex::new(Instant::now()));
+        Self { clones, agents: Arc::default(), tally, in_use: Arc::default(), last_sweep }
     }
 
     /// Apps share a repository only if they share its credentials, so that none reads what another's let in.
     pub fn get(&self, url: &str, access: &RepoAccess) -> Result<Arc<Repo>> {
+        self.sweep_if_due();
         let identity = identity(url, access);
         let mut in_use = self.in_use.lock();
         if let Some(repo) = in_use.get(&identity).and_then(Weak::upgrade) {
             return Ok(repo);
         }
         let shown = crate::base::repo_url::shown(url);
+        let mirror = |link| Backend::Mirror(Mirror::new(self.clones.join(&identity), Server::new(link)));
         let backend = match Location::parse(url).map_err(|error| error.during(format!("cannot read {shown}")))? {
             Location::Local(path) => Backend::InPlace { path, clones: self.clones.clone() },
-            Location::Http(url) => {
-                let server = Server::new(Client::new(&self.agents, url, access));
-                Backend::Mirror(Mirror::new(self.clones.join(&identity), server))
-            }
+            Location::Http(url) => mirror(Link::Http(Box::new(Client::new(&self.agents, url, access)))),
+            Location::Ssh(address) => mirror(Link::Ssh(Box::new(Ssh::new(address, access)))),
         };
-        let repo = Arc::new(Repo::new(identity.clone(), shown, backend, self.tally.clone()));
+        let parent = Parent { repos: self.clone(), url: url.to_owned(), access: access.clone() };
+        let repo = Arc::new(Repo::new(identity.clone(), shown, backend, parent, self.tally.clone()));
         in_use.retain(|_, repo| repo.strong_count() > 0);
         in_use.insert(identity, Arc::downgrade(&repo));
         Ok(repo)
+    }
+
+    fn sweep_if_due(&self) {
+        let mut last_sweep = self.last_sweep.lock();
+        if last_sweep.elapsed() < SWEEP_EVERY {
+            return;
+        }
+        *last_sweep = Instant::now();
+        let Self { clones, in_use, .. } = self.clone();
+        // If no thread can be started, the next sweep does the work.
+        _ = std::thread::Builder::new().spawn(move || {
+            sweep::sweep(&clones, |identity, discard| {
+                let in_use = in_use.lock();
+                in_use.get(identity).is_none_or(|repo| repo.strong_count() == 0).then(discard).is_some()
+            });
+        });
     }
 }
 
 /// The same in every run, since it names the clone's folder.
 fn identity(url: &str, access: &RepoAccess) -> String {
-    let RepoAccess { secret, username, password, bearer_token, insecure } = access;
-    let all = serde_json::json!([url, secret, username, password, bearer_token, insecure]);
+    let all = serde_json::json!([url, access.digest_input()]);
     format!("{:x}", Sha256::digest(all.to_string()))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use git2::Oid;
+use git2::{Oid, Repository};
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as Turn, Semaphore};
 
@@ -15,7 +15,8 @@ use super::disk::{self, Unreadable};
 use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::Refs;
-use crate::source::tree::Tree;
+use super::submodules::{self, MAX_SUBMODULES, Need, Nested, Parent};
+use crate::source::tree::{Store, Tree};
 use crate::source::{Freshness, Result, SourceError, Tally, blocking};
 
 /// A commit wakes all of a repository's apps at once, and every thread costs memory.
@@ -46,6 +47,7 @@ pub struct Repo {
     identity: String,
     url: String,
     backend: Backend,
+    parent: Parent,
     tally: Arc<Tally>,
     listings: Mutex<Listings>,
     listing_turn: Arc<Turn<()>>,
@@ -55,10 +57,10 @@ pub struct Repo {
 }
 
 impl Repo {
-    pub(super) fn new(identity: String, url: String, backend: Backend, tally: Arc<Tally>) -> Self {
+    pub(super) fn new(identity: String, url: String, backend: Backend, parent: Parent, tally: Arc<Tally>) -> Self {
         let (listings, listing_turn, fetching_turn) = Default::default();
         let readers = Arc::new(Semaphore::new(READERS));
-        Self { identity, url, backend, tally, listings, listing_turn, fetching_turn, readers }
+        Self { identity, url, backend, parent, tally, listings, listing_turn, fetching_turn, readers }
     }
 
     /// Stands for the URL and the credentials.
@@ -88,6 +90,7 @@ impl Repo {
     }
 
     /// Runs `work` on the commit whose SHA is, or starts with, `sha`. A clone gets the commit first if it must.
+    /// `work` starts again after each submodule that has to be fetched.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         sha: &str,
@@ -95,22 +98,50 @@ impl Repo {
         work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
     ) -> Result<T> {
         let work = Arc::new(work);
-        let mut fetches = 0;
+        let (mut fetches, mut needs) = (0, 0);
         loop {
             let permit = self.readers.clone().acquire_owned().await;
             let (repo, wanted, work) = (self.clone(), sha.to_owned(), work.clone());
             let reading = blocking(move || {
                 let _permit = permit;
-                repo.backend.read(&wanted, &*work)
+                repo.backend.read(&wanted, |commit, store| {
+                    let nested = Nested::new(store, &repo.parent);
+                    let outcome = work(commit, &Tree::new(&nested));
+                    (outcome, nested.need())
+                })
             });
             match reading.await? {
-                Ok(outcome) => return Ok(outcome),
+                Ok((outcome, None)) => return Ok(outcome),
+                Ok((_, Some(need))) => {
+                    needs += 1;
+                    meet(&need, needs, freshness).await.map_err(|error| submodules::unreadable(&need.path, error))?;
+                    continue;
+                }
                 Err(_) if matches!(self.backend, Backend::Mirror(_)) && fetches < MAX_FETCHES => fetches += 1,
                 Err(Unreadable::Absent) => return Err(self.no_such_commit(sha)),
                 Err(Unreadable::Damaged(error)) => return Err(error.during(format!("cannot read {}", self.url))),
             }
             self.fetch(sha, freshness).await?;
         }
+    }
+
+    pub(super) fn as_parent(&self) -> &Parent {
+        &self.parent
+    }
+
+    /// The objects that are here, for reading as a submodule. It waits for nothing.
+    pub(super) fn open(&self) -> Option<Repository> {
+        match &self.backend {
+            Backend::InPlace { path, clones } => outside(path, clones).and_then(disk::open).ok(),
+            Backend::Mirror(mirror) => mirror.peek(),
+        }
+    }
+
+    /// Returns whether a fetch can repair it.
+    pub(super) fn note_damage(&self) -> bool {
+        let Backend::Mirror(mirror) = &self.backend else { return false };
+        mirror.note_damage();
+        true
     }
 
     async fn refs(self: &Arc<Self>, freshness: Freshness) -> Result<Arc<Refs>> {
@@ -162,7 +193,12 @@ impl Repo {
     }
 
     fn obtain(&self, sha: &str) -> Result<()> {
-        let Backend::Mirror(mirror) = &self.backend else { return Ok(()) };
+        let Backend::Mirror(mirror) = &self.backend else {
+            return self.backend.read(sha, |_, _| ()).map_err(|why| match why {
+                Unreadable::Absent => self.no_such_commit(sha),
+                Unreadable::Damaged(error) => error,
+            });
+        };
         if mirror.has(sha) {
             return Ok(());
         }
@@ -181,6 +217,14 @@ impl Repo {
     }
 }
 
+/// Fetches a submodule's commit, as the `count`th for one reading.
+async fn meet(need: &Need, count: usize, freshness: Freshness) -> Result<()> {
+    if count > MAX_SUBMODULES + MAX_FETCHES {
+        return Err(SourceError::new(format!("{} does not give the files of {}", need.repo.url, need.commit)));
+    }
+    need.repo.fetch(&need.commit.to_string(), freshness).await
+}
+
 impl Backend {
     fn list(&self) -> Result<Refs> {
         match self {
@@ -189,7 +233,7 @@ impl Backend {
         }
     }
 
-    fn read<T>(&self, sha: &str, work: impl FnOnce(Oid, &Tree) -> T) -> Result<T, Unreadable> {
+    fn read<T>(&self, sha: &str, work: impl FnOnce(Oid, &dyn Store) -> T) -> Result<T, Unreadable> {
         match self {
             Self::InPlace { path, clones } => {
                 disk::read(outside(path, clones).map_err(Unreadable::Damaged)?, sha, work)

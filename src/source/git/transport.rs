@@ -1,4 +1,4 @@
-//! Lets libgit2, which negotiates and indexes packs, talk through Skiff's HTTP client.
+//! Lets libgit2, which negotiates and indexes packs, talk through Skiff's HTTP client or `ssh`.
 //!
 //! libgit2 sees only a made-up URL, so it needs no TLS library and never holds a credential.
 
@@ -108,7 +108,7 @@ impl Round {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let mut reply: Box<dyn Read + Send> = match self.reply.take() {
             Some(reply) => reply,
-            None => Box::new(self.exchange.server.upload_pack(&self.exchange.offer, &self.request)?),
+            None => self.exchange.server.upload_pack(&self.exchange.offer, &self.request)?,
         };
         let count = reply.read(buffer).map_err(|error| SourceError::new(error.to_string()));
         self.reply = Some(reply);

@@ -9,6 +9,8 @@ mod remote;
 mod reuse;
 mod revisions;
 mod server;
+mod ssh;
+mod submodules;
 
 use std::fs;
 use std::path::{Path, PathBuf};

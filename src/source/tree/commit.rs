@@ -36,7 +36,7 @@ impl Store for CommitStore<'_> {
 
     fn list(&self, path: &str, folder: Entry) -> Result<Listing> {
         let tree = self.repository.find_tree(folder.id).map_err(|error| self.damaged(path, &error))?;
-        Ok(tree.iter().map(|it| (name_from(it.name_bytes()), Entry { kind: kind_of(&it), id: it.id() })).collect())
+        Ok(tree.iter().map(|it| (name_from(it.name_bytes()), entry_of(&it))).collect())
     }
 
     fn read(&self, path: &str, entry: Entry, limit: usize) -> Result<Option<Vec<u8>>> {
@@ -52,11 +52,11 @@ impl Store for CommitStore<'_> {
     }
 }
 
-fn kind_of(entry: &TreeEntry) -> Kind {
-    match entry.kind() {
-        Some(ObjectType::Tree) => Kind::Folder,
-        Some(ObjectType::Commit) => Kind::Submodule,
+fn entry_of(entry: &TreeEntry) -> Entry {
+    let kind = match entry.kind() {
+        Some(ObjectType::Tree | ObjectType::Commit) => Kind::Folder,
         _ if entry.filemode() == i32::from(FileMode::Link) => Kind::Link,
         _ => Kind::File,
-    }
+    };
+    Entry { kind, id: entry.id(), is_submodule: entry.kind() == Some(ObjectType::Commit) }
 }

@@ -35,7 +35,7 @@ impl Store for FolderStore {
                 let found = found?;
                 let name = name_from(found.file_name().as_encoded_bytes());
                 if let Some(kind) = kind_of(found.file_type()?).filter(|_| name != ".git") {
-                    listing.insert(name, Entry { kind, id: Oid::ZERO_SHA1 });
+                    listing.insert(name, Entry { kind, id: Oid::ZERO_SHA1, is_submodule: false });
                 }
             }
             Ok(listing)

@@ -40,7 +40,9 @@ impl Tree<'_> {
             Question::Kind(path) => self.entry(path)?.map(|entry| fingerprint(&entry.kind)),
             Question::Content(path) => self.entry(path)?.map(|entry| fingerprint(&(entry.kind, entry.id))),
             Question::Names(path) => self.listing(path)?.map(|listing| {
-                fingerprint(&listing.iter().map(|(name, entry)| (name, entry.kind)).collect::<Vec<_>>())
+                fingerprint(
+                    &listing.iter().map(|(name, entry)| (name, entry.kind, entry.is_submodule)).collect::<Vec<_>>(),
+                )
             }),
         })
     }

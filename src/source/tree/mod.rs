@@ -22,9 +22,9 @@ use super::{Result, SourceError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     File,
+    /// Also a submodule.
     Folder,
     Link,
-    Submodule,
 }
 
 /// A name's kind and content.
@@ -33,9 +33,24 @@ pub struct Entry {
     kind: Kind,
     /// Zero where content has no id.
     id: Oid,
+    /// Then the id is a commit of another repository.
+    is_submodule: bool,
 }
 
-type Listing = BTreeMap<String, Entry>;
+impl Entry {
+    /// The folder with this id.
+    pub fn folder(id: Oid) -> Self {
+        Self { kind: Kind::Folder, id, is_submodule: false }
+    }
+
+    /// The commit, if this is a submodule.
+    pub fn pinned_commit(self) -> Option<Oid> {
+        self.is_submodule.then_some(self.id)
+    }
+}
+
+/// The names in a folder.
+pub type Listing = BTreeMap<String, Entry>;
 
 /// What holds the files. Each path that it is given is relative to the root and free of links.
 pub trait Store {
@@ -73,6 +88,11 @@ impl<'a> Tree<'a> {
         self.store.read(path, entry, limit)
     }
 
+    /// Whether looking into this folder may need another repository.
+    pub fn is_submodule(&self, path: &str) -> Result<bool> {
+        Ok(self.entry(path)?.is_some_and(|entry| entry.is_submodule))
+    }
+
     fn kind(&self, path: &str) -> Result<Option<Kind>> {
         self.note(Question::Kind(path.into()));
         Ok(self.entry(path)?.map(|entry| entry.kind))
@@ -83,7 +103,7 @@ impl<'a> Tree<'a> {
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {
-        let mut entry = Entry { kind: Kind::Folder, id: self.store.root() };
+        let mut entry = Entry::folder(self.store.root());
         let mut reached = String::new();
         for name in path.split('/').filter(|name| !name.is_empty()) {
             let child = self.children(&reached, entry)?.and_then(|listing| listing.get(name).copied());

@@ -37,7 +37,7 @@ pub fn clean(path: &str) -> Option<String> {
 }
 
 impl Tree<'_> {
-    /// Follows the links in a clean path. Leaving the tree at any step, or entering a submodule, is an error.
+    /// Follows the links in a clean path. Leaving the tree at any step is an error.
     pub fn follow(&self, path: &str) -> Result<Target> {
         let mut ahead = names_reversed(path);
         let (mut reached, mut last_link, mut links) = (String::new(), String::new(), 0);
@@ -54,10 +54,6 @@ impl Tree<'_> {
                 Some(Kind::Folder) => reached = next,
                 Some(Kind::File) if ahead.is_empty() => return Ok(Target::File(next)),
                 Some(Kind::File) | None => return Ok(Target::Missing { folder: reached, name }),
-                Some(Kind::Submodule) => {
-                    let message = format!("{next} is a Git submodule, and submodules are not supported yet");
-                    return Err(SourceError::new(format!("{message}; use its repository as a source of its own")));
-                }
                 Some(Kind::Link) if links == MAX_LINKS => {
                     return Err(SourceError::new(format!("{path}: its symlinks form a loop, or are over {MAX_LINKS}")));
                 }

@@ -1,0 +1,153 @@
+//! A commit's files together with those of its submodules.
+//!
+//! A reading never waits for another repository. When it reaches a submodule whose commit is not here, it notes the
+//! need and fails; the caller fetches the commit with no lock held, and reads again.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use git2::{Oid, Repository};
+
+use super::location::Location;
+use super::{Repo, Repos, gitmodules};
+use crate::base::repo_url::shown;
+use crate::settings::RepoAccess;
+use crate::source::tree::{CommitStore, Entry, Listing, Store, Tree};
+use crate::source::{Result, SourceError};
+
+/// Of one reading, at all depths together.
+pub const MAX_SUBMODULES: usize = 100;
+const MAX_GITMODULES_BYTES: usize = 1 << 20;
+
+/// What a repository passes on to its submodules.
+pub struct Parent {
+    pub repos: Repos,
+    pub url: String,
+    pub access: RepoAccess,
+}
+
+impl Parent {
+    /// The repository at a URL from `.gitmodules`. Whoever can commit chooses that URL, so the credentials go only
+    /// to the parent's own server, and only a repository on this disk may name another.
+    fn child(&self, written: &str) -> Result<Arc<Repo>> {
+        let url = gitmodules::resolve(&self.url, written)
+            .ok_or_else(|| SourceError::new("its relative URL leads above the server's root"))?;
+        let (own, other) = (Location::parse(&self.url)?, Location::parse(&url).map_err(|it| it.during(shown(&url)))?);
+        if own.shares_server_with(&other) {
+            return self.repos.get(&url, &self.access);
+        }
+        if matches!(other, Location::Local(_)) {
+            return Err(SourceError::new("a remote repository may not have a local submodule; give it a server's URL"));
+        }
+        let RepoAccess { known_hosts, proxy, no_proxy, .. } = self.access.clone();
+        self.repos.get(&url, &RepoAccess { known_hosts, proxy, no_proxy, ..RepoAccess::default() })
+    }
+}
+
+/// A commit that must be fetched before the reading can succeed.
+pub struct Need {
+    pub path: String,
+    pub repo: Arc<Repo>,
+    pub commit: Oid,
+}
+
+/// A submodule that has been entered.
+struct Mount {
+    /// With a final slash.
+    prefix: String,
+    repo: Arc<Repo>,
+    commit: Oid,
+    repository: Repository,
+    root: Oid,
+}
+
+/// A store in which submodules are folders.
+pub struct Nested<'a> {
+    top: &'a dyn Store,
+    parent: &'a Parent,
+    /// Each comes after the one that it lies in.
+    mounts: RefCell<Vec<Rc<Mount>>>,
+    need: OnceCell<Need>,
+}
+
+impl<'a> Nested<'a> {
+    pub fn new(top: &'a dyn Store, parent: &'a Parent) -> Self {
+        Self { top, parent, mounts: RefCell::default(), need: OnceCell::new() }
+    }
+
+    /// If there is one, whatever was made of this reading is void.
+    pub fn need(self) -> Option<Need> {
+        self.need.into_inner()
+    }
+
+    fn owner(&self, path: &str) -> Option<Rc<Mount>> {
+        self.mounts.borrow().iter().rfind(|mount| path.starts_with(&mount.prefix)).cloned()
+    }
+
+    /// Runs `work` on a submodule's store, or else on the top one.
+    fn within<T>(&self, mount: Option<&Mount>, work: impl FnOnce(&dyn Store) -> Result<T>) -> Result<T> {
+        let Some(mount) = mount else { return work(self.top) };
+        let store = CommitStore::new(&mount.repository, mount.root);
+        let outcome = work(&store);
+        if store.damage().is_some() && mount.repo.note_damage() {
+            let path = mount.prefix.trim_end_matches('/').to_owned();
+            self.need.get_or_init(|| Need { path, repo: mount.repo.clone(), commit: mount.commit });
+        }
+        outcome
+    }
+
+    fn mount(&self, path: &str, commit: Oid) -> Result<Rc<Mount>> {
+        if self.mounts.borrow().len() >= MAX_SUBMODULES {
+            return Err(SourceError::new(format!("a source may read at most {MAX_SUBMODULES}; choose a smaller path")));
+        }
+        let repo = self.repo_at(path)?;
+        let opened = repo.open().and_then(|repository| {
+            let root = repository.find_commit(commit).ok()?.tree_id();
+            Some((repository, root))
+        });
+        let Some((repository, root)) = opened else {
+            self.need.get_or_init(|| Need { path: path.to_owned(), repo, commit });
+            return Err(SourceError::new("it has not been fetched"));
+        };
+        let mount = Rc::new(Mount { prefix: format!("{path}/"), repo, commit, repository, root });
+        self.mounts.borrow_mut().push(mount.clone());
+        Ok(mount)
+    }
+
+    fn repo_at(&self, path: &str) -> Result<Arc<Repo>> {
+        let owner = self.owner(path);
+        let (parent, inner) = match &owner {
+            Some(mount) => (mount.repo.as_parent(), path.strip_prefix(&mount.prefix).unwrap_or(path)),
+            None => (self.parent, path),
+        };
+        let bytes =
+            self.within(owner.as_deref(), |store| Tree::new(store).read(".gitmodules", MAX_GITMODULES_BYTES))?;
+        let bytes = bytes.ok_or_else(|| SourceError::new(".gitmodules is over the limit of 1 MiB"))?;
+        let url = gitmodules::url_of(&String::from_utf8_lossy(&bytes), inner);
+        parent.child(&url.ok_or_else(|| SourceError::new(".gitmodules gives no URL for it; add one, or remove it"))?)
+    }
+}
+
+impl Store for Nested<'_> {
+    fn root(&self) -> Oid {
+        self.top.root()
+    }
+
+    fn list(&self, path: &str, folder: Entry) -> Result<Listing> {
+        let Some(commit) = folder.pinned_commit() else {
+            return self.within(self.owner(path).as_deref(), |store| store.list(path, folder));
+        };
+        let mount = self.mount(path, commit).map_err(|error| unreadable(path, error))?;
+        self.within(Some(&*mount), |store| store.list(path, Entry::folder(mount.root)))
+    }
+
+    fn read(&self, path: &str, entry: Entry, limit: usize) -> Result<Option<Vec<u8>>> {
+        self.within(self.owner(path).as_deref(), |store| store.read(path, entry, limit))
+    }
+}
+
+/// Names the submodule that an error is about.
+pub fn unreadable(path: &str, error: SourceError) -> SourceError {
+    error.during(format!("{path} is a Git submodule that cannot be read"))
+}
