@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::git::{self, Repo, Repos};
+use super::packages::{Package, Packages};
 use super::tree::{FolderStore, Tree};
 use super::{Freshness, Request, Result, SourceError, Tally, blocking};
 use crate::api::Source;
@@ -11,12 +12,14 @@ use crate::api::Source;
 /// Finds the origin of each source.
 pub struct Origins {
     repos: Repos,
+    packages: Packages,
     stand_in: Option<Arc<Path>>,
 }
 
 impl Origins {
     pub(super) fn new(cache_dir: PathBuf, stand_in: Option<PathBuf>, tally: Arc<Tally>) -> Self {
-        Self { repos: Repos::new(cache_dir.join("git"), tally), stand_in: stand_in.map(Arc::from) }
+        let packages = Packages::new(cache_dir.join("packages"), tally.clone());
+        Self { repos: Repos::new(cache_dir.join("git"), tally), packages, stand_in: stand_in.map(Arc::from) }
     }
 
     /// Touches neither disk nor network.
@@ -24,12 +27,14 @@ impl Origins {
         let url = source.repo_url.trim();
         let refusal = if url.is_empty() {
             "repoURL is required"
-        } else if url.starts_with("oci://") {
-            "OCI sources are not supported yet; keep the manifests in Git"
-        } else if !source.chart.is_empty() {
-            "Helm chart repositories are not supported yet; keep the rendered manifests in Git"
-        } else if source.path.is_empty() && (source.reference.is_empty() || request.sources.len() == 1) {
+        } else if source.path.is_empty()
+            && source.chart.is_empty()
+            && (source.reference.is_empty() || request.sources.len() == 1)
+        {
             "path is required; use `.` for the repository's root"
+        } else if url.starts_with("oci://") || !source.chart.is_empty() {
+            let access = request.settings.repositories.access(url, &request.app.project);
+            return self.packages.get(source, &access).map(Origin::Package);
         } else if let Some(folder) = &self.stand_in {
             return Ok(Origin::Folder(folder.clone()));
         } else {
@@ -44,6 +49,8 @@ impl Origins {
 #[derive(Clone)]
 pub enum Origin {
     Git(Arc<Repo>),
+    /// A chart from a repository or registry, or an OCI artifact.
+    Package(Arc<Package>),
     /// A folder that stands in for a repository, with whatever is not committed yet.
     Folder(Arc<Path>),
 }
@@ -53,12 +60,18 @@ impl Origin {
     pub fn identity(&self) -> &str {
         match self {
             Self::Git(repo) => repo.identity(),
+            Self::Package(package) => package.identity(),
             Self::Folder(_) => "",
         }
     }
 
     /// Whether a revision always means the same files.
     pub fn is_immutable(&self) -> bool {
+        !matches!(self, Self::Folder(_))
+    }
+
+    /// Whether its trees tell by an id that a file is the same in two revisions.
+    pub fn has_content_ids(&self) -> bool {
         matches!(self, Self::Git(_))
     }
 
@@ -66,6 +79,7 @@ impl Origin {
     pub async fn resolve(&self, target: &str, tag_prefix: &str, freshness: Freshness) -> Result<String> {
         match self {
             Self::Git(repo) => repo.resolve(target, tag_prefix, freshness).await,
+            Self::Package(package) => package.resolve(target, freshness).await,
             Self::Folder(folder) => {
                 let folder = folder.clone();
                 blocking(move || git::head_of(&folder).to_string()).await
@@ -84,6 +98,9 @@ impl Origin {
             Self::Git(repo) => {
                 let outcome = repo.read(revision, freshness, move |_, tree| work(tree)).await?;
                 (outcome, format!("{} at {revision:.7}", repo.url()))
+            }
+            Self::Package(package) => {
+                (package.read(revision, freshness, work).await?, format!("{} at {revision}", package.name()))
             }
             Self::Folder(folder) => {
                 let store = FolderStore::new(folder.to_path_buf());

@@ -1,0 +1,90 @@
+//! The last answer of a server, and whether it will still do.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::source::{Freshness, Result};
+
+/// Indexes are large and registries limit requests, so they are polled less often than Git.
+const KEEP_ANSWER: Duration = Duration::from_secs(180);
+const KEEP_FAILURE: Duration = Duration::from_secs(10);
+/// How long an expired answer stands in for a failing server.
+const GRACE: Duration = Duration::from_secs(180);
+
+struct Attempt<T> {
+    began: Instant,
+    ended: Instant,
+    outcome: Result<Arc<T>>,
+}
+
+/// One question that many apps ask.
+pub struct Memo<T> {
+    last: Option<Attempt<T>>,
+    good: Option<(Instant, Arc<T>)>,
+}
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self { last: None, good: None }
+    }
+}
+
+impl<T> Memo<T> {
+    /// Calls `ask` unless the last answer is recent enough.
+    pub fn get(&mut self, freshness: Freshness, ask: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        self.get_at(Instant::now(), freshness, ask)
+    }
+
+    /// Whether nothing that it holds can be used again.
+    pub fn is_spent(&self) -> bool {
+        self.last.as_ref().is_none_or(|last| last.ended.elapsed() > KEEP_ANSWER + GRACE)
+    }
+
+    fn get_at(&mut self, now: Instant, freshness: Freshness, ask: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let demanded = match freshness {
+            Freshness::Requested(since) | Freshness::Hard(since) => Some(since),
+            Freshness::Known | Freshness::Polled(_) => None,
+        };
+        let last = self.last.take().filter(|last| match (demanded, &last.outcome) {
+            (Some(since), Ok(_)) => last.began >= since,
+            // Those who waited behind a failure share it, or each would wait out a deadline of its own.
+            (Some(since), Err(_)) => last.ended >= since,
+            (None, Ok(_)) => now < last.ended + KEEP_ANSWER,
+            (None, Err(_)) => now < last.ended + KEEP_FAILURE,
+        });
+        let last = self.last.insert(last.unwrap_or_else(|| {
+            let outcome = ask().map(Arc::new);
+            Attempt { began: now, ended: now.max(Instant::now()), outcome }
+        }));
+        if let Ok(answer) = &last.outcome {
+            self.good = Some((last.ended, answer.clone()));
+        }
+        match &self.good {
+            Some((at, answer)) if demanded.is_none() && now < *at + KEEP_ANSWER + GRACE => Ok(answer.clone()),
+            _ => last.outcome.clone(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::SourceError;
+
+    #[test]
+    fn an_answer_lasts_three_minutes_unless_a_refresh_is_asked_for() {
+        let (start, mut memo) = (Instant::now(), Memo::default());
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut ask = |seconds, freshness, answer: Option<u8>| {
+            memo.get_at(at(seconds), freshness, || answer.ok_or(SourceError::new("down"))).ok().map(|it| *it)
+        };
+        assert_eq!(ask(100, Freshness::Known, Some(1)), Some(1));
+        assert_eq!(ask(200, Freshness::Polled(at(200)), Some(2)), Some(1));
+        assert_eq!(ask(300, Freshness::Known, Some(3)), Some(3));
+        assert_eq!(ask(301, Freshness::Requested(at(301)), Some(4)), Some(4));
+        assert_eq!(ask(302, Freshness::Requested(at(301)), Some(5)), Some(4));
+        assert_eq!(ask(303, Freshness::Hard(at(303)), None), None);
+        assert_eq!(ask(600, Freshness::Known, None), Some(4));
+        assert_eq!(ask(700, Freshness::Known, None), None);
+    }
+}
