@@ -40,8 +40,8 @@ impl Parent {
         if matches!(other, Location::Local(_)) {
             return Err(SourceError::new("a remote repository may not have a local submodule; give it a server's URL"));
         }
-        let RepoAccess { known_hosts, proxy, no_proxy, .. } = self.access.clone();
-        self.repos.get(&url, &RepoAccess { known_hosts, proxy, no_proxy, ..RepoAccess::default() })
+        let RepoAccess { proxy, no_proxy, .. } = self.access.clone();
+        self.repos.get(&url, &RepoAccess { proxy, no_proxy, ..RepoAccess::default() })
     }
 }
 

@@ -58,14 +58,8 @@ impl Walk<'_> {
         for (name, kind) in entries {
             let relative = join(subfolder, &name);
             match kind {
+                Kind::Folder if self.tree.is_submodule(&join(&path, &name))? && !self.may_select_within(&relative) => {}
                 Kind::Folder if self.options.recurse => self.enter(&relative, depth + 1)?,
-                Kind::Submodule if self.options.recurse && self.may_select_within(&relative) => {
-                    return Err(SourceError::new(format!(
-                        "{} is a Git submodule, and submodules are not supported yet; use its repository as a source \
-                         of its own, and add `{relative}/*` to directory.exclude",
-                        join(&path, &name)
-                    )));
-                }
                 Kind::File if self.selects(&relative) => self.read(&join(&path, &name), &join(&path, &name))?,
                 Kind::Link if self.selects(&relative) => self.read_link(&join(&path, &name))?,
                 _ => {}
@@ -82,7 +76,7 @@ impl Walk<'_> {
             && (include.is_empty() || glob::matches(include, relative))
     }
 
-    /// Whether a folder that cannot be looked into may hold a selected file. In doubt, it may.
+    /// Whether a submodule may hold a selected file, and so must be fetched. In doubt, it may.
     fn may_select_within(&self, relative: &str) -> bool {
         let inside = format!("{relative}/");
         let fixed = self.options.include.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
