@@ -90,7 +90,7 @@ async fn a_wrong_key_on_either_side_is_refused_with_the_remedy() {
         (RepoAccess { known_hosts: None, ..access.clone() }, "is unknown: the server shows ssh-ed25519 SHA256:"),
         (changed.clone(), "has changed: the server shows ssh-ed25519 SHA256:"),
         (RepoAccess { ssh_private_key: Some(private), ..access.clone() }, "Permission denied"),
-        (RepoAccess { ssh_private_key: Some(public), ..access.clone() }, "is not a private key"),
+        (RepoAccess { ssh_private_key: Some("a password".into()), ..access.clone() }, "is not a private key"),
     ] {
         assert_says(&files(&lab, &url, &access, "main").await.unwrap_err().to_string(), wanted);
     }
