@@ -27,7 +27,7 @@ use crate::settings::RepoAccess;
 /// The packages that apps use. Apps with the same address and credentials share one.
 pub struct Packages {
     folder: PathBuf,
-    agents: Arc<Agents>,
+    agents: Agents,
     tally: Arc<Tally>,
     in_use: Mutex<HashMap<String, Weak<Package>>>,
 }
@@ -35,7 +35,7 @@ pub struct Packages {
 impl Packages {
     /// Unpacks under `folder`, which is made when it is first needed.
     pub(super) fn new(folder: PathBuf, tally: Arc<Tally>) -> Self {
-        Self { folder, agents: Arc::default(), tally, in_use: Mutex::default() }
+        Self { folder, agents: Agents::default(), tally, in_use: Mutex::default() }
     }
 
     /// Touches neither disk nor network.
@@ -58,7 +58,7 @@ impl Packages {
         let rest = rest.trim_end_matches('/');
         let web = |address: String| {
             let url = Url::parse(&address).map_err(|error| SourceError::new(format!("repoURL is invalid: {error}")))?;
-            Web::new(self.agents.clone(), url, access)
+            Ok::<_, SourceError>(Web::new(&self.agents, url, access))
         };
         let registry_scheme = if access.plain_http { "http" } else { "https" };
         let registry = |suffix: &str| {
@@ -80,8 +80,5 @@ impl Packages {
 }
 
 fn identity(url: &str, chart: &str, access: &RepoAccess) -> String {
-    let login = (&access.secret, &access.username, &access.password, &access.bearer_token);
-    let tls = (access.insecure, &access.ca_pem, &access.client_cert, &access.client_key);
-    let route = (access.enable_oci, access.plain_http, &access.proxy, &access.no_proxy);
-    archive::digest_of(format!("{:?}", (url, chart, login, tls, route)).as_bytes())
+    archive::digest_of(serde_json::json!([url, chart, access]).to_string().as_bytes())
 }

@@ -1,7 +1,6 @@
 //! Requests that follow redirects and answer a registry's demand for a token.
 
 use std::io::Read;
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -16,7 +15,7 @@ const MAX_TOKEN_BYTES: u64 = 1 << 20;
 
 /// A client for one chart repository or registry.
 pub struct Web {
-    agents: Arc<Agents>,
+    agents: Agents,
     access: RepoAccess,
     client: Client,
     /// The `Authorization` header that the token service gave last.
@@ -24,9 +23,9 @@ pub struct Web {
 }
 
 impl Web {
-    pub fn new(agents: Arc<Agents>, url: Url, access: &RepoAccess) -> Result<Self> {
-        let client = Client::new(&agents, url, access);
-        Ok(Self { agents, access: access.clone(), client, token: Mutex::default() })
+    pub fn new(agents: &Agents, url: Url, access: &RepoAccess) -> Self {
+        let client = Client::new(agents, url, access);
+        Self { agents: agents.clone(), access: access.clone(), client, token: Mutex::default() }
     }
 
     /// The repository's URL, without a login.
@@ -91,7 +90,7 @@ impl Web {
         if let Some(service) = field("service") {
             url.query_pairs_mut().append_pair("service", service);
         }
-        let service = Self::new(self.agents.clone(), url.clone(), &self.access)?;
+        let service = Self::new(&self.agents, url.clone(), &self.access);
         let body = read_all(service.accept(service.client.get(&url, MAX_TOKEN_BYTES)?)?)?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let token =
