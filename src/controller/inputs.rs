@@ -10,7 +10,7 @@ use futures::stream::{self, BoxStream};
 
 use super::mirror::Mirror;
 use super::registry::{Handle, version};
-use super::stored_settings::{self, CONFIG_MAPS, StoredSettings};
+use super::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
 use super::{Controller, applications, projects};
 use crate::api::Application;
 use crate::cluster::{ApiError, Change, Selection, Version, watch};
@@ -23,6 +23,8 @@ enum Input {
     Projects,
     /// By its place in `CONFIG_MAPS`.
     Config(usize),
+    /// By its place in `NAMED_SECRETS`.
+    NamedSecret(usize),
     Secrets,
 }
 
@@ -36,10 +38,13 @@ pub fn slim(mut app: Application) -> Application {
 impl Controller {
     /// Never returns.
     pub(super) async fn follow_inputs(&self) {
-        let mut changes = stream::select_all(
-            [Input::Apps, Input::Projects, Input::Config(0), Input::Config(1), Input::Config(2), Input::Secrets]
-                .map(|it| self.watch(it)),
-        );
+        let inputs = [Input::Apps, Input::Projects, Input::Secrets]
+            .into_iter()
+            .chain((0..CONFIG_MAPS.len()).map(Input::Config))
+            .chain((0..NAMED_SECRETS.len()).map(Input::NamedSecret));
+        let watches: Vec<_> = inputs.map(|input| self.watch(input)).collect();
+        let mut changes = stream::select_all(watches);
+        let mut named = NAMED_SECRETS.map(|_| Mirror::new());
         let (mut projects, mut config, mut secrets) =
             (Mirror::new(), CONFIG_MAPS.map(|_| Mirror::new()), Mirror::new());
         let (mut listed_apps, mut ready, mut failing) = (HashSet::new(), HashSet::new(), HashSet::new());
@@ -65,6 +70,7 @@ impl Controller {
                     false
                 }
                 Input::Config(at) => config[at].take(change),
+                Input::NamedSecret(at) => named[at].take(change),
                 Input::Secrets => secrets.take(change),
             };
             if settings_changed && input == Input::Secrets {
@@ -72,7 +78,8 @@ impl Controller {
             }
             if settings_changed {
                 let find = |name: &str| config.iter().find_map(|mirror| mirror.objects.get(name));
-                self.set_settings(StoredSettings::new(find, secrets.objects.values()).settings);
+                let find_secret = |name: &str| named.iter().find_map(|mirror| mirror.objects.get(name));
+                self.set_settings(StoredSettings::new(find, find_secret, secrets.objects.values()).settings);
             }
             self.ready.send_if_modified(|was| std::mem::replace(was, ready.len() == changes.len()) != *was);
         }
@@ -86,6 +93,10 @@ impl Controller {
             Input::Config(at) => {
                 selection.fields = Some(format!("metadata.name={}", CONFIG_MAPS[at]));
                 stored_settings::config_maps()
+            }
+            Input::NamedSecret(at) => {
+                selection.fields = Some(format!("metadata.name={}", NAMED_SECRETS[at]));
+                stored_settings::secrets()
             }
             Input::Secrets => {
                 selection.labels = Some(SECRET_TYPE_LABEL.into());
@@ -142,6 +153,7 @@ fn complain(input: Input, error: &ApiError) {
         Input::Apps => "Applications",
         Input::Projects => "AppProjects",
         Input::Config(at) => CONFIG_MAPS[at],
+        Input::NamedSecret(at) => NAMED_SECRETS[at],
         Input::Secrets => "repository Secrets",
     };
     let remedy = if error.is_not_found() { ". Install the CRDs: skiff crds | kubectl apply -f -" } else { "" };

@@ -3,15 +3,26 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use serde::de::DeserializeOwned;
 
 use crate::api::StringMap;
 use crate::cluster::{ApiError, Call, Client, Kind};
-use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Settings};
+use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Settings, Trust};
 
 /// The later one's keys win. The chart writes only `skiff-cm`, and so never has to own what Argo CD left.
-pub const CONFIG_MAPS: [&str; 3] = [FLAGS_OF_ARGO_CD, "argocd-cm", "skiff-cm"];
+const LAYERS: [&str; 3] = [FLAGS_OF_ARGO_CD, "argocd-cm", "skiff-cm"];
 /// Only the one key counts that keeps Argo CD from deleting what Skiff would.
 const FLAGS_OF_ARGO_CD: &str = "argocd-cmd-params-cm";
+const TLS_CERTS: &str = "argocd-tls-certs-cm";
+const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
+/// Every ConfigMap that is read.
+pub const CONFIG_MAPS: [&str; 5] = [LAYERS[0], LAYERS[1], LAYERS[2], TLS_CERTS, KNOWN_HOSTS];
+
+const AGE_KEYS: &str = "sops-age";
+const ARGO_CD_SECRET: &str = "argocd-secret";
+const SKIFF_SECRET: &str = "skiff-secret";
+/// The Secrets that are read by name, with no label.
+pub const NAMED_SECRETS: [&str; 3] = [AGE_KEYS, ARGO_CD_SECRET, SKIFF_SECRET];
 
 pub struct StoredSettings {
     pub settings: Settings,
@@ -29,38 +40,64 @@ pub fn secrets() -> Kind {
 }
 
 impl StoredSettings {
-    pub fn new<'a>(find: impl Fn(&str) -> Option<&'a ConfigMap>, secrets: impl Iterator<Item = &'a Secret>) -> Self {
+    pub fn new<'a>(
+        find: impl Fn(&str) -> Option<&'a ConfigMap>,
+        find_secret: impl Fn(&str) -> Option<&'a Secret>,
+        secrets: impl Iterator<Item = &'a Secret>,
+    ) -> Self {
+        let map_data = |name: &str| find(name).and_then(|map| map.data.clone()).unwrap_or_default();
+        let secret_data = |name: &str| find_secret(name).map(decoded).unwrap_or_default();
         let mut keys = BTreeMap::new();
-        for name in CONFIG_MAPS {
-            let mut data = find(name).and_then(|map| map.data.clone()).unwrap_or_default();
+        for name in LAYERS {
+            let mut data = map_data(name);
             data.retain(|key, _| name != FLAGS_OF_ARGO_CD || key == SET_POLICY_KEY);
             keys.extend(data.into_iter().map(|(key, value)| (key, (value, name))));
         }
         let data: StringMap = keys.iter().map(|(key, (value, _))| (key.clone(), value.clone())).collect();
         let secrets: Vec<LabelledSecret> = secrets.map(labelled).collect();
-        Self { settings: Settings::new(&data, &secrets), keys, secrets }
+        let settings = Settings::new(&data, &secrets)
+            .with_trust(Trust::new(&map_data(TLS_CERTS), &map_data(KNOWN_HOSTS)))
+            .with_age_keys(&secret_data(AGE_KEYS))
+            .with_webhook_secrets(&secret_data(ARGO_CD_SECRET))
+            .with_webhook_secrets(&secret_data(SKIFF_SECRET));
+        Self { settings, keys, secrets }
     }
 }
 
 /// One reading, for a command that does not watch.
 pub async fn read_settings(client: &Client, namespace: &str) -> Result<StoredSettings, ApiError> {
-    let mut maps = BTreeMap::new();
-    for name in CONFIG_MAPS {
-        match client.send::<ConfigMap>(Call::get(config_maps().path(namespace, name))).await {
-            Ok(map) => drop(maps.insert(name, map)),
+    let maps = read_named::<ConfigMap>(client, config_maps(), namespace, &CONFIG_MAPS).await?;
+    let call = Call::get(secrets().collection(namespace)).param("labelSelector", SECRET_TYPE_LABEL);
+    let list: k8s_openapi::List<Secret> = client.send(call).await.map_err(|error| error.during("listing Secrets"))?;
+    let named = read_named::<Secret>(client, secrets(), namespace, &NAMED_SECRETS).await?;
+    Ok(StoredSettings::new(|name| maps.get(name), |name| named.get(name), list.items.iter()))
+}
+
+/// Those of `names` that exist.
+async fn read_named<T: DeserializeOwned>(
+    client: &Client,
+    kind: Kind,
+    namespace: &str,
+    names: &[&str],
+) -> Result<BTreeMap<String, T>, ApiError> {
+    let mut found = BTreeMap::new();
+    for &name in names {
+        match client.send::<T>(Call::get(kind.path(namespace, name))).await {
+            Ok(object) => drop(found.insert(name.to_owned(), object)),
             Err(error) if error.is_not_found() => {}
             Err(error) => return Err(error.during(format_args!("reading {name}"))),
         }
     }
-    let call = Call::get(secrets().collection(namespace)).param("labelSelector", SECRET_TYPE_LABEL);
-    let list: k8s_openapi::List<Secret> = client.send(call).await.map_err(|error| error.during("listing Secrets"))?;
-    Ok(StoredSettings::new(|name| maps.get(name), list.items.iter()))
+    Ok(found)
+}
+
+fn decoded(secret: &Secret) -> BTreeMap<String, String> {
+    let entries = secret.data.iter().flatten();
+    entries.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
 }
 
 fn labelled(secret: &Secret) -> LabelledSecret {
     let label = secret.metadata.labels.as_ref().and_then(|labels| labels.get(SECRET_TYPE_LABEL));
-    let data =
-        secret.data.iter().flatten().map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned()));
     let name = secret.metadata.name.clone().unwrap_or_default();
-    LabelledSecret { name, secret_type: label.cloned().unwrap_or_default(), data: data.collect() }
+    LabelledSecret { name, secret_type: label.cloned().unwrap_or_default(), data: decoded(secret) }
 }

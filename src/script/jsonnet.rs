@@ -24,7 +24,7 @@ pub const COMMAND: &str = "jsonnet-worker";
 /// The CPU time that one file may take.
 pub const MAX_CPU_SECONDS: u64 = 30;
 /// The memory that one file may take.
-pub const MAX_MEMORY_MIB: u64 = 256;
+pub const MAX_MEMORY_MIB: u64 = 96;
 const MAX_CALL_DEPTH: usize = 1000;
 
 /// By importing file and then by the import's text: the file that it means, or why there is none.

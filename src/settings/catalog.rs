@@ -3,7 +3,7 @@
 use super::customizations;
 
 /// The keys with a fixed name, each with the text that means the same as leaving it out.
-pub const DEFAULTS: [(&str, &str); 16] = [
+pub const DEFAULTS: [(&str, &str); 19] = [
     ("application.instanceLabelKey", "app.kubernetes.io/instance"),
     ("application.resourceTrackingMethod", "annotation"),
     ("application.sync.impersonation.enabled", "false"),
@@ -12,19 +12,27 @@ pub const DEFAULTS: [(&str, &str); 16] = [
     ("cluster.inClusterEnabled", "true"),
     ("globalProjects", ""),
     ("helm.enable", "true"),
+    ("helm.valuesFileSchemes", "https, http"),
     ("installationID", ""),
     ("jsonnet.enable", "true"),
+    ("kustomize.buildOptions", ""),
     ("kustomize.enable", "true"),
     ("resource.compareoptions", "ignoreResourceStatusField: all"),
     ("resource.customizations", ""),
     ("resource.exclusions", ""),
     ("resource.inclusions", ""),
     ("timeout.reconciliation", "15s"),
+    ("webhook.maxPayloadSizeMB", "50"),
 ];
+
+/// The keys that end in a name of the user's choice.
+const PREFIXES: [&str; 2] = ["kustomize.path.", "plugin."];
 
 /// Whether this key changes what Skiff does.
 pub fn acts_on(key: &str) -> bool {
-    DEFAULTS.iter().any(|(known, _)| *known == key) || customizations::acts_on(key)
+    DEFAULTS.iter().any(|(known, _)| *known == key)
+        || PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+        || customizations::acts_on(key)
 }
 
 #[cfg(test)]
@@ -59,6 +67,7 @@ mod tests {
 
     #[test]
     fn only_some_customizations_are_acted_on() {
+        assert!(acts_on("kustomize.path.v5") && acts_on("plugin.cue"));
         assert!(acts_on("resource.customizations.health.Service"));
         assert!(acts_on("resource.customizations.ignoreDifferences.all"));
         for key in ["resource.customizations.actions.apps_Deployment", "resource.customizations.helth.Pod", "url"] {

@@ -1,5 +1,6 @@
 //! `argocd-cm` and the labelled Secrets, as typed values. A bad key spoils only itself.
 
+mod access;
 mod catalog;
 mod customizations;
 mod filter;
@@ -10,7 +11,9 @@ mod prefix;
 mod reader;
 mod repositories;
 mod secrets;
+mod trust;
 
+pub use access::{GithubApp, RepoAccess};
 pub use catalog::{DEFAULTS, acts_on};
 pub use customizations::HealthScript;
 pub use global_projects::GlobalProject;
@@ -18,8 +21,9 @@ pub use ignore_rule::IgnoreRule;
 pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
 pub use prefix::PLUGIN_PREFIX;
 pub use reader::key_of_problem;
-pub use repositories::{RepoAccess, Repositories};
+pub use repositories::Repositories;
 pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL, ScopedCluster};
+pub use trust::Trust;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -51,6 +55,10 @@ pub struct Settings {
     pub repositories: Repositories,
     /// The clusters that belong to a project.
     pub scoped_clusters: Vec<ScopedCluster>,
+    /// The age identities that decrypt SOPS files. Never to be shown.
+    pub age_keys: Vec<String>,
+    /// What webhooks are verified with, by whole key, such as `webhook.github.secret`. Never to be shown.
+    pub webhook_secrets: BTreeMap<String, String>,
     /// One message for each bad key or Secret, with the likely fix.
     pub problems: Vec<String>,
     /// Those problems under which a guess could delete too much or exceed rights. While there is one, nothing may be
@@ -81,12 +89,35 @@ impl Settings {
             filter: ResourceFilter::read(reader),
             repositories: Repositories::new(secrets),
             scoped_clusters: secrets.iter().filter_map(ScopedCluster::new).collect(),
+            age_keys: Vec::new(),
+            webhook_secrets: BTreeMap::new(),
             fingerprint: fingerprint(reader.config),
             config: reader.config.clone(),
             // Last, since they sum up the reads above.
             problems: reader.problems().chain(secrets.iter().filter_map(LabelledSecret::problem)).collect(),
             unsafe_to_sync: reader.vital_problems.clone(),
         }
+    }
+
+    /// Adds the private CAs and SSH host keys.
+    pub fn with_trust(mut self, trust: Trust) -> Self {
+        self.repositories.trust = trust;
+        self
+    }
+
+    /// Adds the age identities on any line of a Secret's values.
+    pub fn with_age_keys(mut self, data: &BTreeMap<String, String>) -> Self {
+        let lines = data.values().flat_map(|text| text.trim_start_matches('\u{feff}').lines()).map(str::trim);
+        self.age_keys.extend(lines.filter(|line| line.starts_with("AGE-SECRET-KEY-")).map(str::to_owned));
+        self
+    }
+
+    /// Lays the `webhook.*` keys of a Secret over those so far. An empty value replaces nothing.
+    pub fn with_webhook_secrets(mut self, data: &BTreeMap<String, String>) -> Self {
+        let trimmed = data.iter().map(|(key, value)| (key, value.trim_end_matches(['\r', '\n'])));
+        let stated = trimmed.filter(|(key, value)| key.starts_with("webhook.") && !value.is_empty());
+        self.webhook_secrets.extend(stated.map(|(key, value)| (key.clone(), value.to_owned())));
+        self
     }
 
     /// A key of `argocd-cm` as it is written.
@@ -176,6 +207,17 @@ mod tests {
     fn any_key_can_be_read_raw_but_no_value_is_printed() {
         let settings = Settings::of(&[("oidc.config", "clientSecret: hunter2")]);
         assert_eq!((settings.raw("oidc.config"), settings.raw("url")), (Some("clientSecret: hunter2"), None));
+        assert!(!format!("{settings:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn age_keys_and_webhook_secrets_are_picked_out_and_never_printed() {
+        let settings = Settings::default()
+            .with_age_keys(&string_map(&[("keys.txt", "# created\r\nAGE-SECRET-KEY-1hunter2\r\n")]))
+            .with_webhook_secrets(&string_map(&[("webhook.a", "old"), ("webhook.b", "kept"), ("admin.password", "x")]))
+            .with_webhook_secrets(&string_map(&[("webhook.a", "hunter2\n"), ("webhook.b", "")]));
+        assert_eq!(settings.age_keys, ["AGE-SECRET-KEY-1hunter2"]);
+        assert_eq!(settings.webhook_secrets, string_map(&[("webhook.a", "hunter2"), ("webhook.b", "kept")]));
         assert!(!format!("{settings:?}").contains("hunter2"));
     }
 

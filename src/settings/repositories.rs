@@ -2,57 +2,16 @@
 
 use std::fmt;
 
-use super::LabelledSecret;
-use super::reader::boolean;
 use super::secrets::{REPO_CREDS, REPOSITORY};
+use super::{LabelledSecret, RepoAccess, Trust};
 use crate::base::repo_url::normalize;
-
-/// How to connect to one repository.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct RepoAccess {
-    /// The Secret to name when a login fails.
-    pub secret: Option<String>,
-    /// For basic authentication.
-    pub username: Option<String>,
-    /// For basic authentication. Often a token.
-    pub password: Option<String>,
-    /// For bearer authentication.
-    pub bearer_token: Option<String>,
-    /// The server's certificate is not checked.
-    pub insecure: bool,
-}
-
-/// Leaves out the user name too: some hosts take a token there.
-impl fmt::Debug for RepoAccess {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { secret, insecure, .. } = self;
-        f.debug_struct("RepoAccess").field("secret", secret).field("insecure", insecure).finish_non_exhaustive()
-    }
-}
-
-impl RepoAccess {
-    fn new(secret: &LabelledSecret) -> Self {
-        let owned = |key: &str| secret.value(key).map(str::to_owned);
-        let is_set = |key: &str| secret.value(key).is_some_and(|text| boolean(text) == Ok(true));
-        Self {
-            secret: Some(secret.name.clone()),
-            username: owned("username"),
-            password: owned("password"),
-            bearer_token: owned("bearerToken"),
-            insecure: is_set("insecure") || is_set("insecureIgnoreHostKey"),
-        }
-    }
-
-    fn has_credentials(&self) -> bool {
-        self.username.is_some() || self.password.is_some() || self.bearer_token.is_some()
-    }
-}
 
 /// The `repository` and `repo-creds` Secrets.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Repositories {
     exact: Vec<Entry>,
     by_prefix: Vec<Entry>,
+    pub(super) trust: Trust,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -60,6 +19,8 @@ struct Entry {
     url: String,
     normalized: String,
     project: Option<String>,
+    /// What a chart's dependencies may call it.
+    name: Option<String>,
     access: RepoAccess,
 }
 
@@ -79,19 +40,38 @@ impl Repositories {
             entries.sort_by(|a, b| (b.normalized.len(), &a.access.secret).cmp(&(a.normalized.len(), &b.access.secret)));
             entries
         };
-        Self { exact: entries(REPOSITORY), by_prefix: entries(REPO_CREDS) }
+        Self { exact: entries(REPOSITORY), by_prefix: entries(REPO_CREDS), trust: Trust::default() }
     }
 
     /// From the project's own Secret for this URL, else from one of no project. If that has no credentials, the
     /// `repo-creds` with the longest prefix supplies them.
     pub fn access(&self, url: &str, project: &str) -> RepoAccess {
+        let mut access = self.stated_access(url, project);
+        self.trust.add_to(&mut access, url);
+        access
+    }
+
+    /// The private CAs and SSH host keys of all hosts.
+    pub fn trust(&self) -> &Trust {
+        &self.trust
+    }
+
+    /// The URL of the repository whose Secret has this `name`: the project's own, else one of no project.
+    pub fn helm_url_named(&self, name: &str, project: &str) -> Option<String> {
+        let of = |project: Option<&str>| {
+            self.exact.iter().find(|entry| entry.name.as_deref() == Some(name) && entry.project.as_deref() == project)
+        };
+        of(Some(project)).or_else(|| of(None)).map(|entry| entry.url.clone())
+    }
+
+    fn stated_access(&self, url: &str, project: &str) -> RepoAccess {
         let url = normalize(url);
         let of = |project: Option<&str>| {
             self.exact.iter().find(|entry| entry.normalized == url && entry.project.as_deref() == project)
         };
         let own = of(Some(project)).or_else(|| of(None)).map(|entry| entry.access.clone()).unwrap_or_default();
         match self.by_prefix.iter().find(|entry| is_prefix(&entry.normalized, &url)) {
-            Some(shared) if !own.has_credentials() => RepoAccess { insecure: own.insecure, ..shared.access.clone() },
+            Some(shared) if !own.has_credentials() => own.filled_from(&shared.access),
             _ => own,
         }
     }
@@ -107,7 +87,8 @@ impl Entry {
     fn new(secret: &LabelledSecret) -> Option<Self> {
         let url = secret.value("url").map(str::trim).filter(|url| !url.is_empty())?;
         let project = secret.value("project").map(str::to_owned);
-        Some(Self { url: url.to_owned(), normalized: normalize(url), project, access: RepoAccess::new(secret) })
+        let name = secret.value("name").map(str::to_owned);
+        Some(Self { url: url.to_owned(), normalized: normalize(url), project, name, access: RepoAccess::new(secret) })
     }
 }
 
@@ -158,6 +139,18 @@ mod tests {
         );
         assert_eq!(repositories.access("https://git.example/team/lib", "a").secret.as_deref(), Some("lib"));
         assert_eq!(repositories.access("https://git.example/other", "a").secret.as_deref(), Some("host"));
+    }
+
+    #[test]
+    fn a_repository_keeps_its_proxy_and_is_found_by_name_in_its_project() {
+        let repositories = Repositories::new(&[
+            secret("host", REPO_CREDS, "https://git.example", &[("password", "1"), ("proxy", "shared")]),
+            secret("app", REPOSITORY, URL, &[("proxy", "own"), ("name", "charts"), ("project", "a")]),
+        ]);
+        let access = repositories.access(URL, "a");
+        assert_eq!((access.password.as_deref(), access.proxy.as_deref()), (Some("1"), Some("own")));
+        assert_eq!(repositories.helm_url_named("charts", "a").as_deref(), Some(URL));
+        assert_eq!(repositories.helm_url_named("charts", "b"), None);
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod http;
 mod listing;
 mod memory;
 mod origin;
+mod packages;
 mod refs;
 mod render;
 mod request;

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use ureq::Agent;
 use ureq::config::Config;
 use ureq::http::Uri;
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
-use ureq::{Agent, Proxy};
-use url::{Host, Url};
+
+use super::route::Route;
+use crate::source::SourceError;
 
 /// For the name's lookup, and again for the connection and its handshake.
 pub const CONNECT_DEADLINE: Duration = Duration::from_secs(15);
@@ -26,16 +27,14 @@ const BUFFER_BYTES: usize = 32 << 10;
 /// Some servers speak the smart protocol only to a client whose name starts with `git/`.
 const USER_AGENT: &str = concat!("git/2.0 (skiff ", env!("CARGO_PKG_VERSION"), ")");
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Route {
-    insecure: bool,
-    loopback: bool,
-}
+/// Certificates are rotated, so routes that are no longer used must not pile up.
+const MAX_AGENTS: usize = 64;
 
 /// One agent for each way of connecting, made when it is first needed.
+#[derive(Clone)]
 pub struct Agents {
     stall_deadline: Duration,
-    made: Mutex<HashMap<Route, Agent>>,
+    made: Arc<Mutex<HashMap<Route, Agent>>>,
 }
 
 impl Default for Agents {
@@ -46,29 +45,26 @@ impl Default for Agents {
 
 impl Agents {
     pub fn new(stall_deadline: Duration) -> Self {
-        Self { stall_deadline, made: Mutex::default() }
+        Self { stall_deadline, made: Arc::default() }
     }
 
-    pub(super) fn get(&self, url: &Url, insecure: bool) -> Agent {
-        let loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            name => name == Some(Host::Domain("localhost")),
-        };
-        let route = Route { insecure, loopback };
-        self.made.lock().entry(route).or_insert_with(|| self.make(route)).clone()
+    pub(super) fn get(&self, route: Route) -> Result<Agent, SourceError> {
+        let mut made = self.made.lock();
+        if let Some(agent) = made.get(&route) {
+            return Ok(agent.clone());
+        }
+        if made.len() >= MAX_AGENTS {
+            made.clear();
+        }
+        let agent = self.make(&route)?;
+        made.insert(route, agent.clone());
+        Ok(agent)
     }
 
-    fn make(&self, route: Route) -> Agent {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but it is what the cluster client uses")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider)
-            .root_certs(RootCerts::PlatformVerifier)
-            .disable_verification(route.insecure);
+    fn make(&self, route: &Route) -> Result<Agent, SourceError> {
         let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(if route.loopback { None } else { Proxy::try_from_env() })
+            .tls_config(route.tls()?)
+            .proxy(route.proxy()?)
             .user_agent(USER_AGENT)
             .http_status_as_error(false)
             .max_redirects(0)
@@ -81,7 +77,7 @@ impl Agents {
             .timeout_per_read(Some(self.stall_deadline))
             .timeout_per_write(Some(self.stall_deadline))
             .timeout_global(Some(REQUEST_DEADLINE));
-        Agent::with_parts(config.build(), DefaultConnector::new(), NotingResolver::default())
+        Ok(Agent::with_parts(config.build(), DefaultConnector::new(), NotingResolver::default()))
     }
 }
 

@@ -9,8 +9,8 @@ use super::agents::{CONNECT_DEADLINE, Lookup, REQUEST_DEADLINE, STALL_DEADLINE};
 use crate::base::text::list;
 use crate::source::SourceError;
 
-const TRUST_IT: &str = "add its CA to the file that SSL_CERT_FILE names, or set `insecure: \"true\"` in the \
-                        repository's Secret to skip the check";
+const TRUST_IT: &str = "add its CA to argocd-tls-certs-cm under the host's name or to the file that SSL_CERT_FILE \
+                        names, or set `insecure: \"true\"` in the repository's Secret to skip the check";
 
 /// The cause, the address and the remedy.
 pub fn explain(error: &Error, lookup: &Lookup) -> SourceError {
@@ -54,6 +54,9 @@ fn explain_tls(error: &rustls::Error, peer: &str) -> String {
         }
         rustls::Error::InvalidCertificate(fault) => format!("the certificate of {peer} is not valid: {fault}"),
         rustls::Error::InvalidMessage(_) => format!("{peer} does not speak TLS; check the scheme and the port"),
+        rustls::Error::AlertReceived(rustls::AlertDescription::CertificateRequired) => {
+            format!("{peer} wants a client certificate; add tlsClientCertData and tlsClientCertKey to the Secret")
+        }
         // What the verifier reports on a system without any CA.
         rustls::Error::General(cause) => format!("cannot check the certificate of {peer}: {cause}; {TRUST_IT}"),
         other => format!("the TLS handshake with {peer} failed: {other}"),

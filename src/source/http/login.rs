@@ -7,35 +7,60 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::settings::RepoAccess;
+use super::{Agents, github};
+use crate::settings::{GithubApp, RepoAccess};
+use crate::source::Result;
 
 /// An `Authorization` header. Displayed, it only says where it came from.
 pub struct Login {
-    header: String,
+    proof: Proof,
     description: String,
 }
 
+enum Proof {
+    Header(String),
+    App(GithubApp),
+}
+
 impl Login {
-    /// A bearer token wins over a password, and a Secret over the URL.
+    /// A bearer token wins over a password, that over a GitHub App, and a Secret over the URL.
     pub fn choose(url: &Url, access: &RepoAccess) -> Option<Self> {
         let description = match &access.secret {
             Some(secret) => format!("the credentials of Secret {secret}"),
             None => "the credentials".to_owned(),
         };
         if let Some(token) = stated(&access.bearer_token) {
-            return Some(Self { header: format!("Bearer {}", token.trim()), description });
+            return Some(Self { proof: Proof::Header(format!("Bearer {}", token.trim())), description });
         }
         if let Some(password) = stated(&access.password) {
             let user = stated(&access.username).unwrap_or("x-access-token");
-            return Some(Self { header: basic(format!("{user}:{password}").as_bytes()), description });
+            return Some(Self { proof: Proof::Header(basic(format!("{user}:{password}").as_bytes())), description });
+        }
+        if let Some(app) = &access.github_app {
+            return Some(Self { proof: Proof::App(app.clone()), description });
         }
         let written = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let header = basic(&percent_decode_str(&written).collect::<Vec<u8>>());
-        (written != ":").then(|| Self { header, description: "the credentials in repoURL".to_owned() })
+        (written != ":")
+            .then(|| Self { proof: Proof::Header(header), description: "the credentials in repoURL".to_owned() })
     }
 
-    pub fn header(&self) -> &str {
-        &self.header
+    /// May ask GitHub for a token.
+    pub fn header(&self, agents: &Agents, url: &Url, access: &RepoAccess) -> Result<String> {
+        match &self.proof {
+            Proof::Header(header) => Ok(header.clone()),
+            Proof::App(app) => {
+                let token = github::token(agents, url, app, access)?;
+                Ok(basic(format!("x-access-token:{token}").as_bytes()))
+            }
+        }
+    }
+
+    /// The next request gets a new token, if there is such a thing.
+    pub fn note_rejection(&self, url: &Url) {
+        if let Proof::App(app) = &self.proof {
+            github::forget(url, app);
+        }
     }
 }
 
@@ -59,7 +84,10 @@ mod tests {
 
     #[test]
     fn a_token_wins_over_a_password_and_that_over_the_url() {
-        let header = |url, access: &RepoAccess| Login::choose(&Url::parse(url).unwrap(), access).map(|it| it.header);
+        let header = |url, access: &RepoAccess| {
+            let url = Url::parse(url).unwrap();
+            Login::choose(&url, access).map(|it| it.header(&Agents::default(), &url, access).unwrap())
+        };
         let (plain, written) = ("https://git.example/repo", "https://me:p%40ss@git.example/repo");
         let mut access = RepoAccess::default();
         assert_eq!(header(plain, &access), None);

@@ -2,13 +2,19 @@
 
 mod agents;
 mod diagnosis;
+mod github;
 mod login;
+mod route;
+mod tls;
 
 use std::io::{self, ErrorKind, Read};
 
 pub use agents::Agents;
 use login::Login;
-use ureq::http::{Response, StatusCode};
+use route::Route;
+pub use route::is_exempt;
+pub use tls::authorities;
+use ureq::http::{HeaderMap, Response, StatusCode};
 use ureq::{Agent, Body, BodyReader, RequestBuilder};
 use url::Url;
 
@@ -17,7 +23,8 @@ use crate::settings::RepoAccess;
 
 /// A client for one repository. It follows no redirect by itself.
 pub struct Client {
-    agent: Agent,
+    agents: Agents,
+    access: RepoAccess,
     url: Url,
     login: Option<Login>,
 }
@@ -25,7 +32,7 @@ pub struct Client {
 impl Client {
     /// A login that is written into `url` is used if `access` has none.
     pub fn new(agents: &Agents, url: Url, access: &RepoAccess) -> Self {
-        Self { agent: agents.get(&url, access.insecure), login: Login::choose(&url, access), url: bare(url) }
+        Self { agents: agents.clone(), access: access.clone(), login: Login::choose(&url, access), url: bare(url) }
     }
 
     /// The repository's URL, without a login.
@@ -35,15 +42,24 @@ impl Client {
 
     /// Reading more than `limit` bytes of the reply is an error.
     pub fn get(&self, url: &Url, limit: u64) -> Result<Reply> {
-        self.send(url, limit, || self.authorize(url, self.agent.get(url.as_str())).call())
+        self.get_with(url, &[], limit)
+    }
+
+    /// An `Authorization` among `headers` replaces the stored login. Like it, it goes only to the client's origin.
+    pub fn get_with(&self, url: &Url, headers: &[(&str, &str)], limit: u64) -> Result<Reply> {
+        let (agent, headers) = (self.agent(url)?, self.headers(url, headers)?);
+        self.send(url, limit, || with_headers(agent.get(url.as_str()), &headers).call())
+    }
+
+    /// The `Authorization` header of the stored login.
+    pub fn authorization(&self) -> Result<Option<String>> {
+        self.login.as_ref().map(|login| login.header(&self.agents, &self.url, &self.access)).transpose()
     }
 
     /// Only for requests that change nothing, since one may be sent twice.
     pub fn post(&self, url: &Url, headers: &[(&str, &str)], body: &[u8], limit: u64) -> Result<Reply> {
-        self.send(url, limit, || {
-            let request = self.authorize(url, self.agent.post(url.as_str()));
-            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).send(body)
-        })
+        let (agent, headers) = (self.agent(url)?, self.headers(url, headers)?);
+        self.send(url, limit, || with_headers(agent.post(url.as_str()), &headers).send(body))
     }
 
     /// An error unless the status is 200.
@@ -72,11 +88,19 @@ impl Client {
         url.origin() == self.url.origin()
     }
 
-    fn authorize<B>(&self, url: &Url, request: RequestBuilder<B>) -> RequestBuilder<B> {
-        match self.login.as_ref().filter(|_| self.is_own(url)) {
-            Some(login) => request.header("Authorization", login.header()),
-            None => request,
+    fn agent(&self, url: &Url) -> Result<Agent> {
+        self.agents.get(Route::new(url, &self.url, &self.access))
+    }
+
+    fn headers<'a>(&self, url: &Url, given: &[(&'a str, &str)]) -> Result<Vec<(&'a str, String)>> {
+        let is_login = |name: &str| name.eq_ignore_ascii_case("authorization");
+        let mut headers: Vec<_> = given.iter().map(|&(name, value)| (name, value.to_owned())).collect();
+        if !self.is_own(url) {
+            headers.retain(|(name, _)| !is_login(name));
+        } else if !given.iter().any(|(name, _)| is_login(name)) {
+            headers.extend(self.authorization()?.map(|value| ("Authorization", value)));
         }
+        Ok(headers)
     }
 
     fn send(&self, url: &Url, limit: u64, call: impl Fn() -> Result<Response<Body>, ureq::Error>) -> Result<Reply> {
@@ -86,12 +110,15 @@ impl Client {
             outcome => outcome,
         };
         let response = response.map_err(|error| diagnosis::explain(&error, &agents::last_lookup()))?;
+        if let Some(login) = self.login.as_ref().filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
+            login.note_rejection(&self.url);
+        }
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         Ok(Reply {
             url: url.clone(),
             status: response.status(),
             content_type: header("content-type").unwrap_or_default(),
-            location: header("location"),
+            headers: response.headers().clone(),
             body: response.into_body().into_with_config().limit(limit).reader(),
         })
     }
@@ -102,18 +129,27 @@ pub struct Reply {
     url: Url,
     status: StatusCode,
     content_type: String,
-    location: Option<String>,
+    headers: HeaderMap,
     body: BodyReader<'static>,
 }
 
 impl Reply {
+    pub fn status(&self) -> StatusCode {
+        self.status
+    }
+
+    /// The first header of this name, if it is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
     pub fn content_type(&self) -> &str {
         &self.content_type
     }
 
     /// Where this redirects to, without login or query. Leaving HTTPS is an error.
     pub fn redirect(&self) -> Result<Option<Url>> {
-        let Some(location) = self.location.as_ref().filter(|_| self.status.is_redirection()) else { return Ok(None) };
+        let Some(location) = self.header("location").filter(|_| self.status.is_redirection()) else { return Ok(None) };
         let target = self.url.join(location).map(bare);
         let target =
             target.map_err(|error| SourceError::new(format!("the server redirected to a bad URL: {error}")))?;
@@ -129,6 +165,10 @@ impl Read for Reply {
         let explain = |error: io::Error| diagnosis::explain(&error.into(), &agents::last_lookup());
         self.body.read(buffer).map_err(|error| io::Error::other(explain(error)))
     }
+}
+
+fn with_headers<B>(request: RequestBuilder<B>, headers: &[(&str, String)]) -> RequestBuilder<B> {
+    headers.iter().fold(request, |request, (name, value)| request.header(*name, value.as_str()))
 }
 
 fn was_closed(error: &io::Error) -> bool {

@@ -6,7 +6,7 @@ use crate::manifest::Object;
 use crate::manifest::yaml::{self, Document, YamlError};
 use crate::source::{Result, SourceError};
 
-const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// Reads manifests that were given as text, in YAML or JSON. Every document must be an object.
@@ -32,8 +32,7 @@ pub fn parse_file(path: &str, bytes: &[u8]) -> Result<Vec<Object>> {
         match yaml::decode(bytes) {
             Ok(text) if text.contains(SKIP_MARKER) => Ok(Vec::new()),
             Ok(text) if is_yaml => parse_yaml(&text),
-            Ok(text) if path.ends_with(".json") => parse_json(&text),
-            Ok(_) => Err(SourceError::new("Jsonnet is not supported yet; leave the file out with directory.exclude")),
+            Ok(text) => parse_json(&text),
             Err(error) => {
                 // Dropping NULs makes the ASCII of any wide encoding legible.
                 let legible = String::from_utf8_lossy(bytes).replace(['\0', '\u{fffd}'], "");
@@ -157,7 +156,6 @@ mod tests {
             ("a.json", r#"{"name": "hush"}"#.into(), "directory.exclude"),
             ("a.json", r#"["hush"]"#.into(), "one object"),
             ("a.json", r#"{"kind": "hush"} {}"#.into(), "line 1"),
-            ("a.jsonnet", "{}".into(), "Jsonnet is not supported"),
         ] {
             let message = parse_file(path, text.as_bytes()).unwrap_err().to_string();
             assert!(message.contains(path) && message.contains(wanted) && !message.contains("hush"), "{message}");

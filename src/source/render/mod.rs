@@ -14,7 +14,6 @@ mod overrides;
 pub use documents::parse_manifests;
 pub use helm::read_value_files;
 pub use job::{Job, Platform, Premises, RefFiles};
-use workspace::Workspace;
 
 use super::tree::{Kind, Target, Tree, clean};
 use super::{Result, SourceError};

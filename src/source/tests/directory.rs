@@ -29,8 +29,8 @@ async fn files_are_selected_by_extension_depth_and_globs() {
 async fn a_source_that_cannot_be_rendered_is_never_an_empty_app() {
     let lab = Lab::new();
     lab.write("chart/Chart.yaml", "name: web");
-    lab.write("overlay/kustomization.yaml", "resources: []");
-    lab.write("code/main.jsonnet", "[]");
+    lab.write("overlay/kustomization.yaml", "resources: [absent.yaml]");
+    lab.write("code/main.jsonnet", "[");
     let large = format!("# +argocd:skip-file-rendering{}", " ".repeat(6_000_000));
     lab.write("huge/a.yaml", &large);
     lab.write("huge/b.yaml", &large);
@@ -41,14 +41,12 @@ async fn a_source_that_cannot_be_rendered_is_never_an_empty_app() {
         (json!({"path": "app/../.."}), "app path outside root"),
         (json!({"path": "app/a.yaml"}), "app path is not a directory"),
         (json!({"path": ""}), "path is required"),
-        (json!({"path": "chart"}), "Helm source, because it holds Chart.yaml"),
-        (json!({"path": "overlay", "directory": {}}), "Kustomize source"),
-        (json!({"path": "code"}), "Jsonnet is not supported"),
+        (json!({"path": "chart"}), "helm failed"),
+        (json!({"path": "overlay", "directory": {}}), "absent.yaml"),
+        (json!({"path": "code"}), "code/"),
         (json!({"path": "huge"}), "huge/b.yaml: exceeded max combined manifest file size"),
-        (json!({"plugin": {}}), "Plugin source"),
+        (json!({"plugin": {}}), "no plugin's discovery rule matches"),
         (json!({"helm": {"releaseName": "a"}, "directory": {"recurse": true}}), "defined: Helm, Directory"),
-        (json!({"chart": "web"}), "chart repositories are not supported"),
-        (json!({"repoURL": "oci://registry.example/web"}), "OCI"),
     ] {
         assert_says(&lab.error(source).await, wanted);
     }

@@ -5,6 +5,7 @@ mod helm;
 mod jsonnet;
 mod kustomize;
 mod plugin;
+mod packages;
 mod remote;
 mod reuse;
 mod revisions;
