@@ -16,6 +16,7 @@ mod ignore_differences;
 mod leader;
 mod limits;
 mod metrics;
+mod private_sources;
 mod projects;
 mod prune;
 mod prune_guard;

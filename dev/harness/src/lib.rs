@@ -5,6 +5,7 @@
 
 mod api;
 mod audit;
+mod charts;
 mod controller;
 mod download;
 mod first_day;
@@ -25,6 +26,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use api::{Api, Reply};
 pub use audit::Request;
+pub use charts::{ChartRepository, Registry};
 pub use controller::Controller;
 pub use first_day::FirstDay;
 pub use git_server::{Fault, GitAccess, GitServer};
