@@ -24,8 +24,6 @@ pub enum Wanted {
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub folders: Vec<String>,
-    /// Those of the folders whose contents are unknown.
-    pub submodules: Vec<String>,
     pub files: Vec<(String, Vec<u8>)>,
 }
 
@@ -74,16 +72,6 @@ impl Patterns {
         self.take(|pattern| glob::matches_path(pattern, path))
     }
 
-    /// Whether a folder below this one could be taken.
-    pub(super) fn reach_below(&self, folder: &str) -> bool {
-        let depth = folder.matches('/').count();
-        let mut heads = self.included.iter().filter_map(|it| it.split_at_checked(it.match_indices('/').nth(depth)?.0));
-        heads.any(|(head, tail)| {
-            let below = format!("{folder}{tail}");
-            glob::matches_path(head, folder) && !self.excluded.iter().any(|it| glob::matches_path(it, &below))
-        })
-    }
-
     fn take(&self, matches: impl Fn(&str) -> bool) -> bool {
         self.included.iter().any(|it| matches(it)) && !self.excluded.iter().any(|it| matches(it))
     }
@@ -115,12 +103,5 @@ mod tests {
         for pattern in ["apps/[a", "apps\\"] {
             assert!(Patterns::default().add(pattern, false).is_err(), "{pattern}");
         }
-    }
-
-    #[test]
-    fn it_is_known_when_a_folder_is_looked_into() {
-        assert!(patterns(&["apps/*/*"]).reach_below("apps/vendor"));
-        assert!(!patterns(&["apps/*"]).reach_below("apps/vendor"));
-        assert!(!patterns(&["apps/*/*", "!apps/vendor/*"]).reach_below("apps/vendor"));
     }
 }

@@ -59,7 +59,8 @@ impl Memory {
     /// The render of exactly these revisions.
     pub fn recall(&self, recipe: u64, revisions: &[String], platform: Option<&Platform>) -> Option<Rendered> {
         let same = self.renders.iter().find(|kept| kept.recipe == recipe && kept.rendered.revisions == revisions);
-        same.filter(|kept| kept.parts.iter().all(|part| part.premises.still_hold(platform))).map(|kept| kept.rendered.clone())
+        same.filter(|kept| kept.parts.iter().all(|part| part.premises.still_hold(platform)))
+            .map(|kept| kept.rendered.clone())
     }
 
     /// Earlier renders of one source, at whichever revision.

@@ -67,7 +67,12 @@ impl Sources {
 
     fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
         let tally = Arc::<Tally>::default();
-        Self { origins: Origins::new(cache_dir, folder, tally.clone()), apps: Mutex::default(), tally, platform: Mutex::default() }
+        Self {
+            origins: Origins::new(cache_dir, folder, tally.clone()),
+            apps: Mutex::default(),
+            tally,
+            platform: Mutex::default(),
+        }
     }
 
     /// Until this is called, charts are rendered with Helm's defaults.
@@ -79,7 +84,8 @@ impl Sources {
     pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
         let Ok(resolved) = self.locate(request).await else { return false };
         let (recipe, platform) = (recipe(request, &resolved.origins), self.platform.lock().clone());
-        resolved.revisions == revisions && resolved.memory.lock().recall(recipe, revisions, platform.as_deref()).is_some()
+        resolved.revisions == revisions
+            && resolved.memory.lock().recall(recipe, revisions, platform.as_deref()).is_some()
     }
 
     /// One full commit SHA for each source.
@@ -139,7 +145,13 @@ impl Sources {
                 parts.push(Arc::default());
                 continue;
             }
-            let mut job = Job::new(source.clone(), request.app.clone(), request.settings.clone(), revision.clone(), platform.clone());
+            let mut job = Job::new(
+                source.clone(),
+                request.app.clone(),
+                request.settings.clone(),
+                revision.clone(),
+                platform.clone(),
+            );
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             if !origin.has_content_ids() {
                 // Only the revision tells one chart's files from another's.
@@ -153,14 +165,12 @@ impl Sources {
     }
 
     /// The work to do on a source's tree: find an earlier render that still holds, or else render.
-    fn renderer(
-        &self,
-        job: Job,
-        earlier: Vec<Arc<Part>>,
-    ) -> impl Fn(&Tree) -> Result<Arc<Part>> + Send + Sync + use<> {
+    fn renderer(&self, job: Job, earlier: Vec<Arc<Part>>) -> impl Fn(&Tree) -> Result<Arc<Part>> + Send + Sync + use<> {
         let tally = self.tally.clone();
         move |tree: &Tree| {
-            if let Some(part) = earlier.iter().find(|part| part.premises.hold_for(&job) && tree.agrees_with(&part.inputs)) {
+            if let Some(part) =
+                earlier.iter().find(|part| part.premises.hold_for(&job) && tree.agrees_with(&part.inputs))
+            {
                 return Ok(part.clone());
             }
             tally.renders.add();

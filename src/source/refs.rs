@@ -27,10 +27,15 @@ pub(super) async fn read(request: &Request, resolved: &Resolved, job: &Job) -> R
     let Some(helm) = &job.source.helm else { return Ok(files) };
     for entry in helm.value_files.iter().chain(helm.file_parameters.iter().map(|it| &it.path)) {
         let Some((name, path)) = entry.strip_prefix('$').and_then(|it| it.split_once('/')) else { continue };
-        let Some(index) = request.sources.iter().position(|it| !name.is_empty() && it.reference == name) else { continue };
+        let Some(index) = request.sources.iter().position(|it| !name.is_empty() && it.reference == name) else {
+            continue;
+        };
         let path = job.expand(path);
         let read = move |tree: &super::Tree| render::read_value_files(tree, &path);
-        files.insert(entry.clone(), resolved.origins[index].read(&resolved.revisions[index], request.freshness, read).await?);
+        files.insert(
+            entry.clone(),
+            resolved.origins[index].read(&resolved.revisions[index], request.freshness, read).await?,
+        );
     }
     Ok(files)
 }

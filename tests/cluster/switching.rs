@@ -131,7 +131,7 @@ fn the_check_reports_app_by_app_and_writes_nothing() {
     assert_eq!(findings(&agreeing.name), json!([]));
     assert_says(&findings(&drifted.name), &["kept is Synced for Argo CD, and OutOfSync for Skiff", "a self-heal"]);
     assert_says(&findings(&behind.name), &[&newest, &format!("could prune ConfigMap {}/dropped", behind.name)]);
-    assert_says(&findings(&unsupported.name), &["unsupported", "not supported"]);
+    assert_says(&findings(&unsupported.name), &["unsupported", "is not defined"]);
     assert_says(&findings(&own.name), &["self-managed", "argocd-cm", "turn off its automated sync"]);
     assert_says(&findings("outsider"), &["manages only the Applications in"]);
     assert_only_looked(&agreeing.controller.requests().split_off(earlier));

@@ -57,9 +57,6 @@ impl Run<'_> {
     }
 
     fn directories(&mut self, git: &Git, patterns: &Patterns, listing: &Listing) -> Sets {
-        if let Some(path) = listing.submodules.iter().find(|path| patterns.reach_below(path)) {
-            return Err(format!("{path} is a Git submodule, which is not read; exclude it, or give it a generator"));
-        }
         let mut sets = Vec::new();
         for folder in listing.folders.iter().filter(|folder| patterns.take_folder(folder)) {
             let mut set = self.path_params(git, folder, None);

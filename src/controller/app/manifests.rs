@@ -18,7 +18,14 @@ pub struct Manifests {
 pub fn inline(texts: &[String]) -> Result<Rendered, SourceError> {
     let objects = source::parse_manifests(texts)?;
     let digest = targets::digest(&objects);
-    Ok(Rendered { revisions: Vec::new(), types: Vec::new(), objects: objects.into(), digest, warnings: Vec::new(), is_doubtful: false })
+    Ok(Rendered {
+        revisions: Vec::new(),
+        types: Vec::new(),
+        objects: objects.into(),
+        digest,
+        warnings: Vec::new(),
+        is_doubtful: false,
+    })
 }
 
 impl Manifests {

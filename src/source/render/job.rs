@@ -53,7 +53,8 @@ pub struct Premises {
 impl Premises {
     /// For the revisions that it was made of.
     pub fn still_hold(&self, platform: Option<&Platform>) -> bool {
-        self.platform.is_none_or(|then| then == fingerprint(&platform)) && self.expires.is_none_or(|end| Instant::now() < end)
+        self.platform.is_none_or(|then| then == fingerprint(&platform))
+            && self.expires.is_none_or(|end| Instant::now() < end)
     }
 
     pub fn hold_for(&self, job: &Job) -> bool {
@@ -64,9 +65,25 @@ impl Premises {
 }
 
 impl Job {
-    pub fn new(source: Source, app: AppFacts, settings: Arc<Settings>, revision: String, platform: Option<Arc<Platform>>) -> Self {
+    pub fn new(
+        source: Source,
+        app: AppFacts,
+        settings: Arc<Settings>,
+        revision: String,
+        platform: Option<Arc<Platform>>,
+    ) -> Self {
         let [used_revision, used_platform, used_remote] = [false; 3].map(AtomicBool::new);
-        Self { source, app, settings, refs: RefFiles::new(), revision, platform, used_revision, used_platform, used_remote }
+        Self {
+            source,
+            app,
+            settings,
+            refs: RefFiles::new(),
+            revision,
+            platform,
+            used_revision,
+            used_platform,
+            used_remote,
+        }
     }
 
     /// A tool is on unless `argocd-cm` turns it off.
@@ -98,7 +115,8 @@ impl Job {
         while let Some((before, after)) = rest.split_once('$') {
             expanded.push_str(before);
             let word = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
-            let (name, tail) = after.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or(after.split_at(word));
+            let (name, tail) =
+                after.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or(after.split_at(word));
             if tail.len() == after.len() {
                 expanded.push('$');
                 rest = after.strip_prefix('$').unwrap_or(after);

@@ -6,10 +6,10 @@ mod helm;
 mod job;
 mod jsonnet;
 mod kustomize;
+mod overrides;
 mod plugin;
 mod sops;
 mod workspace;
-mod overrides;
 
 pub use documents::parse_manifests;
 pub use helm::read_value_files;

@@ -26,8 +26,17 @@ const MAX_COPIED_BYTES: usize = 200_000_000;
 const MAX_FILE_BYTES: usize = 30_000_000;
 const MAX_NAMES: usize = 100_000;
 const MAX_DEPTH: usize = 64;
-const INHERITED: &[&str] =
-    &["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+const INHERITED: &[&str] = &[
+    "PATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+];
 
 /// Each program takes tens of MiB, so few run at once. One that is slow is waiting for the network, and must not
 /// hold up other apps: it keeps its slot only this long.
@@ -95,7 +104,8 @@ impl Workspace {
         if !self.copied.borrow_mut().insert(to.to_owned()) {
             return Ok(true);
         }
-        let too_big = |limit: String| SourceError::new(format!("{to}: the files to render are over the limit of {limit}"));
+        let too_big =
+            |limit: String| SourceError::new(format!("{to}: the files to render are over the limit of {limit}"));
         if self.copied.borrow().len() > MAX_NAMES || above.len() > MAX_DEPTH {
             return Err(too_big(format!("{MAX_NAMES} names or {MAX_DEPTH} levels")));
         }
@@ -103,7 +113,8 @@ impl Workspace {
         match found {
             Target::File(file) => {
                 let bytes = tree.read(&file, MAX_FILE_BYTES.min(MAX_COPIED_BYTES - self.bytes.get()))?;
-                let bytes = bytes.ok_or_else(|| too_big(format!("{MAX_FILE_BYTES} bytes each and {MAX_COPIED_BYTES} in all")))?;
+                let bytes = bytes
+                    .ok_or_else(|| too_big(format!("{MAX_FILE_BYTES} bytes each and {MAX_COPIED_BYTES} in all")))?;
                 self.bytes.set(self.bytes.get() + bytes.len());
                 let parent = place.parent().map_or(Ok(()), fs::create_dir_all);
                 parent.and_then(|()| fs::write(&place, bytes)).map_err(failed("copying a file to render it"))?;
@@ -140,7 +151,8 @@ impl Workspace {
     /// A command that sees nothing of Skiff's environment, and has a home of its own.
     pub fn command(&self, program: &str) -> Command {
         #[cfg(test)]
-        let program = if matches!(program, "helm" | "kustomize") { skiff_harness::program(program) } else { program.into() };
+        let program =
+            if matches!(program, "helm" | "kustomize") { skiff_harness::program(program) } else { program.into() };
         let (mut command, home) = (Command::new(program), self.folder.path().join("home"));
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         for (name, folder) in [("XDG_CACHE_HOME", "cache"), ("XDG_CONFIG_HOME", "config"), ("XDG_DATA_HOME", "data")] {
@@ -156,13 +168,17 @@ impl Workspace {
         let slot = Slot::take();
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn().map_err(|error| {
-            SourceError::new(format!("cannot run {name}: {error}. It must be on Skiff's PATH, as it is in Skiff's image"))
+            SourceError::new(format!(
+                "cannot run {name}: {error}. It must be on Skiff's PATH, as it is in Skiff's image"
+            ))
         })?;
         let (group, stdout, stderr) = (Pid::from_child(&child), child.stdout.take(), child.stderr.take());
         let stop = move || _ = kill_process_group(group, Signal::KILL);
         let read = |pipe: Option<&mut dyn Read>, limit: u64| {
             let mut bytes = Vec::new();
-            if pipe.is_some_and(|pipe| pipe.take(limit + 1).read_to_end(&mut bytes).is_ok_and(|read| read as u64 > limit)) {
+            if pipe
+                .is_some_and(|pipe| pipe.take(limit + 1).read_to_end(&mut bytes).is_ok_and(|read| read as u64 > limit))
+            {
                 stop();
             }
             bytes
@@ -186,7 +202,9 @@ impl Workspace {
         let words = self.without_own_path(String::from_utf8_lossy(&complaint).trim());
         Err(SourceError::new(match status.success() {
             _ if timed_out => format!("{name} did not end within {} s: {words}", DEADLINE.as_secs()),
-            _ if output.len() as u64 > MAX_OUTPUT_BYTES => format!("{name} printed more than the limit of {MAX_OUTPUT_BYTES} bytes"),
+            _ if output.len() as u64 > MAX_OUTPUT_BYTES => {
+                format!("{name} printed more than the limit of {MAX_OUTPUT_BYTES} bytes")
+            }
             true => return Ok(output),
             false if words.is_empty() => format!("{name} failed ({status})"),
             false => format!("{name} failed: {words}"),
@@ -221,7 +239,10 @@ mod tests {
 
     #[test]
     fn a_failure_gives_the_programs_words_without_the_folder() {
-        assert_eq!(shell("echo \"$PWD/a.yaml is bad\" >&2; exit 1").unwrap_err().to_string(), "sh failed: a.yaml is bad");
+        assert_eq!(
+            shell("echo \"$PWD/a.yaml is bad\" >&2; exit 1").unwrap_err().to_string(),
+            "sh failed: a.yaml is bad"
+        );
     }
 
     #[test]

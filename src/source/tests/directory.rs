@@ -41,7 +41,7 @@ async fn a_source_that_cannot_be_rendered_is_never_an_empty_app() {
         (json!({"path": "app/../.."}), "app path outside root"),
         (json!({"path": "app/a.yaml"}), "app path is not a directory"),
         (json!({"path": ""}), "path is required"),
-        (json!({"path": "chart"}), "helm failed"),
+        (json!({"path": "chart", "helm": {"releaseName": "web"}}), "helm failed"),
         (json!({"path": "overlay", "directory": {}}), "absent.yaml"),
         (json!({"path": "code"}), "code/"),
         (json!({"path": "huge"}), "huge/b.yaml: exceeded max combined manifest file size"),
