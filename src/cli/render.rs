@@ -80,7 +80,7 @@ fn pick<T: DeserializeOwned>(documents: &[Value], kind: &str, file: &Path) -> Re
 }
 
 async fn applications_of(set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Result<String> {
-    plan::Policy::of(set, &around.settings)?;
+    plan::Policy::of(set, around.settings)?;
     let apps = Expansion::default().applications(set, around).await?;
     // With no cluster to ask, every project is taken to exist.
     let projects: HashSet<String> = apps.iter().map(|app| app.spec.project_name().to_owned()).collect();

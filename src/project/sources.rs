@@ -28,7 +28,8 @@ impl Project {
     }
 
     /// `!pattern` forbids what it matches, and permits all else.
-    fn permits_repository(&self, url: &str) -> bool {
+    /// Whether `sourceRepos` lets apps use this address.
+    pub fn permits_repository(&self, url: &str) -> bool {
         let url = normalize(url);
         let matches = |pattern: &str| pattern == "*" || glob::matches_path(&normalize(pattern), &url);
         let mut permitted = false;

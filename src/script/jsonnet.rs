@@ -76,6 +76,7 @@ pub fn evaluate(program: &Program) -> Outcome {
         .map_err(|error| describe(&error))
 }
 
+#[expect(clippy::mutable_key_type, reason = "the evaluator asks for this map")]
 fn arguments(variables: &[JsonnetVar]) -> HashMap<IStr, TlaArg> {
     let argument = |JsonnetVar { value, code, .. }: &JsonnetVar| {
         if *code { TlaArg::InlineCode(value.clone()) } else { TlaArg::String(value.as_str().into()) }

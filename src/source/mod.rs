@@ -38,6 +38,7 @@ use tree::Tree;
 
 use crate::api::Source;
 use crate::base::fingerprint;
+use crate::project::Project;
 
 /// Resolves and renders the sources of all apps, which share its listings and clones.
 pub struct Sources {
@@ -45,6 +46,7 @@ pub struct Sources {
     apps: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
     tally: Arc<Tally>,
     platform: Mutex<Option<Arc<Platform>>>,
+    projects: Mutex<HashMap<String, Arc<Project>>>,
 }
 
 /// A request whose sources have each been located and resolved.
@@ -72,12 +74,18 @@ impl Sources {
             apps: Mutex::default(),
             tally,
             platform: Mutex::default(),
+            projects: Mutex::default(),
         }
     }
 
     /// Until this is called, charts are rendered with Helm's defaults.
     pub fn set_platform(&self, platform: Platform) {
         *self.platform.lock() = Some(Arc::new(platform));
+    }
+
+    /// A chart's dependencies get only the credentials of repositories that its app's project permits.
+    pub fn set_project(&self, project: Arc<Project>) {
+        self.projects.lock().insert(project.name().to_owned(), project);
     }
 
     /// Whether the request still leads to the render of these revisions that is remembered. It costs no render.
@@ -152,6 +160,7 @@ impl Sources {
                 revision.clone(),
                 platform.clone(),
             );
+            job.project = self.projects.lock().get(&request.app.project).cloned();
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             if !origin.has_content_ids() {
                 // Only the revision tells one chart's files from another's.

@@ -11,7 +11,7 @@ use crate::settings::{Impersonation, Settings};
 
 pub struct Scope {
     pub settings: Arc<Settings>,
-    pub project: Project,
+    pub project: Arc<Project>,
     pub project_version: Option<String>,
     pub cluster: Arc<Cluster>,
     pub cluster_id: ClusterId,
@@ -58,8 +58,10 @@ impl Scope {
             Ok(_) if settings.in_cluster_disabled => Err("argocd-cm sets cluster.inClusterEnabled to false".into()),
             other => other,
         };
+        let effective = Arc::new(Project::effective(&project, |name| controller.projects.find(name), &settings));
+        controller.sources.set_project(effective.clone());
         Ok(cluster_id.map_err(Unscoped::NoCluster).map(|cluster_id| Self {
-            project: Project::effective(&project, |name| controller.projects.find(name), &settings),
+            project: effective,
             project_version: project.metadata.resource_version.clone(),
             settings,
             cluster: controller.cluster.clone(),

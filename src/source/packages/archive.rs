@@ -92,7 +92,8 @@ fn extract(tar: impl Read, layout: Layout, root: &Path) -> io::Result<()> {
             match entry.header().entry_type() {
                 EntryType::Directory => fs::create_dir_all(place)?,
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                    if io::copy(&mut entry, &mut File::create(place)?)? != entry.size() {
+                    let written = io::copy(&mut entry, &mut File::create(place)?)?;
+                    if written != entry.size() {
                         return Err(io::Error::other(format!("it ends in the middle of {}", path.display())));
                     }
                 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::api::Source;
 use crate::base::fingerprint;
+use crate::project::Project;
 use crate::settings::Settings;
 use crate::source::{AppFacts, Result, SourceError};
 
@@ -32,6 +33,7 @@ pub struct Job {
     pub app: AppFacts,
     pub settings: Arc<Settings>,
     pub refs: RefFiles,
+    pub project: Option<Arc<Project>>,
     revision: String,
     platform: Option<Arc<Platform>>,
     used_revision: AtomicBool,
@@ -78,6 +80,7 @@ impl Job {
             app,
             settings,
             refs: RefFiles::new(),
+            project: None,
             revision,
             platform,
             used_revision,
@@ -131,6 +134,14 @@ impl Job {
         expanded + rest
     }
 
+    /// Whether the app's project lets it use a repository's credentials. With no cluster there are no projects.
+    pub fn permits(&self, url: &str) -> bool {
+        let spellings = [url, url.trim_start_matches("oci://"), url.trim_end_matches('/')];
+        self.project
+            .as_ref()
+            .map_or(self.platform.is_none(), |it| spellings.iter().any(|url| it.permits_repository(url)))
+    }
+
     pub fn note_revision(&self) {
         self.used_revision.store(true, Ordering::Relaxed);
     }
@@ -180,6 +191,15 @@ mod tests {
     fn variables_expand_and_other_dollars_stay() {
         let text = "$ARGOCD_APP_NAME-${ARGOCD_APP_REVISION_SHORT} $$HOME [$HOME] 5$ $";
         assert_eq!(job("0123456789").expand(text), "web-0123456 $HOME [] 5$ $");
+    }
+
+    #[test]
+    fn a_dependency_gets_credentials_only_where_the_project_permits() {
+        let project = crate::project::sample::project(serde_json::json!({"sourceRepos": ["registry.example/ours/*"]}));
+        let job = Job { project: Some(Arc::new(project)), ..job("a") };
+        assert!(
+            job.permits("oci://registry.example/ours/charts") && !job.permits("oci://registry.example/theirs/charts")
+        );
     }
 
     #[test]

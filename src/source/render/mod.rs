@@ -33,7 +33,8 @@ pub struct Output {
 
 /// Renders one source.
 pub fn render(tree: &Tree, job: &Job) -> Result<Output> {
-    let folder = app_folder(tree, &job.source.path)?;
+    let is_pulled = !job.source.chart.is_empty() && !job.source.repo_url.trim().starts_with("oci://");
+    let folder = app_folder(tree, if is_pulled { "" } else { &job.source.path })?;
     let source = overrides::apply(tree, &folder, &job.source, &job.app.instance)?;
     let stated = stated_type(&source)?;
     let unnamed_plugin = source.plugin.as_ref().is_some_and(|plugin| plugin.name.is_empty());
@@ -59,6 +60,11 @@ pub fn render(tree: &Tree, job: &Job) -> Result<Output> {
 
 /// What a program printed. Every document must be an object.
 pub(super) fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
+    if String::from_utf8_lossy(bytes).contains("version https://git-lfs.github.com/spec/") {
+        return Err(SourceError::new(format!(
+            "{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself"
+        )));
+    }
     documents::parse_strictly(bytes).map_err(|error| error.during(format!("in the output of {tool}")))
 }
 

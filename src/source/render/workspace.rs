@@ -67,6 +67,7 @@ pub struct Workspace {
     root: PathBuf,
     copied: RefCell<HashSet<String>>,
     bytes: Cell<usize>,
+    dangling: RefCell<Vec<String>>,
 }
 
 fn failed(doing: &'static str) -> impl Fn(std::io::Error) -> SourceError {
@@ -81,7 +82,7 @@ impl Workspace {
                 fs::create_dir(folder.path().join(name))?;
             }
             let root = folder.path().canonicalize()?.join("repository");
-            Ok(Self { folder, root, copied: RefCell::default(), bytes: Cell::new(0) })
+            Ok(Self { folder, root, copied: RefCell::default(), bytes: Cell::new(0), dangling: RefCell::default() })
         };
         make().map_err(failed("making a temporary folder"))
     }
@@ -128,13 +129,23 @@ impl Workspace {
                 for (name, kind) in tree.list(&folder)?.into_iter().filter(|(name, _)| is_plain(name)) {
                     let from = join(&folder, &name);
                     let found = if kind == Kind::File { Target::File(from) } else { tree.follow(&from)? };
-                    self.place(tree, found, &join(to, &name), above)?;
+                    if !self.place(tree, found, &join(to, &name), above)? {
+                        self.dangling.borrow_mut().push(join(to, &name));
+                    }
                 }
                 above.pop();
             }
             _ => {}
         }
         Ok(true)
+    }
+
+    /// A link to nothing is not copied. Where Helm would have failed on it, the chart would silently lack a template.
+    pub fn refuse_dangling_links(&self, matters: impl Fn(&str) -> bool) -> Result<()> {
+        match self.dangling.borrow().iter().find(|path| matters(path)) {
+            Some(path) => Err(SourceError::new(format!("{path} is a link to nothing; correct or remove it"))),
+            None => Ok(()),
+        }
     }
 
     /// Writes a file that only this user can read, outside the root.

@@ -58,3 +58,24 @@ async fn a_chart_that_differs_between_renders_gets_a_warning() {
     lab.commit(&[]);
     assert_says(&lab.render(json!({"helm": {"releaseName": "web"}})).await.warnings.concat(), "different manifests");
 }
+
+#[tokio::test]
+async fn a_chart_that_would_lose_a_template_or_read_what_is_not_its_own_is_refused() {
+    let pointer =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: 'version https://git-lfs.github.com/spec/v1'}";
+    for (file, content, values, wanted) in [
+        ("templates/a.yaml", None, json!([]), "is a link to nothing"),
+        ("templates/a.yaml", Some(pointer), json!([]), "Git LFS pointer"),
+        ("values.schema.json", Some(r#"{"$ref": "file:///absent.json"}"#), json!([]), "refers to a local file"),
+        ("values.yaml", Some(""), json!(["https://me:secret@values.invalid/a.yaml"]), "cannot hold a login"),
+    ] {
+        let lab = Lab::new();
+        lab.write("app/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+        match content {
+            Some(content) => lab.write(&format!("app/{file}"), content),
+            None => lab.link(&format!("app/{file}"), "gone.yaml"),
+        }
+        lab.commit(&[]);
+        assert_says(&lab.error(json!({"helm": {"releaseName": "web", "valueFiles": values}})).await, wanted);
+    }
+}

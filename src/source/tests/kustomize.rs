@@ -23,10 +23,13 @@ async fn a_path_that_is_missing_or_outside_the_repository_is_refused() {
         ("resources: [db.yaml]", "db.yaml does not exist"),
         ("resources: [../../other]", "leaves the repository"),
         ("helmCharts: [{name: a, valuesFile: /absent/values.yaml}]", "is absolute"),
+        ("helmCharts: [{name: a, nameTemplate: '{{ env \"HOME\" }}'}]", "must be a plain name"),
+        ("resources: [github.com/x]", "both an address and a path"),
         ("transformers: ['{kind: PatchTransformer, path: ../../other}']", "leaves the repository"),
     ] {
         let lab = Lab::new();
         lab.write("app/kustomization.yaml", kustomization);
+        lab.write("app/github.com/x/kustomization.yaml", "resources: []");
         lab.commit(&[]);
         assert_says(&lab.error(json!({})).await, wanted);
     }

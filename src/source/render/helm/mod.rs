@@ -5,12 +5,14 @@ mod dependencies;
 mod files;
 mod functions;
 mod repositories;
+mod schemas;
 mod values;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use files::read_value_files;
+pub use schemas::confine as confine_schemas;
 
 use super::workspace::Workspace;
 use super::{Job, Output, parse_output};
@@ -52,15 +54,26 @@ pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<O
         }
         other => other?,
     };
-    let calls = functions::called_in(&chart.path())?;
-    let is_unstable = calls.may_vary && chart.template(&flags)? != manifests;
+    let is_unpinned = chart.is_unpinned;
+    let warnings = judge_stability(&chart.path(), is_unpinned, job, || Ok(chart.template(&flags)? != manifests))?;
+    Ok(Output { source_type: SourceType::Helm, objects: parse_output("helm", &manifests)?, warnings })
+}
+
+/// The warnings about the charts below `folder`. `differs` renders a second time, and is called only if it may matter.
+pub fn judge_stability(
+    folder: &Path,
+    is_unpinned: bool,
+    job: &Job,
+    differs: impl FnOnce() -> Result<bool>,
+) -> Result<Vec<String>> {
+    let calls = functions::called_in(folder)?;
+    let is_unstable = calls.may_vary && differs()?;
     // Rendering an unstable chart on a timer would replace its passwords every few minutes.
-    if chart.is_unpinned && !is_unstable {
+    if is_unpinned && !is_unstable {
         job.note_remote();
     }
     let warnings = [(calls.lookup, LOOKUP_WARNING), (is_unstable, UNSTABLE_WARNING)];
-    let warnings = warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect();
-    Ok(Output { source_type: SourceType::Helm, objects: parse_output("helm", &manifests)?, warnings })
+    Ok(warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect())
 }
 
 impl Chart<'_> {
@@ -75,6 +88,8 @@ impl Chart<'_> {
     }
 
     fn template(&self, flags: &[String]) -> Result<Vec<u8>> {
+        self.workspace.refuse_dangling_links(|_| true)?;
+        confine_schemas(self.workspace.root())?;
         let mut command = self.helm(&["template", "."]);
         command.args(flags);
         self.run(command)

@@ -58,7 +58,10 @@ fn access(chart: &mut Chart, url: &str) -> Result<RepoAccess> {
         return Err(SourceError::new(format!("cannot fetch a dependency from `{}`: {remedy}", redacted(url))));
     };
     chart.hide_login(&parsed);
-    let access = stored_access(chart, url);
+    let mut access = stored_access(chart, url);
+    if !chart.job.permits(url) {
+        access = RepoAccess { ca_pem: access.ca_pem, ..RepoAccess::default() };
+    }
     chart.secrets.extend(encoded_login(&access).into_iter().chain(access.password.clone()));
     Ok(access)
 }
@@ -97,7 +100,10 @@ fn entry(chart: &Chart, number: usize, url: &str, access: &RepoAccess) -> Result
 
 /// Helm takes one proxy for all repositories.
 fn use_proxy(chart: &mut Chart, command: &mut Command, url: &str) {
-    let access = stored_access(chart, url);
+    let mut access = stored_access(chart, url);
+    if !chart.job.permits(url) {
+        access = RepoAccess { ca_pem: access.ca_pem, ..RepoAccess::default() };
+    }
     let Some(proxy) = &access.proxy else { return };
     if let Ok(url) = Url::parse(proxy) {
         chart.hide_login(&url);

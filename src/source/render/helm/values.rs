@@ -104,8 +104,12 @@ fn remote(chart: &mut Chart, url: &Url) -> Result<Input> {
             "the URL scheme '{scheme}' is not allowed for value files; it must be https or http, and in {SCHEMES_KEY}"
         )));
     }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(SourceError::new(
+            "a value file's URL cannot hold a login, as it goes on a command line; use a $ref source",
+        ));
+    }
     chart.is_unpinned = true;
-    chart.hide_login(url);
     chart.secrets.extend(url.query().map(str::to_owned));
     // Helm splits the flag as a line of CSV.
     Ok(Input::Url(url.as_str().replace(',', "%2C").replace('"', "%22")))

@@ -73,9 +73,9 @@ impl<'a> Evaluator<'a> {
         let executable = executable.as_deref().and_then(|path| path.to_str()).unwrap_or("/proc/self/exe");
         let mut command = self.workspace.command(executable);
         command.arg(jsonnet::COMMAND).arg(&request);
-        let reply = self.workspace.run(command).map_err(|error| {
+        let reply = self.workspace.run(command).map_err(|_| {
             let limits = format!("{MAX_CPU_SECONDS} s of CPU time and {MAX_MEMORY_MIB} MiB of memory");
-            error.during(format!("it was stopped, and may have needed more than {limits}"))
+            SourceError::new(format!("it was stopped, and may have needed more than {limits}"))
         })?;
         // Each request lists all imports so far, so many of them would fill the disk.
         _ = std::fs::remove_file(request);

@@ -11,8 +11,9 @@ use std::fs;
 use std::process::Command;
 
 use super::workspace::Workspace;
-use super::{Job, Output, parse_output};
+use super::{Job, Output, helm, parse_output};
 use crate::api::{KustomizeSource, Source, SourceType};
+use crate::diff::targets;
 use crate::source::git::program_environment;
 use crate::source::tree::Tree;
 use crate::source::{Result, SourceError};
@@ -31,17 +32,32 @@ pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<O
 
     let workspace = Workspace::new(job)?;
     fill(&workspace, tree, &plan)?;
-    let mut command = workspace.command(program);
-    command.current_dir(workspace.root()).envs(job.variables()).env("GIT_ALLOW_PROTOCOL", "https:http:ssh");
-    command.arg("build").arg(workspace.root().join(folder));
-    add_options(&mut command, &workspace, &overrides, &plan, job);
-    let credentials = if plan.has_remote { allow_remotes(&mut command, &workspace, source, job)? } else { Vec::new() };
-
-    let objects = workspace.run(command).and_then(|printed| parse_output("kustomize", &printed)).map_err(|error| {
-        let message = credentials.iter().fold(error.to_string(), |message, secret| message.replace(secret, "++++++++"));
-        SourceError::new(ksops::conceal(&message, &plan.decrypted)).during(&source.path)
-    })?;
-    Ok(Output { source_type: SourceType::Kustomize, objects, warnings: Vec::new() })
+    if plan.has_charts {
+        workspace.refuse_dangling_links(|path| path.contains("templates/"))?;
+        helm::confine_schemas(workspace.root())?;
+    }
+    let build = || {
+        let mut command = workspace.command(program);
+        command.current_dir(workspace.root()).envs(job.variables()).env("GIT_ALLOW_PROTOCOL", "https:http:ssh");
+        command.arg("build").arg(workspace.root().join(folder));
+        add_options(&mut command, &workspace, &overrides, &plan, job);
+        let credentials =
+            if plan.has_remote { allow_remotes(&mut command, &workspace, source, job)? } else { Vec::new() };
+        workspace.run(command).and_then(|printed| parse_output("kustomize", &printed)).map_err(|error| {
+            let message =
+                credentials.iter().fold(error.to_string(), |message, secret| message.replace(secret, "++++++++"));
+            SourceError::new(ksops::conceal(&message, &plan.decrypted)).during(&source.path)
+        })
+    };
+    let objects = build()?;
+    let mut warnings = Vec::new();
+    if plan.has_charts {
+        let differs = || Ok(targets::digest(&build()?) != targets::digest(&objects));
+        warnings = helm::judge_stability(workspace.root(), plan.pulls_charts || plan.has_remote, job, differs)?;
+    } else if plan.has_remote {
+        job.note_remote();
+    }
+    Ok(Output { source_type: SourceType::Kustomize, objects, warnings })
 }
 
 fn fill(workspace: &Workspace, tree: &Tree, plan: &Plan) -> Result<()> {
@@ -67,7 +83,6 @@ fn add_options(command: &mut Command, workspace: &Workspace, overrides: &Kustomi
 
 /// Gives `git` the repository's credentials, and returns those that an error could repeat.
 fn allow_remotes(command: &mut Command, workspace: &Workspace, source: &Source, job: &Job) -> Result<Vec<String>> {
-    job.note_remote();
     let access = job.settings.repositories.access(&source.repo_url, &job.app.project);
     let write_private = |name: &str, bytes: &[u8]| workspace.write_private(name, bytes);
     command.envs(program_environment(&source.repo_url, &access, &job.settings, &write_private)?);

@@ -116,6 +116,9 @@ impl Named {
             "name" | "releasename" | "version" if climbs || text.starts_with('-') => {
                 return Err(SourceError::new(format!("helmCharts: `{text}` is not a valid name or version")));
             }
+            "nametemplate" if text.contains("{{") => {
+                return Err(SourceError::new("helmCharts: nameTemplate must be a plain name"));
+            }
             "name" => self.chart_names.push(text.to_owned()),
             "repo" if is_web => self.pulls_charts = true,
             "repo" => return Err(SourceError::new("helmCharts: repo must start with https://, http:// or oci://")),

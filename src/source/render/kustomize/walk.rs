@@ -9,7 +9,7 @@ use super::ksops;
 use super::paths::{Named, Place, is_inline, locate, relative};
 use crate::manifest::yaml;
 use crate::source::render::{Job, sops};
-use crate::source::tree::{Target, Tree};
+use crate::source::tree::{Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
 
 const MAX_KUSTOMIZATIONS: usize = 5000;
@@ -26,6 +26,7 @@ pub struct Plan {
     pub decrypted: Vec<Value>,
     pub has_remote: bool,
     pub has_charts: bool,
+    pub pulls_charts: bool,
 }
 
 impl Plan {
@@ -114,6 +115,12 @@ impl Walk<'_> {
             if *role != Role::Resource {
                 return Err(SourceError::new("generators and transformers cannot be remote; copy them into Git"));
             }
+            // Kustomize would open the folder, whose own entries have not been checked.
+            if let Some(path) = clean(&join(folder, &name))
+                && !matches!(self.tree.follow(&path)?, Target::Missing { .. })
+            {
+                return Err(SourceError::new(format!("{name} is both an address and a path; write ./{name}")));
+            }
             self.plan.has_remote = true;
             return Ok(name);
         };
@@ -178,9 +185,7 @@ impl Walk<'_> {
     fn name_files(&mut self, folder: &str, config: &Value) -> Result<()> {
         let named = Named::by(folder, config)?;
         self.plan.has_charts |= named.has_charts;
-        if named.pulls_charts {
-            self.job.note_remote();
-        }
+        self.plan.pulls_charts |= named.pulls_charts;
         for name in &named.files {
             match locate(folder, name)? {
                 Place::Local(path) => _ = self.plan.copies.insert(path),
