@@ -62,10 +62,18 @@ impl Walk<'_> {
                 Kind::Folder if self.options.recurse => self.enter(&relative, depth + 1)?,
                 Kind::File if self.selects(&relative) => self.read(&join(&path, &name), &join(&path, &name))?,
                 Kind::Link if self.selects(&relative) => self.read_link(&join(&path, &name))?,
+                Kind::File if self.is_miscased(&relative) => {
+                    let file = join(&path, &name);
+                    self.output.warnings.push(format!("{file} is skipped: write its extension in lower case"));
+                }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn is_miscased(&self, relative: &str) -> bool {
+        relative.rsplit_once('.').is_some_and(|(stem, end)| self.selects(&format!("{stem}.{}", end.to_lowercase())))
     }
 
     fn selects(&self, relative: &str) -> bool {

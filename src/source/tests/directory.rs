@@ -26,6 +26,15 @@ async fn files_are_selected_by_extension_depth_and_globs() {
 }
 
 #[tokio::test]
+async fn a_file_with_an_upper_case_extension_is_skipped_with_a_warning() {
+    let lab = Lab::new();
+    lab.commit(&[("app/a.yaml", "a"), ("app/b.YAML", "b")]);
+    let rendered = lab.render(json!({})).await;
+    assert_eq!(names(&rendered), ["a"]);
+    assert_says(&rendered.warnings.concat(), "app/b.YAML is skipped");
+}
+
+#[tokio::test]
 async fn a_source_that_cannot_be_rendered_is_never_an_empty_app() {
     let lab = Lab::new();
     lab.write("chart/Chart.yaml", "name: web");
