@@ -63,6 +63,10 @@ crds:
   # The chart leaves installed CRDs alone. With this, Skiff creates missing ones and adds missing fields.
   upgrade: true
 
+# Namespaces besides the release's whose Applications Skiff manages: globs or /regex/, such as [team-*].
+# An app's project must also list its namespace in sourceNamespaces.
+applicationNamespaces: []
+
 # Compare and log, and write nothing: for running beside Argo CD.
 observe: false
 # Hold back an automated sync's risky prunes until they are approved.

@@ -76,6 +76,7 @@ fn everything() -> Value {
     json!({
         "replicas": 2,
         "ipv6": true,
+        "applicationNamespaces": ["team-*", "/^lab-[0-9]+$/"],
         "imagePullSecrets": [{"name": "registry"}],
         "applications": {"root": {"labels": {"team": "home"}, "finalizers": [CASCADE], "spec": app_spec()}},
         "projects": {"platform": {"annotations": {"note": "kept"}, "spec": project("platform")["spec"]}},
@@ -133,6 +134,7 @@ fn a_mistyped_key_or_value_is_refused_by_name() {
         // What --set makes of a key whose dots are not escaped.
         (json!({"config": {"timeout": {"reconciliation": "60s"}}}), "/config/timeout"),
         (json!({"syncTimeout": "1 hour"}), "/syncTimeout"),
+        (json!({"applicationNamespaces": "team-*"}), "/applicationNamespaces"),
     ] {
         assert_says(&complaint(helm_offline(TEMPLATE, &values)), &[name]);
     }
@@ -168,10 +170,12 @@ fn the_container_gets_each_variable_once_and_none_that_skiff_lacks() {
     }
     assert!(all.contains(&json!({"name": "SKIFF_LOG_LEVEL", "value": "debug"})));
     assert!(all.contains(&json!({"name": "SKIFF_METRICS_APPLICATION_LABELS", "value": "team,tier"})));
+    assert!(all.contains(&json!({"name": "SKIFF_APPLICATION_NAMESPACES", "value": "team-*,/^lab-[0-9]+$/"})));
 
     let fewest = variables(&json!({"pruneGuard": false}));
     assert!(fewest.contains(&json!({"name": "SKIFF_PRUNE_GUARD", "value": "false"})));
     assert!(fewest.iter().all(|variable| variable["value"] != ""));
+    assert!(fewest.iter().all(|variable| variable["name"] != "SKIFF_APPLICATION_NAMESPACES"));
 }
 
 #[test]

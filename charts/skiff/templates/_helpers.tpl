@@ -35,6 +35,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   "SKIFF_CACHE_DIR" "/var/cache/skiff"
   "SKIFF_SERVICE_ACCOUNT" (include "skiff.serviceAccountName" .)
   "SKIFF_UPGRADE_CRDS" .Values.crds.upgrade
+  "SKIFF_APPLICATION_NAMESPACES" (join "," .Values.applicationNamespaces)
   "SKIFF_OBSERVE" .Values.observe
   "SKIFF_PRUNE_GUARD" .Values.pruneGuard
   "SKIFF_SYNC_WAVE_DELAY" .Values.syncWaveDelay
