@@ -1,8 +1,10 @@
 //! Skiff against a real API server, one file for each feature. They are one binary because linking is slow.
 
+mod app_namespaces;
 mod auto_sync;
 mod chart;
 mod cli;
+mod clusters;
 mod deletion;
 mod diff;
 mod directory;
@@ -11,8 +13,10 @@ mod faults;
 mod first_day;
 mod git;
 mod health;
+mod homelab;
 mod hooks;
 mod ignore_differences;
+mod large_set;
 mod leader;
 mod limits;
 mod metrics;

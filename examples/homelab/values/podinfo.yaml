@@ -1,0 +1,2 @@
+ui:
+  message: Hello from the home lab
