@@ -182,7 +182,7 @@ impl Api {
     }
 
     /// A token that authenticates as a ServiceAccount for a day.
-    pub(crate) fn token_for(&self, namespace: &str, account: &str) -> Result<String> {
+    pub fn token_for(&self, namespace: &str, account: &str) -> Result<String> {
         let path = self.path("ServiceAccount", namespace, &format!("{account}/token"))?;
         let request = serde_json::json!({"spec": {"expirationSeconds": 24 * 60 * 60}});
         Ok(text(&self.send("POST", &path, Some((JSON, &request)))?.accepted()?["status"]["token"]).to_owned())

@@ -1,7 +1,7 @@
 //! A real control plane made of local processes: etcd, kube-apiserver and kube-controller-manager.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose};
 use serde_json::json;
 
 use crate::kubelet::Kubelet;
@@ -17,7 +18,7 @@ use crate::process::{Process, Scratch, run, run_for_text};
 use crate::tls::{self, Identity};
 use crate::tools::Tools;
 use crate::wait::{PATIENCE, poll};
-use crate::{Api, audit, hex, must};
+use crate::{Api, Request, audit, hex, must};
 
 /// A cluster on loopback with Skiff's CRDs and no nodes. A stand-in writes the status of its pods.
 pub struct ControlPlane {
@@ -58,6 +59,29 @@ impl ControlPlane {
         self.site.file("kubeconfig")
     }
 
+    /// The URL of the API server.
+    pub fn server_url(&self) -> String {
+        self.site.server_url()
+    }
+
+    /// The authority that vouches for the API server, as PEM.
+    #[track_caller]
+    pub fn authority(&self) -> String {
+        self.site.read("ca.crt")
+    }
+
+    /// An administrator's client certificate and its key, as PEM.
+    #[track_caller]
+    pub fn client_certificate(&self) -> (String, String) {
+        (self.site.read("client.crt"), self.site.read("client.key"))
+    }
+
+    /// All the requests of a ServiceAccount so far, oldest first.
+    #[track_caller]
+    pub fn requests_of(&self, namespace: &str, account: &str) -> Vec<Request> {
+        must(audit::requests(&self.audit_log(), 0, &format!("system:serviceaccount:{namespace}:{account}")))
+    }
+
     /// The kubectl that suits this cluster.
     pub fn kubectl_path(&self) -> &Path {
         &self.site.tools.kubectl
@@ -69,7 +93,12 @@ impl ControlPlane {
         must(run_for_text(self.kubectl_command().args(args), input.as_bytes()))
     }
 
-    /// Kills the API server and starts it again on the same port. Other tests must not be using this cluster.
+    /// Kills the API server. Other tests must not be using this cluster.
+    pub fn stop_api_server(&self) {
+        *self.api_server.lock() = None;
+    }
+
+    /// Kills the API server if it runs, and starts it on the same port. Other tests must not be using this cluster.
     #[track_caller]
     pub fn restart_api_server(&self) {
         let mut api_server = self.api_server.lock();
@@ -126,6 +155,11 @@ impl Site {
         self.folder.path().join(name)
     }
 
+    #[track_caller]
+    fn read(&self, name: &str) -> String {
+        must(fs::read_to_string(self.file(name)).with_context(|| format!("reading {name}")))
+    }
+
     fn command(&self, program: &Path) -> Command {
         let mut command = isolated(program);
         command.current_dir(self.folder.path());
@@ -150,7 +184,19 @@ impl Site {
         self.folder.write("signing.pub", signing_key.public_key_pem())?;
         self.folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n"))?;
         self.folder.write("kubeconfig", self.kubeconfig_for(&token, "default"))?;
+        self.write_client_certificate()?;
         Ok(Api::new(self.server_url(), identity.roots(), token))
+    }
+
+    /// It is self-signed, and the API server takes it as its own authority.
+    fn write_client_certificate(&self) -> Result<()> {
+        let (mut client, key) = (CertificateParams::default(), tls::new_key()?);
+        client.distinguished_name.push(DnType::CommonName, "certified-admin");
+        client.distinguished_name.push(DnType::OrganizationName, "system:masters");
+        client.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+        self.folder.write("client.crt", client.self_signed(&key)?.pem())?;
+        self.folder.write("client.key", key.serialize_pem())?;
+        Ok(())
     }
 
     fn start_etcd(&self) -> Result<Process> {
@@ -181,6 +227,7 @@ impl Site {
             "--cert-dir=.",
             "--tls-cert-file=server.crt",
             "--tls-private-key-file=server.key",
+            "--client-ca-file=client.crt",
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://kubernetes.default.svc",

@@ -12,13 +12,13 @@ impl Scenario {
     /// Patches the Application.
     #[track_caller]
     pub fn edit(&self, patch: Value) {
-        self.api.patch("Application", &self.controller.namespace, &self.name, patch);
+        self.api.patch("Application", &self.home, &self.name, patch);
     }
 
     /// Deletes the Application, without waiting for it to go.
     #[track_caller]
     pub fn delete_app(&self) {
-        self.api.delete("Application", &self.controller.namespace, &self.name);
+        self.api.delete("Application", &self.home, &self.name);
     }
 
     /// Asks for a refresh, and waits until the controller has done it.
@@ -75,32 +75,32 @@ impl Scenario {
     /// Applies an object by hand in the destination namespace, which is made if need be.
     #[track_caller]
     pub fn apply(&self, object: &Value) -> Value {
-        self.api.apply("", &namespace(&self.name));
-        self.api.apply(&self.name, object)
+        self.destination.apply("", &namespace(&self.name));
+        self.destination.apply(&self.name, object)
     }
 
     /// Patches an object in the destination namespace.
     #[track_caller]
     pub fn patch(&self, kind: &str, name: &str, patch: Value) -> Value {
-        self.api.patch(kind, &self.name, name, patch)
+        self.destination.patch(kind, &self.name, name, patch)
     }
 
     /// Deletes an object in the destination namespace.
     #[track_caller]
     pub fn delete(&self, kind: &str, name: &str) {
-        self.api.delete(kind, &self.name, name);
+        self.destination.delete(kind, &self.name, name);
     }
 
     /// Waits for a held pod of the workload `name`, and lets it become ready or succeed.
     #[track_caller]
     pub fn release(&self, name: &str) {
-        kubelet::release(&self.api, &self.name, name, Fate::Succeed);
+        kubelet::release(&self.destination, &self.name, name, Fate::Succeed);
     }
 
     /// Waits for a held pod of the workload `name`, and fails it.
     #[track_caller]
     pub fn release_failing(&self, name: &str) {
-        kubelet::release(&self.api, &self.name, name, Fate::Fail);
+        kubelet::release(&self.destination, &self.name, name, Fate::Fail);
     }
 
     #[track_caller]

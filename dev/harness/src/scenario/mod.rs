@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::manifests::{Manifest, namespace, object};
 use crate::process::tail;
-use crate::{Api, Controller, IN_CLUSTER, Repo, must, unique_name};
+use crate::{Api, ControlPlane, Controller, IN_CLUSTER, Repo, must, unique_name};
 
 /// The Application `name`, which deploys the folder `app` of `repo` to the namespace `name`.
 ///
@@ -21,10 +21,15 @@ pub struct Scenario {
     pub name: String,
     /// Starts with no commits.
     pub repo: Repo,
-    /// An administrator's client.
+    /// The namespace that the Application is in.
+    pub home: String,
+    /// An administrator's client of the controller's cluster.
     pub api: Api,
     /// The controller that looks after the app.
     pub controller: Arc<Controller>,
+    /// The destination's URL, and an administrator's client of it.
+    server: String,
+    destination: Api,
     audit_start: u64,
 }
 
@@ -40,7 +45,10 @@ impl Scenario {
         Self {
             name: name.to_owned(),
             repo: must(Repo::init()),
+            home: controller.namespace.clone(),
             api: controller.plane.api.clone(),
+            server: IN_CLUSTER.to_owned(),
+            destination: controller.plane.api.clone(),
             audit_start: controller.plane.audit_log().metadata().map_or(0, |log| log.len()),
             controller,
         }
@@ -50,6 +58,27 @@ impl Scenario {
     #[track_caller]
     pub fn sibling(&self) -> Self {
         Self::new(self.controller.clone())
+    }
+
+    /// Another scenario with the same name, and so the same destination. It needs a home of its own.
+    #[track_caller]
+    pub fn namesake_in(&self, home: &str) -> Self {
+        Self::named(self.controller.clone(), &self.name).living_in(home)
+    }
+
+    /// Keeps the Application in the namespace `home`, which is made if need be.
+    #[track_caller]
+    pub fn living_in(mut self, home: &str) -> Self {
+        self.api.apply("", &namespace(home));
+        self.home = home.to_owned();
+        self
+    }
+
+    /// Makes `plane`, under its URL, the destination. The controller needs a cluster Secret for it.
+    pub fn deploying_to(mut self, plane: &ControlPlane) -> Self {
+        self.server = plane.server_url();
+        self.destination = plane.api.clone();
+        self
     }
 
     /// Commits these manifests as the whole of `app/all.yaml`, and returns the commit's SHA.
@@ -63,15 +92,15 @@ impl Scenario {
         object("argoproj.io/v1alpha1", "Application", &self.name).spec(json!({
             "project": "default",
             "source": {"repoURL": self.repo.url(), "path": "app", "targetRevision": "main"},
-            "destination": {"server": IN_CLUSTER, "namespace": self.name},
+            "destination": {"server": self.server, "namespace": self.name},
         }))
     }
 
     /// Creates the destination namespace, and the Application with `spec` merged into its spec.
     #[track_caller]
     pub fn create(&self, spec: Value) {
-        self.api.apply("", &namespace(&self.name));
-        self.declare(&self.application().spec(spec));
+        self.destination.apply("", &namespace(&self.name));
+        self.api.apply(&self.home, &self.application().spec(spec));
     }
 
     /// Like [`create`](Self::create), for an app that is automated with prune and selfHeal.
@@ -87,7 +116,7 @@ impl Scenario {
     }
 
     fn report(&self) -> String {
-        let app = self.api.try_get("Application", &self.controller.namespace, &self.name);
+        let app = self.api.try_get("Application", &self.home, &self.name);
         let app = app.ok().flatten().unwrap_or_default();
         let log = self.controller.log();
         // A shared controller's log is mostly about other tests.
@@ -104,7 +133,7 @@ impl Drop for Scenario {
             eprintln!("{}", self.report());
         }
         // A shared controller would go on polling a repository that is about to go.
-        let (home, no_cascade) = (&self.controller.namespace, json!({"metadata": {"finalizers": null}}));
+        let (home, no_cascade) = (&self.home, json!({"metadata": {"finalizers": null}}));
         let _ = self.api.try_patch("Application", home, &self.name, no_cascade);
         let _ = self.api.try_delete("Application", home, &self.name);
     }

@@ -9,7 +9,7 @@ impl Scenario {
     /// The Application; null if there is none.
     #[track_caller]
     pub fn app(&self) -> Value {
-        self.api.get("Application", &self.controller.namespace, &self.name).unwrap_or_default()
+        self.api.get("Application", &self.home, &self.name).unwrap_or_default()
     }
 
     /// The app's `status`.
@@ -59,7 +59,7 @@ impl Scenario {
     /// The Events about the app.
     #[track_caller]
     pub fn events(&self) -> Vec<Value> {
-        let mut events = self.api.list("Event", &self.controller.namespace);
+        let mut events = self.api.list("Event", &self.home);
         events.retain(|event| event["involvedObject"]["name"] == self.name);
         events
     }
@@ -67,7 +67,7 @@ impl Scenario {
     /// An object in the destination namespace; null if there is none.
     #[track_caller]
     pub fn get(&self, kind: &str, name: &str) -> Value {
-        self.api.get(kind, &self.name, name).unwrap_or_default()
+        self.destination.get(kind, &self.name, name).unwrap_or_default()
     }
 
     /// Whether an object exists in the destination namespace.
@@ -85,11 +85,11 @@ impl Scenario {
         requests
     }
 
-    /// Those of [`requests`](Self::requests) that wrote or deleted something outside the controller's namespace.
+    /// Those of [`requests`](Self::requests) that wrote or deleted something outside the Application's namespace.
     #[track_caller]
     pub fn writes(&self) -> Vec<Request> {
         let mut requests = self.requests();
-        requests.retain(|request| request.is_write() && request.namespace != self.controller.namespace);
+        requests.retain(|request| request.is_write() && request.namespace != self.home);
         requests
     }
 

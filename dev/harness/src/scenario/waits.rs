@@ -59,7 +59,7 @@ impl Scenario {
     /// Waits until an object exists in the destination namespace, and returns it.
     #[track_caller]
     pub fn wait_object(&self, kind: &str, name: &str) -> Value {
-        self.eventually(&format!("{kind} {name} exists"), || self.api.get(kind, &self.name, name))
+        self.eventually(&format!("{kind} {name} exists"), || self.destination.get(kind, &self.name, name))
     }
 
     /// Waits until an object is gone from the destination namespace.
