@@ -133,6 +133,11 @@ impl Resource for Application {
     }
 }
 
+/// An app's name in tracking marks, which is unique across namespaces.
+pub fn instance_name(namespace: &str, name: &str, control_namespace: &str) -> String {
+    if namespace.is_empty() || namespace == control_namespace { name.to_owned() } else { format!("{namespace}_{name}") }
+}
+
 impl Application {
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
@@ -142,12 +147,8 @@ impl Application {
         self.metadata.namespace.as_deref().unwrap_or_default()
     }
 
-    /// The name in tracking marks, which is unique across namespaces.
     pub fn instance(&self, control_namespace: &str) -> String {
-        match self.namespace() {
-            namespace if namespace.is_empty() || namespace == control_namespace => self.name().to_owned(),
-            namespace => format!("{namespace}_{}", self.name()),
-        }
+        instance_name(self.namespace(), self.name(), control_namespace)
     }
 
     pub fn annotation(&self, name: &str) -> Option<&str> {
@@ -169,7 +170,7 @@ impl Application {
     }
 
     pub fn is_skipped(&self) -> bool {
-        matches!(self.annotation(annotation::SKIP_RECONCILE), Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
+        annotation::is_true(self.annotation(annotation::SKIP_RECONCILE))
     }
 }
 

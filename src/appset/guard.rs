@@ -7,7 +7,7 @@ use crate::base::{Time, text};
 use crate::manifest::Key;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::sync::cascade;
-use crate::sync::guard::Consequences;
+use crate::sync::guard::{self, Consequences};
 use crate::sync::options::{NO_PRUNE_GUARD, Options};
 
 /// The type of the condition that tells of a hold.
@@ -69,24 +69,7 @@ pub fn covers(app: &Application) -> bool {
 
 /// A Namespace or volume that the app's cascade would reach, be it through an owner or a child Application.
 pub fn victim(app: &Application, consequences: &Consequences) -> Option<Key> {
-    let (mut ahead, mut visited) = (cascaded(app), HashSet::new());
-    while let Some(key) = ahead.pop() {
-        if key.holds_data() {
-            return Some(key);
-        }
-        if let Some(owned) = consequences.owners.get(&key) {
-            return Some(owned.clone());
-        }
-        if key.is_application() && visited.insert(key.clone()) {
-            ahead.extend((consequences.find_app)(&key).iter().flat_map(|child| cascaded(child)));
-        }
-    }
-    None
-}
-
-fn cascaded(app: &Application) -> Vec<Key> {
-    let rows = cascade::propagation(app).map_or(&[][..], |_| app.status.resources.as_slice());
-    rows.iter().map(|row| row.key()).filter(|key| !key.is_crd()).collect()
+    guard::victim(guard::cascaded(app), consequences, &mut HashSet::new())
 }
 
 #[cfg(test)]

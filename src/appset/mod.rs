@@ -3,7 +3,6 @@
 //! `generators` yield parameters, `render` makes an Application of each set of them, `plan` and `update` compare
 //! those with the live ones, `guard` holds back deletions, and `status` reports. Values in, values out.
 
-mod clusters;
 mod generators;
 pub mod guard;
 mod limits;
@@ -15,7 +14,6 @@ pub mod status;
 pub mod template;
 pub mod update;
 
-pub use clusters::Clusters;
 pub use generators::requeue_interval;
 pub use query::{Listing, Patterns, Query, Wanted};
 pub use render::{Generated, generate};

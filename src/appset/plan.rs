@@ -8,8 +8,9 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 
 use super::render::is_valid_name;
-use super::{Clusters, Failure, Reason};
+use super::{Failure, Reason};
 use crate::api::{Application, ApplicationSet};
+use crate::settings::Clusters;
 use crate::settings::{SET_POLICY_KEY, Settings};
 
 /// What a set may do besides creating.
@@ -92,7 +93,7 @@ pub fn validate<'a>(
         } else if !projects.contains(project) {
             format!("application references project {project} which does not exist")
         } else {
-            format!("application destination spec is invalid: {}", clusters.fault(&app.spec.destination)?)
+            format!("application destination spec is invalid: {}", clusters.resolve(&app.spec.destination).err()?)
         };
         Some(format!("{:?}: {fault}", app.name()))
     };

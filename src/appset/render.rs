@@ -9,10 +9,11 @@ use super::generators::{self, Run};
 use super::limits::{Budget, MAX_APPLICATIONS};
 use super::params::{self, Params};
 use super::template::{Engine, normalize_name};
-use super::{Clusters, Failure, Listing, Query, Reason};
+use super::{Failure, Listing, Query, Reason};
 use crate::api::{Application, ApplicationSet, ApplicationSpec};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
 use crate::manifest::json;
+use crate::settings::Clusters;
 
 /// How far [`generate`] got.
 #[derive(Debug)]

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::input;
 use crate::api::{Application, ApplicationSet};
-use crate::appset::{Clusters, plan};
+use crate::appset::plan;
 use crate::diff::targets;
 use crate::manifest::yaml;
 use crate::source::{Expansion, Freshness, Request, Sources, Surroundings};
@@ -60,9 +60,8 @@ pub async fn main(args: Args) -> Result<()> {
             output += &format!("---\n{}", yaml::to_string(&object.value())?);
         }
     }
-    let clusters = Clusters::new(&[], &settings);
     for set in &sets {
-        let around = Surroundings { sources: &sources, settings: &settings, clusters: &clusters, freshness };
+        let around = Surroundings { sources: &sources, settings: &settings, freshness };
         output += &applications_of(set, around).await.with_context(|| format!("generating {}", set.name()))?;
     }
     // Printed last, so that a failure never leaves a partial list for a pipe to act on.
@@ -84,7 +83,7 @@ async fn applications_of(set: &Arc<ApplicationSet>, around: Surroundings<'_>) ->
     let apps = Expansion::default().applications(set, around).await?;
     // With no cluster to ask, every project is taken to exist.
     let projects: HashSet<String> = apps.iter().map(|app| app.spec.project_name().to_owned()).collect();
-    if let (_, Some(failure)) = plan::validate(set, &apps, &projects, around.clusters) {
+    if let (_, Some(failure)) = plan::validate(set, &apps, &projects, &around.settings.clusters) {
         eprintln!("warning: {failure}");
     }
     let mut output = String::new();

@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::home::Home;
 use super::logging;
-use super::target::Target;
+use super::target::{AppNamespaces, Target};
 use crate::base::duration;
 use crate::cluster::Cluster;
 use crate::controller::{Config, Controller};
@@ -21,6 +21,8 @@ use crate::server;
 pub struct Args {
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    app_namespaces: AppNamespaces,
     /// The address for probes and metrics. Port 0 picks a free one
     #[arg(long, env = "SKIFF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
@@ -76,6 +78,7 @@ pub async fn main(args: Args) -> Result<()> {
 
     let config = Config {
         namespace,
+        application_namespaces: args.app_namespaces.patterns(),
         cache_dir: home.cache_dir.clone(),
         identity: home.identity.clone(),
         service_account: args.service_account,

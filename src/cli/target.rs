@@ -18,6 +18,20 @@ pub struct Target {
     pub context: Option<String>,
 }
 
+/// The flag that says where else Applications are.
+#[derive(clap::Args)]
+pub struct AppNamespaces {
+    /// Also manage the Applications in these namespaces: globs or /regex/, separated by commas
+    #[arg(long, env = "SKIFF_APPLICATION_NAMESPACES", value_delimiter = ',', value_name = "PATTERNS")]
+    application_namespaces: Vec<String>,
+}
+
+impl AppNamespaces {
+    pub fn patterns(self) -> Vec<String> {
+        self.application_namespaces.into_iter().filter(|it| !it.trim().is_empty()).collect()
+    }
+}
+
 impl Target {
     /// The client and the namespace. No request is sent yet.
     pub async fn connect(&self) -> Result<(Client, String), ConnectError> {

@@ -9,7 +9,7 @@ use http::{Method, Request, StatusCode, header};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 
 use super::{ApiError, tally};
 use crate::base::text::causes;
@@ -28,9 +28,10 @@ struct Shared {
     server: String,
     in_flight: Semaphore,
     /// Writes are refused after this, and until it is set.
-    writes_until: Mutex<Option<Instant>>,
+    writes_until: Arc<Mutex<Option<Instant>>>,
     was_answered: AtomicBool,
     last_unreachable: Mutex<Option<Instant>>,
+    trouble: Notify,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,8 +39,8 @@ enum Effect {
     None,
     DryRun,
     Write,
-    /// It decides who may write, so it waits neither for that nor behind other requests.
-    Lease,
+    /// It decides who may write, or whether the server is up, so it waits neither for that nor behind other requests.
+    Urgent,
 }
 
 /// One request.
@@ -130,8 +131,8 @@ impl Call {
         Self { effect: Effect::DryRun, ..self.param("dryRun", "All") }
     }
 
-    pub fn for_lease(self) -> Self {
-        Self { effect: Effect::Lease, retries: 0, ..self }
+    pub fn urgent(self) -> Self {
+        Self { effect: Effect::Urgent, retries: 0, ..self }
     }
 
     fn request(&self) -> Result<Request<kube::client::Body>, ApiError> {
@@ -166,11 +167,21 @@ fn escape_for_yaml(json: String) -> String {
 
 impl Client {
     pub(super) fn new(inner: kube::Client, server: String) -> Self {
+        Self::gated(inner, server, Arc::default())
+    }
+
+    /// It may write only while this client may.
+    pub(super) fn sibling(&self, inner: kube::Client, server: String) -> Self {
+        Self::gated(inner, server, self.0.writes_until.clone())
+    }
+
+    fn gated(inner: kube::Client, server: String, writes_until: Arc<Mutex<Option<Instant>>>) -> Self {
         Self(Arc::new(Shared {
             inner,
             server,
             in_flight: Semaphore::new(IN_FLIGHT),
-            writes_until: Mutex::new(None),
+            writes_until,
+            trouble: Notify::new(),
             was_answered: AtomicBool::new(true),
             last_unreachable: Mutex::new(None),
         }))
@@ -188,6 +199,11 @@ impl Client {
     /// Whether the last request got an answer, of any kind.
     pub fn was_answered(&self) -> bool {
         self.0.was_answered.load(Ordering::Relaxed)
+    }
+
+    /// Returns when a request or a watch has failed to reach the server.
+    pub async fn trouble(&self) {
+        self.0.trouble.notified().await;
     }
 
     /// The API server's address.
@@ -208,7 +224,7 @@ impl Client {
     }
 
     async fn attempt<T: DeserializeOwned>(&self, call: &Call) -> Result<T, ApiError> {
-        let _permit = if call.effect == Effect::Lease { None } else { Some(self.0.in_flight.acquire().await) };
+        let _permit = if call.effect == Effect::Urgent { None } else { Some(self.0.in_flight.acquire().await) };
         if call.effect == Effect::Write && !self.may_write() {
             return Err(ApiError::ReadOnly);
         }
@@ -248,8 +264,13 @@ impl Client {
                 message: status.message,
             }),
             kube::Error::SerdeError(error) => error.into(),
+            // Its text quotes what the program printed.
+            kube::Error::Service(cause) if cause.is::<kube::client::AuthError>() => {
+                ApiError::Unreachable(format!("the credentials for {} cannot be renewed", self.server()))
+            }
             other => {
                 *self.0.last_unreachable.lock() = Some(Instant::now());
+                self.0.trouble.notify_one();
                 ApiError::Unreachable(format!("cannot reach the API server at {}: {}", self.server(), causes(&other)))
             }
         }

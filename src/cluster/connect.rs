@@ -24,7 +24,7 @@ pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), 
         None => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
     };
     let files: Vec<&PathBuf> = places.iter().filter(|place| place.exists()).collect();
-    let (mut config, namespace) = if files.is_empty() {
+    let (config, namespace) = if files.is_empty() {
         let config = Config::incluster().map_err(|_| {
             let places = list(places.iter().map(|place| place.display()), 10);
             let why = if stated.is_some() { "from KUBECONFIG" } else { "KUBECONFIG is not set" };
@@ -38,13 +38,17 @@ pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), 
     } else {
         from_files(&files, context).await?
     };
+    let server = crate::base::repo_url::redacted(config.cluster_url.to_string().trim_end_matches('/')).to_string();
+    let inner = kube::Client::try_from(tuned(config))
+        .map_err(|error| ConnectError(format!("cannot set up the connection to {server}: {}", causes(&error))))?;
+    Ok((Client::new(inner, server), namespace))
+}
+
+pub(super) fn tuned(mut config: Config) -> Config {
     config.default_retry = false;
     config.read_timeout = Some(READ_TIMEOUT);
     config.connect_timeout = Some(Duration::from_secs(10));
-    let server = crate::base::repo_url::redacted(config.cluster_url.to_string().trim_end_matches('/')).to_string();
-    let inner = kube::Client::try_from(config)
-        .map_err(|error| ConnectError(format!("cannot set up the connection to {server}: {}", causes(&error))))?;
-    Ok((Client::new(inner, server), namespace))
+    config
 }
 
 async fn from_files(files: &[&PathBuf], context: Option<&str>) -> Result<(Config, Option<String>), ConnectError> {

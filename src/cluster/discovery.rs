@@ -211,6 +211,9 @@ impl Cluster {
     pub async fn follow_api_changes(self: Arc<Self>) {
         let services = Kind::known("apiregistration.k8s.io", "v1", "APIService", "apiservices", false);
         let crds = Kind::crds();
+        if self.reach.parts(&crds).is_empty() {
+            return std::future::pending().await;
+        }
         tokio::join!(self.follow(&crds, true), self.follow(&services, false));
     }
 

@@ -21,7 +21,8 @@ const LIST_DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub(super) struct Stores {
-    watched: Mutex<HashMap<Gvk, Weak<Watched>>>,
+    /// By kind, and by the namespace that the watch keeps to, if any.
+    watched: Mutex<HashMap<(Gvk, String), Weak<Watched>>>,
     groups: Mutex<HashMap<u64, Dependence>>,
 }
 
@@ -89,8 +90,8 @@ fn is_big(gvk: &Gvk) -> bool {
 }
 
 impl Stores {
-    pub(super) fn get(&self, gvk: &Gvk) -> Option<Arc<Watched>> {
-        self.watched.lock().get(gvk)?.upgrade()
+    pub(super) fn get(&self, gvk: &Gvk, part: &str) -> Option<Arc<Watched>> {
+        self.watched.lock().get(&(gvk.clone(), part.to_owned()))?.upgrade()
     }
 
     pub(super) fn wake_group(&self, group: &str) {
@@ -101,12 +102,12 @@ impl Stores {
             .for_each(|(_, wake)| wake.notify_one());
     }
 
-    fn open(&self, cluster: &Cluster, kind: &Arc<Kind>, tracking: &Tracking) -> Arc<Watched> {
-        let mut all = self.watched.lock();
+    fn open(&self, cluster: &Cluster, kind: &Arc<Kind>, part: &str, tracking: &Tracking) -> Arc<Watched> {
+        let (mut all, place) = (self.watched.lock(), (kind.gvk.clone(), part.to_owned()));
         let fits = |it: &Arc<Watched>| {
             it.kind == *kind && it.tracking == *tracking && *it.readiness.borrow() != Readiness::Unserved
         };
-        if let Some(watched) = all.get(&kind.gvk).and_then(Weak::upgrade).filter(fits) {
+        if let Some(watched) = all.get(&place).and_then(Weak::upgrade).filter(fits) {
             return watched;
         }
         let watched = Arc::new(Watched {
@@ -119,9 +120,10 @@ impl Stores {
             events: AtomicU64::new(0),
         });
         watched.state.lock().store.begin_list();
-        let selection = Selection { metadata_only: is_big(&kind.gvk), ..Selection::default() };
+        let namespace = Some(part.to_owned()).filter(|it| !it.is_empty());
+        let selection = Selection { namespace, metadata_only: is_big(&kind.gvk), ..Selection::default() };
         let (mut changes, weak) = (watch(&cluster.client, kind, selection), Arc::downgrade(&watched));
-        all.insert(kind.gvk.clone(), weak.clone());
+        all.insert(place, weak.clone());
         let task = tokio::spawn(async move {
             while let Some(change) = changes.next().await
                 && weak.upgrade().is_some_and(|watched| watched.take(change))
@@ -296,12 +298,17 @@ impl Interest {
         tracking: &Tracking,
     ) -> Result<BTreeMap<Key, Object>, ApiError> {
         let (mut unread, mut asked, mut watched) = (Vec::new(), HashMap::new(), Vec::new());
+        let reach = &self.cluster.reach;
+        wanted.iter().try_for_each(|(kind, keys)| keys.iter().try_for_each(|key| reach.check(kind, key)))?;
         for (kind, keys) in wanted {
             asked.extend(keys.iter().map(|key| (key.clone(), kind.clone())));
             if kind.watchable {
-                let store = self.cluster.stores.open(&self.cluster, &kind, tracking);
-                store.enrol(self.id, Some(Reader { app: self.app, keys, wake: self.wake.clone() }));
-                watched.push(store);
+                for part in reach.parts(&kind) {
+                    let keys = keys.iter().filter(|key| reach.part_of(key) == part).cloned().collect();
+                    let store = self.cluster.stores.open(&self.cluster, &kind, part, tracking);
+                    store.enrol(self.id, Some(Reader { app: self.app, keys, wake: self.wake.clone() }));
+                    watched.push(store);
+                }
             } else {
                 unread.extend(keys.into_iter().map(|key| (kind.clone(), key)));
             }

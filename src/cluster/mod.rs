@@ -2,10 +2,12 @@
 
 mod client;
 mod connect;
+mod credentials;
 mod discovery;
 mod error;
 mod live;
 mod objects;
+mod reach;
 mod store;
 mod sweep;
 mod tally;
@@ -17,8 +19,9 @@ pub use client::{Call, Client};
 pub use connect::{ConnectError, connect};
 pub use discovery::{Discovery, Kind};
 pub use error::ApiError;
-pub use live::Interest;
+pub use live::{Interest, WatchedKind};
 pub use objects::{Mode, OWN_MANAGER, Objects};
+pub use reach::Reach;
 pub use store::Version;
 pub use tally::RequestTally;
 pub use watch::{Change, Raw, Selection, watch};
@@ -27,14 +30,20 @@ pub use watch::{Change, Raw, Selection, watch};
 pub struct Cluster {
     pub client: Client,
     pub discovery: Discovery,
+    pub reach: Reach,
     stores: live::Stores,
     strays: sweep::Strays,
 }
 
 impl Cluster {
+    /// All of the cluster that Skiff runs in.
     pub fn new(client: Client) -> Arc<Self> {
+        Self::within(client, Reach::default())
+    }
+
+    pub fn within(client: Client, reach: Reach) -> Arc<Self> {
         let discovery = Discovery::new(client.clone());
-        Arc::new(Self { client, discovery, stores: live::Stores::default(), strays: sweep::Strays::default() })
+        Arc::new(Self { client, discovery, reach, stores: live::Stores::default(), strays: sweep::Strays::default() })
     }
 
     /// Reads and writes as Skiff itself.

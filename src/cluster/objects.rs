@@ -114,15 +114,15 @@ impl<'a> Objects<'a> {
 
     /// `None` if the server answers with a Status, as it does for a finished delete.
     async fn exchange(&self, kind: &Kind, key: &Key, call: Call, mode: Mode) -> Result<Option<Object>, ApiError> {
-        let stores = &self.cluster.stores;
-        let ticket = stores.get(&kind.gvk).map(|store| store.ticket(key)).unwrap_or_default();
+        let store = || self.cluster.stores.get(&kind.gvk, self.cluster.reach.part_of(key));
+        let ticket = store().map(|store| store.ticket(key)).unwrap_or_default();
         let answer = self.cluster.client.send::<Value>(call).await.and_then(|value| {
             if value["kind"] == "Status" && kind.gvk.kind != "Status" {
                 return Ok(None);
             }
             Object::new(&value).map(Some).map_err(|error| ApiError::Unreadable(error.to_string()))
         });
-        if let Some(store) = stores.get(&kind.gvk).filter(|_| mode == Mode::Write) {
+        if let Some(store) = store().filter(|_| mode == Mode::Write) {
             match &answer {
                 Ok(object) => store.absorb(ticket, key, object.as_ref()),
                 Err(error) if error.is_not_found() => store.absorb(ticket, key, None),

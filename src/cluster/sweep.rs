@@ -8,7 +8,6 @@ use futures::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::{ApiError, Call, Cluster, Kind, Raw};
-use crate::api::IN_CLUSTER_SERVER;
 use crate::diff::tracking;
 use crate::manifest::{Gvk, Key, Object};
 use crate::settings::Settings;
@@ -59,7 +58,7 @@ impl Cluster {
         pick: impl Fn(Object) -> Option<T> + Sync,
     ) -> Result<Vec<T>, ApiError> {
         let mut kinds = self.discovery.all().await?;
-        kinds.retain(|it| !settings.is_excluded(&it.gvk.group, &it.gvk.kind, IN_CLUSTER_SERVER));
+        kinds.retain(|it| !settings.is_excluded(&it.gvk.group, &it.gvk.kind, &self.reach.server));
         kinds.retain(|it| it.namespaced || namespace.is_none());
         let pick = &pick;
         let list = |kind: Arc<Kind>| async move { self.list(&kind, namespace.unwrap_or_default(), pick).await };
@@ -101,6 +100,21 @@ impl Cluster {
     }
 
     async fn list<T>(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        pick: &impl Fn(Object) -> Option<T>,
+    ) -> Result<Vec<T>, ApiError> {
+        let mut found = Vec::new();
+        for part in self.reach.parts(kind) {
+            if part.is_empty() || namespace.is_empty() || part == namespace {
+                found.extend(self.list_pages(kind, if part.is_empty() { namespace } else { part }, pick).await?);
+            }
+        }
+        Ok(found)
+    }
+
+    async fn list_pages<T>(
         &self,
         kind: &Kind,
         namespace: &str,

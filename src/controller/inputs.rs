@@ -13,7 +13,7 @@ use super::registry::{Handle, version};
 use super::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
 use super::{Controller, applications, projects};
 use crate::api::Application;
-use crate::cluster::{ApiError, Change, Selection, Version, watch};
+use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::settings::{SECRET_TYPE_LABEL, Settings};
 
@@ -73,9 +73,6 @@ impl Controller {
                 Input::NamedSecret(at) => named[at].take(change),
                 Input::Secrets => secrets.take(change),
             };
-            if settings_changed && input == Input::Secrets {
-                self.secrets.send_replace(Arc::new(secrets.objects.values().cloned().collect()));
-            }
             if settings_changed {
                 let find = |name: &str| config.iter().find_map(|mirror| mirror.objects.get(name));
                 let find_secret = |name: &str| named.iter().find_map(|mirror| mirror.objects.get(name));
@@ -88,7 +85,10 @@ impl Controller {
     fn watch(&self, input: Input) -> BoxStream<'static, (Input, Change)> {
         let mut selection = Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
         let kind = match input {
-            Input::Apps => applications(),
+            Input::Apps => {
+                selection.namespace = Some(self.config.app_namespace().to_owned()).filter(|it| !it.is_empty());
+                applications()
+            }
             Input::Projects => projects::kind(),
             Input::Config(at) => {
                 selection.fields = Some(format!("metadata.name={}", CONFIG_MAPS[at]));
@@ -108,22 +108,23 @@ impl Controller {
 
     fn take_app(&self, change: Change, listed: &mut HashSet<String>) {
         let is_listed = matches!(change, Change::Listed(_));
+        let instance = |raw: &Raw| self.apps.instance(raw.namespace(), raw.name());
         let raw = match change {
             Change::Relisting => return listed.clear(),
             Change::Ready => return self.apps.retain(&std::mem::take(listed)),
-            Change::Removed(raw) => return self.apps.remove(raw.name()),
-            Change::Failed(_) => return,
-            Change::Put(raw) => raw,
-            Change::Listed(raw) => {
-                listed.insert(raw.name().to_owned());
-                raw
-            }
+            Change::Removed(raw) => return self.apps.remove(&instance(&raw)),
+            Change::Put(raw) | Change::Listed(raw) if self.config.manages(raw.namespace()) => raw,
+            _ => return,
         };
-        if self.apps.has(raw.name(), Version::of(raw.resource_version())) {
+        let name = instance(&raw);
+        if is_listed {
+            listed.insert(name.clone());
+        }
+        if self.apps.has(&name, Version::of(raw.resource_version())) {
             // A list is behind us after a write of ours that it missed, or after the cluster was restored from a backup.
             let is_behind =
                 |it: &Arc<Handle>| is_listed && Version::of(raw.resource_version()).is_before(version(&it.app()));
-            if let Some(handle) = self.apps.handle(raw.name()).filter(is_behind) {
+            if let Some(handle) = self.apps.handle(&name).filter(is_behind) {
                 handle.is_doubted.store(true, Ordering::Relaxed);
                 handle.wake.notify_one();
             }
@@ -132,8 +133,8 @@ impl Controller {
         match raw.parse() {
             Ok(app) => self.apps.put(slim(app)),
             Err(error) => {
-                tracing::error!(app = raw.name(), "this Application cannot be read, and is left alone: {error}");
-                self.apps.remove(raw.name());
+                tracing::error!(app = name, "this Application cannot be read, and is left alone: {error}");
+                self.apps.remove(&name);
             }
         }
     }
@@ -154,7 +155,7 @@ fn complain(input: Input, error: &ApiError) {
         Input::Projects => "AppProjects",
         Input::Config(at) => CONFIG_MAPS[at],
         Input::NamedSecret(at) => NAMED_SECRETS[at],
-        Input::Secrets => "repository Secrets",
+        Input::Secrets => "repository and cluster Secrets",
     };
     let remedy = if error.is_not_found() { ". Install the CRDs: skiff crds | kubectl apply -f -" } else { "" };
     tracing::warn!("cannot watch {what}, and will keep trying: {error}{remedy}");

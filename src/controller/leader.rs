@@ -172,7 +172,7 @@ impl Controller {
     }
 
     async fn read_lease(&self) -> Result<Option<Lease>, ApiError> {
-        let call = Call::get(leases().path(&self.config.namespace, LEASE_NAME)).for_lease();
+        let call = Call::get(leases().path(&self.config.namespace, LEASE_NAME)).urgent();
         match self.cluster.client.send(call).await {
             Err(error) if error.is_not_found() => Ok(None),
             other => other.map(Some),
@@ -186,6 +186,6 @@ impl Controller {
             Some(_) => Call::put(leases().path(namespace, LEASE_NAME), &json!(lease)),
             None => Call::post(leases().collection(namespace), &json!(lease)),
         };
-        self.cluster.client.send(call.manager(OWN_MANAGER).for_lease()).await
+        self.cluster.client.send(call.manager(OWN_MANAGER).urgent()).await
     }
 }

@@ -8,6 +8,7 @@ use super::registry::Handle;
 use crate::api::{Application, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, OperationState, Phase};
 use crate::base::exposition::{Exposition, Type};
 use crate::base::repo_url;
+use crate::cluster::WatchedKind;
 
 /// What is counted for one app.
 #[derive(Default)]
@@ -26,15 +27,19 @@ impl AppCounts {
     }
 }
 
-type Apps = [(Arc<Application>, Arc<Handle>)];
+/// Each with its handle, and its destination's server.
+type Apps = [(Arc<Application>, Arc<Handle>, String)];
+
+struct ClusterFigures<'a> {
+    server: (&'a str, &'a str),
+    name: &'a str,
+    version: String,
+    is_up: bool,
+    kinds: Vec<WatchedKind>,
+}
 
 fn labels<'a>(app: &'a Application, more: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a str)> {
     [&[("namespace", app.namespace()), ("name", app.name()), ("project", app.spec.project_name())], more].concat()
-}
-
-fn server(app: &Application) -> &str {
-    let destination = &app.spec.destination;
-    if destination.name == IN_CLUSTER_NAME { IN_CLUSTER_SERVER } else { &destination.server }
 }
 
 fn flag(value: bool) -> &'static str {
@@ -55,13 +60,16 @@ impl Controller {
             .sample(&[], git.fetches as f64);
         page.family("skiff_renders_total", Type::Counter, "Renders of a source.").sample(&[], git.renders as f64);
         if is_leading || self.config.observe {
-            let apps: Vec<_> = self
-                .apps
-                .handles()
-                .into_iter()
-                .map(|it| (it.newest_verdict(), it))
-                .filter(|(app, _)| !app.is_skipped())
-                .collect();
+            let settings = self.settings();
+            let describe = |handle: Arc<Handle>| {
+                let app = handle.newest_verdict();
+                let destination = &app.spec.destination;
+                let server = settings.clusters.resolve(destination).map_or(&destination.server, |it| &it.server);
+                let server = repo_url::redacted(server).to_string();
+                (app, handle, server)
+            };
+            let apps: Vec<_> =
+                self.apps.handles().into_iter().map(describe).filter(|(app, ..)| !self.is_skipped(app)).collect();
             states(&mut page, &apps);
             activity(&mut page, &apps);
             self.chosen_details(&mut page, &apps);
@@ -75,7 +83,7 @@ impl Controller {
         let names: BTreeMap<String, &String> =
             self.config.metric_labels.iter().map(|key| (sanitize(key), key)).collect();
         page.family("argocd_app_labels", Type::Gauge, "The chosen labels of each app.");
-        for (app, _) in apps.iter().filter(|_| !names.is_empty()) {
+        for (app, ..) in apps.iter().filter(|_| !names.is_empty()) {
             let value =
                 |key: &String| app.metadata.labels.as_ref().and_then(|all| all.get(key)).map_or("", String::as_str);
             page.sample(
@@ -84,7 +92,7 @@ impl Controller {
             );
         }
         page.family("argocd_app_condition", Type::Gauge, "How many conditions of a chosen type an app has.");
-        for (app, _) in apps {
+        for (app, ..) in apps {
             let chosen = |kind: &str| self.config.metric_conditions.iter().any(|it| it == kind);
             for same in app.status.conditions.chunk_by(|a, b| a.kind == b.kind).filter(|it| chosen(it[0].kind.as_str()))
             {
@@ -97,30 +105,57 @@ impl Controller {
     }
 
     fn cluster_metrics(&self, page: &mut Exposition) {
-        let (server, version) = (("server", IN_CLUSTER_SERVER), self.cluster_version.lock().clone());
-        let (version, kinds) = (("k8s_version", version.as_str()), self.cluster.watched_kinds());
-        page.family("argocd_cluster_info", Type::Gauge, "The cluster.")
-            .sample(&[server, version, ("name", IN_CLUSTER_NAME)], 1.0);
-        page.family("argocd_cluster_connection_status", Type::Gauge, "Whether the last request was answered.")
-            .sample(&[server, version], self.cluster.client.was_answered().into());
-        page.family("argocd_cluster_api_resources", Type::Gauge, "Kinds that are watched.")
-            .sample(&[server], kinds.len() as f64);
-        page.family("argocd_cluster_api_resource_objects", Type::Gauge, "Objects in the cache.")
-            .sample(&[server], kinds.iter().map(|kind| kind.objects as f64).sum());
-        page.family("argocd_cluster_cache_age_seconds", Type::Gauge, "Time since the oldest watch was opened.")
-            .sample(&[server], kinds.iter().map(|kind| kind.age.as_secs()).max().unwrap_or(0) as f64);
-        let mut events: BTreeMap<(&str, &str), u64> = BTreeMap::new();
-        kinds.iter().for_each(|it| *events.entry((&it.gvk.group, &it.gvk.kind)).or_default() += it.events);
+        let mut all =
+            BTreeMap::from([(IN_CLUSTER_SERVER.to_owned(), (IN_CLUSTER_NAME.to_owned(), Some(self.home.clone())))]);
+        for site in self.sites.all() {
+            let connection = site.link.borrow().clone().and_then(Result::ok);
+            all.insert(repo_url::redacted(&site.server).to_string(), (site.name.clone(), connection));
+        }
+        let clusters: Vec<_> = all
+            .iter()
+            .map(|(server, (name, connection))| ClusterFigures {
+                server: ("server", server),
+                name,
+                version: connection.as_ref().map(|it| it.version.lock().clone()).unwrap_or_default(),
+                is_up: connection.as_ref().is_some_and(|it| it.cluster.client.was_answered()),
+                kinds: connection.as_ref().map(|it| it.cluster.watched_kinds()).unwrap_or_default(),
+            })
+            .collect();
+        page.family("argocd_cluster_info", Type::Gauge, "Each cluster in use.");
+        for it in &clusters {
+            page.sample(&[it.server, ("k8s_version", &it.version), ("name", it.name)], 1.0);
+        }
+        page.family("argocd_cluster_connection_status", Type::Gauge, "Whether the last request was answered.");
+        for it in &clusters {
+            page.sample(&[it.server, ("k8s_version", &it.version)], it.is_up.into());
+        }
+        let mut gauge = |name, help, figure: fn(&[WatchedKind]) -> f64| {
+            page.family(name, Type::Gauge, help);
+            for it in &clusters {
+                page.sample(&[it.server], figure(&it.kinds));
+            }
+        };
+        gauge("argocd_cluster_api_resources", "Kinds that are watched.", |kinds| kinds.len() as f64);
+        gauge("argocd_cluster_api_resource_objects", "Objects in the cache.", |kinds| {
+            kinds.iter().map(|kind| kind.objects).sum::<usize>() as f64
+        });
+        gauge("argocd_cluster_cache_age_seconds", "Time since the oldest watch was opened.", |kinds| {
+            kinds.iter().map(|kind| kind.age.as_secs()).max().unwrap_or(0) as f64
+        });
         page.family("argocd_cluster_events_total", Type::Counter, "Watch events.");
-        for ((group, kind), count) in events {
-            page.sample(&[server, ("group", group), ("kind", kind)], count as f64);
+        for cluster in &clusters {
+            let mut events: BTreeMap<(&str, &str), u64> = BTreeMap::new();
+            cluster.kinds.iter().for_each(|it| *events.entry((&it.gvk.group, &it.gvk.kind)).or_default() += it.events);
+            for ((group, kind), count) in events {
+                page.sample(&[cluster.server, ("group", group), ("kind", kind)], count as f64);
+            }
         }
     }
 }
 
 fn states(page: &mut Exposition, apps: &Apps) {
     page.family("argocd_app_info", Type::Gauge, "Each app, and how it stands.");
-    for (app, _) in apps {
+    for (app, _, server) in apps {
         let repo = app
             .spec
             .all_sources()
@@ -135,7 +170,7 @@ fn states(page: &mut Exposition, apps: &Apps) {
         let details = [
             ("autosync_enabled", flag(app.spec.automated().is_some())),
             ("repo", &repo),
-            ("dest_server", server(app)),
+            ("dest_server", server.as_str()),
             ("dest_namespace", &app.spec.destination.namespace),
             ("sync_status", app.status.sync_status().unwrap_or_default().as_str()),
             ("health_status", app.status.health.status.unwrap_or_default().as_str()),
@@ -144,29 +179,29 @@ fn states(page: &mut Exposition, apps: &Apps) {
         page.sample(&labels(app, &details), 1.0);
     }
     page.family("argocd_app_orphaned_resources_count", Type::Untyped, "Objects of no app in the app's namespace.");
-    for (app, handle) in apps {
+    for (app, handle, _) in apps {
         handle.counts.lock().orphans.inspect(|count| page.sample(&labels(app, &[]), *count as f64));
     }
 }
 
 fn activity(page: &mut Exposition, apps: &Apps) {
     page.family("argocd_app_sync_total", Type::Counter, "Finished syncs.");
-    for (app, handle) in apps {
+    for (app, handle, server) in apps {
         for ((phase, dry_run), count) in &handle.counts.lock().syncs {
-            let details = [("dest_server", server(app)), ("phase", phase.as_str()), ("dry_run", flag(*dry_run))];
+            let details = [("dest_server", server.as_str()), ("phase", phase.as_str()), ("dry_run", flag(*dry_run))];
             page.sample(&labels(app, &details), *count as f64);
         }
     }
     page.family("argocd_app_sync_duration_seconds_total", Type::Counter, "Time spent in finished syncs.");
-    for (app, handle) in apps {
-        page.sample(&labels(app, &[("dest_server", server(app))]), handle.counts.lock().sync_seconds as f64);
+    for (app, handle, server) in apps {
+        page.sample(&labels(app, &[("dest_server", server.as_str())]), handle.counts.lock().sync_seconds as f64);
     }
     page.family("argocd_app_k8s_request_total", Type::Counter, "Requests to the API server for each app.");
-    for (app, handle) in apps {
+    for (app, handle, server) in apps {
         for (class, count) in handle.requests.counts() {
             let code = class.code.to_string();
             let details = [
-                ("server", server(app)),
+                ("server", server.as_str()),
                 ("response_code", &code),
                 ("verb", class.verb),
                 ("resource_kind", &class.resource),

@@ -1,6 +1,8 @@
 //! Drives the rules against a cluster. Each Application has a task of its own, woken by watches and timers.
 
 mod app;
+mod connection;
+mod consequences;
 mod crd_upgrade;
 mod events;
 mod inputs;
@@ -8,11 +10,11 @@ mod leader;
 mod metrics;
 mod mirror;
 mod observe;
-mod platform;
 mod projects;
 mod pushes;
 mod registry;
 mod sets;
+mod sites;
 mod stored_settings;
 
 use std::path::PathBuf;
@@ -20,13 +22,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use futures::{FutureExt, StreamExt, stream};
-use k8s_openapi::api::core::v1::Secret;
+use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 pub use app::health_of;
+use connection::Connection;
 use events::Events;
 pub use leader::{ARGO_CONTROLLER_SELECTOR, LEASE_NAME};
 pub use observe::{Observation, survey};
@@ -34,21 +36,20 @@ use projects::Projects;
 use registry::Registry;
 pub use stored_settings::{StoredSettings, read_settings};
 
+use crate::api::Application;
 use crate::base::exposition::Histogram;
 use crate::cluster::{Cluster, Kind};
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;
 
-/// How many objects are worked on at once: by one app, and by all. The second bounds memory.
-const JOBS_OF_AN_APP: usize = 4;
-const JOBS: usize = 24;
-
 /// The settings that come from flags.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// Where Applications, AppProjects and settings are.
     pub namespace: String,
+    /// Patterns for the other namespaces whose Applications are managed.
+    pub application_namespaces: Vec<String>,
     pub cache_dir: PathBuf,
     /// This replica's name in the Lease.
     pub identity: String,
@@ -66,26 +67,37 @@ pub struct Config {
     pub metric_conditions: Vec<String>,
 }
 
+impl Config {
+    /// Whether the Applications of this namespace are managed.
+    pub fn manages(&self, namespace: &str) -> bool {
+        namespace == self.namespace || crate::project::is_listed(&self.application_namespaces, namespace)
+    }
+
+    /// The one namespace that has Applications, or nothing for all.
+    fn app_namespace(&self) -> &str {
+        if self.application_namespaces.is_empty() { &self.namespace } else { "" }
+    }
+}
+
 pub struct Controller {
     config: Config,
+    /// Where the Applications are.
     cluster: Arc<Cluster>,
+    /// The same cluster, as a destination.
+    home: Arc<Connection>,
+    sites: sites::Sites,
     sources: Sources,
     scripts: Scripts,
     apps: Registry,
     projects: Projects,
     events: Events,
     settings: watch::Sender<Arc<Settings>>,
-    /// The labelled ones.
-    secrets: watch::Sender<Arc<Vec<Secret>>>,
     /// When the last poll began. All apps ask for a listing that new, and so share one.
     poll: watch::Sender<Instant>,
-    jobs: Semaphore,
     ready: watch::Sender<bool>,
     awaits_crd: AtomicBool,
     leading: watch::Sender<bool>,
     passes: Mutex<Histogram>,
-    cluster_version: Mutex<String>,
-    platform_epoch: tokio::sync::Mutex<Option<u64>>,
 }
 
 fn argo_kind(kind: &str, plural: &str) -> Kind {
@@ -100,22 +112,20 @@ impl Controller {
     pub fn new(cluster: Arc<Cluster>, config: Config) -> Arc<Self> {
         Arc::new(Self {
             sources: Sources::new(config.cache_dir.clone()),
+            apps: Registry::new(config.namespace.clone()),
             config,
+            home: Connection::new(cluster.clone()),
+            sites: Default::default(),
             cluster,
             scripts: Scripts::new(),
-            apps: Registry::default(),
             projects: Projects::default(),
             events: Events::default(),
             settings: watch::Sender::default(),
-            secrets: watch::Sender::default(),
             poll: watch::Sender::new(Instant::now()),
-            jobs: Semaphore::new(JOBS),
             ready: watch::Sender::default(),
             awaits_crd: AtomicBool::new(false),
             leading: watch::Sender::default(),
             passes: Mutex::default(),
-            cluster_version: Mutex::default(),
-            platform_epoch: Default::default(),
         })
     }
 
@@ -180,6 +190,11 @@ impl Controller {
         self.settings.borrow().clone()
     }
 
+    /// Whether the app, or its cluster's Secret, asks that it be left alone.
+    fn is_skipped(&self, app: &Application) -> bool {
+        app.is_skipped() || self.settings().clusters.resolve(&app.spec.destination).is_ok_and(|it| it.is_skipped())
+    }
+
     async fn supervise(self: &Arc<Self>) {
         let mut tasks = JoinSet::new();
         self.apps.renew_all();
@@ -200,8 +215,6 @@ impl Controller {
             let interval = settings.borrow_and_update().poll_interval.0;
             tokio::select! {
                 () = tokio::time::sleep(interval.unwrap_or_default()), if interval.is_some() => {
-                    // If this fails, the apps' own passes say so.
-                    let _ = self.learn_platform().await;
                     self.poll.send_replace(Instant::now());
                 }
                 _ = settings.changed() => {}
@@ -223,17 +236,5 @@ impl Controller {
             }
             tokio::time::sleep(Duration::from_secs(30)).await;
         }
-    }
-
-    /// Runs `job` for each number below `count`, a few at a time, and returns the results in order.
-    async fn each<F: Future>(&self, count: usize, job: impl Fn(usize) -> F) -> Vec<F::Output> {
-        let limited = |number| {
-            let job = job(number);
-            async move {
-                let _permit = self.jobs.acquire().await;
-                job.await
-            }
-        };
-        stream::iter(0..count).map(limited).buffered(JOBS_OF_AN_APP).collect().await
     }
 }

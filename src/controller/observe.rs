@@ -1,6 +1,5 @@
 //! Looking without touching: what Skiff would make of each app, beside a controller that is in charge.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -55,10 +54,10 @@ impl Controller {
 }
 
 /// Compares every app once, and writes nothing.
-pub async fn survey(client: Client, namespace: String, cache_dir: PathBuf) -> Result<Vec<Observation>, ApiError> {
-    let first = Call::get(applications().collection(&namespace)).param("limit", "1");
+pub async fn survey(client: Client, config: Config) -> Result<Vec<Observation>, ApiError> {
+    let first = Call::get(applications().collection(config.app_namespace())).param("limit", "1");
     client.send::<IgnoredAny>(first).await.map_err(|error| error.during("listing Applications"))?;
-    let config = Config { namespace, cache_dir, observe: true, prune_guard: true, ..Config::default() };
+    let config = Config { observe: true, prune_guard: true, ..config };
     let controller = Controller::new(Cluster::new(client), config);
     tokio::select! {
         observations = controller.observe_all() => observations,

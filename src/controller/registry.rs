@@ -9,12 +9,14 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use super::metrics::AppCounts;
-use crate::api::Application;
+use crate::api::{Application, instance_name};
 use crate::cluster::{RequestTally, Version};
 use crate::manifest::Gvk;
 
+/// Apps go by their names in tracking marks here.
 #[derive(Default)]
 pub struct Registry {
+    control_namespace: String,
     handles: Mutex<BTreeMap<String, Arc<Handle>>>,
     /// Those that have no task yet.
     new: Mutex<BTreeSet<String>>,
@@ -27,6 +29,7 @@ pub struct Registry {
 
 /// One Application, for as long as its UID lasts.
 pub struct Handle {
+    pub instance: String,
     app: Mutex<Arc<Application>>,
     gone: AtomicBool,
     pub wake: Arc<Notify>,
@@ -69,6 +72,18 @@ impl Handle {
 }
 
 impl Registry {
+    pub fn new(control_namespace: String) -> Self {
+        Self { control_namespace, ..Self::default() }
+    }
+
+    pub fn instance(&self, namespace: &str, name: &str) -> String {
+        instance_name(namespace, name, &self.control_namespace)
+    }
+
+    pub fn at(&self, namespace: &str, name: &str) -> Option<Arc<Handle>> {
+        self.handle(&self.instance(namespace, name)).filter(|it| it.app().namespace() == namespace)
+    }
+
     pub fn handle(&self, name: &str) -> Option<Arc<Handle>> {
         self.handles.lock().get(name).filter(|handle| !handle.is_gone()).cloned()
     }
@@ -92,13 +107,15 @@ impl Registry {
 
     /// Takes in what the watch saw.
     pub fn put(&self, app: Application) {
-        let known = self.handles.lock().get(app.name()).cloned();
+        let instance = app.instance(&self.control_namespace);
+        let known = self.handles.lock().get(&instance).cloned();
         if let Some(handle) = known.as_ref().filter(|it| it.app().metadata.uid == app.metadata.uid) {
             self.update(handle, app);
             return handle.wake.notify_one();
         }
         known.inspect(|old| old.retire());
         let handle = Arc::new(Handle {
+            instance,
             app: Mutex::new(Arc::new(app)),
             gone: AtomicBool::new(false),
             wake: Arc::default(),
@@ -111,8 +128,8 @@ impl Registry {
             requests: Arc::default(),
         });
         let mut new = self.new.lock();
-        new.insert(handle.app().name().to_owned());
-        self.handles.lock().insert(handle.app().name().to_owned(), handle.clone());
+        new.insert(handle.instance.clone());
+        self.handles.lock().insert(handle.instance.clone(), handle.clone());
         drop(new);
         self.arrivals.notify_one();
         self.changes.send_replace(());

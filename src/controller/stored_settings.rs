@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use kube::ResourceExt;
 use serde::de::DeserializeOwned;
 
 use crate::api::StringMap;
 use crate::cluster::{ApiError, Call, Client, Kind};
+use crate::manifest::annotation::LAST_APPLIED;
 use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Settings, Trust};
 
 /// The later one's keys win. The chart writes only `skiff-cm`, and so never has to own what Argo CD left.
@@ -99,5 +101,19 @@ fn decoded(secret: &Secret) -> BTreeMap<String, String> {
 fn labelled(secret: &Secret) -> LabelledSecret {
     let label = secret.metadata.labels.as_ref().and_then(|labels| labels.get(SECRET_TYPE_LABEL));
     let name = secret.metadata.name.clone().unwrap_or_default();
-    LabelledSecret { name, secret_type: label.cloned().unwrap_or_default(), data: decoded(secret) }
+    let (labels, mut annotations) = (secret.labels().clone(), secret.annotations().clone());
+    annotations.remove(LAST_APPLIED);
+    LabelledSecret { name, secret_type: label.cloned().unwrap_or_default(), data: decoded(secret), labels, annotations }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_annotation_that_repeats_a_secrets_values_is_dropped() {
+        let secret = serde_json::json!({"metadata": {"annotations": {LAST_APPLIED: "hunter2", "site": "home"}}});
+        let annotations = labelled(&serde_json::from_value(secret).unwrap()).annotations;
+        assert_eq!(Vec::from_iter(annotations.into_keys()), ["site"]);
+    }
 }

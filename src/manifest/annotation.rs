@@ -47,3 +47,8 @@ pub fn split(value: Option<&str>) -> impl Iterator<Item = &str> {
 pub fn entries<'a>(object: &'a Object, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     split(object.annotation(name))
 }
+
+/// Whether a value is one of the ways to write true.
+pub fn is_true(value: Option<&str>) -> bool {
+    matches!(value, Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
+}

@@ -3,10 +3,12 @@
 mod accounts;
 mod destinations;
 mod kinds;
+mod namespaces;
 mod orphans;
 mod sources;
 mod windows;
 
+pub use namespaces::is_listed;
 pub use windows::{SyncKind, WindowState};
 
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use std::sync::Arc;
 use kube::ResourceExt;
 
 use crate::api::{AppProject, AppProjectSpec, Destination};
-use crate::settings::{ScopedCluster, Settings};
+use crate::settings::{KnownCluster, Settings};
 
 /// A destination's cluster by both of its names, whichever the app used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -46,7 +48,7 @@ impl Project {
         let mut spec = project.spec.clone();
         spec.source_repos.extend(settings.repositories.urls_of_project(&name).map(str::to_owned));
         let mut own_servers = Vec::new();
-        for cluster in settings.scoped_clusters.iter().filter(|cluster| cluster.project == name) {
+        for cluster in settings.clusters.declared().iter().filter(|cluster| cluster.project == name) {
             spec.destinations.extend(destinations_of(cluster));
             own_servers.push(cluster.server.clone());
         }
@@ -64,7 +66,7 @@ impl Project {
     }
 }
 
-fn destinations_of(cluster: &ScopedCluster) -> Vec<Destination> {
+fn destinations_of(cluster: &KnownCluster) -> Vec<Destination> {
     let at = |namespace: String| Destination { server: cluster.server.clone(), name: String::new(), namespace };
     if cluster.namespaces.is_empty() {
         vec![at("*".into())]

@@ -2,6 +2,7 @@
 
 mod access;
 mod catalog;
+mod clusters;
 mod customizations;
 mod filter;
 mod global_projects;
@@ -15,6 +16,7 @@ mod trust;
 
 pub use access::{GithubApp, RepoAccess};
 pub use catalog::{DEFAULTS, acts_on};
+pub use clusters::{Clusters, KnownCluster};
 pub use customizations::HealthScript;
 pub use global_projects::GlobalProject;
 pub use ignore_rule::IgnoreRule;
@@ -22,7 +24,7 @@ pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tra
 pub use prefix::PLUGIN_PREFIX;
 pub use reader::key_of_problem;
 pub use repositories::Repositories;
-pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL, ScopedCluster};
+pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL};
 pub use trust::Trust;
 
 use std::collections::BTreeMap;
@@ -47,14 +49,12 @@ pub struct Settings {
     pub compare: CompareOptions,
     /// Whether syncs act as a project's service account.
     pub impersonation: Impersonation,
-    /// Apps may not deploy to the cluster that Skiff runs in.
-    pub in_cluster_disabled: bool,
     /// The projects whose rules other projects inherit.
     pub global_projects: Vec<GlobalProject>,
     /// Credentials, and the repositories that belong to a project.
     pub repositories: Repositories,
-    /// The clusters that belong to a project.
-    pub scoped_clusters: Vec<ScopedCluster>,
+    /// Where apps can deploy to.
+    pub clusters: Clusters,
     /// The age identities that decrypt SOPS files. Never to be shown.
     pub age_keys: Vec<String>,
     /// What webhooks are verified with, by whole key, such as `webhook.github.secret`. Never to be shown.
@@ -83,12 +83,11 @@ impl Settings {
             poll_interval: PollInterval::read(reader),
             compare: CompareOptions::read(reader),
             impersonation: Impersonation::read(reader),
-            in_cluster_disabled: reader.vital("cluster.inClusterEnabled", reader::boolean) == Some(false),
+            clusters: Clusters::new(secrets, reader.vital("cluster.inClusterEnabled", reader::boolean) == Some(false)),
             global_projects: reader.vital("globalProjects", global_projects::parse).unwrap_or_default(),
             customizations: Customizations::read(reader),
             filter: ResourceFilter::read(reader),
             repositories: Repositories::new(secrets),
-            scoped_clusters: secrets.iter().filter_map(ScopedCluster::new).collect(),
             age_keys: Vec::new(),
             webhook_secrets: BTreeMap::new(),
             fingerprint: fingerprint(reader.config),
@@ -193,7 +192,7 @@ mod tests {
         let settings = Settings::of(&KEYS.map(|key| (key, " \n")));
         assert_eq!(settings.problems, [""; 0]);
         assert_eq!((&settings.tracking, settings.poll_interval), (&Tracking::default(), PollInterval::default()));
-        assert!(!settings.in_cluster_disabled && !settings.is_excluded("apps", "Deployment", "here"));
+        assert!(settings.clusters == Clusters::default() && !settings.is_excluded("apps", "Deployment", "here"));
     }
 
     #[test]
@@ -223,7 +222,7 @@ mod tests {
 
     #[test]
     fn the_local_cluster_can_be_turned_off_and_a_doubtful_value_stops_syncs() {
-        assert!(Settings::of(&[("cluster.inClusterEnabled", "false")]).in_cluster_disabled);
+        assert_eq!(Settings::of(&[("cluster.inClusterEnabled", "false")]).clusters, Clusters::new(&[], true));
         assert_eq!(Settings::of(&[("cluster.inClusterEnabled", "nope")]).unsafe_to_sync.len(), 1);
     }
 

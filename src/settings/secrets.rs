@@ -10,7 +10,7 @@ pub const SECRET_TYPE_LABEL: &str = "argocd.argoproj.io/secret-type";
 
 pub(super) const REPOSITORY: &str = "repository";
 pub(super) const REPO_CREDS: &str = "repo-creds";
-const CLUSTER: &str = "cluster";
+pub(super) const CLUSTER: &str = "cluster";
 /// Argo CD uses these for pushing commits and for ApplicationSet generators.
 const OTHER_TYPES: [&str; 3] = ["repository-write", "repo-write-creds", "scm-creds"];
 
@@ -23,6 +23,9 @@ pub struct LabelledSecret {
     pub secret_type: String,
     /// The decoded values.
     pub data: BTreeMap<String, String>,
+    pub labels: BTreeMap<String, String>,
+    /// Without last-applied, which repeats the values.
+    pub annotations: BTreeMap<String, String>,
 }
 
 impl fmt::Debug for LabelledSecret {
@@ -58,30 +61,7 @@ impl LabelledSecret {
     /// A Secret with these values.
     #[cfg(test)]
     pub(crate) fn of(name: &str, secret_type: &str, data: &[(&str, &str)]) -> Self {
-        Self { name: name.into(), secret_type: secret_type.into(), data: super::string_map(data) }
-    }
-}
-
-/// A cluster whose Secret names a project.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ScopedCluster {
-    /// The project that may deploy to it.
-    pub project: String,
-    /// Its URL, with no slash at the end.
-    pub server: String,
-    /// The namespaces that the Secret is limited to. Empty means all.
-    pub namespaces: Vec<String>,
-}
-
-impl ScopedCluster {
-    pub(super) fn new(secret: &LabelledSecret) -> Option<Self> {
-        let project = secret.value("project").filter(|_| secret.secret_type == CLUSTER)?;
-        let namespaces = secret.value("namespaces").unwrap_or_default().split(',').map(str::trim);
-        Some(Self {
-            project: project.to_owned(),
-            server: secret.value("server")?.trim_end_matches('/').to_owned(),
-            namespaces: namespaces.filter(|namespace| !namespace.is_empty()).map(str::to_owned).collect(),
-        })
+        Self { name: name.into(), secret_type: secret_type.into(), data: super::string_map(data), ..Self::default() }
     }
 }
 
@@ -101,15 +81,5 @@ mod tests {
         assert_eq!(problem(REPOSITORY).unwrap(), "Secret git is ignored: add the key url");
         assert!(problem("repo-cred").unwrap().ends_with("did you mean repo-creds?"));
         assert_eq!((problem(CLUSTER), problem("scm-creds")), (None, None));
-    }
-
-    #[test]
-    fn only_a_cluster_that_names_a_project_is_scoped() {
-        let data = [("server", "https://edge.example/"), ("namespaces", "a, b,"), ("project", "team")];
-        let cluster = ScopedCluster::new(&LabelledSecret::of("edge", CLUSTER, &data)).unwrap();
-        assert_eq!(cluster.server, "https://edge.example");
-        assert_eq!(cluster.namespaces, ["a", "b"]);
-        assert_eq!(ScopedCluster::new(&LabelledSecret::of("edge", CLUSTER, &data[..2])), None);
-        assert_eq!(ScopedCluster::new(&LabelledSecret::of("edge", REPOSITORY, &data)), None);
     }
 }

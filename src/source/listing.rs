@@ -7,7 +7,7 @@ use super::origin::Origin;
 use super::tree::{Kind, Target, Tree, join};
 use super::{AppFacts, Freshness, Request, Result, SourceError, Sources, blocking};
 use crate::api::{Application, ApplicationSet, Source};
-use crate::appset::{self, Clusters, Failure, Generated, Listing, Query, Reason, Wanted};
+use crate::appset::{self, Failure, Generated, Listing, Query, Reason, Wanted};
 use crate::base::fingerprint;
 use crate::settings::Settings;
 
@@ -39,15 +39,17 @@ struct Answer {
 pub struct Surroundings<'a> {
     pub sources: &'a Sources,
     pub settings: &'a Arc<Settings>,
-    pub clusters: &'a Clusters,
     pub freshness: Freshness,
 }
 
 impl Expansion {
     /// The set's Applications. A failure of Git is never remembered: the next call tries again.
     pub async fn applications(&mut self, set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Outcome {
-        let recipe =
-            fingerprint(&(serde_json::json!(set.spec).to_string(), around.clusters, around.settings.fingerprint));
+        let recipe = fingerprint(&(
+            serde_json::json!(set.spec).to_string(),
+            &around.settings.clusters,
+            around.settings.fingerprint,
+        ));
         if let Some((_, outcome)) = self.last.as_ref().filter(|(known, _)| *known == recipe)
             && self.is_current(around.freshness).await?
         {
@@ -57,7 +59,7 @@ impl Expansion {
         let outcome: Outcome = loop {
             let listings: BTreeMap<_, _> =
                 answers.iter().map(|(query, it)| (query.clone(), it.listing.clone())).collect();
-            let (set, clusters) = (set.clone(), around.clusters.clone());
+            let (set, clusters) = (set.clone(), around.settings.clusters.clone());
             let queries = match blocking(move || appset::generate(&set, &clusters, &listings)).await.map_err(failure)? {
                 Ok(Generated::Needs(queries)) => queries,
                 Ok(Generated::Applications(apps)) => break Ok(apps.into()),
@@ -105,7 +107,7 @@ async fn answer(query: &Query, room: usize, around: Surroundings<'_>) -> Result<
     let Surroundings { sources, settings, freshness, .. } = around;
     let source = Source { repo_url: query.repo_url.clone(), path: ".".into(), ..Source::default() };
     let app = AppFacts { project: query.project.clone(), ..AppFacts::default() };
-    let request = Request { app, sources: Vec::new(), revisions: Vec::new(), settings: settings.clone(), freshness };
+    let request = Request::new(app, Vec::new(), settings, freshness);
     let origin = sources.origins.of(&source, &request)?;
     let commit = origin.resolve(&query.revision, "", freshness).await?;
     let wanted = query.wanted.clone();

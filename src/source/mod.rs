@@ -38,15 +38,12 @@ use tree::Tree;
 
 use crate::api::Source;
 use crate::base::fingerprint;
-use crate::project::Project;
 
 /// Resolves and renders the sources of all apps, which share its listings and clones.
 pub struct Sources {
     origins: Origins,
     apps: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
     tally: Arc<Tally>,
-    platform: Mutex<Option<Arc<Platform>>>,
-    projects: Mutex<HashMap<String, Arc<Project>>>,
 }
 
 /// A request whose sources have each been located and resolved.
@@ -69,29 +66,13 @@ impl Sources {
 
     fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
         let tally = Arc::<Tally>::default();
-        Self {
-            origins: Origins::new(cache_dir, folder, tally.clone()),
-            apps: Mutex::default(),
-            tally,
-            platform: Mutex::default(),
-            projects: Mutex::default(),
-        }
-    }
-
-    /// Until this is called, charts are rendered with Helm's defaults.
-    pub fn set_platform(&self, platform: Platform) {
-        *self.platform.lock() = Some(Arc::new(platform));
-    }
-
-    /// A chart's dependencies get only the credentials of repositories that its app's project permits.
-    pub fn set_project(&self, project: Arc<Project>) {
-        self.projects.lock().insert(project.name().to_owned(), project);
+        Self { origins: Origins::new(cache_dir, folder, tally.clone()), apps: Mutex::default(), tally }
     }
 
     /// Whether the request still leads to the render of these revisions that is remembered. It costs no render.
     pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
         let Ok(resolved) = self.locate(request).await else { return false };
-        let (recipe, platform) = (recipe(request, &resolved.origins), self.platform.lock().clone());
+        let (recipe, platform) = (recipe(request, &resolved.origins), &request.platform);
         resolved.revisions == revisions
             && resolved.memory.lock().recall(recipe, revisions, platform.as_deref()).is_some()
     }
@@ -142,7 +123,7 @@ impl Sources {
         let Resolved { origins, revisions, memory } = resolved;
         let recipe = recipe(request, origins);
         let reuse = !matches!(request.freshness, Freshness::Hard(_)) && origins.iter().all(Origin::is_immutable);
-        let platform = self.platform.lock().clone();
+        let platform = &request.platform;
         if reuse && let Some(rendered) = memory.lock().recall(recipe, revisions, platform.as_deref()) {
             return Ok(rendered);
         }
@@ -160,7 +141,7 @@ impl Sources {
                 revision.clone(),
                 platform.clone(),
             );
-            job.project = self.projects.lock().get(&request.app.project).cloned();
+            job.project = request.project.clone();
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             if !origin.has_content_ids() {
                 // Only the revision tells one chart's files from another's.

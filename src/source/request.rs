@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::Platform;
 use crate::api::{Application, Source, SourceType};
 use crate::manifest::Object;
+use crate::project::Project;
 use crate::settings::Settings;
 
 /// One app's sources, to be resolved or rendered.
@@ -16,6 +18,10 @@ pub struct Request {
     pub revisions: Vec<String>,
     pub settings: Arc<Settings>,
     pub freshness: Freshness,
+    /// Without it, charts are rendered with Helm's defaults.
+    pub platform: Option<Arc<Platform>>,
+    /// A chart's dependencies get only the credentials of repositories that it permits.
+    pub project: Option<Arc<Project>>,
 }
 
 /// What a render may know about its app.
@@ -43,12 +49,24 @@ pub enum Freshness {
 }
 
 impl Request {
+    /// For these sources at their target revisions, with no cluster and no project.
+    pub fn new(app: AppFacts, sources: Vec<Source>, settings: &Arc<Settings>, freshness: Freshness) -> Self {
+        Self {
+            app,
+            sources,
+            revisions: Vec::new(),
+            settings: settings.clone(),
+            freshness,
+            platform: None,
+            project: None,
+        }
+    }
+
     /// For the app's own sources, at their target revisions.
     pub fn of(app: &Application, instance: String, settings: &Arc<Settings>, freshness: Freshness) -> Self {
         let (project, namespace) = (app.spec.project_name().into(), app.spec.destination.namespace.clone());
         let facts = AppFacts { name: app.name().into(), instance, project, namespace };
-        let sources = app.spec.all_sources().to_vec();
-        Self { app: facts, sources, revisions: Vec::new(), settings: settings.clone(), freshness }
+        Self::new(facts, app.spec.all_sources().to_vec(), settings, freshness)
     }
 }
 

@@ -82,24 +82,37 @@ fn loss_of_data(keys: &BTreeSet<Key>, options: Options, consequences: &Consequen
     let orphans = options.propagation() == Propagation::Orphan;
     let mut visited = HashSet::new();
     keys.iter().find_map(|key| {
-        let victim = victim(key, !orphans, consequences, &mut visited)?;
+        // A CRD takes every object of its kind with it.
+        let victim = match key.holds_data() || key.is_crd() {
+            true => key.clone(),
+            false if orphans && !key.is_application() => return None,
+            false => victim(vec![key.clone()], consequences, &mut visited)?,
+        };
         let through = if victim == *key { String::new() } else { format!(" along with {}", key.describe()) };
         Some(format!("{LOSS} {}{through}, which may hold data", victim.describe()))
     })
 }
 
-fn victim(key: &Key, takes_owned: bool, consequences: &Consequences, visited: &mut HashSet<Key>) -> Option<Key> {
-    // A CRD takes every object of its kind with it.
-    if key.holds_data() || key.is_crd() {
-        return Some(key.clone());
+/// A Namespace or volume that would go with these objects. Applications in `visited` are known to hold none.
+pub fn victim(mut doomed: Vec<Key>, consequences: &Consequences, visited: &mut HashSet<Key>) -> Option<Key> {
+    while let Some(key) = doomed.pop() {
+        if key.holds_data() {
+            return Some(key);
+        }
+        if let Some(owned) = consequences.owners.get(&key) {
+            return Some(owned.clone());
+        }
+        if key.is_application() && visited.insert(key.clone()) {
+            doomed.extend((consequences.find_app)(&key).iter().flat_map(|child| cascaded(child)));
+        }
     }
-    if let Some(owned) = consequences.owners.get(key).filter(|_| takes_owned) {
-        return Some(owned.clone());
-    }
-    let child = (key.is_application() && visited.insert(key.clone())).then(|| (consequences.find_app)(key))??;
-    cascade::propagation(&child)?;
-    let mut keys = child.status.resources.iter().map(|row| row.key()).filter(|key| !key.is_crd());
-    keys.find_map(|key| victim(&key, true, consequences, visited))
+    None
+}
+
+/// The objects that deleting this app would delete.
+pub fn cascaded(app: &Application) -> Vec<Key> {
+    let rows = cascade::propagation(app).map_or(&[][..], |_| app.status.resources.as_slice());
+    rows.iter().rev().map(|row| row.key()).filter(|key| !key.is_crd()).collect()
 }
 
 fn too_sweeping(app: &Application, inventory: &Inventory, prunes: usize) -> Option<String> {

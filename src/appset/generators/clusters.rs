@@ -1,14 +1,16 @@
 //! The clusters generator.
 
+use std::collections::BTreeMap;
+
 use kube::core::SelectorExt;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Params, Run, Sets};
 use crate::api::StringMap;
-use crate::appset::clusters::Cluster;
 use crate::appset::params::{StrictSelector, fields_of};
 use crate::appset::template::normalize_name;
+use crate::settings::KnownCluster;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -23,7 +25,8 @@ impl Run<'_> {
         let (selector, known) = (choice.selector.compile()?, self.clusters);
         let implied = known.implied().filter(|_| selector.selects_all());
         let mut sets = Vec::new();
-        for cluster in known.declared(|labels| selector.matches(labels)).into_iter().chain(&implied) {
+        let selected = known.declared().iter().filter(|it| selector.matches(&it.labels));
+        for cluster in selected.map(|it| (&it.name, it)).collect::<BTreeMap<_, _>>().into_values().chain(implied) {
             let mut set = self.shaped(describe(cluster));
             self.add_values(&mut set, &choice.values)?;
             self.push(&mut sets, set)?;
@@ -32,8 +35,8 @@ impl Run<'_> {
     }
 }
 
-fn describe(cluster: &Cluster) -> Params {
-    let Cluster { name, server, project, labels, annotations } = cluster;
+fn describe(cluster: &KnownCluster) -> Params {
+    let KnownCluster { name, server, project, labels, annotations, .. } = cluster;
     let mut set =
         fields_of(json!({"name": name, "nameNormalized": normalize_name(name), "server": server, "project": project}));
     // Only the implied cluster has no labels.

@@ -20,9 +20,10 @@ use serde_json::Value;
 use super::limits::{Budget, MAX_PARAMETER_SETS};
 use super::params::{self, Params, StrictSelector};
 use super::template::Engine;
-use super::{Clusters, Listing, Query};
+use super::{Listing, Query};
 use crate::api::{ApplicationSetSpec, StringMap};
 use crate::manifest::json;
+use crate::settings::Clusters;
 
 const DEFAULT_REQUEUE_SECONDS: u64 = 180;
 const MAX_REQUEUE_SECONDS: u64 = 365 * 24 * 3600;

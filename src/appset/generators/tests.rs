@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 
 use crate::api::Application;
 use crate::appset::sample::set;
-use crate::appset::{Clusters, Failure, Generated, Listing, Reason, Wanted, generate, requeue_interval};
-use crate::manifest::annotation::{LAST_APPLIED, RESOURCES_FINALIZER};
-use crate::settings::{SECRET_TYPE_LABEL, Settings};
+use crate::appset::{Failure, Generated, Listing, Reason, Wanted, generate, requeue_interval};
+use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::settings::{Clusters, LabelledSecret, SECRET_TYPE_LABEL};
 
 const FOLDERS: [&str; 5] = ["dev", "dev/My_Blog", "dev/wiki", "prod", "prod/shop"];
 const FILES: [(&str, &str); 3] =
     [("conf/a.yaml", "app: {size: 2}"), ("conf/b/c.yaml", "- app: {size: 3}\n- app: {size: 4}"), ("notes.txt", "text")];
 
 fn clusters() -> Clusters {
-    let metadata =
-        json!({"labels": {SECRET_TYPE_LABEL: "cluster", "site": "home"}, "annotations": {LAST_APPLIED: "x"}});
-    let secret = json!({"metadata": metadata, "data": {"name": "TkFT", "server": "aHR0cHM6Ly9uYXM="}});
-    Clusters::new(&[serde_json::from_value(secret).unwrap()], &Settings::default())
+    let labels =
+        [(SECRET_TYPE_LABEL, "cluster"), ("site", "home")].map(|(key, value)| (key.into(), value.into())).into();
+    let secret = LabelledSecret::of("nas", "cluster", &[("name", "NAS"), ("server", "https://nas")]);
+    Clusters::new(&[LabelledSecret { labels, ..secret }], false)
 }
 
 fn apps(spec: Value) -> Result<Vec<Application>, Failure> {

@@ -145,7 +145,7 @@ impl Probe {
             ..Source::default()
         };
         let app = AppFacts { instance: index.to_string(), project: self.project.clone(), ..AppFacts::default() };
-        Request { app, sources: vec![source], revisions: Vec::new(), settings: settings.clone(), freshness }
+        Request::new(app, vec![source], settings, freshness)
     }
 
     /// What went wrong, if anything.

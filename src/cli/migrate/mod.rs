@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::config;
 use super::output::Output;
-use super::target::{Target, promptly};
+use super::target::{AppNamespaces, Target, promptly};
 use crate::cluster::{ApiError, Call, Client, Kind};
-use crate::controller::{read_settings, survey};
+use crate::controller::{Config, read_settings, survey};
 use report::{Finding, Report, Subject, Topic};
 
 const PAGE_SIZE: &str = "100";
@@ -28,6 +28,8 @@ enum Command {
     Check {
         #[command(flatten)]
         target: Target,
+        #[command(flatten)]
+        app_namespaces: AppNamespaces,
         /// How the results are printed
         #[arg(short, long, value_enum, default_value = "text")]
         output: Output,
@@ -36,21 +38,23 @@ enum Command {
 
 /// Prints the report, and fails if it has a finding.
 pub async fn main(args: Args) -> Result<()> {
-    let Command::Check { target, output } = args.command;
+    let Command::Check { target, app_namespaces, output } = args.command;
     let (client, namespace) = target.connect().await?;
-    let report = examine(&client, &namespace).await?;
+    let report = examine(&client, &namespace, app_namespaces.patterns()).await?;
     let printed = output.print(&report, Report::text);
     // Before the outcome of printing, so that a closed pipe does not hide a finding.
     ensure!(report.ok, "not ready to switch: see the findings");
     printed
 }
 
-async fn examine(client: &Client, namespace: &str) -> Result<Report> {
+async fn examine(client: &Client, namespace: &str, application_namespaces: Vec<String>) -> Result<Report> {
     let stored = promptly(client, read_settings(client, namespace)).await?;
     let mut general: Vec<Finding> = config::problems(&stored).map(settings_finding).collect();
 
     let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
-    let observations = survey(client.clone(), namespace.to_owned(), cache.path().to_owned()).await?;
+    let cache_dir = cache.path().to_owned();
+    let config = Config { namespace: namespace.into(), application_namespaces, cache_dir, ..Config::default() };
+    let observations = survey(client.clone(), config.clone()).await?;
     let mut applications: Vec<Subject> =
         observations.iter().map(|it| apps::judge(&it.stored, &it.seen, namespace)).collect();
     if applications.is_empty() {
@@ -66,7 +70,10 @@ async fn examine(client: &Client, namespace: &str) -> Result<Report> {
         })
     };
     let everywhere = Kind::known("argoproj.io", "v1alpha1", "Application", "applications", true).collection("");
-    let outsiders = list(client, &everywhere, |app| apps::judge_outsider(app, namespace)).await;
+    let outsiders = list(client, &everywhere, |app| {
+        apps::judge_outsider(app, namespace).filter(|it| !config.manages(&it.namespace))
+    })
+    .await;
     applications.extend(unless_unreadable("the Applications of other namespaces", outsiders));
     let sets = Kind::known("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", true).collection(namespace);
     let sets = unless_unreadable("the ApplicationSets", list(client, &sets, |set| Some(sets::judge(set))).await);

@@ -74,7 +74,9 @@ impl Pass<'_> {
         if !matches!(decision, Decision::Start(_)) {
             return decision;
         }
-        if let Some(rival) = auto::rival_controller(&targets.objects, &self.controller.config.namespace) {
+        if scope.is_local()
+            && let Some(rival) = auto::rival_controller(&targets.objects, &self.controller.config.namespace)
+        {
             let message = format!(
                 "Skipping the automated sync: {} would start Argo CD's controller beside Skiff. Remove it from the \
                  source, or sync by hand to go back to Argo CD",
@@ -95,7 +97,12 @@ impl Pass<'_> {
         operation.sync.as_ref().filter(|sync| !sync.is_selective())?;
         // Set before the others are read, so that no change of theirs is missed.
         self.handle.follows_others.store(true, Ordering::Relaxed);
-        dependencies::unmet(&self.draft.app, |name| self.controller.apps.find(name))
+        let (app, apps) = (&self.draft.app, &self.controller.apps);
+        let find = |name: &str| match name.split_once('/') {
+            Some((namespace, name)) => apps.at(namespace, name),
+            None => apps.at(app.namespace(), name).or_else(|| apps.handle(name)),
+        };
+        dependencies::unmet(app, |name| Some(find(name)?.app()))
     }
 
     /// Whether the running sync is an automated one, of something that renders differently from the newest.

@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use super::Pass;
-use super::scope::{self, Scope};
+use super::scope::Scope;
 use crate::api::{Application, SyncStatus};
 use crate::base::{fingerprint, repo_url};
 use crate::manifest::{Key, Object};
+use crate::project::Project;
 use crate::source::{Freshness, Request};
 use crate::sync::inventory::{Inventory, Role};
 
@@ -39,9 +40,10 @@ fn listed<'a>(app: &'a Application, keys: &'a HashSet<&Key>) -> impl Iterator<It
 impl Pass<'_> {
     /// The other apps on this cluster that are to stay.
     fn neighbours(&self) -> Vec<Arc<Application>> {
-        let cluster = |app: &Application| scope::cluster_of(&app.spec.destination).ok().map(|it| it.server);
-        let (here, mut others) = (cluster(&self.draft.app), self.controller.apps.all());
-        others.retain(|it| it.name() != self.draft.app.name() && it.deleted_at().is_none() && cluster(it) == here);
+        let (settings, own) = (self.controller.settings(), &self.draft.app);
+        let cluster = |app: &Application| settings.clusters.resolve(&app.spec.destination).ok().map(|it| &it.server);
+        let (here, mut others) = (cluster(own), self.controller.apps.all());
+        others.retain(|it| it.metadata.uid != own.metadata.uid && it.deleted_at().is_none() && cluster(it) == here);
         others
     }
 
@@ -49,8 +51,9 @@ impl Pass<'_> {
     fn claims(&self, keys: &HashSet<&Key>) -> HashMap<Key, String> {
         let mut claims = HashMap::new();
         for other in if keys.is_empty() { Vec::new() } else { self.neighbours() } {
-            let claim = |key| (key, other.name().to_owned());
-            match self.memory.claims.0.get(other.name()).filter(|(valid, _)| valid.contains(&standing(&other))) {
+            let instance = other.instance(&self.controller.config.namespace);
+            let claim = |key| (key, instance.clone());
+            match self.memory.claims.0.get(&instance).filter(|(valid, _)| valid.contains(&standing(&other))) {
                 Some((_, declared)) => {
                     claims.extend(declared.iter().filter(|it| keys.contains(it)).cloned().map(claim))
                 }
@@ -93,8 +96,12 @@ impl Pass<'_> {
             let shares_listing =
                 other.spec.project == app.spec.project && urls(other, str::to_owned) == urls(app, str::to_owned);
             let freshness = if shares_listing { Freshness::Known } else { Freshness::Requested(now) };
-            let request =
-                Request::of(other, other.instance(&self.controller.config.namespace), &scope.settings, freshness);
+            let (instance, find) =
+                (other.instance(&self.controller.config.namespace), |it: &str| self.controller.projects.find(it));
+            let project =
+                find(other.spec.project_name()).map(|it| Arc::new(Project::effective(&it, find, &scope.settings)));
+            let request = Request::of(other, instance.clone(), &scope.settings, freshness);
+            let request = Request { platform: Some(scope.platform.clone()), project, ..request };
             let in_status: HashSet<Key> = listed(other, &keys).collect();
             let mut valid = vec![standing(other)];
             let declared: HashSet<Key> = match self.controller.sources.render(&request).await {
@@ -112,8 +119,8 @@ impl Pass<'_> {
                     nearby.cloned().chain(in_status.iter().cloned()).collect()
                 }
             };
-            if let Some(handle) = self.controller.apps.handle(other.name()).filter(|_| declared != in_status) {
-                fresh.insert(other.name().to_owned(), (valid, declared));
+            if let Some(handle) = self.controller.apps.handle(&instance).filter(|_| declared != in_status) {
+                fresh.insert(instance, (valid, declared));
                 handle.is_behind.store(true, Ordering::Relaxed);
                 handle.wake.notify_one();
             }

@@ -70,14 +70,18 @@ impl Pass<'_> {
     /// `None` if an error stands.
     pub(super) async fn compare(&mut self, scope: &Scoped) -> Result<Option<Comparison>, Interrupt> {
         let spec = &self.draft.app.spec;
-        let objections =
-            scope.as_ref().map_or_else(|why| vec![why.to_string()], |it| it.objections(spec.all_sources()));
+        let objections: Vec<Condition> = match scope {
+            Ok(it) => {
+                it.objections(spec.all_sources()).into_iter().map(|it| Condition::new(InvalidSpecError, it)).collect()
+            }
+            Err(why) => vec![why.condition()],
+        };
         let mut found: Vec<Condition> =
             lint::spec(spec).into_iter().map(|it| Condition::new(ConfigurationWarning, it)).collect();
         let comparison = match scope {
             Ok(scope) if objections.is_empty() => self.compare_valid(scope, &mut found).await?,
             _ => {
-                found.extend(objections.into_iter().map(|it| Condition::new(InvalidSpecError, it)));
+                found.extend(objections);
                 self.memory.manifests.forget();
                 self.report_sync(SyncStatus::Unknown, &[]);
                 status::set_health(&mut self.draft.app.status, HealthStatus::Unknown, Time::now());
@@ -182,6 +186,10 @@ impl Pass<'_> {
     }
 
     async fn heed_refresh(&mut self, scope: &Scope) -> Result<(), ApiError> {
+        if self.memory.needs_sweep {
+            self.sweep_for_strays(scope, scope.connection.opened).await?;
+            self.memory.needs_sweep = false;
+        }
         if self.handle.is_behind.swap(false, Ordering::Relaxed) {
             self.memory.manifests.ask(Freshness::Known);
         }
@@ -195,11 +203,11 @@ impl Pass<'_> {
         self.memory.manifests.ask(Freshness::Hard(now));
         self.memory.verdicts.forget_all();
         self.memory.vitals = Default::default();
-        self.sweep_for_strays(scope).await
+        self.sweep_for_strays(scope, now).await
     }
 
-    pub(super) async fn sweep_for_strays(&self, scope: &Scope) -> Result<(), ApiError> {
-        let kinds = scope.cluster.tracked_kinds(&scope.settings, Instant::now()).await?;
+    pub(super) async fn sweep_for_strays(&self, scope: &Scope, since: Instant) -> Result<(), ApiError> {
+        let kinds = scope.cluster.tracked_kinds(&scope.settings, since).await?;
         *self.handle.strays.lock() = kinds.get(&scope.instance).cloned().unwrap_or_default();
         Ok(())
     }

@@ -32,7 +32,7 @@ impl Pass<'_> {
         if let Some(error) = examination.error {
             return Err(Unfinished::Error(error));
         }
-        let (remover, mut failed, mut is_over) = (self.remover(scope, user), Vec::new(), true);
+        let (remover, mut failed, mut is_over) = (scope.remover(user), Vec::new(), true);
         for hook in &hooks {
             let Some(live) = inventory.live.get(hook.key()) else {
                 let mut manifest = hook.value();
@@ -102,6 +102,6 @@ impl Pass<'_> {
             |it: &&Object| hook::types(it).contains(&kind) && hook::has_policy(it, DeletePolicy::HookSucceeded);
         let doomed: Vec<Object> =
             inventory.with_role(Role::Hook).map(|entry| &entry.object).filter(is_due).cloned().collect();
-        Ok(self.remover(scope, user).delete_hooks(&doomed, Propagation::Foreground).await?)
+        Ok(scope.remover(user).delete_hooks(&doomed, Propagation::Foreground).await?)
     }
 }

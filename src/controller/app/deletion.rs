@@ -47,7 +47,14 @@ impl Pass<'_> {
                 Ok(scope) => self.work_off(scope, stage).await,
                 // There is nothing that could be deleted there.
                 Err(Unscoped::NoCluster(_)) => Ok(()),
-                Err(why) => Err(Unfinished::Error(format!("{why}. Create it again, or remove the app's finalizers"))),
+                Err(why) => {
+                    let remedy = match why {
+                        Unscoped::NoProject(_) => "Create it again",
+                        Unscoped::NotAdmitted(_) => "Add the namespace to the project's sourceNamespaces",
+                        _ => "Wait for the cluster",
+                    };
+                    Err(Unfinished::Error(format!("{why}. {remedy}, or remove the app's finalizers")))
+                }
             };
             match outcome {
                 Ok(()) => cascade::set_finalizer(&mut self.draft.app, finalizer, false),
@@ -91,7 +98,7 @@ impl Pass<'_> {
         }
         let user = scope.user(&self.draft.app).map_err(Unfinished::Error)?;
         if !self.memory.deletion.has_swept {
-            self.sweep_for_strays(scope).await?;
+            self.sweep_for_strays(scope, Instant::now()).await?;
             self.memory.deletion.has_swept = true;
         }
         match stage {
@@ -106,7 +113,7 @@ impl Pass<'_> {
         let mut inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
         self.release_leftover_hooks(scope, &inventory).await?;
         self.mark_claims(&mut inventory);
-        let users = self.users_of_projects(&inventory).await?;
+        let users = self.users_of_projects(scope, &inventory).await?;
         if matches!(cascade::next(&self.draft.app, &inventory, &users), Next::Delete(_)) {
             self.mark_fresh_claims(scope, &mut inventory).await;
         }
@@ -124,9 +131,9 @@ impl Pass<'_> {
                     return Err(Unfinished::Waiting);
                 }
                 let (remover, objects): (_, Vec<Object>) =
-                    (self.remover(scope, user), objects.into_iter().cloned().collect());
+                    (scope.remover(user), objects.into_iter().cloned().collect());
                 let deleted =
-                    self.controller.each(objects.len(), |at| remover.delete_own(&objects[at], propagation)).await;
+                    scope.connection.each(objects.len(), |at| remover.delete_own(&objects[at], propagation)).await;
                 let all_went = deleted.into_iter().collect::<Result<Vec<bool>, _>>()?.into_iter().all(|went| went);
                 self.memory.wake_in(if all_went { Duration::ZERO } else { Duration::from_secs(1) });
                 Err(Unfinished::Waiting)
@@ -135,15 +142,17 @@ impl Pass<'_> {
     }
 
     /// Read from the server, because the watch of Applications may trail the one that showed a child gone.
-    async fn users_of_projects(&self, inventory: &Inventory) -> Result<Vec<Application>, ApiError> {
+    async fn users_of_projects(&self, scope: &Scope, inventory: &Inventory) -> Result<Vec<Application>, ApiError> {
         #[derive(serde::Deserialize)]
         struct List {
             items: Vec<Application>,
         }
-        if !inventory.live.keys().any(Key::is_project) {
+        if !scope.is_local() || !inventory.live.keys().any(Key::is_project) {
             return Ok(Vec::new());
         }
-        let call = Call::get(applications().collection(self.draft.app.namespace()));
-        Ok(self.controller.cluster.client.send::<List>(call).await?.items)
+        let call = Call::get(applications().collection(self.controller.config.app_namespace()));
+        let mut apps = self.controller.cluster.client.send::<List>(call).await?.items;
+        apps.retain(|app| self.controller.config.manages(app.namespace()));
+        Ok(apps)
     }
 }

@@ -116,7 +116,7 @@ impl Pass<'_> {
         match self.controller.cluster.client.send::<Application>(call).await {
             Ok(fresh) if fresh.metadata.uid == app.metadata.uid && version(&fresh).is_before(version(app)) => {
                 // The cluster was restored from a backup, so all that is remembered of the app is void.
-                self.controller.apps.remove(app.name());
+                self.controller.apps.remove(&self.handle.instance);
                 self.controller.apps.put(inputs::slim(fresh));
                 Ok(None)
             }

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::compare::{Comparison, Failure};
 use super::prepare::Step;
-use super::scope::{Scope, Scoped};
+use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass};
-use crate::api::{ConditionType, Operation, OperationState, Phase, SyncPhase};
+use crate::api::{Operation, OperationState, Phase, SyncPhase};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::controller::events::Event;
@@ -91,7 +91,8 @@ impl Pass<'_> {
                 }
                 match scope {
                     Ok(scope) => self.take_steps(scope, comparison, yields, &mut drive).await,
-                    Err(why) => Stop::End(Phase::Error, format!("{}: {why}", ConditionType::InvalidSpecError)),
+                    Err(Unscoped::Unreachable(why)) => Stop::Wait(format!("waiting for the cluster: {why}")),
+                    Err(why) => Failure::Error(why.condition()).into(),
                 }
             }
         };
@@ -209,14 +210,14 @@ impl Pass<'_> {
             Next::Release(hooks) => {
                 self.save_progress(&step.progress).await?;
                 *drive = Drive::Moved;
-                Ok(self.remover(scope, step.user.as_deref()).release_all(&hooks).await?)
+                Ok(scope.remover(step.user.as_deref()).release_all(&hooks).await?)
             }
             Next::Finish { phase, message, cleanup } => {
                 let cleanup = self.unclaimed(cleanup);
                 if !cleanup.is_empty() {
                     self.save_progress(&step.progress).await?;
                     let propagation = Options(&step.request.sync_options).propagation();
-                    self.remover(scope, step.user.as_deref()).delete_hooks(&cleanup, propagation).await?;
+                    scope.remover(step.user.as_deref()).delete_hooks(&cleanup, propagation).await?;
                 }
                 Err(Stop::End(phase, message))
             }

@@ -42,7 +42,7 @@ impl Pass<'_> {
 
     async fn stop_hooks(&mut self, scope: &Scope, is_replaced: bool) -> Result<(), ApiError> {
         let kinds = self.known_kinds();
-        let mut interest = super::interest(self.controller, self.handle);
+        let mut interest = super::interest(&scope.connection, self.handle);
         let mut inventory = view::inventory(&mut interest, scope, &[], kinds).await?;
         let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
         let state = self.state().clone();
@@ -53,7 +53,7 @@ impl Pass<'_> {
 
         let options = state.operation.sync.map(|sync| sync.sync_options).unwrap_or_default();
         let user = scope.user(&self.draft.app).unwrap_or_default();
-        let remover = self.remover(scope, user.as_deref());
+        let remover = scope.remover(user.as_deref());
         remover.delete_hooks(&doomed, Options(&options).propagation()).await?;
         remover.release_all(&remover::held_hooks(&inventory)).await
     }
@@ -96,11 +96,11 @@ async fn is_stuck(scope: &Scope, hook: &Object) -> Result<bool, ApiError> {
 /// An app with no finalizer can vanish in the middle of a sync. Nobody else would let its hooks go.
 pub async fn abandon(controller: &Controller, handle: &Handle, mut memory: Memory) {
     let app = handle.app();
-    if !operation::is_running(&app) || controller.apps.handle(app.name()).is_some() {
+    if !operation::is_running(&app) || controller.apps.handle(&handle.instance).is_some() {
         return;
     }
-    let Ok(Ok(scope)) = Scope::resolve(controller, &app).await else { return };
-    let pass = Pass { controller, handle, memory: &mut memory, draft: Draft::new(app) };
+    let mut pass = Pass { controller, handle, memory: &mut memory, draft: Draft::new(app) };
+    let Ok(Ok(scope)) = pass.scope().await else { return };
     let kinds = pass.known_kinds();
     if let Ok(inventory) = view::inventory(&mut pass.memory.interest, &scope, &[], kinds).await {
         let _ = pass.release_leftover_hooks(&scope, &inventory).await;

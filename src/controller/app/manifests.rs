@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::scope::Scope;
 use crate::api::{Application, Source};
 use crate::diff::targets;
-use crate::source::{self, Freshness, Rendered, Request, SourceError, Sources};
+use crate::source::{self, Freshness, Platform, Rendered, Request, SourceError, Sources};
 
 #[derive(Default)]
 pub struct Manifests {
@@ -45,9 +45,10 @@ impl Manifests {
     }
 
     /// Returns whether there is something new to render.
-    pub async fn poll(&mut self, sources: &Sources, began: Instant) -> bool {
+    pub async fn poll(&mut self, sources: &Sources, began: Instant, platform: Option<Arc<Platform>>) -> bool {
         let Some((request, last)) = &mut self.last else { return false };
         request.freshness = Freshness::Polled(began);
+        request.platform = platform.or(request.platform.take());
         let freshness = match last {
             Ok(rendered) if sources.is_unchanged(request, &rendered.revisions).await => return false,
             Ok(_) => Freshness::Polled(began),
@@ -64,7 +65,7 @@ impl Manifests {
         app: &Application,
         last_poll: Instant,
     ) -> Result<Rendered, SourceError> {
-        let mut wanted = Request::of(app, scope.instance.clone(), &scope.settings, Freshness::Known);
+        let mut wanted = scope.request(app, Freshness::Known);
         let same_source = |old: &Request| {
             (&old.sources, &old.app.project, &old.app.namespace)
                 == (&wanted.sources, &wanted.app.project, &wanted.app.namespace)
@@ -102,7 +103,7 @@ impl Manifests {
         {
             return Ok(rendered.clone());
         }
-        let request = Request::of(app, scope.instance.clone(), &scope.settings, Freshness::Requested(Instant::now()));
+        let request = scope.request(app, Freshness::Requested(Instant::now()));
         sources.render(&Request { sources: wanted.to_vec(), revisions: revisions.to_vec(), ..request }).await
     }
 }

@@ -17,6 +17,7 @@ mod prepare;
 mod prunes;
 mod remover;
 mod scope;
+mod tie;
 mod verdicts;
 mod view;
 mod vitals;
@@ -32,9 +33,11 @@ use futures::FutureExt;
 
 use self::draft::Draft;
 use self::drive::Drive;
-use self::scope::Scope;
+use self::scope::{Scope, Scoped};
+use self::tie::Tie;
 pub use self::vitals::health_of;
 use super::Controller;
+use super::connection::Connection;
 use super::registry::Handle;
 use crate::api::ConditionType;
 use crate::base::Time;
@@ -57,6 +60,11 @@ enum Interrupt {
 }
 
 struct Memory {
+    tie: Tie,
+    /// What the rest of this was learnt from.
+    connection: Arc<Connection>,
+    /// The controller's own sweep for strays covers only the cluster that it runs in.
+    needs_sweep: bool,
     manifests: manifests::Manifests,
     targets: view::TargetCache,
     interest: Interest,
@@ -84,11 +92,14 @@ struct Pass<'a> {
 }
 
 impl Memory {
-    fn new(controller: &Controller, handle: &Handle) -> Self {
+    fn new(connection: &Arc<Connection>, handle: &Handle) -> Self {
         Self {
+            tie: Tie::default(),
+            connection: connection.clone(),
+            needs_sweep: false,
             manifests: Default::default(),
             targets: Default::default(),
-            interest: interest(controller, handle),
+            interest: interest(connection, handle),
             verdicts: Default::default(),
             vitals: Default::default(),
             sound_expressions: 0,
@@ -103,6 +114,13 @@ impl Memory {
         }
     }
 
+    /// Returns whether there is something new to render.
+    async fn poll(&mut self, controller: &Controller, began: Instant) -> bool {
+        // If this fails, the app's next pass says so.
+        let platform = self.connection.platform().await.ok();
+        self.manifests.poll(&controller.sources, began, platform).await
+    }
+
     fn wake_in(&mut self, wait: Duration) {
         let due = Instant::now() + wait.min(Duration::from_secs(24 * 3600));
         self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
@@ -115,8 +133,8 @@ impl Memory {
     }
 }
 
-fn interest(controller: &Controller, handle: &Handle) -> Interest {
-    Interest::new(controller.cluster.clone(), &handle.app().instance(&controller.config.namespace), handle.wake.clone())
+fn interest(connection: &Connection, handle: &Handle) -> Interest {
+    Interest::new(connection.cluster.clone(), &handle.instance, handle.wake.clone())
 }
 
 /// Runs until the Application is gone. A bug that one app's data sets off stops no other app.
@@ -125,11 +143,11 @@ pub(super) async fn keep(controller: Arc<Controller>, handle: Arc<Handle>) {
         tracing::error!(app = handle.app().name(), "the work on this app crashed, and starts over; please report this");
         tokio::time::sleep(RECHECK).await;
     }
-    controller.sources.forget(&handle.app().instance(&controller.config.namespace));
+    controller.sources.forget(&handle.instance);
 }
 
 async fn work(controller: &Controller, handle: &Handle) {
-    let mut memory = Memory::new(controller, handle);
+    let mut memory = Memory::new(&controller.home, handle);
     let (mut polls, mut interruptions) = (controller.poll.subscribe(), 0);
     while !handle.is_gone() {
         memory.due = None;
@@ -147,7 +165,7 @@ async fn work(controller: &Controller, handle: &Handle) {
                 if polls.has_changed().unwrap_or(false) {
                     // The next commit may be what ends the trouble.
                     let began = *polls.borrow_and_update();
-                    Box::pin(memory.manifests.poll(&controller.sources, began)).await;
+                    Box::pin(memory.poll(controller, began)).await;
                 }
                 continue;
             }
@@ -156,11 +174,12 @@ async fn work(controller: &Controller, handle: &Handle) {
             let due = memory.due;
             tokio::select! {
                 () = handle.wake.notified() => break,
+                () = memory.tie.changed() => break,
                 () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => break,
                 _ = polls.changed() => {}
             }
             let began = *polls.borrow_and_update();
-            if !handle.app().is_skipped() && Box::pin(memory.manifests.poll(&controller.sources, began)).await {
+            if !controller.is_skipped(&handle.app()) && Box::pin(memory.poll(controller, began)).await {
                 break;
             }
         }
@@ -178,7 +197,7 @@ impl Pass<'_> {
         if self.controller.config.observe {
             return self.observe().await;
         }
-        if self.draft.app.is_skipped() {
+        if self.controller.is_skipped(&self.draft.app) {
             return Ok(());
         }
         self.handle.follows_others.store(false, Ordering::Relaxed);
@@ -186,7 +205,7 @@ impl Pass<'_> {
             self.begin(requested);
             self.memory.manifests.ask(Freshness::Requested(Instant::now()));
         }
-        let scope = Scope::resolve(self.controller, &self.draft.app).await?;
+        let scope = self.scope().await?;
         loop {
             if self.draft.app.deleted_at().is_some() && !operation::is_running(&self.draft.app) {
                 return self.delete_app(&scope).await;
@@ -202,6 +221,20 @@ impl Pass<'_> {
                 return self.save().await;
             }
         }
+    }
+
+    /// Nothing that was learnt through one connection is used with another.
+    async fn scope(&mut self) -> Result<Scoped, ApiError> {
+        let scope = Scope::resolve(self.controller, &self.draft.app, &mut self.memory.tie).await?;
+        let home = &self.controller.home;
+        let connection = scope.as_ref().map_or(home, |it| &it.connection);
+        if !Arc::ptr_eq(connection, &self.memory.connection) {
+            let (tie, needs_sweep) = (std::mem::take(&mut self.memory.tie), !Arc::ptr_eq(connection, home));
+            self.memory.manifests.forget();
+            let manifests = std::mem::take(&mut self.memory.manifests);
+            *self.memory = Memory { tie, needs_sweep, manifests, ..Memory::new(connection, self.handle) };
+        }
+        Ok(scope)
     }
 
     async fn report_interruption(&mut self, error: &ApiError, count: i64) {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::scope::Scope;
 use super::{Interrupt, Pass};
 use crate::api::{Application, ConditionType};
 
@@ -26,8 +25,8 @@ impl Pass<'_> {
             let status = &mut self.draft.app.status;
             (status.conditions, status.resources) = (last.status.conditions.clone(), last.status.resources.clone());
         }
-        if !self.draft.app.is_skipped() {
-            let scope = Scope::resolve(self.controller, &self.draft.app).await?;
+        if !self.controller.is_skipped(&self.draft.app) {
+            let scope = self.scope().await?;
             if let (Some(comparison), Ok(scope), false) = (self.compare(&scope).await?, &scope, is_busy) {
                 self.automate(scope, &comparison).await?;
                 self.memory.fights = Default::default();

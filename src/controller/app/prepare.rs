@@ -102,7 +102,7 @@ impl Pass<'_> {
     }
 
     fn attempt(&mut self, rendered: Rendered) -> &mut Attempt {
-        let interest = || super::interest(self.controller, self.handle);
+        let interest = || super::interest(&self.memory.connection, self.handle);
         self.memory.attempt.get_or_insert_with(|| Attempt {
             rendered,
             interest: interest(),

@@ -57,9 +57,12 @@ impl Pass<'_> {
         let digest = fingerprint(&prunes);
         let owners = match self.memory.owners.0.take() {
             Some((known, owners)) if known == digest && !fresh => owners,
-            _ => scope.cluster.owners_of_data().await?,
+            _ => {
+                let doomed = inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| it.key().clone());
+                self.controller.owners_of_data(&scope.cluster, doomed.collect()).await?
+            }
         };
-        let find_app = |key: &Key| self.controller.apps.find(key.name()).filter(|it| it.namespace() == key.namespace());
+        let find_app = |key: &Key| self.controller.app_at(key);
         let hold = Hold::now(app, inventory, &Consequences { owners: &owners, find_app: &find_app }, Time::now());
         self.memory.owners.0 = Some((digest, owners));
         Ok(hold)
@@ -112,7 +115,7 @@ impl Pass<'_> {
                 spares_all = self.reason_to_spare_all(scope, step).await?;
             }
         }
-        let (step, remover) = (&*step, self.remover(scope, step.user.as_deref()));
+        let (step, remover) = (&*step, scope.remover(step.user.as_deref()));
         let is_back = |key: &Key| {
             step.automated
                 && comparison.and_then(|it| it.inventory.entry(key)).is_some_and(|it| it.role == Role::Declared)
@@ -131,6 +134,6 @@ impl Pass<'_> {
                 Ok(deleted.then(|| (ResultCode::Pruned, "pruned".to_owned())))
             }
         };
-        Ok(self.controller.each(prunes.len(), prune).await)
+        Ok(scope.connection.each(prunes.len(), prune).await)
     }
 }

@@ -5,7 +5,6 @@ use serde_json::json;
 use super::Pass;
 use super::scope::Scope;
 use crate::cluster::{ApiError, Objects};
-use crate::controller::Controller;
 use crate::diff::tracking;
 use crate::manifest::Object;
 use crate::manifest::annotation::{HELM_HOOK, HELM_RESOURCE_POLICY, HOOK, HOOK_FINALIZER, SYNC_OPTIONS};
@@ -16,7 +15,6 @@ const CONFLICTS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Remover<'a> {
-    pub controller: &'a Controller,
     pub scope: &'a Scope,
     pub objects: Objects<'a>,
 }
@@ -67,11 +65,11 @@ impl Remover<'_> {
             self.delete(&hooks[at], propagation, |_| true).await?;
             self.release(&hooks[at]).await
         };
-        self.controller.each(hooks.len(), delete).await.into_iter().collect()
+        self.scope.connection.each(hooks.len(), delete).await.into_iter().collect()
     }
 
     pub async fn release_all(self, hooks: &[Object]) -> Result<(), ApiError> {
-        self.controller.each(hooks.len(), |at| self.release(&hooks[at])).await.into_iter().collect()
+        self.scope.connection.each(hooks.len(), |at| self.release(&hooks[at])).await.into_iter().collect()
     }
 
     /// Takes the hook finalizer off.
@@ -100,20 +98,19 @@ pub fn held_hooks(inventory: &Inventory) -> Vec<Object> {
     hooks.filter(|live| live.has_finalizer(HOOK_FINALIZER)).cloned().collect()
 }
 
-impl<'a> Pass<'a> {
-    pub(super) fn remover<'b>(&self, scope: &'b Scope, user: Option<&'b str>) -> Remover<'b>
-    where
-        'a: 'b,
-    {
-        Remover { controller: self.controller, scope, objects: scope.cluster.objects_as(user) }
+impl Scope {
+    pub(super) fn remover<'a>(&'a self, user: Option<&'a str>) -> Remover<'a> {
+        Remover { scope: self, objects: self.cluster.objects_as(user) }
     }
+}
 
+impl Pass<'_> {
     /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.
     pub(super) async fn release_leftover_hooks(&self, scope: &Scope, inventory: &Inventory) -> Result<(), ApiError> {
         if self.controller.config.observe {
             return Ok(());
         }
-        match self.remover(scope, None).release_all(&held_hooks(inventory)).await {
+        match scope.remover(None).release_all(&held_hooks(inventory)).await {
             Err(error) if error.is_interruption() => return Err(error),
             Err(error) => tracing::warn!(app = scope.instance, "{error}"),
             Ok(()) => {}

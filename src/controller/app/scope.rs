@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use crate::api::{Application, Destination, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, Source};
+use super::tie::Tie;
+use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Source};
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::controller::Controller;
+use crate::controller::connection::Connection;
 use crate::manifest::{Key, Object};
 use crate::project::{ClusterId, Project};
 use crate::settings::{Impersonation, Settings};
+use crate::source::{Freshness, Platform, Request};
 
 pub struct Scope {
     pub settings: Arc<Settings>,
     pub project: Arc<Project>,
     pub project_version: Option<String>,
+    pub connection: Arc<Connection>,
     pub cluster: Arc<Cluster>,
+    pub platform: Arc<Platform>,
     pub cluster_id: ClusterId,
     /// The name in tracking marks.
     pub instance: String,
@@ -28,47 +33,70 @@ pub enum Unscoped {
     NoProject(String),
     #[error("{0}")]
     NoCluster(String),
+    /// The project does not admit apps from its namespace.
+    #[error("{0}")]
+    NotAdmitted(String),
+    /// Its cluster is known, and cannot be reached now.
+    #[error("Failed to load live state: {0}")]
+    Unreachable(String),
+}
+
+impl Unscoped {
+    pub fn condition(&self) -> Condition {
+        let kind = match self {
+            Self::NoProject(_) | Self::NoCluster(_) => ConditionType::InvalidSpecError,
+            Self::NotAdmitted(_) => ConditionType::UnknownError,
+            Self::Unreachable(_) => ConditionType::ComparisonError,
+        };
+        Condition::new(kind, self.to_string())
+    }
 }
 
 pub type Scoped = Result<Scope, Unscoped>;
 
-/// The cluster that a destination means.
-pub fn cluster_of(destination: &Destination) -> Result<ClusterId, String> {
-    let only_here =
-        format!("Skiff deploys only to its own cluster: server {IN_CLUSTER_SERVER}, or name {IN_CLUSTER_NAME}");
-    match (destination.server.trim_end_matches('/'), destination.name.as_str()) {
-        (IN_CLUSTER_SERVER, "") | ("", IN_CLUSTER_NAME) => {
-            Ok(ClusterId { server: IN_CLUSTER_SERVER.into(), name: IN_CLUSTER_NAME.into() })
-        }
-        ("", "") => Err("spec.destination has neither a server nor a name".into()),
-        (server, "") => Err(format!("the destination cluster {server:?} is not known. {only_here}")),
-        ("", name) => Err(format!("there is no destination cluster named {name:?}. {only_here}")),
-        _ => Err("spec.destination has both a server and a name; keep one".into()),
-    }
-}
-
 impl Scope {
-    pub async fn resolve(controller: &Controller, app: &Application) -> Result<Scoped, ApiError> {
-        controller.learn_platform().await?;
-        let settings = controller.settings();
-        let Some(project) = controller.project(app.spec.project_name()).await? else {
+    pub async fn resolve(controller: &Controller, app: &Application, tie: &mut Tie) -> Result<Scoped, ApiError> {
+        let (settings, namespace) = (controller.settings(), &controller.config.namespace);
+        let Some(stated) = controller.project(app.spec.project_name()).await? else {
             return Ok(Err(Unscoped::NoProject(app.spec.project_name().into())));
         };
-        let cluster_id = match cluster_of(&app.spec.destination) {
-            Ok(_) if settings.in_cluster_disabled => Err("argocd-cm sets cluster.inClusterEnabled to false".into()),
-            other => other,
+        let project = Arc::new(Project::effective(&stated, |name| controller.projects.find(name), &settings));
+        if let Err(why) = project.check_user(app, namespace) {
+            return Ok(Err(Unscoped::NotAdmitted(why)));
+        }
+        let known = match settings.clusters.resolve(&app.spec.destination) {
+            Ok(known) => known,
+            Err(why) => {
+                *tie = Tie::default();
+                return Ok(Err(Unscoped::NoCluster(why)));
+            }
         };
-        let effective = Arc::new(Project::effective(&project, |name| controller.projects.find(name), &settings));
-        controller.sources.set_project(effective.clone());
-        Ok(cluster_id.map_err(Unscoped::NoCluster).map(|cluster_id| Self {
-            project: effective,
-            project_version: project.metadata.resource_version.clone(),
+        let connection = match tie.connect(controller, known).await {
+            Ok(connection) => connection,
+            Err(why) => return Ok(Err(Unscoped::Unreachable(why))),
+        };
+        Ok(Ok(Self {
+            project,
+            project_version: stated.metadata.resource_version.clone(),
+            cluster: connection.cluster.clone(),
+            platform: connection.platform().await?,
+            connection,
+            cluster_id: ClusterId { server: known.server.clone(), name: known.name.clone() },
             settings,
-            cluster: controller.cluster.clone(),
-            cluster_id,
-            instance: app.instance(&controller.config.namespace),
+            instance: app.instance(namespace),
             namespace: app.spec.destination.namespace.clone(),
         }))
+    }
+
+    /// For the app's own sources, at their target revisions.
+    pub fn request(&self, app: &Application, freshness: Freshness) -> Request {
+        let request = Request::of(app, self.instance.clone(), &self.settings, freshness);
+        Request { platform: Some(self.platform.clone()), project: Some(self.project.clone()), ..request }
+    }
+
+    /// Whether the destination is the cluster that Skiff runs in.
+    pub fn is_local(&self) -> bool {
+        self.cluster_id.server == IN_CLUSTER_SERVER
     }
 
     /// Why these sources may not be deployed here.

@@ -103,7 +103,7 @@ impl<'a> Judge<'a> {
             self.verdict(kind, target, live, &was_synced)
         };
         let mut warnings = Vec::new();
-        for ((at, ..), verdict) in pairs.iter().zip(self.controller.each(pairs.len(), verdict).await) {
+        for ((at, ..), verdict) in pairs.iter().zip(self.scope.connection.each(pairs.len(), verdict).await) {
             let entry = &mut inventory.entries[*at];
             (entry.modified, entry.differences) = (verdict.modified, verdict.differences);
             warnings.extend(verdict.warnings);

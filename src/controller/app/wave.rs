@@ -80,7 +80,7 @@ impl Pass<'_> {
             } else {
                 *drive = Drive::Moved;
                 let propagation = Options(&step.request.sync_options).propagation();
-                result = self.remover(scope, step.user.as_deref()).delete_hooks(&stale, propagation).await;
+                result = scope.remover(step.user.as_deref()).delete_hooks(&stale, propagation).await;
             }
         }
         if step.progress.rows().len() > rows_before {
@@ -103,7 +103,7 @@ impl Pass<'_> {
         let mut has_custom = false;
         for run in applies.chunk_by(|a, b| a.key().kind() == b.key().kind()) {
             let writer = Writer { judge: self.judge(scope), step };
-            let outcomes = self.controller.each(run.len(), |at| Box::pin(writer.write(&run[at]))).await;
+            let outcomes = scope.connection.each(run.len(), |at| Box::pin(writer.write(&run[at]))).await;
             left.record(&mut step.progress, run, outcomes)?;
             let discovery = &scope.cluster.discovery;
             let kind = discovery.find(&run[0].object.gvk()).await;

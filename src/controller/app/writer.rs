@@ -221,7 +221,7 @@ impl<'a> Writer<'a> {
             Err(error) if !error.already_exists() => return Err(error),
             _ => {}
         }
-        let remover = Remover { controller: self.judge.controller, scope: self.judge.scope, objects: self.objects() };
+        let remover = Remover { scope: self.judge.scope, objects: self.objects() };
         if !remover.delete(live, Propagation::Background, |_| true).await?
             || self.objects().get(kind, task.key()).await?.is_some()
         {

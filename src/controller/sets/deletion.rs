@@ -13,19 +13,21 @@ use super::Interrupt;
 use super::apps::Setbacks;
 use super::keeper::Keeper;
 use crate::api::{Application, SyncStatus};
+use crate::appset::Reason;
 use crate::appset::guard::{self, Hold};
 use crate::appset::plan::{self, Ownership, Policy};
-use crate::appset::{Clusters, Reason};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call};
 use crate::controller::applications;
 use crate::manifest::Key;
 use crate::manifest::annotation::{DELETION_APPROVED, RESOURCES_FINALIZER};
+use crate::settings::Clusters;
 use crate::sync::guard::Consequences;
 
 /// What one round of deletions knows.
 struct Round<'a> {
     clusters: &'a Clusters,
+    surplus: &'a [Arc<Application>],
     approved: BTreeSet<String>,
     held: BTreeSet<String>,
     /// Who owns data. It is looked up when first needed.
@@ -54,7 +56,7 @@ impl Keeper {
             hold => (hold.map(|it| it.apps).unwrap_or_default(), BTreeSet::new()),
         };
         let (mut round, mut setbacks) =
-            (Round { clusters, approved, held: BTreeSet::new(), owners: None }, Setbacks::default());
+            (Round { clusters, surplus, approved, held: BTreeSet::new(), owners: None }, Setbacks::default());
         for app in surplus {
             if waiting.contains(app.name()) && self.is_guarded(app, clusters) {
                 round.held.insert(app.name().to_owned());
@@ -84,7 +86,7 @@ impl Keeper {
     }
 
     fn is_guarded(&self, app: &Application, clusters: &Clusters) -> bool {
-        self.controller.config.prune_guard && guard::covers(app) && clusters.fault(&app.spec.destination).is_none()
+        self.controller.config.prune_guard && guard::covers(app) && clusters.resolve(&app.spec.destination).is_ok()
     }
 
     async fn delete_app(&self, name: &str, round: &mut Round<'_>) -> Result<(), Interrupt> {
@@ -100,7 +102,7 @@ impl Keeper {
             return Ok(());
         }
         let others: Vec<&String> = app.finalizers().iter().filter(|it| !it.starts_with(RESOURCES_FINALIZER)).collect();
-        if others.len() < app.finalizers().len() && round.clusters.fault(&app.spec.destination).is_some() {
+        if others.len() < app.finalizers().len() && round.clusters.resolve(&app.spec.destination).is_err() {
             // No cascade can reach a cluster that is no longer known, so it would wait for ever.
             let patch = json!({"metadata": {"finalizers": others}});
             app = Arc::new(self.patch_app(&app.metadata, patch).await.map_err(failed)?);
@@ -117,15 +119,21 @@ impl Keeper {
     async fn victim(&self, app: &Application, round: &mut Round<'_>) -> Result<Option<Key>, ApiError> {
         if app.status.resources.is_empty() && app.status.sync_status().is_none_or(|it| it == SyncStatus::Unknown) {
             // Its status cannot say what it holds, but its cascade would find out.
-            let kinds = self.controller.cluster.tracked_kinds(&self.controller.settings(), Instant::now()).await?;
+            let unlisted = |group, kind| Key::new(group, kind, "", "objects that its status does not list");
+            let Ok(known) = round.clusters.resolve(&app.spec.destination) else { return Ok(None) };
+            let Ok(connection) = self.controller.connect(known).await else { return Ok(Some(unlisted("", "Any"))) };
+            let kinds = connection.cluster.tracked_kinds(&self.controller.settings(), Instant::now()).await?;
             let kind = kinds.get(app.name()).and_then(|kinds| kinds.first());
-            return Ok(kind.map(|it| Key::new(&it.group, &it.kind, "", "objects that its status does not list")));
+            return Ok(kind.map(|it| unlisted(&it.group, &it.kind)));
         }
         let owners = match round.owners.take() {
             Some(owners) => owners,
-            None => self.controller.cluster.owners_of_data().await?,
+            None => {
+                let doomed = round.surplus.iter().map(|app| applications().key(app.namespace(), app.name())).collect();
+                self.controller.owners_of_data(&self.controller.cluster, doomed).await?
+            }
         };
-        let find_app = |key: &Key| self.controller.apps.find(key.name()).filter(|it| it.namespace() == key.namespace());
+        let find_app = |key: &Key| self.controller.app_at(key);
         Ok(guard::victim(app, &Consequences { owners: round.owners.insert(owners), find_app: &find_app }))
     }
 

@@ -11,7 +11,7 @@ use super::{Interrupt, kind};
 use crate::api::{Application, ApplicationSet, HealthStatus};
 use crate::appset::guard::Hold;
 use crate::appset::plan::{self, Ownership, Policy};
-use crate::appset::{self, Clusters, Reason, status};
+use crate::appset::{self, Reason, status};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::controller::Controller;
@@ -72,7 +72,7 @@ impl Keeper {
     pub async fn run(mut self) {
         let controller = self.controller.clone();
         let (mut poll, mut settings) = (controller.poll.subscribe(), controller.settings.subscribe());
-        let (mut secrets, mut apps) = (controller.secrets.subscribe(), controller.apps.changes.subscribe());
+        let mut apps = controller.apps.changes.subscribe();
         loop {
             let pause = self.pass().await.unwrap_or_else(|interrupt| match interrupt {
                 Interrupt::Stale => Some(AFTER_CONFLICT),
@@ -89,14 +89,12 @@ impl Keeper {
                 changed = self.updates.changed() => if changed.is_err() { return },
                 _ = poll.changed() => {}
                 _ = settings.changed() => {}
-                _ = secrets.changed() => {}
                 _ = apps.changed() => {}
                 () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {}
             }
             tokio::time::sleep(FOLD).await;
             poll.mark_unchanged();
             settings.mark_unchanged();
-            secrets.mark_unchanged();
             apps.mark_unchanged();
         }
     }
@@ -117,7 +115,7 @@ impl Keeper {
             Err(other) => return Err(other),
         };
         self.has_failed = failure.is_some();
-        let mut owned = self.controller.apps.all();
+        let mut owned = self.neighbours();
         owned.retain(|app| Ownership::of(&app.metadata, &self.set) == Ownership::Ours);
         let report = status::report(&self.set, &owned, failure.as_ref(), self.hold.as_ref(), Time::now());
         let old = self.set.status.clone().unwrap_or_default();
@@ -138,21 +136,24 @@ impl Keeper {
 
     async fn reconcile(&mut self) -> Result<(), Interrupt> {
         let (controller, set) = (self.controller.clone(), self.set.clone());
-        let (settings, secrets, freshness) =
-            (controller.settings(), controller.secrets.borrow().clone(), self.freshness());
-        let (policy, clusters) = (Policy::of(&set, &settings)?, Clusters::new(&secrets, &settings));
-        let around = Surroundings { sources: &controller.sources, settings: &settings, clusters: &clusters, freshness };
+        let (settings, freshness) = (controller.settings(), self.freshness());
+        let (policy, clusters) = (Policy::of(&set, &settings)?, &settings.clusters);
+        let around = Surroundings { sources: &controller.sources, settings: &settings, freshness };
         let generated = self.expansion.applications(&set, around).await?;
         self.check_generators().await?;
         let projects = self.existing_projects(&generated).await?;
-        let (valid, invalid) = plan::validate(&set, &generated, &projects, &clusters);
+        let (valid, invalid) = plan::validate(&set, &generated, &projects, clusters);
         // First, so that an app that was renamed is there to take over the objects of the old one.
         self.write_apps(&valid, policy).await?;
-        let surplus = if policy.deletes { plan::surplus(&set, &generated, &controller.apps.all()) } else { Vec::new() };
-        let is_current =
-            || Arc::ptr_eq(&settings, &controller.settings()) && Arc::ptr_eq(&secrets, &controller.secrets.borrow());
-        self.delete_apps(&surplus, &clusters, is_current).await?;
+        let surplus = if policy.deletes { plan::surplus(&set, &generated, &self.neighbours()) } else { Vec::new() };
+        let is_current = || Arc::ptr_eq(&settings, &controller.settings());
+        self.delete_apps(&surplus, clusters, is_current).await?;
         invalid.map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    /// An owner reference from another namespace means nothing.
+    fn neighbours(&self) -> Vec<Arc<Application>> {
+        self.controller.apps.all().into_iter().filter(|app| app.namespace() == self.set.namespace()).collect()
     }
 
     fn interval(&self) -> Option<Duration> {

@@ -85,13 +85,8 @@ impl Lab {
     }
 
     fn request(&self, fields: Value) -> Request {
-        Request {
-            app: AppFacts { instance: "web".into(), ..AppFacts::default() },
-            sources: vec![self.source(fields)],
-            revisions: Vec::new(),
-            settings: Default::default(),
-            freshness: Freshness::Requested(Instant::now()),
-        }
+        let app = AppFacts { instance: "web".into(), ..AppFacts::default() };
+        Request::new(app, vec![self.source(fields)], &Default::default(), Freshness::Requested(Instant::now()))
     }
 
     async fn render(&self, fields: Value) -> Rendered {

@@ -40,7 +40,7 @@ pub fn judge_outsider(app: &Value, home: &str) -> Option<Subject> {
     let controller = app["status"]["controllerNamespace"].as_str().filter(|it| !it.is_empty()).unwrap_or(home);
     (app["metadata"]["namespace"] != home && controller == home).then(|| {
         let message = format!("Skiff manages only the Applications in {home}, and would leave this one as it is");
-        let remedy = format!("create it in {home}, then remove this one's finalizers and delete it");
+        let remedy = "add its namespace to --application-namespaces, here and where Skiff runs";
         Subject::of(app, vec![Finding::new(Topic::Unsupported, message, remedy)])
     })
 }

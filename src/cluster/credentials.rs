@@ -1,0 +1,117 @@
+//! A client for the cluster that a Secret declares.
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::{Map, Value, json};
+
+use super::Client;
+use super::connect::tuned;
+use crate::base::repo_url;
+use crate::manifest::json::{items, text};
+use crate::settings::KnownCluster;
+
+const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
+
+/// Where each value of the Secret's `config` goes in a kubeconfig.
+const OF_CLUSTER: [(&str, &str); 3] = [
+    ("/tlsClientConfig/insecure", "insecure-skip-tls-verify"),
+    ("/tlsClientConfig/serverName", "tls-server-name"),
+    ("/tlsClientConfig/caData", "certificate-authority-data"),
+];
+const OF_USER: [(&str, &str); 5] = [
+    ("/username", "username"),
+    ("/password", "password"),
+    ("/bearerToken", "token"),
+    ("/tlsClientConfig/certData", "client-certificate-data"),
+    ("/tlsClientConfig/keyData", "client-key-data"),
+];
+
+impl Client {
+    /// A client for another cluster, which may write only while this one may. No request is sent yet.
+    ///
+    /// The libraries' own errors are dropped, since they quote credentials.
+    pub async fn for_cluster(&self, cluster: &KnownCluster) -> Result<Self, String> {
+        let fault = |what: String| format!("the cluster Secret {} cannot be used: {what}", cluster.secret);
+        if cluster.is_reached_as_skiff() {
+            return Ok(self.clone());
+        }
+        let kubeconfig = kubeconfig(cluster).map_err(fault)?;
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+        let config = config.map_err(|_| fault("caData, certData and keyData must be PEM text in base64".into()))?;
+        // An execProviderConfig's program runs here.
+        let inner = match tokio::task::spawn_blocking(|| kube::Client::try_from(tuned(config)).map_err(Box::new)).await
+        {
+            Ok(Ok(inner)) => inner,
+            Ok(Err(error)) if matches!(*error, kube::Error::Auth(_)) => {
+                return Err(fault("its token is malformed, or its execProviderConfig printed no credential".into()));
+            }
+            _ => return Err(fault("the certificates or the key in tlsClientConfig are not valid".into())),
+        };
+        Ok(self.sibling(inner, repo_url::shown(&cluster.server).to_string()))
+    }
+}
+
+fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, String> {
+    let config = parse(&cluster.config)?;
+    let pick = |fields: &[(&str, &str)]| -> Map<String, Value> {
+        let stated = |pointer| config.pointer(pointer).filter(|it| !it.is_null() && *it != "");
+        fields.iter().filter_map(|(pointer, name)| Some(((*name).to_owned(), stated(pointer)?.clone()))).collect()
+    };
+    let (mut place, mut user) = (pick(&OF_CLUSTER), pick(&OF_USER));
+    if let Some(exec) = config.get("execProviderConfig").filter(|it| !it.is_null()) {
+        let env = exec["env"].as_object().into_iter().flatten();
+        let env: Vec<Value> = env.map(|(name, value)| json!({"name": name, "value": value})).collect();
+        let (version, command, args) = (text(exec, "/apiVersion"), text(exec, "/command"), items(exec, "/args"));
+        let exec =
+            json!({"apiVersion": version, "command": command, "args": args, "env": env, "interactiveMode": "Never"});
+        user.insert("exec".into(), exec);
+    }
+    if !url::Url::parse(&cluster.server).is_ok_and(|it| matches!(it.scheme(), "https" | "http")) {
+        return Err("server must be a URL such as https://nas.example:6443".into());
+    }
+    if cluster.is_local() && !place.contains_key("certificate-authority-data") {
+        place.insert("certificate-authority".into(), POD_CA.into());
+    }
+    place.insert("server".into(), cluster.server.clone().into());
+    let whole = json!({
+        "clusters": [{"name": "it", "cluster": place}],
+        "users": [{"name": "it", "user": user}],
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "current-context": "it",
+    });
+    serde_json::from_value(whole).map_err(|_| "a value in config has the wrong type: only insecure is not text".into())
+}
+
+fn parse(config: &str) -> Result<Value, String> {
+    let parsed: Map<String, Value> = serde_json::from_str(if config.is_empty() { "{}" } else { config })
+        .map_err(|error| format!("config is not a JSON object (line {}, column {})", error.line(), error.column()))?;
+    let unsupported = [("awsAuthConfig", "use execProviderConfig"), ("proxyUrl", "give an address that needs none")];
+    for (key, remedy) in unsupported {
+        if parsed.get(key).is_some_and(|it| !it.is_null() && it != "") {
+            return Err(format!("Skiff does not support {key}; {remedy}"));
+        }
+    }
+    Ok(parsed.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(server: &str, config: &str) -> Result<Kubeconfig, String> {
+        kubeconfig(&KnownCluster { server: server.into(), config: config.into(), ..KnownCluster::default() })
+    }
+
+    #[test]
+    fn a_bad_config_is_explained_and_not_quoted() {
+        for (server, config, words) in [
+            ("https://nas", "bearerToken: hunter2", "not a JSON object"),
+            ("https://nas", r#""hunter2""#, "not a JSON object"),
+            ("https://nas", r#"{"tlsClientConfig": {"insecure": "hunter2"}}"#, "wrong type"),
+            ("https://nas", r#"{"awsAuthConfig": {"roleARN": "hunter2"}}"#, "awsAuthConfig"),
+            ("nas:6443", r#"{"bearerToken": "hunter2"}"#, "must be a URL"),
+        ] {
+            let error = read(server, config).unwrap_err();
+            assert!(error.contains(words) && !error.contains("hunter2"), "{error}");
+        }
+    }
+}
