@@ -18,6 +18,8 @@ use crate::settings::KnownCluster;
 /// How often a cluster is asked whether it is there. A watch takes minutes to notice one that fell silent.
 const WHILE_UP: Duration = Duration::from_secs(15);
 const WHILE_DOWN: Duration = Duration::from_secs(3);
+/// Each try of a program that hangs costs a thread.
+const AFTER_HANG: Duration = Duration::from_secs(1800);
 const PROBE_DEADLINE: Duration = Duration::from_secs(15);
 
 /// By a digest of all that a connection depends on.
@@ -74,14 +76,6 @@ impl Controller {
         sites.insert(digest, Arc::downgrade(&site));
         Some(site)
     }
-
-    /// For one look at a cluster.
-    pub(super) async fn connect(&self, known: &KnownCluster) -> Link {
-        match self.site(known) {
-            Some(site) => site.connection().await,
-            None => Ok(self.home.clone()),
-        }
-    }
 }
 
 /// Never returns. Nothing that was cached before an outage is used after it.
@@ -92,14 +86,22 @@ async fn keep(home: Client, known: KnownCluster, link: watch::Sender<Option<Link
             link.send_replace(Some(Err(why)));
         }
     };
-    let client = loop {
-        match home.for_cluster(&known).await {
-            Ok(client) => break client,
-            Err(why) => report(why),
-        }
-        tokio::time::sleep(WHILE_UP).await;
-    };
+    let mut kept = None;
     loop {
+        let client = match kept.take() {
+            Some(client) => client,
+            None => match tokio::time::timeout(PROBE_DEADLINE, home.for_cluster(&known)).await {
+                Ok(Ok(client)) => client,
+                failure => {
+                    let is_stuck = failure.is_err();
+                    report(failure.ok().and_then(Result::err).unwrap_or_else(|| {
+                        format!("the execProviderConfig of the cluster Secret {} does not end", known.secret)
+                    }));
+                    tokio::time::sleep(if is_stuck { AFTER_HANG } else { WHILE_UP }).await;
+                    continue;
+                }
+            },
+        };
         let error = match probe(&client).await {
             Err(error) => error,
             Ok(()) => {
@@ -119,6 +121,8 @@ async fn keep(home: Client, known: KnownCluster, link: watch::Sender<Option<Link
             Some(_) => format!("the API server at {} is not ready: {error}", client.server()),
             None => error.to_string(),
         });
+        // Credentials from a program may have run out.
+        kept = Some(client).filter(|_| error.code() != Some(401) && !error.to_string().contains("ertificate"));
         tokio::time::sleep(WHILE_DOWN).await;
     }
 }

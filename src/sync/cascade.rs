@@ -70,10 +70,17 @@ pub enum Next<'a> {
 
 /// `inventory` holds no manifests, so that the cascade does not depend on Git. `all_apps` matters only if the
 /// inventory holds an AppProject: one that a staying app uses is spared, and one that a leaving app uses waits.
-pub fn next<'a>(app: &Application, inventory: &'a Inventory, all_apps: &[Application]) -> Next<'a> {
+pub fn next<'a>(
+    app: &Application,
+    inventory: &'a Inventory,
+    all_apps: &[Application],
+    control_namespace: &str,
+) -> Next<'a> {
     let is_used = |key: &Key, leaving: bool| {
-        let is_leaving = |user: &Application| user.deleted_at().is_some() && user.name() != app.name();
-        let uses = |user: &&Application| (user.namespace(), user.spec.project_name()) == (key.namespace(), key.name());
+        let is_leaving = |user: &Application| {
+            user.deleted_at().is_some() && (user.namespace(), user.name()) != (app.namespace(), app.name())
+        };
+        let uses = |user: &&Application| (control_namespace, user.spec.project_name()) == (key.namespace(), key.name());
         key.is_project() && all_apps.iter().filter(uses).any(|user| is_leaving(user) == leaving)
     };
     let options = Options(&app.spec.sync_policy.sync_options);
@@ -128,8 +135,8 @@ mod tests {
         let user =
             |project, metadata| crate::sync::sample::app(json!({"metadata": metadata, "spec": {"project": project}}));
         let leaving = json!({"name": "child", "deletionTimestamp": "2026-01-01T00:00:00Z"});
-        let users = [user("used", json!({"name": "other"})), user("left", leaving)];
-        format!("{:?}", next(&app, &inventory(&[], live), &users))
+        let users = [user("used", json!({"name": "other", "namespace": "team"})), user("left", leaving)];
+        format!("{:?}", next(&app, &inventory(&[], live), &users, "argocd"))
     }
 
     #[test]

@@ -12,8 +12,8 @@ use skiff_harness::{ControlPlane, Controller, Scenario, eventually, unique_name}
 
 use crate::support::{
     CASCADE, SKIFF, alone, approve_deletions, assert_hides, assert_says, binding, child_manifest, delete_with_cascade,
-    deploy_automated, drift, finalizer, live_version, owned_by, push, settings, uid, wait_app_gone, wait_healed,
-    wait_sync_of,
+    deploy_automated, drift, finalizer, live_version, owned_by, push, scenario, settings, uid, wait_app_gone,
+    wait_healed, wait_sync_of,
 };
 
 const SECRET: &str = "edge-login";
@@ -202,6 +202,41 @@ fn a_child_app_is_held_back_if_its_cascade_would_take_a_claim_in_another_cluster
     approve_deletions(&parent);
     wait_app_gone(&child);
     child.wait_gone(CLAIM, "data");
+}
+
+#[test]
+fn a_cascading_child_that_another_controller_manages_is_held_back() {
+    let parent = scenario();
+    let spec = json!({"spec": {"project": "default", "destination": {"name": "in-cluster"}}});
+    let stranger =
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "stranger"}});
+    let revision = parent.commit(&[config_map("kept"), stranger.merge(spec).merge(finalizer(CASCADE))]);
+    parent.create_automated(json!({}));
+    assert_eq!(wait_sync_of(&parent, &revision), "Succeeded");
+
+    push(&parent, &[config_map("kept")]);
+    assert_says(&parent.wait_condition("PruneGuardWarning"), &["an app that Skiff does not manage"]);
+    assert!(parent.exists("Application", "stranger"));
+}
+
+#[test]
+fn an_object_is_handed_over_to_an_app_whose_cluster_is_not_known_just_now() {
+    let remote = Remote::played().with_all_rights();
+    remote.register(json!({}));
+    let (giver, taker) = (remote.app(), remote.app());
+    giver.api.apply("", &namespace(&giver.name));
+    let moved = config_map("moved").merge(json!({"metadata": {"namespace": giver.name}}));
+    let revision = taker.commit(std::slice::from_ref(&moved));
+    create_by_name(&taker, NAME);
+    taker.wait_deployed(&revision);
+    taker.edit(json!({"spec": {"destination": {"name": "misspelt"}}}));
+    taker.wait_condition("InvalidSpecError");
+    let revision = giver.commit(&[config_map("kept"), moved]);
+    giver.create_automated(json!({}));
+    giver.wait_deployed(&revision);
+
+    assert_eq!(wait_sync_of(&giver, &push(&giver, &[config_map("kept"), config_map("marker")])), "Succeeded");
+    assert!(giver.exists("ConfigMap", "moved"));
 }
 
 #[test]

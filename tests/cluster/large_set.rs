@@ -56,7 +56,11 @@ fn two_hundred_folders_cost_one_fetch_and_no_write_at_rest() {
     s.eventually("the set's status has followed", || synced_in_status(&s) == APPS);
     assert_eq!(s.api.list("Application", &s.controller.namespace).len(), APPS);
 
-    // The first polls give the last Events time to be written.
+    s.eventually("each app's last Event is written", || {
+        let events = s.api.list("Event", &s.controller.namespace);
+        events.iter().filter(|it| it["message"].as_str().is_some_and(|text| text.ends_with("-> Healthy"))).count()
+            >= APPS
+    });
     let before = writes_after_polls(&s, &server, 3);
     assert_eq!(before.iter().filter(|it| it.resource == "configmaps").count(), APPS, "each object is written once");
     let at_rest = writes_after_polls(&s, &server, 5).split_off(before.len());

@@ -38,12 +38,13 @@ fn listed<'a>(app: &'a Application, keys: &'a HashSet<&Key>) -> impl Iterator<It
 }
 
 impl Pass<'_> {
-    /// The other apps on this cluster that are to stay.
+    /// The other apps that are to stay, and are on this cluster. One whose cluster is not known may be.
     fn neighbours(&self) -> Vec<Arc<Application>> {
         let (settings, own) = (self.controller.settings(), &self.draft.app);
-        let cluster = |app: &Application| settings.clusters.resolve(&app.spec.destination).ok().map(|it| &it.server);
-        let (here, mut others) = (cluster(own), self.controller.apps.all());
-        others.retain(|it| it.metadata.uid != own.metadata.uid && it.deleted_at().is_none() && cluster(it) == here);
+        let (here, mut others) = (&self.memory.connection.cluster.reach.server, self.controller.apps.all());
+        let is_elsewhere =
+            |app: &Application| settings.clusters.resolve(&app.spec.destination).is_ok_and(|it| it.server != *here);
+        others.retain(|it| it.metadata.uid != own.metadata.uid && it.deleted_at().is_none() && !is_elsewhere(it));
         others
     }
 
@@ -100,6 +101,9 @@ impl Pass<'_> {
                 (other.instance(&self.controller.config.namespace), |it: &str| self.controller.projects.find(it));
             let project =
                 find(other.spec.project_name()).map(|it| Arc::new(Project::effective(&it, find, &scope.settings)));
+            if project.as_ref().is_some_and(|it| it.check_user(other, &self.controller.config.namespace).is_err()) {
+                continue;
+            }
             let request = Request::of(other, instance.clone(), &scope.settings, freshness);
             let request = Request { platform: Some(scope.platform.clone()), project, ..request };
             let in_status: HashSet<Key> = listed(other, &keys).collect();

@@ -69,6 +69,9 @@ impl Failure {
 impl Pass<'_> {
     /// `None` if an error stands.
     pub(super) async fn compare(&mut self, scope: &Scoped) -> Result<Option<Comparison>, Interrupt> {
+        if let Ok(scope) = scope {
+            self.start_over_if_moved(scope);
+        }
         let spec = &self.draft.app.spec;
         let objections: Vec<Condition> = match scope {
             Ok(it) => {
@@ -92,6 +95,18 @@ impl Pass<'_> {
         status::set_conditions(&mut self.draft.app.status, FINDINGS, found, Time::now());
         self.consume_refresh();
         Ok(comparison.filter(|_| !has_error))
+    }
+
+    /// What a running sync did on another cluster does not count on this one.
+    fn start_over_if_moved(&mut self, scope: &Scope) {
+        let compared = self.draft.app.status.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
+        let before = compared.and_then(|it| scope.settings.clusters.resolve(&it.destination).ok());
+        if before.is_some_and(|it| it.server != scope.cluster_id.server)
+            && operation::is_running(&self.draft.app)
+            && let Some(result) = &mut self.state().sync_result
+        {
+            result.resources.clear();
+        }
     }
 
     pub(super) fn consume_refresh(&mut self) {

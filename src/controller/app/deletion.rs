@@ -113,11 +113,12 @@ impl Pass<'_> {
         let mut inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
         self.release_leftover_hooks(scope, &inventory).await?;
         self.mark_claims(&mut inventory);
+        let control = &self.controller.config.namespace;
         let users = self.users_of_projects(scope, &inventory).await?;
-        if matches!(cascade::next(&self.draft.app, &inventory, &users), Next::Delete(_)) {
+        if matches!(cascade::next(&self.draft.app, &inventory, &users, control), Next::Delete(_)) {
             self.mark_fresh_claims(scope, &mut inventory).await;
         }
-        match cascade::next(&self.draft.app, &inventory, &users) {
+        match cascade::next(&self.draft.app, &inventory, &users, control) {
             Next::Done => Ok(()),
             Next::Wait(_) => Err(Unfinished::Waiting),
             Next::Confirm(objects) => Err(Unfinished::Error(format!(
@@ -125,7 +126,7 @@ impl Pass<'_> {
                 text::list(objects.iter().map(|it| it.key().describe()), 10)
             ))),
             Next::Delete(objects) => {
-                if self.is_stale() {
+                if self.is_stale() || self.has_moved(scope) {
                     // Someone may just have taken the finalizer off, to keep these objects.
                     self.handle.wake.notify_one();
                     return Err(Unfinished::Waiting);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::scope::Scope;
 use super::{Interrupt, Pass};
 use crate::api::{Application, Operation, Phase};
 use crate::base::Time;
@@ -62,6 +63,11 @@ impl Pass<'_> {
     pub(super) fn is_stale(&self) -> bool {
         self.handle.is_gone()
             || self.handle.app().metadata.resource_version != self.draft.saved.metadata.resource_version
+    }
+
+    /// Whether a cluster Secret has come, gone or changed since the scope was fixed.
+    pub(super) fn has_moved(&self, scope: &Scope) -> bool {
+        self.controller.settings().clusters != scope.settings.clusters
     }
 
     /// After `Ok`, the app in the cluster is the draft. A change by someone else ends the pass.

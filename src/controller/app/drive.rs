@@ -153,7 +153,7 @@ impl Pass<'_> {
             if let Err(stop) = outcome {
                 return stop;
             }
-            if self.is_stale()
+            if (self.is_stale() || self.has_moved(scope))
                 && let Err(interrupt) = self.save().await.and(Err::<(), _>(Interrupt::Stale))
             {
                 return interrupt.into();

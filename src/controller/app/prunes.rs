@@ -1,16 +1,16 @@
 //! Pruning, and all that can spare an object from it: options, other apps, newer commits and the guard.
 
-use std::collections::HashMap;
-
-use super::Pass;
 use super::compare::Comparison;
 use super::prepare::Step;
 use super::scope::Scope;
 use super::wave::Outcome;
+use super::{Pass, RECHECK};
 use crate::api::ResultCode;
 use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
+use crate::controller::consequences;
 use crate::manifest::Key;
+use crate::manifest::annotation::RESOURCES_FINALIZER;
 use crate::sync::guard::{self, Consequences, Hold};
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::{NO_PRUNE_GUARD, Options, Removal};
@@ -18,7 +18,7 @@ use crate::sync::plan::Task;
 
 /// Who owns data, as last looked up, and a digest of the prunes that it was looked up for.
 #[derive(Default)]
-pub struct Owners(Option<(u64, HashMap<Key, Key>)>);
+pub struct Owners(Option<(u64, consequences::Owners)>);
 
 /// What the request, the object's options and other apps say against a prune.
 pub fn reason_to_spare(step: &Step, task: &Task) -> Option<String> {
@@ -56,14 +56,29 @@ impl Pass<'_> {
         }
         let digest = fingerprint(&prunes);
         let owners = match self.memory.owners.0.take() {
-            Some((known, owners)) if known == digest && !fresh => owners,
+            Some((known, owners)) if known == digest && !fresh && !owners.is_incomplete => owners,
             _ => {
-                let doomed = inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| it.key().clone());
-                self.controller.owners_of_data(&scope.cluster, doomed.collect()).await?
+                let doomed = || inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| &it.object);
+                let keys = doomed().map(|it| it.key().clone()).collect();
+                let mut owners = self.controller.owners_of_data(&scope.cluster, keys).await?;
+                for child in doomed().filter(|it| it.key().is_application()) {
+                    let is_ours = self
+                        .controller
+                        .app_at(child.key())
+                        .is_some_and(|it| it.metadata.uid.as_deref() == Some(child.uid()));
+                    if !is_ours && child.finalizers().iter().any(|it| it.starts_with(RESOURCES_FINALIZER)) {
+                        owners.add_stranger(child.key());
+                    }
+                }
+                owners
             }
         };
+        if owners.is_incomplete {
+            self.memory.wake_in(RECHECK);
+        }
         let find_app = |key: &Key| self.controller.app_at(key);
-        let hold = Hold::now(app, inventory, &Consequences { owners: &owners, find_app: &find_app }, Time::now());
+        let hold =
+            Hold::now(app, inventory, &Consequences { owners: &owners.victims, find_app: &find_app }, Time::now());
         self.memory.owners.0 = Some((digest, owners));
         Ok(hold)
     }

@@ -1,8 +1,7 @@
 //! Deleting the Applications that a set no longer generates, and letting a deleted set go.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Instant;
 
 use kube::api::ObjectMeta;
 use serde::Deserialize;
@@ -12,13 +11,14 @@ use serde_json::json;
 use super::Interrupt;
 use super::apps::Setbacks;
 use super::keeper::Keeper;
-use crate::api::{Application, SyncStatus};
+use crate::api::Application;
 use crate::appset::Reason;
 use crate::appset::guard::{self, Hold};
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call};
 use crate::controller::applications;
+use crate::controller::consequences::Owners;
 use crate::manifest::Key;
 use crate::manifest::annotation::{DELETION_APPROVED, RESOURCES_FINALIZER};
 use crate::settings::Clusters;
@@ -31,7 +31,7 @@ struct Round<'a> {
     approved: BTreeSet<String>,
     held: BTreeSet<String>,
     /// Who owns data. It is looked up when first needed.
-    owners: Option<HashMap<Key, Key>>,
+    owners: Option<Owners>,
 }
 
 #[derive(Deserialize)]
@@ -117,15 +117,6 @@ impl Keeper {
     }
 
     async fn victim(&self, app: &Application, round: &mut Round<'_>) -> Result<Option<Key>, ApiError> {
-        if app.status.resources.is_empty() && app.status.sync_status().is_none_or(|it| it == SyncStatus::Unknown) {
-            // Its status cannot say what it holds, but its cascade would find out.
-            let unlisted = |group, kind| Key::new(group, kind, "", "objects that its status does not list");
-            let Ok(known) = round.clusters.resolve(&app.spec.destination) else { return Ok(None) };
-            let Ok(connection) = self.controller.connect(known).await else { return Ok(Some(unlisted("", "Any"))) };
-            let kinds = connection.cluster.tracked_kinds(&self.controller.settings(), Instant::now()).await?;
-            let kind = kinds.get(app.name()).and_then(|kinds| kinds.first());
-            return Ok(kind.map(|it| unlisted(&it.group, &it.kind)));
-        }
         let owners = match round.owners.take() {
             Some(owners) => owners,
             None => {
@@ -134,7 +125,9 @@ impl Keeper {
             }
         };
         let find_app = |key: &Key| self.controller.app_at(key);
-        Ok(guard::victim(app, &Consequences { owners: round.owners.insert(owners), find_app: &find_app }))
+        let owners = &round.owners.insert(owners).victims;
+        let doubt = owners.get(&applications().key(app.namespace(), app.name())).cloned();
+        Ok(doubt.or_else(|| guard::victim(app, &Consequences { owners, find_app: &find_app })))
     }
 
     /// Kubernetes deletes a set's apps after it. A set that may not delete, and has the finalizer, frees them first.
