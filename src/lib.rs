@@ -29,6 +29,8 @@ pub mod source;
 
 pub mod cluster;
 
+pub mod explain;
+
 pub mod controller;
 
 pub mod server;

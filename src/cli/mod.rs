@@ -11,6 +11,7 @@ mod migrate;
 mod output;
 mod render;
 mod run;
+mod session;
 mod spelling;
 mod target;
 

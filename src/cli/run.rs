@@ -80,6 +80,7 @@ pub async fn main(args: Args) -> Result<()> {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),
         cache_dir: home.cache_dir.clone(),
+        repo_folder: None,
         identity: home.identity.clone(),
         service_account: args.service_account,
         prune_guard: args.prune_guard,

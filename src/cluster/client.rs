@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
+use bytes::Bytes;
 use http::{Method, Request, StatusCode, header};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -39,6 +40,8 @@ enum Effect {
     None,
     DryRun,
     Write,
+    /// A write that a person has asked for, which needs no Lease.
+    Requested,
     /// It decides who may write, or whether the server is up, so it waits neither for that nor behind other requests.
     Urgent,
 }
@@ -131,6 +134,11 @@ impl Call {
         Self { effect: Effect::DryRun, ..self.param("dryRun", "All") }
     }
 
+    /// It is not repeated: a lost answer is for the person to judge.
+    pub fn by_request(self) -> Self {
+        Self { effect: Effect::Requested, retries: 0, ..self }
+    }
+
     pub fn urgent(self) -> Self {
         Self { effect: Effect::Urgent, retries: 0, ..self }
     }
@@ -217,13 +225,22 @@ impl Client {
 
     /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
     pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
+        Ok(serde_json::from_slice(self.exchange(call).await?.as_ref())?)
+    }
+
+    /// For an answer that is no JSON, such as a log.
+    pub async fn text(&self, call: Call) -> Result<String, ApiError> {
+        Ok(String::from_utf8_lossy(self.exchange(call).await?.as_ref()).into_owned())
+    }
+
+    async fn exchange(&self, call: Call) -> Result<Bytes, ApiError> {
         let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_factor(3.0);
         let attempt = || self.attempt(&call);
         let is_brief = |error: &ApiError| error.is_outage() && *error != ApiError::ReadOnly;
         attempt.retry(pauses.with_max_times(call.retries)).when(is_brief).await
     }
 
-    async fn attempt<T: DeserializeOwned>(&self, call: &Call) -> Result<T, ApiError> {
+    async fn attempt(&self, call: &Call) -> Result<Bytes, ApiError> {
         let _permit = if call.effect == Effect::Urgent { None } else { Some(self.0.in_flight.acquire().await) };
         if call.effect == Effect::Write && !self.may_write() {
             return Err(ApiError::ReadOnly);
@@ -245,7 +262,7 @@ impl Client {
         if !status.is_success() {
             return Err(self.unless_warming_up(ApiError::from_reply(status.as_u16(), &body)));
         }
-        Ok(serde_json::from_slice(&body)?)
+        Ok(body)
     }
 
     fn unless_warming_up(&self, error: ApiError) -> ApiError {

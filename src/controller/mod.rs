@@ -6,6 +6,7 @@ mod consequences;
 mod crd_upgrade;
 mod events;
 mod inputs;
+mod inspect;
 mod leader;
 mod metrics;
 mod mirror;
@@ -24,7 +25,7 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 
 pub use app::health_of;
@@ -39,9 +40,13 @@ pub use stored_settings::{StoredSettings, read_settings};
 use crate::api::Application;
 use crate::base::exposition::Histogram;
 use crate::cluster::{Cluster, Kind};
+use crate::explain::applications;
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;
+
+/// How many people's previews are worked out at once. It bounds their memory.
+const PREVIEWS: usize = 2;
 
 /// The settings that come from flags.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +56,8 @@ pub struct Config {
     /// Patterns for the other namespaces whose Applications are managed.
     pub application_namespaces: Vec<String>,
     pub cache_dir: PathBuf,
+    /// A folder that stands in for every Git source.
+    pub repo_folder: Option<PathBuf>,
     /// This replica's name in the Lease.
     pub identity: String,
     /// Skiff's own, in `namespace`. A binding that names it is never recreated.
@@ -94,6 +101,7 @@ pub struct Controller {
     settings: watch::Sender<Arc<Settings>>,
     /// When the last poll began. All apps ask for a listing that new, and so share one.
     poll: watch::Sender<Instant>,
+    previews: Semaphore,
     ready: watch::Sender<bool>,
     awaits_crd: AtomicBool,
     leading: watch::Sender<bool>,
@@ -104,14 +112,14 @@ fn argo_kind(kind: &str, plural: &str) -> Kind {
     Kind::known("argoproj.io", "v1alpha1", kind, plural, true)
 }
 
-fn applications() -> Kind {
-    argo_kind("Application", "applications")
-}
-
 impl Controller {
     pub fn new(cluster: Arc<Cluster>, config: Config) -> Arc<Self> {
         Arc::new(Self {
-            sources: Sources::new(config.cache_dir.clone()),
+            sources: match config.repo_folder.clone() {
+                Some(folder) => Sources::with_folder(config.cache_dir.clone(), folder),
+                None => Sources::new(config.cache_dir.clone()),
+            },
+            previews: Semaphore::new(PREVIEWS),
             apps: Registry::new(config.namespace.clone()),
             config,
             home: Connection::new(cluster.clone()),
@@ -186,7 +194,7 @@ impl Controller {
         tokio::join!(work, self.post_events());
     }
 
-    fn settings(&self) -> Arc<Settings> {
+    pub fn settings(&self) -> Arc<Settings> {
         self.settings.borrow().clone()
     }
 

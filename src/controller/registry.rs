@@ -25,6 +25,8 @@ pub struct Registry {
     pub departures: Notify,
     /// Tells that an app came, went, or changed in anything but its status.
     pub changes: watch::Sender<()>,
+    /// Tells of every change, the status included.
+    pub news: watch::Sender<()>,
 }
 
 /// One Application, for as long as its UID lasts.
@@ -52,6 +54,22 @@ pub fn version(app: &Application) -> Version {
 }
 
 impl Handle {
+    pub fn new(instance: String, app: Application) -> Self {
+        Self {
+            instance,
+            app: Mutex::new(Arc::new(app)),
+            gone: AtomicBool::new(false),
+            wake: Arc::default(),
+            follows_others: AtomicBool::new(false),
+            is_behind: AtomicBool::new(false),
+            is_doubted: AtomicBool::new(false),
+            strays: Mutex::default(),
+            observed: Mutex::default(),
+            counts: Mutex::default(),
+            requests: Arc::default(),
+        }
+    }
+
     pub fn app(&self) -> Arc<Application> {
         self.app.lock().clone()
     }
@@ -114,19 +132,7 @@ impl Registry {
             return handle.wake.notify_one();
         }
         known.inspect(|old| old.retire());
-        let handle = Arc::new(Handle {
-            instance,
-            app: Mutex::new(Arc::new(app)),
-            gone: AtomicBool::new(false),
-            wake: Arc::default(),
-            follows_others: AtomicBool::new(false),
-            is_behind: AtomicBool::new(false),
-            is_doubted: AtomicBool::new(false),
-            strays: Mutex::default(),
-            observed: Mutex::default(),
-            counts: Mutex::default(),
-            requests: Arc::default(),
-        });
+        let handle = Arc::new(Handle::new(instance, app));
         let mut new = self.new.lock();
         new.insert(handle.instance.clone());
         self.handles.lock().insert(handle.instance.clone(), handle.clone());
@@ -187,6 +193,7 @@ impl Registry {
     }
 
     fn wake_followers(&self, changed: Option<&Handle>) {
+        self.news.send_replace(());
         let follows = |it: &&Arc<Handle>| {
             it.follows_others.load(Ordering::Relaxed) && changed.is_none_or(|changed| !std::ptr::eq(changed, &***it))
         };

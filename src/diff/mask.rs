@@ -1,14 +1,50 @@
-//! Keeps a Secret's values out of messages.
+//! Keeps a Secret's values out of messages, diffs and pages.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::manifest::Object;
+use crate::manifest::{Object, json};
 use crate::manifest::annotation::LAST_APPLIED;
 
-const MASK: &str = "++++++++";
+pub const MASK: &str = "++++++++";
 /// Shorter values are masked only where they stand as a word, or they would shred the message.
 const DISTINCTIVE_LENGTH: usize = 6;
+
+/// An object as people may see it: with no field managers, no last-applied copy and none of a Secret's values.
+pub fn shown(object: &Value) -> Value {
+    shown_pair(object, &Value::Null).0
+}
+
+/// As [`shown`], for two versions of an object. The masks of a Secret's key differ if its values do.
+pub fn shown_pair(old: &Value, new: &Value) -> (Value, Value) {
+    let secrets: Vec<Object> = [old, new].into_iter().filter_map(|it| Object::new(it).ok()).collect();
+    let is_secret = [old, new].iter().any(|it| it["kind"] == "Secret" && !json::text(it, "/apiVersion").contains('/'));
+    let show = |side: &Value| {
+        let mut side = side.clone();
+        json::remove(&mut side, &json::fields(&["metadata", "managedFields"]));
+        json::remove(&mut side, &json::fields(&["metadata", "annotations", LAST_APPLIED]));
+        if !is_secret {
+            return side;
+        }
+        for field in ["data", "stringData"] {
+            match side.get_mut(field) {
+                Some(Value::Object(values)) => values.iter_mut().for_each(|(key, value)| {
+                    let is_changed = old[field].get(key).is_some_and(|before| before != value);
+                    *value = if is_changed { format!("{MASK} (changed)").into() } else { MASK.into() };
+                }),
+                Some(other) => *other = MASK.into(),
+                None => {}
+            }
+        }
+        // Some tools keep a copy of the values here.
+        let annotations = side.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+        for value in annotations.into_iter().flat_map(|all| all.values_mut()) {
+            *value = redact(value.as_str().unwrap_or_default(), &secrets).into();
+        }
+        side
+    };
+    (show(old), show(new))
+}
 
 /// The API server and admission webhooks can echo what was sent, and what is stored.
 pub fn redact<'a>(message: &str, objects: impl IntoIterator<Item = &'a Object>) -> String {

@@ -229,6 +229,9 @@ impl Pass<'_> {
 
     /// Manifests that the last operation brought along stand in for Git's, unless Git is followed by itself.
     pub(super) async fn render(&mut self, scope: &Scope) -> Result<Rendered, crate::source::SourceError> {
+        if let Some(rendered) = &self.memory.previewed {
+            return Ok(rendered.clone());
+        }
         let app = &self.draft.app;
         let last = app.status.operation_state.as_ref().and_then(|state| state.operation.sync.as_ref());
         if let Some(sync) =

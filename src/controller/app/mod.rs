@@ -14,6 +14,7 @@ mod manifests;
 mod observation;
 mod orphans;
 mod prepare;
+mod preview;
 mod prunes;
 mod remover;
 mod scope;
@@ -42,7 +43,7 @@ use super::registry::Handle;
 use crate::api::ConditionType;
 use crate::base::Time;
 use crate::cluster::{ApiError, Interest};
-use crate::source::Freshness;
+use crate::source::{Freshness, Rendered};
 use crate::sync::{fights::Fights, operation, retry, status};
 
 /// How soon to look again after an error that no watch will report the end of.
@@ -66,6 +67,8 @@ struct Memory {
     /// The controller's own sweep for strays covers only the cluster that it runs in.
     needs_sweep: bool,
     manifests: manifests::Manifests,
+    /// Set in a preview, in place of the app's own.
+    previewed: Option<Rendered>,
     targets: view::TargetCache,
     interest: Interest,
     verdicts: verdicts::Verdicts,
@@ -98,6 +101,7 @@ impl Memory {
             connection: connection.clone(),
             needs_sweep: false,
             manifests: Default::default(),
+            previewed: None,
             targets: Default::default(),
             interest: interest(connection, handle),
             verdicts: Default::default(),

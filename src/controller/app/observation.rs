@@ -39,6 +39,9 @@ impl Pass<'_> {
     pub(super) fn keep_observation(&self) {
         let seen = Arc::new(self.draft.app.clone());
         let last = self.handle.observed.lock().replace(seen.clone());
+        if last.as_ref().is_none_or(|last| last.status != seen.status) {
+            self.controller.apps.news.send_replace(());
+        }
         if last.is_none_or(|last| report(&last) != report(&seen)) {
             tracing::info!(
                 app = seen.name(),

@@ -28,7 +28,7 @@ impl Pass<'_> {
         scope: &Scope,
         inventory: &Inventory,
     ) -> Result<Option<Condition>, ApiError> {
-        if !scope.project.warns_of_orphans() || scope.namespace.is_empty() {
+        if !scope.project.warns_of_orphans() || scope.namespace.is_empty() || self.memory.previewed.is_some() {
             (self.memory.orphans, self.handle.counts.lock().orphans) = (None, None);
             return Ok(None);
         }

@@ -101,7 +101,7 @@ impl Pass<'_> {
         Ok(Step { request, automated, attempt, user, targets, inventory, tasks, progress, examination })
     }
 
-    fn attempt(&mut self, rendered: Rendered) -> &mut Attempt {
+    pub(super) fn attempt(&mut self, rendered: Rendered) -> &mut Attempt {
         let interest = || super::interest(&self.memory.connection, self.handle);
         self.memory.attempt.get_or_insert_with(|| Attempt {
             rendered,
@@ -160,7 +160,7 @@ impl Pass<'_> {
         rendered.map_err(Failure::of_source)
     }
 
-    async fn namespace_task(
+    pub(super) async fn namespace_task(
         &mut self,
         scope: &Scope,
         request: &SyncRequest,

@@ -5,7 +5,7 @@ use super::prepare::Step;
 use super::scope::Scope;
 use super::wave::Outcome;
 use super::{Pass, RECHECK};
-use crate::api::ResultCode;
+use crate::api::{ResultCode, SyncRequest};
 use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
 use crate::controller::consequences;
@@ -16,19 +16,21 @@ use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::{NO_PRUNE_GUARD, Options, Removal};
 use crate::sync::plan::Task;
 
+pub const DOUBTFUL: &str = "ignored (an APIService is down, and the chart may depend on it)";
+
 /// Who owns data, as last looked up, and a digest of the prunes that it was looked up for.
 #[derive(Default)]
 pub struct Owners(Option<(u64, consequences::Owners)>);
 
 /// What the request, the object's options and other apps say against a prune.
-pub fn reason_to_spare(step: &Step, task: &Task) -> Option<String> {
-    if !step.request.prune {
+pub fn reason_to_spare(request: &SyncRequest, inventory: &Inventory, task: &Task) -> Option<String> {
+    if !request.prune {
         return Some("ignored (requires pruning)".into());
     }
-    if Options(&step.request.sync_options).prune(&task.object) == Removal::Forbidden {
+    if Options(&request.sync_options).prune(&task.object) == Removal::Forbidden {
         return Some("ignored (no prune)".into());
     }
-    let other = step.inventory.entry(task.key())?.claimed_by.as_ref()?;
+    let other = inventory.entry(task.key())?.claimed_by.as_ref()?;
     Some(format!("ignored (the application {other} declares it, or cannot be rendered and may)"))
 }
 
@@ -125,7 +127,7 @@ impl Pass<'_> {
         if step.request.prune && !prunes.is_empty() {
             self.mark_fresh_claims(scope, &mut step.inventory).await;
             if self.memory.attempt.as_ref().is_some_and(|attempt| attempt.rendered.is_doubtful) {
-                spares_all = Some("ignored (an APIService is down, and the chart may depend on it)");
+                spares_all = Some(DOUBTFUL);
             } else if step.automated {
                 spares_all = self.reason_to_spare_all(scope, step).await?;
             }
@@ -137,7 +139,7 @@ impl Pass<'_> {
         };
         let prune = |at: usize| {
             let task = &prunes[at];
-            let reason = reason_to_spare(step, task)
+            let reason = reason_to_spare(&step.request, &step.inventory, task)
                 .or_else(|| is_back(task.key()).then(|| "ignored (a newer revision declares it)".into()))
                 .or(spares_all.map(str::to_owned));
             async move {

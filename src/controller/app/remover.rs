@@ -107,7 +107,7 @@ impl Scope {
 impl Pass<'_> {
     /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.
     pub(super) async fn release_leftover_hooks(&self, scope: &Scope, inventory: &Inventory) -> Result<(), ApiError> {
-        if self.controller.config.observe {
+        if self.controller.config.observe || self.memory.previewed.is_some() {
             return Ok(());
         }
         match scope.remover(None).release_all(&held_hooks(inventory)).await {

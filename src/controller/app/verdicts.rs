@@ -40,6 +40,15 @@ struct Remembered {
     expires: Option<Instant>,
 }
 
+/// An object as a sync would leave it and as it is, both without what is ignored.
+pub struct Sides {
+    pub predicted: Value,
+    pub actual: Value,
+    pub differences: Vec<Path>,
+    version: String,
+    warnings: Vec<Condition>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
     pub controller: &'a Controller,
@@ -196,30 +205,40 @@ impl<'a> Judge<'a> {
     }
 
     /// Also returns the version that the server compared with.
-    async fn compare(
-        self,
-        kind: &Kind,
-        target: &Object,
-        live: &Object,
-        mut actual: Value,
-    ) -> Result<(Verdict, String), ApiError> {
-        let migrates = !matches!(migration(self.app, self.options()), Migration::Off);
-        let leftovers =
-            |object: &Value, wanted: &Value| if migrates { takeover::leftovers(object, wanted) } else { Vec::new() };
-        let mut wanted = target.value();
+    async fn compare(self, kind: &Kind, target: &Object, live: &Object, actual: Value) -> Result<(Verdict, String), ApiError> {
+        let wanted = target.value();
         if target.version() == live.version()
             && compare::is_as_applied(&wanted, &actual)
-            && leftovers(&actual, &wanted).is_empty()
+            && self.leftovers(&actual, &wanted).is_empty()
         {
             return Ok((Verdict::default(), live.resource_version().into()));
         }
+        drop(wanted);
+        let Sides { differences: found, version, warnings, .. } = self.sides(kind, target, live, actual).await?;
+        let whole = live.value();
+        let describe =
+            |path: &Path| Difference { pointer: json::pointer(path), manager: compare::manager_at(&whole, path) };
+        let differences = found.iter().take(DIFFERENCES_KEPT).map(describe).collect();
+        Ok((Verdict { modified: !found.is_empty(), differences, warnings }, version))
+    }
+
+    fn leftovers(self, object: &Value, wanted: &Value) -> Vec<Path> {
+        match migration(self.app, self.options()) {
+            Migration::Off => Vec::new(),
+            _ => takeover::leftovers(object, wanted),
+        }
+    }
+
+    /// Asks the server what a sync would make of `actual`, which is `live` as a value.
+    pub async fn sides(self, kind: &Kind, target: &Object, live: &Object, mut actual: Value) -> Result<Sides, ApiError> {
+        let mut wanted = target.value();
         let rules = self.rules(target);
         rules.trust_managers(&actual, &mut wanted);
         let (mut predicted, version, notes) = self.predict(kind, target, &wanted, &actual).await?;
-        let stale = leftovers(&predicted, &wanted);
+        let stale = self.leftovers(&predicted, &wanted);
         json::remove_all(&mut predicted, stale);
 
-        let (whole, mut warnings) = (actual.clone(), unknown_fields(target.key(), &notes));
+        let mut warnings = unknown_fields(target.key(), &notes);
         let mut ignored = ignore::older_marks(live, target, &self.scope.settings);
         for side in [&mut predicted, &mut actual] {
             json::remove_all(side, ignore::older_marks(live, target, &self.scope.settings));
@@ -230,11 +249,7 @@ impl<'a> Judge<'a> {
                 json::remove_all(side, paths);
             }
         }
-        let found = compare::differences(&predicted, &actual, &ignored);
-        let describe =
-            |path: &Path| Difference { pointer: json::pointer(path), manager: compare::manager_at(&whole, path) };
-        let differences = found.iter().take(DIFFERENCES_KEPT).map(describe).collect();
-        Ok((Verdict { modified: !found.is_empty(), differences, warnings }, version))
+        Ok(Sides { differences: compare::differences(&predicted, &actual, &ignored), predicted, actual, version, warnings })
     }
 
     /// What a sync would make of the live object.

@@ -122,7 +122,7 @@ impl Pass<'_> {
         self.mark_claims(&mut step.inventory);
         for task in &step.tasks {
             let (code, message) = match (task.is_prune(), &task.live) {
-                (true, _) => super::prunes::reason_to_spare(step, task)
+                (true, _) => super::prunes::reason_to_spare(&step.request, &step.inventory, task)
                     .map_or((ResultCode::Pruned, "pruned".into()), |why| (ResultCode::PruneSkipped, why)),
                 (false, live) => (
                     ResultCode::Synced,

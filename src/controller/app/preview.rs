@@ -1,0 +1,159 @@
+//! A pass that is made for a person to look at. It has a memory of its own, and writes nothing.
+
+use super::compare::Comparison;
+use super::draft::Draft;
+use super::scope::Scope;
+use super::{Memory, Pass, prunes};
+use crate::api::{Application, ConditionType, OperationState, SyncRequest, SyncResult};
+use crate::base::Time;
+use crate::controller::Controller;
+use crate::controller::registry::Handle;
+use crate::diff::mask;
+use crate::explain::actions;
+use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview, Wish};
+use crate::manifest::annotation::REFRESH;
+use crate::manifest::{Key, Object};
+use crate::source::Rendered;
+use crate::sync::guard::Hold;
+use crate::sync::inventory::{Entry, Inventory, Role};
+use crate::sync::options::{Options, Removal};
+use crate::sync::plan::{self, Action, Task};
+
+impl Controller {
+    /// What the sync that someone has in mind would do.
+    pub async fn preview(&self, app: &Application, wish: &Wish) -> Result<Preview, String> {
+        let request = actions::request(app, wish).map_err(|error| error.to_string())?;
+        self.aside(app, async |pass| pass.preview(&request, wish.manual).await).await
+    }
+
+    /// The manifest at this key, in the revision that the app was last compared with. Secret values are masked.
+    pub async fn desired(&self, app: &Application, key: &Key) -> Result<Option<serde_json::Value>, String> {
+        let revisions = app.status.sync.as_ref().map(|it| it.all_revisions().to_vec()).unwrap_or_default();
+        let request = SyncRequest { revisions, ..SyncRequest::default() };
+        self.aside(app, async |pass| {
+            let (scope, rendered) = pass.render_for(&request).await?;
+            let targets = pass.memory.targets.get(&scope, &rendered).await.map_err(|error| error.to_string())?;
+            Ok(targets.objects.iter().find(|it| it.key() == key).map(|it| mask::shown(&it.value())))
+        })
+        .await
+    }
+
+    async fn aside<T>(&self, app: &Application, work: impl AsyncFnOnce(&mut Pass) -> T) -> T {
+        let _turn = self.previews.acquire().await;
+        let mut app = app.clone();
+        app.metadata.annotations.as_mut().map(|all| all.remove(REFRESH));
+        let handle = Handle::new(app.instance(&self.config.namespace), app);
+        if let Some(real) = self.apps.handle(&handle.instance) {
+            handle.strays.lock().clone_from(&real.strays.lock());
+        }
+        let mut memory = Memory::new(&self.home, &handle);
+        let mut pass = Pass { controller: self, handle: &handle, memory: &mut memory, draft: Draft::new(handle.app()) };
+        Box::pin(work(&mut pass)).await
+    }
+}
+
+impl Pass<'_> {
+    async fn render_for(&mut self, request: &SyncRequest) -> Result<(Scope, Rendered), String> {
+        let scope = self.scope().await.map_err(|error| error.to_string())?.map_err(|why| why.to_string())?;
+        let app = &self.draft.app;
+        let sources = if request.all_sources().is_empty() { app.spec.all_sources() } else { request.all_sources() };
+        let objections = scope.objections(sources);
+        if !objections.is_empty() {
+            return Err(objections.join("; "));
+        }
+        let rendered = self.memory.manifests.at(&self.controller.sources, &scope, app, sources, request.all_revisions());
+        let rendered = rendered.await.map_err(|error| error.to_string())?;
+        Ok((scope, rendered))
+    }
+
+    async fn preview(&mut self, request: &SyncRequest, is_manual: bool) -> Result<Preview, String> {
+        let (scope, rendered) = self.render_for(request).await?;
+        (self.memory.previewed, self.memory.needs_sweep) = (Some(rendered), false);
+        let scoped = Ok(scope);
+        let comparison = self.compare(&scoped).await.map_err(|error| error.to_string())?;
+        let said = |wanted: fn(ConditionType) -> bool| -> Vec<String> {
+            let conditions = self.draft.app.status.conditions.iter();
+            conditions.filter(|it| wanted(it.kind)).map(|it| it.message.clone()).collect()
+        };
+        let (Some(mut comparison), Ok(scope)) = (comparison, &scoped) else {
+            let is_fatal = |kind| matches!(kind, ConditionType::ComparisonError | ConditionType::InvalidSpecError);
+            return Err(said(is_fatal).join("; "));
+        };
+        let mut warnings = said(|kind| kind.as_str().ends_with("Warning") && kind != ConditionType::PruneGuardWarning);
+        warnings.extend(comparison.inventory.entries.iter().filter_map(|entry| scope.check(entry.key()).err()));
+
+        let mut hold = None;
+        if comparison.inventory.with_role(Role::Extraneous).next().is_some() {
+            self.mark_fresh_claims(scope, &mut comparison.inventory).await;
+            hold = self.hold(scope, &comparison.inventory, true).await.map_err(|error| error.to_string())?;
+        }
+        let hold = hold.filter(|it| !is_manual && request.prune && !self.draft.app.deletion_approved_since(it.since));
+        let tasks = self.tasks(scope, request, &comparison).await?;
+        let steps: Vec<_> = tasks.iter().map(|task| step(task, request, &comparison, hold.as_ref())).collect();
+        let diffs = self.diffs(scope, request, &comparison.inventory).await;
+        Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, hold: hold.map(|it| it.reason), warnings })
+    }
+
+    async fn tasks(&mut self, scope: &Scope, request: &SyncRequest, comparison: &Comparison) -> Result<Vec<Task>, String> {
+        let Comparison { rendered, targets, inventory, .. } = comparison;
+        let mut state = OperationState { started_at: Time::now(), ..OperationState::default() };
+        state.operation.sync = Some(request.clone());
+        state.sync_result = Some(SyncResult {
+            revision: rendered.revisions.first().cloned().unwrap_or_default(),
+            managed_namespace_metadata: self.draft.app.spec.sync_policy.managed_namespace_metadata.clone(),
+            ..SyncResult::default()
+        });
+        let hooks = plan::hook_runs(targets, &state);
+        *self.state() = state;
+        self.attempt(rendered.clone());
+        let progress = crate::sync::progress::Progress::new(&[], &scope.namespace);
+        let namespace = self.namespace_task(scope, request, targets, &progress).await.map_err(|error| error.to_string())?;
+        Ok(plan::tasks(request, targets, inventory, &hooks, namespace))
+    }
+
+    async fn diffs(&self, scope: &Scope, request: &SyncRequest, inventory: &Inventory) -> Vec<ObjectDiff> {
+        let selects = request.selector();
+        let differs = |entry: &&Entry| {
+            let is_tolerated = entry.role == Role::Extraneous && crate::sync::options::ignores_extraneous(&entry.object);
+            let would_go = request.prune && entry.is_prunable(Options(&request.sync_options));
+            entry.is_out_of_sync() && selects(entry.key()) && (!is_tolerated || would_go)
+        };
+        let entries: Vec<&Entry> = inventory.entries.iter().filter(differs).collect();
+        let diff = async |at: usize| match (entries[at], &entries[at].live) {
+            (entry, None) => ObjectDiff::create(entry.key(), &entry.object.value()),
+            (entry, Some(live)) if entry.role == Role::Extraneous => ObjectDiff::prune(entry.key(), &live.value()),
+            (entry, Some(live)) => self.update(scope, &entry.object, live).await,
+        };
+        scope.connection.each(entries.len(), |at| Box::pin(diff(at))).await
+    }
+
+    async fn update(&self, scope: &Scope, target: &Object, live: &Object) -> ObjectDiff {
+        let sides = async { self.judge(scope).sides(&*scope.kind(live).await?, target, live, live.value()).await };
+        match sides.await {
+            Ok(it) => ObjectDiff::update(target.key(), &live.value(), &it.actual, &it.predicted, &it.differences),
+            Err(error) => ObjectDiff::refused(target.key(), error.to_string()),
+        }
+    }
+}
+
+fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Option<&Hold>) -> PlannedStep {
+    let (inventory, key) = (&comparison.inventory, task.key());
+    let (action, note) = match task.action {
+        Action::Hook => (PlannedAction::Hook, None),
+        Action::CreateNamespace => (PlannedAction::Create, Some("if it is missing".into())),
+        Action::Apply if task.live.is_none() => (PlannedAction::Create, None),
+        Action::Apply if inventory.entry(key).is_some_and(|it| it.modified) => (PlannedAction::Update, None),
+        Action::Apply => (PlannedAction::Unchanged, None),
+        Action::Prune => match prunes::reason_to_spare(request, inventory, task) {
+            Some(why) => (PlannedAction::Keep, Some(why)),
+            None if comparison.rendered.is_doubtful => (PlannedAction::Keep, Some(prunes::DOUBTFUL.into())),
+            None if hold.is_some() => (PlannedAction::Hold, None),
+            None => {
+                let asks = Options(&request.sync_options).prune(&task.object) == Removal::OnApproval;
+                (PlannedAction::Prune, asks.then(|| "after an approval".into()))
+            }
+        },
+    };
+    let wave = i64::try_from(task.slot.1).unwrap_or(i64::MAX);
+    PlannedStep { phase: task.phase(), wave, object: key.into(), action, note }
+}

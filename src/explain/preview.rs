@@ -1,0 +1,175 @@
+//! What a sync would do: the differences, and the steps in order. No Secret's values are in it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use similar::TextDiff;
+
+use super::report::ObjectRef;
+use crate::api::SyncPhase;
+use crate::base::text;
+use crate::diff::{compare, mask};
+use crate::manifest::json::{self, Path};
+use crate::manifest::{Key, yaml};
+
+const LONGEST_PATCH: usize = 256 * 1024;
+const MOST_FIELDS: usize = 200;
+/// After this, the patch is still right, and may be longer than it must be.
+const PATCH_DEADLINE: Duration = Duration::from_millis(500);
+
+/// The sync that someone has in mind.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Wish {
+    /// One for each source. Empty means the target revisions.
+    pub revisions: Vec<String>,
+    /// A rollback to this entry of the history.
+    pub history_id: Option<i64>,
+    /// Only these, and no hooks.
+    pub resources: Vec<ObjectRef>,
+    /// `None` means as the sync policy says.
+    pub prune: Option<bool>,
+    /// The prune guard does not hold a manual sync.
+    pub manual: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    pub revisions: Vec<String>,
+    pub diffs: Vec<ObjectDiff>,
+    pub steps: Vec<PlannedStep>,
+    /// Why the guard would hold the prunes back.
+    pub hold: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectDiff {
+    pub object: ObjectRef,
+    pub change: Change,
+    /// Of an update.
+    pub fields: Vec<FieldDiff>,
+    /// A unified diff of YAML, from live to desired.
+    pub patch: String,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Change {
+    Create,
+    Update,
+    Prune,
+}
+
+/// Null stands for a field that is absent.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FieldDiff {
+    pub pointer: String,
+    pub live: Value,
+    pub desired: Value,
+    /// Who else has written it.
+    pub manager: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlannedStep {
+    pub phase: SyncPhase,
+    pub wave: i64,
+    pub object: ObjectRef,
+    pub action: PlannedAction,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum PlannedAction {
+    Hook,
+    Create,
+    Update,
+    Unchanged,
+    Prune,
+    /// No longer declared, and not deleted.
+    Keep,
+    /// The guard holds its prune back.
+    Hold,
+}
+
+/// One object as YAML.
+#[derive(Clone, Debug, Serialize)]
+pub struct Manifests {
+    pub live: Option<String>,
+    pub desired: Option<String>,
+}
+
+impl Preview {
+    /// The prunes that would really be sent.
+    pub fn deletions(&self) -> Vec<ObjectRef> {
+        self.steps.iter().filter(|it| it.action == PlannedAction::Prune).map(|it| it.object.clone()).collect()
+    }
+
+    pub fn has_difference(&self) -> bool {
+        !self.diffs.is_empty()
+    }
+}
+
+impl ObjectDiff {
+    pub fn create(key: &Key, manifest: &Value) -> Self {
+        Self::new(key, Change::Create, &Value::Null, &mask::shown(manifest))
+    }
+
+    pub fn prune(key: &Key, live: &Value) -> Self {
+        let mut live = mask::shown(live);
+        compare::strip_bookkeeping(&mut live, true);
+        Self::new(key, Change::Prune, &live, &Value::Null)
+    }
+
+    /// `whole` is the live object with its field managers, and `paths` are where the two sides differ.
+    pub fn update(key: &Key, whole: &Value, live: &Value, desired: &Value, paths: &[Path]) -> Self {
+        let (live, desired) = mask::shown_pair(live, desired);
+        let field = |path: &Path| {
+            let at = |side| json::get(side, path).cloned().unwrap_or_default();
+            let manager = compare::manager_at(whole, path);
+            FieldDiff { pointer: json::pointer(path), live: at(&live), desired: at(&desired), manager }
+        };
+        let fields = paths.iter().take(MOST_FIELDS).map(field).collect();
+        Self { fields, ..Self::new(key, Change::Update, &live, &desired) }
+    }
+
+    /// For an object that differs in ways that the server will not tell.
+    pub fn refused(key: &Key, why: String) -> Self {
+        Self { note: Some(why), ..Self::new(key, Change::Update, &Value::Null, &Value::Null) }
+    }
+
+    fn new(key: &Key, change: Change, live: &Value, desired: &Value) -> Self {
+        let text = |side: &Value| if side.is_null() { String::new() } else { yaml::to_string(side).unwrap_or_default() };
+        let (live, desired) = (text(live), text(desired));
+        let mut patch = TextDiff::configure().timeout(PATCH_DEADLINE).diff_lines(&live, &desired).unified_diff().to_string();
+        let note = (patch.len() > LONGEST_PATCH).then(|| "the diff is cut at 256 KiB".to_owned());
+        text::shorten(&mut patch, LONGEST_PATCH);
+        Self { object: key.into(), change, fields: Vec::new(), patch, note }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secrets_diff_names_the_keys_that_changed_and_none_of_the_values() {
+        let secret = |data: Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "x"}, "data": data});
+        let (live, desired) = (secret(json!({"same": "c2FtZQ==", "pass": "b2xk"})), secret(json!({"same": "c2FtZQ==", "pass": "bmV3"})));
+        let key = Key::new("", "Secret", "", "x");
+        let update = ObjectDiff::update(&key, &live, &live, &desired, &compare::differences(&desired, &live, &[]));
+        let changed: Vec<&str> = update.patch.lines().filter(|line| line.starts_with(['+', '-'])).collect();
+        assert!(changed.len() == 2 && changed.iter().all(|line| line.contains("pass:")), "{changed:?}");
+        assert_eq!(update.fields[0].pointer, "/data/pass");
+        let all = json!([update, ObjectDiff::create(&key, &desired), ObjectDiff::prune(&key, &live)]).to_string();
+        assert!(["c2FtZQ", "b2xk", "bmV3"].iter().all(|value| !all.contains(value)), "{all}");
+    }
+}

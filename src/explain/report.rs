@@ -1,0 +1,209 @@
+//! An app in one line, from its status alone.
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::{Application, ConditionType, HealthStatus, Phase, SyncStatus};
+use crate::base::{Time, repo_url, text};
+use crate::manifest::Key;
+use crate::source::Commit;
+use crate::sync::operation;
+
+const NOTE_LENGTH: usize = 240;
+
+/// A [`Key`], as JSON and URLs carry it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ObjectRef {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl From<&Key> for ObjectRef {
+    fn from(key: &Key) -> Self {
+        let [group, kind, namespace, name] = [key.group(), key.kind(), key.namespace(), key.name()].map(str::to_owned);
+        Self { group, kind, namespace, name }
+    }
+}
+
+impl ObjectRef {
+    pub fn key(&self) -> Key {
+        Key::new(&self.group, &self.kind, &self.namespace, &self.name)
+    }
+}
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Attention {
+    Broken,
+    /// For a person, who must approve or sync.
+    Waiting,
+    Busy,
+    Fine,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub namespace: String,
+    pub name: String,
+    pub project: String,
+    pub sync: SyncStatus,
+    pub health: HealthStatus,
+    /// Of the running or last operation.
+    pub phase: Option<Phase>,
+    pub attention: Attention,
+    /// Empty when all is well.
+    pub note: String,
+    pub automated: bool,
+    pub deleting: bool,
+    pub repo_url: String,
+    /// Or the chart.
+    pub path: String,
+    pub target_revision: String,
+    pub revision: String,
+    /// The cluster's name or server.
+    pub destination: String,
+    pub destination_namespace: String,
+    pub resources: usize,
+    pub urls: Vec<String>,
+    pub synced_at: Option<Time>,
+    /// The resourceVersion.
+    pub version: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HistoryEntry {
+    pub id: i64,
+    pub deployed_at: Time,
+    pub revisions: Vec<String>,
+    /// A user, or `automated`.
+    pub by: String,
+    pub commit: Option<Commit>,
+}
+
+impl Summary {
+    pub fn of(app: &Application) -> Self {
+        let (spec, status, (attention, mut note)) = (&app.spec, &app.status, standing(app));
+        text::shorten(&mut note, NOTE_LENGTH);
+        let source = spec.all_sources().first().cloned().unwrap_or_default();
+        let either = |first: &String, second: &String| if first.is_empty() { second } else { first }.clone();
+        let revision = status.sync.as_ref().and_then(|sync| sync.all_revisions().first());
+        Self {
+            namespace: app.namespace().into(),
+            name: app.name().into(),
+            project: spec.project_name().into(),
+            sync: status.sync_status().unwrap_or_default(),
+            health: status.health.status.unwrap_or_default(),
+            phase: status.operation_state.as_ref().map(|state| state.phase),
+            attention,
+            note,
+            automated: spec.automated().is_some(),
+            deleting: app.deleted_at().is_some(),
+            repo_url: repo_url::redacted(&source.repo_url),
+            path: either(&source.chart, &source.path),
+            target_revision: source.target_revision,
+            revision: revision.cloned().unwrap_or_default(),
+            destination: either(&spec.destination.name, &repo_url::redacted(&spec.destination.server)),
+            destination_namespace: spec.destination.namespace.clone(),
+            resources: status.resources.len(),
+            urls: status.summary.external_urls.clone(),
+            synced_at: status.history.last().map(|last| last.deployed_at),
+            version: app.metadata.resource_version.clone().unwrap_or_default(),
+        }
+    }
+}
+
+fn standing(app: &Application) -> (Attention, String) {
+    let status = &app.status;
+    let (sync, health, state) = (status.sync_status(), status.health.status, status.operation_state.as_ref());
+    let first_with = |wanted: HealthStatus| {
+        let mut rows = status.resources.iter().filter_map(|row| Some((row, row.health.as_ref()?)));
+        let (row, health) = rows.find(|(row, health)| !row.hook && health.status == Some(wanted))?;
+        let what = format!("{} {} is {wanted}", row.kind, row.name);
+        Some(if health.message.is_empty() { what } else { format!("{what}: {}", health.message) })
+    };
+    let awaited = super::actions::awaiting_approval(app).len();
+    if awaited > 0 {
+        return (Attention::Waiting, format!("Deleting {} needs approval", objects(awaited)));
+    }
+    let is_error = |kind: ConditionType| kind.as_str().ends_with("Error") && kind != ConditionType::SyncError;
+    if let Some(error) = status.conditions.iter().find(|it| is_error(it.kind)) {
+        return (Attention::Broken, error.message.clone());
+    }
+    let failure = state.filter(|it| it.waits_for_retry() || it.phase.is_failure());
+    if let Some(state) = failure.filter(|it| it.waits_for_retry() || sync != Some(SyncStatus::Synced) || has_failed_hook(app)) {
+        return (Attention::Broken, format!("The sync failed: {}", state.message));
+    }
+    if let Some(refusal) = status.condition(ConditionType::SyncError) {
+        return (Attention::Broken, refusal.message.clone());
+    }
+    if health == Some(HealthStatus::Degraded) {
+        return (Attention::Broken, first_with(HealthStatus::Degraded).unwrap_or_default());
+    }
+    if app.deleted_at().is_some() {
+        return (Attention::Busy, "Being deleted".into());
+    }
+    if operation::is_running(app) {
+        let message = state.map(|it| it.message.as_str()).filter(|it| !it.is_empty());
+        return (Attention::Busy, message.map_or("Syncing".into(), |it| format!("Syncing: {it}")));
+    }
+    if let Some(dependency) = status.condition(ConditionType::DependencyWarning) {
+        return (Attention::Busy, dependency.message.clone());
+    }
+    match (sync, health) {
+        (None, _) => (Attention::Busy, "Not compared yet".into()),
+        (Some(SyncStatus::OutOfSync), _) => {
+            let count = status.resources.iter().filter(|row| row.status == Some(SyncStatus::OutOfSync)).count();
+            (Attention::Waiting, format!("{} out of sync", objects(count)))
+        }
+        (_, Some(HealthStatus::Progressing)) => (Attention::Busy, first_with(HealthStatus::Progressing).unwrap_or_default()),
+        (_, Some(bad @ (HealthStatus::Missing | HealthStatus::Unknown))) => (Attention::Broken, first_with(bad).unwrap_or_default()),
+        _ => (Attention::Fine, String::new()),
+    }
+}
+
+/// Objects can agree with Git after a sync whose hook failed.
+fn has_failed_hook(app: &Application) -> bool {
+    let mut rows = app.status.operation_state.iter().flat_map(|state| state.results());
+    rows.any(|row| row.hook_type.is_some() && row.hook_phase.is_some_and(Phase::is_failure))
+}
+
+fn objects(count: usize) -> String {
+    format!("{count} object{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sync::sample::app;
+
+    #[test]
+    fn an_app_needs_as_much_attention_as_its_worst_trait() {
+        let (synced, out) = (json!({"status": "Synced"}), json!({"status": "OutOfSync"}));
+        let failed = json!({"operation": {}, "phase": "Failed", "message": "boom", "startedAt": "2026-01-01T00:00:00Z"});
+        let sick = json!([{"kind": "Pod", "name": "db", "health": {"status": "Degraded", "message": "OOM"}}]);
+        for (status, attention, note) in [
+            (json!({"sync": synced, "health": {"status": "Healthy"}}), Attention::Fine, ""),
+            (json!({"sync": synced, "health": {"status": "Healthy"}, "operationState": failed}), Attention::Fine, ""),
+            (json!({"sync": out, "operationState": failed}), Attention::Broken, "The sync failed: boom"),
+            (json!({"sync": out, "resources": [{"status": "OutOfSync"}]}), Attention::Waiting, "1 object out of sync"),
+            (json!({"sync": out, "health": {"status": "Degraded"}, "resources": sick}), Attention::Broken, "Pod db is Degraded: OOM"),
+            (json!({"conditions": [{"type": "ComparisonError", "message": "no"}]}), Attention::Broken, "no"),
+            (json!({}), Attention::Busy, "Not compared yet"),
+        ] {
+            let summary = Summary::of(&app(json!({"status": status})));
+            assert_eq!((summary.attention, summary.note.as_str()), (attention, note));
+        }
+    }
+
+    #[test]
+    fn a_password_in_the_url_is_not_shown() {
+        let summary = Summary::of(&app(json!({"spec": {"source": {"repoURL": "https://me:hunter2@git.example/a"}}})));
+        assert!(summary.repo_url.contains("git.example") && !summary.repo_url.contains("hunter2"));
+    }
+}
