@@ -1,6 +1,7 @@
 //! What the tests of more than one feature use. Feature files import from here, never from one another.
 
 mod assertions;
+pub mod dashboard;
 mod deleting;
 mod fixtures;
 mod objects;
