@@ -14,6 +14,7 @@ mod http;
 mod kubelet;
 pub mod manifests;
 mod plane;
+mod pod_logs;
 mod process;
 mod proxy;
 mod repo;

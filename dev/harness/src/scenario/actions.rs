@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::Scenario;
 use crate::kubelet::{self, Fate};
 use crate::manifests::{Manifest, namespace};
+use crate::{must, pod_logs, text};
 
 const REFRESH: &str = "argocd.argoproj.io/refresh";
 
@@ -101,6 +102,28 @@ impl Scenario {
     #[track_caller]
     pub fn release_failing(&self, name: &str) {
         kubelet::release(&self.destination, &self.name, name, Fate::Fail);
+    }
+
+    /// Waits for the pod `name`, or for one of the workload `name`, and returns the pod's own name.
+    #[track_caller]
+    pub fn wait_pod(&self, name: &str) -> String {
+        self.eventually(&format!("{name} has a pod"), || {
+            let pods = self.destination.list("Pod", &self.name);
+            let mut all = pods.iter().map(|pod| &pod["metadata"]).filter(|it| it["deletionTimestamp"].is_null());
+            all.find(|it| it["name"] == name || it["labels"]["app"] == name).map(|it| text(&it["name"]).to_owned())
+        })
+    }
+
+    /// Waits for the pod `name`, or for one of the workload `name`, and gives its containers this log.
+    #[track_caller]
+    pub fn set_pod_log(&self, name: &str, log: &str) {
+        must(pod_logs::set(&self.destination, &self.name, &self.wait_pod(name), log));
+    }
+
+    /// Waits for a held pod likewise, and merges `status` into its status.
+    #[track_caller]
+    pub fn set_pod_status(&self, name: &str, status: Value) {
+        self.patch("Pod", &format!("{}/status", self.wait_pod(name)), json!({"status": status}));
     }
 
     #[track_caller]
