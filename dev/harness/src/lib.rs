@@ -5,6 +5,7 @@
 
 mod api;
 mod audit;
+mod browser;
 mod charts;
 mod controller;
 mod download;
@@ -27,6 +28,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use api::{Api, Reply};
 pub use audit::Request;
+pub use browser::Browser;
 pub use charts::{ChartRepository, Registry};
 pub use controller::Controller;
 pub use first_day::FirstDay;

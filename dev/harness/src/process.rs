@@ -79,13 +79,17 @@ pub(crate) struct Process {
 
 impl Process {
     pub fn spawn(command: &mut Command, log: PathBuf) -> Result<Self> {
+        Self::spawn_with_input(command, Stdio::null(), log)
+    }
+
+    pub fn spawn_with_input(command: &mut Command, input: Stdio, log: PathBuf) -> Result<Self> {
         let name = command.get_program().display().to_string();
         let output = File::options().create(true).append(true).open(&log);
         let output = output.with_context(|| format!("opening {}", log.display()))?;
         // The program joins the watchdog's group, so it is never unguarded.
         let watchdog = Watchdog::start("kill -s KILL 0", command.get_program())?;
         command.process_group(watchdog.0.id().try_into()?);
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        command.stdin(input).stdout(output.try_clone()?).stderr(output);
         let child = command.spawn().with_context(|| format!("starting {name}"))?;
         Ok(Self { name, child, log, watchdog })
     }

@@ -103,7 +103,8 @@ fn kubernetes_on_path(pinned: Option<&str>) -> Option<[PathBuf; 3]> {
     suits.then_some(programs)
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
+/// The first program of this name on PATH.
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
     let runs =
         |file: &PathBuf| file.metadata().is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0);
     let folders = env::var_os("PATH")?;
