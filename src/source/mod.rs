@@ -3,6 +3,7 @@
 //! A source's `origin` names a revision and opens it as a `tree`; `render` turns the tree into objects; `memory`
 //! keeps them for as long as what the renderer read stays the same.
 
+mod commit;
 mod error;
 mod git;
 mod http;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use commit::Commit;
 use error::Result;
 pub use error::SourceError;
 pub use listing::{Expansion, Surroundings};
@@ -88,6 +90,16 @@ impl Sources {
         self.render_resolved(request, &resolved).await.map_err(|error| error.at(resolved.revisions))
     }
 
+    /// The commit of the first Git source, if it can be read. What is kept in memory for the app is left alone.
+    pub async fn commit(&self, request: &Request) -> Option<Commit> {
+        for (index, source) in request.sources.iter().enumerate() {
+            let Ok(Origin::Git(repo)) = self.origins.of(source, request) else { continue };
+            let commit = repo.commit(request.target(index), &source.tag_prefix, request.freshness).await;
+            return commit.inspect_err(|error| tracing::debug!("{error}")).ok().flatten();
+        }
+        None
+    }
+
     /// Drops what is kept in memory for an app.
     pub fn forget(&self, instance: &str) {
         self.apps.lock().remove(instance);
@@ -112,8 +124,7 @@ impl Sources {
 
         let mut revisions = Vec::with_capacity(origins.len());
         for (index, (source, origin)) in request.sources.iter().zip(&origins).enumerate() {
-            let target = request.revisions.get(index).filter(|it| !it.is_empty()).unwrap_or(&source.target_revision);
-            let revision = origin.resolve(target.trim(), &source.tag_prefix, request.freshness).await;
+            let revision = origin.resolve(request.target(index), &source.tag_prefix, request.freshness).await;
             revisions.push(revision.map_err(|error| blame(error, index, request))?);
         }
         Ok(Resolved { origins, revisions, memory })

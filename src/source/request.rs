@@ -68,6 +68,12 @@ impl Request {
         let facts = AppFacts { name: app.name().into(), instance, project, namespace };
         Self::new(facts, app.spec.all_sources().to_vec(), settings, freshness)
     }
+
+    /// The revision that is asked of the source at `index`.
+    pub(super) fn target(&self, index: usize) -> &str {
+        let asked = self.revisions.get(index).filter(|it| !it.is_empty());
+        asked.or(self.sources.get(index).map(|source| &source.target_revision)).map_or("", |it| it.trim())
+    }
 }
 
 impl Freshness {

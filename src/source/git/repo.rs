@@ -17,7 +17,7 @@ use super::mirror::Mirror;
 use super::refs::Refs;
 use super::submodules::{self, MAX_SUBMODULES, Need, Nested, Parent};
 use crate::source::tree::{Store, Tree};
-use crate::source::{Freshness, Result, SourceError, Tally, blocking};
+use crate::source::{Commit, Freshness, Result, SourceError, Tally, blocking};
 
 /// A commit wakes all of a repository's apps at once, and every thread costs memory.
 const READERS: usize = 2;
@@ -123,6 +123,22 @@ impl Repo {
             }
             self.fetch(sha, freshness).await?;
         }
+    }
+
+    /// What the commit that `target` means says about itself. A clone gets the commit first if it must.
+    pub async fn commit(
+        self: &Arc<Self>,
+        target: &str,
+        tag_prefix: &str,
+        freshness: Freshness,
+    ) -> Result<Option<Commit>> {
+        let sha = self.resolve(target, tag_prefix, freshness).await?;
+        let repo = self.clone();
+        self.read(&sha, freshness, move |id, _| {
+            let repository = repo.open()?;
+            repository.find_commit(id).ok().map(|commit| Commit::of(&commit))
+        })
+        .await
     }
 
     pub(super) fn as_parent(&self) -> &Parent {

@@ -1,5 +1,6 @@
 //! `Sources` against real repositories, on disk and behind a server on loopback.
 
+mod commits;
 mod directory;
 mod helm;
 mod jsonnet;
