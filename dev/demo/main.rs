@@ -1,5 +1,6 @@
 //! `cargo demo`: a first day with Skiff, on a throwaway control plane.
 
+mod dashboard;
 mod steps;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,8 @@ use clap::Parser;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use skiff_harness::{ControlPlane, Controller, FirstDay};
+
+use dashboard::Dashboard;
 
 /// Shows a first day with Skiff on a throwaway Kubernetes control plane, then stays up until Ctrl-C.
 #[derive(Parser)]
@@ -39,15 +42,18 @@ fn run(options: &Options) -> Result<()> {
     println!("Starting etcd, kube-apiserver and kube-controller-manager on loopback.");
     println!("They are real, but there is no node: no container runs, and a stand-in marks pods ready.");
     println!("Your own kubeconfig and cluster are not used.");
-    let plane = ControlPlane::start(skiff)?;
+    let plane = ControlPlane::start(&skiff)?;
     println!("Starting `skiff run` in the namespace argocd.");
     let day = FirstDay::new(Controller::start(plane, "argocd", &[])?);
+
+    let Dashboard { address, password } = Dashboard::find(&day);
+    println!("To watch, open the dashboard at {address} with the password {password}");
 
     steps::show_all(&day);
 
     if !options.exit {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
-        invite(&day);
+        invite(&day, &skiff, &address, &password);
         signals.forever().next();
     }
     println!("\nStopping everything and removing its files.");
@@ -74,18 +80,24 @@ fn build_skiff() -> Result<PathBuf> {
     Ok(profile_folder.join("skiff"))
 }
 
-fn invite(day: &FirstDay) {
+fn invite(day: &FirstDay, skiff: &Path, address: &str, password: &str) {
     let plane = &day.controller.plane;
     let (kubeconfig, log) = (plane.kubeconfig(), day.controller.log_path());
     println!(
         "
-The cluster stays up until you press Ctrl-C. Try it in another terminal:
+The cluster stays up until you press Ctrl-C. Open its dashboard:
+
+    {address}
+    Password: {password}
+
+Or try it in another terminal:
 
     export KUBECONFIG='{kubeconfig}'
-    export PATH='{tools}':\"$PATH\"
+    export PATH='{build}':'{tools}':\"$PATH\"
 
-    kubectl -n argocd get applications
-    kubectl -n argocd describe application web
+    skiff status -n argocd
+    skiff status -n argocd web
+    skiff why -n argocd web
     kubectl -n web delete deployment web    # Skiff puts it back
     tail -f '{log}'
 
@@ -94,6 +106,7 @@ Or change the repository, which Skiff looks at every 15 seconds:
     cd '{repo}'
     git revert --no-edit HEAD~1             # brings the ConfigMap back",
         kubeconfig = kubeconfig.display(),
+        build = skiff.parent().unwrap_or(Path::new("")).display(),
         tools = plane.kubectl_path().parent().unwrap_or(Path::new("")).display(),
         log = log.display(),
         repo = day.repo.path().display(),
