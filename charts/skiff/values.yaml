@@ -76,6 +76,12 @@ syncWaveDelay: 2s
 # End a sync that takes longer, retries included. 0 means never.
 syncTimeout: 0
 
+notifications:
+  # Where "failed", "degraded", "prune held" and "recovered" go: an address of ntfy, Slack, Discord or a plain webhook,
+  # such as https://ntfy.sh/a-long-random-topic. With it, the chart makes the Secret skiff-secret. If you keep that
+  # Secret yourself, leave this empty and add the key notifications.url to it.
+  url: ""
+
 log:
   # text or json
   format: text

@@ -10,6 +10,7 @@ mod inspect;
 mod leader;
 mod metrics;
 mod mirror;
+mod notifications;
 mod observe;
 mod projects;
 mod pushes;
@@ -184,6 +185,7 @@ impl Controller {
             );
             self.poll.send_replace(Instant::now());
             tokio::join!(
+                self.notify(),
                 self.supervise(),
                 self.keep_sets(),
                 self.keep_projects(),

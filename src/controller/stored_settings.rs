@@ -60,6 +60,7 @@ impl StoredSettings {
         let settings = Settings::new(&data, &secrets)
             .with_trust(Trust::new(&map_data(TLS_CERTS), &map_data(KNOWN_HOSTS)))
             .with_age_keys(&secret_data(AGE_KEYS))
+            .with_receiver(&secret_data(SKIFF_SECRET))
             .with_webhook_secrets(&secret_data(ARGO_CD_SECRET))
             .with_webhook_secrets(&secret_data(SKIFF_SECRET));
         Self { settings, keys, secrets }

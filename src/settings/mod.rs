@@ -10,6 +10,7 @@ mod ignore_rule;
 mod options;
 mod prefix;
 mod reader;
+mod receiver;
 mod repositories;
 mod secrets;
 mod trust;
@@ -23,6 +24,7 @@ pub use ignore_rule::IgnoreRule;
 pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
 pub use prefix::PLUGIN_PREFIX;
 pub use reader::key_of_problem;
+pub use receiver::{Receiver, Service};
 pub use repositories::Repositories;
 pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL};
 pub use trust::Trust;
@@ -59,6 +61,8 @@ pub struct Settings {
     pub age_keys: Vec<String>,
     /// What webhooks are verified with, by whole key, such as `webhook.github.secret`. Never to be shown.
     pub webhook_secrets: BTreeMap<String, String>,
+    /// Where notifications go. Never to be shown.
+    pub receiver: Option<Receiver>,
     /// One message for each bad key or Secret, with the likely fix.
     pub problems: Vec<String>,
     /// Those problems under which a guess could delete too much or exceed rights. While there is one, nothing may be
@@ -90,6 +94,7 @@ impl Settings {
             repositories: Repositories::new(secrets),
             age_keys: Vec::new(),
             webhook_secrets: BTreeMap::new(),
+            receiver: None,
             fingerprint: fingerprint(reader.config),
             config: reader.config.clone(),
             // Last, since they sum up the reads above.
@@ -116,6 +121,15 @@ impl Settings {
         let trimmed = data.iter().map(|(key, value)| (key, value.trim_end_matches(['\r', '\n'])));
         let stated = trimmed.filter(|(key, value)| key.starts_with("webhook.") && !value.is_empty());
         self.webhook_secrets.extend(stated.map(|(key, value)| (key.clone(), value.to_owned())));
+        self
+    }
+
+    /// Adds where notifications go, from the data of `skiff-secret`.
+    pub fn with_receiver(mut self, data: &BTreeMap<String, String>) -> Self {
+        match Receiver::read(data) {
+            Ok(receiver) => self.receiver = receiver,
+            Err(problem) => self.problems.push(problem),
+        }
         self
     }
 

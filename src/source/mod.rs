@@ -28,6 +28,7 @@ use parking_lot::Mutex;
 pub use commit::Commit;
 use error::Result;
 pub use error::SourceError;
+pub use http::agent_for;
 pub use listing::{Expansion, Surroundings};
 use memory::{Memory, Part};
 use origin::{Origin, Origins};

@@ -179,6 +179,14 @@ fn the_container_gets_each_variable_once_and_none_that_skiff_lacks() {
 }
 
 #[test]
+fn the_address_for_notifications_goes_into_a_secret_that_is_otherwise_not_made() {
+    let secret = rendered("Secret", &json!({"notifications": {"url": "https://a.example"}}));
+    assert_eq!(secret["metadata"]["name"], "skiff-secret");
+    assert_eq!(secret["data"], json!({"notifications.url": "aHR0cHM6Ly9hLmV4YW1wbGU="}));
+    assert!(!printed(helm_offline(TEMPLATE, &Value::Null)).contains("name: skiff-secret"));
+}
+
+#[test]
 fn metrics_reach_the_service_monitor_but_not_the_ingress() {
     let values = json!({"ingress": {"enabled": true}, "serviceMonitor": {"enabled": true}});
     let [ingress, monitor, service] = ["Ingress", "ServiceMonitor", "Service"].map(|kind| rendered(kind, &values));

@@ -20,6 +20,7 @@ mod large_set;
 mod leader;
 mod limits;
 mod metrics;
+mod notifications;
 mod private_sources;
 mod projects;
 mod prune;

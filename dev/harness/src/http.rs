@@ -10,6 +10,7 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, ensure};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub method: String,
     pub path: String,

@@ -19,7 +19,13 @@ use ureq::{Agent, Body, BodyReader, RequestBuilder};
 use url::Url;
 
 use super::{Result, SourceError};
-use crate::settings::RepoAccess;
+use crate::settings::{RepoAccess, Trust};
+
+/// An agent for a server that is no repository. It has the same CAs and proxy, and follows no redirect.
+pub fn agent_for(url: &Url, trust: &Trust) -> Result<Agent> {
+    let ca_pem = url.host_str().and_then(|host| trust.authorities.get(host)).cloned();
+    Agents::default().get(Route::new(url, url, &RepoAccess { ca_pem, ..RepoAccess::default() }))
+}
 
 /// A client for one repository. It follows no redirect by itself.
 pub struct Client {
