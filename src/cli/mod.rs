@@ -1,21 +1,36 @@
 //! The command line: one file for each subcommand.
 
+mod acting;
+mod approve;
+mod completions;
 mod config;
 mod crds;
+mod diff;
 mod doctor;
+mod exit;
 mod health;
+mod history;
 mod home;
 mod input;
 mod logging;
 mod migrate;
 mod output;
+mod plan;
+mod question;
+mod refresh;
 mod render;
+mod rollback;
 mod run;
 mod session;
 mod spelling;
+mod status;
+mod style;
+mod sync;
 mod target;
+mod terminate;
+mod wait;
+mod why;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -23,9 +38,21 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::script;
 
+const EPILOGUE: &str = "\
+Examples:
+  skiff status              is all well?
+  skiff why web             what is wrong with web?
+  skiff plan web --repo .   what would merging this checkout do?
+
+Exit codes, from status to terminate:
+  0  all is well
+  1  the answer is no: a difference, a fault, a failed sync, a timeout, or you declined
+  2  the command failed: no cluster, no such app, a source that cannot be rendered
+The other commands exit with 1 on a failure. All exit with 2 on a mistake in the arguments.";
+
 /// Keeps a Kubernetes cluster in step with Git, from Argo CD's Applications.
 #[derive(Parser)]
-#[command(name = "skiff", version)]
+#[command(name = "skiff", version, after_help = EPILOGUE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,6 +60,28 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show all apps, worst first, or one app down to its pods
+    Status(status::Args),
+    /// Say what is wrong with an app, and what to do about it
+    Why(why::Args),
+    /// Show how an app differs from its source, field by field
+    Diff(diff::Args),
+    /// Show what a sync would do, step by step
+    Plan(plan::Args),
+    /// Sync an app, and follow its progress
+    Sync(sync::Args),
+    /// Wait until apps are Synced and Healthy
+    Wait(wait::Args),
+    /// Compare an app with its source now
+    Refresh(refresh::Args),
+    /// List an app's deployments
+    History(history::Args),
+    /// Sync an app to an earlier deployment
+    Rollback(rollback::Args),
+    /// Approve the deletions that wait for a person
+    Approve(approve::Args),
+    /// End an app's running sync
+    Terminate(terminate::Args),
     /// Run the controller
     Run(run::Args),
     /// Check the cluster, the controller, the tools and every repository
@@ -47,24 +96,33 @@ enum Command {
     Render(render::Args),
     /// Print an object's health, with no cluster
     Health(health::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    /// The exit code of an error. The commands about apps keep 1 for an answer of no.
+    fn on_error(&self) -> u8 {
+        match self {
+            Self::Run(_) | Self::Doctor(_) | Self::Migrate(_) | Self::Config(_) => exit::FAILURE,
+            Self::Crds(_) | Self::Render(_) | Self::Health(_) => exit::FAILURE,
+            _ => exit::TROUBLE,
+        }
+    }
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match std::env::args_os().nth(1) {
-        Some(word) if word == script::WORKER_COMMAND => script::serve().map_err(Into::into),
-        Some(word) if word == script::jsonnet::COMMAND => script::jsonnet::serve().map_err(Into::into),
-        _ => execute(&parse()),
-    };
-    let is_closed_pipe = |error: &anyhow::Error| {
-        error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)
-    };
-    match outcome {
-        Err(error) if !is_closed_pipe(&error) => {
-            eprintln!("error: {}", crate::base::text::causes(&*error));
-            ExitCode::FAILURE
+    let (outcome, on_error) = match std::env::args_os().nth(1) {
+        Some(word) if word == script::WORKER_COMMAND => (script::serve().map_err(Into::into), exit::FAILURE),
+        Some(word) if word == script::jsonnet::COMMAND => (script::jsonnet::serve().map_err(Into::into), exit::FAILURE),
+        _ => {
+            let matches = parse();
+            let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+            let on_error = command.on_error();
+            (execute(command, &matches), on_error)
         }
-        _ => ExitCode::SUCCESS,
-    }
+    };
+    exit::code(outcome, on_error).into()
 }
 
 /// Exits on a mistake, and after printing help.
@@ -72,8 +130,7 @@ fn parse() -> ArgMatches {
     Cli::command().try_get_matches().unwrap_or_else(|error| spelling::advise(error, &Cli::command()).exit())
 }
 
-fn execute(matches: &ArgMatches) -> Result<()> {
-    let command = Cli::from_arg_matches(matches)?.command;
+fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
     let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
     match command {
         Command::Run(_) | Command::Config(_) => spelling::check_variables(&Cli::command())?,
@@ -83,6 +140,17 @@ fn execute(matches: &ArgMatches) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let outcome = runtime.block_on(async {
         match command {
+            Command::Status(args) => status::main(args).await,
+            Command::Why(args) => why::main(args).await,
+            Command::Diff(args) => diff::main(args).await,
+            Command::Plan(args) => plan::main(args).await,
+            Command::Sync(args) => sync::main(args).await,
+            Command::Wait(args) => wait::main(args).await,
+            Command::Refresh(args) => refresh::main(args).await,
+            Command::History(args) => history::main(args).await,
+            Command::Rollback(args) => rollback::main(args).await,
+            Command::Approve(args) => approve::main(args).await,
+            Command::Terminate(args) => terminate::main(args).await,
             Command::Run(args) => run::main(args).await,
             Command::Doctor(args) => doctor::main(args).await,
             Command::Migrate(args) => migrate::main(args).await,
@@ -90,6 +158,7 @@ fn execute(matches: &ArgMatches) -> Result<()> {
             Command::Crds(args) => crds::main(&args),
             Command::Render(args) => render::main(args).await,
             Command::Health(args) => health::main(args).await,
+            Command::Completions(args) => completions::main(&args),
         }
     });
     // A fetch that is still under way must not delay the exit.
@@ -104,6 +173,17 @@ mod tests {
     #[test]
     fn the_flags_of_all_subcommands_fit_together() {
         Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn every_subcommand_has_an_example_in_its_help_and_a_place_in_the_manual() {
+        let (cli, manual) = (Cli::command(), include_str!("../../docs/cli.md"));
+        for command in cli.get_subcommands() {
+            let call = format!("skiff {}", command.get_name());
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("Example") && help.contains(&call), "add an example to {call} --help");
+            assert!(manual.contains(&format!("`{call}")), "add {call} to docs/cli.md");
+        }
     }
 
     #[test]

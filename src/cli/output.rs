@@ -5,7 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::style;
+
 const GAP: usize = 2;
+const ESCAPE: char = '\x1b';
 
 /// The choices of `--output`.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -25,18 +28,71 @@ impl Output {
     }
 }
 
-/// One line for each row, with the columns aligned.
+/// One line for each row, with the columns aligned. Each cell is made one line, and keeps what [`style::paint`] added.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [impl AsRef<str>; N]>) -> String {
-    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| one_line(cell.as_ref()))).collect();
+    aligned(rows.into_iter().map(|row| row.map(|text| cell(text.as_ref(), style::has_colour()))))
+}
+
+/// As [`table`], for cells that are clean already and whose spaces matter. A column with nothing in it takes no room.
+pub fn aligned<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<[String; N]> = rows.into_iter().collect();
     let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
     let mut text = String::new();
     for row in &rows {
-        let padded = |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.chars().count() + GAP);
-        text += row.iter().zip(widths).map(padded).collect::<String>().trim_end();
+        let cells = row.iter().zip(widths).filter(|(_, room)| *room > 0);
+        let padded = |(cell, room): (&String, usize)| cell.clone() + &" ".repeat(room - width(cell) + GAP);
+        text += cells.map(padded).collect::<String>().trim_end();
         text.push('\n');
     }
     text
+}
+
+fn cell(text: &str, has_colour: bool) -> String {
+    let is_colour = |at: usize| has_colour && style::leading_code(&text[at..]).is_some();
+    let spaced: String =
+        text.char_indices().map(|(at, c)| if c.is_control() && !is_colour(at) { ' ' } else { c }).collect();
+    closed(spaced.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// No colour runs on into what follows.
+fn closed(text: String) -> String {
+    if text.contains(ESCAPE) && !text.ends_with(style::RESET) { text + style::RESET } else { text }
+}
+
+/// Where each character that takes up room starts.
+fn visible(text: &str) -> impl Iterator<Item = usize> {
+    let mut code_end = 0;
+    text.char_indices().filter_map(move |(at, c)| {
+        if c == ESCAPE {
+            code_end = at + style::leading_code(&text[at..]).map_or(0, str::len);
+        }
+        (at >= code_end).then_some(at)
+    })
+}
+
+fn width(text: &str) -> usize {
+    visible(text).count()
+}
+
+/// `line`, ending in `…` if it was wider than `columns`.
+pub fn cut(line: &str, columns: usize) -> String {
+    let mut beyond = visible(line).skip(columns.saturating_sub(1));
+    match (beyond.next(), beyond.next()) {
+        (Some(end), Some(_)) => closed(format!("{}…", &line[..end])),
+        _ => line.into(),
+    }
+}
+
+/// The columns and rows of the terminal that standard output goes to.
+pub fn screen_size() -> Option<(usize, usize)> {
+    let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
+    (style::is_screen() && size.ws_col > 0 && size.ws_row > 0).then(|| (size.ws_col.into(), size.ws_row.into()))
+}
+
+/// A line of a log or a file: it keeps its spaces, and a control character shows as `\u{fffd}`.
+pub fn printable(line: &str) -> String {
+    line.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
 }
 
 /// The words of `text`. Control characters go too: text from a cluster or a server must not drive the terminal.
@@ -53,5 +109,28 @@ mod tests {
     fn columns_line_up_and_no_line_ends_in_spaces() {
         let rows = [["NAME", "VALUE", "NOTE"], ["é", "a\r\n  b\u{1b}", ""], ["", "", "last"]];
         assert_eq!(table(rows), "NAME  VALUE  NOTE\né     a b\n             last\n");
+    }
+
+    #[test]
+    fn colour_takes_no_room_and_neither_does_an_empty_column() {
+        let rows = [["\x1b[32mok\x1b[0m", "", "a"], ["long", "", "b"]].map(|row| row.map(|text| cell(text, true)));
+        assert_eq!(aligned(rows), "\x1b[32mok\x1b[0m    a\nlong  b\n");
+    }
+
+    #[test]
+    fn a_cell_keeps_no_code_but_a_colour_and_that_only_on_a_terminal() {
+        assert_eq!(cell("a\x1b[2J\x1b]0;title\x07\u{9b}b\x1b[31mc", true), "a [2J ]0;title b\x1b[31mc\x1b[0m");
+        assert_eq!(cell("\x1b[31mred", false), "[31mred");
+    }
+
+    #[test]
+    fn a_cut_counts_what_is_seen_and_ends_the_colour() {
+        assert_eq!(cut("\x1b[31méabc\x1b[0m", 4), "\x1b[31méabc\x1b[0m");
+        assert_eq!(cut("\x1b[31méabc\x1b[0m", 3), "\x1b[31méa…\x1b[0m");
+    }
+
+    #[test]
+    fn a_log_line_keeps_its_indent_and_cannot_drive_the_terminal() {
+        assert_eq!(printable("\t a\x1b[2J\r"), "     a\u{fffd}[2J\u{fffd}");
     }
 }

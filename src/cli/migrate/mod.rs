@@ -15,8 +15,10 @@ use crate::controller::{Config, read_settings, survey};
 use report::{Finding, Report, Subject, Topic};
 
 const PAGE_SIZE: &str = "100";
+const EXAMPLE: &str = "Example, while Argo CD still runs:\n  skiff migrate check -n argocd";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -25,6 +27,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Report, app by app, what would change under Skiff. It writes nothing, and exits with 1 if anything needs attention
+    #[command(after_help = EXAMPLE)]
     Check {
         #[command(flatten)]
         target: Target,

@@ -1,0 +1,128 @@
+//! `skiff diff`.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::output::{aligned, cut, one_line, printable};
+use super::question::{Question, Sides};
+use super::style::{Tone, paint, tally};
+use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
+
+/// The patch below has the whole value.
+const VALUE_WIDTH: usize = 40;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  skiff diff web                   the cluster against the target revision
+  skiff diff web --repo .          against this checkout, with what is not committed
+  skiff diff web --revision v2.1   against another revision
+
+Exit codes: 0 no difference, 1 a difference, 2 the command failed")]
+pub struct Args {
+    #[command(flatten)]
+    question: Question,
+}
+
+/// Prints the differences, and fails if there are any.
+pub async fn main(args: Args) -> Result<()> {
+    args.question.answer(text).await
+}
+
+fn text(preview: &Preview, sides: &Sides) -> String {
+    if !preview.has_difference() {
+        return sides.agreement();
+    }
+    let count = |change: Change| (preview.diffs.iter().filter(|it| it.change == change).count(), look(change).1);
+    let counts = tally([Change::Create, Change::Update, Change::Prune].map(count));
+    let objects: String = preview.diffs.iter().map(object).collect();
+    format!("{objects}{} differs from {}: {counts}\n", sides.app, sides.source)
+}
+
+fn look(change: Change) -> (&'static str, &'static str, Tone) {
+    match change {
+        Change::Create => ("+", "new", Tone::Good),
+        Change::Update => ("~", "changed", Tone::Warn),
+        Change::Prune => ("-", "no longer declared", Tone::Bad),
+    }
+}
+
+fn object(diff: &ObjectDiff) -> String {
+    let (sign, word, tone) = look(diff.change);
+    let name = paint(&one_line(&diff.object.key().describe()), Tone::Bold);
+    let mut text = format!("{} {name}  {}\n", paint(sign, tone), paint(word, tone));
+    text.extend(diff.note.iter().map(|note| format!("  {}\n", paint(&one_line(note), Tone::Warn))));
+    if !diff.fields.is_empty() {
+        text += &(aligned(diff.fields.iter().map(field)) + "\n");
+    }
+    // A whole object is one hunk, whose line numbers say nothing.
+    let lines = diff.patch.lines().filter(|line| diff.change == Change::Update || !line.starts_with("@@"));
+    text.extend(lines.map(patch_line));
+    text + "\n"
+}
+
+fn field(field: &FieldDiff) -> [String; 3] {
+    let value = |value: &Value, tone: Tone| match value {
+        Value::Null => paint("absent", Tone::Dim),
+        value => paint(&cut(&printable(&value.to_string()), VALUE_WIDTH), tone),
+    };
+    let change = format!("{} → {}", value(&field.live, Tone::Bad), value(&field.desired, Tone::Good));
+    let manager = field.manager.as_ref().map(|it| format!("set by {}", one_line(it))).unwrap_or_default();
+    [format!("  {}", printable(&field.pointer)), change, paint(&manager, Tone::Dim)]
+}
+
+fn patch_line(line: &str) -> String {
+    let line = printable(line);
+    let painted = match line.chars().next() {
+        Some('+') => paint(&line, Tone::Good),
+        Some('-') => paint(&line, Tone::Bad),
+        Some('@') => paint(&line, Tone::Dim),
+        _ => line,
+    };
+    format!("  {painted}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::manifest::Key;
+
+    #[test]
+    fn an_update_lists_its_fields_above_the_patch_and_a_new_object_is_only_its_lines() {
+        let diff = |name: &str, change, fields, patch: &str| {
+            let object = (&Key::new("", "ConfigMap", "shop", name)).into();
+            ObjectDiff { object, change, fields, patch: patch.into(), note: None }
+        };
+        let fields = vec![
+            FieldDiff {
+                pointer: "/data/a".into(),
+                live: json!("1"),
+                desired: json!("2"),
+                manager: Some("kubectl".into()),
+            },
+            FieldDiff { pointer: "/data/long".into(), live: Value::Null, desired: json!(3), manager: None },
+        ];
+        let diffs = vec![
+            diff("old", Change::Update, fields, "@@ -1 +1 @@\n-  a: 1\n+  a: 2\x07\n"),
+            diff("fresh", Change::Create, vec![], "@@ -0,0 +1 @@\n+kind: ConfigMap\n"),
+        ];
+        let wanted = "\
+~ ConfigMap shop/old  changed
+  /data/a     \"1\" → \"2\"   set by kubectl
+  /data/long  absent → 3
+
+  @@ -1 +1 @@
+  -  a: 1
+  +  a: 2\u{fffd}
+
++ ConfigMap shop/fresh  new
+  +kind: ConfigMap
+
+web differs from v2: 1 new, 1 changed
+";
+        let sides = Sides { app: "web".into(), source: "v2".into() };
+        assert_eq!(text(&Preview { diffs, ..Preview::default() }, &sides), wanted);
+    }
+}

@@ -1,0 +1,132 @@
+//! One app: where it comes from, what is wrong, and its objects down to the pods.
+
+use serde::Serialize;
+
+use super::{name_of, narrowed, tone_of};
+use crate::api::{Application, Condition, HealthStatus};
+use crate::cli::output::{aligned, one_line};
+use crate::cli::session::Session;
+use crate::cli::style::{self, Tone, paint};
+use crate::explain::report::{Attention, Summary};
+use crate::explain::tree::{Node, tree};
+
+/// What `skiff status APP` reports.
+#[derive(Serialize)]
+pub struct Detail {
+    summary: Summary,
+    conditions: Vec<Condition>,
+    resources: Vec<Node>,
+}
+
+impl Detail {
+    /// Without the right to list what the app's objects own, the tree has only those objects.
+    pub async fn read(session: &Session, app: &Application) -> Self {
+        let resources = tree(app, &session.place(app).await).await;
+        Self { summary: Summary::of(app), conditions: app.status.conditions.clone(), resources }
+    }
+
+    /// `home` is the namespace that the app's name is relative to.
+    pub fn text(&self, home: &str) -> String {
+        let (app, name) = (&self.summary, name_of(&self.summary, home));
+        let mut title =
+            format!("{}  {}  {}\n", paint(&name, Tone::Bold), style::sync(app.sync), style::health(app.health));
+        if !app.note.is_empty() && self.conditions.iter().all(|it| it.message != app.note) {
+            title += &(paint(&one_line(&app.note), tone_of(app.attention)) + "\n");
+        }
+        let hint = match app.attention {
+            Attention::Fine => String::new(),
+            _ => paint(&format!("For the cause: skiff why {name}"), Tone::Dim) + "\n",
+        };
+        let resources = narrowed(&resources(&self.resources, &app.destination_namespace));
+        let parts = [title, facts(app), self.conditions.iter().map(condition).collect(), resources, hint];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn facts(app: &Summary) -> String {
+    let joined = |parts: &[&str]| {
+        parts.iter().map(|part| one_line(part)).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    };
+    let policy = if app.automated { "automated" } else { "by hand" };
+    let last = app.synced_at.map(|at| format!("last deployed {}", style::time(at))).unwrap_or_default();
+    let facts = [
+        ("Project", one_line(&app.project)),
+        ("Source", joined(&[&app.repo_url, &app.path])),
+        ("Revision", joined(&[&app.target_revision, style::revision(&app.revision)])),
+        ("Destination", joined(&[&app.destination, &app.destination_namespace])),
+        ("Syncs", joined(&[policy, &last])),
+        ("Links", one_line(&app.urls.join(" "))),
+    ];
+    aligned(
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(label, value)| [paint(label, Tone::Dim), value]),
+    )
+}
+
+fn condition(condition: &Condition) -> String {
+    let kind = condition.kind.as_str();
+    let tone = if kind.ends_with("Error") { Tone::Bad } else { Tone::Warn };
+    format!("{}: {}\n", paint(kind, tone), one_line(&condition.message))
+}
+
+fn resources(nodes: &[Node], home: &str) -> String {
+    if nodes.is_empty() {
+        return String::new();
+    }
+    let head = ["RESOURCE", "SYNC", "HEALTH", ""].map(|word| paint(word, Tone::Dim));
+    let parents: Vec<_> = nodes.iter().map(|node| node.parent).collect();
+    let rows = branches(&parents).into_iter().map(|(at, lines)| row(&nodes[at], &lines, home));
+    aligned([head].into_iter().chain(rows))
+}
+
+fn row(node: &Node, lines: &str, home: &str) -> [String; 4] {
+    let object = &node.object;
+    let is_elsewhere = node.parent.is_none() && !object.namespace.is_empty() && object.namespace != home;
+    let name = if is_elsewhere { format!("{}/{}", object.namespace, object.name) } else { object.name.clone() };
+    let label = format!("{}{} {}", paint(lines, Tone::Dim), paint(&one_line(&object.kind), Tone::Dim), one_line(&name));
+
+    let wave = format!("wave {}", node.wave);
+    let notes = [
+        (node.hook, "hook"),
+        (node.prune, "no longer declared"),
+        (node.wave != 0, wave.as_str()),
+        (true, node.info.as_str()),
+        (node.health != Some(HealthStatus::Healthy), node.message.as_str()),
+    ];
+    let notes: Vec<_> =
+        notes.into_iter().filter(|(applies, note)| *applies && !note.is_empty()).map(|it| it.1).collect();
+    let (sync, health) = (node.sync.map(style::sync), node.health.map(style::health));
+    [label, sync.unwrap_or_default(), health.unwrap_or_default(), paint(&one_line(&notes.join(" · ")), Tone::Dim)]
+}
+
+/// Each node's index, with children right below their parent, and the box lines that go before it.
+fn branches(parents: &[Option<usize>]) -> Vec<(usize, String)> {
+    let (mut roots, mut children) = (Vec::new(), vec![Vec::new(); parents.len()]);
+    for (at, parent) in parents.iter().enumerate() {
+        match parent.filter(|parent| *parent < at) {
+            Some(parent) => children[parent].push(at),
+            None => roots.push(at),
+        }
+    }
+    let mut pending: Vec<_> = roots.into_iter().rev().map(|at| (at, String::new(), String::new())).collect();
+    let mut rows = Vec::new();
+    while let Some((at, lines, below)) = pending.pop() {
+        for (from_last, &child) in children[at].iter().rev().enumerate() {
+            let (branch, trunk) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            pending.push((child, format!("{below}{branch}"), format!("{below}{trunk}")));
+        }
+        rows.push((at, lines));
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn children_hang_below_their_parent_wherever_they_are_in_the_list() {
+        let parents = [None, None, Some(0), Some(0), Some(2), Some(3), Some(3)];
+        let drawn: Vec<_> = branches(&parents).into_iter().map(|(at, lines)| format!("{lines}{at}")).collect();
+        assert_eq!(drawn, ["0", "├─ 2", "│  └─ 4", "└─ 3", "   ├─ 5", "   └─ 6", "1"]);
+    }
+}
