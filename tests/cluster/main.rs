@@ -4,6 +4,7 @@ mod app_namespaces;
 mod auto_sync;
 mod chart;
 mod cli;
+mod cli_actions;
 mod cli_reading;
 mod clusters;
 mod deletion;

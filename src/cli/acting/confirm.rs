@@ -1,0 +1,57 @@
+//! Showing what will be deleted, and asking.
+
+use std::io::{BufRead, IsTerminal, Write, stderr, stdin};
+
+use anyhow::{Context, Result, bail};
+
+use super::remark;
+use crate::cli::exit::{Exit, NO};
+use crate::cli::output::one_line;
+use crate::cli::style::{Tone, paint};
+use crate::explain::report::ObjectRef;
+
+/// Lists the objects, and returns only if they may go. It uses standard error, so that `-o json` stays JSON.
+pub fn deletion(what: &str, objects: &[ObjectRef], yes: bool) -> Result<()> {
+    if objects.is_empty() {
+        return Ok(());
+    }
+    remark(&format!("{} will delete {}:", one_line(what), count(objects)));
+    for object in objects {
+        remark(&format!("  {}", paint(&one_line(&object.key().describe()), Tone::Bad)));
+    }
+    if yes {
+        return Ok(());
+    }
+    if !stdin().is_terminal() || !stderr().is_terminal() {
+        bail!("nothing was changed: there is no terminal to ask on. To go ahead, add --yes");
+    }
+    write!(stderr(), "Delete {}? [y/N] ", count(objects))?;
+    if !agrees(stdin().lock()).context("cannot read the answer")? {
+        remark("Nothing was changed.");
+        return Err(Exit(NO).into());
+    }
+    Ok(())
+}
+
+/// `1 object`, `2 objects`.
+pub fn count(objects: &[ObjectRef]) -> String {
+    format!("{} object{}", objects.len(), if objects.len() == 1 { "" } else { "s" })
+}
+
+fn agrees(mut input: impl BufRead) -> std::io::Result<bool> {
+    let mut answer = String::new();
+    input.read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_clear_yes_agrees() {
+        for (answer, wanted) in [("y\n", true), (" YES\r\n", true), ("\n", false), ("", false), ("yes?\n", false)] {
+            assert_eq!(agrees(answer.as_bytes()).unwrap(), wanted, "{answer:?}");
+        }
+    }
+}

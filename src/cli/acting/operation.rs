@@ -1,0 +1,188 @@
+//! A sync or a rollback, from the question to the outcome.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use futures::StreamExt;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::progress::Progress;
+use super::{Changes, Watch, confirm, remark, short, tidy, warn};
+use crate::api::{Application, Phase};
+use crate::base::Time;
+use crate::cli::exit;
+use crate::cli::output::{Output, one_line};
+use crate::cli::session::Session;
+use crate::cli::style::{Tone, paint};
+use crate::cli::target::promptly;
+use crate::cluster::{Call, Client};
+use crate::explain::actions;
+use crate::explain::preview::Wish;
+use crate::explain::report::{ObjectRef, Summary};
+use crate::explain::timeline::{self, Timeline};
+use crate::explain::why::Why;
+
+/// The flags that `sync` and `rollback` share.
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Delete the objects that the revision does not declare
+    #[arg(long)]
+    pub prune: bool,
+    /// Delete without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Return as soon as the request is made
+    #[arg(long)]
+    no_wait: bool,
+    /// How long to follow the sync, which goes on afterwards. 0 means no limit
+    #[arg(long, default_value = "10m", value_parser = super::timeout, value_name = "DURATION")]
+    timeout: Duration,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+enum Outcome {
+    Requested,
+    Succeeded,
+    Failed,
+    TimedOut,
+    /// Someone withdrew or replaced the operation, or deleted the app.
+    Lost,
+}
+
+#[derive(Serialize)]
+struct Report {
+    outcome: Outcome,
+    app: Summary,
+    /// Those that were shown beforehand.
+    deletions: Vec<ObjectRef>,
+    timeline: Option<Timeline>,
+    why: Option<Why>,
+}
+
+/// Shows what would be deleted, asks for the operation, follows it and reports.
+pub async fn run(session: &Session, app: &Application, mut wish: Wish, dry_run: bool, flags: &Flags) -> Result<()> {
+    let deletions = match flags.prune && !dry_run {
+        true => agree_on_prunes(session, app, &mut wish, flags.yes).await?,
+        false => Vec::new(),
+    };
+    let user = user(&session.client).await;
+    let watch = if flags.no_wait { None } else { Some(Watch::open(session, app).await?) };
+    let mut app = actions::sync(&session.client, app, &wish, dry_run, &user).await.map_err(tidy)?;
+    let outcome = match watch {
+        Some(watch) => {
+            let following = follow(watch.since(&app), &mut app, flags.output);
+            tokio::time::timeout(flags.timeout, following).await.unwrap_or(Outcome::TimedOut)
+        }
+        None => Outcome::Requested,
+    };
+    let needs_why = matches!(outcome, Outcome::Failed | Outcome::TimedOut);
+    let why = if needs_why { Some(session.why(&app).await) } else { None };
+    let report = Report { outcome, app: Summary::of(&app), deletions, timeline: timeline::of(&app), why };
+    exit::answer(flags.output.print(&report, text), matches!(outcome, Outcome::Requested | Outcome::Succeeded))
+}
+
+/// Pins the wish to the revisions that were previewed, even if they prune nothing: a later commit might.
+async fn agree_on_prunes(session: &Session, app: &Application, wish: &mut Wish, yes: bool) -> Result<Vec<ObjectRef>> {
+    let preview = match session.preview(app, wish, None).await.map_err(tidy) {
+        Ok(preview) => preview,
+        Err(error) if yes => {
+            warn(format_args!("pruning without a preview: {error}"));
+            return Ok(Vec::new());
+        }
+        Err(error) => bail!("cannot show what would be deleted: {error}. To prune all the same, add --yes"),
+    };
+    let deletions = preview.deletions();
+    confirm::deletion(&format!("Syncing {} to {}", app.name(), short(&preview.revisions)), &deletions, yes)?;
+    wish.revisions = preview.revisions;
+    Ok(deletions)
+}
+
+/// The name that the cluster knows this person by.
+async fn user(client: &Client) -> String {
+    let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+    let call = Call::post("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).read_only().once();
+    let answer: Value = promptly(client, client.send(call)).await.unwrap_or_default();
+    answer["status"]["userInfo"]["username"].as_str().unwrap_or("command line").to_owned()
+}
+
+/// Keeps `app` at the last version that was about the operation which it holds at first.
+async fn follow(mut changes: Changes, app: &mut Application, output: Output) -> Outcome {
+    let (mut progress, mut has_hinted) = (Progress::default(), false);
+    while let Some(Some(next)) = changes.next().await {
+        if !continues(app, &next) {
+            break;
+        }
+        *app = next;
+        let Some(timeline) = timeline::of(app) else { continue };
+        if matches!(output, Output::Text) {
+            for line in progress.news(&timeline) {
+                let _ = writeln!(std::io::stdout(), "{line}");
+            }
+        }
+        match timeline.phase {
+            Phase::Succeeded => return Outcome::Succeeded,
+            Phase::Failed | Phase::Error => return Outcome::Failed,
+            Phase::Running | Phase::Terminating => {}
+        }
+        if !has_hinted && !actions::awaiting_approval(app).is_empty() {
+            has_hinted = true;
+            remark("Some deletions await approval. Give it with `skiff approve`, in another terminal.");
+        }
+    }
+    Outcome::Lost
+}
+
+/// Whether `next` still tells of the operation that `last` did.
+fn continues(last: &Application, next: &Application) -> bool {
+    let asker = |app: &Application| {
+        let operation = app.status.operation_state.as_ref().map(|state| &state.operation).or(app.operation.as_ref());
+        operation.map(|it| it.initiated_by.clone())
+    };
+    let began = |app: &Application| -> Option<Time> { Some(app.status.operation_state.as_ref()?.started_at) };
+    asker(last) == asker(next) && began(last).is_none_or(|then| began(next) == Some(then))
+}
+
+fn text(report: &Report) -> String {
+    let (name, timeline) = (&report.app.name, report.timeline.as_ref());
+    let message = timeline.map_or("the controller has not begun it".into(), |it| one_line(&it.message));
+    let revisions = timeline.map(|it| short(&it.revisions)).unwrap_or_default();
+    let (verdict, tone) = match report.outcome {
+        Outcome::Requested => (format!("The sync of {name} is requested."), Tone::Busy),
+        Outcome::Succeeded if timeline.is_some_and(|it| it.dry_run) => {
+            (format!("The dry run of {name} at {revisions} succeeded. Nothing was changed."), Tone::Good)
+        }
+        Outcome::Succeeded => {
+            let Summary { sync, health, .. } = &report.app;
+            (format!("Synced {name} to {revisions}. It is now {sync} and {health}."), Tone::Good)
+        }
+        Outcome::Failed => (format!("The sync of {name} failed: {message}"), Tone::Bad),
+        Outcome::TimedOut => (format!("Timed out, and the sync of {name} is still to finish: {message}"), Tone::Bad),
+        Outcome::Lost => (format!("The sync of {name} was withdrawn or replaced, or the app was deleted."), Tone::Bad),
+    };
+    let why = report.why.as_ref().map(|why| format!("\n{}", crate::cli::why::text(why)));
+    format!("{}\n{}", paint(&verdict, tone), why.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sync::sample::app;
+
+    #[test]
+    fn another_operation_is_not_taken_for_the_one_that_is_followed() {
+        let by = |user: &str| json!({"initiatedBy": {"username": user}});
+        let begun = |user: &str, at: i64| {
+            let state = json!({"operation": by(user), "phase": "Running", "startedAt": Time::from_unix(at)});
+            app(json!({"operation": by(user), "status": {"operationState": state}}))
+        };
+        let asked = app(json!({"operation": by("ann")}));
+        assert!(continues(&asked, &asked) && continues(&asked, &begun("ann", 1)));
+        assert!(!continues(&asked, &app(json!({}))) && !continues(&asked, &begun("bob", 1)));
+        assert!(!continues(&begun("ann", 1), &begun("ann", 2)) && !continues(&begun("ann", 1), &asked));
+    }
+}

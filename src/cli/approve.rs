@@ -1,0 +1,68 @@
+//! `skiff approve`: lets the deletions go that wait for a person.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::acting::{self, confirm, tidy};
+use super::output::{Output, one_line};
+use super::session::Session;
+use super::target::Target;
+use crate::api::Application;
+use crate::explain::actions;
+use crate::explain::report::{ObjectRef, Summary};
+use crate::sync::guard::Hold;
+
+const EXAMPLES: &str = "\
+Examples:
+  skiff approve web         List what the prune guard, Prune=confirm or Delete=confirm holds back, and ask
+  skiff approve web --yes   Approve it without asking
+
+Exits with 1 if you decline, and with 2 if nothing awaits approval.";
+
+/// The flags of `skiff approve`.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The Application, as NAME or NAMESPACE/NAME
+    app: String,
+    /// Approve without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Serialize)]
+struct Report {
+    app: Summary,
+    approved: Vec<ObjectRef>,
+}
+
+pub async fn main(args: Args) -> Result<()> {
+    let session = Session::open(&args.target).await?;
+    let app = session.app(&args.app).await?;
+    let approved = actions::awaiting_approval(&app);
+    if !approved.is_empty() {
+        give_background(&app);
+    }
+    confirm::deletion(&format!("Approving {}", app.name()), &approved, args.yes)?;
+    let app = actions::approve(&session.client, &app, &approved).await.map_err(tidy)?;
+    args.output.print(&Report { app: Summary::of(&app), approved }, |report| {
+        format!("Approved the deletion of {} of {}.\n", confirm::count(&report.approved), report.app.name)
+    })
+}
+
+/// What the list alone does not tell.
+fn give_background(app: &Application) {
+    if app.deleted_at().is_some() {
+        acting::remark(&format!("{} is being deleted. Its other objects go with these.", app.name()));
+    } else if let Some(hold) = Hold::saved(app) {
+        acting::remark(&format!("{}.", one_line(&hold.reason)));
+        if !app.spec.automated().is_some_and(|policy| policy.prune) {
+            acting::warn("automated pruning is off, so the held objects go only once it is on again");
+        }
+    }
+}

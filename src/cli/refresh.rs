@@ -1,0 +1,61 @@
+//! `skiff refresh`: has the controller compare an app with its source now.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::acting::{self, Watch, short, tidy};
+use super::exit::{Exit, NO};
+use super::output::{Output, one_line};
+use super::session::Session;
+use super::style;
+use super::target::Target;
+use crate::explain::actions;
+use crate::explain::report::Summary;
+use crate::manifest::annotation::REFRESH;
+
+const EXAMPLES: &str = "\
+Examples:
+  skiff refresh web          Look for a new commit now
+  skiff refresh web --hard   Also render again, whatever is cached
+
+Exits with 1 if the controller has not done it in time.";
+
+/// The flags of `skiff refresh`.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The Application, as NAME or NAMESPACE/NAME
+    app: String,
+    /// Render again, and look for stray objects of every kind
+    #[arg(long)]
+    hard: bool,
+    /// How long to wait for the controller. 0 means no limit
+    #[arg(long, default_value = "2m", value_parser = acting::timeout, value_name = "DURATION")]
+    timeout: Duration,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn main(args: Args) -> Result<()> {
+    let session = Session::open(&args.target).await?;
+    let app = session.app(&args.app).await?;
+    let watch = Watch::open(&session, &app).await?;
+    let asked = actions::refresh(&session.client, &app, args.hard).await.map_err(tidy)?;
+    let Some(app) = acting::until(watch.since(&asked), args.timeout, |app| app.annotation(REFRESH).is_none()).await?
+    else {
+        acting::remark("Timed out: the refresh is asked for, and not done. `skiff doctor` checks the controller.");
+        return Err(Exit(NO).into());
+    };
+    args.output.print(&Summary::of(&app), text)
+}
+
+fn text(app: &Summary) -> String {
+    let revision = short(std::slice::from_ref(&app.revision));
+    let at = if revision.is_empty() { revision } else { format!(" at {revision}") };
+    let note = if app.note.is_empty() { String::new() } else { format!("{}\n", one_line(&app.note)) };
+    format!("{} is {}{at}, and {}.\n{note}", app.name, style::sync(app.sync), style::health(app.health))
+}

@@ -1,0 +1,70 @@
+//! `skiff terminate`: ends an app's running sync.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::acting::{self, Watch, tidy};
+use super::exit::{Exit, NO};
+use super::output::{Output, one_line};
+use super::session::Session;
+use super::target::Target;
+use crate::api::{Application, Phase};
+use crate::explain::actions;
+use crate::explain::report::Summary;
+use crate::explain::timeline::{self, Timeline};
+use crate::sync::operation;
+
+const EXAMPLES: &str = "\
+Examples:
+  skiff terminate web   Stop the sync and its running hooks. What has been applied stays
+
+Exits with 1 if the sync has not ended in time, and with 2 if none is in progress.";
+
+/// The flags of `skiff terminate`.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The Application, as NAME or NAMESPACE/NAME
+    app: String,
+    /// How long to wait for the sync to end. 0 means no limit
+    #[arg(long, default_value = "2m", value_parser = acting::timeout, value_name = "DURATION")]
+    timeout: Duration,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Serialize)]
+struct Report {
+    app: Summary,
+    /// `None` if the sync had not begun.
+    timeline: Option<Timeline>,
+}
+
+pub async fn main(args: Args) -> Result<()> {
+    let session = Session::open(&args.target).await?;
+    let app = session.app(&args.app).await?;
+    let watch = Watch::open(&session, &app).await?;
+    let asked = actions::terminate(&session.client, &app).await.map_err(tidy)?;
+    if !operation::is_running(&asked) {
+        return args.output.print(&Report { app: Summary::of(&asked), timeline: None }, text);
+    }
+    let has_ended =
+        |app: &Application| app.status.operation_state.as_ref().is_none_or(|it| it.phase != Phase::Terminating);
+    let Some(app) = acting::until(watch.since(&asked), args.timeout, has_ended).await? else {
+        acting::remark("Timed out: the sync is told to end, and has not. `skiff doctor` checks the controller.");
+        return Err(Exit(NO).into());
+    };
+    args.output.print(&Report { app: Summary::of(&app), timeline: timeline::of(&app) }, text)
+}
+
+fn text(Report { app, timeline }: &Report) -> String {
+    match timeline {
+        Some(timeline) => format!("The sync of {} has ended: {}\n", app.name, one_line(&timeline.message)),
+        None => format!("The sync of {} had not begun, and is withdrawn.\n", app.name),
+    }
+}
