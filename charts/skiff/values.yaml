@@ -82,6 +82,15 @@ notifications:
   # Secret yourself, leave this empty and add the key notifications.url to it.
   url: ""
 
+dashboard:
+  # "on", "read-only" or "off". The password is generated into the Secret skiff-dashboard, unless you supply a hash.
+  mode: "on"
+  # For a single sign-on proxy, which takes the place of the password. Set both or neither.
+  # The header in which the proxy names the user, such as X-Forwarded-User.
+  proxyHeader: ""
+  # The proxy's addresses or networks. Whoever connects from one of them can claim any name.
+  trustedProxies: []
+
 log:
   # text or json
   format: text
@@ -118,18 +127,20 @@ rbac:
 # Listen on [::] in place of 0.0.0.0, for a cluster whose pods have IPv6 addresses.
 ipv6: false
 
-# Serves /healthz, /readyz, /metrics and /api/webhook.
+# Serves the dashboard, /healthz, /readyz, /metrics and /api/webhook.
 service:
   type: ClusterIP
   port: 8080
   annotations: {}
 
-# Lets your Git server's webhooks reach Skiff. Syncing needs no Ingress.
+# Lets your Git server's webhooks, and if you like browsers, reach Skiff. Syncing needs no Ingress.
 ingress:
   enabled: false
   className: ""
   # Empty means any host.
   host: ""
+  # Let the dashboard's routes through as well. Set `tls` too, or the password travels in the clear.
+  dashboard: false
   # The routes to let through. /metrics names every app and repository and asks for no password, so add it, or the
   # prefix /, only behind authentication.
   paths:

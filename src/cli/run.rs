@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::ArgAction;
+use http::HeaderName;
+use ipnet::IpNet;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -15,15 +17,16 @@ use super::target::{AppNamespaces, Target};
 use crate::base::duration;
 use crate::cluster::Cluster;
 use crate::controller::{Config, Controller};
-use crate::server;
+use crate::server::{self, dashboard};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example, from outside the cluster:\n  skiff run --namespace argocd --upgrade-crds true")]
 pub struct Args {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
     app_namespaces: AppNamespaces,
-    /// The address for probes and metrics. Port 0 picks a free one
+    /// The address for the dashboard, probes, metrics and webhooks. Port 0 picks a free one
     #[arg(long, env = "SKIFF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// Where clones are kept [default: skiff-UID-NAMESPACE in the temporary folder]
@@ -47,6 +50,22 @@ pub struct Args {
     /// Create missing CRDs, and add to installed ones the fields that they lack
     #[arg(long, env = "SKIFF_UPGRADE_CRDS", action = ArgAction::Set, default_value_t = false, value_name = "BOOL")]
     upgrade_crds: bool,
+    /// What the dashboard lets people do. Under --observe it is at most read-only
+    #[arg(long, env = "SKIFF_DASHBOARD", value_enum, default_value = "on", value_name = "MODE")]
+    dashboard: dashboard::Mode,
+    /// The header in which a sign-on proxy names the user. It takes the place of the dashboard's password
+    #[arg(long, env = "SKIFF_DASHBOARD_PROXY_HEADER", requires = "dashboard_trusted_proxies", value_name = "NAME")]
+    dashboard_proxy_header: Option<HeaderName>,
+    /// The addresses or networks from which that header counts, separated by commas
+    #[arg(
+        long,
+        env = "SKIFF_DASHBOARD_TRUSTED_PROXIES",
+        requires = "dashboard_proxy_header",
+        value_parser = dashboard::parse_network,
+        value_delimiter = ',',
+        value_name = "CIDRS"
+    )]
+    dashboard_trusted_proxies: Vec<IpNet>,
     /// Application labels to export as argocd_app_labels, separated by commas
     #[arg(long, env = "SKIFF_METRICS_APPLICATION_LABELS", value_delimiter = ',', value_name = "KEYS")]
     metrics_application_labels: Vec<String>,
@@ -76,6 +95,9 @@ pub async fn main(args: Args) -> Result<()> {
         listener.local_addr()?
     );
 
+    let networks = args.dashboard_trusted_proxies;
+    let proxy = args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks });
+    let dashboard = dashboard::Options { mode: args.dashboard, proxy };
     let config = Config {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),
@@ -87,6 +109,7 @@ pub async fn main(args: Args) -> Result<()> {
         wave_delay: args.sync_wave_delay,
         sync_timeout: Some(args.sync_timeout).filter(|limit| !limit.is_zero()),
         observe: args.observe,
+        dashboard_password: dashboard.needs_password(),
         upgrade_crds: args.upgrade_crds,
         metric_labels: args.metrics_application_labels,
         metric_conditions: args.metrics_application_conditions,
@@ -100,7 +123,7 @@ pub async fn main(args: Args) -> Result<()> {
     };
     tokio::select! {
         ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
-        ended = server::serve(listener, controller) => ended.context("the HTTP server failed")?,
+        ended = server::serve(listener, controller, dashboard) => ended.context("the HTTP server failed")?,
     }
     tracing::info!("stopped");
     Ok(())

@@ -4,6 +4,7 @@ mod app;
 mod connection;
 mod consequences;
 mod crd_upgrade;
+mod credentials;
 mod events;
 mod inputs;
 mod inspect;
@@ -31,6 +32,7 @@ use tokio::task::JoinSet;
 
 pub use app::health_of;
 use connection::Connection;
+pub use credentials::{Credentials, Password, random_token};
 use events::Events;
 pub use leader::{ARGO_CONTROLLER_SELECTOR, LEASE_NAME};
 pub use observe::{Observation, survey};
@@ -70,6 +72,8 @@ pub struct Config {
     pub upgrade_crds: bool,
     /// Compare, and write nothing.
     pub observe: bool,
+    /// The dashboard needs a password, which the leader generates unless one is supplied.
+    pub dashboard_password: bool,
     /// The Application labels and condition types that get metrics.
     pub metric_labels: Vec<String>,
     pub metric_conditions: Vec<String>,
@@ -189,6 +193,7 @@ impl Controller {
                 self.supervise(),
                 self.keep_sets(),
                 self.keep_projects(),
+                self.provide_credentials(),
                 self.keep_polling(),
                 self.find_strays()
             )

@@ -21,8 +21,8 @@ const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
 pub const CONFIG_MAPS: [&str; 5] = [LAYERS[0], LAYERS[1], LAYERS[2], TLS_CERTS, KNOWN_HOSTS];
 
 const AGE_KEYS: &str = "sops-age";
-const ARGO_CD_SECRET: &str = "argocd-secret";
-const SKIFF_SECRET: &str = "skiff-secret";
+pub const ARGO_CD_SECRET: &str = "argocd-secret";
+pub const SKIFF_SECRET: &str = "skiff-secret";
 /// The Secrets that are read by name, with no label.
 pub const NAMED_SECRETS: [&str; 3] = [AGE_KEYS, ARGO_CD_SECRET, SKIFF_SECRET];
 
@@ -94,7 +94,7 @@ async fn read_named<T: DeserializeOwned>(
     Ok(found)
 }
 
-fn decoded(secret: &Secret) -> BTreeMap<String, String> {
+pub fn decoded(secret: &Secret) -> BTreeMap<String, String> {
     let entries = secret.data.iter().flatten();
     entries.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
 }

@@ -3,7 +3,8 @@
 use super::customizations;
 
 /// The keys with a fixed name, each with the text that means the same as leaving it out.
-pub const DEFAULTS: [(&str, &str); 19] = [
+pub const DEFAULTS: [(&str, &str); 20] = [
+    ("admin.enabled", "true"),
     ("application.instanceLabelKey", "app.kubernetes.io/instance"),
     ("application.resourceTrackingMethod", "annotation"),
     ("application.sync.impersonation.enabled", "false"),

@@ -76,6 +76,7 @@ fn everything() -> Value {
     json!({
         "replicas": 2,
         "ipv6": true,
+        "dashboard": {"mode": "read-only", "proxyHeader": "X-User", "trustedProxies": ["10.0.0.0/24", "fd00::1"]},
         "applicationNamespaces": ["team-*", "/^lab-[0-9]+$/"],
         "imagePullSecrets": [{"name": "registry"}],
         "applications": {"root": {"labels": {"team": "home"}, "finalizers": [CASCADE], "spec": app_spec()}},
@@ -133,6 +134,8 @@ fn a_mistyped_key_or_value_is_refused_by_name() {
         (json!({"repositories": {"home": {"url": "file:///repos", "pasword": "x"}}}), "pasword"),
         // What --set makes of a key whose dots are not escaped.
         (json!({"config": {"timeout": {"reconciliation": "60s"}}}), "/config/timeout"),
+        (json!({"dashboard": {"mode": "readonly"}}), "/dashboard/mode"),
+        (json!({"dashboard": {"proxyHeader": "X-User"}}), "dashboard.trustedProxies"),
         (json!({"syncTimeout": "1 hour"}), "/syncTimeout"),
         (json!({"applicationNamespaces": "team-*"}), "/applicationNamespaces"),
     ] {
@@ -198,6 +201,24 @@ fn metrics_reach_the_service_monitor_but_not_the_ingress() {
     for (label, value) in monitor["spec"]["selector"]["matchLabels"].as_object().unwrap() {
         assert_eq!(&service["metadata"]["labels"][label], value);
     }
+}
+
+#[test]
+fn the_ingress_can_let_every_route_of_the_dashboard_through_and_still_no_metrics() {
+    let ingress = rendered("Ingress", &json!({"ingress": {"enabled": true, "dashboard": true}}));
+    let passes = |route: &str| {
+        ingress["spec"]["rules"][0]["http"]["paths"].as_array().unwrap().iter().any(|it| {
+            let path = it["path"].as_str().unwrap();
+            route == path || (it["pathType"] == "Prefix" && Path::new(route).starts_with(path))
+        })
+    };
+    assert!(skiff::server::dashboard::routes().iter().all(|(_, route)| passes(route)) && !passes("/metrics"));
+}
+
+#[test]
+fn an_off_that_yaml_read_as_false_turns_the_dashboard_off() {
+    let off = json!({"name": "SKIFF_DASHBOARD", "value": "off"});
+    assert!(variables(&json!({"dashboard": {"mode": false}})).contains(&off));
 }
 
 #[test]

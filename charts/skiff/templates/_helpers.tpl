@@ -28,8 +28,17 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end -}}
 {{- end -}}
 
+{{/* YAML reads a bare on or off as a boolean. */}}
+{{- define "skiff.dashboardMode" -}}
+{{- $mode := .Values.dashboard.mode -}}
+{{- if kindIs "bool" $mode }}{{ ternary "on" "off" $mode }}{{ else }}{{ $mode }}{{ end -}}
+{{- end -}}
+
 {{/* The container's variables. Server-side apply refuses a name that is listed twice, so extraEnv replaces. */}}
 {{- define "skiff.env" -}}
+{{- if ne (empty .Values.dashboard.proxyHeader) (empty .Values.dashboard.trustedProxies) -}}
+  {{- fail "set both dashboard.proxyHeader and dashboard.trustedProxies, or neither" -}}
+{{- end -}}
 {{- $own := dict
   "SKIFF_LISTEN" (ternary "[::]:8080" "0.0.0.0:8080" .Values.ipv6)
   "SKIFF_CACHE_DIR" "/var/cache/skiff"
@@ -40,6 +49,9 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   "SKIFF_PRUNE_GUARD" .Values.pruneGuard
   "SKIFF_SYNC_WAVE_DELAY" .Values.syncWaveDelay
   "SKIFF_SYNC_TIMEOUT" .Values.syncTimeout
+  "SKIFF_DASHBOARD" (include "skiff.dashboardMode" .)
+  "SKIFF_DASHBOARD_PROXY_HEADER" (.Values.dashboard.proxyHeader | default "")
+  "SKIFF_DASHBOARD_TRUSTED_PROXIES" (join "," .Values.dashboard.trustedProxies)
   "SKIFF_LOG_FORMAT" .Values.log.format
   "SKIFF_LOG_LEVEL" .Values.log.level
   "SKIFF_METRICS_APPLICATION_LABELS" (join "," .Values.metrics.applicationLabels)

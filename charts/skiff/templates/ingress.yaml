@@ -1,4 +1,10 @@
 {{- if .Values.ingress.enabled -}}
+{{- $paths := .Values.ingress.paths -}}
+{{- if .Values.ingress.dashboard -}}
+  {{- /* The prefix / would let /metrics through too. */ -}}
+  {{- range list "/" "/login" }}{{ $paths = append $paths (dict "path" .) }}{{ end -}}
+  {{- range list "/apps" "/api" "/assets" }}{{ $paths = append $paths (dict "path" . "pathType" "Prefix") }}{{ end -}}
+{{- end -}}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -21,7 +27,7 @@ spec:
   rules:
     - http:
         paths:
-          {{- range .Values.ingress.paths }}
+          {{- range $paths }}
           - path: {{ quote .path }}
             pathType: {{ .pathType | default "Exact" }}
             backend:

@@ -1,0 +1,168 @@
+//! The dashboard's password: finding the one that was supplied, or generating one into a Secret.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use data_encoding::{BASE32_NOPAD, BASE64};
+use k8s_openapi::api::core::v1::Secret;
+use ring::rand::{SecureRandom, SystemRandom};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::Controller;
+use super::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
+use crate::cluster::{ApiError, Call, OWN_MANAGER};
+
+const OWN_SECRET: &str = "skiff-dashboard";
+const PASSWORD: &str = "password";
+const SESSION_KEY: &str = "sessionKey";
+const READING_DEADLINE: Duration = Duration::from_secs(10);
+
+/// What a sign-in is checked against. It has no `Debug`, so that it cannot be logged.
+pub enum Password {
+    /// A bcrypt hash, and the key and Secret that hold it.
+    Hash {
+        hash: String,
+        origin: &'static str,
+    },
+    Generated(String),
+}
+
+/// What the Secrets hold for the dashboard.
+pub struct Credentials {
+    pub password: Option<Password>,
+    pub session_key: Option<String>,
+    /// The resourceVersion of the dashboard's own Secret, if that exists.
+    version: Option<String>,
+}
+
+impl Credentials {
+    fn new(skiff: &Secret, argo_cd: &Secret, own: &Secret) -> Self {
+        // A value that was made from a file ends in a line break.
+        let value = |secret: &Secret, key: &str| {
+            decoded(secret).get(key).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
+        };
+        let hash = |secret: &Secret, key: &str, origin| value(secret, key).map(|hash| Password::Hash { hash, origin });
+        let password = hash(skiff, "dashboard.passwordHash", "dashboard.passwordHash in skiff-secret")
+            .or_else(|| hash(argo_cd, "admin.password", "admin.password in argocd-secret"))
+            .or_else(|| value(own, PASSWORD).map(Password::Generated));
+        Self { password, session_key: value(own, SESSION_KEY), version: own.metadata.resource_version.clone() }
+    }
+
+    /// Whether nothing is left to generate.
+    pub fn is_complete(&self) -> bool {
+        self.password.is_some() && self.session_key.is_some()
+    }
+}
+
+/// 160 random bits, as letters and digits. `None` if the system has no source of them.
+pub fn random_token() -> Option<String> {
+    let mut bytes = [0; 20];
+    SystemRandom::new().fill(&mut bytes).ok()?;
+    Some(BASE32_NOPAD.encode(&bytes).to_lowercase())
+}
+
+impl Controller {
+    /// Reads the Secrets afresh.
+    pub async fn credentials(&self) -> Result<Credentials, ApiError> {
+        let reading = async {
+            // Until the settings are read, a disabled admin would look enabled.
+            let _ = self.ready.subscribe().wait_for(|ready| *ready).await;
+            let (skiff, argo_cd, own) =
+                tokio::try_join!(self.secret(SKIFF_SECRET), self.secret(ARGO_CD_SECRET), self.secret(OWN_SECRET))?;
+            let is_disabled = self.settings().raw("admin.enabled").is_some_and(is_false);
+            Ok(Credentials::new(&skiff, &if is_disabled { Secret::default() } else { argo_cd }, &own))
+        };
+        let late = || ApiError::Unreachable("the password cannot be read yet; Skiff's log says why".into());
+        tokio::time::timeout(READING_DEADLINE, reading).await.unwrap_or_else(|_| Err(late()))
+    }
+
+    /// Generates what `known` lacks. Only the leader may.
+    pub async fn complete_credentials(&self, known: &Credentials) -> Result<(), ApiError> {
+        let mut data = BTreeMap::new();
+        for (key, is_missing) in [(PASSWORD, known.password.is_none()), (SESSION_KEY, known.session_key.is_none())] {
+            data.extend(random_token().filter(|_| is_missing).map(|token| (key, BASE64.encode(token.as_bytes()))));
+        }
+        if data.is_empty() {
+            return Ok(());
+        }
+        let namespace = &self.config.namespace;
+        let call = match &known.version {
+            Some(version) => {
+                let patch = json!({"metadata": {"resourceVersion": version}, "data": data});
+                Call::merge_patch(secrets().path(namespace, OWN_SECRET), &patch)
+            }
+            None => {
+                let metadata = json!({"name": OWN_SECRET, "labels": {"app.kubernetes.io/name": "skiff"}});
+                let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data});
+                Call::post(secrets().collection(namespace), &secret)
+            }
+        };
+        match self.client().send::<IgnoredAny>(call.manager(OWN_MANAGER)).await {
+            Ok(_) if data.contains_key(PASSWORD) => {
+                tracing::info!("the dashboard's password is in the Secret {namespace}/{OWN_SECRET}");
+                Ok(())
+            }
+            // The server's text can quote what was sent.
+            Err(error) if error.code() != Some(409) => Err(error
+                .map_message(|text| data.values().fold(text, |text, value| text.replace(value, "***")))
+                .during(format_args!("writing the Secret {OWN_SECRET}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns once the dashboard has a password, or cannot be given one.
+    pub(super) async fn provide_credentials(&self) {
+        if !self.config.dashboard_password {
+            return;
+        }
+        loop {
+            match async { self.complete_credentials(&self.credentials().await?).await }.await {
+                Ok(()) => return,
+                Err(error) if error.is_outage() => tokio::time::sleep(Duration::from_secs(5)).await,
+                Err(error) => return tracing::warn!("the dashboard has no password: {error}"),
+            }
+        }
+    }
+
+    /// An empty one if there is none.
+    async fn secret(&self, name: &str) -> Result<Secret, ApiError> {
+        match self.client().send(Call::get(secrets().path(&self.config.namespace, name)).once()).await {
+            Err(error) if error.is_not_found() => Ok(Secret::default()),
+            other => other.map_err(|error| error.during(format_args!("reading the Secret {name}"))),
+        }
+    }
+}
+
+/// The spellings that Argo CD takes for false.
+fn is_false(text: &str) -> bool {
+    ["false", "f", "0"].iter().any(|it| text.trim().eq_ignore_ascii_case(it))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secret(key: &str, value: &str) -> Secret {
+        serde_json::from_value(json!({"metadata": {}, "data": {key: BASE64.encode(value.as_bytes())}})).unwrap()
+    }
+
+    #[test]
+    fn skiffs_hash_wins_over_argo_cds_which_wins_over_the_generated_password() {
+        let chosen = |skiff, argo_cd, own| {
+            let (skiff, argo_cd) = (secret("dashboard.passwordHash", skiff), secret("admin.password", argo_cd));
+            let password = Credentials::new(&skiff, &argo_cd, &secret(PASSWORD, own)).password;
+            password.map(|(Password::Hash { hash: text, .. } | Password::Generated(text))| text)
+        };
+        assert_eq!(chosen("a\r\n", "b", "c").as_deref(), Some("a"));
+        assert_eq!(chosen("", "b", "c").as_deref(), Some("b"));
+        assert_eq!(chosen("", "", "c").as_deref(), Some("c"));
+        assert_eq!(chosen("", "", "\n"), None);
+    }
+
+    #[test]
+    fn tokens_are_long_and_differ() {
+        let [one, other] = [random_token(), random_token()].map(Option::unwrap);
+        assert!(one.len() == 32 && one != other);
+    }
+}
