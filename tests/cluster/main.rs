@@ -39,3 +39,4 @@ mod tools;
 mod tracking;
 mod waves;
 mod webhooks;
+mod why;

@@ -1,0 +1,149 @@
+//! Live manifests, Events and logs, of an app's own objects only.
+
+pub(super) mod event;
+pub(super) mod reader;
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use self::event::Event;
+use self::reader::{Part, Reader};
+use super::place::Place;
+use super::report::ObjectRef;
+use super::{applications, tree};
+use crate::api::{Application, ResourceStatus};
+use crate::cluster::ApiError;
+use crate::diff::mask;
+use crate::manifest::{Owner, json};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How many owners are read in search of one that is the app's.
+const MOST_OWNERS: usize = 16;
+const MOST_LOG_LINES: usize = 10_000;
+
+/// Why nothing is shown.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the object does not belong to this app, or its project does not permit it")]
+    NotOfApp,
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl From<ApiError> for Error {
+    fn from(error: ApiError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+/// The object as people may see it. `None` if the app declares it and it does not exist.
+pub async fn live(app: &Application, place: &Place, object: &ObjectRef) -> Result<Option<Value>, Error> {
+    promptly(async {
+        let reader = Reader::new(app, place)?;
+        let version = prove(app, reader, object).await?;
+        Ok(reader.get(object, version, Part::Whole).await?.map(|it| mask::shown(&it)))
+    })
+    .await
+}
+
+/// The Events of one object, or else of the app and its whole tree: the newest 200, newest first.
+pub async fn events(app: &Application, place: &Place, object: Option<&ObjectRef>) -> Result<Vec<Event>, Error> {
+    let Some(object) = object else { return promptly(all_events(app, place)).await };
+    promptly(async {
+        let (reader, mut found) = (Reader::new(app, place)?, Vec::new());
+        prove(app, reader, object).await?;
+        let is_it = |other: &ObjectRef| other == object;
+        event::collect(reader.client(), &object.namespace, event::about(object, None), &is_it, &mut found).await?;
+        Ok(found)
+    })
+    .await
+}
+
+/// The last lines of a container's log, or of its previous run's: at most 256 KiB.
+pub async fn logs(
+    app: &Application,
+    place: &Place,
+    pod: &ObjectRef,
+    container: &str,
+    previous: bool,
+    lines: usize,
+) -> Result<String, Error> {
+    promptly(async {
+        let reader = Reader::new(app, place)?;
+        prove(app, reader, pod).await?;
+        reader.log(pod, container, previous, lines.min(MOST_LOG_LINES)).await
+    })
+    .await
+}
+
+async fn promptly<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let late = || Error::Unavailable(format!("the cluster did not answer in {} s", PATIENCE.as_secs()));
+    tokio::time::timeout(PATIENCE, work).await.map_err(|_| late())?
+}
+
+async fn all_events(app: &Application, place: &Place) -> Result<Vec<Event>, Error> {
+    let (own, mut found) = (ObjectRef::from(&applications().key(app.namespace(), app.name())), Vec::new());
+    let is_own = |other: &ObjectRef| *other == own;
+    event::collect(&place.home, app.namespace(), event::about(&own, None), &is_own, &mut found).await?;
+    // An app that cannot reach its objects still has Events of its own.
+    let Ok(reader) = Reader::new(app, place) else { return Ok(found) };
+    let mut objects: HashSet<ObjectRef> = tree::tree(app, place).await.into_iter().map(|node| node.object).collect();
+    objects.retain(|it| *it != own && reader.permits(&it.key()));
+    let namespaces: BTreeSet<&str> = objects.iter().map(|it| it.namespace.as_str()).collect();
+    for namespace in namespaces {
+        let is_here = |it: &ObjectRef| it.namespace == namespace && objects.contains(it);
+        event::collect(reader.client(), namespace, String::new(), &is_here, &mut found).await?;
+    }
+    Ok(found)
+}
+
+/// Proves that the object is a row of the app's status, or is owned by one. Returns the API version to read it in.
+async fn prove<'a>(app: &'a Application, reader: Reader<'_>, object: &ObjectRef) -> Result<&'a str, Error> {
+    if !reader.permits(&object.key()) {
+        return Err(Error::NotOfApp);
+    }
+    if let Some(row) = row_of(app, object) {
+        return Ok(&row.version);
+    }
+    // Discovery remembers each group that it is asked for, so a caller may not choose any.
+    let is_builtin = matches!(object.group.as_str(), "" | "apps" | "batch");
+    if !is_builtin && !app.status.resources.iter().any(|row| row.group == object.group) {
+        return Err(Error::NotOfApp);
+    }
+    let live = reader.get(object, "v1", Part::Metadata).await?.ok_or(Error::NotOfApp)?;
+    let mut open = owners(&live);
+    for _ in 0..MOST_OWNERS {
+        let Some((named, version, uid)) = open.pop() else { break };
+        let owner = match reader.get(&named, &version, Part::Metadata).await {
+            Ok(Some(owner)) if json::text(&owner, "/metadata/uid") == uid => owner,
+            Ok(_) | Err(Error::NotOfApp) => continue,
+            Err(error) => return Err(error),
+        };
+        let namespace = json::text(&owner, "/metadata/namespace").to_owned();
+        if row_of(app, &ObjectRef { namespace, ..named }).is_some() {
+            return Ok("v1");
+        }
+        open.extend(owners(&owner));
+    }
+    Err(Error::NotOfApp)
+}
+
+fn row_of<'a>(app: &'a Application, object: &ObjectRef) -> Option<&'a ResourceStatus> {
+    let key = object.key();
+    app.status.resources.iter().find(|row| row.name == object.name && row.key() == key)
+}
+
+/// Each with its API version and its UID.
+fn owners(object: &Value) -> Vec<(ObjectRef, String, String)> {
+    let namespace = json::text(object, "/metadata/namespace");
+    let references = json::items(object, "/metadata/ownerReferences").iter();
+    let named = |owner: Owner| {
+        let gvk = owner.gvk();
+        let object = ObjectRef { group: gvk.group, kind: gvk.kind, namespace: namespace.into(), name: owner.name };
+        (object, gvk.version, owner.uid)
+    };
+    references.filter_map(|it| Owner::deserialize(it).ok()).map(named).collect()
+}

@@ -1,0 +1,128 @@
+//! Reads an app's cluster, and nothing there that the app's project forbids.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::Error;
+use crate::api::Application;
+use crate::cluster::{ApiError, Call, Client, Cluster, Kind};
+use crate::explain::place::Place;
+use crate::explain::report::ObjectRef;
+use crate::manifest::{Gvk, Key, json};
+use crate::project::{ClusterId, Project};
+
+const PAGE_SIZE: &str = "100";
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+const LONGEST_LOG: usize = 256 * 1024;
+
+/// How much of an object is asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Metadata,
+    Whole,
+}
+
+/// The way to an app's objects.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    cluster: &'a Cluster,
+    cluster_id: &'a ClusterId,
+    project: &'a Project,
+}
+
+impl<'a> Reader<'a> {
+    /// Without the project there is no telling what the app may see, so nothing is read.
+    pub fn new(app: &Application, place: &'a Place) -> Result<Self, Error> {
+        let project = place.project.as_deref().ok_or_else(|| {
+            Error::Unavailable(format!("the project {} does not exist, or cannot be read", app.spec.project_name()))
+        })?;
+        project.check_user(app, &place.control_namespace).map_err(|_| Error::NotOfApp)?;
+        let (cluster, cluster_id) = place.destination.as_ref().map_err(|why| Error::Unavailable(why.clone()))?;
+        Ok(Self { cluster, cluster_id, project })
+    }
+
+    /// The client of the app's cluster.
+    pub fn client(&self) -> &'a Client {
+        &self.cluster.client
+    }
+
+    /// Whether the project lets the app have this object.
+    pub fn permits(&self, key: &Key) -> bool {
+        self.project.check_object(key, self.cluster_id).is_ok()
+    }
+
+    /// The object without its field managers. `None` if it, or its kind, does not exist.
+    pub async fn get(&self, object: &ObjectRef, version: &str, part: Part) -> Result<Option<Value>, Error> {
+        let Some(kind) = self.kind(object, version).await? else { return Ok(None) };
+        // A namespace on a cluster-scoped object must not get it past the project's list of those.
+        let key = kind.key(&object.namespace, &object.name);
+        if !self.permits(&key) || !kind.can_address(&key) {
+            return Err(Error::NotOfApp);
+        }
+        let call = Call::get(kind.path(key.namespace(), key.name())).once();
+        let call = if part == Part::Metadata { call.accept(METADATA_ONLY) } else { call };
+        match self.client().send::<Value>(call).await {
+            Ok(mut value) => {
+                json::remove(&mut value, &json::fields(&["metadata", "managedFields"]));
+                Ok(Some(value))
+            }
+            Err(error) if error.is_not_found() => Ok(None),
+            Err(error) => Err(error.during(format_args!("reading {}", key.describe())).into()),
+        }
+    }
+
+    /// The last lines of a container's log. An empty container means the pod's only one.
+    pub async fn log(&self, pod: &ObjectRef, container: &str, previous: bool, lines: usize) -> Result<String, Error> {
+        let (pods, key) = (Kind::known("", "v1", "Pod", "pods", true), pod.key());
+        if !key.is("", "Pod") || !self.permits(&key) || !pods.can_address(&key) {
+            return Err(Error::NotOfApp);
+        }
+        let call = Call::get(format!("{}/log", pods.path(&pod.namespace, &pod.name)))
+            .param("container", container)
+            .param("previous", &previous.to_string())
+            .param("tailLines", &lines.to_string())
+            .param("limitBytes", &LONGEST_LOG.to_string());
+        let log = self.client().text(call.once()).await;
+        let mut log = log.map_err(|error| error.during(format_args!("reading the log of {}", key.describe())))?;
+        log.truncate(log.floor_char_boundary(LONGEST_LOG));
+        Ok(log)
+    }
+
+    async fn kind(&self, object: &ObjectRef, version: &str) -> Result<Option<Arc<Kind>>, ApiError> {
+        self.cluster.discovery.find_any_version(&Gvk::new(&object.group, version, &object.kind)).await
+    }
+}
+
+/// A list that is read a page at a time, with its items left unparsed.
+pub struct Pages<'a> {
+    client: &'a Client,
+    path: String,
+    selector: (&'static str, String),
+    /// `None` after the last page.
+    token: Option<String>,
+}
+
+impl<'a> Pages<'a> {
+    /// `selector` is the name of a query parameter and its value, which may be empty.
+    pub fn new(client: &'a Client, kind: &Kind, namespace: &str, selector: (&'static str, String)) -> Self {
+        Self { client, path: kind.collection(namespace), selector, token: Some(String::new()) }
+    }
+
+    /// `None` at the end.
+    pub async fn turn(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: Value,
+            items: Option<Vec<Box<RawValue>>>,
+        }
+        let Some(token) = self.token.take() else { return Ok(None) };
+        let call = Call::get(&self.path).param("limit", PAGE_SIZE).param("continue", &token);
+        let page = self.client.send::<Page>(call.param(self.selector.0, &self.selector.1).once()).await;
+        let page = page.map_err(|error| error.during(format_args!("listing {}", self.path)))?;
+        self.token = Some(json::text(&page.metadata, "/continue").to_owned()).filter(|it| !it.is_empty());
+        Ok(Some(page.items.unwrap_or_default()))
+    }
+}

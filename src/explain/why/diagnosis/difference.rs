@@ -1,0 +1,247 @@
+//! Why an app stays OutOfSync while no sync runs.
+
+use serde_json::Value;
+
+use super::{Case, operation, some_of};
+use crate::api::{
+    Application, ConditionType, HealthStatus, Phase, ResourceStatus, ResultCode, SyncStatus, same_sources,
+};
+use crate::base::text;
+use crate::explain::preview::{Change, FieldDiff, ObjectDiff};
+use crate::explain::why::facts::results;
+use crate::explain::why::{Cause, Why};
+use crate::manifest::Key;
+use crate::sync::guard::Hold;
+
+const LONGEST_VALUE: usize = 80;
+const MOST_DIFFS: usize = 5;
+
+/// Whether the app may have drifted, which only a preview can trace to a field and a manager.
+pub fn needs_preview(app: &Application) -> bool {
+    let is_modified = |row: &ResourceStatus| !row.requires_pruning && !is_missing(row);
+    let is_idle = app.operation.is_none() && app.deleted_at().is_none() && !app.is_skipped();
+    let may_drift = is_deployed(app) || (app.spec.automated().is_none() && !app.status.history.is_empty());
+    is_idle && may_drift && differing(app).any(is_modified)
+}
+
+fn differing(app: &Application) -> impl Iterator<Item = &ResourceStatus> {
+    app.status.resources.iter().filter(|row| row.status == Some(SyncStatus::OutOfSync))
+}
+
+fn is_missing(row: &ResourceStatus) -> bool {
+    row.health.as_ref().is_some_and(|it| it.status == Some(HealthStatus::Missing))
+}
+
+/// Whether what the app is compared with is what its last full sync deployed.
+fn is_deployed(app: &Application) -> bool {
+    app.status.history.last().zip(app.status.sync.as_ref()).is_some_and(|(last, compared)| {
+        last.all_revisions() == compared.all_revisions() && same_sources(last.all_sources(), app.spec.all_sources())
+    })
+}
+
+pub(super) fn held(case: &Case) -> Option<Why> {
+    let hold = Hold::saved(case.app)?;
+    let keys: Vec<Key> = hold.keys.into_iter().collect();
+    let mut reason = hold.reason;
+    if let Some(first) = reason.get_mut(..1) {
+        first.make_ascii_lowercase();
+    }
+    let why = Why::new(Cause::PruneHeld, format!("The prune guard waits for an approval, because {reason}")).listing(
+        None,
+        format!("Held back {}", case.when(hold.since)),
+        keys.iter().map(Key::describe),
+    );
+    Some(
+        why.then(case.skiff("Let them be deleted", &["approve"]))
+            .advising("Or declare them in Git again, to keep them"),
+    )
+}
+
+pub(super) fn fight(case: &Case) -> Option<Why> {
+    let message = case.condition(ConditionType::FieldConflictWarning)?;
+    let (what, remedy) = message.split_once(". To leave").unwrap_or((message, " the field alone, ignore it"));
+    let why = Why::new(Cause::FieldFight, format!("A field is fought over: {what}"));
+    Some(why.advising(format!("To leave{remedy}")).advising("Or take the field out of the manifest"))
+}
+
+pub(super) fn of_app(case: &Case) -> Option<Why> {
+    let app = case.app;
+    if app.status.sync_status() == Some(SyncStatus::Synced) {
+        return None;
+    }
+    if let Some(why) = barred(case) {
+        return Some(why);
+    }
+    let policy = app.spec.automated();
+    let (leftovers, declared): (Vec<&ResourceStatus>, Vec<&ResourceStatus>) =
+        differing(app).partition(|it| it.requires_pruning);
+    if declared.is_empty() && !leftovers.is_empty() && (is_deployed(app) || policy.is_none_or(|it| !it.prune)) {
+        return Some(left_over(case, &leftovers));
+    }
+    let has_drifted = !declared.is_empty() && (is_deployed(app) || is_all_foreign(case));
+    let will_sync = policy.is_some_and(|it| it.self_heal || !has_drifted);
+    Some(match (will_sync, has_drifted) {
+        (true, _) if case.facts.closed.is_some() => window_closed(case),
+        (_, true) => drift(case, &declared, will_sync),
+        (true, false) => about_to_sync(case),
+        (false, false) => unsynced(case),
+    })
+}
+
+/// What would stop any sync that was begun now.
+fn barred(case: &Case) -> Option<Why> {
+    let (app, name) = (case.app, case.app.name());
+    if let Some(row) = app.status.resources.iter().find(|row| row.status == Some(SyncStatus::Unknown)) {
+        return Some(forbidden(case, &row.key()));
+    }
+    let mut refusals = app.status.conditions.iter().filter(|it| it.kind == ConditionType::DryRunWarning);
+    if let Some((object, reason)) = refusals.find_map(|it| it.message.split_once(": the API server would refuse it: "))
+        && let Some(row) = differing(app).find(|row| row.key().describe() == object)
+    {
+        return Some(operation::refusal(case, &row.key(), reason));
+    }
+    if let Some(message) = case.condition(ConditionType::SyncError) {
+        let reason = message.strip_prefix("Skipping").and_then(|it| it.split_once(": ")).map_or(message, |it| it.1);
+        let (reason, remedy) = reason.split_once(". ").unwrap_or((reason, ""));
+        let why = Why::new(Cause::AutoSyncRefused, format!("Skiff does not sync {name} by itself: {reason}"));
+        let why = if remedy.is_empty() { why } else { why.advising(remedy) };
+        return Some(why.then(case.skiff("See what a sync would do", &["plan"])));
+    }
+    dependency(case)
+}
+
+fn dependency(case: &Case) -> Option<Why> {
+    let (_, obstacles) = case.condition(ConditionType::DependencyWarning)?.split_once(") for ")?;
+    let is_on_its_way = |it: &&str| it.ends_with("is syncing") || it.ends_with("and Progressing");
+    let broken = obstacles.split("; ").find(|it| !is_on_its_way(it));
+    let cause = if broken.is_some() { Cause::DependencyBroken } else { Cause::WaitingForDependency };
+    let why = Why::new(
+        cause,
+        format!("{} is not synced until an app that it depends on is ready: {obstacles}", case.app.name()),
+    );
+    let (other, state) = broken.unwrap_or(obstacles).split_once(", which ")?;
+    let why = if state.starts_with("is ") {
+        let (namespace, name) = other.split_once('/').unwrap_or((case.app.namespace(), other));
+        why.then(case.skiff_on("Ask that app", &["why"], namespace, name))
+    } else {
+        why.then(case.kubectl_on_app("Correct the annotation skiff/depends-on", &["edit"]))
+    };
+    Some(why.then(case.skiff("Or sync by hand, which waits for no other app", &["sync"])))
+}
+
+pub(super) fn forbidden(case: &Case, key: &Key) -> Why {
+    let fields = match key.namespace() {
+        "" => "clusterResourceWhitelist or clusterResourceBlacklist",
+        namespace if namespace == case.app.spec.destination.namespace => {
+            "namespaceResourceWhitelist or namespaceResourceBlacklist"
+        }
+        _ => "destinations or its lists of kinds",
+    };
+    let summary = format!("The project {} does not permit {}", case.app.spec.project_name(), key.describe());
+    Why::new(Cause::ProjectDenied, summary)
+        .then(case.edit_project(&format!("Take it out of the app, or change the project's {fields}")))
+}
+
+pub(super) fn window_closed(case: &Case) -> Why {
+    let (closed, project) = (case.facts.closed.as_ref(), case.app.spec.project_name());
+    let opening = match closed.map(|it| it.opens_at) {
+        Some(Some(time)) => format!(", and it may sync again {}", case.when(time)),
+        Some(None) => ", with no opening in sight".to_owned(),
+        None => String::new(),
+    };
+    let summary = format!("A sync window of the project {project} holds {} back{opening}", case.app.name());
+    let why = Why::new(Cause::WindowClosed, summary).listing(
+        None,
+        "Faulty windows",
+        closed.into_iter().flat_map(|it| it.problems.clone()),
+    );
+    let why = match closed.is_some_and(|it| it.admits_manual) && case.app.operation.is_none() {
+        true => why.then(case.skiff("The window lets a manual sync through", &["sync"])),
+        false => why,
+    };
+    why.then(case.edit_project("Wait, or change the project's syncWindows"))
+}
+
+pub(super) fn about_to_sync(case: &Case) -> Why {
+    Why::new(Cause::Syncing, format!("A sync of {} is about to begin", case.app.name()))
+        .then(case.skiff("Wait for it", &["wait"]))
+}
+
+fn left_over(case: &Case, rows: &[&ResourceStatus]) -> Why {
+    let keys: Vec<Key> = rows.iter().map(|row| row.key()).collect();
+    if rows.iter().all(|row| row.health.as_ref().is_some_and(|it| it.message == "Pending deletion")) {
+        return Why::new(Cause::Deleting, format!("Skiff has pruned {}, and waits for that to finish", some_of(&keys)));
+    }
+    let skipped = results(case.app).iter().filter(|row| row.status == Some(ResultCode::PruneSkipped));
+    let spared: Vec<_> = skipped.filter(|row| row.message != "ignored (requires pruning)").collect();
+    let reason = match case.app.spec.automated() {
+        _ if spared.len() >= keys.len() => "the last sync was told not to prune that",
+        Some(policy) if policy.prune => "no sync has pruned that yet",
+        Some(_) => "the sync policy does not prune",
+        None => "only a sync with --prune deletes anything",
+    };
+    Why::new(Cause::Leftovers, format!("Git no longer declares {}, and {reason}", some_of(&keys)))
+        .listing(None, "Left over", keys.iter().filter(|_| keys.len() > 2).map(Key::describe))
+        .listing(None, "The last sync", spared.iter().map(|row| format!("{} {}: {}", row.kind, row.name, row.message)))
+        .then(case.skiff("Delete what is left over", &["sync", "--prune"]))
+}
+
+fn unsynced(case: &Case) -> Why {
+    let (app, name) = (case.app, case.app.name());
+    let keys: Vec<Key> = differing(app).map(|row| row.key()).collect();
+    let summary = match app.status.history.is_empty() {
+        true => format!("{name} has never been synced, and its automated sync is off"),
+        false => format!("Git{} has changes for {}, and automated sync is off", case.at_revision(), some_of(&keys)),
+    };
+    let last_failure = app.status.operation_state.as_ref().filter(|it| it.phase != Phase::Succeeded);
+    Why::new(Cause::ManualSyncNeeded, summary)
+        .listing(None, "Out of sync", keys.iter().map(Key::describe))
+        .noting(None, last_failure.map(|it| format!("An earlier sync failed: {}", it.message)).unwrap_or_default())
+        .noting(None, if case.facts.closed.is_some() { window_closed(case).summary } else { String::new() })
+        .then(case.skiff("See the changes", &["diff"]))
+        .then(case.skiff("Apply them", &["sync"]))
+}
+
+/// Whether others wrote all that differs, so that newer commits have nothing to do with it.
+fn is_all_foreign(case: &Case) -> bool {
+    let is_foreign = |it: &ObjectDiff| !it.fields.is_empty() && it.fields.iter().all(|field| field.manager.is_some());
+    case.preview.is_some_and(|it| it.has_difference() && it.diffs.iter().all(is_foreign))
+}
+
+fn drift(case: &Case, rows: &[&ResourceStatus], heals: bool) -> Why {
+    let all = case.preview.iter().flat_map(|it| &it.diffs);
+    let diffs: Vec<&ObjectDiff> = all.filter(|it| it.change == Change::Update).take(MOST_DIFFS).collect();
+    let fields = diffs.iter().flat_map(|diff| diff.fields.iter().map(|field| (diff.object.key().describe(), field)));
+    let keys: Vec<Key> = rows.iter().map(|row| row.key()).collect();
+    let what = match fields.min_by_key(|(_, field)| field.manager.is_none()) {
+        Some((object, FieldDiff { pointer, manager: Some(manager), .. })) => {
+            format!("{object} has drifted: {manager} changed {pointer}")
+        }
+        Some((object, field)) => format!("{object} has drifted: {} differs from Git", field.pointer),
+        None if rows.iter().all(|row| is_missing(row)) => {
+            format!("Something deleted {} since the last sync", some_of(&keys))
+        }
+        None => format!("Something changed {} since the last sync", some_of(&keys)),
+    };
+    let mut why = match heals {
+        true => Why::new(Cause::Syncing, format!("{what}, and self-heal will undo that")),
+        false => Why::new(Cause::Drift, format!("{what}, and self-heal is off")),
+    };
+    for diff in diffs {
+        why = why.listing(Some(&diff.object), "Fields that differ", diff.fields.iter().map(field_line));
+    }
+    why.listing(None, "Out of sync", keys.iter().filter(|_| keys.len() > 1).map(Key::describe))
+        .then(case.skiff("See the whole difference", &["diff"]))
+        .then(case.skiff("Put back what Git says", &["sync"]))
+        .advising("Or keep the change: commit it, or list the field under ignoreDifferences")
+}
+
+fn field_line(field: &FieldDiff) -> String {
+    let shown = |value: &Value| {
+        let mut shown = if value.is_null() { "absent".to_owned() } else { value.to_string() };
+        text::shorten(&mut shown, LONGEST_VALUE);
+        shown
+    };
+    let by = field.manager.as_ref().map(|it| format!(" (set by {it})")).unwrap_or_default();
+    format!("{} is {}{by}, and in Git {}", field.pointer, shown(&field.live), shown(&field.desired))
+}

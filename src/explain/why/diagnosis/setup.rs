@@ -1,0 +1,150 @@
+//! What keeps an app from being compared at all: its controller, its project, its cluster and its source.
+
+use std::time::Duration;
+
+use super::Case;
+use super::steps::kubectl_at_home;
+use crate::api::ConditionType::{ComparisonError, InvalidSpecError, UnknownError};
+use crate::base::{Time, repo_url};
+use crate::explain::why::facts::Leader;
+use crate::explain::why::{Cause, Why};
+use crate::manifest::annotation::{REFRESH, SKIP_RECONCILE};
+
+/// How long a first comparison may take, with its clone.
+const FIRST_COMPARISON: Duration = Duration::from_secs(120);
+
+/// Nobody works on the app, so nothing in its status can be trusted.
+pub(super) fn neglect(case: &Case) -> Option<Why> {
+    let (app, home) = (case.app, &case.facts.control_namespace);
+    if app.is_skipped() {
+        let summary = format!("Skiff leaves {} alone, because it has the annotation {SKIP_RECONCILE}", app.name());
+        let resume =
+            case.kubectl_on_app("Remove the annotation to resume", &["annotate", &format!("{SKIP_RECONCILE}-")]);
+        return Some(Why::new(Cause::Skipped, summary).then(resume));
+    }
+    if case.facts.cluster_is_skipped {
+        let summary = format!("Skiff leaves {} alone, because its cluster's Secret has {SKIP_RECONCILE}", app.name());
+        let words = ["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
+        let find = kubectl_at_home("Find the Secret, and remove the annotation to resume", home, &words);
+        return Some(Why::new(Cause::Skipped, summary).then(find));
+    }
+    let is_new = app.status.sync.is_none();
+    let has_work = is_new || app.operation.is_some() || app.deleted_at().is_some() || app.annotation(REFRESH).is_some();
+    let evidence = match case.facts.leader {
+        // Without a Lease, an app that has a status may be Argo CD's, and only observed.
+        Leader::Never if is_new => "There is no Lease, so none has ever run there".to_owned(),
+        Leader::Gone(Some(renewed)) if has_work => format!("The Lease was last renewed {}", case.when(renewed)),
+        Leader::Gone(None) if has_work => "The last controller gave up its Lease".to_owned(),
+        _ => return None,
+    };
+    let summary = format!("Nothing happens to {}, because no Skiff controller is at work in {home}", app.name());
+    let why = Why::new(Cause::ControllerDown, summary).noting(None, evidence);
+    Some(
+        why.then(kubectl_at_home("See whether its pod runs", home, &["get", "pods"]))
+            .then(case.doctor("Check the installation")),
+    )
+}
+
+pub(super) fn not_compared(case: &Case) -> Option<Why> {
+    let (app, home) = (case.app, &case.facts.control_namespace);
+    if app.status.sync.is_some() {
+        return None;
+    }
+    let created = app.metadata.creation_timestamp.as_ref().map(|it| Time::from_unix(it.0.as_second()));
+    if case.age(created) < FIRST_COMPARISON {
+        let why = Why::new(Cause::NotCompared, format!("{} is new, and has not been compared yet", app.name()));
+        return Some(why.then(case.skiff("Wait for it", &["wait"])));
+    }
+    let why = Why::new(Cause::Unmanaged, format!("The controller in {home} has never compared {}", app.name()));
+    Some(match app.namespace() {
+        namespace if namespace == home => why.then(case.doctor("Check the installation")),
+        other => why.advising(format!("Add {other} to its --application-namespaces, or move the app to {home}")),
+    })
+}
+
+pub(super) fn error(case: &Case) -> Option<Why> {
+    let of_kind = |kind| case.app.status.conditions.iter().filter(move |it| it.kind == kind);
+    // UnknownError comes first: it is written when the others can no longer be brought up to date.
+    let mut errors = [UnknownError, InvalidSpecError, ComparisonError].into_iter().flat_map(of_kind);
+    let first = errors.next()?;
+    let why = of_message(case, &first.message).unwrap_or_else(|| match first.kind {
+        InvalidSpecError => {
+            Why::new(Cause::InvalidSpec, format!("{} cannot be deployed: {}", case.app.name(), first.message))
+                .then(case.kubectl_on_app("Correct the Application, in Git if it is declared there", &["edit"]))
+        }
+        _ => {
+            let reason = first.message.trim_start_matches("Failed to load live state: ");
+            Why::new(
+                Cause::ComparisonError,
+                format!("{} cannot be compared with its cluster: {reason}", case.app.name()),
+            )
+            .then(case.doctor("Check Skiff's rights and settings"))
+        }
+    });
+    Some(why.listing(None, "Other errors", errors.map(|it| it.message.clone())))
+}
+
+/// The cause behind the text of a condition, or of a failed sync, if it is one of those that the engine words itself.
+pub(super) fn of_message(case: &Case, message: &str) -> Option<Why> {
+    let has = |parts: &[&str]| parts.iter().any(|part| message.contains(part));
+    let (name, project, home) = (case.app.name(), case.app.spec.project_name(), &case.facts.control_namespace);
+    if let Some(why) = denial(case, message) {
+        return Some(why);
+    }
+    if let Some((_, reason)) = message.split_once("Failed to load target state: ") {
+        return Some(source_error(case, reason));
+    }
+    if message.contains("referencing project") {
+        let why = Why::new(Cause::ProjectMissing, format!("{name} names the project {project}, which does not exist"));
+        return Some(why.then(kubectl_at_home("Create it, or name one of these", home, &["get", "appprojects"])));
+    }
+    if has(&["no cluster has the server", "no cluster is named", "clusters are named"]) {
+        let (reason, remedy) = message.split_once("; ").unwrap_or((message, "declare it"));
+        let why = Why::new(Cause::ClusterUnknown, format!("The destination of {name} is unknown: {reason}"));
+        let words = ["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
+        let why = why.advising(format!("Correct spec.destination, or {remedy}"));
+        return Some(why.then(kubectl_at_home("See the clusters that are declared", home, &words)));
+    }
+    if has(&["the API server at ", "the cluster Secret ", "cannot be renewed", "Unauthorized"]) {
+        let reason = message.trim_start_matches("Failed to load live state: ");
+        let why = Why::new(Cause::ClusterUnreachable, format!("The cluster of {name} cannot be used: {reason}"));
+        return Some(
+            why.advising("Check that it is up, and the address and credentials in its Secret. Skiff keeps trying"),
+        );
+    }
+    None
+}
+
+fn denial(case: &Case, message: &str) -> Option<Why> {
+    let (app, project) = (case.app, case.app.spec.project_name());
+    let between = |start: &str, end: &str| Some(message.split_once(start)?.1.split_once(end)?.0);
+    let (what, field) = if let Some(url) = between("application repo ", " is not permitted in project") {
+        (format!("the repository {url}"), "sourceRepos")
+    } else if let Some(server) = between("application destination server '", "' and namespace") {
+        (format!("the namespace {} on {server} as a destination", app.spec.destination.namespace), "destinations")
+    } else if message.contains("is not permitted to use project") {
+        (format!("Applications in the namespace {}", app.namespace()), "sourceNamespaces")
+    } else if message.contains("requires signed commits") {
+        ("unsigned commits, and Skiff verifies no signatures".to_owned(), "signature rules")
+    } else {
+        return None;
+    };
+    let why =
+        Why::new(Cause::ProjectDenied, format!("The project {project} does not permit {what}")).noting(None, message);
+    Some(why.then(case.edit_project(&format!("Change the project's {field}, or the app"))))
+}
+
+fn source_error(case: &Case, reason: &str) -> Why {
+    let mut lines = reason.lines().map(str::trim).filter(|line| !line.is_empty());
+    let summary = format!("The manifests of {} cannot be made: {}", case.app.name(), lines.next().unwrap_or_default());
+    let sources = case.app.spec.all_sources().iter().map(|it| {
+        let revision = if it.target_revision.is_empty() { "HEAD" } else { &it.target_revision };
+        let part = if it.chart.is_empty() { &it.path } else { &it.chart };
+        format!("{} {part} at {revision}", repo_url::shown(&it.repo_url))
+    });
+    Why::new(Cause::SourceError, summary)
+        .listing(None, "The error goes on", lines.map(str::to_owned))
+        .listing(None, "Source", sources)
+        .then(case.skiff("Fix the source, then have it read again", &["refresh"]))
+        .then(case.doctor("If the repository cannot be reached, test its credentials"))
+}

@@ -1,0 +1,125 @@
+//! What is known of an app beyond its own status, and which of its objects are worth a closer look.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult, ResourceStatus, ResultCode};
+use crate::base::Time;
+use crate::explain::evidence::Event;
+use crate::explain::report::{ObjectRef, Summary};
+use crate::manifest::{Key, json};
+use crate::sync::operation;
+use crate::sync::progress::has_failed;
+
+const MOST_SUSPECTS: usize = 16;
+
+#[derive(Default)]
+pub struct Facts {
+    pub now: Time,
+    pub control_namespace: String,
+    pub leader: Leader,
+    /// The cluster's Secret has the skip-reconcile annotation.
+    pub cluster_is_skipped: bool,
+    /// Set if the windows bar the sync that is under way, or else the one that would come next.
+    pub closed: Option<Closed>,
+    pub suspects: Vec<Suspect>,
+    /// The Applications among the app's objects.
+    pub children: Vec<Summary>,
+    /// What could not be read.
+    pub unread: Vec<String>,
+}
+
+/// What the Lease says of the controller.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Leader {
+    #[default]
+    Unknown,
+    Alive,
+    /// There is no Lease.
+    Never,
+    /// With the time of the last renewal.
+    Gone(Option<Time>),
+}
+
+pub struct Closed {
+    /// `None` if no opening was found.
+    pub opens_at: Option<Time>,
+    pub admits_manual: bool,
+    pub problems: Vec<String>,
+}
+
+/// A live object that may be at fault.
+#[derive(Default)]
+pub struct Suspect {
+    pub object: ObjectRef,
+    pub live: Value,
+    /// Its own and its pod's, newest first.
+    pub events: Vec<Event>,
+    /// The one of its pods that is worst off. A pod is its own.
+    pub pod: Option<Value>,
+    /// The end of the log of that pod's failing container.
+    pub log: Vec<String>,
+    /// The unbound claims that keep that pod from being scheduled.
+    pub claims: Vec<Suspect>,
+    /// Something that it owns, which is being deleted and has finalizers.
+    pub dependent: Option<(ObjectRef, Value)>,
+}
+
+impl Facts {
+    /// A result row lists a cluster-scoped object under the destination's namespace.
+    pub fn suspect(&self, key: &Key) -> Option<&Suspect> {
+        let is_it = |it: &&Suspect| it.object.key() == *key || it.object.key() == key.with_namespace("");
+        self.suspects.iter().find(is_it)
+    }
+}
+
+pub fn time_at(object: &Value, pointer: &str) -> Option<Time> {
+    json::text(object, pointer).parse().ok()
+}
+
+pub fn pod_ref(pod: &Value) -> ObjectRef {
+    (&Key::new("", "Pod", json::text(pod, "/metadata/namespace"), json::text(pod, "/metadata/name"))).into()
+}
+
+pub fn results(app: &Application) -> &[ResourceResult] {
+    app.status.operation_state.as_ref().map(|state| state.results()).unwrap_or_default()
+}
+
+/// The rows that a running sync may be waiting for.
+pub fn awaited(app: &Application) -> impl Iterator<Item = &ResourceResult> {
+    let rows = if operation::is_running(app) { results(app) } else { &[] };
+    rows.iter().filter(|row| row.hook_phase == Some(Phase::Running))
+}
+
+/// The rows that keep the app from being Healthy, worst first.
+pub fn ailing(app: &Application) -> Vec<(&ResourceStatus, HealthStatus)> {
+    if app.status.health.status == Some(HealthStatus::Healthy) {
+        return Vec::new();
+    }
+    let rows = app.status.resources.iter().filter(|row| !row.hook);
+    let mut rows: Vec<_> = rows.filter_map(|row| Some((row, row.health.as_ref()?.status?))).collect();
+    rows.retain(|(_, health)| !matches!(health, HealthStatus::Healthy | HealthStatus::Missing));
+    rows.sort_by_key(|(row, health)| (Reverse(*health), row.sync_wave));
+    rows
+}
+
+/// The objects to read, each with its API version, most telling first.
+pub fn worth_a_look(app: &Application) -> Vec<(ObjectRef, String)> {
+    let failed = results(app).iter().filter(|row| has_failed(row) && row.status != Some(ResultCode::SyncFailed));
+    let of_sync = failed.chain(awaited(app)).map(|row| (row.key(), row.version.clone()));
+    let of_health = ailing(app).into_iter().map(|(row, _)| (row.key(), row.version.clone()));
+    let of_deletion = failed_delete_hook(app).into_iter().flat_map(|(_, keys)| keys).map(|key| (key, "v1".to_owned()));
+    let mut seen = HashSet::new();
+    let all = of_deletion.chain(of_sync).chain(of_health).filter(|(key, _)| seen.insert(key.clone()));
+    all.take(MOST_SUSPECTS).map(|(key, version)| (ObjectRef::from(&key), version)).collect()
+}
+
+/// The type of a delete hook that has failed, and what it may be: the condition does not give its kind.
+pub fn failed_delete_hook(app: &Application) -> Option<(&str, [Key; 2])> {
+    let message = &app.status.condition(ConditionType::DeletionError)?.message;
+    let (hook_type, names) = message.split_once(" hook(s) failed: ")?;
+    let (namespace, name) = names.split([',', ' ']).next()?.split_once('/')?;
+    Some((hook_type, [Key::new("batch", "Job", namespace, name), Key::new("", "Pod", namespace, name)]))
+}

@@ -1,0 +1,23 @@
+//! Why an app is as it is: the root cause, the evidence, and what to do next.
+//!
+//! `gather` reads the facts from the cluster. `diagnosis` judges them, and reads nothing.
+
+mod answer;
+mod cause;
+mod diagnosis;
+mod facts;
+mod gather;
+
+pub use self::answer::{Evidence, NextStep, Why};
+pub use self::cause::Cause;
+pub use self::diagnosis::needs_preview;
+pub use self::gather::LEASE_NAME;
+use super::place::Place;
+use super::preview::Preview;
+use crate::api::Application;
+
+/// It answers within ten seconds, and says what it could not read.
+pub async fn explain(app: &Application, place: &Place, preview: Option<&Preview>) -> Why {
+    let facts = Box::pin(gather::facts(app, place)).await;
+    diagnosis::diagnose(app, &facts, preview)
+}
