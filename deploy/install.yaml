@@ -5987,6 +5987,8 @@ spec:
           env:
             - name: SKIFF_CACHE_DIR
               value: /var/cache/skiff
+            - name: SKIFF_DASHBOARD
+              value: "on"
             - name: SKIFF_LISTEN
               value: 0.0.0.0:8080
             - name: SKIFF_LOG_FORMAT

@@ -1,0 +1,45 @@
+// The sign-in page. It imports nothing, because no other script is served without a login.
+
+const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
+const password = /** @type {HTMLInputElement} */ (document.querySelector("#password"));
+const problem = /** @type {HTMLElement} */ (document.querySelector("#problem"));
+
+/** Where to go afterwards. Anyone can write `next` into a link, so it must stay on this site. */
+function destination() {
+  const next = new URLSearchParams(location.search).get("next") ?? "/";
+  try {
+    const url = new URL(next, location.origin);
+    return next.startsWith("/") && url.origin === location.origin ? url.href : "/";
+  } catch {
+    return "/";
+  }
+}
+
+/** @returns {Promise<string | null>} why it did not work */
+async function signIn() {
+  const response = await fetch("/api/login", {
+    method: "POST",
+    headers: { "Content-Type": "application/json", "X-Skiff": "1" },
+    body: JSON.stringify({ password: password.value }),
+  }).catch(() => null);
+  if (!response) return "Skiff cannot be reached. Check the connection and try again.";
+  if (response.ok) return null;
+  if (response.status === 401) return "That password is wrong.";
+  const body = await response.json().catch(() => null);
+  return body?.error ?? `Skiff answered with status ${response.status}.`;
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  problem.textContent = "";
+  const refusal = await signIn();
+  if (refusal === null) return location.replace(destination());
+  form.ariaBusy = null;
+  problem.textContent = refusal;
+  password.value = "";
+  password.focus();
+});
+
+password.focus();

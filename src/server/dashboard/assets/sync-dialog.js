@@ -1,0 +1,82 @@
+// Asks before a sync or a rollback. Only a plan that is on the screen can be confirmed.
+
+/** @import { Target } from "./actions.js" */
+/** @import { Question } from "./dialog.js" */
+/** @import { HistoryEntry, Preview } from "./types.js" */
+import { openDialog } from "./dialog.js";
+import { h } from "./dom.js";
+import { Feed } from "./feed.js";
+import { count, shortRevisions } from "./format.js";
+import { deletionList, planView } from "./plan.js";
+import { checkbox, notice, showFeed } from "./widgets.js";
+
+/**
+ * @param {Target} target
+ * @param {boolean} prunes whether the app's policy does
+ * @param {HistoryEntry} [entry] makes it a rollback
+ */
+export function openSyncDialog({ api, name, onSync }, prunes, entry) {
+  const verb = entry ? "Roll back" : "Sync";
+  let dryRun = false;
+  let plan = planFor(prunes);
+  const draw = openDialog(entry ? `Roll ${name} back to #${entry.id}` : `Sync ${name}`, ask, () => replan(plan.wish.prune));
+
+  /** Each choice gets a feed of its own, so that the preview of another is never shown with it. @param {boolean} prune */
+  function planFor(prune) {
+    const wish = { manual: true, prune, historyId: entry?.id };
+    const feed = new Feed(() => api.preview(wish), () => draw());
+    feed.load();
+    return { wish, feed };
+  }
+
+  /** @param {boolean} prune */
+  function replan(prune) {
+    plan = planFor(prune);
+    draw();
+  }
+
+  /** @param {boolean} checked */
+  function setDryRun(checked) {
+    dryRun = checked;
+    draw();
+  }
+
+  /** @param {Preview} preview */
+  async function send(preview) {
+    await api.sync({ ...plan.wish, revisions: preview.revisions }, dryRun, deletions(preview));
+    onSync();
+  }
+
+  /** @returns {Question} */
+  function ask() {
+    const preview = plan.feed.value;
+    const doomed = preview && !dryRun ? deletions(preview).length : 0;
+    const choices = h(
+      "div",
+      "choices",
+      checkbox("Prune", "Delete what is no longer in Git", plan.wish.prune, replan),
+      checkbox("Dry run", "Check it all, and change nothing", dryRun, setDryRun),
+    );
+    return {
+      body: [choices, ...showFeed(plan.feed, (value) => previewView(value, dryRun, entry))],
+      label: dryRun ? "Start dry run" : doomed ? `${verb} and delete ${count(doomed, "object")}` : verb,
+      danger: doomed > 0,
+      confirm: preview ? () => send(preview) : null,
+    };
+  }
+}
+
+/** @param {Preview} preview */
+const deletions = ({ steps }) => steps.filter(({ action }) => action === "Prune").map(({ object }) => object);
+
+/** @param {Preview} preview @param {boolean} dryRun @param {HistoryEntry} [entry] */
+function previewView(preview, dryRun, entry) {
+  const doomed = deletions(preview);
+  const title = `${count(doomed.length, "object")} ${dryRun ? "would" : "will"} be deleted`;
+  return [
+    h("p", {}, "To revision ", h("code", {}, shortRevisions(preview.revisions)), entry?.commit && `: ${entry.commit.subject}`),
+    doomed.length > 0 ? deletionList(title, doomed) : h("p", "dim", "Nothing will be pruned."),
+    ...preview.warnings.map((warning) => notice("warn", warning)),
+    preview.steps.length > 0 && h("div", "card", planView(preview.steps)),
+  ];
+}

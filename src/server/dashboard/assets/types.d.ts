@@ -1,0 +1,167 @@
+// What the server sends and takes, as `src/explain` serializes it. Only the type checker reads this file.
+
+export type Attention = "Broken" | "Waiting" | "Busy" | "Fine";
+export type SyncStatus = "Synced" | "OutOfSync" | "Unknown";
+export type Health = "Healthy" | "Suspended" | "Progressing" | "Missing" | "Degraded" | "Unknown";
+export type Phase = "Running" | "Terminating" | "Succeeded" | "Failed" | "Error";
+export type State = "Pending" | "Running" | "Done" | "Skipped" | "Failed";
+export type Action = "Hook" | "Create" | "Update" | "Unchanged" | "Prune" | "Keep" | "Hold";
+
+export interface Session {
+  user: string;
+  readOnly: boolean;
+  canLogOut: boolean;
+  version: string;
+  namespace: string;
+}
+
+export interface ObjectRef {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+export interface Summary {
+  namespace: string;
+  name: string;
+  project: string;
+  sync: SyncStatus;
+  health: Health;
+  phase: Phase | null;
+  attention: Attention;
+  note: string;
+  automated: boolean;
+  deleting: boolean;
+  repoUrl: string;
+  path: string;
+  targetRevision: string;
+  revision: string;
+  destination: string;
+  destinationNamespace: string;
+  resources: number;
+  urls: string[];
+  syncedAt: string | null;
+  version: string;
+}
+
+export interface Changes {
+  reset: boolean;
+  put: Summary[];
+  gone: string[];
+}
+
+export interface Source {
+  repoUrl: string;
+  path: string;
+  chart: string;
+  targetRevision: string;
+}
+
+export interface Condition {
+  type: string;
+  message: string;
+}
+
+export interface Detail {
+  summary: Summary;
+  conditions: Condition[];
+  timeline: Timeline | null;
+  awaitingApproval: ObjectRef[];
+  sources: Source[];
+  prunes: boolean;
+  images: string[];
+}
+
+export interface Why {
+  cause: string;
+  summary: string;
+  evidence: { object: ObjectRef | null; text: string; lines: string[] }[];
+  next: { text: string; command: string | null }[];
+}
+
+export interface TreeNode {
+  object: ObjectRef;
+  parent: number | null;
+  sync: SyncStatus | null;
+  health: Health | null;
+  message: string;
+  hook: boolean;
+  wave: number;
+  prune: boolean;
+  info: string;
+  containers: string[];
+}
+
+export interface Timeline {
+  phase: Phase;
+  message: string;
+  startedAt: string;
+  finishedAt: string | null;
+  retryAt: string | null;
+  retryCount: number;
+  by: string;
+  dryRun: boolean;
+  revisions: string[];
+  stages: Stage[];
+}
+
+export interface Stage {
+  phase: string;
+  wave: number | null;
+  state: State;
+  items: { object: ObjectRef; hook: boolean; prune: boolean; state: State; message: string }[];
+}
+
+export interface Wish {
+  revisions?: string[];
+  historyId?: number;
+  prune?: boolean;
+  manual?: boolean;
+}
+
+export interface Preview {
+  revisions: string[];
+  diffs: ObjectDiff[];
+  steps: Step[];
+  hold: string | null;
+  warnings: string[];
+}
+
+export interface ObjectDiff {
+  object: ObjectRef;
+  change: "Create" | "Update" | "Prune";
+  fields: { pointer: string; live: unknown; desired: unknown; manager: string | null }[];
+  patch: string;
+  note: string | null;
+}
+
+export interface Step {
+  phase: string;
+  wave: number;
+  object: ObjectRef;
+  action: Action;
+  note: string | null;
+}
+
+export interface Manifests {
+  live: string | null;
+  desired: string | null;
+}
+
+export interface ClusterEvent {
+  object: ObjectRef;
+  warning: boolean;
+  reason: string;
+  message: string;
+  count: number;
+  at: string | null;
+}
+
+export interface HistoryEntry {
+  id: number;
+  deployedAt: string;
+  revisions: string[];
+  by: string;
+  commit: { subject: string; author: string; at: string | null } | null;
+}
