@@ -44,7 +44,7 @@ pub fn text(why: &Why) -> String {
 }
 
 fn is_well(why: &Why) -> bool {
-    matches!(why.cause, Cause::Healthy)
+    !why.cause.is_fault()
 }
 
 fn evidence(evidence: &Evidence) -> String {

@@ -34,7 +34,7 @@ impl Fault {
     fn of_answer(status: StatusCode, retry_after: Option<&str>) -> Self {
         let reason = |advice: &str| format!("the receiver answered {status}; {advice}");
         match status.as_u16() {
-            300..400 => Self::lasting(reason("redirects are not followed, so use the address that it leads to")),
+            300..=399 => Self::lasting(reason("redirects are not followed, so use the address that it leads to")),
             401 | 403 => Self::lasting(reason("check the login or token in the address")),
             408 | 429 | 500.. => {
                 let seconds = retry_after.and_then(|text| text.parse().ok()).unwrap_or_default();

@@ -68,7 +68,8 @@ mod tests {
 
     fn user(peer: &str, values: &[&str]) -> Option<String> {
         let header = HeaderName::from_static("x-user");
-        let headers: HeaderMap = values.iter().map(|value| (header.clone(), value.parse().unwrap())).collect();
+        let line = |value: &&str| (header.clone(), http::HeaderValue::from_bytes(value.as_bytes()).unwrap());
+        let headers: HeaderMap = values.iter().map(line).collect();
         let networks = ["10.1.0.0/16", " fd00::7"].map(|text| parse_network(text).unwrap()).to_vec();
         TrustedProxy { header, networks }.user(peer.parse().unwrap(), &headers)
     }

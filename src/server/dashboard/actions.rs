@@ -113,6 +113,6 @@ async fn checked_revisions(
     if unseen.is_empty() {
         return Ok(preview.revisions);
     }
-    let names = text::list(unseen.iter().map(ObjectRef::key), NAMED_IN_A_REFUSAL);
+    let names = text::list(unseen.iter().map(|it| it.key().describe()), NAMED_IN_A_REFUSAL);
     Err(Refusal::conflict(format!("the sync would delete more than was shown: {names}; look at its plan again")))
 }

@@ -68,7 +68,8 @@ mod tests {
     use super::*;
 
     fn sent_back(cookies: &str) -> Option<Session> {
-        Session::from_cookie(&HeaderMap::from_iter([(header::COOKIE, cookies.parse().ok()?)]))
+        let cookies = http::HeaderValue::from_bytes(cookies.as_bytes()).unwrap();
+        Session::from_cookie(&HeaderMap::from_iter([(header::COOKIE, cookies)]))
     }
 
     #[test]
