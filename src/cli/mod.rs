@@ -9,6 +9,7 @@ mod diff;
 mod doctor;
 mod exit;
 mod health;
+mod heap;
 mod history;
 mod home;
 mod input;
@@ -137,6 +138,7 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
         Command::Doctor(_) => spelling::warn_of_variables(&Cli::command()),
         _ => {}
     }
+    heap::configure();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let outcome = runtime.block_on(async {
         match command {

@@ -12,8 +12,8 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::home::Home;
-use super::logging;
 use super::target::{AppNamespaces, Target};
+use super::{heap, logging};
 use crate::base::duration;
 use crate::cluster::Cluster;
 use crate::controller::{Config, Controller};
@@ -115,6 +115,7 @@ pub async fn main(args: Args) -> Result<()> {
         metric_conditions: args.metrics_application_conditions,
     };
     let controller = Controller::new(Cluster::new(client), config);
+    tokio::spawn(heap::keep_trimming());
     let stop = async move {
         tokio::select! {
             _ = terminate.recv() => {}

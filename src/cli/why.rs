@@ -7,7 +7,7 @@ use super::output::{Output, one_line, printable};
 use super::session::Session;
 use super::style::{Tone, paint};
 use super::target::Target;
-use crate::explain::why::{Cause, Evidence, NextStep, Why};
+use crate::explain::why::{Evidence, NextStep, Why};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -64,6 +64,7 @@ fn next_step(step: &NextStep) -> String {
 mod tests {
     use super::*;
     use crate::explain::report::ObjectRef;
+    use crate::explain::why::Cause;
 
     #[test]
     fn the_cause_comes_first_and_a_log_stays_text() {

@@ -70,7 +70,8 @@ impl Raw {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
-        serde_json::from_str(self.json.get())
+        // As bytes, like every other answer, so that each type's parser is compiled once.
+        serde_json::from_slice(self.json.get().as_bytes())
     }
 
     /// Items of a list do not say their kind, so it is given.

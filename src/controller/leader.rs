@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
-use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Controller;
 use super::mirror::Mirror;
@@ -39,8 +38,8 @@ fn holder(lease: &Lease) -> &str {
     lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
 }
 
-fn is_running(pod: &Pod) -> bool {
-    !matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"))
+fn is_running(pod: &Value) -> bool {
+    !matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
 }
 
 impl Controller {
@@ -52,7 +51,7 @@ impl Controller {
             watch(client, &leases(), Selection { fields: Some(format!("metadata.name={LEASE_NAME}")), ..here() });
         let mut pod_changes =
             watch(client, &pods, Selection { labels: Some(ARGO_CONTROLLER_SELECTOR.into()), ..here() });
-        let (mut campaign, mut rivals, mut said) = (Campaign::default(), Mirror::<Pod>::new(), String::new());
+        let (mut campaign, mut rivals, mut said) = (Campaign::default(), Mirror::<Value>::new(), String::new());
         let (mut due, mut rival_left, mut had_rival) = (Instant::now() + RENEWAL, None::<Instant>, false);
         loop {
             let mut trouble = None;

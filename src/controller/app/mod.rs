@@ -155,8 +155,8 @@ async fn work(controller: &Controller, handle: &Handle) {
     let (mut polls, mut interruptions) = (controller.poll.subscribe(), 0);
     while !handle.is_gone() {
         memory.due = None;
-        let mut pass = Pass { controller, handle, memory: &mut memory, draft: Draft::new(handle.app()) };
         // Boxed, so that an app at rest does not hold the memory of a pass.
+        let mut pass = Box::new(Pass { controller, handle, memory: &mut memory, draft: Draft::new(handle.app()) });
         let (began, outcome) = (Instant::now(), Box::pin(pass.run()).await);
         controller.passes.lock().observe(began.elapsed().as_secs_f64());
         match outcome {
@@ -169,11 +169,12 @@ async fn work(controller: &Controller, handle: &Handle) {
                 if polls.has_changed().unwrap_or(false) {
                     // The next commit may be what ends the trouble.
                     let began = *polls.borrow_and_update();
-                    Box::pin(memory.poll(controller, began)).await;
+                    Box::pin(pass.memory.poll(controller, began)).await;
                 }
                 continue;
             }
         }
+        drop(pass);
         loop {
             let due = memory.due;
             tokio::select! {
