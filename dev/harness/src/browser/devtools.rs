@@ -121,6 +121,9 @@ impl Tab {
         match event {
             "Network.requestWillBeSent" => self.requested_urls.push(text(&about["request"]["url"]).to_owned()),
             "Runtime.exceptionThrown" => self.problems.push(exception(&about["exceptionDetails"])),
+            "Runtime.consoleAPICalled" if about["type"] == "error" => {
+                self.problems.push(format!("console.error: {}", about["args"]));
+            }
             // A page may well expect an answer such as 401.
             "Log.entryAdded" if about["entry"]["level"] == "error" && about["entry"]["source"] != "network" => {
                 self.problems.push(text(&about["entry"]["text"]).to_owned());

@@ -29,6 +29,21 @@ const AIM: &str = r#"(css) => {
     return { x, y };
 }"#;
 
+/// Swallows the next click unless it lands on a match, since the page can move between the aim and the click.
+const GUARD: &str = r#"(css) => {
+    const guard = (window.clickGuard = { missed: true, watch: new AbortController() });
+    const judge = (event) => {
+        guard.missed = !event.target.closest(css);
+        if (!guard.missed) return;
+        event.preventDefault();
+        event.stopImmediatePropagation();
+    };
+    addEventListener("click", judge, { capture: true, once: true, signal: guard.watch.signal });
+}"#;
+
+/// Ends the guard, and tells whether the click missed. A click that led to another page did not.
+const HAS_MISSED: &str = "window.clickGuard?.watch.abort(); window.clickGuard?.missed";
+
 /// The keys that have a name, with their key codes and what they type.
 const NAMED_KEYS: [(&str, u32, &str); 10] = [
     ("Backspace", 8, ""),
@@ -115,14 +130,19 @@ impl Browser {
     pub fn click(&self, css: &str) {
         let script = format!("({AIM})({})", json!(css));
         let mut earlier = None;
-        let point = self.wait(&format!("{css} can be clicked"), || {
+        self.wait(&format!("{css} can be clicked"), || {
             let point = self.try_eval(&script)?;
-            Ok(earlier.replace(point.clone()).filter(|it| *it == point))
+            if earlier.replace(point.clone()).as_ref() != Some(&point) {
+                return Ok(None);
+            }
+            self.try_eval(&format!("({GUARD})({})", json!(css)))?;
+            for (kind, button) in [("mouseMoved", "none"), ("mousePressed", "left"), ("mouseReleased", "left")] {
+                let event = json!({"type": kind, "button": button, "clickCount": 1, "x": point["x"], "y": point["y"]});
+                self.call("Input.dispatchMouseEvent", event);
+            }
+            let has_missed = self.try_eval(HAS_MISSED).is_ok_and(|it| is_truthy(&it));
+            Ok((!has_missed).then_some(()))
         });
-        for (kind, button) in [("mouseMoved", "none"), ("mousePressed", "left"), ("mouseReleased", "left")] {
-            let event = json!({"type": kind, "button": button, "clickCount": 1, "x": point["x"], "y": point["y"]});
-            self.call("Input.dispatchMouseEvent", event);
-        }
     }
 
     /// Clicks a field and types over all that it holds.
@@ -169,7 +189,7 @@ impl Browser {
         must(save(path, text(&picture["data"])).with_context(|| format!("writing {}", path.display())));
     }
 
-    /// The uncaught exceptions, Content-Security-Policy violations and dialogs of all pages so far.
+    /// The uncaught exceptions, console errors, Content-Security-Policy violations and dialogs of all pages so far.
     #[track_caller]
     pub fn problems(&self) -> Vec<String> {
         self.catch_up();

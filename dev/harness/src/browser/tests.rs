@@ -15,6 +15,7 @@ find("form").onsubmit = (event) => {
     find("output").textContent = find("input").value;
 };
 find("button").onclick = () => {
+    console.error("logged");
     alert("hello");
     throw new Error("broken");
 };"#;
@@ -39,7 +40,7 @@ fn input_reaches_the_page_and_its_problems_are_seen() {
 
     browser.click("button");
     let problems = browser.problems();
-    for wanted in ["Content Security Policy", "a dialog opened: hello", "Error: broken"] {
+    for wanted in ["Content Security Policy", "logged", "a dialog opened: hello", "Error: broken"] {
         assert!(problems.iter().any(|problem| problem.contains(wanted)), "`{wanted}` is not in {problems:?}");
     }
     assert!(browser.requested_urls().contains(&format!("{}/page.js", server.url())));

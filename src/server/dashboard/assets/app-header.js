@@ -10,7 +10,13 @@ import { outsideLink, tag } from "./widgets.js";
 /** @param {Summary} app @param {Detail | undefined} detail @param {Content} actions */
 export function headerView(app, detail, actions) {
   const project = h("a", { href: `/?${new URLSearchParams({ project: app.project })}`, title: "Project" }, app.project);
-  const crumbs = h("nav", { class: "crumbs", "aria-label": "Breadcrumb" }, h("a", { href: "/" }, "Applications"), "/", project);
+  const crumbs = h(
+    "nav",
+    { class: "crumbs", "aria-label": "Breadcrumb" },
+    h("a", { href: "/" }, "Applications"),
+    "/",
+    project,
+  );
   const states = h("div", "states", badge(app.health), badge(app.sync), app.deleting && tag("deleting", "bad"));
   const heading = h("div", "heading", h("h1", {}, app.name), states, h("div", "actions", actions));
   return h("header", "app-header", crumbs, heading, facts(app, detail));
@@ -29,7 +35,11 @@ function facts(app, detail) {
     fact("Destination", [clusterName(app.destination), app.destinationNamespace].filter(Boolean).join(" / ")),
     fact("Policy", app.automated ? "Automated" : "Manual", detail?.prunes && ", prunes"),
     fact("Synced", ago(app.syncedAt) ?? "never"),
-    app.urls.length > 0 && fact("Open", app.urls.map((url) => h("div", {}, outsideLink(url, shortRepo(url))))),
+    app.urls.length > 0 &&
+      fact(
+        "Open",
+        app.urls.map((url) => h("div", {}, outsideLink(url, shortRepo(url)))),
+      ),
   );
 }
 

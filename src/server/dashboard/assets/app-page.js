@@ -61,7 +61,8 @@ export function appPage(name, { readOnly }) {
 
   /** @param {Summary} app */
   function tabView(app) {
-    const rollBack = (/** @type {HistoryEntry} */ entry) => openSyncDialog(target, detail.value?.prunes ?? false, entry);
+    const rollBack = (/** @type {HistoryEntry} */ entry) =>
+      openSyncDialog(target, detail.value?.prunes ?? false, entry);
     return {
       resources: () => showFeed(tree, (nodes) => graphView(app, nodes)),
       sync: () => showFeed(detail, ({ timeline }) => timelineView(timeline)),

@@ -33,7 +33,12 @@ export function openDialog(title, ask, onRefusal) {
       dialog,
       h("header", {}, h("h2", { id: "question" }, title), closeButton()),
       h("div", "stack question-body", refusal && notice("bad", refusal), body),
-      h("footer", {}, button("Cancel", () => dialog.close()), yes),
+      h(
+        "footer",
+        {},
+        button("Cancel", () => dialog.close()),
+        yes,
+      ),
     );
   }
 

@@ -12,7 +12,9 @@ const UNFOLDED = 10;
 
 /** @param {Preview} preview @param {() => void} reload */
 export function diffView({ revisions, diffs, steps, hold, warnings }, reload) {
-  const notices = [hold && `The prune guard holds back deletions: ${hold}`, ...warnings].map((text) => text && notice("warn", text));
+  const notices = [hold && `The prune guard holds back deletions: ${hold}`, ...warnings].map(
+    (text) => text && notice("warn", text),
+  );
   const [revision, again] = [h("code", {}, shortRevisions(revisions)), button("Compare again", reload, "quiet")];
   if (diffs.length === 0) return [...notices, empty("No differences", "The cluster matches ", revision, ". ", again)];
   const verb = diffs.length === 1 ? "differs" : "differ";
@@ -37,7 +39,11 @@ function objectDiff({ object, change, fields, patch, note }, index) {
 
 /** @param {ObjectDiff["fields"]} fields */
 function fieldTable(fields) {
-  const head = h("tr", {}, ["Field", "Live", "Desired"].map((name) => h("th", { scope: "col" }, name)));
+  const head = h(
+    "tr",
+    {},
+    ["Field", "Live", "Desired"].map((name) => h("th", { scope: "col" }, name)),
+  );
   const rows = fields.map(({ pointer, live, desired, manager }) => {
     const field = h("td", {}, h("code", {}, pointer), manager && h("small", {}, "set by ", h("strong", {}, manager)));
     return h("tr", {}, field, value("Live", live, "removed"), value("Desired", desired, "added"));
@@ -47,4 +53,8 @@ function fieldTable(fields) {
 
 /** @param {string} label @param {unknown} value @param {string} look */
 const value = (label, value, look) =>
-  h("td", { "data-label": label }, value === null ? h("span", "dim", "absent") : h("code", look, JSON.stringify(value)));
+  h(
+    "td",
+    { "data-label": label },
+    value === null ? h("span", "dim", "absent") : h("code", look, JSON.stringify(value)),
+  );

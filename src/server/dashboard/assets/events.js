@@ -14,8 +14,18 @@ export function eventsView(events) {
 
 /** @param {ClusterEvent} event */
 function entry({ object, warning, reason, message, count, at }) {
-  const attributes = { class: warning ? "mark warn" : "mark idle", role: "img", "aria-label": warning ? "Warning" : "Normal" };
-  const title = h("div", "subject", h("strong", {}, reason), count > 1 && tag(`${count} times`), h("span", "dim", objectName(object)));
+  const attributes = {
+    class: warning ? "mark warn" : "mark idle",
+    role: "img",
+    "aria-label": warning ? "Warning" : "Normal",
+  };
+  const title = h(
+    "div",
+    "subject",
+    h("strong", {}, reason),
+    count > 1 && tag(`${count} times`),
+    h("span", "dim", objectName(object)),
+  );
   const sign = h("span", attributes, icon(warning ? "alert" : "ring"));
   return h("li", {}, sign, h("div", {}, title, h("p", "said", message)), h("span", "when", ago(at)));
 }

@@ -26,6 +26,8 @@ export function inspector(api, tree) {
     const object = element.isConnected && currentObject();
     if (!object) return close();
     const key = objectKey(object);
+    // The reader has closed it, and the event that tells so is yet to come.
+    if (current?.key === key && !element.open) return;
     if (current?.key !== key) current = inspection(api, object, show);
     tree.load();
     const node = tree.value?.find((it) => objectKey(it.object) === key);
@@ -95,7 +97,8 @@ const absent = (view) =>
     : empty("Not in Git", "Another object made it, or the source no longer declares it.");
 
 /** @param {ObjectRef} object @returns {View[]} */
-const viewsOf = ({ group, kind }) => (!group && kind === "Pod" ? ["logs", "live", "desired", "events"] : ["live", "desired", "events"]);
+const viewsOf = ({ group, kind }) =>
+  !group && kind === "Pod" ? ["logs", "live", "desired", "events"] : ["live", "desired", "events"];
 
 /** @param {ObjectRef} object @param {TreeNode | undefined} node @returns {View} */
 function currentView(object, node) {
@@ -107,8 +110,21 @@ function currentView(object, node) {
 /** @param {ObjectRef} object @param {TreeNode | undefined} node */
 function header(object, node) {
   const kind = h("p", "dim", object.kind, object.namespace && ` in ${object.namespace}`);
-  const states = h("div", "states", node?.health && badge(node.health), node?.sync && badge(node.sync), h("span", "dim", node?.info));
-  const about = h("div", {}, kind, h("h2", { id: "inspected" }, object.name), states, node?.message && h("p", "said", node.message));
+  const states = h(
+    "div",
+    "states",
+    node?.health && badge(node.health),
+    node?.sync && badge(node.sync),
+    h("span", "dim", node?.info),
+  );
+  const about = h(
+    "div",
+    {},
+    kind,
+    h("h2", { id: "inspected" }, object.name),
+    states,
+    node?.message && h("p", "said", node.message),
+  );
   return h("header", {}, about, closeButton());
 }
 
@@ -116,7 +132,11 @@ function header(object, node) {
 function viewBar(object, current) {
   const buttons = viewsOf(object).map((view) => {
     const onclick = () => setParameter("view", view);
-    return h("button", { type: "button", "data-key": view, "aria-current": view === current && "true", onclick }, VIEWS[view]);
+    return h(
+      "button",
+      { type: "button", "data-key": view, "aria-current": view === current && "true", onclick },
+      VIEWS[view],
+    );
   });
   return h("nav", { class: "tabs", "aria-label": "Views of this object" }, buttons);
 }

@@ -13,7 +13,12 @@ import { badge, tone } from "./status.js";
 import { empty, select } from "./widgets.js";
 
 /** @type {Record<Attention, string>} */
-const MEANINGS = { Broken: "failed or degraded", Waiting: "for a sync or approval", Busy: "rolling out", Fine: "nothing to do" };
+const MEANINGS = {
+  Broken: "failed or degraded",
+  Waiting: "for a sync or approval",
+  Busy: "rolling out",
+  Fine: "nothing to do",
+};
 
 /** @param {Session} session @returns {Page} */
 export function listPage(session) {
@@ -21,6 +26,7 @@ export function listPage(session) {
   const tiles = h("div", { class: "tiles", role: "group", "aria-label": "Filter by state" });
   const [menus, nothing] = [h("div", "menus"), h("div")];
   const rows = listRows(session.namespace);
+  /** @type {HTMLInputElement} */
   const search = h("input", {
     id: "search",
     type: "search",
@@ -53,8 +59,14 @@ export function listPage(session) {
     document.title = broken ? `${broken} broken · Skiff` : "Skiff";
     if (search.value !== parameter("q")) search.value = parameter("q");
     patch(total, shown.length < all.length && `${shown.length} of `, count(all.length, "app"));
-    patch(tiles, ATTENTIONS.map((attention) => tile(attention, found)));
-    patch(menus, FACETS.map((facet) => menu(facet, all)));
+    patch(
+      tiles,
+      ATTENTIONS.map((attention) => tile(attention, found)),
+    );
+    patch(
+      menus,
+      FACETS.map((facet) => menu(facet, all)),
+    );
     patch(nothing, shown.length === 0 && noApps(all.length, session.namespace));
     rows.show(shown, apps);
   }
@@ -78,7 +90,13 @@ function tile(attention, apps) {
     "aria-pressed": String(pressed),
     onclick: () => setParameter("state", pressed ? "" : attention),
   };
-  return h("button", attributes, h("strong", {}, String(number)), badge(attention), h("small", {}, MEANINGS[attention]));
+  return h(
+    "button",
+    attributes,
+    h("strong", {}, String(number)),
+    badge(attention),
+    h("small", {}, MEANINGS[attention]),
+  );
 }
 
 /** @param {(typeof FACETS)[number]} facet @param {Summary[]} apps */
@@ -93,5 +111,10 @@ function menu({ name, any, of }, apps) {
 /** @param {number} existing @param {string} namespace */
 function noApps(existing, namespace) {
   if (existing > 0) return empty("No app matches", h("a", { href: "/" }, "Clear the search and filters"));
-  return empty("No apps yet", "Create an Application in the namespace ", h("code", {}, namespace), " and it appears here.");
+  return empty(
+    "No apps yet",
+    "Create an Application in the namespace ",
+    h("code", {}, namespace),
+    " and it appears here.",
+  );
 }

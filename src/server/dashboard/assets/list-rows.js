@@ -14,7 +14,11 @@ const COLUMNS = ["Application", "Health", "Sync", "Destination", "Revision", "Sy
 /** @param {string} home the namespace that goes without saying */
 export function listRows(home) {
   const list = h("ul", { id: "apps", "aria-label": "Applications" });
-  const head = h("div", { class: "row head", "aria-hidden": "true" }, COLUMNS.map((name) => h("span", {}, name)));
+  const head = h(
+    "div",
+    { class: "row head", "aria-hidden": "true" },
+    COLUMNS.map((name) => h("span", {}, name)),
+  );
   const element = h("div", "card list", head, list);
   /** @type {Map<string, {item: HTMLElement, version: string}>} */
   const drawn = new Map();

@@ -43,3 +43,7 @@ form.addEventListener("submit", async (event) => {
 });
 
 password.focus();
+
+// The cookie is SameSite=Strict, so a link from another site leads here even with a session. This request carries it.
+const session = await fetch("/api/session").catch(() => null);
+if (session?.ok) location.replace(destination());

@@ -19,7 +19,8 @@ export function podLogs(api, pod, onChange) {
     const container = parameter("container") || (containers[0] ?? "");
     const previous = parameter("previous") === "true";
     const choice = `${container} ${previous}`;
-    if (current?.choice !== choice) current = { choice, feed: new Feed(() => api.logs(pod, container, previous), onChange) };
+    if (current?.choice !== choice)
+      current = { choice, feed: new Feed(() => api.logs(pod, container, previous), onChange) };
     current.feed.load();
     const options = containers.map((name) => /** @type {[string, string]} */ ([name, name]));
     const controls = h(

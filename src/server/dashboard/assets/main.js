@@ -61,7 +61,11 @@ function start(session) {
 
 /** @param {Session} session */
 function showAccount({ user, readOnly, canLogOut, version }) {
-  const signOut = () => logOut().then(() => location.assign("/login"), (error) => toast(messageOf(error)));
+  const signOut = () =>
+    logOut().then(
+      () => location.assign("/login"),
+      (error) => toast(messageOf(error)),
+    );
   patch(
     byId("account"),
     readOnly && tag("Read-only"),
@@ -78,5 +82,12 @@ function showConnection(connected) {
 
 patch(main, loading());
 fetchSession().then(start, (error) =>
-  patch(main, notice("bad", messageOf(error), button("Try again", () => location.reload()))),
+  patch(
+    main,
+    notice(
+      "bad",
+      messageOf(error),
+      button("Try again", () => location.reload()),
+    ),
+  ),
 );

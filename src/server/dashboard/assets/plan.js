@@ -35,6 +35,8 @@ export function planView(steps) {
 
 /** What is about to go, in full: the reader confirms exactly this list. @param {string} title @param {ObjectRef[]} objects */
 export function deletionList(title, objects) {
-  const items = objects.map((object) => h("li", {}, objectName(object), object.namespace && h("span", "dim", ` in ${object.namespace}`)));
+  const items = objects.map((object) =>
+    h("li", {}, objectName(object), object.namespace && h("span", "dim", ` in ${object.namespace}`)),
+  );
   return h("section", "deletions bad", h("h3", {}, title), h("ul", {}, items));
 }

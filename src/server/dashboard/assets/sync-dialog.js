@@ -19,12 +19,17 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
   const verb = entry ? "Roll back" : "Sync";
   let dryRun = false;
   let plan = planFor(prunes);
-  const draw = openDialog(entry ? `Roll ${name} back to #${entry.id}` : `Sync ${name}`, ask, () => replan(plan.wish.prune));
+  const draw = openDialog(entry ? `Roll ${name} back to #${entry.id}` : `Sync ${name}`, ask, () =>
+    replan(plan.wish.prune),
+  );
 
   /** Each choice gets a feed of its own, so that the preview of another is never shown with it. @param {boolean} prune */
   function planFor(prune) {
     const wish = { manual: true, prune, historyId: entry?.id };
-    const feed = new Feed(() => api.preview(wish), () => draw());
+    const feed = new Feed(
+      () => api.preview(wish),
+      () => draw(),
+    );
     feed.load();
     return { wish, feed };
   }
@@ -74,7 +79,13 @@ function previewView(preview, dryRun, entry) {
   const doomed = deletions(preview);
   const title = `${count(doomed.length, "object")} ${dryRun ? "would" : "will"} be deleted`;
   return [
-    h("p", {}, "To revision ", h("code", {}, shortRevisions(preview.revisions)), entry?.commit && `: ${entry.commit.subject}`),
+    h(
+      "p",
+      {},
+      "To revision ",
+      h("code", {}, shortRevisions(preview.revisions)),
+      entry?.commit && `: ${entry.commit.subject}`,
+    ),
     doomed.length > 0 ? deletionList(title, doomed) : h("p", "dim", "Nothing will be pruned."),
     ...preview.warnings.map((warning) => notice("warn", warning)),
     preview.steps.length > 0 && h("div", "card", planView(preview.steps)),

@@ -35,7 +35,14 @@ function stage({ phase, wave, state, items }) {
     h(
       "li",
       { "data-key": objectKey(item.object) },
-      h("span", "subject", mark(item.state), objectLink(item.object), item.hook && tag("hook"), item.prune && tag("prune", "warn")),
+      h(
+        "span",
+        "subject",
+        mark(item.state),
+        objectLink(item.object),
+        item.hook && tag("hook"),
+        item.prune && tag("prune", "warn"),
+      ),
       h("span", item.state === "Failed" ? "said failure" : "said", item.message),
     ),
   );

@@ -39,5 +39,10 @@ function reasons({ evidence, next }) {
 function conditionList(conditions) {
   const kinds = [...new Set(conditions.map(({ type }) => type))].join(", ");
   const items = conditions.map(({ type, message }) => h("li", {}, h("strong", {}, type), h("p", {}, message)));
-  return h("details", "conditions", h("summary", {}, `${count(conditions.length, "condition")}: ${kinds}`), h("ul", {}, items));
+  return h(
+    "details",
+    "conditions",
+    h("summary", {}, `${count(conditions.length, "condition")}: ${kinds}`),
+    h("ul", {}, items),
+  );
 }

@@ -34,7 +34,13 @@ export const loading = (text = "Loading…") =>
  * @param {(value: Value) => Content} view
  */
 export function showFeed(feed, view) {
-  const error = feed.error && notice("bad", feed.error, button("Try again", () => feed.reload()));
+  const error =
+    feed.error &&
+    notice(
+      "bad",
+      feed.error,
+      button("Try again", () => feed.reload()),
+    );
   return feed.value === undefined ? [error || loading()] : [error, view(feed.value)].flat();
 }
 
@@ -61,8 +67,15 @@ export const codeBlock = (label, ...content) =>
 
 /** @param {string} text */
 export function command(text) {
-  const attributes = { type: "button", class: "button quiet", "aria-label": `Copy ${text}`, title: "Copy", onclick: copy };
-  return h("div", "command", h("code", {}, text), h("button", attributes, icon("copy")));
+  const attributes = {
+    type: "button",
+    class: "button quiet",
+    "aria-label": `Copy ${text}`,
+    title: "Copy",
+    onclick: copy,
+  };
+  const words = text.split(/( +)/).map((part) => (part.trim() ? h("span", {}, part) : part));
+  return h("div", "command", h("code", {}, words), h("button", attributes, icon("copy")));
 }
 
 /** @param {Event} event of the button that follows the text */

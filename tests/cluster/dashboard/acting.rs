@@ -1,0 +1,128 @@
+//! What the buttons do.
+
+use jiff::Timestamp;
+use serde_json::json;
+use skiff_harness::manifests::{Manifest, config_map, hook};
+
+use super::visit::{assert_clean, button, commit_as, dismiss, page, tab, visit, wait_for_all};
+use crate::support::{
+    DELETION_APPROVED, alone, assert_says, commit_change, delete_with_cascade, deploy, deploy_automated, held_pod,
+    live_version, push, redeploy, scenario, settings, start_by_hand, wait_app_gone,
+};
+
+const DOOMED: &str = ".deletions .name";
+const PRUNE: &str = "input[name='Prune']";
+
+#[test]
+fn a_sync_and_a_rollback_list_what_they_delete_and_delete_just_that() {
+    let s = scenario();
+    let first = commit_as(&s, "Begin with old", &[settings("1"), config_map("old")]);
+    s.create(json!({}));
+    assert_eq!(s.sync(), "Succeeded");
+    s.wait_synced(&first);
+    let second = commit_change(&s, &[settings("2"), config_map("new")]);
+    let browser = visit(&s, &page(&s, ""));
+
+    browser.click(&button("Sync…"));
+    browser.wait_for_text(".question", "Nothing will be pruned.");
+    browser.click(PRUNE);
+    wait_for_all(&browser, DOOMED, &["old"]);
+    dismiss(&browser);
+    s.settle();
+    assert_eq!((s.history().len(), s.deleted()), (1, Vec::new()), "a question alone does nothing");
+
+    browser.click(&button("Sync…"));
+    browser.click(PRUNE);
+    wait_for_all(&browser, DOOMED, &["old"]);
+    assert_eq!(browser.text("#confirm"), "Sync and delete 1 object");
+    browser.click("#confirm");
+    s.wait_synced(&second);
+    assert_eq!(s.deleted(), ["old"]);
+    browser.wait_for_text(".operation", "by admin");
+    browser.wait_for_text(".operation", "Succeeded");
+
+    browser.click(&tab("history"));
+    browser.click(&button("Roll back…"));
+    browser.wait_for_text(".question", "Begin with old");
+    browser.click(PRUNE);
+    wait_for_all(&browser, DOOMED, &["new"]);
+    browser.click("#confirm");
+    s.eventually("the rollback is in the history", || s.history() == [&first, &second, &first].map(String::as_str));
+    assert_eq!(s.deleted(), ["old", "new"]);
+    assert_eq!(live_version(&s), "1");
+    assert_clean(&s, &browser);
+}
+
+#[test]
+fn an_approval_lets_a_held_prune_go_and_warns_if_the_whole_app_goes() {
+    let s = scenario();
+    let kept = [config_map("asks").sync_options("Delete=confirm"), config_map("plain")];
+    let names = ["a", "b", "c", "d", "e", "f", "g"];
+    deploy_automated(&s, &[kept.as_slice(), &names.map(config_map)].concat());
+    let revision = push(&s, &kept);
+    s.wait_condition("PruneGuardWarning");
+    let browser = visit(&s, &page(&s, ""));
+
+    browser.click(&button("Approve…"));
+    wait_for_all(&browser, DOOMED, &names);
+    assert_eq!((browser.count(".question .notice"), s.deleted()), (0, Vec::new()));
+    browser.click("#confirm");
+    s.wait_deployed(&revision);
+    let mut deleted = s.deleted();
+    deleted.sort();
+    assert_eq!(deleted, names);
+
+    // An approval is dated to the second, and would count for a deletion that is asked for within that second.
+    let approved = s.app()["metadata"]["annotations"][DELETION_APPROVED].clone();
+    let approved: Timestamp = approved.as_str().unwrap().parse().unwrap();
+    s.eventually("the approval is past", || Timestamp::now().as_second() > approved.as_second());
+    delete_with_cascade(&s);
+    browser.wait_for_text(".app-header .states", "deleting");
+    browser.wait_for_text(".conditions", "DeletionError");
+    browser.click(&button("Approve…"));
+    wait_for_all(&browser, DOOMED, &["asks"]);
+    assert_says(&browser.text(".question .notice"), &["its other objects are deleted too"]);
+    assert!(s.exists("ConfigMap", "plain"));
+    browser.click("#confirm");
+    wait_app_gone(&s);
+    browser.wait_for_text(".empty", "There is no app");
+    assert_clean(&s, &browser);
+}
+
+#[test]
+fn the_timeline_follows_a_sync_until_it_is_terminated() {
+    let s = scenario();
+    let waves = [held_pod("first").wave(1), held_pod("second").wave(2), config_map("last").wave(3)];
+    start_by_hand(&s, &[waves.as_slice(), &[hook("migrate", "PreSync")]].concat());
+    let browser = visit(&s, &page(&s, "/sync"));
+
+    wait_for_all(&browser, ".stage h3 small", &["Done", "Running", "Pending", "Pending"]);
+    s.release("first");
+    wait_for_all(&browser, ".stage h3 small", &["Done", "Done", "Running", "Pending"]);
+
+    browser.click(&button("Terminate…"));
+    browser.click("#confirm");
+    browser.wait_for_text(".operation .badge", "Failed");
+    assert!(!s.exists("ConfigMap", "last"));
+    assert_clean(&s, &browser);
+}
+
+#[test]
+fn a_read_only_dashboard_offers_no_action() {
+    let s = alone();
+    s.controller.restart_with(&["--dashboard=read-only"]);
+    deploy(&s, &[settings("1")], json!({}));
+    redeploy(&s, &[settings("2")]);
+    commit_change(&s, &[settings("3")]);
+    let browser = visit(&s, &page(&s, "/diff"));
+    browser.wait_for_text(".lead", "1 object differs");
+    assert_says(&browser.text("#account"), &["Read-only"]);
+
+    // The buttons would come with the timeline's data.
+    browser.click(&tab("sync"));
+    browser.wait_for(".timeline");
+    browser.click(&tab("history"));
+    browser.wait_for(".history li + li");
+    assert_eq!(browser.count(".actions button, #panel button"), 0);
+    assert_clean(&s, &browser);
+}
