@@ -31,6 +31,7 @@ mod application;
 mod application_set;
 mod crds;
 mod operation;
+pub mod phrase;
 mod project;
 mod source;
 mod states;

@@ -9,7 +9,7 @@ use super::session::Session;
 use super::target::Target;
 use crate::api::Application;
 use crate::explain::actions;
-use crate::explain::report::{ObjectRef, Summary};
+use crate::explain::report::{ObjectRef, Summary, count_objects};
 use crate::sync::guard::Hold;
 
 const EXAMPLES: &str = "\
@@ -51,7 +51,7 @@ pub async fn main(args: Args) -> Result<()> {
     confirm::deletion(&format!("Approving {}", app.name()), &approved, args.yes)?;
     let app = actions::approve(&session.client, &app, &approved).await.map_err(tidy)?;
     args.output.print(&Report { app: Summary::of(&app), approved }, |report| {
-        format!("Approved the deletion of {} of {}.\n", confirm::count(&report.approved), report.app.name)
+        format!("Approved the deletion of {} of {}.\n", count_objects(report.approved.len()), report.app.name)
     })
 }
 

@@ -46,6 +46,6 @@ fn row(entry: &HistoryEntry) -> [String; 5] {
         let author = paint(&format!("({})", one_line(&commit.author)), Tone::Dim);
         format!("{} {author}", cut(&one_line(&commit.subject), SUBJECT_WIDTH))
     });
-    let (id, revisions) = (paint(&entry.id.to_string(), Tone::Bold), one_line(&style::revisions(&entry.revisions)));
+    let (id, revisions) = (paint(&entry.id.to_string(), Tone::Bold), style::revisions(&entry.revisions));
     [id, style::time(entry.deployed_at), one_line(&entry.by), revisions, commit.unwrap_or_default()]
 }

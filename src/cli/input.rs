@@ -3,11 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::api::StringMap;
+use crate::diff::targets;
 use crate::manifest::yaml;
 use crate::settings::Settings;
 
@@ -26,18 +27,14 @@ pub fn documents(path: &Path) -> Result<Vec<Value>> {
     read().with_context(|| format!("reading {}", path.display()))
 }
 
-/// The documents of this kind, of which there is at least one. Others may stand beside them.
-pub fn of_kind<T: DeserializeOwned>(path: &Path, kind: &str) -> Result<Vec<T>> {
-    let mut found = Vec::new();
-    for mut document in documents(path)?.into_iter().filter(|document| document["kind"] == kind) {
-        crate::diff::targets::normalize(&mut document);
+/// Those of a file's documents that are of this kind.
+pub fn of_kind<T: DeserializeOwned>(documents: &[Value], kind: &str, file: &Path) -> Result<Vec<T>> {
+    let parse = |mut document: Value| {
+        targets::normalize(&mut document);
         let parsed = serde_path_to_error::deserialize(document);
-        found.push(parsed.map_err(|error| anyhow!("the {kind} in {} is invalid: {error}", path.display()))?);
-    }
-    if found.is_empty() {
-        bail!("{} holds no {kind}", path.display());
-    }
-    Ok(found)
+        parsed.map_err(|error| anyhow!("the {kind} in {} is invalid: {error}", file.display()))
+    };
+    documents.iter().filter(|document| document["kind"] == kind).cloned().map(parse).collect()
 }
 
 /// The settings in an `argocd-cm` file, or the defaults.
@@ -50,7 +47,8 @@ pub fn settings(path: Option<&Path>) -> Result<Settings> {
         data: StringMap,
     }
     let Some(path) = path else { return Ok(Settings::default()) };
-    let maps: Vec<ConfigMap> = of_kind(path, "ConfigMap")?;
+    let maps: Vec<ConfigMap> = of_kind(&documents(path)?, "ConfigMap", path)?;
+    ensure!(!maps.is_empty(), "{} holds no ConfigMap", path.display());
     let chosen = maps.iter().find(|map| maps.len() == 1 || map.metadata.name.as_deref() == Some("argocd-cm"));
     let chosen = chosen.with_context(|| format!("none of the ConfigMaps in {} is named argocd-cm", path.display()))?;
     let settings = Settings::new(&chosen.data, &[]);

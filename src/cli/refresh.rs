@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::acting::{self, Watch, short, tidy};
+use super::acting::{self, Watch, tidy};
 use super::exit::{Exit, NO};
 use super::output::{Output, one_line};
 use super::session::Session;
@@ -54,7 +54,7 @@ pub async fn main(args: Args) -> Result<()> {
 }
 
 fn text(app: &Summary) -> String {
-    let revision = short(std::slice::from_ref(&app.revision));
+    let revision = style::revisions(std::slice::from_ref(&app.revision));
     let at = if revision.is_empty() { revision } else { format!(" at {revision}") };
     let note = if app.note.is_empty() { String::new() } else { format!("{}\n", one_line(&app.note)) };
     format!("{} is {}{at}, and {}.\n{note}", app.name, style::sync(app.sync), style::health(app.health))

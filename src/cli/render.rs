@@ -2,18 +2,16 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
 
 use super::input;
 use crate::api::{Application, ApplicationSet};
 use crate::appset::plan;
-use crate::diff::targets;
 use crate::manifest::yaml;
 use crate::source::{Expansion, Freshness, Request, Sources, Surroundings};
 use crate::sync::lint;
@@ -34,8 +32,8 @@ pub struct Args {
 
 pub async fn main(args: Args) -> Result<()> {
     let documents = input::documents(&args.file)?;
-    let apps: Vec<Application> = pick(&documents, "Application", &args.file)?;
-    let sets: Vec<Arc<ApplicationSet>> = pick(&documents, "ApplicationSet", &args.file)?;
+    let apps: Vec<Application> = input::of_kind(&documents, "Application", &args.file)?;
+    let sets: Vec<Arc<ApplicationSet>> = input::of_kind(&documents, "ApplicationSet", &args.file)?;
     ensure!(apps.len() + sets.len() > 0, "{} holds no Application or ApplicationSet", args.file.display());
     let settings = Arc::new(input::settings(args.settings.as_deref())?);
     let cache = tempfile::tempdir().context("making a temporary folder")?;
@@ -66,16 +64,6 @@ pub async fn main(args: Args) -> Result<()> {
     }
     // Printed last, so that a failure never leaves a partial list for a pipe to act on.
     Ok(std::io::stdout().write_all(output.as_bytes())?)
-}
-
-/// The documents of one kind, if any. The file is read once for both kinds, since it may be standard input.
-fn pick<T: DeserializeOwned>(documents: &[Value], kind: &str, file: &Path) -> Result<Vec<T>> {
-    let parse = |mut document: Value| {
-        targets::normalize(&mut document);
-        let parsed = serde_path_to_error::deserialize(document);
-        parsed.map_err(|error| anyhow!("the {kind} in {} is invalid: {error}", file.display()))
-    };
-    documents.iter().filter(|document| document["kind"] == kind).cloned().map(parse).collect()
 }
 
 async fn applications_of(set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Result<String> {

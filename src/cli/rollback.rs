@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::acting::operation::{self, Flags};
-use super::acting::{remark, short, tidy};
+use super::acting::{remark, tidy};
 use super::session::Session;
+use super::style;
 use super::target::Target;
 use crate::api::Application;
 use crate::explain::actions;
@@ -39,7 +40,7 @@ pub async fn main(args: Args) -> Result<()> {
     let id = args.id.map_or_else(|| previous(&app), Ok)?;
     let wish = Wish { history_id: Some(id), prune: Some(args.flags.prune), manual: true, ..Wish::default() };
     actions::check_sync(&app, &wish).map_err(tidy)?;
-    let revisions = short(actions::request(&app, &wish).map_err(tidy)?.all_revisions());
+    let revisions = style::revisions(actions::request(&app, &wish).map_err(tidy)?.all_revisions());
     remark(&format!("Rolling {} back to deployment {id}, at {revisions}.", app.name()));
     operation::run(&session, &app, wish, false, &args.flags).await
 }

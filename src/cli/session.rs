@@ -13,9 +13,9 @@ use tokio::sync::OnceCell;
 use super::target::{Target, promptly};
 use crate::api::Application;
 use crate::base::text;
+use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call, Change, Client, Cluster, Raw, Selection, watch};
 use crate::controller::{Config, Controller};
-use crate::explain::applications;
 use crate::explain::place::Place;
 use crate::explain::preview::{Preview, Wish};
 use crate::explain::report::HistoryEntry;
@@ -88,9 +88,13 @@ impl Session {
             let selection = Selection { namespace, metadata_only: true, ..Selection::default() };
             watch(&self.client, &applications(), selection)
         };
-        let everywhere = open(None).take_while(|it| future::ready(!matches!(it, Change::Failed(it) if it.code() == Some(403))));
+        let everywhere =
+            open(None).take_while(|it| future::ready(!matches!(it, Change::Failed(it) if it.code() == Some(403))));
         let changes = everywhere.chain(open(Some(self.namespace.clone())));
-        changes.filter(|it| future::ready(matches!(it, Change::Ready | Change::Put(_) | Change::Removed(_)))).map(drop).boxed()
+        changes
+            .filter(|it| future::ready(matches!(it, Change::Ready | Change::Put(_) | Change::Removed(_))))
+            .map(drop)
+            .boxed()
     }
 
     pub async fn place(&self, app: &Application) -> Place {
@@ -145,7 +149,9 @@ impl Session {
         struct List {
             items: Vec<Raw>,
         }
-        let list = |namespace| promptly(&self.client, self.client.send::<List>(Call::get(applications().collection(namespace))));
+        let list = |namespace| {
+            promptly(&self.client, self.client.send::<List>(Call::get(applications().collection(namespace))))
+        };
         let list = match list("").await {
             Err(error) if error.code() == Some(403) => list(&self.namespace).await,
             other => other,

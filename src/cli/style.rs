@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 
 use jiff::tz::TimeZone;
 
+use super::output::one_line;
 use crate::api::{HealthStatus, SyncStatus};
 use crate::base::Time;
+use crate::explain::revision;
 
 /// Ends a tone.
 pub const RESET: &str = "\x1b[0m";
-const SHORT_SHA: usize = 7;
 
 /// What a colour means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +42,11 @@ impl Tone {
 
 /// Whether standard output is a terminal that understands escape codes. Unit tests see the same text everywhere.
 pub fn is_screen() -> bool {
-    !cfg!(test) && std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    understands_codes(&std::io::stdout())
+}
+
+fn understands_codes(stream: &impl IsTerminal) -> bool {
+    !cfg!(test) && stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
 /// Whether [`paint`] adds colour.
@@ -56,7 +61,16 @@ fn wants_colour(is_screen: bool, no_color: Option<OsString>) -> bool {
 
 /// `text` in a tone, or as it is where colour is unwanted. Text from outside must be cleaned first.
 pub fn paint(text: &str, tone: Tone) -> String {
-    if has_colour() && !text.is_empty() { format!("{}{text}{RESET}", tone.code()) } else { text.into() }
+    paint_if(has_colour(), text, tone)
+}
+
+/// As [`paint`], for text that goes to standard error.
+pub fn paint_remark(text: &str, tone: Tone) -> String {
+    paint_if(wants_colour(understands_codes(&std::io::stderr()), std::env::var_os("NO_COLOR")), text, tone)
+}
+
+fn paint_if(is_wanted: bool, text: &str, tone: Tone) -> String {
+    if is_wanted && !text.is_empty() { format!("{}{text}{RESET}", tone.code()) } else { text.into() }
 }
 
 /// The code that `text` starts with, if it is one that [`paint`] writes.
@@ -91,15 +105,9 @@ pub fn time(time: Time) -> String {
     time.timestamp().to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-/// A commit's SHA as Git abbreviates it. Any other revision stays whole.
-pub fn revision(revision: &str) -> &str {
-    let is_sha = matches!(revision.len(), 40 | 64) && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_sha { &revision[..SHORT_SHA] } else { revision }
-}
-
-/// The revisions of an app's sources.
+/// The revisions of an app's sources, in short and on one line.
 pub fn revisions(all: &[String]) -> String {
-    all.iter().map(|it| revision(it)).collect::<Vec<_>>().join(", ")
+    one_line(&revision::list(all))
 }
 
 /// `2 new, 1 changed`, without the counts that are zero.
@@ -117,11 +125,5 @@ mod tests {
         assert!(wants_colour(true, None) && wants_colour(true, Some("".into())));
         assert!(!wants_colour(true, Some("1".into())) && !wants_colour(true, Some("0".into())));
         assert!(!wants_colour(false, None));
-    }
-
-    #[test]
-    fn only_a_sha_is_abbreviated() {
-        let all = ["0123456789".repeat(4), "1.20.3-beta.1".into(), "é".repeat(20)];
-        assert_eq!(revisions(&all), format!("0123456, 1.20.3-beta.1, {}", all[2]));
     }
 }

@@ -6,15 +6,16 @@ use anyhow::Result;
 use futures::{StreamExt, future, stream};
 use serde::Serialize;
 
-use super::acting::{self, Changes, Watch, short, tidy};
+use super::acting::{self, Changes, Watch, tidy};
 use super::exit;
 use super::output::{Output, one_line};
 use super::session::Session;
-use super::style::{self, Tone, paint};
+use super::style::{self, Tone, paint, paint_remark};
 use super::target::Target;
 use crate::api::{Application, HealthStatus, OperationState, SyncStatus, same_sources};
 use crate::explain::actions::{self, Error};
 use crate::explain::report::{Attention, Summary};
+use crate::explain::revision::{is_sha, of_sync};
 use crate::explain::why::Why;
 use crate::manifest::annotation::REFRESH;
 
@@ -114,7 +115,7 @@ async fn watch(gates: &mut [Gate], changes: Vec<Changes>, args: &Args) {
         };
         let (outcome, message) = judge(&app, args.revision.as_deref());
         if outcome == Outcome::Waiting && message != gate.message && matches!(args.output, Output::Text) {
-            acting::remark(&format!("{}: {}", app.name(), paint(&one_line(&message), Tone::Dim)));
+            acting::remark(&format!("{}: {}", app.name(), paint_remark(&one_line(&message), Tone::Dim)));
         }
         *gate = Gate { app, outcome, message };
         if outcome == Outcome::Failed || gates.iter().all(|gate| gate.outcome == Outcome::Passed) {
@@ -136,16 +137,16 @@ fn judge(app: &Application, wanted: Option<&str>) -> (Outcome, String) {
     let (is_there, is_synced) = (is_wanted(revisions), report.status == SyncStatus::Synced);
     // A failure is over if the objects are right all the same, unless it was a hook's.
     let is_outlived = is_there && is_synced && summary.attention != Attention::Broken;
-    if let Some(failure) = final_failure(app).filter(|it| is_wanted(synced_revisions(it)) && !is_outlived) {
+    if let Some(failure) = final_failure(app).filter(|it| is_wanted(of_sync(it)) && !is_outlived) {
         return (
             Outcome::Failed,
-            format!("the sync of {} failed: {}", short(synced_revisions(failure)), failure.message),
+            format!("the sync of {} failed: {}", style::revisions(of_sync(failure)), failure.message),
         );
     }
-    let state = format!("{} and {} at {}", summary.sync, summary.health, short(revisions));
+    let state = format!("{} and {} at {}", summary.sync, summary.health, style::revisions(revisions));
     match wanted {
         _ if revisions.is_empty() => waiting(summary.note),
-        Some(wanted) if !is_there => waiting(format!("it is at {}, and not at {wanted}", short(revisions))),
+        Some(wanted) if !is_there => waiting(format!("it is at {}, and not at {wanted}", style::revisions(revisions))),
         _ if is_synced && summary.health == HealthStatus::Healthy && is_idle && !summary.deleting => {
             (Outcome::Passed, state)
         }
@@ -162,15 +163,10 @@ fn final_failure(app: &Application) -> Option<&OperationState> {
     (is_current && !is_dry_run).then_some(state)
 }
 
-fn synced_revisions(state: &OperationState) -> &[String] {
-    let requested = state.operation.sync.as_ref().map(|sync| sync.all_revisions());
-    state.sync_result.as_ref().map(|result| result.all_revisions()).or(requested).unwrap_or_default()
-}
-
 /// Only a SHA may be shortened: the chart version 1.2.3 does not stand for 1.2.30.
 fn is_named(revision: &str, wanted: &str) -> bool {
-    let is_sha = style::revision(revision) != revision;
-    revision == wanted || (is_sha && wanted.len() >= SHORTEST_SHA && revision.starts_with(&wanted.to_lowercase()))
+    revision == wanted
+        || (is_sha(revision) && wanted.len() >= SHORTEST_SHA && revision.starts_with(&wanted.to_lowercase()))
 }
 
 async fn report(session: &Session, Gate { app, outcome, message }: Gate) -> Report {

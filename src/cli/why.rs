@@ -15,7 +15,7 @@ Examples:
   skiff why web
   skiff why web -o json | jq -r .cause
 
-Exit codes: 0 the app is synced and healthy, 1 it is not, 2 the command failed")]
+Exit codes: 0 the app is well or on its way, 1 it has a fault, 2 the command failed")]
 pub struct Args {
     /// NAME or NAMESPACE/NAME
     app: String,

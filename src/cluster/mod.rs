@@ -5,6 +5,7 @@ mod connect;
 mod credentials;
 mod discovery;
 mod error;
+pub mod known;
 mod live;
 mod objects;
 mod reach;

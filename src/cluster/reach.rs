@@ -33,6 +33,14 @@ impl Reach {
         self.namespaces.is_empty()
     }
 
+    /// Whether the objects of this namespace may be read. An empty one stands for the cluster-scoped objects.
+    pub fn covers(&self, namespace: &str) -> bool {
+        match namespace {
+            "" => self.cluster_scoped,
+            _ => self.is_whole() || self.namespaces.iter().any(|it| it == namespace),
+        }
+    }
+
     /// The namespaces in which a kind is listed, one list for each. An empty one means all at once.
     pub(super) fn parts(&self, kind: &Kind) -> Vec<&str> {
         match kind.namespaced && !self.is_whole() {
@@ -72,6 +80,7 @@ mod tests {
         let (reach, wider) = (Reach::of(&limited), Reach::of(&KnownCluster { cluster_resources: true, ..limited }));
         assert_eq!((reach.parts(&pods), reach.parts(&Kind::crds())), (vec!["a", "b"], vec![]));
         assert_eq!((wider.parts(&Kind::crds()), Reach::default().parts(&pods)), (vec![""], vec![""]));
+        assert!(reach.covers("a") && !reach.covers("c") && !reach.covers("") && wider.covers(""));
         assert!(reach.check(&pods, &pods.key("a", "x")).is_ok());
         assert!(wider.check(&pods, &pods.key("c", "x")).unwrap_err().to_string().contains("is not managed"));
     }

@@ -75,7 +75,13 @@ impl Controller {
             Ok((connection.cluster.clone(), ClusterId { server: known.server.clone(), name: known.name.clone() }))
         };
         let destination = destination.await;
-        Place { home: self.client().clone(), control_namespace: self.config.namespace.clone(), settings, project, destination }
+        Place {
+            home: self.client().clone(),
+            control_namespace: self.config.namespace.clone(),
+            settings,
+            project,
+            destination,
+        }
     }
 
     pub async fn why(&self, app: &Application) -> Why {
@@ -100,7 +106,8 @@ impl Controller {
                 true => tokio::time::timeout_at(deadline, self.sources.commit(&request)).await.ok().flatten(),
                 false => None,
             };
-            let by = if deployment.initiated_by.automated { "automated".into() } else { deployment.initiated_by.username };
+            let by =
+                if deployment.initiated_by.automated { "automated".into() } else { deployment.initiated_by.username };
             HistoryEntry { id: deployment.id, deployed_at: deployment.deployed_at, revisions, by, commit }
         };
         let mut entries = Vec::new();

@@ -12,7 +12,7 @@ use super::Controller;
 use super::mirror::Mirror;
 use crate::cluster::{ApiError, Call, Change, Kind, OWN_MANAGER, Selection, watch};
 
-pub const LEASE_NAME: &str = "skiff";
+use crate::cluster::known::LEASE_NAME;
 pub const ARGO_CONTROLLER_SELECTOR: &str = "app.kubernetes.io/name=argocd-application-controller";
 
 const LEASE_SECONDS: i32 = 15;

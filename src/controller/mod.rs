@@ -34,7 +34,7 @@ pub use app::health_of;
 use connection::Connection;
 pub use credentials::{Credentials, Password, random_token};
 use events::Events;
-pub use leader::{ARGO_CONTROLLER_SELECTOR, LEASE_NAME};
+pub use leader::ARGO_CONTROLLER_SELECTOR;
 pub use observe::{Observation, survey};
 use projects::Projects;
 use registry::Registry;
@@ -42,8 +42,8 @@ pub use stored_settings::{StoredSettings, read_settings};
 
 use crate::api::Application;
 use crate::base::exposition::Histogram;
+use crate::cluster::known::applications;
 use crate::cluster::{Cluster, Kind};
-use crate::explain::applications;
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;

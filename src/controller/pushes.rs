@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::mpsc::Receiver;
 
 use super::Controller;
-use crate::cluster::Call;
+use crate::cluster::{Call, known};
 use crate::settings::Settings;
 
 /// How long the rest of a burst is waited for.
@@ -47,7 +47,7 @@ impl Controller {
     }
 
     async fn may_have_set_in(&self, pushed: &HashSet<String>) -> bool {
-        let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{}/applicationsets", self.config.namespace);
+        let path = known::application_sets().collection(&self.config.namespace);
         match self.cluster.client.send::<Value>(Call::get(path.as_str())).await {
             Ok(list) => {
                 list["items"].as_array().into_iter().flatten().any(|set| reads(&set["spec"]["generators"], pushed))

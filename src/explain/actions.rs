@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 pub use self::approval::{approve, awaiting_approval};
 pub use self::syncing::{check_sync, request, sync};
-use super::applications;
 use crate::api::{Application, Phase};
+use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call, Client, OWN_MANAGER};
 use crate::manifest::annotation::{REFRESH, SKIP_RECONCILE};
 use crate::manifest::json::map_at;

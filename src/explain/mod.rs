@@ -5,12 +5,7 @@ pub mod evidence;
 pub mod place;
 pub mod preview;
 pub mod report;
+pub mod revision;
 pub mod timeline;
 pub mod tree;
 pub mod why;
-
-use crate::cluster::Kind;
-
-pub fn applications() -> Kind {
-    Kind::known("argoproj.io", "v1alpha1", "Application", "applications", true)
-}

@@ -106,7 +106,7 @@ pub struct Manifests {
 }
 
 impl Preview {
-    /// The prunes that would really be sent.
+    /// The prunes that may be sent.
     pub fn deletions(&self) -> Vec<ObjectRef> {
         self.steps.iter().filter(|it| it.action == PlannedAction::Prune).map(|it| it.object.clone()).collect()
     }
@@ -145,9 +145,11 @@ impl ObjectDiff {
     }
 
     fn new(key: &Key, change: Change, live: &Value, desired: &Value) -> Self {
-        let text = |side: &Value| if side.is_null() { String::new() } else { yaml::to_string(side).unwrap_or_default() };
+        let text =
+            |side: &Value| if side.is_null() { String::new() } else { yaml::to_string(side).unwrap_or_default() };
         let (live, desired) = (text(live), text(desired));
-        let mut patch = TextDiff::configure().timeout(PATCH_DEADLINE).diff_lines(&live, &desired).unified_diff().to_string();
+        let mut patch =
+            TextDiff::configure().timeout(PATCH_DEADLINE).diff_lines(&live, &desired).unified_diff().to_string();
         let note = (patch.len() > LONGEST_PATCH).then(|| "the diff is cut at 256 KiB".to_owned());
         text::shorten(&mut patch, LONGEST_PATCH);
         Self { object: key.into(), change, fields: Vec::new(), patch, note }
@@ -162,8 +164,10 @@ mod tests {
 
     #[test]
     fn a_secrets_diff_names_the_keys_that_changed_and_none_of_the_values() {
-        let secret = |data: Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "x"}, "data": data});
-        let (live, desired) = (secret(json!({"same": "c2FtZQ==", "pass": "b2xk"})), secret(json!({"same": "c2FtZQ==", "pass": "bmV3"})));
+        let secret =
+            |data: Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "x"}, "data": data});
+        let (live, desired) =
+            (secret(json!({"same": "c2FtZQ==", "pass": "b2xk"})), secret(json!({"same": "c2FtZQ==", "pass": "bmV3"})));
         let key = Key::new("", "Secret", "", "x");
         let update = ObjectDiff::update(&key, &live, &live, &desired, &compare::differences(&desired, &live, &[]));
         let changed: Vec<&str> = update.patch.lines().filter(|line| line.starts_with(['+', '-'])).collect();

@@ -102,11 +102,11 @@ impl Summary {
             note,
             automated: spec.automated().is_some(),
             deleting: app.deleted_at().is_some(),
-            repo_url: repo_url::redacted(&source.repo_url),
+            repo_url: repo_url::shown(&source.repo_url),
             path: either(&source.chart, &source.path),
             target_revision: source.target_revision,
             revision: revision.cloned().unwrap_or_default(),
-            destination: either(&spec.destination.name, &repo_url::redacted(&spec.destination.server)),
+            destination: either(&spec.destination.name, &repo_url::shown(&spec.destination.server)),
             destination_namespace: spec.destination.namespace.clone(),
             resources: status.resources.len(),
             urls: status.summary.external_urls.clone(),
@@ -127,14 +127,16 @@ fn standing(app: &Application) -> (Attention, String) {
     };
     let awaited = super::actions::awaiting_approval(app).len();
     if awaited > 0 {
-        return (Attention::Waiting, format!("Deleting {} needs approval", objects(awaited)));
+        return (Attention::Waiting, format!("Deleting {} needs approval", count_objects(awaited)));
     }
     let is_error = |kind: ConditionType| kind.as_str().ends_with("Error") && kind != ConditionType::SyncError;
     if let Some(error) = status.conditions.iter().find(|it| is_error(it.kind)) {
         return (Attention::Broken, error.message.clone());
     }
     let failure = state.filter(|it| it.waits_for_retry() || it.phase.is_failure());
-    if let Some(state) = failure.filter(|it| it.waits_for_retry() || sync != Some(SyncStatus::Synced) || has_failed_hook(app)) {
+    if let Some(state) =
+        failure.filter(|it| it.waits_for_retry() || sync != Some(SyncStatus::Synced) || has_failed_hook(app))
+    {
         return (Attention::Broken, format!("The sync failed: {}", state.message));
     }
     if let Some(refusal) = status.condition(ConditionType::SyncError) {
@@ -157,10 +159,14 @@ fn standing(app: &Application) -> (Attention, String) {
         (None, _) => (Attention::Busy, "Not compared yet".into()),
         (Some(SyncStatus::OutOfSync), _) => {
             let count = status.resources.iter().filter(|row| row.status == Some(SyncStatus::OutOfSync)).count();
-            (Attention::Waiting, format!("{} out of sync", objects(count)))
+            (Attention::Waiting, format!("{} out of sync", count_objects(count)))
         }
-        (_, Some(HealthStatus::Progressing)) => (Attention::Busy, first_with(HealthStatus::Progressing).unwrap_or_default()),
-        (_, Some(bad @ (HealthStatus::Missing | HealthStatus::Unknown))) => (Attention::Broken, first_with(bad).unwrap_or_default()),
+        (_, Some(HealthStatus::Progressing)) => {
+            (Attention::Busy, first_with(HealthStatus::Progressing).unwrap_or_default())
+        }
+        (_, Some(bad @ (HealthStatus::Missing | HealthStatus::Unknown))) => {
+            (Attention::Broken, first_with(bad).unwrap_or_default())
+        }
         _ => (Attention::Fine, String::new()),
     }
 }
@@ -171,7 +177,8 @@ fn has_failed_hook(app: &Application) -> bool {
     rows.any(|row| row.hook_type.is_some() && row.hook_phase.is_some_and(Phase::is_failure))
 }
 
-fn objects(count: usize) -> String {
+/// `1 object`, `2 objects`.
+pub fn count_objects(count: usize) -> String {
     format!("{count} object{}", if count == 1 { "" } else { "s" })
 }
 
@@ -185,14 +192,19 @@ mod tests {
     #[test]
     fn an_app_needs_as_much_attention_as_its_worst_trait() {
         let (synced, out) = (json!({"status": "Synced"}), json!({"status": "OutOfSync"}));
-        let failed = json!({"operation": {}, "phase": "Failed", "message": "boom", "startedAt": "2026-01-01T00:00:00Z"});
+        let failed =
+            json!({"operation": {}, "phase": "Failed", "message": "boom", "startedAt": "2026-01-01T00:00:00Z"});
         let sick = json!([{"kind": "Pod", "name": "db", "health": {"status": "Degraded", "message": "OOM"}}]);
         for (status, attention, note) in [
             (json!({"sync": synced, "health": {"status": "Healthy"}}), Attention::Fine, ""),
             (json!({"sync": synced, "health": {"status": "Healthy"}, "operationState": failed}), Attention::Fine, ""),
             (json!({"sync": out, "operationState": failed}), Attention::Broken, "The sync failed: boom"),
             (json!({"sync": out, "resources": [{"status": "OutOfSync"}]}), Attention::Waiting, "1 object out of sync"),
-            (json!({"sync": out, "health": {"status": "Degraded"}, "resources": sick}), Attention::Broken, "Pod db is Degraded: OOM"),
+            (
+                json!({"sync": out, "health": {"status": "Degraded"}, "resources": sick}),
+                Attention::Broken,
+                "Pod db is Degraded: OOM",
+            ),
             (json!({"conditions": [{"type": "ComparisonError", "message": "no"}]}), Attention::Broken, "no"),
             (json!({}), Attention::Busy, "Not compared yet"),
         ] {
@@ -203,7 +215,14 @@ mod tests {
 
     #[test]
     fn a_password_in_the_url_is_not_shown() {
-        let summary = Summary::of(&app(json!({"spec": {"source": {"repoURL": "https://me:hunter2@git.example/a"}}})));
-        assert!(summary.repo_url.contains("git.example") && !summary.repo_url.contains("hunter2"));
+        for url in ["https://me:hunter2@git.example/a", "https://git.example/a?token=hunter2", "hunter2@git.example/a"]
+        {
+            let spec = json!({"source": {"repoURL": url}, "destination": {"server": url}});
+            let summary = Summary::of(&app(json!({"spec": spec})));
+            assert!(
+                summary.repo_url.contains("git.example") && !json!(summary).to_string().contains("hunter2"),
+                "{url}"
+            );
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::report::ObjectRef;
+use super::revision;
 use crate::api::{
     Application, OperationState, Phase, ResourceResult, ResourceStatus, ResultCode, SyncPhase, SyncRequest, SyncStatus,
 };
@@ -78,7 +79,6 @@ pub fn of(app: &Application) -> Option<Timeline> {
         let done = items.iter().map(|(_, item)| item.object.key()).collect();
         items.extend(still_to_come(app, request, &done));
     }
-    let revisions = state.sync_result.as_ref().map(|it| it.all_revisions()).or(request.map(SyncRequest::all_revisions));
     Some(Timeline {
         phase: state.phase,
         message: state.message.clone(),
@@ -88,7 +88,7 @@ pub fn of(app: &Application) -> Option<Timeline> {
         retry_count: state.retry_count,
         by: if initiator.automated { "automated".into() } else { initiator.username.clone() },
         dry_run: request.is_some_and(|it| it.dry_run),
-        revisions: revisions.unwrap_or_default().to_vec(),
+        revisions: revision::of_sync(state).to_vec(),
         stages: items.chunk_by(|a, b| a.0 == b.0).filter_map(stage).collect(),
     })
 }

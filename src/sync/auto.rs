@@ -7,6 +7,7 @@ use super::guard::{HELD_BACK, Hold};
 use super::inventory::{Entry, Inventory, Role};
 use super::options::{CREATE_NAMESPACE, Options};
 use super::{operation, retry};
+use crate::api::phrase::FAILED_LAST_SYNC;
 use crate::api::{
     Application, Automated, Initiator, Operation, OperationState, Phase, Pinned, ResultCode, Retry, SelectedResource,
     SyncPhase, SyncRequest, same_sources,
@@ -77,7 +78,7 @@ pub fn decide(situation: &Situation) -> Decision {
     if last.phase != Phase::Succeeded && !newly_approved {
         let again = may_try_afresh(last, app).then(|| finished.after(AFRESH));
         if again.is_none_or(|again| now < again) {
-            let message = format!("Failed last sync attempt to [{}]: {}", revisions.join(" "), last.message);
+            let message = format!("{FAILED_LAST_SYNC} to [{}]: {}", revisions.join(" "), last.message);
             return Decision::Refuse(message, again);
         }
     }

@@ -1,6 +1,7 @@
 //! How an operation begins, is retried, and ends.
 
 use super::retry;
+use crate::api::phrase::RETRYING;
 use crate::api::{
     Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, ResourceResult, SyncPhase,
 };
@@ -45,7 +46,7 @@ pub fn end_attempt(app: &mut Application, mut phase: Phase, mut message: String,
                 Ok(_) => {
                     (state.retry_count, state.finished_at) = (count.saturating_add(1), Some(now));
                     let due = retry::due(state).unwrap_or(now);
-                    state.message = format!("{message}. Retrying attempt #{} at {due}.", state.retry_count);
+                    state.message = format!("{message}{RETRYING}{} at {due}.", state.retry_count);
                     return;
                 }
                 Err(reason) => (phase, message) = (Phase::Error, format!("{message} (failed to retry: {reason})")),

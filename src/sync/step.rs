@@ -5,6 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::options::{Options, Removal};
 use super::plan::{Action, Slot, Task};
 use super::progress::{Progress, has_failed};
+use crate::api::phrase::{
+    DELETION, HEALTHY_STATE, HOOK_COMPLETION, HOOK_TERMINATED, PRUNE_CONFIRMATION, VANISHED, WAITING_FOR,
+};
 use crate::api::{HealthStatus, Phase, ResourceResult, ResultCode, SyncPhase};
 use crate::base::text;
 use crate::health::Health;
@@ -128,7 +131,7 @@ fn judge_running(tasks: &[Task], progress: &mut Progress, facts: &Facts, has_wav
             let health = facts.health.get(key);
             progress.update(task, verdict(task, health), health.map_or("", |it| &it.message));
         } else if has_waves || task.is_hook() {
-            let message = format!("Resource {} is missing, it might have been deleted", name(key));
+            let message = format!("Resource {} {VANISHED}", name(key));
             progress.record(task, ResultCode::SyncFailed, message);
             progress.update(task, Phase::Error, "");
         }
@@ -160,10 +163,10 @@ fn distinct<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<Object> {
 fn awaited(tasks: &[&Task], progress: &Progress, has_waves: bool) -> Option<String> {
     let those = |test: &dyn Fn(&Task) -> bool| tasks.iter().copied().filter(|task| test(task)).collect::<Vec<_>>();
     let running = those(&|task| !task.is_prune() && progress.is_running(task) && (has_waves || task.is_hook()));
-    let reason = if running.iter().any(|task| task.is_hook()) { "completion of hook" } else { "healthy state of" };
+    let reason = if running.iter().any(|task| task.is_hook()) { HOOK_COMPLETION } else { HEALTHY_STATE };
     let was_pruned = |task: &Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::Pruned));
     waiting(reason, &running)
-        .or_else(|| waiting("deletion of", &those(&|it| was_pruned(it) && it.object.is_deleting())))
+        .or_else(|| waiting(DELETION, &those(&|it| was_pruned(it) && it.object.is_deleting())))
 }
 
 /// `None` if there is nothing to wait for.
@@ -174,7 +177,7 @@ pub fn waiting(reason: &str, tasks: &[&Task]) -> Option<String> {
         more if tasks.iter().all(|task| task.is_hook()) => format!(" and {more} more hooks"),
         more => format!(" and {more} more resources"),
     };
-    Some(format!("waiting for {reason} {}{others}", name(first.key())))
+    Some(format!("{WAITING_FOR}{reason} {}{others}", name(first.key())))
 }
 
 fn name(key: &Key) -> String {
@@ -185,7 +188,7 @@ fn start(wave: &[&Task], facts: &Facts) -> Next {
     let those = |test: &dyn Fn(&Task) -> bool| wave.iter().copied().filter(|task| test(task)).collect::<Vec<_>>();
     let unconfirmed =
         those(&|it| it.is_prune() && !facts.approved && facts.options.prune(&it.object) == Removal::OnApproval);
-    if let Some(message) = waiting("pruning confirmation of", &unconfirmed) {
+    if let Some(message) = waiting(PRUNE_CONFIRMATION, &unconfirmed) {
         return Next::Wait(message);
     }
     let leaving = those(&|task| task.is_hook() && task.live.as_ref().is_some_and(Object::is_deleting));
@@ -273,9 +276,9 @@ pub fn terminate(
         let (was_running, health) = (progress.is_running(task), health.get(task.key()));
         match (&task.live, verdict(task, health)) {
             _ if !was_running => {}
-            (None, _) => progress.update(task, Phase::Succeeded, "Terminated"),
+            (None, _) => progress.update(task, Phase::Succeeded, HOOK_TERMINATED),
             (Some(live), Phase::Running) => {
-                progress.update(task, Phase::Failed, "Terminated");
+                progress.update(task, Phase::Failed, HOOK_TERMINATED);
                 doomed.push(live.clone());
             }
             (Some(_), phase) => progress.update(task, phase, health.map_or("", |it| &it.message)),

@@ -189,6 +189,23 @@ fn sync_prunes_only_with_the_flag_and_an_agreement() {
 }
 
 #[test]
+fn a_prune_that_only_an_unrenderable_neighbour_would_spare_is_asked_about() {
+    let ((s, _), neighbour) = (with_leftover(), scenario());
+    let source = json!({"repoURL": s.repo.url(), "path": "absent"});
+    neighbour.create(json!({"source": source, "destination": {"namespace": s.name}}));
+    neighbour.wait_condition("ComparisonError");
+    assert_says(&skiff(&s, "plan APP --prune", 1).stdout, &["1 to prune", "unless it is still", &neighbour.name]);
+    assert_says(&skiff(&s, "sync APP --prune", 2).stderr, &[&format!("ConfigMap {}/old", s.name), "--yes"]);
+}
+
+#[test]
+fn standard_error_gets_no_colour_if_only_standard_output_is_a_terminal() {
+    let (s, _) = with_leftover();
+    let ran = Run::on_terminal(&s, r#"sync APP --prune 2>>"$HOME/stderr""#).ends_with(2);
+    assert!(ran.stderr.contains("/old") && !ran.stderr.contains('\u{1b}'), "{:?}", ran.stderr);
+}
+
+#[test]
 fn on_a_terminal_sync_asks_and_then_syncs_the_commit_that_it_showed() {
     let (s, shown) = with_leftover();
     let mut declined = Run::on_terminal(&s, "sync APP --prune");

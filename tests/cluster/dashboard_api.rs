@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use skiff::server::dashboard::routes;
 use skiff_harness::Scenario;
-use skiff_harness::manifests::{Manifest, config_map, deployment, object, pod, secret};
+use skiff_harness::manifests::{Manifest, config_map, deployment, object, pod, project, secret};
 use ureq::http::{HeaderMap, Method, Request, Response};
 
 use crate::support::dashboard::{address, password};
@@ -398,6 +398,36 @@ fn the_apps_own_objects_are_served_and_no_others() {
         assert_eq!(ask(route, "ConfigMap", &s.name, "foreign").code, 404, "{route}");
         assert_eq!(ask(route, "Secret", &s.home, OWN_SECRET).code, 404, "{route}");
     }
+}
+
+#[test]
+fn nothing_is_read_outside_the_namespaces_of_the_clusters_secret() {
+    let s = alone();
+    deploy(&s, &[config_map("settings")], json!({}));
+    let (admin, path) =
+        (Visitor::admin(&s), api(&s, &format!("/manifest?kind=ConfigMap&namespace={}&name=settings", s.name)));
+    wait_shown(&s, &admin);
+    assert_eq!(admin.get(&path).code, 200);
+
+    let limit = json!({"name": "in-cluster", "server": "https://kubernetes.default.svc", "namespaces": "elsewhere"});
+    let local = object("v1", "Secret", "local").label("argocd.argoproj.io/secret-type", "cluster");
+    s.declare(&local.merge(json!({"stringData": limit})));
+    s.eventually("the object is out of reach", || admin.get(&path).code == 404);
+}
+
+#[test]
+fn nothing_is_read_at_a_destination_that_the_project_forbids() {
+    let (s, rbac) = (scenario(), "rbac.authorization.k8s.io");
+    let rules = || project(&s.name).spec(json!({"clusterResourceWhitelist": [{"group": "*", "kind": "*"}]}));
+    s.declare(&rules());
+    deploy(&s, &[object(&format!("{rbac}/v1"), "ClusterRole", &s.name)], json!({"project": s.name}));
+    let (admin, path) =
+        (Visitor::admin(&s), api(&s, &format!("/manifest?group={rbac}&kind=ClusterRole&name={}", s.name)));
+    wait_shown(&s, &admin);
+    assert_eq!(admin.get(&path).code, 200);
+
+    s.declare(&rules().spec(json!({"destinations": [{"server": "https://other.example", "namespace": "*"}]})));
+    s.eventually("the object is forbidden", || admin.get(&path).code == 404);
 }
 
 #[test]

@@ -95,6 +95,21 @@ fn delete_confirm_holds_the_whole_cascade_until_a_new_approval() {
 }
 
 #[test]
+fn a_deletion_that_goes_on_after_its_approval_has_no_error() {
+    let app = scenario();
+    deploy_automated(&app, &[config_map("asks").sync_options("Delete=confirm")]);
+    pin(&app, "asks");
+    delete_with_cascade(&app);
+    app.wait_condition("DeletionError");
+
+    approve_deletions(&app);
+    wait_terminating(&app, "asks");
+    app.eventually("the error is cleared", || !app.status()["conditions"].to_string().contains("DeletionError"));
+    unpin(&app, "asks");
+    wait_app_gone(&app);
+}
+
+#[test]
 fn delete_hooks_run_before_and_after_the_cascade() {
     let app = scenario();
     let manifests = [

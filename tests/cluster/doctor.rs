@@ -173,7 +173,8 @@ fn doctor_names_missing_rights_and_refused_credentials() {
     let s = alone();
     s.declare(&object("v1", "ServiceAccount", "nobody"));
     let checks = Home::of(&s, "nobody").doctor();
-    assert_found(&checks, "permissions", "failed", &["list/watch secrets", "cluster-admin"]);
+    assert_found(&checks, "permissions", "failed", &["get/list/watch secrets", "cluster-admin"]);
+    assert_found(&checks, "permissions", "failed", &["the dashboard's password needs create/patch secrets"]);
     assert_found(&checks, "repositories", "skipped", &["the settings check failed"]);
 
     let checks = Home::with_token(&s, PASSWORD).doctor();

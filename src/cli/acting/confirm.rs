@@ -7,17 +7,17 @@ use anyhow::{Context, Result, bail};
 use super::remark;
 use crate::cli::exit::{Exit, NO};
 use crate::cli::output::one_line;
-use crate::cli::style::{Tone, paint};
-use crate::explain::report::ObjectRef;
+use crate::cli::style::{Tone, paint_remark};
+use crate::explain::report::{ObjectRef, count_objects};
 
 /// Lists the objects, and returns only if they may go. It uses standard error, so that `-o json` stays JSON.
 pub fn deletion(what: &str, objects: &[ObjectRef], yes: bool) -> Result<()> {
     if objects.is_empty() {
         return Ok(());
     }
-    remark(&format!("{} will delete {}:", one_line(what), count(objects)));
+    remark(&format!("{} will delete {}:", one_line(what), count_objects(objects.len())));
     for object in objects {
-        remark(&format!("  {}", paint(&one_line(&object.key().describe()), Tone::Bad)));
+        remark(&format!("  {}", paint_remark(&one_line(&object.key().describe()), Tone::Bad)));
     }
     if yes {
         return Ok(());
@@ -25,17 +25,12 @@ pub fn deletion(what: &str, objects: &[ObjectRef], yes: bool) -> Result<()> {
     if !stdin().is_terminal() || !stderr().is_terminal() {
         bail!("nothing was changed: there is no terminal to ask on. To go ahead, add --yes");
     }
-    write!(stderr(), "Delete {}? [y/N] ", count(objects))?;
+    write!(stderr(), "Delete {}? [y/N] ", count_objects(objects.len()))?;
     if !agrees(stdin().lock()).context("cannot read the answer")? {
         remark("Nothing was changed.");
         return Err(Exit(NO).into());
     }
     Ok(())
-}
-
-/// `1 object`, `2 objects`.
-pub fn count(objects: &[ObjectRef]) -> String {
-    format!("{} object{}", objects.len(), if objects.len() == 1 { "" } else { "s" })
 }
 
 fn agrees(mut input: impl BufRead) -> std::io::Result<bool> {

@@ -15,7 +15,7 @@ use futures::{StreamExt, future};
 
 use super::output::one_line;
 use super::session::Session;
-use super::style::{self, Tone, paint};
+use super::style::{Tone, paint_remark};
 use crate::api::Application;
 use crate::base::duration::{self, InvalidDuration};
 use crate::cluster::Version;
@@ -72,11 +72,6 @@ pub fn revision(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|it| !it.is_empty()).ok_or("it is empty")
 }
 
-/// Revisions as people read them.
-pub fn short(revisions: &[String]) -> String {
-    one_line(&style::revisions(revisions))
-}
-
 /// An error that may quote the cluster, made fit for a terminal.
 pub fn tidy(error: impl Display) -> anyhow::Error {
     anyhow!(one_line(&format!("{error:#}")))
@@ -89,7 +84,7 @@ pub fn remark(text: &str) {
 
 /// Likewise, for something that may not be what they expect.
 pub fn warn(text: impl Display) {
-    remark(&format!("{} {}", paint("warning:", Tone::Warn), one_line(&format!("{text:#}"))));
+    remark(&format!("{} {}", paint_remark("warning:", Tone::Warn), one_line(&format!("{text:#}"))));
 }
 
 #[cfg(test)]

@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{Changes, Watch, confirm, remark, short, tidy, warn};
+use super::{Changes, Watch, confirm, remark, tidy, warn};
 use crate::api::{Application, Phase};
 use crate::base::Time;
 use crate::cli::exit;
 use crate::cli::output::{Output, one_line};
 use crate::cli::session::Session;
-use crate::cli::style::{Tone, paint};
+use crate::cli::style::{self, Tone, paint};
 use crate::cli::target::promptly;
 use crate::cluster::{Call, Client};
 use crate::explain::actions;
@@ -97,7 +97,7 @@ async fn agree_on_prunes(session: &Session, app: &Application, wish: &mut Wish, 
         Err(error) => bail!("cannot show what would be deleted: {error}. To prune all the same, add --yes"),
     };
     let deletions = preview.deletions();
-    confirm::deletion(&format!("Syncing {} to {}", app.name(), short(&preview.revisions)), &deletions, yes)?;
+    confirm::deletion(&format!("Syncing {} to {}", app.name(), style::revisions(&preview.revisions)), &deletions, yes)?;
     wish.revisions = preview.revisions;
     Ok(deletions)
 }
@@ -150,7 +150,7 @@ fn continues(last: &Application, next: &Application) -> bool {
 fn text(report: &Report) -> String {
     let (name, timeline) = (&report.app.name, report.timeline.as_ref());
     let message = timeline.map_or("the controller has not begun it".into(), |it| one_line(&it.message));
-    let revisions = timeline.map(|it| short(&it.revisions)).unwrap_or_default();
+    let revisions = timeline.map(|it| style::revisions(&it.revisions)).unwrap_or_default();
     let (verdict, tone) = match report.outcome {
         Outcome::Requested => (format!("The sync of {name} is requested."), Tone::Busy),
         Outcome::Succeeded if timeline.is_some_and(|it| it.dry_run) => {

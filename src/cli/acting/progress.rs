@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::short;
 use crate::api::SyncPhase;
 use crate::cli::output::one_line;
-use crate::cli::style::{Tone, paint};
+use crate::cli::style::{self, Tone, paint};
 use crate::explain::report::ObjectRef;
 use crate::explain::timeline::{Item, Stage, State, Timeline};
 
@@ -29,7 +28,7 @@ impl Progress {
         let mut lines = Vec::new();
         if !timeline.revisions.is_empty() && timeline.revisions != self.revisions {
             self.revisions.clone_from(&timeline.revisions);
-            lines.push(format!("Revision {}", short(&self.revisions)));
+            lines.push(format!("Revision {}", style::revisions(&self.revisions)));
         }
         for stage in &timeline.stages {
             self.add_stage(stage, &mut lines);

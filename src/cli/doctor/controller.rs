@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::{Check, Topic};
 use crate::base::Time;
 use crate::base::text::list;
+use crate::cluster::known::{LEASE_NAME, leases};
 use crate::cluster::{Call, Client, Kind};
-use crate::controller::{ARGO_CONTROLLER_SELECTOR, LEASE_NAME};
+use crate::controller::ARGO_CONTROLLER_SELECTOR;
 
 /// A running controller keeps renewing its Lease.
 pub async fn check_lease(client: &Client, namespace: &str) -> Check {
-    let leases = Kind::known("coordination.k8s.io", "v1", "Lease", "leases", true);
-    match client.send::<Value>(Call::get(leases.path(namespace, LEASE_NAME))).await {
+    match client.send::<Value>(Call::get(leases().path(namespace, LEASE_NAME))).await {
         Ok(lease) => judge_lease(&lease["spec"], namespace, Time::now()),
         Err(error) if error.is_not_found() => Topic::Controller.failed(
             format!("none has run in the namespace {namespace}: it has no Lease {LEASE_NAME}"),

@@ -17,7 +17,7 @@ const IN_OWN_NAMESPACE: [Need; 7] = [
     ("argoproj.io", "applications", &["get", "list", "watch", "patch"]),
     ("argoproj.io", "appprojects", &["list", "watch", "create"]),
     ("", "configmaps", &["get", "list", "watch"]),
-    ("", "secrets", &["list", "watch"]),
+    ("", "secrets", &["get", "list", "watch"]),
     ("", "pods", &["list", "watch"]),
     ("", "events", &["create"]),
     ("coordination.k8s.io", "leases", &["get", "list", "watch", "create", "update"]),
@@ -26,6 +26,8 @@ const CLUSTER_WIDE: [Need; 2] = [
     ("apiextensions.k8s.io", "customresourcedefinitions", &["get", "list", "watch"]),
     ("apiregistration.k8s.io", "apiservices", &["list", "watch"]),
 ];
+/// A dashboard that is off, or behind a proxy, can do without.
+const FOR_THE_DASHBOARD: Need = ("", "secrets", &["create", "patch"]);
 
 /// Fails if the controller's own needs are not met, and warns if apps cannot deploy every kind.
 pub async fn check(client: &Client, namespace: &str) -> Check {
@@ -39,10 +41,13 @@ async fn review(client: &Client, namespace: &str) -> Result<Check, ApiError> {
     let needs = IN_OWN_NAMESPACE.map(|need| (namespace, need)).into_iter().chain(CLUSTER_WIDE.map(|need| ("", need)));
     let answers = try_join_all(needs.map(|(namespace, need)| denied(client, namespace, need))).await?;
     let lacking: Vec<String> = answers.into_iter().flatten().collect();
+    let also = denied(client, namespace, FOR_THE_DASHBOARD).await?;
+    let also = also.map(|it| format!("; the dashboard's password needs {it}")).unwrap_or_default();
     Ok(if lacking.is_empty() {
-        Topic::Permissions.warning("this identity can run the controller, but cannot deploy every kind", REMEDY)
+        let message = format!("this identity can run the controller, but cannot deploy every kind{also}");
+        Topic::Permissions.warning(message, REMEDY)
     } else {
-        Topic::Permissions.failed(format!("this identity may not {}", list(lacking, usize::MAX)), REMEDY)
+        Topic::Permissions.failed(format!("this identity may not {}{also}", list(lacking, usize::MAX)), REMEDY)
     })
 }
 

@@ -13,7 +13,7 @@ use super::{Check, Topic};
 use crate::api::{ApplicationSpec, Source};
 use crate::base::repo_url;
 use crate::base::text::list;
-use crate::cluster::{ApiError, Call, Client, Kind};
+use crate::cluster::{ApiError, Call, Client, known};
 use crate::controller::StoredSettings;
 use crate::settings::{LabelledSecret, Settings};
 use crate::source::{AppFacts, Freshness, Request, Sources};
@@ -68,7 +68,7 @@ pub async fn check(client: &Client, namespace: &str, stored: StoredSettings) -> 
 }
 
 async fn list_apps(client: &Client, namespace: &str) -> Result<Vec<App>, ApiError> {
-    let path = Kind::known("argoproj.io", "v1alpha1", "Application", "applications", true).collection(namespace);
+    let path = known::applications().collection(namespace);
     let (mut apps, mut next) = (Vec::new(), String::new());
     loop {
         let page: Page = client.send(Call::get(&path).param("limit", PAGE_SIZE).param("continue", &next)).await?;

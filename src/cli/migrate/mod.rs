@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::config;
 use super::output::Output;
 use super::target::{AppNamespaces, Target, promptly};
-use crate::cluster::{ApiError, Call, Client, Kind};
+use crate::cluster::{ApiError, Call, Client, known};
 use crate::controller::{Config, read_settings, survey};
 use report::{Finding, Report, Subject, Topic};
 
@@ -72,13 +72,13 @@ async fn examine(client: &Client, namespace: &str, application_namespaces: Vec<S
             Vec::new()
         })
     };
-    let everywhere = Kind::known("argoproj.io", "v1alpha1", "Application", "applications", true).collection("");
+    let everywhere = known::applications().collection("");
     let outsiders = list(client, &everywhere, |app| {
         apps::judge_outsider(app, namespace).filter(|it| !config.manages(&it.namespace))
     })
     .await;
     applications.extend(unless_unreadable("the Applications of other namespaces", outsiders));
-    let sets = Kind::known("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", true).collection(namespace);
+    let sets = known::application_sets().collection(namespace);
     let sets = unless_unreadable("the ApplicationSets", list(client, &sets, |set| Some(sets::judge(set))).await);
     Ok(Report::new(general, applications, sets))
 }

@@ -8,6 +8,7 @@ use crate::cli::output::{aligned, one_line};
 use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
 use crate::explain::report::{Attention, Summary};
+use crate::explain::revision;
 use crate::explain::tree::{Node, tree};
 
 /// What `skiff status APP` reports.
@@ -52,7 +53,7 @@ fn facts(app: &Summary) -> String {
     let facts = [
         ("Project", one_line(&app.project)),
         ("Source", joined(&[&app.repo_url, &app.path])),
-        ("Revision", joined(&[&app.target_revision, style::revision(&app.revision)])),
+        ("Revision", joined(&[&app.target_revision, revision::short(&app.revision)])),
         ("Destination", joined(&[&app.destination, &app.destination_namespace])),
         ("Syncs", joined(&[policy, &last])),
         ("Links", one_line(&app.urls.join(" "))),

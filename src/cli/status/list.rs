@@ -7,6 +7,7 @@ use crate::cli::output::{one_line, table};
 use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
 use crate::explain::report::{Attention, Summary};
+use crate::explain::revision;
 
 /// Worst first, then by name.
 pub async fn read(session: &Session) -> Result<Vec<Summary>> {
@@ -23,7 +24,7 @@ pub fn text(apps: &[Summary], home: &str) -> String {
     let is_calm = worst.attention == Attention::Fine;
     let head = ["NAME", "SYNC", "HEALTH", "REVISION", if is_calm { "" } else { "NOTE" }];
     let row = |app: &Summary| {
-        let revision = paint(&one_line(style::revision(&app.revision)), Tone::Dim);
+        let revision = paint(&one_line(revision::short(&app.revision)), Tone::Dim);
         let note = paint(&one_line(&app.note), tone_of(app.attention));
         [name_of(app, home), style::sync(app.sync), style::health(app.health), revision, note]
     };

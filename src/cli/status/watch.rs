@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::detail::Detail;
 use super::list;
 use crate::api::Application;
+use crate::cli::acting::warn;
 use crate::cli::output::{Output, cut, screen_size};
 use crate::cli::session::Session;
 use crate::cli::style::{Tone, paint};
@@ -35,7 +36,7 @@ pub async fn all(session: &Session, mut apps: Vec<Summary>, output: Output) -> R
         apps = loop {
             match list::read(session).await {
                 Ok(apps) => break apps,
-                Err(error) => eprintln!("warning: {error}; trying again"),
+                Err(error) => warn(format_args!("{error}; trying again")),
             }
             sleep(REREADING).await;
         };

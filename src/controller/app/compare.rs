@@ -9,6 +9,7 @@ use super::scope::{Scope, Scoped};
 use super::verdicts::Judge;
 use super::{Interrupt, Pass, RECHECK, manifests, view};
 use crate::api::ConditionType::{self, *};
+use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
 use crate::api::{ComparedTo, Condition, HealthStatus, Pinned, SyncReport, SyncStatus};
 use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
@@ -55,14 +56,14 @@ impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         match error.is_interruption() {
             true => Self::Interrupt(error),
-            false => Self::Error(Condition::new(ComparisonError, format!("Failed to load live state: {error}"))),
+            false => Self::Error(Condition::new(ComparisonError, format!("{NO_LIVE_STATE}{error}"))),
         }
     }
 }
 
 impl Failure {
     pub fn of_source(error: impl std::fmt::Display) -> Self {
-        Self::Error(Condition::new(ComparisonError, format!("Failed to load target state: {error}")))
+        Self::Error(Condition::new(ComparisonError, format!("{NO_TARGET_STATE}{error}")))
     }
 }
 
@@ -127,7 +128,7 @@ impl Pass<'_> {
             Ok(comparison) => Ok(Some(comparison)),
             Err(Failure::Interrupt(error)) => Err(error.into()),
             Err(Failure::Error(condition)) => {
-                if condition.message.starts_with("Failed to load live") {
+                if condition.message.starts_with(NO_LIVE_STATE) {
                     self.memory.wake_in(RECHECK);
                 }
                 found.push(condition);

@@ -6,6 +6,7 @@ use super::deletion::Unfinished;
 use super::scope::Scope;
 use super::{Pass, view, writer};
 use crate::api::HealthStatus;
+use crate::api::phrase::HOOKS_FAILED;
 use crate::base::text;
 use crate::cluster::Mode;
 use crate::manifest::Object;
@@ -74,7 +75,7 @@ impl Pass<'_> {
         }
         self.memory.wake_in(rerun_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100)));
         let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
-        Err(Unfinished::Error(format!("{kind:?} hook(s) failed: {}", text::list(names, 10))))
+        Err(Unfinished::Error(format!("{kind:?}{HOOKS_FAILED}{}", text::list(names, 10))))
     }
 
     async fn delete_hooks(&mut self, scope: &Scope, kind: HookType, run: &str) -> Result<Vec<Object>, Unfinished> {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass, RECHECK, view};
+use crate::api::phrase::{AWAITS_APPROVAL, HOOKS_FAILED, HOW_TO_APPROVE};
 use crate::api::{Application, ConditionType, HealthStatus};
 use crate::base::{Time, text};
 use crate::cluster::{ApiError, Call};
@@ -57,29 +58,26 @@ impl Pass<'_> {
                 }
             };
             match outcome {
-                Ok(()) => cascade::set_finalizer(&mut self.draft.app, finalizer, false),
+                Ok(()) => {
+                    self.report_obstacle(None);
+                    cascade::set_finalizer(&mut self.draft.app, finalizer, false);
+                }
                 Err(Unfinished::Interrupt(error)) => return Err(error.into()),
                 Err(Unfinished::Waiting) => {
+                    // A hook's failure stands while it is run again, or each rerun would be reported as a new one.
+                    let has_failed_hook = self.obstacle().is_some_and(|it| it.contains(HOOKS_FAILED));
+                    if !has_failed_hook || !matches!(stage, Stage::Hooks(_)) {
+                        self.report_obstacle(None);
+                    }
                     status::set_health(&mut self.draft.app.status, HealthStatus::Progressing, Time::now());
                     return self.save().await;
                 }
                 Err(Unfinished::Error(message)) => {
                     self.memory.wake_in(RECHECK);
-                    if self
-                        .draft
-                        .app
-                        .status
-                        .condition(ConditionType::DeletionError)
-                        .is_none_or(|it| it.message != message)
-                    {
+                    if self.obstacle() != Some(message.as_str()) {
                         self.draft.events.push(Event::deletion_failed(&message));
                     }
-                    status::set_condition(
-                        &mut self.draft.app.status,
-                        ConditionType::DeletionError,
-                        Some(message),
-                        Time::now(),
-                    );
+                    self.report_obstacle(Some(message));
                     return self.save().await;
                 }
             }
@@ -90,6 +88,14 @@ impl Pass<'_> {
                 return Ok(());
             }
         }
+    }
+
+    fn obstacle(&self) -> Option<&str> {
+        self.draft.app.status.condition(ConditionType::DeletionError).map(|it| it.message.as_str())
+    }
+
+    fn report_obstacle(&mut self, message: Option<String>) {
+        status::set_condition(&mut self.draft.app.status, ConditionType::DeletionError, message, Time::now());
     }
 
     async fn work_off(&mut self, scope: &Scope, stage: Stage) -> Result<(), Unfinished> {
@@ -122,7 +128,7 @@ impl Pass<'_> {
             Next::Done => Ok(()),
             Next::Wait(_) => Err(Unfinished::Waiting),
             Next::Confirm(objects) => Err(Unfinished::Error(format!(
-                "waiting for approval to delete {}. Give it by setting the annotation {DELETION_APPROVED} to the present time",
+                "{AWAITS_APPROVAL}{}{HOW_TO_APPROVE}{DELETION_APPROVED} to the present time",
                 text::list(objects.iter().map(|it| it.key().describe()), 10)
             ))),
             Next::Delete(objects) => {

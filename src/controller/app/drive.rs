@@ -6,6 +6,7 @@ use super::compare::{Comparison, Failure};
 use super::prepare::Step;
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass};
+use crate::api::phrase::BY_TIMEOUT;
 use crate::api::{Operation, OperationState, Phase, SyncPhase};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -70,7 +71,7 @@ impl Pass<'_> {
         self.memory.wake_at(deadline);
         let timed_out = deadline.is_some_and(|deadline| now >= deadline);
         if timed_out || self.state().phase == Phase::Terminating {
-            self.terminate(scope, if timed_out { ", triggered by controller sync timeout" } else { "" }, false).await?;
+            self.terminate(scope, if timed_out { BY_TIMEOUT } else { "" }, false).await?;
             return Ok(Drive::Moved);
         }
         let yields = successor.is_some() || (is_deleted && self.state().operation.initiated_by.automated);

@@ -10,6 +10,7 @@ use super::drive::Stop;
 use super::scope::Scope;
 use super::vitals::Examination;
 use super::{Pass, manifests, view};
+use crate::api::phrase::WINDOW_CLOSED;
 use crate::api::{
     Condition, ConditionType, OperationState, Phase, Pinned, ResultCode, SyncPhase, SyncRequest, SyncResult,
 };
@@ -123,7 +124,7 @@ impl Pass<'_> {
         }
         self.memory.wake_at(window.changes_at);
         let problems = window.problems.iter().map(|problem| format!("; {problem}"));
-        Err(Stop::Wait(problems.fold("Sync operation blocked by sync window".into(), |all: String, it| all + &it)))
+        Err(Stop::Wait(problems.fold(WINDOW_CLOSED.into(), |all: String, it| all + &it)))
     }
 
     /// Renders what the attempt syncs. Its first step fixes the sources and revisions for all others.

@@ -61,7 +61,8 @@ impl Pass<'_> {
         if !objections.is_empty() {
             return Err(objections.join("; "));
         }
-        let rendered = self.memory.manifests.at(&self.controller.sources, &scope, app, sources, request.all_revisions());
+        let rendered =
+            self.memory.manifests.at(&self.controller.sources, &scope, app, sources, request.all_revisions());
         let rendered = rendered.await.map_err(|error| error.to_string())?;
         Ok((scope, rendered))
     }
@@ -89,12 +90,28 @@ impl Pass<'_> {
         }
         let hold = hold.filter(|it| !is_manual && request.prune && !self.draft.app.deletion_approved_since(it.since));
         let tasks = self.tasks(scope, request, &comparison).await?;
-        let steps: Vec<_> = tasks.iter().map(|task| step(task, request, &comparison, hold.as_ref())).collect();
+        let may_go = |task: &Task| is_manual && self.may_yet_be_pruned(task, request, &comparison.inventory);
+        let steps: Vec<_> = tasks.iter().map(|it| step(it, request, &comparison, hold.as_ref(), may_go(it))).collect();
         let diffs = self.diffs(scope, request, &comparison.inventory).await;
         Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, hold: hold.map(|it| it.reason), warnings })
     }
 
-    async fn tasks(&mut self, scope: &Scope, request: &SyncRequest, comparison: &Comparison) -> Result<Vec<Task>, String> {
+    /// What spares an object here may not spare it in the sync: the controller may render an app that this machine
+    /// cannot, and an APIService may come back. Only an option, or another app's status, is relied on.
+    fn may_yet_be_pruned(&self, task: &Task, request: &SyncRequest, inventory: &Inventory) -> bool {
+        let claimant = inventory.entry(task.key()).and_then(|it| self.controller.apps.handle(it.claimed_by.as_ref()?));
+        let is_listed = claimant.is_some_and(|handle| {
+            handle.app().status.resources.iter().any(|row| !row.requires_pruning && row.key() == *task.key())
+        });
+        request.prune && Options(&request.sync_options).prune(&task.object) != Removal::Forbidden && !is_listed
+    }
+
+    async fn tasks(
+        &mut self,
+        scope: &Scope,
+        request: &SyncRequest,
+        comparison: &Comparison,
+    ) -> Result<Vec<Task>, String> {
         let Comparison { rendered, targets, inventory, .. } = comparison;
         let mut state = OperationState { started_at: Time::now(), ..OperationState::default() };
         state.operation.sync = Some(request.clone());
@@ -107,14 +124,16 @@ impl Pass<'_> {
         *self.state() = state;
         self.attempt(rendered.clone());
         let progress = crate::sync::progress::Progress::new(&[], &scope.namespace);
-        let namespace = self.namespace_task(scope, request, targets, &progress).await.map_err(|error| error.to_string())?;
+        let namespace =
+            self.namespace_task(scope, request, targets, &progress).await.map_err(|error| error.to_string())?;
         Ok(plan::tasks(request, targets, inventory, &hooks, namespace))
     }
 
     async fn diffs(&self, scope: &Scope, request: &SyncRequest, inventory: &Inventory) -> Vec<ObjectDiff> {
         let selects = request.selector();
         let differs = |entry: &&Entry| {
-            let is_tolerated = entry.role == Role::Extraneous && crate::sync::options::ignores_extraneous(&entry.object);
+            let is_tolerated =
+                entry.role == Role::Extraneous && crate::sync::options::ignores_extraneous(&entry.object);
             let would_go = request.prune && entry.is_prunable(Options(&request.sync_options));
             entry.is_out_of_sync() && selects(entry.key()) && (!is_tolerated || would_go)
         };
@@ -136,17 +155,19 @@ impl Pass<'_> {
     }
 }
 
-fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Option<&Hold>) -> PlannedStep {
+/// With `may_go`, an object that is spared for now is shown as a prune, so that a person agrees to it.
+fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Option<&Hold>, may_go: bool) -> PlannedStep {
     let (inventory, key) = (&comparison.inventory, task.key());
+    let doubt = || comparison.rendered.is_doubtful.then(|| prunes::DOUBTFUL.to_owned());
     let (action, note) = match task.action {
         Action::Hook => (PlannedAction::Hook, None),
         Action::CreateNamespace => (PlannedAction::Create, Some("if it is missing".into())),
         Action::Apply if task.live.is_none() => (PlannedAction::Create, None),
         Action::Apply if inventory.entry(key).is_some_and(|it| it.modified) => (PlannedAction::Update, None),
         Action::Apply => (PlannedAction::Unchanged, None),
-        Action::Prune => match prunes::reason_to_spare(request, inventory, task) {
+        Action::Prune => match prunes::reason_to_spare(request, inventory, task).or_else(doubt) {
+            Some(why) if may_go => (PlannedAction::Prune, Some(format!("unless it is still {why}"))),
             Some(why) => (PlannedAction::Keep, Some(why)),
-            None if comparison.rendered.is_doubtful => (PlannedAction::Keep, Some(prunes::DOUBTFUL.into())),
             None if hold.is_some() => (PlannedAction::Hold, None),
             None => {
                 let asks = Options(&request.sync_options).prune(&task.object) == Removal::OnApproval;

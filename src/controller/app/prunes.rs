@@ -5,6 +5,7 @@ use super::prepare::Step;
 use super::scope::Scope;
 use super::wave::Outcome;
 use super::{Pass, RECHECK};
+use crate::api::phrase::REQUIRES_PRUNING;
 use crate::api::{ResultCode, SyncRequest};
 use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
@@ -25,7 +26,7 @@ pub struct Owners(Option<(u64, consequences::Owners)>);
 /// What the request, the object's options and other apps say against a prune.
 pub fn reason_to_spare(request: &SyncRequest, inventory: &Inventory, task: &Task) -> Option<String> {
     if !request.prune {
-        return Some("ignored (requires pruning)".into());
+        return Some(REQUIRES_PRUNING.into());
     }
     if Options(&request.sync_options).prune(&task.object) == Removal::Forbidden {
         return Some("ignored (no prune)".into());

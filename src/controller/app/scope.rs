@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::tie::Tie;
+use crate::api::phrase::NO_LIVE_STATE;
 use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Source};
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::controller::Controller;
@@ -37,7 +38,7 @@ pub enum Unscoped {
     #[error("{0}")]
     NotAdmitted(String),
     /// Its cluster is known, and cannot be reached now.
-    #[error("Failed to load live state: {0}")]
+    #[error("{}{}", NO_LIVE_STATE, .0)]
     Unreachable(String),
 }
 

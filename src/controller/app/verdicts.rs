@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::RECHECK;
 use super::scope::Scope;
 use super::writer::apply_leniently;
+use crate::api::phrase::WOULD_REFUSE;
 use crate::api::{Application, Condition, ConditionType};
 use crate::base::fingerprint;
 use crate::cluster::{ApiError, Kind, Mode};
@@ -180,7 +181,7 @@ impl<'a> Judge<'a> {
                     let kept = || last.as_ref().map_or_else(|| !was_synced(target.key()), |it| it.verdict.modified);
                     let (modified, expires, what) = match error.is_outage() {
                         true => (kept(), Some(Instant::now() + RECHECK), "cannot be compared for now"),
-                        false => (true, None, "the API server would refuse it"),
+                        false => (true, None, WOULD_REFUSE),
                     };
                     let warning = warning(ConditionType::DryRunWarning, target.key(), format_args!("{what}: {error}"));
                     (Verdict { modified, differences: Vec::new(), warnings: vec![warning] }, expires)

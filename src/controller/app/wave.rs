@@ -8,6 +8,7 @@ use super::drive::{Drive, Stop};
 use super::prepare::Step;
 use super::scope::Scope;
 use super::writer::Writer;
+use crate::api::phrase::DELETION;
 use crate::api::{Application, Phase, ResultCode};
 use crate::cluster::ApiError;
 use crate::manifest::Object;
@@ -87,7 +88,7 @@ impl Pass<'_> {
             *drive = Drive::Moved;
         }
         result?;
-        let Some(message) = step::waiting("deletion of", &left.pending).filter(|_| !left.failed) else { return Ok(()) };
+        let Some(message) = step::waiting(DELETION, &left.pending).filter(|_| !left.failed) else { return Ok(()) };
         self.memory.wake_in(Duration::from_secs(1));
         Err(Stop::Wait(message))
     }

@@ -12,15 +12,15 @@ use futures::StreamExt;
 use tokio::sync::watch::Sender;
 use tokio::task::{AbortHandle, JoinSet};
 
+use super::Controller;
 use super::mirror::Mirror;
-use super::{Controller, argo_kind};
 use crate::api::ApplicationSet;
 use crate::appset::{Failure, Reason};
 use crate::cluster::{self, ApiError, Change, Kind, Selection};
 use keeper::Keeper;
 
 fn kind() -> Kind {
-    argo_kind("ApplicationSet", "applicationsets")
+    cluster::known::application_sets()
 }
 
 /// Why a pass, or its work on one app, ended early.

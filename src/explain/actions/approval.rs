@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Error, change};
+use crate::api::phrase::{AWAITS_APPROVAL, PRUNE_CONFIRMATION, waits_for};
 use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceStatus, SyncResult, same_sources};
 use crate::base::{Time, text};
 use crate::cluster::Client;
@@ -15,10 +16,6 @@ use crate::manifest::annotation::DELETION_APPROVED;
 use crate::sync::guard::{self, Hold};
 use crate::sync::options::Options;
 use crate::sync::{cascade, operation};
-
-/// How a sync's message and a deletion's condition begin while they wait.
-const SYNC_WAITS: &str = "waiting for pruning confirmation";
-const DELETION_WAITS: &str = "waiting for approval";
 
 /// Deletions that an approval dated `since` or later lets go.
 struct Question {
@@ -78,7 +75,7 @@ fn held_prunes(app: &Application) -> Option<Question> {
 /// An approval counts for the whole of a sync, so those of later waves are listed too.
 fn prunes_to_confirm(app: &Application) -> Option<Question> {
     let state = app.status.operation_state.as_ref().filter(|_| operation::is_running(app))?;
-    let (request, is_asked) = (state.operation.sync.as_ref()?, state.message.starts_with(SYNC_WAITS));
+    let (request, is_asked) = (state.operation.sync.as_ref()?, waits_for(&state.message, PRUNE_CONFIRMATION));
     let (selects, all_ask) = (request.selector(), Options(&request.sync_options).has("Prune=confirm"));
     let done: HashSet<Key> = state.results().iter().map(|row| row.key()).collect();
     // The rows tell what the target revision lacks. Another one may lack anything.
@@ -97,7 +94,7 @@ fn prunes_to_confirm(app: &Application) -> Option<Question> {
 fn deletes_to_confirm(app: &Application) -> Option<Question> {
     let since = app.deleted_at().filter(|_| cascade::propagation(app).is_some())?;
     let condition = app.status.condition(ConditionType::DeletionError);
-    let is_asked = condition.is_some_and(|it| it.message.starts_with(DELETION_WAITS));
+    let is_asked = condition.is_some_and(|it| it.message.starts_with(AWAITS_APPROVAL));
     let keys: Vec<Key> = live_rows(app).filter(|row| row.requires_deletion_confirmation).map(|row| row.key()).collect();
     // The rows stand still during a deletion, so they miss an option that was set since.
     let keys = if keys.is_empty() && is_asked { guard::cascaded(app) } else { keys };
@@ -123,6 +120,7 @@ mod tests {
 
     /// Far ahead of any clock that runs this test.
     const ASKED: &str = "2999-01-01T00:00:00Z";
+    const SYNC_WAITS: &str = "waiting for pruning confirmation of /Secret/left";
 
     fn rows() -> Value {
         json!([
@@ -188,7 +186,7 @@ mod tests {
     fn a_deletion_awaits_approval_for_declared_objects_too() {
         let app = app(json!({
             "metadata": {"deletionTimestamp": ASKED, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
-            "status": {"resources": rows(), "conditions": [{"type": "DeletionError", "message": DELETION_WAITS}]},
+            "status": {"resources": rows(), "conditions": [{"type": "DeletionError", "message": AWAITS_APPROVAL}]},
         }));
         assert_eq!(names(&app), ["declared", "left"]);
         assert_eq!(approval_time(&app), ASKED);

@@ -94,11 +94,16 @@ fn patch(seen: &Application, fresh: &Application, wish: &Wish, dry_run: bool, us
 
 fn deployment(app: &Application, id: i64) -> Result<&Deployment, Error> {
     let history = &app.status.history;
-    history.iter().find(|entry| entry.id == id).ok_or_else(|| {
+    let entry = history.iter().find(|entry| entry.id == id).ok_or_else(|| {
         let known =
             if history.is_empty() { "none".into() } else { text::list(history.iter().rev().map(|it| it.id), 10) };
         Error::Refused(format!("the history of {} has no deployment {id}; it has {known}", app.name()))
-    })
+    })?;
+    // No revision would mean the newest, which nobody was shown.
+    if entry.all_revisions().is_empty() {
+        return Err(Error::Refused(format!("deployment {id} of {} records no revision to go back to", app.name())));
+    }
+    Ok(entry)
 }
 
 fn selected(ObjectRef { group, kind, namespace, name }: ObjectRef) -> SelectedResource {
@@ -162,7 +167,9 @@ mod tests {
     #[test]
     fn each_refusal_names_its_reason() {
         let two = Wish { revisions: vec!["a".into(), "b".into()], ..Wish::default() };
+        let unpinned = json!([{"id": 3, "deployedAt": "2026-01-01T00:00:00Z"}]);
         for (app, wish, reason) in [
+            (app(json!({"status": {"history": unpinned}})), rollback(3), "records no revision"),
             (deployed(json!({})), rollback(9), "no deployment 9; it has 3"),
             (deployed(json!({})), two, "1 and not 2"),
             (app(json!({"operation": {}})), Wish::default(), "already in progress"),

@@ -57,7 +57,7 @@ pub fn about(object: &ObjectRef, uid: Option<&str>) -> String {
     }
 }
 
-/// Adds the wanted Events of a namespace to `found`, which is left newest first and within the limit.
+/// Adds the wanted Events of one namespace to `found`, which is left newest first and within the limit.
 pub async fn collect(
     client: &Client,
     namespace: &str,
@@ -65,8 +65,6 @@ pub async fn collect(
     is_wanted: &(dyn Fn(&ObjectRef) -> bool + Sync),
     found: &mut Vec<Event>,
 ) -> Result<(), Error> {
-    // That is where the Events of cluster-scoped objects go.
-    let namespace = if namespace.is_empty() { "default" } else { namespace };
     let kind = Kind::known("", "v1", "Event", "events", true);
     let mut pages = Pages::new(client, &kind, namespace, ("fieldSelector", selector));
     while let Some(page) = pages.turn().await? {

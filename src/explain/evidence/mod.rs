@@ -13,9 +13,10 @@ pub use self::event::Event;
 use self::reader::{Part, Reader};
 use super::place::Place;
 use super::report::ObjectRef;
-use super::{applications, tree};
+use super::tree;
 use crate::api::{Application, ResourceStatus};
 use crate::cluster::ApiError;
+use crate::cluster::known::applications;
 use crate::diff::mask;
 use crate::manifest::{Owner, json};
 
@@ -27,7 +28,7 @@ const MOST_LOG_LINES: usize = 10_000;
 /// Why nothing is shown.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the object does not belong to this app, or its project does not permit it")]
+    #[error("the object does not belong to this app, or its project or its cluster's Secret does not permit it")]
     NotOfApp,
     #[error("{0}")]
     Unavailable(String),
@@ -56,7 +57,7 @@ pub async fn events(app: &Application, place: &Place, object: Option<&ObjectRef>
         let (reader, mut found) = (Reader::new(app, place)?, Vec::new());
         prove(app, reader, object).await?;
         let is_it = |other: &ObjectRef| other == object;
-        event::collect(reader.client(), &object.namespace, event::about(object, None), &is_it, &mut found).await?;
+        reader.events(&object.namespace, event::about(object, None), &is_it, &mut found).await?;
         Ok(found)
     })
     .await
@@ -95,7 +96,7 @@ async fn all_events(app: &Application, place: &Place) -> Result<Vec<Event>, Erro
     let namespaces: BTreeSet<&str> = objects.iter().map(|it| it.namespace.as_str()).collect();
     for namespace in namespaces {
         let is_here = |it: &ObjectRef| it.namespace == namespace && objects.contains(it);
-        event::collect(reader.client(), namespace, String::new(), &is_here, &mut found).await?;
+        reader.events(namespace, String::new(), &is_here, &mut found).await?;
     }
     Ok(found)
 }

@@ -1,4 +1,4 @@
-//! Reads an app's cluster, and nothing there that the app's project forbids.
+//! Reads an app's cluster, and nothing there that the app's project or the cluster's Secret forbids.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Error;
+use super::{Error, Event, event};
 use crate::api::Application;
 use crate::cluster::{ApiError, Call, Client, Cluster, Kind};
 use crate::explain::place::Place;
@@ -41,6 +41,7 @@ impl<'a> Reader<'a> {
         })?;
         project.check_user(app, &place.control_namespace).map_err(|_| Error::NotOfApp)?;
         let (cluster, cluster_id) = place.destination.as_ref().map_err(|why| Error::Unavailable(why.clone()))?;
+        project.check_destination(cluster_id, &app.spec.destination.namespace).map_err(|_| Error::NotOfApp)?;
         Ok(Self { cluster, cluster_id, project })
     }
 
@@ -49,9 +50,9 @@ impl<'a> Reader<'a> {
         &self.cluster.client
     }
 
-    /// Whether the project lets the app have this object.
+    /// Whether the project lets the app have this object, and the cluster's Secret lets Skiff see it.
     pub fn permits(&self, key: &Key) -> bool {
-        self.project.check_object(key, self.cluster_id).is_ok()
+        self.project.check_object(key, self.cluster_id).is_ok() && self.cluster.reach.covers(key.namespace())
     }
 
     /// The object without its field managers. `None` if it, or its kind, does not exist.
@@ -74,26 +75,58 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Adds the wanted Events about the objects of a namespace to `found`.
+    pub async fn events(
+        &self,
+        namespace: &str,
+        selector: String,
+        is_wanted: &(dyn Fn(&ObjectRef) -> bool + Sync),
+        found: &mut Vec<Event>,
+    ) -> Result<(), Error> {
+        // That is where the Events of cluster-scoped objects go.
+        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        if !self.cluster.reach.covers(namespace) {
+            return Ok(());
+        }
+        event::collect(self.client(), namespace, selector, is_wanted, found).await
+    }
+
     /// The last lines of a container's log. An empty container means the pod's only one.
-    pub async fn log(&self, pod: &ObjectRef, container: &str, previous: bool, lines: usize) -> Result<String, Error> {
+    pub async fn log(
+        &self,
+        pod: &ObjectRef,
+        container: &str,
+        previous: bool,
+        mut lines: usize,
+    ) -> Result<String, Error> {
         let (pods, key) = (Kind::known("", "v1", "Pod", "pods", true), pod.key());
         if !key.is("", "Pod") || !self.permits(&key) || !pods.can_address(&key) {
             return Err(Error::NotOfApp);
         }
-        let call = Call::get(format!("{}/log", pods.path(&pod.namespace, &pod.name)))
-            .param("container", container)
-            .param("previous", &previous.to_string())
-            .param("tailLines", &lines.to_string())
-            .param("limitBytes", &LONGEST_LOG.to_string());
-        let log = self.client().text(call.once()).await;
-        let mut log = log.map_err(|error| error.during(format_args!("reading the log of {}", key.describe())))?;
-        log.truncate(log.floor_char_boundary(LONGEST_LOG));
-        Ok(log)
+        loop {
+            let call = Call::get(format!("{}/log", pods.path(&pod.namespace, &pod.name)))
+                .param("container", container)
+                .param("previous", &previous.to_string())
+                .param("tailLines", &lines.to_string())
+                .param("limitBytes", &LONGEST_LOG.to_string());
+            let log = self.client().text(call.once()).await;
+            let mut log = log.map_err(|error| error.during(format_args!("reading the log of {}", key.describe())))?;
+            let Some(fewer) = lines_that_fit(&log, lines) else {
+                log.truncate(log.floor_char_boundary(LONGEST_LOG));
+                return Ok(log);
+            };
+            lines = fewer;
+        }
     }
 
     async fn kind(&self, object: &ObjectRef, version: &str) -> Result<Option<Arc<Kind>>, ApiError> {
         self.cluster.discovery.find_any_version(&Gvk::new(&object.group, version, &object.kind)).await
     }
+}
+
+/// The server cuts a long answer at its end, where the newest lines are. Returns how many to ask for instead.
+fn lines_that_fit(log: &str, asked: usize) -> Option<usize> {
+    (log.len() >= LONGEST_LOG && asked > 1).then(|| (log.lines().count() * 3 / 4).clamp(1, asked - 1))
 }
 
 /// A list that is read a page at a time, with its items left unparsed.
@@ -124,5 +157,17 @@ impl<'a> Pages<'a> {
         let page = page.map_err(|error| error.during(format_args!("listing {}", self.path)))?;
         self.token = Some(json::text(&page.metadata, "/continue").to_owned()).filter(|it| !it.is_empty());
         Ok(Some(page.items.unwrap_or_default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_that_lost_its_newest_lines_is_asked_for_again_with_fewer() {
+        let full = ("x".repeat(1023) + "\n").repeat(LONGEST_LOG / 1024);
+        assert_eq!([5000, 2, 1].map(|asked| lines_that_fit(&full, asked)), [Some(192), Some(1), None]);
+        assert_eq!(lines_that_fit("short\n", 5000), None);
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::api::phrase::HOOKS_FAILED;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult, ResourceStatus, ResultCode};
 use crate::base::Time;
 use crate::explain::evidence::Event;
@@ -119,7 +120,29 @@ pub fn worth_a_look(app: &Application) -> Vec<(ObjectRef, String)> {
 /// The type of a delete hook that has failed, and what it may be: the condition does not give its kind.
 pub fn failed_delete_hook(app: &Application) -> Option<(&str, [Key; 2])> {
     let message = &app.status.condition(ConditionType::DeletionError)?.message;
-    let (hook_type, names) = message.split_once(" hook(s) failed: ")?;
+    let (hook_type, names) = message.split_once(HOOKS_FAILED)?;
+    // Another error can quote these words from Git, and must not name a pod whose log is then read.
+    if !matches!(hook_type, "PreDelete" | "PostDelete") {
+        return None;
+    }
     let (namespace, name) = names.split([',', ' ']).next()?.split_once('/')?;
     Some((hook_type, [Key::new("batch", "Job", namespace, name), Key::new("", "Pod", namespace, name)]))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sync::sample::app;
+
+    #[test]
+    fn only_a_hooks_own_failure_makes_it_a_suspect() {
+        let suspects = |message: &str| {
+            let conditions = json!([{"type": "DeletionError", "message": message}]);
+            worth_a_look(&app(json!({"status": {"conditions": conditions}}))).len()
+        };
+        assert_eq!(suspects("PreDelete hook(s) failed: prod/backup"), 2);
+        assert_eq!(suspects("cannot run the PreDelete hooks: helm: hook(s) failed: prod/foreign"), 0);
+    }
 }

@@ -11,7 +11,6 @@ mod gather;
 pub use self::answer::{Evidence, NextStep, Why};
 pub use self::cause::Cause;
 pub use self::diagnosis::needs_preview;
-pub use self::gather::LEASE_NAME;
 use super::place::Place;
 use super::preview::Preview;
 use crate::api::Application;

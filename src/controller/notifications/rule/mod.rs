@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::api::phrase::{AWAITS_APPROVAL, BY_TIMEOUT, FAILED_LAST_SYNC, TERMINATED, TERMINATION_FAILED};
 use crate::api::{Application, Condition, ConditionType, HealthStatus, OperationState, Phase, SyncPhase, SyncStatus};
 use crate::base::Time;
 use crate::explain::actions::awaiting_approval;
 use crate::explain::report::ObjectRef;
+use crate::explain::revision;
 
 /// An error that ends sooner, as when a Git server restarts, is no news.
 const ERROR_PATIENCE: Duration = Duration::from_secs(60);
@@ -83,7 +85,7 @@ impl Told {
     fn note_failure(&mut self, app: &Application) -> bool {
         let mut is_news = false;
         if let Some(state) = failed_sync(app) {
-            let (id, revisions) = ((state.started_at, state.finished_at), revisions_of(state));
+            let (id, revisions) = ((state.started_at, state.finished_at), revision::of_sync(state));
             is_news = self.last_failure.replace(id) != Some(id) && self.failed_revisions.as_deref() != Some(revisions);
             if is_news {
                 self.failed_revisions = Some(revisions.to_vec());
@@ -145,15 +147,10 @@ impl Told {
 /// The last sync, if it was a real one and has failed for good. A timeout is a failure; a termination is not.
 pub fn failed_sync(app: &Application) -> Option<&OperationState> {
     let state = app.status.operation_state.as_ref().filter(|state| state.phase.is_failure())?;
-    let was_stopped = state.message.starts_with("Operation terminat") && !state.message.contains("sync timeout");
+    let was_ended = [TERMINATED, TERMINATION_FAILED].iter().any(|words| state.message.starts_with(*words));
+    let was_stopped = was_ended && !state.message.contains(BY_TIMEOUT);
     let is_dry = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
     (!was_stopped && !is_dry).then_some(state)
-}
-
-/// What a sync deployed, or was asked to.
-fn revisions_of(state: &OperationState) -> &[String] {
-    let synced = state.sync_result.as_ref().map(|result| result.all_revisions()).filter(|it| !it.is_empty());
-    synced.or_else(|| state.operation.sync.as_ref().map(|sync| sync.all_revisions())).unwrap_or_default()
 }
 
 /// Whether a full sync has succeeded, or the app has come to agree with its source in another way.
@@ -165,16 +162,20 @@ fn is_mended(app: &Application) -> bool {
     let has_failed_hook = |revisions: &[String]| {
         let failed = state.results().iter().filter(|row| row.hook_phase.is_some_and(Phase::is_failure));
         failed.filter_map(|row| row.hook_type).any(|hook| match hook {
-            SyncPhase::PreSync | SyncPhase::SyncFail => revisions == revisions_of(state),
+            SyncPhase::PreSync | SyncPhase::SyncFail => revisions == revision::of_sync(state),
             SyncPhase::Sync | SyncPhase::PostSync => true,
         })
     };
     (is_full && state.phase == Phase::Succeeded) || synced.is_some_and(|sync| !has_failed_hook(sync.all_revisions()))
 }
 
-/// Leaves out the one that only repeats how the last sync ended.
+/// Leaves out those that only repeat other news: how the last sync ended, and that a deletion awaits approval.
 fn errors(app: &Application) -> impl Iterator<Item = &Condition> {
-    let is_echo = |it: &Condition| it.kind == ConditionType::SyncError && it.message.starts_with("Failed last sync");
+    let is_echo = |it: &Condition| match it.kind {
+        ConditionType::SyncError => it.message.starts_with(FAILED_LAST_SYNC),
+        ConditionType::DeletionError => it.message.starts_with(AWAITS_APPROVAL),
+        _ => false,
+    };
     app.status.conditions.iter().filter(move |it| it.kind.as_str().ends_with("Error") && !is_echo(it))
 }
 

@@ -147,6 +147,17 @@ fn an_app_that_is_being_deleted_neither_degrades_nor_recovers() {
 }
 
 #[test]
+fn a_deletion_that_awaits_approval_is_held_and_has_not_failed() {
+    let finalizers = ["resources-finalizer.argocd.argoproj.io"];
+    let deleted = json!({
+        "metadata": {"deletionTimestamp": Time::from_unix(1), "finalizers": finalizers},
+        "status": {"resources": [{"kind": "Namespace", "name": "a", "requiresDeletionConfirmation": true}]},
+    });
+    let app = app(&[deleted, condition("DeletionError", "waiting for approval to delete Namespace a", 0)]);
+    expect(&[(app.clone(), &[PruneHeld]), (app.clone(), &[]), (app, &[])]);
+}
+
+#[test]
 fn a_hold_is_told_again_only_if_it_grows() {
     expect(&[
         (holding(&["a"]), &[PruneHeld]),

@@ -7,12 +7,13 @@ use serde_json::Value;
 use super::steps::target;
 use super::{Case, because, operation, span};
 use crate::api::ConditionType;
+use crate::api::phrase::{AWAITS_APPROVAL, HOW_TO_APPROVE};
 use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::{Suspect, failed_delete_hook, time_at};
 use crate::explain::why::{Cause, Why};
 use crate::manifest::annotation::HOOK_FINALIZER;
 use crate::manifest::json::{items, text};
-use crate::sync::cascade::{self, Stage};
+use crate::sync::cascade;
 
 /// How long a finalizer may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -33,17 +34,12 @@ pub(super) fn of_app(case: &Case) -> Option<Why> {
 
 fn error(case: &Case) -> Option<Why> {
     let (name, message) = (case.app.name(), case.condition(ConditionType::DeletionError)?);
-    // The condition stays while later stages wait, so it may tell of something that is over.
-    let is_approved = case.app.deleted_at().is_some_and(|asked| case.app.deletion_approved_since(asked));
-    let runs_hooks = matches!(cascade::stages(case.app).next(), Some((_, Stage::Hooks(_))));
-    if failed_delete_hook(case.app).is_some() && !runs_hooks {
-        return None;
-    }
-    if let Some(rest) = message.strip_prefix("waiting for approval to delete ") {
-        if is_approved {
+    if let Some(rest) = message.strip_prefix(AWAITS_APPROVAL) {
+        // The controller has yet to see the approval.
+        if case.app.deleted_at().is_some_and(|asked| case.app.deletion_approved_since(asked)) {
             return None;
         }
-        let objects = rest.split(". Give it").next().unwrap_or(rest);
+        let objects = rest.split(HOW_TO_APPROVE).next().unwrap_or(rest);
         let summary = format!("The deletion of {name} waits for a confirmation to delete {objects}");
         return Some(Why::new(Cause::NeedsConfirmation, summary).then(case.skiff("Confirm it", &["approve"])));
     }

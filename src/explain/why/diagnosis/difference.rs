@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Case, operation, some_of};
+use crate::api::phrase::{PENDING_DELETION, REQUIRES_PRUNING, WOULD_REFUSE};
 use crate::api::{
     Application, ConditionType, HealthStatus, Phase, ResourceStatus, ResultCode, SyncStatus, same_sources,
 };
@@ -94,8 +95,9 @@ fn barred(case: &Case) -> Option<Why> {
     if let Some(row) = app.status.resources.iter().find(|row| row.status == Some(SyncStatus::Unknown)) {
         return Some(forbidden(case, &row.key()));
     }
+    let separator = format!(": {WOULD_REFUSE}: ");
     let mut refusals = app.status.conditions.iter().filter(|it| it.kind == ConditionType::DryRunWarning);
-    if let Some((object, reason)) = refusals.find_map(|it| it.message.split_once(": the API server would refuse it: "))
+    if let Some((object, reason)) = refusals.find_map(|it| it.message.split_once(separator.as_str()))
         && let Some(row) = differing(app).find(|row| row.key().describe() == object)
     {
         return Some(operation::refusal(case, &row.key(), reason));
@@ -169,11 +171,11 @@ pub(super) fn about_to_sync(case: &Case) -> Why {
 
 fn left_over(case: &Case, rows: &[&ResourceStatus]) -> Why {
     let keys: Vec<Key> = rows.iter().map(|row| row.key()).collect();
-    if rows.iter().all(|row| row.health.as_ref().is_some_and(|it| it.message == "Pending deletion")) {
+    if rows.iter().all(|row| row.health.as_ref().is_some_and(|it| it.message == PENDING_DELETION)) {
         return Why::new(Cause::Deleting, format!("Skiff has pruned {}, and waits for that to finish", some_of(&keys)));
     }
     let skipped = results(case.app).iter().filter(|row| row.status == Some(ResultCode::PruneSkipped));
-    let spared: Vec<_> = skipped.filter(|row| row.message != "ignored (requires pruning)").collect();
+    let spared: Vec<_> = skipped.filter(|row| row.message != REQUIRES_PRUNING).collect();
     let reason = match case.app.spec.automated() {
         _ if spared.len() >= keys.len() => "the last sync was told not to prune that",
         Some(policy) if policy.prune => "no sync has pruned that yet",

@@ -18,6 +18,7 @@ use super::{Cause, Why};
 use crate::api::{Application, ConditionType};
 use crate::base::Time;
 use crate::explain::preview::Preview;
+use crate::explain::revision;
 use crate::manifest::Key;
 
 /// All that a diagnosis goes by.
@@ -88,14 +89,8 @@ impl Case<'_> {
 
     /// ` at 1a2b3c4`, or nothing.
     fn at_revision(&self) -> String {
-        let short = |revision: &String| match revision.len() >= 40 && revision.bytes().all(|it| it.is_ascii_hexdigit())
-        {
-            true => revision.chars().take(7).collect(),
-            false => revision.clone(),
-        };
-        let revisions = self.app.status.sync.iter().flat_map(|it| it.all_revisions());
-        let revisions: Vec<String> = revisions.map(short).collect();
-        if revisions.is_empty() { String::new() } else { format!(" at {}", revisions.join(", ")) }
+        let revisions = self.app.status.sync.as_ref().map(|it| it.all_revisions()).unwrap_or_default();
+        if revisions.is_empty() { String::new() } else { format!(" at {}", revision::list(revisions)) }
     }
 
     /// `in 5 min (TIME)` or `5 min ago (TIME)`.

@@ -1,7 +1,9 @@
 //! A sync that runs, waits or has failed.
 
 use super::{Case, because, deletion, difference, pod, setup, some_of, span, workload};
+use crate::api::phrase::{self, waits_for};
 use crate::api::{OperationState, Phase, ResourceResult, ResultCode, SyncPhase, SyncStatus};
+use crate::explain::actions::awaiting_approval;
 use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::awaited;
 use crate::explain::why::{Cause, Why};
@@ -23,10 +25,10 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
         why.summary = format!("{}; {retry}", why.summary.trim_end_matches('.'));
         return Some(why.then(case.skiff("Or stop retrying", &["terminate"])));
     }
-    if state.message.starts_with("Sync operation blocked by sync window") {
+    if state.message.starts_with(phrase::WINDOW_CLOSED) {
         return Some(difference::window_closed(case));
     }
-    if state.message.starts_with("waiting for pruning confirmation") {
+    if waits_for(&state.message, phrase::PRUNE_CONFIRMATION) {
         return Some(unconfirmed(case));
     }
     if culprit(state).is_some() {
@@ -57,13 +59,14 @@ pub(super) fn failed(case: &Case) -> Option<Why> {
 
 /// A SyncFail hook only follows the failure.
 fn culprit(state: &OperationState) -> Option<&ResourceResult> {
-    let is_cause = |row: &&ResourceResult| row.sync_phase != Some(SyncPhase::SyncFail) && row.message != "Terminated";
+    let is_cause =
+        |row: &&ResourceResult| row.sync_phase != Some(SyncPhase::SyncFail) && row.message != phrase::HOOK_TERMINATED;
     state.results().iter().filter(is_cause).find(|row| has_failed(row))
 }
 
 fn failure(case: &Case, state: &OperationState) -> Why {
     let Some(row) = culprit(state) else {
-        let message = state.message.split(". Retrying attempt #").next().unwrap_or_default();
+        let message = state.message.split(phrase::RETRYING).next().unwrap_or_default();
         let generic =
             || Why::new(Cause::SyncFailed, format!("The sync of {} failed{}", case.app.name(), because(message)));
         return setup::of_message(case, message).unwrap_or_else(generic);
@@ -100,7 +103,7 @@ pub(super) fn refusal(case: &Case, key: &Key, message: &str) -> Why {
             ));
     }
     let reason = message.strip_prefix(&format!("{subject}: ")).unwrap_or(message);
-    if reason.contains("is missing, it might have been deleted") {
+    if reason.contains(phrase::VANISHED) {
         return Why::new(Cause::SyncFailed, format!("{subject} was deleted while the sync waited for it"));
     }
     let why = Why::new(Cause::ObjectRefused, format!("The API server refuses {subject}{}", because(reason)));
@@ -127,8 +130,7 @@ pub(super) fn hook_failure(case: &Case, hook_type: &str, key: &Key, said: &str) 
 }
 
 fn unconfirmed(case: &Case) -> Why {
-    let rows = case.app.status.resources.iter().filter(|it| it.requires_pruning && it.requires_deletion_confirmation);
-    let keys: Vec<Key> = rows.filter(|row| !row.hook).map(|row| row.key()).collect();
+    let keys: Vec<Key> = awaiting_approval(case.app).iter().map(ObjectRef::key).collect();
     let summary = format!("The sync waits for a confirmation to delete {} (Prune=confirm)", some_of(&keys));
     Why::new(Cause::NeedsConfirmation, summary)
         .listing(None, "To be deleted", keys.iter().map(Key::describe))
@@ -151,7 +153,7 @@ fn stuck(case: &Case, state: &OperationState) -> Option<Why> {
         Some(why.noting(Some(&suspect.object), format!("The sync began {age} ago, and waits for this in {step}")))
     };
     let of_prune = || {
-        let leaving = case.facts.suspects.iter().filter(|_| state.message.starts_with("waiting for deletion"));
+        let leaving = case.facts.suspects.iter().filter(|_| waits_for(&state.message, phrase::DELETION));
         let why = leaving.filter_map(|it| deletion::of_object(case, it)).find(|it| it.cause.is_fault())?;
         Some(why.noting(None, format!("The sync began {age} ago, and waits for this deletion")))
     };
@@ -164,8 +166,8 @@ fn progress(case: &Case, state: &OperationState) -> Why {
     let doing = match awaited(case.app).next() {
         _ if state.phase == Phase::Terminating => ", and was asked to stop".to_owned(),
         Some(row)
-            if state.message.starts_with("waiting for completion")
-                || state.message.starts_with("waiting for healthy") =>
+            if waits_for(&state.message, phrase::HOOK_COMPLETION)
+                || waits_for(&state.message, phrase::HEALTHY_STATE) =>
         {
             let key = key_of(case, row);
             match row.hook_type {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Case;
 use super::steps::kubectl_at_home;
 use crate::api::ConditionType::{ComparisonError, InvalidSpecError, UnknownError};
+use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
 use crate::base::{Time, repo_url};
 use crate::explain::why::facts::Leader;
 use crate::explain::why::{Cause, Why};
@@ -73,7 +74,7 @@ pub(super) fn error(case: &Case) -> Option<Why> {
                 .then(case.kubectl_on_app("Correct the Application, in Git if it is declared there", &["edit"]))
         }
         _ => {
-            let reason = first.message.trim_start_matches("Failed to load live state: ");
+            let reason = first.message.trim_start_matches(NO_LIVE_STATE);
             Why::new(
                 Cause::ComparisonError,
                 format!("{} cannot be compared with its cluster: {reason}", case.app.name()),
@@ -91,7 +92,7 @@ pub(super) fn of_message(case: &Case, message: &str) -> Option<Why> {
     if let Some(why) = denial(case, message) {
         return Some(why);
     }
-    if let Some((_, reason)) = message.split_once("Failed to load target state: ") {
+    if let Some((_, reason)) = message.split_once(NO_TARGET_STATE) {
         return Some(source_error(case, reason));
     }
     if message.contains("referencing project") {
@@ -106,7 +107,7 @@ pub(super) fn of_message(case: &Case, message: &str) -> Option<Why> {
         return Some(why.then(kubectl_at_home("See the clusters that are declared", home, &words)));
     }
     if has(&["the API server at ", "the cluster Secret ", "cannot be renewed", "Unauthorized"]) {
-        let reason = message.trim_start_matches("Failed to load live state: ");
+        let reason = message.trim_start_matches(NO_LIVE_STATE);
         let why = Why::new(Cause::ClusterUnreachable, format!("The cluster of {name} cannot be used: {reason}"));
         return Some(
             why.advising("Check that it is up, and the address and credentials in its Secret. Skiff keeps trying"),

@@ -3,7 +3,7 @@
 use super::Case;
 use crate::api::{IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use crate::base::repo_url;
-use crate::explain::applications;
+use crate::cluster::known::applications;
 use crate::explain::report::ObjectRef;
 use crate::explain::why::NextStep;
 

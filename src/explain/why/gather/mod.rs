@@ -10,9 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::facts::{self, Closed, Facts, Leader, time_at};
+use crate::api::phrase::PENDING_DELETION;
 use crate::api::{Application, ResourceStatus};
 use crate::base::Time;
-use crate::cluster::{Call, Kind};
+use crate::cluster::Call;
+use crate::cluster::known::{LEASE_NAME, leases};
 use crate::explain::evidence::Error;
 use crate::explain::evidence::reader::{Part, Reader};
 use crate::explain::place::Place;
@@ -20,9 +22,6 @@ use crate::explain::report::{ObjectRef, Summary};
 use crate::manifest::json;
 use crate::project::{ClusterId, Project, SyncKind};
 use crate::sync::operation;
-
-/// The Lease that the leading controller holds.
-pub const LEASE_NAME: &str = "skiff";
 
 const PATIENCE: Duration = Duration::from_secs(9);
 const AT_ONCE: usize = 4;
@@ -66,8 +65,7 @@ fn closed(app: &Application, project: &Project, cluster: &ClusterId, now: Time) 
 }
 
 async fn read_leader(place: &Place, now: Time) -> Leader {
-    let leases = Kind::known("coordination.k8s.io", "v1", "Lease", "leases", true);
-    match place.home.send::<Value>(Call::get(leases.path(&place.control_namespace, LEASE_NAME)).once()).await {
+    match place.home.send::<Value>(Call::get(leases().path(&place.control_namespace, LEASE_NAME)).once()).await {
         Ok(lease) => leader(&lease, now),
         Err(error) if error.is_not_found() => Leader::Never,
         Err(_) => Leader::Unknown,
@@ -116,7 +114,7 @@ async fn read_objects(app: &Application, place: &Place, facts: &mut Facts) {
 
 /// No comparison updates the rows of an app that is being deleted, so any of them may be the one that stays.
 fn may_be_leaving(app: &Application) -> Vec<&ResourceStatus> {
-    let is_pending = |row: &ResourceStatus| row.health.as_ref().is_some_and(|it| it.message == "Pending deletion");
+    let is_pending = |row: &ResourceStatus| row.health.as_ref().is_some_and(|it| it.message == PENDING_DELETION);
     let mut rows: Vec<_> =
         app.status.resources.iter().filter(|it| app.deleted_at().is_some() || is_pending(it)).collect();
     rows.sort_by_key(|row| Reverse(row.sync_wave));

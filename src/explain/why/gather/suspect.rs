@@ -71,7 +71,7 @@ async fn read_events(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Er
     let uids = std::iter::once(&suspect.live).chain(pod).map(|it| text(it, "/metadata/uid"));
     let selectors: Vec<String> = uids.map(|uid| event::about(&suspect.object, Some(uid))).collect();
     for selector in selectors {
-        event::collect(reader.client(), &suspect.object.namespace, selector, &any, &mut suspect.events).await?;
+        reader.events(&suspect.object.namespace, selector, &any, &mut suspect.events).await?;
     }
     Ok(())
 }
