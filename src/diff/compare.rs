@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::fields::{self, FieldSet};
+use super::fields::{self, FieldSet, Locator};
+use super::lists::Index;
 use crate::api::Condition;
 use crate::base::fingerprint;
 use crate::manifest::Key;
@@ -67,10 +68,10 @@ fn holds(ours: &FieldSet, target: &Value, live: &Value) -> bool {
             map.keys().filter(|name| ours.field(name).is_some()).count() == owned && map.iter().all(field_holds)
         }
         Value::Array(items) => {
-            let mut positions = Vec::new();
+            let (mut positions, mut in_target, mut in_live) = (Vec::new(), Locator::new(target), Locator::new(live));
             for (name, child) in ours.children() {
-                match (fields::locate(target, name), fields::locate(live, name)) {
-                    (Some(Step::Index(a)), Some(Step::Index(b))) if holds(child, &target[a], &live[b]) => {
+                match (in_target.find(name), in_live.find(name)) {
+                    (Some((Step::Index(a), wanted)), Some((Step::Index(b), found))) if holds(child, wanted, found) => {
                         positions.push((a, b))
                     }
                     _ => return false,
@@ -110,15 +111,10 @@ fn keep_ours(result: &Value, live: Option<&Value>, ours: Option<&FieldSet>) -> O
             Some(Value::Object(map.iter().filter_map(keep).collect()))
         }
         (Value::Array(items), Some(ours)) if ours.is_keyed_list() => {
-            let old = live.and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default();
-            let mut owned = vec![None; items.len()];
-            for (name, child) in ours.children() {
-                if let Some(Step::Index(at)) = fields::locate(result, name) {
-                    owned[at] = Some(child);
-                }
-            }
-            let keep = |(item, owned)| keep_ours(item, ours.position_by_key(item, old).map(|at| &old[at]), owned);
-            Some(items.iter().zip(owned).filter_map(keep).collect())
+            let (old, identity) = (live.unwrap_or(&Value::Null), ours.identity()?);
+            let mut index = Index::new(old);
+            let keep = |(item, owned)| keep_ours(item, index.position(&identity, item).map(|at| &old[at]), owned);
+            Some(items.iter().zip(ours.for_items(result)).filter_map(keep).collect())
         }
         (_, Some(_)) => Some(result.clone()),
         (_, None) => live.cloned(),
@@ -143,10 +139,13 @@ pub fn strip_bookkeeping(object: &mut Value, ignore_status: bool) {
 
 /// Where the two differ. A map that only held `ignored` fields counts as absent.
 pub fn differences(predicted: &Value, live: &Value, ignored: &[Path]) -> Vec<Path> {
-    let mut found = Vec::new();
+    let (mut found, mut ignored) = (Vec::new(), ignored.iter().collect::<Vec<_>>());
+    ignored.sort_unstable();
     walk(predicted, live, &mut Path::new(), &mut |path, a, b| {
         let emptied = (a.is_null() && is_hollow(b)) || (b.is_null() && is_hollow(a));
-        if !(emptied && ignored.iter().any(|removed| removed.starts_with(path))) {
+        // The paths that lead on from this one sort directly after it.
+        let next = ignored.get(ignored.partition_point(|removed| removed.as_slice() < path.as_slice()));
+        if !(emptied && next.is_some_and(|removed| removed.starts_with(path))) {
             found.push(path.clone());
         }
     });
@@ -229,6 +228,10 @@ mod tests {
         let (predicted, live) = (json!({"labels": {}}), json!({}));
         assert!(differences(&predicted, &live, &[json::fields(&["labels", "zone"])]).is_empty());
         assert_eq!(differences(&predicted, &live, &[]), [json::fields(&["labels"])]);
+        let mut ignored = vec![json::fields(&["z"]), json::fields(&["labels2"]), json::fields(&["a", "b"])];
+        assert_eq!(differences(&predicted, &live, &ignored), [json::fields(&["labels"])]);
+        ignored.push(json::fields(&["labels", "zone"]));
+        assert!(differences(&predicted, &live, &ignored).is_empty());
     }
 
     #[test]

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::MANIFEST_MANAGER;
+use super::lists::{self, Identity, Index};
 use crate::manifest::json::{self, Path, Step};
 
 /// Marks that a map or list item is owned itself, beside some of its fields.
@@ -51,14 +52,15 @@ impl FieldSet {
         self.0.iter().filter(|(name, _)| *name != ITSELF).map(|(name, child)| (name.as_str(), child))
     }
 
-    /// The part of this set for one step into `value`.
-    pub fn child(&self, value: &Value, step: &Step) -> Option<&Self> {
-        match step {
-            Step::Field(name) => self.field(name),
-            Step::Index(_) => {
-                self.children().find(|(name, _)| locate(value, name).as_ref() == Some(step)).map(|it| it.1)
+    /// The part of this set for each item of `list`.
+    pub fn for_items(&self, list: &Value) -> Vec<Option<&Self>> {
+        let (mut parts, mut locator) = (vec![None; lists::items(list).len()], Locator::new(list));
+        for (name, child) in self.children() {
+            if let Some((Step::Index(at), _)) = locator.find(name) {
+                parts[at] = parts[at].or(Some(child));
             }
         }
+        parts
     }
 
     pub fn union(mut self, other: Self) -> Self {
@@ -85,11 +87,12 @@ impl FieldSet {
 
     /// The fields of this set that `value` has.
     pub fn within(&self, value: &Value) -> Self {
+        let mut locator = Locator::new(value);
         let present = |(name, child): (&String, &Self)| {
             if name == ITSELF {
                 return Some((name.clone(), Self::default()));
             }
-            let inner = child.within(find(value, name)?);
+            let inner = child.within(locator.find(name)?.1);
             (child.is_empty() || !inner.is_empty()).then(|| (name.clone(), inner))
         };
         Self(self.0.iter().filter_map(present).collect())
@@ -97,9 +100,9 @@ impl FieldSet {
 
     /// Where this set's leaves and whole list items are in `value`.
     pub fn paths(&self, value: &Value) -> Vec<Path> {
-        let mut paths = Vec::new();
+        let (mut paths, mut locator) = (Vec::new(), Locator::new(value));
         for (name, child) in self.children() {
-            let Some((step, inner)) = locate(value, name).zip(find(value, name)) else { continue };
+            let Some((step, inner)) = locator.find(name) else { continue };
             if child.is_empty() || (name.starts_with("k:") && child.0.contains_key(ITSELF)) {
                 paths.push(vec![step]);
             } else {
@@ -111,11 +114,15 @@ impl FieldSet {
 
     /// Gives each leaf that both trees have the value that it has in `from`.
     pub fn copy_shared(&self, from: &Value, to: &mut Value) {
-        for (name, child) in self.children() {
-            let there = locate(to, name).and_then(|step| json::get_mut(to, &[step]));
-            match find(from, name).zip(there) {
-                Some((from, to)) if child.is_empty() && !name.starts_with("k:") => *to = from.clone(),
-                Some((from, to)) => child.copy_shared(from, to),
+        let shared: Vec<_> = {
+            let (mut in_from, mut in_to) = (Locator::new(from), Locator::new(to));
+            let pair = |(name, child)| Some((name, child, in_from.find(name)?.1, in_to.find(name)?.0));
+            self.children().filter_map(pair).collect()
+        };
+        for (name, child, from, step) in shared {
+            match json::get_mut(to, &[step]) {
+                Some(to) if child.is_empty() && !name.starts_with("k:") => *to = from.clone(),
+                Some(to) => child.copy_shared(from, to),
                 None => {}
             }
         }
@@ -124,7 +131,11 @@ impl FieldSet {
     pub fn covers(&self, value: &Value, path: &[Step]) -> bool {
         let Some((step, rest)) = path.split_first() else { return true };
         let inner = json::get(value, std::slice::from_ref(step));
-        self.child(value, step).zip(inner).is_some_and(|(child, inner)| child.is_empty() || child.covers(inner, rest))
+        let child = match step {
+            Step::Field(name) => self.field(name),
+            Step::Index(at) => self.for_items(value).get(*at).copied().flatten(),
+        };
+        child.zip(inner).is_some_and(|(child, inner)| child.is_empty() || child.covers(inner, rest))
     }
 
     /// Whether this set describes a list whose items are owned one by one.
@@ -132,53 +143,43 @@ impl FieldSet {
         self.children().any(|(name, _)| !name.starts_with("f:"))
     }
 
-    /// The position in `list` of the item with the same key as `item`. `None` also if the items have no key.
-    pub fn position_by_key(&self, item: &Value, list: &[Value]) -> Option<usize> {
-        let Some(mut key) = self.children().find_map(|(name, _)| parse_key(name)) else {
-            return list.iter().position(|other| self.is_keyed_list() && other == item);
-        };
-        for (field, value) in &mut key {
-            *value = key_field(item, field).clone();
+    /// What tells the items apart, if this set describes a keyed list.
+    pub fn identity(&self) -> Option<Identity> {
+        let by_key = self.children().filter(|(name, _)| name.starts_with("k:")).find_map(|(name, _)| parse_item(name));
+        by_key.map(|(identity, _)| identity).or_else(|| self.is_keyed_list().then_some(Identity::Whole))
+    }
+}
+
+/// Finds what the names of a set point to in one map or list.
+pub struct Locator<'a> {
+    value: &'a Value,
+    index: Index<'a>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(value: &'a Value) -> Self {
+        Self { value, index: Index::new(value) }
+    }
+
+    pub fn find(&mut self, name: &str) -> Option<(Step, &'a Value)> {
+        if let Some(field) = name.strip_prefix("f:") {
+            let found = self.value.get(field).filter(|found| !found.is_null())?;
+            return Some((Step::Field(field.to_owned()), found));
         }
-        list.iter().position(|other| has_key(other, &key))
+        let (identity, like) = parse_item(name)?;
+        let at = self.index.position(&identity, &like)?;
+        Some((Step::Index(at), self.value.get(at)?))
     }
 }
 
-/// Where one name of a set points in `value`.
-pub fn locate(value: &Value, name: &str) -> Option<Step> {
-    if let Some(field) = name.strip_prefix("f:") {
-        return value.get(field).filter(|found| !found.is_null()).map(|_| Step::Field(field.to_owned()));
+/// A `k:` or `v:` name, as an identity and a value that has it.
+fn parse_item(name: &str) -> Option<(Identity, Value)> {
+    if let Some(whole) = name.strip_prefix("v:") {
+        return Some((Identity::Whole, serde_json::from_str(whole).ok()?));
     }
-    let items = value.as_array()?;
-    let position = match parse_key(name) {
-        Some(key) => items.iter().position(|item| has_key(item, &key)),
-        None => {
-            let wanted: Value = serde_json::from_str(name.strip_prefix("v:")?).ok()?;
-            items.iter().position(|item| *item == wanted)
-        }
-    };
-    position.map(Step::Index)
-}
-
-fn find<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {
-    json::get(value, &[locate(value, name)?])
-}
-
-fn parse_key(name: &str) -> Option<Map<String, Value>> {
-    serde_json::from_str(name.strip_prefix("k:")?).ok()
-}
-
-fn has_key(item: &Value, key: &Map<String, Value>) -> bool {
-    key.iter().all(|(field, value)| key_field(item, field) == value)
-}
-
-/// Manifests leave out a port's protocol, though it is part of the key.
-pub fn key_field<'a>(item: &'a Value, field: &str) -> &'a Value {
-    static TCP: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| "TCP".into());
-    match &item[field] {
-        Value::Null if field == "protocol" => &TCP,
-        value => value,
-    }
+    let key: Value = serde_json::from_str(name.strip_prefix("k:")?).ok()?;
+    let fields = key.as_object()?.keys().cloned().collect();
+    Some((Identity::Fields(fields), key))
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! Fields whose live value may differ from Git's.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::Value;
 
+use super::counterparts::Counterparts;
 use super::fields::FieldSet;
 use crate::api::IgnoreDifferences;
 use crate::base::glob;
@@ -84,26 +87,31 @@ pub fn older_marks(live: &Object, target: &Object, settings: &Settings) -> Vec<P
 pub fn respect(target: &mut Value, live: &Value, in_target: Vec<Path>, in_live: &[Path]) {
     let keys = FieldSet::owned(live, |_| true);
     let original = target.clone();
-    let mut additions = Vec::new();
+    let (mut additions, mut in_git) = (Vec::new(), Counterparts::of_live(live, &original, &keys));
     for path in in_live.iter().filter(|path| may_copy(path)) {
         let Some((value, (last, parent))) = json::get(live, path).zip(path.split_last()) else { continue };
-        match counterpart(live, path, &original, &keys, live) {
+        match in_git.find(path) {
             Some((there, _)) => json::get_mut(target, &there).into_iter().for_each(|slot| *slot = value.clone()),
-            None => additions.extend(counterpart(live, parent, &original, &keys, live).map(|it| (it, last, value))),
+            None => additions.extend(in_git.find(parent).map(|it| (it, last, value))),
         }
     }
+    let mut contents: HashMap<Path, HashSet<Value>> = HashMap::new();
     for ((parent, keyed), last, value) in additions {
         match (json::get_mut(target, &parent), last) {
             (Some(Value::Object(map)), Step::Field(name)) => drop(map.insert(name.clone(), value.clone())),
             // An item of a keyed list stays by itself; an atomic list is replaced whole.
-            (Some(Value::Array(list)), Step::Index(_)) if !keyed && !list.contains(value) => list.push(value.clone()),
+            (Some(Value::Array(list)), Step::Index(_)) if !keyed => {
+                let content = contents.entry(parent).or_insert_with(|| list.iter().cloned().collect());
+                list.extend(content.insert(value.clone()).then(|| value.clone()));
+            }
             _ => {}
         }
     }
+    let mut in_cluster = Counterparts::of_target(&original, live, &keys);
     let absent = |path: &Path| {
         // A new list item has no live value to keep, so it is created as Git has it.
         let item = path.iter().rposition(|step| matches!(step, Step::Index(_))).filter(|at| at + 1 < path.len());
-        let exists = |path: &[Step]| counterpart(&original, path, live, &keys, live).is_some();
+        let mut exists = |path: &[Step]| in_cluster.find(path).is_some();
         may_copy(path) && !exists(path) && item.is_none_or(|at| exists(&path[..=at]))
     };
     json::remove_all(target, in_target.into_iter().filter(absent).collect());
@@ -117,28 +125,6 @@ fn may_copy(path: &[Step]) -> bool {
         return is(1, &["labels", "annotations", "finalizers"]) && path.len() > 2 && !is(2, &[TRACKING_ID]);
     }
     !path.is_empty() && !is(0, &["status", "apiVersion", "kind"])
-}
-
-/// The path in `to` of what `path` leads to in `from`, and whether that is a keyed list. List items are matched by
-/// their key, else by `name`, else by position.
-fn counterpart(mut from: &Value, path: &[Step], mut to: &Value, keys: &FieldSet, live: &Value) -> Option<(Path, bool)> {
-    let from_is_live = std::ptr::eq(from, live);
-    let (mut keys, mut found) = (Some(keys), Path::new());
-    for step in path {
-        let item = json::get(from, std::slice::from_ref(step))?;
-        let there = match (step, to.as_array()) {
-            (Step::Index(at), Some(list)) => Step::Index(match keys.filter(|keys| keys.is_keyed_list()) {
-                Some(keys) => keys.position_by_key(item, list)?,
-                None if item["name"].is_string() => list.iter().position(|other| other["name"] == item["name"])?,
-                None => *at,
-            }),
-            _ => step.clone(),
-        };
-        keys = keys.and_then(|keys| if from_is_live { keys.child(from, step) } else { keys.child(to, &there) });
-        (from, to) = (item, json::get(to, std::slice::from_ref(&there))?);
-        found.push(there);
-    }
-    Some((found, keys.is_some_and(FieldSet::is_keyed_list)))
 }
 
 #[cfg(test)]
@@ -182,6 +168,27 @@ mod tests {
             respected(target, live, &["/spec/0/weight", "/spec/1/weight"]),
             json!({"spec": [{"name": "new", "weight": 1}, {"name": "old", "weight": 9, "host": "git"}]})
         );
+    }
+
+    #[test]
+    fn ignored_fields_follow_their_key_through_a_list_of_thousands() {
+        let port = |number: usize, weight: usize| json!({"port": number, "weight": weight});
+        let owned: serde_json::Map<_, _> =
+            (0..5000).map(|at| (format!(r#"k:{{"port":{at}}}"#), json!({"f:weight": {}}))).collect();
+        let live = json!({
+            "metadata": {"managedFields": [{"fieldsV1": {"f:spec": owned}}]},
+            "spec": (0..5000).map(|at| port(at, at)).collect::<Value>(),
+        });
+        let target = json!({"spec": (0..5000).rev().map(|at| port(at, 1)).collect::<Value>()});
+        let pointers: Vec<String> = (0..5000).map(|at| format!("/spec/{at}/weight")).collect();
+        let result = respected(target, live, &pointers.iter().map(String::as_str).collect::<Vec<_>>());
+        assert_eq!(result["spec"], (0..5000).rev().map(|at| port(at, at)).collect::<Value>());
+    }
+
+    #[test]
+    fn an_ignored_item_of_an_atomic_list_is_added_once() {
+        let (target, live) = (json!({"spec": ["b"]}), json!({"spec": ["a", "b", "c", "c"]}));
+        assert_eq!(respected(target, live, &["/spec/1", "/spec/2", "/spec/3"]), json!({"spec": ["b", "c"]}));
     }
 
     #[test]

@@ -3,10 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::manifest::{Object, json};
 use crate::manifest::annotation::LAST_APPLIED;
+use crate::manifest::{Object, json};
 
-pub const MASK: &str = "++++++++";
+const MASK: &str = "++++++++";
 /// Shorter values are masked only where they stand as a word, or they would shred the message.
 const DISTINCTIVE_LENGTH: usize = 6;
 

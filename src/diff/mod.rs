@@ -1,8 +1,10 @@
 //! Which live objects are an app's, and whether each agrees with its manifest.
 
 pub mod compare;
+mod counterparts;
 mod fields;
 pub mod ignore;
+mod lists;
 pub mod mask;
 pub mod repair;
 pub mod takeover;

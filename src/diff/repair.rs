@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::key_field;
+use super::lists::key_field;
 use crate::manifest::json::{self, Path, Step};
 
 const UNKNOWN_FIELD: &str = ": field not declared in schema";

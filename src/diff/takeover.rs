@@ -1,8 +1,11 @@
 //! Moving fields into our `Apply` entry, so that the next apply can remove them.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
-use super::fields::{self, FieldSet, key_field};
+use super::fields::{self, FieldSet};
+use super::lists::{Identity, Index, key_field};
 use super::{MANIFEST_MANAGER, targets};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::manifest::json::{self, Path};
@@ -75,14 +78,18 @@ fn switches_to_recreate(live: &Value, target: &Value) -> bool {
 
 /// Ports are keyed by number, so the old one would stay beside the new one under the same name.
 fn renumbered_ports<'a>(live: &'a Value, target: &Value) -> Vec<&'a Value> {
-    let wanted = json::items(target, "/spec/ports");
-    let same_key = |a: &Value, b: &Value| ["port", "protocol"].iter().all(|it| key_field(a, it) == key_field(b, it));
-    let is_stale = |old: &&Value| {
-        let clashes = |new: &Value| new["name"] == old["name"] || new["name"].is_null() || old["name"].is_null();
-        !wanted.iter().any(|new| same_key(old, new)) && wanted.iter().any(clashes)
-    };
-    let is_service = target["apiVersion"] == "v1" && target["kind"] == "Service";
-    json::items(live, "/spec/ports").iter().filter(|_| is_service).filter(is_stale).collect()
+    if target["apiVersion"] != "v1" || target["kind"] != "Service" {
+        return Vec::new();
+    }
+    let names: HashSet<&Value> = json::items(target, "/spec/ports").iter().map(|port| &port["name"]).collect();
+    let clashes =
+        |name: &Value| names.contains(name) || names.contains(&Value::Null) || (name.is_null() && !names.is_empty());
+    let mut wanted = Index::new(&target["spec"]["ports"]);
+    let key = Identity::Fields(vec!["port".into(), "protocol".into()]);
+    json::items(live, "/spec/ports")
+        .iter()
+        .filter(|old| wanted.position(&key, old).is_none() && clashes(&old["name"]))
+        .collect()
 }
 
 fn obstacles(live: &Value, target: &Value) -> FieldSet {

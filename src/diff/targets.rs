@@ -16,7 +16,7 @@ use crate::settings::Settings;
 #[derive(Default)]
 pub struct Targets {
     pub objects: Vec<Object>,
-    /// The kinds that CRDs among the manifests define.
+    /// The kinds that CRDs among the manifests define, sorted by group and kind.
     pub defined: Vec<DefinedKind>,
     pub conditions: Vec<Condition>,
     pub digest: u64,
@@ -41,6 +41,7 @@ impl Targets {
     /// `is_namespaced` answers from discovery, and is `None` for a kind that the cluster does not serve.
     pub fn new(manifests: &[Object], place: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
         let mut targets = Self { defined: manifests.iter().filter_map(defined_kind).collect(), ..Self::default() };
+        targets.defined.sort_by(|a, b| (&a.group, &a.kind).cmp(&(&b.group, &b.kind)));
         let mut seen: HashMap<Key, (usize, usize)> = HashMap::new();
         for manifest in manifests {
             let namespaced = is_namespaced(manifest).or(targets.definition(manifest.key()).map(|it| it.namespaced));
@@ -71,7 +72,8 @@ impl Targets {
     }
 
     pub fn definition(&self, key: &Key) -> Option<&DefinedKind> {
-        self.defined.iter().find(|defined| key.is(&defined.group, &defined.kind))
+        let at = self.defined.partition_point(|it| (it.group.as_str(), it.kind.as_str()) < (key.group(), key.kind()));
+        self.defined.get(at).filter(|defined| key.is(&defined.group, &defined.kind))
     }
 }
 
@@ -196,6 +198,15 @@ mod tests {
         let targets = targets(&[crd, object("Widget", "a", &[])], "prod", None);
         assert_eq!(targets.objects[0].annotation(TRACKING_ID), None);
         assert_eq!(targets.objects[1].key().namespace(), "");
+    }
+
+    #[test]
+    fn each_kind_finds_its_own_crd() {
+        let crd =
+            |kind| patched(&object("CustomResourceDefinition", kind, &[]), json!({"spec": {"names": {"kind": kind}}}));
+        let targets = targets(&["D", "A", "C"].map(crd), "prod", None);
+        let found = |kind| targets.definition(&Key::new("", kind, "", "x")).map(|it| it.crd.name());
+        assert_eq!(["A", "B", "C", "D", "E"].map(found), [Some("A"), None, Some("C"), Some("D"), None]);
     }
 
     #[test]

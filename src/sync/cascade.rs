@@ -76,12 +76,13 @@ pub fn next<'a>(
     all_apps: &[Application],
     control_namespace: &str,
 ) -> Next<'a> {
+    let is_leaving = |user: &Application| {
+        user.deleted_at().is_some() && (user.namespace(), user.name()) != (app.namespace(), app.name())
+    };
+    let uses: HashSet<(&str, bool)> =
+        all_apps.iter().map(|user| (user.spec.project_name(), is_leaving(user))).collect();
     let is_used = |key: &Key, leaving: bool| {
-        let is_leaving = |user: &Application| {
-            user.deleted_at().is_some() && (user.namespace(), user.name()) != (app.namespace(), app.name())
-        };
-        let uses = |user: &&Application| (control_namespace, user.spec.project_name()) == (key.namespace(), key.name());
-        key.is_project() && all_apps.iter().filter(uses).any(|user| is_leaving(user) == leaving)
+        key.is_project() && key.namespace() == control_namespace && uses.contains(&(key.name(), leaving))
     };
     let options = Options(&app.spec.sync_policy.sync_options);
     let goes = |entry: &&Entry| {

@@ -93,11 +93,10 @@ pub fn skip_succeeded_hooks(last: &OperationState) -> Vec<NamedValue> {
 
 /// Only hooks that run to an end are left out: a ServiceAccount or Secret that others need may have been deleted.
 pub fn skips_hook(operation: &Operation, phase: SyncPhase, hook: &Object) -> bool {
-    let generated = Key::new(hook.key().group(), hook.key().kind(), hook.key().namespace(), hook.generate_name());
-    let is_it = |listed: &str| match hook.generate_name() {
-        "" => listed == hook_id(phase, hook.key()),
-        _ => listed.starts_with(&hook_id(phase, &generated)),
-    };
+    let (key, prefix) = (hook.key(), hook.generate_name());
+    let name = if prefix.is_empty() { key.name() } else { prefix };
+    let id = hook_id(phase, &Key::new(key.group(), key.kind(), key.namespace(), name));
+    let is_it = |listed: &str| if prefix.is_empty() { listed == id } else { listed.starts_with(&id) };
     hook::runs_to_an_end(hook) && operation.info.iter().any(|info| info.name == SKIP_HOOK && is_it(&info.value))
 }
 

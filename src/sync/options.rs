@@ -9,7 +9,7 @@ pub const FAIL_ON_SHARED_RESOURCE: &str = "FailOnSharedResource=true";
 pub const FORCE: &str = "Force=true";
 pub const NO_MIGRATION: &str = "ClientSideApplyMigration=false";
 pub const NO_PRUNE_GUARD: &str = "PruneGuard=false";
-pub const NO_VALIDATION: &str = "Validate=false";
+const NO_VALIDATION: &str = "Validate=false";
 pub const PRUNE_LAST: &str = "PruneLast=true";
 pub const REPLACE: &str = "Replace=true";
 pub const RESPECT_IGNORE_DIFFERENCES: &str = "RespectIgnoreDifferences=true";

@@ -144,7 +144,8 @@ pub fn tasks(
     }
     tasks.extend(namespace);
     order_prunes(&mut tasks, Options(&request.sync_options));
-    let rank = |kind: &str| KIND_ORDER.split_whitespace().position(|it| it == kind).unwrap_or(usize::MAX);
+    let ranks: HashMap<&str, usize> = KIND_ORDER.split_whitespace().zip(0..).collect();
+    let rank = |kind: &str| ranks.get(kind).copied().unwrap_or(usize::MAX);
     tasks.sort_by_cached_key(|task| (task.slot, rank(task.key().kind()), task.key().name().to_owned()));
     let namespace_of =
         |key: &Key| (!key.namespace().is_empty()).then(|| Key::new("", "Namespace", "", key.namespace()));
