@@ -1,6 +1,7 @@
 //! The prune guard for sets: an Application that would take data with it is deleted only after an approval.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use crate::api::{Application, ApplicationSet};
 use crate::base::{Time, text};
@@ -18,8 +19,6 @@ pub(super) const WARNING: &str = "PruneGuardWarning";
 pub struct Hold {
     pub since: Time,
     pub apps: BTreeSet<String>,
-    /// Their Namespaces and volumes, for the message.
-    pub data: Vec<Key>,
 }
 
 impl Hold {
@@ -28,7 +27,7 @@ impl Hold {
         let status = set.status.as_ref()?;
         let since = status.conditions.iter().find(|it| it.kind == WARNING)?.last_transition_time?;
         let held = status.resources.iter().filter(|row| row.requires_deletion_confirmation);
-        Some(Self { since, apps: held.map(|row| row.name.clone()).collect(), data: Vec::new() })
+        Some(Self { since, apps: held.map(|row| row.name.clone()).collect() })
     }
 
     /// The hold on these apps. One that grows is a new hold, and needs a new approval.
@@ -36,7 +35,7 @@ impl Hold {
         let same = Self::saved(set).filter(|saved| apps.is_subset(&saved.apps));
         // An approval from before the hold must not count, even within one second.
         let fresh = if approval(set) == Some(now) { Time::from_unix(now.unix() + 1) } else { now };
-        (!apps.is_empty()).then(|| Self { since: same.map_or(fresh, |saved| saved.since), apps, data: Vec::new() })
+        (!apps.is_empty()).then(|| Self { since: same.map_or(fresh, |saved| saved.since), apps })
     }
 
     /// Whether the set carries an approval that was given for this hold.
@@ -44,8 +43,9 @@ impl Hold {
         approval(set).is_some_and(|approval| approval >= self.since)
     }
 
-    pub(super) fn message(&self, set: &ApplicationSet) -> String {
-        let data = text::list(self.data.iter().map(Key::describe), 10);
+    pub(super) fn message(&self, set: &ApplicationSet, owned: &[Arc<Application>]) -> String {
+        let rows = owned.iter().filter(|app| self.apps.contains(app.name())).flat_map(|app| &app.status.resources);
+        let data = text::list(rows.map(|row| row.key()).filter(Key::holds_data).map(|key| key.describe()), 10);
         let data = if data.is_empty() { data } else { format!(" (with {data})") };
         format!(
             "These Applications are no longer generated, but deleting them would delete a Namespace or a volume, which \
@@ -75,7 +75,6 @@ pub fn victim(app: &Application, consequences: &Consequences) -> Option<Key> {
 #[cfg(test)]
 mod tests {
     use std::collections::HashMap;
-    use std::sync::Arc;
 
     use serde_json::json;
 
@@ -100,6 +99,15 @@ mod tests {
             assert_eq!(victim(&holding(group, kind), &consequences), Some(claim.clone()), "{kind}");
         }
         assert_eq!(victim(&holding("", "ConfigMap"), &consequences), None);
+    }
+
+    #[test]
+    fn the_warning_names_the_data_of_the_held_apps_only() {
+        let (set, owned) = (set(json!({})), [Arc::new(holding("", "PersistentVolumeClaim"))]);
+        let message =
+            |held: &str| Hold { since: Time::from_unix(0), apps: [held.to_owned()].into() }.message(&set, &owned);
+        assert!(message("web").contains("Held back: web (with PersistentVolumeClaim prod/x)."));
+        assert!(message("other").contains("Held back: other."));
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub fn report(
     }
     conditions.extend(hold.map(|hold| SetCondition {
         last_transition_time: Some(hold.since),
-        ..condition(guard::WARNING, true, ("DeletionHeldBack", &hold.message(set)))
+        ..condition(guard::WARNING, true, ("DeletionHeldBack", &hold.message(set, owned)))
     }));
     conditions.sort_by(|a, b| a.kind.cmp(&b.kind));
     let status = Some(if failure.is_some() { HealthStatus::Degraded } else { HealthStatus::Healthy });

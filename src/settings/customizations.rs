@@ -138,10 +138,6 @@ impl Customizations {
             entry.ignore.as_ref().filter(|_| glob::matches(groups, group) && glob::matches(kinds, kind))
         })
     }
-
-    pub fn all_ignore_rules(&self) -> impl Iterator<Item = &IgnoreRule> {
-        self.0.values().filter_map(|entry| entry.ignore.as_ref())
-    }
 }
 
 #[cfg(test)]
@@ -195,7 +191,10 @@ mod tests {
         ]);
         assert_eq!(settings.ignore_rules("", "Service").count(), 3);
         assert_eq!(settings.ignore_rules("serving.knative.dev", "Service").count(), 1);
-        assert_eq!(settings.all_jq_expressions().collect::<Vec<_>>(), [".a", ".b"]);
+        let mut expressions: Vec<_> =
+            settings.ignore_rules("", "Service").flat_map(|it| &it.jq_path_expressions).collect();
+        expressions.sort();
+        assert_eq!(expressions, [".a", ".b"]);
         assert_eq!(settings.problems, [""; 0]);
     }
 

@@ -148,11 +148,6 @@ impl Settings {
         self.customizations.ignore_rules(group, kind)
     }
 
-    /// The jq expressions of the ignore rules of all kinds.
-    pub fn all_jq_expressions(&self) -> impl Iterator<Item = &str> {
-        self.customizations.all_ignore_rules().flat_map(|rule| &rule.jq_path_expressions).map(String::as_str)
-    }
-
     /// Whether this kind is never watched, applied or pruned on that cluster.
     pub fn is_excluded(&self, group: &str, kind: &str, server: &str) -> bool {
         self.filter.is_excluded(group, kind, server)

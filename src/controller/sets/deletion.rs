@@ -74,14 +74,12 @@ impl Keeper {
             }
             setbacks.note(outcome)?;
         }
-        let rows = surplus.iter().filter(|app| round.held.contains(app.name())).flat_map(|app| &app.status.resources);
-        let data = rows.map(|row| row.key()).filter(Key::holds_data).collect();
         let is_new = !round.held.is_subset(&Hold::saved(&self.set).map(|old| old.apps).unwrap_or_default());
         if is_new && self.set.annotation(DELETION_APPROVED).is_some() {
             // It was given for something else, though it may be dated in the future.
             self.patch_set("", json!({"metadata": {"annotations": {DELETION_APPROVED: null}}})).await?;
         }
-        self.hold = Hold::on(round.held, &self.set, Time::now()).map(|hold| Hold { data, ..hold });
+        self.hold = Hold::on(round.held, &self.set, Time::now());
         setbacks.verdict(Reason::Delete)
     }
 
