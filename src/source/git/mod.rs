@@ -21,6 +21,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use data_encoding::HEXLOWER;
 pub use disk::head_of;
 use location::Location;
 use mirror::Mirror;
@@ -98,5 +99,5 @@ impl Repos {
 /// The same in every run, since it names the clone's folder.
 fn identity(url: &str, access: &RepoAccess) -> String {
     let all = serde_json::json!([url, access.digest_input()]);
-    format!("{:x}", Sha256::digest(all.to_string()))
+    HEXLOWER.encode(&Sha256::digest(all.to_string()))
 }

@@ -48,7 +48,10 @@ pub fn unpack(mut download: Download, root: &Path) -> io::Result<()> {
     let (mut file, mut hash) = (tempfile::tempfile_in(root)?, Sha256::new());
     io::copy(&mut download.body, &mut file)?;
     file.rewind()?;
-    io::copy(&mut file, &mut hash)?;
+    let mut chunk = [0; 8192];
+    while let length @ 1.. = file.read(&mut chunk)? {
+        hash.update(&chunk[..length]);
+    }
     file.rewind()?;
     let found = spell(hash);
     if let Some(wanted) = download.digest.filter(|wanted| !wanted.eq_ignore_ascii_case(&found)) {
