@@ -36,3 +36,6 @@ pub mod controller;
 pub mod server;
 
 pub mod cli;
+
+#[cfg(test)]
+mod layers;
