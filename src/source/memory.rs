@@ -1,7 +1,9 @@
 //! What is remembered for one app: its last renders, with what each of them read.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+
+use tokio::sync::OnceCell;
 
 use super::origin::Origin;
 use super::render::{Output, Platform, Premises};
@@ -14,6 +16,9 @@ use crate::manifest::Object;
 /// One for the revision being synced, one for the revision being compared.
 const KEPT_RENDERS: usize = 2;
 const MAX_OBJECTS: usize = 10_000;
+
+/// A render that is under way. All who ask for it meanwhile get its outcome.
+pub type Pending = OnceCell<Result<Rendered>>;
 
 /// The render of one source.
 #[derive(Default)]
@@ -48,6 +53,7 @@ pub struct Memory {
     origins: Vec<Origin>,
     /// The latest first.
     renders: Vec<Kept>,
+    pending: Vec<(u64, Weak<Pending>)>,
 }
 
 impl Memory {
@@ -61,6 +67,24 @@ impl Memory {
         let same = self.renders.iter().find(|kept| kept.recipe == recipe && kept.rendered.revisions == revisions);
         same.filter(|kept| kept.parts.iter().all(|part| part.premises.still_hold(platform)))
             .map(|kept| kept.rendered.clone())
+    }
+
+    /// The render of exactly these revisions that is under way, or else one to begin.
+    pub fn pending(&mut self, recipe: u64, revisions: &[String], platform: Option<&Platform>) -> Arc<Pending> {
+        let wanted = fingerprint(&(recipe, revisions, platform));
+        self.pending.retain(|(_, pending)| pending.strong_count() > 0);
+        if let Some(pending) = self.pending.iter().filter(|(key, _)| *key == wanted).find_map(|(_, it)| it.upgrade()) {
+            return pending;
+        }
+        let pending = Arc::new(Pending::new());
+        self.pending.push((wanted, Arc::downgrade(&pending)));
+        pending
+    }
+
+    /// The last render of one source, and a revision that it holds for.
+    pub fn latest(&self, recipe: u64, index: usize) -> Option<(String, Arc<Part>)> {
+        let kept = self.renders.iter().find(|kept| kept.recipe == recipe)?;
+        kept.rendered.revisions.get(index).cloned().zip(kept.parts.get(index).cloned())
     }
 
     /// Earlier renders of one source, at whichever revision.

@@ -7,6 +7,7 @@ mod commit;
 mod error;
 mod git;
 mod http;
+mod lanes;
 mod listing;
 mod memory;
 mod origin;
@@ -29,6 +30,7 @@ pub use commit::Commit;
 use error::Result;
 pub use error::SourceError;
 pub use http::agent_for;
+use lanes::Lane;
 pub use listing::{Expansion, Surroundings};
 use memory::{Memory, Part};
 use origin::{Origin, Origins};
@@ -54,6 +56,13 @@ struct Resolved {
     origins: Vec<Origin>,
     revisions: Vec<String>,
     memory: Arc<Mutex<Memory>>,
+}
+
+/// What may be taken from an app's earlier renders.
+#[derive(Clone, Copy)]
+enum Reuse {
+    Nothing,
+    Unchanged,
 }
 
 impl Sources {
@@ -131,14 +140,29 @@ impl Sources {
         Ok(Resolved { origins, revisions, memory })
     }
 
+    /// An app that is about to prune asks for its neighbours' manifests too, so one render can be wanted twice at once.
     async fn render_resolved(&self, request: &Request, resolved: &Resolved) -> Result<Rendered> {
         let Resolved { origins, revisions, memory } = resolved;
-        let recipe = recipe(request, origins);
-        let reuse = !matches!(request.freshness, Freshness::Hard(_)) && origins.iter().all(Origin::is_immutable);
-        let platform = &request.platform;
-        if reuse && let Some(rendered) = memory.lock().recall(recipe, revisions, platform.as_deref()) {
+        let (recipe, platform) = (recipe(request, origins), request.platform.as_deref());
+        if matches!(request.freshness, Freshness::Hard(_)) || !origins.iter().all(Origin::is_immutable) {
+            return self.render_parts(request, resolved, recipe, Reuse::Nothing).await;
+        }
+        if let Some(rendered) = memory.lock().recall(recipe, revisions, platform) {
             return Ok(rendered);
         }
+        let pending = memory.lock().pending(recipe, revisions, platform);
+        let outcome = pending.get_or_init(|| self.render_parts(request, resolved, recipe, Reuse::Unchanged)).await;
+        outcome.clone()
+    }
+
+    async fn render_parts(
+        &self,
+        request: &Request,
+        resolved: &Resolved,
+        recipe: u64,
+        reuse: Reuse,
+    ) -> Result<Rendered> {
+        let Resolved { origins, revisions, memory } = resolved;
         let mut parts = Vec::with_capacity(origins.len());
         for (index, ((source, origin), revision)) in request.sources.iter().zip(origins).zip(revisions).enumerate() {
             if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() {
@@ -151,7 +175,7 @@ impl Sources {
                 request.app.clone(),
                 request.settings.clone(),
                 revision.clone(),
-                platform.clone(),
+                request.platform.clone(),
             );
             job.project = request.project.clone();
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
@@ -159,15 +183,37 @@ impl Sources {
                 // Only the revision tells one chart's files from another's.
                 job.note_revision();
             }
-            let earlier = if reuse { memory.lock().parts(recipe, index) } else { Vec::new() };
-            let part = origin.read(revision, request.freshness, self.renderer(job, earlier)).await;
+            let (latest, earlier) = match reuse {
+                Reuse::Nothing => (None, Vec::new()),
+                Reuse::Unchanged => {
+                    let memory = memory.lock();
+                    (memory.latest(recipe, index), memory.parts(recipe, index))
+                }
+            };
+            if let Some((old, part)) = latest
+                && part.premises.hold_for(&job)
+                && origin.spares(&part.inputs, &old, revision, request.freshness).await
+            {
+                parts.push(part);
+                continue;
+            }
+            let job = Arc::new(job);
+            let work = self.renderer(job.clone(), earlier);
+            let mut part = origin.read(revision, request.freshness, Lane::Files, work.clone()).await;
+            if job.admit_programs() {
+                part = origin.read(revision, request.freshness, Lane::Programs, work).await;
+            }
             parts.push(part.map_err(|error| blame(error, index, request))?);
         }
         memory.lock().keep(recipe, revisions, parts)
     }
 
     /// The work to do on a source's tree: find an earlier render that still holds, or else render.
-    fn renderer(&self, job: Job, earlier: Vec<Arc<Part>>) -> impl Fn(&Tree) -> Result<Arc<Part>> + Send + Sync + use<> {
+    fn renderer(
+        &self,
+        job: Arc<Job>,
+        earlier: Vec<Arc<Part>>,
+    ) -> impl Fn(&Tree) -> Result<Arc<Part>> + Clone + Send + Sync + use<> {
         let tally = self.tally.clone();
         move |tree: &Tree| {
             if let Some(part) =
@@ -175,7 +221,10 @@ impl Sources {
             {
                 return Ok(part.clone());
             }
-            tally.renders.add();
+            if !job.may_run_programs() {
+                // A render that starts over to run a program is counted once.
+                tally.renders.add();
+            }
             let output = render::render(tree, &job)?;
             Ok(Arc::new(Part::new(output, tree.inputs()?, job.premises(), &earlier)))
         }

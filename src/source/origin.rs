@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::git::{self, Repo, Repos};
+use super::lanes::Lane;
 use super::packages::{Package, Packages};
-use super::tree::{FolderStore, Tree};
+use super::tree::{FolderStore, Inputs, Tree};
 use super::{Freshness, Request, Result, SourceError, Tally, blocking};
 use crate::api::Source;
 
@@ -87,20 +88,27 @@ impl Origin {
         }
     }
 
+    /// Whether what was read at `old` is sure to be the same at `new`. Cheap, and false in doubt.
+    pub async fn spares(&self, inputs: &Inputs, old: &str, new: &str, freshness: Freshness) -> bool {
+        let Self::Git(repo) = self else { return false };
+        repo.spares(inputs, old, new, freshness).await
+    }
+
     /// Runs `work` on the files of a revision, on a thread that may block.
     pub async fn read<T: Send + 'static>(
         &self,
         revision: &str,
         freshness: Freshness,
+        lane: Lane,
         work: impl Fn(&Tree) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
         let (outcome, place) = match self {
             Self::Git(repo) => {
-                let outcome = repo.read(revision, freshness, move |_, tree| work(tree)).await?;
+                let outcome = repo.read(revision, freshness, lane, move |_, tree| work(tree)).await?;
                 (outcome, format!("{} at {revision:.7}", repo.url()))
             }
             Self::Package(package) => {
-                (package.read(revision, freshness, work).await?, format!("{} at {revision}", package.name()))
+                (package.read(revision, freshness, lane, work).await?, format!("{} at {revision}", package.name()))
             }
             Self::Folder(folder) => {
                 let store = FolderStore::new(folder.to_path_buf());

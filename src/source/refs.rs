@@ -1,5 +1,6 @@
 //! Value files that one source of an app takes from another, as `$ref/path`.
 
+use super::lanes::Lane;
 use super::render::{self, Job, RefFiles};
 use super::{Request, Resolved, Result, SourceError};
 
@@ -34,7 +35,7 @@ pub(super) async fn read(request: &Request, resolved: &Resolved, job: &Job) -> R
         let read = move |tree: &super::Tree| render::read_value_files(tree, &path);
         files.insert(
             entry.clone(),
-            resolved.origins[index].read(&resolved.revisions[index], request.freshness, read).await?,
+            resolved.origins[index].read(&resolved.revisions[index], request.freshness, Lane::Files, read).await?,
         );
     }
     Ok(files)

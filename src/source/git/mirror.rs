@@ -69,6 +69,11 @@ impl Mirror {
         self.open().ok()
     }
 
+    /// Keeps the clone from being swept for a day.
+    pub fn note_use_as_submodule(&self) {
+        sweep::touch_as_submodule(&self.folder);
+    }
+
     /// Makes the next fetch start afresh.
     pub fn note_damage(&self) {
         self.is_damaged.store(true, Ordering::Relaxed);

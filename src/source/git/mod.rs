@@ -1,6 +1,7 @@
 //! Git repositories: their branches and tags, and the trees of their commits.
 
 mod advertisement;
+mod comparisons;
 mod disk;
 mod gitmodules;
 mod libgit2;
@@ -37,7 +38,7 @@ use super::http::{Agents, Client};
 use super::{Result, Tally};
 use crate::settings::RepoAccess;
 
-const SWEEP_EVERY: Duration = Duration::from_secs(3600);
+const SWEEP_EVERY: Duration = Duration::from_secs(300);
 
 /// The repositories that apps use.
 #[derive(Clone)]

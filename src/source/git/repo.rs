@@ -9,18 +9,18 @@ use std::time::{Duration, Instant};
 
 use git2::{Oid, Repository};
 use parking_lot::Mutex;
-use tokio::sync::{Mutex as Turn, Semaphore};
+use tokio::sync::Mutex as Turn;
 
+use super::comparisons::{self, Comparisons};
 use super::disk::{self, Unreadable};
 use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::Refs;
 use super::submodules::{self, MAX_SUBMODULES, Need, Nested, Parent};
-use crate::source::tree::{Store, Tree};
+use crate::source::lanes::{Lane, Lanes};
+use crate::source::tree::{Change, Inputs, Store, Tree};
 use crate::source::{Commit, Freshness, Result, SourceError, Tally, blocking};
 
-/// A commit wakes all of a repository's apps at once, and every thread costs memory.
-const READERS: usize = 2;
 /// The first fetch, one after a repair, and one after another app's repair took the commit away again.
 const MAX_FETCHES: usize = 3;
 /// Longer than any request waits for its turn behind a failed fetch.
@@ -53,14 +53,14 @@ pub struct Repo {
     listing_turn: Arc<Turn<()>>,
     /// Guards the failures, by the SHA that was wanted.
     fetching_turn: Arc<Turn<HashMap<String, FailedFetch>>>,
-    readers: Arc<Semaphore>,
+    lanes: Lanes,
+    comparisons: Comparisons,
 }
 
 impl Repo {
     pub(super) fn new(identity: String, url: String, backend: Backend, parent: Parent, tally: Arc<Tally>) -> Self {
-        let (listings, listing_turn, fetching_turn) = Default::default();
-        let readers = Arc::new(Semaphore::new(READERS));
-        Self { identity, url, backend, parent, tally, listings, listing_turn, fetching_turn, readers }
+        let (listings, listing_turn, fetching_turn, lanes, comparisons) = Default::default();
+        Self { identity, url, backend, parent, tally, listings, listing_turn, fetching_turn, lanes, comparisons }
     }
 
     /// Stands for the URL and the credentials.
@@ -83,7 +83,7 @@ impl Repo {
         match refs.find(target, tag_prefix) {
             Some(commit) => Ok(commit.to_string()),
             None if is_hex && (7..40).contains(&target.len()) => {
-                self.read(target, freshness, |commit, _| commit.to_string()).await
+                self.read(target, freshness, Lane::Files, |commit, _| commit.to_string()).await
             }
             None => Err(self.unresolved(if target.is_empty() { "HEAD" } else { target }, &refs.advice(target))),
         }
@@ -95,15 +95,14 @@ impl Repo {
         self: &Arc<Self>,
         sha: &str,
         freshness: Freshness,
+        lane: Lane,
         work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
     ) -> Result<T> {
         let work = Arc::new(work);
         let (mut fetches, mut needs) = (0, 0);
         loop {
-            let permit = self.readers.clone().acquire_owned().await;
             let (repo, wanted, work) = (self.clone(), sha.to_owned(), work.clone());
-            let reading = blocking(move || {
-                let _permit = permit;
+            let reading = self.lanes.run(lane, move || {
                 repo.backend.read(&wanted, |commit, store| {
                     let nested = Nested::new(store, &repo.parent);
                     let outcome = work(commit, &Tree::new(&nested));
@@ -125,6 +124,20 @@ impl Repo {
         }
     }
 
+    /// Whether what was read at `old` is sure to be the same at `new`. Only the first to ask opens the clone.
+    pub async fn spares(self: &Arc<Self>, inputs: &Inputs, old: &str, new: &str, freshness: Freshness) -> bool {
+        let comparison = self.comparisons.of(old, new);
+        let change = comparison.get_or_init(|| self.compare(old, new, freshness)).await;
+        inputs.are_spared_by(change)
+    }
+
+    /// A failure is left for the reading that follows to report.
+    async fn compare(self: &Arc<Self>, old: &str, new: &str, freshness: Freshness) -> Change {
+        let (repo, old) = (self.clone(), old.to_owned());
+        let change = self.read(new, freshness, Lane::Files, move |id, _| comparisons::compare(&repo.open()?, &old, id));
+        change.await.ok().flatten().unwrap_or(Change::Whole)
+    }
+
     /// What the commit that `target` means says about itself. A clone gets the commit first if it must.
     pub async fn commit(
         self: &Arc<Self>,
@@ -134,7 +147,7 @@ impl Repo {
     ) -> Result<Option<Commit>> {
         let sha = self.resolve(target, tag_prefix, freshness).await?;
         let repo = self.clone();
-        self.read(&sha, freshness, move |id, _| {
+        self.read(&sha, freshness, Lane::Files, move |id, _| {
             let repository = repo.open()?;
             repository.find_commit(id).ok().map(|commit| Commit::of(&commit))
         })
@@ -145,8 +158,16 @@ impl Repo {
         &self.parent
     }
 
-    /// The objects that are here, for reading as a submodule. It waits for nothing.
-    pub(super) fn open(&self) -> Option<Repository> {
+    /// As [`Self::open`], and the clone outlasts the reading, though no app holds it.
+    pub(super) fn open_as_submodule(&self) -> Option<Repository> {
+        if let Backend::Mirror(mirror) = &self.backend {
+            mirror.note_use_as_submodule();
+        }
+        self.open()
+    }
+
+    /// The objects that are here. It waits for nothing.
+    fn open(&self) -> Option<Repository> {
         match &self.backend {
             Backend::InPlace { path, clones } => outside(path, clones).and_then(disk::open).ok(),
             Backend::Mirror(mirror) => mirror.peek(),

@@ -102,7 +102,7 @@ impl<'a> Nested<'a> {
             return Err(SourceError::new(format!("a source may read at most {MAX_SUBMODULES}; choose a smaller path")));
         }
         let repo = self.repo_at(path)?;
-        let opened = repo.open().and_then(|repository| {
+        let opened = repo.open_as_submodule().and_then(|repository| {
             let root = repository.find_commit(commit).ok()?.tree_id();
             Some((repository, root))
         });

@@ -6,21 +6,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::sync::{Mutex as Turn, Semaphore};
+use tokio::sync::Mutex as Turn;
 use url::Url;
 
 use super::archive::{Download, Layout, MAX_BYTES};
 use super::index::{self, Release};
 use super::memo::Memo;
 use super::registry::{Registry, is_digest};
-use super::shelf::Unpacked;
+use super::shelf::{self, Unpacked};
 use super::web::{Web, onward};
 use crate::base::version::{Range, Version};
+use crate::source::lanes::{Lane, Lanes};
 use crate::source::tree::{FolderStore, Tree};
 use crate::source::{Freshness, Result, SourceError, Tally, blocking};
-
-/// A release wakes all of a package's apps at once, and every thread costs memory.
-const READERS: usize = 2;
 
 /// Where a package comes from.
 pub enum Supplier {
@@ -49,12 +47,12 @@ pub struct Package {
     shelf: PathBuf,
     tally: Arc<Tally>,
     state: Arc<Turn<State>>,
-    readers: Arc<Semaphore>,
+    lanes: Lanes,
 }
 
 impl Package {
     pub(super) fn new(identity: String, supplier: Supplier, shelf: PathBuf, tally: Arc<Tally>) -> Self {
-        Self { identity, supplier, shelf, tally, state: Arc::default(), readers: Arc::new(Semaphore::new(READERS)) }
+        Self { identity, supplier, shelf, tally, state: Arc::default(), lanes: Lanes::default() }
     }
 
     /// Stands for the address and the credentials.
@@ -83,18 +81,13 @@ impl Package {
         self: &Arc<Self>,
         revision: &str,
         freshness: Freshness,
+        lane: Lane,
         work: impl FnOnce(&Tree) -> T + Send + 'static,
     ) -> Result<T> {
         let wanted = revision.to_owned();
         let files = self.in_turn(move |package, state| package.files(state, wanted, freshness)).await;
         let files = files.map_err(|error| error.during(format!("cannot fetch {} at {revision}", self.name())))?;
-        let permit = self.readers.clone().acquire_owned().await;
-        blocking(move || {
-            let (files, _permit) = (files, permit);
-            let store = FolderStore::new(files.path().to_owned());
-            work(&Tree::new(&store))
-        })
-        .await
+        self.lanes.run(lane, move || work(&Tree::new(&FolderStore::new(files.path().to_owned())))).await
     }
 
     async fn in_turn<T: Send + 'static>(
@@ -104,7 +97,9 @@ impl Package {
         let (package, mut state) = (self.clone(), self.state.clone().lock_owned().await);
         blocking(move || {
             state.digests.retain(|_, memo| !memo.is_spent());
-            state.unpacked.retain(|_, (_, files)| files.is_current());
+            let keep =
+                shelf::time_to_keep(state.unpacked.values().filter_map(|(_, files)| files.idle_time()).collect());
+            state.unpacked.retain(|_, (_, files)| files.idle_time().is_some_and(|idle| idle < keep));
             work(&package, &mut state)
         })
         .await?

@@ -7,7 +7,7 @@ use crate::manifest::yaml::{self, Document, YamlError};
 use crate::source::{Result, SourceError};
 
 pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 
 /// Reads manifests that were given as text, in YAML or JSON. Every document must be an object.
 pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
@@ -46,7 +46,7 @@ pub fn parse_file(path: &str, bytes: &[u8]) -> Result<Vec<Object>> {
 
 /// A pointer is valid YAML without objects, so it would pass for a file that declares nothing.
 pub fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
-    if bytes.starts_with(LFS_POINTER) {
+    if bytes.starts_with(LFS_POINTER.as_bytes()) {
         return Err(SourceError::new("it is a Git LFS pointer, and LFS is not supported; commit the file itself"));
     }
     Ok(())

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use crate::api::Source;
 use crate::base::fingerprint;
 use crate::project::Project;
@@ -28,6 +30,15 @@ pub struct Platform {
 /// Files with their paths, by the `$ref/...` entry that names them.
 pub type RefFiles = BTreeMap<String, Vec<(String, Vec<u8>)>>;
 
+/// A render begins among the quick readings. If it comes to need a program, it stops, and starts over among the slow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Programs {
+    Barred,
+    Wanted,
+    Admitted,
+}
+
+/// One source of one app, at one revision.
 pub struct Job {
     pub source: Source,
     pub app: AppFacts,
@@ -39,6 +50,7 @@ pub struct Job {
     used_revision: AtomicBool,
     used_platform: AtomicBool,
     used_remote: AtomicBool,
+    programs: Mutex<Programs>,
 }
 
 /// What must still be so for a render to be used again.
@@ -86,7 +98,27 @@ impl Job {
             used_revision,
             used_platform,
             used_remote,
+            programs: Mutex::new(Programs::Barred),
         }
+    }
+
+    /// Fails until programs are admitted.
+    pub fn ask_for_programs(&self) -> Result<()> {
+        if self.may_run_programs() {
+            return Ok(());
+        }
+        *self.programs.lock() = Programs::Wanted;
+        Err(SourceError::new("it waits for its turn to run a program"))
+    }
+
+    /// Returns whether they were asked for. If so, the render so far is void.
+    pub fn admit_programs(&self) -> bool {
+        std::mem::replace(&mut *self.programs.lock(), Programs::Admitted) == Programs::Wanted
+    }
+
+    /// Whether they have been admitted.
+    pub fn may_run_programs(&self) -> bool {
+        *self.programs.lock() == Programs::Admitted
     }
 
     /// A tool is on unless `argocd-cm` turns it off.

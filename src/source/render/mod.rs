@@ -8,6 +8,7 @@ mod jsonnet;
 mod kustomize;
 mod overrides;
 mod plugin;
+mod program;
 mod sops;
 mod workspace;
 
@@ -60,7 +61,7 @@ pub fn render(tree: &Tree, job: &Job) -> Result<Output> {
 
 /// What a program printed. Every document must be an object.
 pub(super) fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
-    if String::from_utf8_lossy(bytes).contains("version https://git-lfs.github.com/spec/") {
+    if String::from_utf8_lossy(bytes).contains(documents::LFS_POINTER) {
         return Err(SourceError::new(format!(
             "{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself"
         )));

@@ -90,6 +90,13 @@ impl Lab {
         Request::new(app, vec![self.source(fields)], &Default::default(), Freshness::Requested(Instant::now()))
     }
 
+    /// As `request`, for the app of this name.
+    fn request_of(&self, app: &str, fields: Value) -> Request {
+        let mut request = self.request(fields);
+        request.app.instance = app.into();
+        request
+    }
+
     async fn render(&self, fields: Value) -> Rendered {
         self.sources.render(&self.request(fields)).await.unwrap()
     }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Lab, assert_says};
 use crate::settings::RepoAccess;
 use crate::source::Freshness;
+use crate::source::lanes::Lane;
 use crate::source::packages::Packages;
 
 /// Serves the files. Those of a registry need the token.
@@ -53,7 +54,8 @@ async fn a_range_takes_the_highest_chart_and_a_wrong_digest_is_refused() {
     let source = lab.source(json!({"repoURL": format!("http://{host}"), "chart": "web"}));
     let package = Packages::new(lab.cache(), Arc::default()).get(&source, &RepoAccess::default()).unwrap();
     assert_eq!(package.resolve("1.x", Freshness::Known).await.unwrap(), "1.10.0");
-    let read = |version| package.read(version, Freshness::Known, |tree| tree.read("Chart.yaml", 100).unwrap());
+    let read =
+        |version| package.read(version, Freshness::Known, Lane::Files, |tree| tree.read("Chart.yaml", 100).unwrap());
     assert_eq!(read("1.10.0").await.unwrap().unwrap(), b"name: web");
     assert_says(&read("1.9.0").await.unwrap_err().to_string(), "its digest is");
     assert_says(&read("1.0.7").await.unwrap_err().to_string(), "1.0.7: no published version");
@@ -79,6 +81,6 @@ async fn an_artifact_is_read_with_a_token_and_its_revision_is_its_digest() {
     let access = RepoAccess { plain_http: true, ..RepoAccess::default() };
     let package = Packages::new(lab.cache(), Arc::default()).get(&source, &access).unwrap();
     assert_eq!(package.resolve("1.x", Freshness::Known).await.unwrap(), revision);
-    let file = package.read(&revision, Freshness::Known, |tree| tree.read("a.yaml", 100).unwrap()).await;
+    let file = package.read(&revision, Freshness::Known, Lane::Files, |tree| tree.read("a.yaml", 100).unwrap()).await;
     assert_eq!(file.unwrap().unwrap(), b"kind: ConfigMap");
 }

@@ -1,11 +1,15 @@
 //! Plugins, with shell scripts as their commands.
 
+use std::fs;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::{Lab, assert_says, names};
 use crate::settings::Settings;
+use crate::source::Request;
 
 /// Renders with one plugin, `maker`, and gives the objects' names or the error.
 async fn outcome(discover: Value, source: Value) -> String {
@@ -51,4 +55,33 @@ async fn a_plugin_that_is_unknown_unfit_or_unable_to_answer_is_an_error() {
     assert_says(&outcome(json!({}), json!({"plugin": {"name": "other"}})).await, "plugin other is not defined");
     assert_says(&outcome(json!({"fileName": "no"}), json!({"plugin": {"name": "maker"}})).await, "does not match");
     assert_says(&outcome(json!({"find": {"command": ["./missing"]}}), json!({})).await, "plugin maker: discover");
+}
+
+#[tokio::test]
+async fn slow_programs_hold_up_no_plain_app_of_their_repository() {
+    let lab = Lab::new();
+    lab.commit(&[("app/a.yaml", "a")]);
+    let running = lab.folder.path().join("running");
+    fs::create_dir(&running).unwrap();
+    let script = r#"touch "$0/$ARGOCD_APP_NAME"; while [ -d "$0" ]; do sleep 0.02; done; cat a.yaml"#;
+    let spec = json!({"generate": {"command": ["sh", "-c"], "args": [script, running]}});
+    let settings = Arc::new(Settings::of(&[("plugin.slow", &spec.to_string())]));
+    let slow = ["one", "two", "three"]
+        .map(|app| Request { settings: settings.clone(), ..lab.request_of(app, json!({"plugin": {"name": "slow"}})) });
+    let plain = async {
+        let once_two_run = async {
+            while fs::read_dir(&running).unwrap().count() < 2 {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            lab.render(json!({})).await
+        };
+        let rendered = tokio::time::timeout(Duration::from_secs(60), once_two_run).await;
+        fs::remove_dir_all(&running).unwrap();
+        rendered.expect("the plain app is rendered while the programs run")
+    };
+    let (slow, plain) = tokio::join!(join_all(slow.iter().map(|request| lab.sources.render(request))), plain);
+    for rendered in slow.into_iter().map(Result::unwrap).chain([plain]) {
+        assert_eq!(names(&rendered), ["a"]);
+    }
+    assert_eq!(lab.sources.counters().renders, 4);
 }

@@ -68,6 +68,20 @@ async fn a_commit_in_the_clone_needs_no_server_even_after_a_restart() {
 }
 
 #[tokio::test]
+async fn a_clone_with_too_many_packs_starts_afresh() {
+    let (lab, server) = served();
+    let source = json!({"repoURL": server.url()});
+    lab.render(source.clone()).await;
+    let packs = the_clone(&lab).join("objects/pack");
+    for number in 0..200 {
+        fs::write(packs.join(format!("filler-{number}")), "").unwrap();
+    }
+    lab.commit(&[("app/a.yaml", "b")]);
+    assert_eq!(names(&lab.render(source).await), ["b"]);
+    assert_eq!(fs::read_dir(packs).unwrap().count(), 2, "one pack and its index");
+}
+
+#[tokio::test]
 async fn a_damaged_clone_is_rebuilt() {
     let (lab, server) = served();
     let source = json!({"repoURL": server.url()});

@@ -1,5 +1,6 @@
 //! Work that is shared, or not done at all.
 
+use std::fs;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -20,11 +21,8 @@ async fn a_commit_to_one_of_many_apps_costs_one_listing_one_fetch_and_one_render
     }
     let poll = async || {
         let freshness = Freshness::Polled(Instant::now());
-        let requests = apps.map(|app| {
-            let mut request = lab.request(json!({"repoURL": server.url(), "path": app}));
-            request.app.instance = app.into();
-            Request { freshness, ..request }
-        });
+        let requests =
+            apps.map(|app| Request { freshness, ..lab.request_of(app, json!({"repoURL": server.url(), "path": app})) });
         let renders = join_all(requests.iter().map(|request| lab.sources.render(request))).await;
         renders.into_iter().map(Result::unwrap).collect::<Vec<_>>()
     };
@@ -39,6 +37,59 @@ async fn a_commit_to_one_of_many_apps_costs_one_listing_one_fetch_and_one_render
     assert_eq!(names(&after[0]), ["changed"]);
     assert!(Arc::ptr_eq(&before[1].objects, &after[1].objects));
     assert_eq!(after[1].revisions, [commit]);
+}
+
+#[tokio::test]
+async fn an_app_that_a_commit_leaves_alone_does_not_open_the_repository() {
+    let lab = Lab::new();
+    let render = async |app: &str, commit: &str| {
+        let request = lab.request_of(app, json!({"path": format!("apps/{app}"), "targetRevision": commit}));
+        lab.sources.render(&request).await.unwrap()
+    };
+    let first = lab.commit(&[("apps/a/all.yaml", "a"), ("apps/b/all.yaml", "b")]);
+    render("a", &first).await;
+    render("b", &first).await;
+    let second = lab.commit(&[("apps/a/all.yaml", "changed")]);
+    assert_eq!(names(&render("a", &second).await), ["changed"]);
+
+    fs::remove_dir_all(lab.repo()).unwrap();
+    let untouched = render("b", &second).await;
+    assert_eq!(names(&untouched), ["b"]);
+    assert_eq!(untouched.revisions, [second]);
+}
+
+#[tokio::test]
+async fn a_removal_a_swapped_parent_and_a_change_among_very_many_are_all_seen() {
+    let lab = Lab::new();
+    let seen = async || names(&lab.render(json!({"path": "apps/web"})).await).join(",");
+    lab.commit(&[("apps/web/a.yaml", "a"), ("apps/web/b.yaml", "b"), ("other/web/c.yaml", "c")]);
+    assert_eq!(seen().await, "a,b");
+
+    lab.git(&["rm", "-q", "apps/web/b.yaml"]);
+    lab.commit(&[]);
+    assert_eq!(seen().await, "a");
+
+    lab.git(&["rm", "-qr", "apps"]);
+    lab.link("apps", "other");
+    lab.commit(&[]);
+    assert_eq!(seen().await, "c");
+
+    for number in 0..300 {
+        lab.write(&format!("other/{number}.txt"), "");
+    }
+    lab.commit(&[("other/web/c.yaml", "d")]);
+    assert_eq!(seen().await, "d");
+}
+
+#[tokio::test]
+async fn a_render_that_is_wanted_several_times_at_once_is_made_once() {
+    let lab = Lab::new();
+    lab.commit(&[("app/a.yaml", "a")]);
+    let request = lab.request(json!({}));
+    for rendered in join_all([&request; 3].map(|request| lab.sources.render(request))).await {
+        assert_eq!(names(&rendered.unwrap()), ["a"]);
+    }
+    assert_eq!(lab.sources.counters().renders, 1);
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! What a render read, so that another commit can be checked without rendering it.
 
-use super::Tree;
+use super::{Change, Tree};
 use crate::base::fingerprint;
 use crate::source::Result;
 
@@ -17,6 +17,16 @@ pub(super) enum Question {
 pub struct Inputs {
     questions: Box<[Question]>,
     answers: u64,
+}
+
+impl Inputs {
+    /// Whether a change to a commit that gave these answers is sure to have left them alone.
+    pub fn are_spared_by(&self, change: &Change) -> bool {
+        self.questions.iter().all(|question| match question {
+            Question::Kind(path) => !matches!(change.at(path), Some(Change::Whole)),
+            Question::Names(path) | Question::Content(path) => change.at(path).is_none(),
+        })
+    }
 }
 
 impl Tree<'_> {

@@ -1,5 +1,6 @@
 //! The files of one revision. A tree never leads outside itself, and it notes what is read from it.
 
+mod change;
 mod commit;
 mod folder;
 mod inputs;
@@ -9,6 +10,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+pub use change::Change;
 pub use commit::CommitStore;
 pub use folder::FolderStore;
 use git2::Oid;
@@ -28,7 +30,7 @@ pub enum Kind {
 }
 
 /// A name's kind and content.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Entry {
     kind: Kind,
     /// Zero where content has no id.

@@ -82,7 +82,7 @@ impl Chart<'_> {
     }
 
     fn helm(&self, arguments: &[&str]) -> Command {
-        let mut command = self.workspace.command("helm");
+        let mut command = self.workspace.go_command("helm");
         command.current_dir(self.path()).args(arguments);
         command
     }

@@ -13,6 +13,7 @@ use std::process::Command;
 use super::workspace::Workspace;
 use super::{Job, Output, helm, parse_output};
 use crate::api::{KustomizeSource, Source, SourceType};
+use crate::diff::mask::MASK;
 use crate::diff::targets;
 use crate::source::git::program_environment;
 use crate::source::tree::Tree;
@@ -24,28 +25,27 @@ use walk::Plan;
 pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Output> {
     let overrides = source.kustomize.clone().unwrap_or_default();
     let program = options::program(&job.settings, &overrides.version)?;
+    let workspace = Workspace::new(job)?;
     let mut top = Kustomization::read(tree, folder)?;
     edits::apply(&mut top, &overrides, &|text| job.expand(text))
         .and_then(|()| edits::add_components(&mut top, &overrides, tree))
         .map_err(|error| error.during(&top.path))?;
     let plan = walk::plan(tree, top, job)?;
 
-    let workspace = Workspace::new(job)?;
     fill(&workspace, tree, &plan)?;
     if plan.has_charts {
         workspace.refuse_dangling_links(|path| path.contains("templates/"))?;
         helm::confine_schemas(workspace.root())?;
     }
     let build = || {
-        let mut command = workspace.command(program);
+        let mut command = workspace.go_command(program);
         command.current_dir(workspace.root()).envs(job.variables()).env("GIT_ALLOW_PROTOCOL", "https:http:ssh");
         command.arg("build").arg(workspace.root().join(folder));
         add_options(&mut command, &workspace, &overrides, &plan, job);
         let credentials =
             if plan.has_remote { allow_remotes(&mut command, &workspace, source, job)? } else { Vec::new() };
         workspace.run(command).and_then(|printed| parse_output("kustomize", &printed)).map_err(|error| {
-            let message =
-                credentials.iter().fold(error.to_string(), |message, secret| message.replace(secret, "++++++++"));
+            let message = credentials.iter().fold(error.to_string(), |message, secret| message.replace(secret, MASK));
             SourceError::new(ksops::conceal(&message, &plan.decrypted)).during(&source.path)
         })
     };

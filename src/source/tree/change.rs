@@ -1,0 +1,59 @@
+//! Where two commits differ. It may name too much, but never too little.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use git2::Oid;
+
+use super::{CommitStore, Entry, Kind, Listing, Store};
+
+/// Of one comparison. Past this many, a folder that differs is not looked into.
+const MAX_NAMES: usize = 256;
+
+/// How a path differs.
+pub enum Change {
+    /// In any way, and so may all that lies under it.
+    Whole,
+    /// It is a folder in both commits, and only these names differ.
+    Within(BTreeMap<String, Change>),
+}
+
+impl Change {
+    /// From another root tree of the same repository to the store's own.
+    pub fn since(old_root: Oid, store: &CommitStore) -> Self {
+        let mut room = MAX_NAMES;
+        match compare(store, Some(Entry::folder(old_root)), Some(Entry::folder(store.root())), &mut room) {
+            // Any submodule may have moved to another server.
+            Self::Within(names) if names.contains_key(".gitmodules") => Self::Whole,
+            change => change,
+        }
+    }
+
+    /// `None` if the path is the same in both commits, with all that lies under it.
+    pub(super) fn at(&self, path: &str) -> Option<&Self> {
+        path.split('/').filter(|name| !name.is_empty()).try_fold(self, |change, name| match change {
+            Self::Whole => Some(change),
+            Self::Within(names) => names.get(name),
+        })
+    }
+}
+
+fn compare(store: &CommitStore, old: Option<Entry>, new: Option<Entry>, room: &mut usize) -> Change {
+    if *room == 0 {
+        return Change::Whole;
+    }
+    let (Some(old), Some(new)) = (listing(store, old), listing(store, new)) else { return Change::Whole };
+    let names: BTreeSet<&String> =
+        old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
+    let Some(left) = room.checked_sub(names.len()) else { return Change::Whole };
+    *room = left;
+    let mut within = BTreeMap::new();
+    for name in names {
+        within.insert(name.clone(), compare(store, old.get(name).copied(), new.get(name).copied(), room));
+    }
+    Change::Within(within)
+}
+
+fn listing(store: &CommitStore, entry: Option<Entry>) -> Option<Listing> {
+    let folder = entry.filter(|entry| entry.kind == Kind::Folder && !entry.is_submodule)?;
+    store.list("", folder).ok()
+}
