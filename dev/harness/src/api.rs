@@ -191,8 +191,13 @@ impl Api {
     /// Passes on an event for each object that exists, then one for each change, for about a minute.
     pub(crate) fn watch(&self, kind: &str, mut on_event: impl FnMut(&Value) -> Result<()>) -> Result<()> {
         let path = format!("{}?watch=true&resourceVersion=0&timeoutSeconds=60", self.path(kind, "", "")?);
-        for line in BufReader::new(self.open("GET", &path, None)?.into_body().into_reader()).lines() {
-            on_event(&serde_json::from_str(&line?)?)?;
+        self.stream(&path, |line| on_event(&serde_json::from_str(line)?))
+    }
+
+    /// Passes on each line of the answer to a GET as it arrives. The answer must end within 75 s.
+    pub fn stream(&self, path: &str, mut on_line: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        for line in BufReader::new(self.open("GET", path, None)?.into_body().into_reader()).lines() {
+            on_line(&line?)?;
         }
         Ok(())
     }

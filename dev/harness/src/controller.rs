@@ -1,5 +1,7 @@
 //! `skiff run`, as a process with a namespace and an identity of its own.
 
+mod shell;
+
 use std::env;
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -15,6 +17,8 @@ use crate::manifests::{Manifest, namespace, object};
 use crate::process::{Process, Scratch, read_log};
 use crate::wait::{PATIENCE, poll};
 use crate::{ControlPlane, Proxy, Request, audit, must, program};
+
+pub use shell::ShellController;
 
 const ACCOUNT: &str = "controller";
 
@@ -50,6 +54,12 @@ impl Controller {
     }
 
     fn start_via(plane: Arc<ControlPlane>, namespace: &str, args: &[&str], proxy: Option<&Proxy>) -> Result<Arc<Self>> {
+        let controller = Self::prepare(plane, namespace, args, proxy)?;
+        controller.launch()?;
+        Ok(Arc::new(controller))
+    }
+
+    fn prepare(plane: Arc<ControlPlane>, namespace: &str, args: &[&str], proxy: Option<&Proxy>) -> Result<Self> {
         let controller = Self {
             running: Mutex::new(None),
             args: Mutex::new(owned(args)),
@@ -60,8 +70,7 @@ impl Controller {
             plane,
         };
         controller.make_account(proxy).context("making the controller's ServiceAccount")?;
-        controller.launch()?;
-        Ok(Arc::new(controller))
+        Ok(controller)
     }
 
     /// Another replica in the same namespace, with a cache of its own.

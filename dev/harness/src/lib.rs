@@ -31,7 +31,7 @@ pub use api::{Api, Reply};
 pub use audit::Request;
 pub use browser::Browser;
 pub use charts::{ChartRepository, Registry};
-pub use controller::Controller;
+pub use controller::{Controller, ShellController};
 pub use first_day::FirstDay;
 pub use git_server::{Fault, GitAccess, GitServer};
 pub use inbox::{Inbox, Letter};

@@ -36,22 +36,35 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Starts the cluster and installs what `skiff crds` prints. Controllers will run the same binary.
     pub fn start(skiff: impl Into<PathBuf>) -> Result<Arc<Self>> {
+        let plane = Self::boot(skiff.into())?;
+        run(plane.skiff().arg("crds"), b"")
+            .and_then(|crds| plane.install_crds(&crds))
+            .context("installing the CRDs")?;
+        Ok(Arc::new(plane))
+    }
+
+    /// Starts the cluster with the CRDs in this YAML, for a [`ShellController`](crate::ShellController).
+    pub fn start_with_crds(crds: &str) -> Result<Arc<Self>> {
+        let plane = Self::boot("skiff".into())?;
+        plane.install_crds(crds.as_bytes()).context("installing the CRDs")?;
+        Ok(Arc::new(plane))
+    }
+
+    fn boot(skiff: PathBuf) -> Result<Self> {
         let site = Site::new()?;
         let api = site.write_credentials()?;
         let etcd = site.start_etcd()?;
         let api_server = site.start_api_server(&api)?;
         let controller_manager = site.start_controller_manager(&api)?;
-        let plane = Self {
+        Ok(Self {
             _kubelet: Kubelet::start(api.clone()),
             api,
-            skiff: skiff.into(),
+            skiff,
             _controller_manager: controller_manager,
             api_server: Mutex::new(Some(api_server)),
             _etcd: etcd,
             site,
-        };
-        plane.install_crds().context("installing the CRDs")?;
-        Ok(Arc::new(plane))
+        })
     }
 
     /// The administrator's kubeconfig.
@@ -124,9 +137,8 @@ impl ControlPlane {
         kubectl
     }
 
-    fn install_crds(&self) -> Result<()> {
-        let crds = run(self.skiff().arg("crds"), b"")?;
-        run(self.kubectl_command().args(["apply", "--server-side", "--filename=-"]), &crds)?;
+    fn install_crds(&self, crds: &[u8]) -> Result<()> {
+        run(self.kubectl_command().args(["apply", "--server-side", "--filename=-"]), crds)?;
         let served = || ["Application", "AppProject"].iter().all(|kind| self.api.try_list(kind, "").is_ok());
         poll(PATIENCE, served).context("the API server does not serve them")
     }
@@ -280,7 +292,7 @@ pub(crate) fn kubeconfig(server: &str, authority: &Path, token: &str, namespace:
 }
 
 /// A command without the variables that would lead it to the user's own cluster, proxy or settings.
-fn isolated(program: &Path) -> Command {
+pub(crate) fn isolated(program: &Path) -> Command {
     let mut command = Command::new(program);
     for (name, _) in env::vars_os() {
         let upper = name.to_string_lossy().to_uppercase();

@@ -98,6 +98,11 @@ impl Process {
         self.child.id()
     }
 
+    /// The id of its process group, which is also that of the watchdog.
+    pub fn group(&self) -> u32 {
+        self.watchdog.0.id()
+    }
+
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
@@ -121,7 +126,7 @@ impl Process {
         status.ok_or_else(|| self.failure("did not end on SIGTERM"))
     }
 
-    fn failure(&self, problem: &str) -> anyhow::Error {
+    pub fn failure(&self, problem: &str) -> anyhow::Error {
         anyhow!("{} {problem}. Its log ends:\n{}", self.name, tail(read_log(&self.log).lines()))
     }
 }

@@ -40,6 +40,11 @@ impl Repo {
         must(run_for_text(git_in(self.path()).args(args), b""))
     }
 
+    /// `git` here, for a caller that has input to stream to it.
+    pub fn git_command(&self) -> Command {
+        git_in(self.path())
+    }
+
     /// Writes a file, and the folders above it.
     #[track_caller]
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
