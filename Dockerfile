@@ -28,10 +28,11 @@ WORKDIR /skiff
 # The dependencies, built against empty sources: this layer lasts until a manifest or the lock file changes.
 ARG CARGO_PROFILE=release
 COPY Cargo.toml Cargo.lock ./
+COPY dev/bench/Cargo.toml dev/bench/
 COPY dev/harness/Cargo.toml dev/harness/
 RUN set -eu; \
-    mkdir -p src tests/cluster dev/demo dev/harness/src; \
-    touch src/lib.rs tests/cluster/main.rs dev/demo/main.rs dev/harness/src/lib.rs; \
+    mkdir -p src tests/cluster dev/bench/src dev/demo dev/harness/src; \
+    touch src/lib.rs tests/cluster/main.rs dev/bench/src/main.rs dev/demo/main.rs dev/harness/src/lib.rs; \
     cargo build --locked --lib --profile "$CARGO_PROFILE" --target "$(cat /rust-target)"
 
 # COPY keeps modification times, and cargo would take an older lib.rs for the empty one that it has built.

@@ -124,7 +124,7 @@ pub async fn main(args: Args) -> Result<()> {
     };
     tokio::select! {
         ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
-        ended = server::serve(listener, controller, dashboard) => ended.context("the HTTP server failed")?,
+        () = server::serve(listener, controller, dashboard) => {}
     }
     tracing::info!("stopped");
     Ok(())

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::manifest::{Object, json};
 
-const MASK: &str = "++++++++";
+pub const MASK: &str = "++++++++";
 /// Shorter values are masked only where they stand as a word, or they would shred the message.
 const DISTINCTIVE_LENGTH: usize = 6;
 

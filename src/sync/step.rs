@@ -165,8 +165,7 @@ fn awaited(tasks: &[&Task], progress: &Progress, has_waves: bool) -> Option<Stri
     let running = those(&|task| !task.is_prune() && progress.is_running(task) && (has_waves || task.is_hook()));
     let reason = if running.iter().any(|task| task.is_hook()) { HOOK_COMPLETION } else { HEALTHY_STATE };
     let was_pruned = |task: &Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::Pruned));
-    waiting(reason, &running)
-        .or_else(|| waiting(DELETION, &those(&|it| was_pruned(it) && it.object.is_deleting())))
+    waiting(reason, &running).or_else(|| waiting(DELETION, &those(&|it| was_pruned(it) && it.object.is_deleting())))
 }
 
 /// `None` if there is nothing to wait for.

@@ -123,7 +123,12 @@ impl Pass<'_> {
                     nearby.cloned().chain(in_status.iter().cloned()).collect()
                 }
             };
-            if let Some(handle) = self.controller.apps.handle(&instance).filter(|_| declared != in_status) {
+            let Some(handle) = self.controller.apps.handle(&instance) else {
+                // It went meanwhile, and the render has just brought back what its task had cleared.
+                self.controller.sources.forget(&instance);
+                continue;
+            };
+            if declared != in_status {
                 fresh.insert(instance, (valid, declared));
                 handle.is_behind.store(true, Ordering::Relaxed);
                 handle.wake.notify_one();

@@ -206,7 +206,13 @@ impl<'a> Judge<'a> {
     }
 
     /// Also returns the version that the server compared with.
-    async fn compare(self, kind: &Kind, target: &Object, live: &Object, actual: Value) -> Result<(Verdict, String), ApiError> {
+    async fn compare(
+        self,
+        kind: &Kind,
+        target: &Object,
+        live: &Object,
+        actual: Value,
+    ) -> Result<(Verdict, String), ApiError> {
         let wanted = target.value();
         if target.version() == live.version()
             && compare::is_as_applied(&wanted, &actual)
@@ -231,7 +237,13 @@ impl<'a> Judge<'a> {
     }
 
     /// Asks the server what a sync would make of `actual`, which is `live` as a value.
-    pub async fn sides(self, kind: &Kind, target: &Object, live: &Object, mut actual: Value) -> Result<Sides, ApiError> {
+    pub async fn sides(
+        self,
+        kind: &Kind,
+        target: &Object,
+        live: &Object,
+        mut actual: Value,
+    ) -> Result<Sides, ApiError> {
         let mut wanted = target.value();
         let rules = self.rules(target);
         rules.trust_managers(&actual, &mut wanted);
@@ -250,7 +262,13 @@ impl<'a> Judge<'a> {
                 json::remove_all(side, paths);
             }
         }
-        Ok(Sides { differences: compare::differences(&predicted, &actual, &ignored), predicted, actual, version, warnings })
+        Ok(Sides {
+            differences: compare::differences(&predicted, &actual, &ignored),
+            predicted,
+            actual,
+            version,
+            warnings,
+        })
     }
 
     /// What a sync would make of the live object.
