@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::process::Command;
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, object, pod, repository_secret};
@@ -128,7 +129,7 @@ fn doctor_finds_a_stopped_controller_argo_cd_and_bad_settings_and_writes_nothing
     s.controller.configure(json!({"resource.exclusions": "oops", "timeout.reconciliation": "soon"}));
     let rival = pod("argo-0").image("hold").spec(json!({"serviceAccountName": "controller"}));
     s.declare(&rival.label("app.kubernetes.io/name", "argocd-application-controller"));
-    let earlier = s.controller.requests().len();
+    let earlier = SystemTime::now();
 
     let checks = Home::of(&s, "controller").doctor();
     assert_found(&checks, "controller", "failed", &["gave up its Lease"]);
@@ -136,7 +137,7 @@ fn doctor_finds_a_stopped_controller_argo_cd_and_bad_settings_and_writes_nothing
     assert_found(&checks, "settings", "failed", &["resource.exclusions"]);
     assert_found(&checks, "settings", "warning", &["timeout.reconciliation"]);
 
-    let requests = s.controller.requests().split_off(earlier);
+    let requests = s.controller.requests_since(earlier);
     assert!(requests.iter().any(|request| request.resource == "secrets"), "{requests:?}");
     assert!(requests.iter().all(|it| !it.is_write() || it.resource == "selfsubjectaccessreviews"), "{requests:?}");
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::process::Command;
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, deployment, namespace, object, pod, project, to_yaml};
@@ -82,7 +83,7 @@ fn an_observer_beside_argo_cd_gives_its_own_verdict_and_writes_nothing() {
     let argo_cd = pod("argo-0").image("hold").spec(json!({"serviceAccountName": "controller"}));
     s.declare(&argo_cd.label("app.kubernetes.io/name", "argocd-application-controller"));
     deployed_by_argo_cd(&s, &[config_map("kept")]);
-    let (before, earlier) = (s.app(), s.controller.requests().len());
+    let (before, earlier) = (s.app(), SystemTime::now());
 
     s.controller.restart_with(&["--observe"]);
     let says = |verdict: &str| {
@@ -94,7 +95,7 @@ fn an_observer_beside_argo_cd_gives_its_own_verdict_and_writes_nothing() {
     s.eventually("it sees the drift", || says("OutOfSync"));
 
     assert!(s.controller.terminate().success());
-    assert_only_looked(&s.controller.requests().split_off(earlier));
+    assert_only_looked(&s.controller.requests_since(earlier));
     assert_eq!(s.app(), before);
     assert_eq!(s.get("ConfigMap", "kept")["data"]["key"], "drifted");
 }
@@ -107,7 +108,7 @@ fn the_check_reports_app_by_app_and_writes_nothing() {
     let home = &agreeing.controller.namespace;
     agreeing.declare(&project("default"));
     deployed_by_argo_cd(&agreeing, &[config_map("kept")]);
-    let earlier = agreeing.controller.requests().len();
+    let earlier = SystemTime::now();
     let (code, text) = check(&agreeing, "text");
     assert_says(&text, &[&format!("{}: ready", agreeing.name), "1 of 1 Applications"]);
     assert_eq!(code, Some(0), "{text}");
@@ -134,7 +135,7 @@ fn the_check_reports_app_by_app_and_writes_nothing() {
     assert_says(&findings(&unsupported.name), &["unsupported", "is not defined"]);
     assert_says(&findings(&own.name), &["self-managed", "argocd-cm", "turn off its automated sync"]);
     assert_says(&findings("outsider"), &["manages only the Applications in"]);
-    assert_only_looked(&agreeing.controller.requests().split_off(earlier));
+    assert_only_looked(&agreeing.controller.requests_since(earlier));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -36,6 +37,7 @@ pub struct Request {
     pub code: u64,
     /// What a delete sent, such as `propagationPolicy` and `preconditions`.
     pub delete_options: Value,
+    pub(crate) received: Option<SystemTime>,
 }
 
 impl Request {
@@ -60,6 +62,7 @@ impl Request {
             uri: text(&event["requestURI"]).into(),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
             delete_options: event["requestObject"].clone(),
+            received: text(&event["requestReceivedTimestamp"]).parse::<jiff::Timestamp>().ok().map(Into::into),
         }
     }
 }

@@ -8,6 +8,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -175,6 +176,12 @@ impl Controller {
     #[track_caller]
     pub fn requests(&self) -> Vec<Request> {
         self.requests_after(self.audit_start)
+    }
+
+    /// Those that arrived after `moment`. A count of earlier ones would not do: a slow request is logged late.
+    #[track_caller]
+    pub fn requests_since(&self, moment: SystemTime) -> Vec<Request> {
+        self.requests().into_iter().filter(|request| request.received > Some(moment)).collect()
     }
 
     #[track_caller]

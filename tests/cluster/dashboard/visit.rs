@@ -62,11 +62,11 @@ pub fn wait_for_all(browser: &Browser, css: &str, texts: &[&str]) {
     browser.wait_until(&format!("{css} are {texts:?}"), &script);
 }
 
-/// Like [`Scenario::commit`], with a subject. Its author is Robin.
+/// Like [`Scenario::commit`], with a subject.
 #[track_caller]
 pub fn commit_as(s: &Scenario, subject: &str, manifests: &[Value]) -> String {
     s.repo.write_manifests("app/all.yaml", manifests).git(&["add", "--all"]);
-    s.repo.git(&["commit", "--quiet", "--author=Robin <robin@example.com>", "--message", subject]);
+    s.repo.git(&["commit", "--quiet", "--message", subject]);
     s.repo.git(&["rev-parse", "HEAD"])
 }
 

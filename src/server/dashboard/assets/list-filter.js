@@ -10,7 +10,7 @@ export const ATTENTIONS = ["Broken", "Waiting", "Busy", "Fine"];
 /** The menus, each under its name in the query. @type {{name: string, any: string, of: (app: Summary) => string}[]} */
 export const FACETS = [
   { name: "health", any: "Any health", of: (app) => app.health },
-  { name: "sync", any: "Any sync status", of: (app) => app.sync },
+  { name: "sync", any: "Any sync", of: (app) => app.sync },
   { name: "project", any: "Any project", of: (app) => app.project },
   { name: "cluster", any: "Any cluster", of: (app) => clusterName(app.destination) },
 ];
