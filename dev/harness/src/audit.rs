@@ -62,7 +62,10 @@ impl Request {
             uri: text(&event["requestURI"]).into(),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
             delete_options: event["requestObject"].clone(),
-            received: text(&event["requestReceivedTimestamp"]).parse::<jiff::Timestamp>().ok().map(Into::into),
+            received: text(&event["requestReceivedTimestamp"])
+                .parse::<jiff::Timestamp>()
+                .ok()
+                .and_then(|time| time.try_into().ok()),
         }
     }
 }
