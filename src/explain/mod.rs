@@ -2,6 +2,7 @@
 
 pub mod actions;
 pub mod evidence;
+mod patch;
 pub mod place;
 pub mod preview;
 pub mod report;

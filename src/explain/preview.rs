@@ -1,11 +1,9 @@
 //! What a sync would do: the differences, and the steps in order. No Secret's values are in it.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use similar::TextDiff;
 
+use super::patch::unified;
 use super::report::ObjectRef;
 use crate::api::SyncPhase;
 use crate::base::text;
@@ -15,8 +13,6 @@ use crate::manifest::{Key, yaml};
 
 const LONGEST_PATCH: usize = 256 * 1024;
 const MOST_FIELDS: usize = 200;
-/// After this, the patch is still right, and may be longer than it must be.
-const PATCH_DEADLINE: Duration = Duration::from_millis(500);
 
 /// The sync that someone has in mind.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -147,9 +143,7 @@ impl ObjectDiff {
     fn new(key: &Key, change: Change, live: &Value, desired: &Value) -> Self {
         let text =
             |side: &Value| if side.is_null() { String::new() } else { yaml::to_string(side).unwrap_or_default() };
-        let (live, desired) = (text(live), text(desired));
-        let mut patch =
-            TextDiff::configure().timeout(PATCH_DEADLINE).diff_lines(&live, &desired).unified_diff().to_string();
+        let mut patch = unified(&text(live), &text(desired));
         let note = (patch.len() > LONGEST_PATCH).then(|| "the diff is cut at 256 KiB".to_owned());
         text::shorten(&mut patch, LONGEST_PATCH);
         Self { object: key.into(), change, fields: Vec::new(), patch, note }
