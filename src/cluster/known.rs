@@ -13,6 +13,18 @@ pub fn application_sets() -> Kind {
     Kind::known("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", true)
 }
 
+pub fn app_projects() -> Kind {
+    Kind::known("argoproj.io", "v1alpha1", "AppProject", "appprojects", true)
+}
+
+pub fn events() -> Kind {
+    Kind::known("", "v1", "Event", "events", true)
+}
+
+pub fn pods() -> Kind {
+    Kind::known("", "v1", "Pod", "pods", true)
+}
+
 pub fn leases() -> Kind {
     Kind::known("coordination.k8s.io", "v1", "Lease", "leases", true)
 }

@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, mpsc};
 use super::Controller;
 use crate::api::{Application, OperationState, Phase};
 use crate::base::{Time, text};
-use crate::cluster::{Call, Kind, OWN_MANAGER};
+use crate::cluster::{Call, OWN_MANAGER, known};
 
 const BACKLOG: usize = 2000;
 /// Alerts that were written for Argo CD select on this.
@@ -89,7 +89,7 @@ impl Events {
             "reason": event.reason, "message": event.message, "source": {"component": COMPONENT},
             "count": 1, "firstTimestamp": now, "lastTimestamp": now,
         });
-        let path = Kind::known("", "v1", "Event", "events", true).collection(app.namespace());
+        let path = known::events().collection(app.namespace());
         let _ = self.sender.try_send(Call::post(path, &body).manager(OWN_MANAGER));
     }
 }

@@ -11,8 +11,9 @@ use futures::stream::{self, BoxStream};
 use super::mirror::Mirror;
 use super::registry::{Handle, version};
 use super::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
-use super::{Controller, applications, projects};
+use super::{Controller, applications};
 use crate::api::Application;
+use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::settings::{SECRET_TYPE_LABEL, Settings};
@@ -89,7 +90,7 @@ impl Controller {
                 selection.namespace = Some(self.config.app_namespace().to_owned()).filter(|it| !it.is_empty());
                 applications()
             }
-            Input::Projects => projects::kind(),
+            Input::Projects => app_projects(),
             Input::Config(at) => {
                 selection.fields = Some(format!("metadata.name={}", CONFIG_MAPS[at]));
                 stored_settings::config_maps()

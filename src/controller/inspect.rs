@@ -8,8 +8,9 @@ use kube::ResourceExt;
 use serde::Deserialize;
 use tokio::sync::watch;
 
-use super::{Config, Controller, inputs, projects, read_settings};
+use super::{Config, Controller, inputs, read_settings};
 use crate::api::{AppProject, Application, Deployment};
+use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Call, Client};
 use crate::explain::place::Place;
 use crate::explain::preview::Wish;
@@ -49,7 +50,7 @@ impl Controller {
         struct List {
             items: Vec<Arc<AppProject>>,
         }
-        let list = self.client().send::<List>(Call::get(projects::kind().collection(&self.config.namespace)));
+        let list = self.client().send::<List>(Call::get(app_projects().collection(&self.config.namespace)));
         let (list, stored) = tokio::join!(list, read_settings(self.client(), &self.config.namespace));
         let projects = list.map(|list| {
             self.set_projects(&list.items.into_iter().map(|it| (it.name_any(), it)).collect::<BTreeMap<_, _>>());

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::Controller;
 use super::mirror::Mirror;
-use crate::cluster::{ApiError, Call, Change, Kind, OWN_MANAGER, Selection, watch};
+use crate::cluster::known::{LEASE_NAME, leases, pods};
+use crate::cluster::{ApiError, Call, Change, OWN_MANAGER, Selection, watch};
 
-use crate::cluster::known::LEASE_NAME;
 pub const ARGO_CONTROLLER_SELECTOR: &str = "app.kubernetes.io/name=argocd-application-controller";
 
 const LEASE_SECONDS: i32 = 15;
@@ -30,10 +30,6 @@ struct Campaign {
     is_current: bool,
 }
 
-fn leases() -> Kind {
-    Kind::known("coordination.k8s.io", "v1", "Lease", "leases", true)
-}
-
 fn holder(lease: &Lease) -> &str {
     lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
 }
@@ -46,11 +42,11 @@ impl Controller {
     /// Never returns.
     pub(super) async fn campaign(&self) {
         let here = || Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
-        let (client, pods) = (&self.cluster.client, Kind::known("", "v1", "Pod", "pods", true));
+        let client = &self.cluster.client;
         let mut lease_changes =
             watch(client, &leases(), Selection { fields: Some(format!("metadata.name={LEASE_NAME}")), ..here() });
         let mut pod_changes =
-            watch(client, &pods, Selection { labels: Some(ARGO_CONTROLLER_SELECTOR.into()), ..here() });
+            watch(client, &pods(), Selection { labels: Some(ARGO_CONTROLLER_SELECTOR.into()), ..here() });
         let (mut campaign, mut rivals, mut said) = (Campaign::default(), Mirror::<Value>::new(), String::new());
         let (mut due, mut rival_left, mut had_rival) = (Instant::now() + RENEWAL, None::<Instant>, false);
         loop {

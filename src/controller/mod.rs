@@ -42,8 +42,8 @@ pub use stored_settings::{StoredSettings, read_settings};
 
 use crate::api::Application;
 use crate::base::exposition::Histogram;
+use crate::cluster::Cluster;
 use crate::cluster::known::applications;
-use crate::cluster::{Cluster, Kind};
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;
@@ -111,10 +111,6 @@ pub struct Controller {
     awaits_crd: AtomicBool,
     leading: watch::Sender<bool>,
     passes: Mutex<Histogram>,
-}
-
-fn argo_kind(kind: &str, plural: &str) -> Kind {
-    Kind::known("argoproj.io", "v1alpha1", kind, plural, true)
 }
 
 impl Controller {

@@ -7,17 +7,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Controller, argo_kind};
+use super::Controller;
 use crate::api::{AppProject, AppProjectSpec, DEFAULT_PROJECT};
-use crate::cluster::{ApiError, Call, Kind, OWN_MANAGER};
+use crate::cluster::known::app_projects;
+use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
 
 #[derive(Default)]
 pub struct Projects(Mutex<BTreeMap<String, Arc<AppProject>>>);
-
-pub fn kind() -> Kind {
-    argo_kind("AppProject", "appprojects")
-}
 
 impl Projects {
     pub fn find(&self, name: &str) -> Option<Arc<AppProject>> {
@@ -36,7 +33,7 @@ impl Controller {
 
     /// A project that came in one `kubectl apply` with its app may not have reached the watch, so a miss is checked.
     pub(super) async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, ApiError> {
-        let kind = kind();
+        let kind = app_projects();
         match self.projects.find(name) {
             None if kind.can_address(&kind.key(&self.config.namespace, name)) => {}
             known => return Ok(known),
@@ -73,7 +70,7 @@ impl Controller {
 
     async fn create_default_project(&self) -> Result<(), ApiError> {
         let project = json!(AppProject::new(DEFAULT_PROJECT, AppProjectSpec::unrestricted()));
-        let call = Call::post(kind().collection(&self.config.namespace), &project).manager(OWN_MANAGER);
+        let call = Call::post(app_projects().collection(&self.config.namespace), &project).manager(OWN_MANAGER);
         match self.cluster.client.send::<Value>(call).await {
             Err(error) if !error.already_exists() => Err(error.during("creating the default project")),
             _ => Ok(()),
@@ -90,7 +87,8 @@ impl Controller {
             }
             let patch =
                 json!({"metadata": {"resourceVersion": project.metadata.resource_version, "finalizers": others}});
-            let call = Call::merge_patch(kind().path(&self.config.namespace, name), &patch).manager(OWN_MANAGER);
+            let call =
+                Call::merge_patch(app_projects().path(&self.config.namespace, name), &patch).manager(OWN_MANAGER);
             match self.cluster.client.send::<Value>(call).await {
                 Err(error) if !error.is_not_found() && !error.is_conflict() => {
                     return Err(error.during(format_args!("releasing the project {name}")));

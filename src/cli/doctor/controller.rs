@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{Check, Topic};
 use crate::base::Time;
 use crate::base::text::list;
-use crate::cluster::known::{LEASE_NAME, leases};
-use crate::cluster::{Call, Client, Kind};
+use crate::cluster::known::{self, LEASE_NAME, leases};
+use crate::cluster::{Call, Client};
 use crate::controller::ARGO_CONTROLLER_SELECTOR;
 
 /// A running controller keeps renewing its Lease.
@@ -38,7 +38,7 @@ fn judge_lease(spec: &Value, namespace: &str, now: Time) -> Check {
 
 /// Skiff writes nothing while Argo CD's application controller has a pod in its namespace.
 pub async fn check_argo_cd(client: &Client, namespace: &str) -> Check {
-    let pods = Kind::known("", "v1", "Pod", "pods", true).collection(namespace);
+    let pods = known::pods().collection(namespace);
     match client.send::<Value>(Call::get(pods).param("labelSelector", ARGO_CONTROLLER_SELECTOR)).await {
         Ok(pods) => judge_pods(pods["items"].as_array().map(Vec::as_slice).unwrap_or_default(), namespace),
         Err(error) => Topic::ArgoCd.unreadable("the pods", &error),

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tokio::sync::watch::Receiver;
 
-use super::{Interrupt, kind};
+use super::Interrupt;
 use crate::api::{Application, ApplicationSet, HealthStatus};
 use crate::appset::guard::Hold;
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::{self, Reason, status};
 use crate::base::Time;
+use crate::cluster::known::application_sets;
 use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::controller::Controller;
 use crate::manifest::json::map_at;
@@ -207,7 +208,7 @@ impl Keeper {
     }
 
     fn path(&self) -> String {
-        kind().path(self.set.namespace(), self.set.name())
+        application_sets().path(self.set.namespace(), self.set.name())
     }
 }
 

@@ -16,12 +16,9 @@ use super::Controller;
 use super::mirror::Mirror;
 use crate::api::ApplicationSet;
 use crate::appset::{Failure, Reason};
-use crate::cluster::{self, ApiError, Change, Kind, Selection};
+use crate::cluster::known::application_sets;
+use crate::cluster::{self, ApiError, Change, Selection};
 use keeper::Keeper;
-
-fn kind() -> Kind {
-    cluster::known::application_sets()
-}
 
 /// Why a pass, or its work on one app, ended early.
 enum Interrupt {
@@ -87,7 +84,7 @@ impl Controller {
     /// Never returns. For the leader only, once the apps and Secrets have been listed.
     pub(super) async fn keep_sets(self: &Arc<Self>) {
         let selection = Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
-        let mut changes = cluster::watch(&self.cluster.client, &kind(), selection);
+        let mut changes = cluster::watch(&self.cluster.client, &application_sets(), selection);
         let (mut sets, mut tasks, mut is_failing) = (Mirror::new(), Tasks::default(), false);
         while let Some(change) = changes.next().await {
             match &change {

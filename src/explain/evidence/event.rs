@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Error;
 use super::reader::Pages;
 use crate::base::{Time, text};
-use crate::cluster::{Client, Kind};
+use crate::cluster::{Client, known};
 use crate::explain::report::ObjectRef;
 use crate::manifest::json;
 
@@ -65,7 +65,7 @@ pub async fn collect(
     is_wanted: &(dyn Fn(&ObjectRef) -> bool + Sync),
     found: &mut Vec<Event>,
 ) -> Result<(), Error> {
-    let kind = Kind::known("", "v1", "Event", "events", true);
+    let kind = known::events();
     let mut pages = Pages::new(client, &kind, namespace, ("fieldSelector", selector));
     while let Some(page) = pages.turn().await? {
         let events = page.iter().filter_map(|raw| serde_json::from_str::<Value>(raw.get()).ok());

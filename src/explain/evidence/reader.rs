@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Error, Event, event};
 use crate::api::Application;
-use crate::cluster::{ApiError, Call, Client, Cluster, Kind};
+use crate::cluster::{ApiError, Call, Client, Cluster, Kind, known};
 use crate::explain::place::Place;
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Gvk, Key, json};
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         previous: bool,
         mut lines: usize,
     ) -> Result<String, Error> {
-        let (pods, key) = (Kind::known("", "v1", "Pod", "pods", true), pod.key());
+        let (pods, key) = (known::pods(), pod.key());
         if !key.is("", "Pod") || !self.permits(&key) || !pods.can_address(&key) {
             return Err(Error::NotOfApp);
         }
