@@ -42,8 +42,7 @@ struct Report {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let app = session.app(&args.app).await?;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let approved = actions::awaiting_approval(&app);
     if !approved.is_empty() {
         give_background(&app);

@@ -27,8 +27,8 @@ pub struct Args {
 
 /// Prints the app's deployments, newest first.
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let entries = session.history(&session.app(&args.app).await?).await;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+    let entries = session.history(&app).await;
     args.output.print(&entries, |entries| text(entries, &args.app))
 }
 

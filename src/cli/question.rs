@@ -44,8 +44,7 @@ impl Question {
     /// Prints the preview, and fails if it has a difference.
     pub async fn answer(self, as_text: fn(&Preview, &Sides) -> String) -> Result<()> {
         let repo = self.repo.as_deref().map(folder).transpose()?;
-        let session = Session::open(&self.target).await?;
-        let app = session.app(&self.app).await?;
+        let (session, app) = Session::with_app(&self.target, &self.app).await?;
         // Where the policy does not prune, only a person's sync can, and the guard would not hold that back.
         let manual = !app.spec.automated().is_some_and(|policy| policy.prune);
         let wish = Wish { revisions: self.revision, prune: self.prune.then_some(true), manual, ..Wish::default() };

@@ -41,8 +41,7 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let app = session.app(&args.app).await?;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let watch = Watch::open(&session, &app).await?;
     let asked = actions::refresh(&session.client, &app, args.hard).await.map_err(tidy)?;
     let Some(app) = acting::until(watch.since(&asked), args.timeout, |app| app.annotation(REFRESH).is_none()).await?

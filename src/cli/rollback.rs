@@ -35,8 +35,7 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let app = session.app(&args.app).await?;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let id = args.id.map_or_else(|| previous(&app), Ok)?;
     let wish = Wish { history_id: Some(id), prune: Some(args.flags.prune), manual: true, ..Wish::default() };
     actions::check_sync(&app, &wish).map_err(tidy)?;

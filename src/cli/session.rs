@@ -35,6 +35,13 @@ impl Session {
         Ok(Self { client, namespace, cache, engine: OnceCell::new() })
     }
 
+    /// For a command about one app, named as for [`Self::app`].
+    pub async fn with_app(target: &Target, wanted: &str) -> Result<(Self, Application)> {
+        let session = Self::open(target).await?;
+        let app = session.app(wanted).await?;
+        Ok((session, app))
+    }
+
     /// Those of this namespace, and those elsewhere that its controller manages.
     pub async fn apps(&self) -> Result<Vec<Application>> {
         Ok(self.visible_apps().await?.into_iter().filter(|app| self.is_ours(app)).collect())

@@ -42,8 +42,7 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let app = session.app(&args.app).await?;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let mut wish = Wish { revisions: args.revisions, prune: Some(args.flags.prune), manual: true, ..Wish::default() };
     actions::check_sync(&app, &wish).map_err(tidy)?;
     wish.resources = selection::resolve(&session, &app, &wish, &args.resources).await?;

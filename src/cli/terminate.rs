@@ -46,8 +46,7 @@ struct Report {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let app = session.app(&args.app).await?;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let watch = Watch::open(&session, &app).await?;
     let asked = actions::terminate(&session.client, &app).await.map_err(tidy)?;
     if !operation::is_running(&asked) {

@@ -28,8 +28,8 @@ pub struct Args {
 
 /// Prints the diagnosis, and fails unless the app is well.
 pub async fn main(args: Args) -> Result<()> {
-    let session = Session::open(&args.target).await?;
-    let why = session.why(&session.app(&args.app).await?).await;
+    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+    let why = session.why(&app).await;
     exit::answer(args.output.print(&why, text), is_well(&why))
 }
 
