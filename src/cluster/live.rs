@@ -123,6 +123,7 @@ impl Stores {
         let namespace = Some(part.to_owned()).filter(|it| !it.is_empty());
         let selection = Selection { namespace, metadata_only: is_big(&kind.gvk), ..Selection::default() };
         let (mut changes, weak) = (watch(&cluster.client, kind, selection), Arc::downgrade(&watched));
+        all.retain(|_, watched| watched.strong_count() > 0);
         all.insert(place, weak.clone());
         let task = tokio::spawn(async move {
             while let Some(change) = changes.next().await
