@@ -82,6 +82,30 @@ async fn a_removal_a_swapped_parent_and_a_change_among_very_many_are_all_seen() 
 }
 
 #[tokio::test]
+async fn a_link_that_is_turned_or_becomes_a_file_is_seen_and_a_files_mode_is_no_change() {
+    let lab = Lab::new();
+    let seen = async || names(&lab.render(json!({})).await).join(",");
+    lab.link("app/a.yaml", "../alias/a.yaml");
+    lab.link("alias", "one");
+    lab.commit(&[("one/a.yaml", "one"), ("two/a.yaml", "two")]);
+    assert_eq!(seen().await, "one");
+
+    lab.git(&["rm", "-q", "alias"]);
+    lab.link("alias", "two");
+    lab.commit(&[]);
+    assert_eq!(seen().await, "two");
+
+    lab.git(&["rm", "-q", "app/a.yaml"]);
+    lab.commit(&[("app/a.yaml", "own")]);
+    assert_eq!(seen().await, "own");
+
+    lab.git(&["update-index", "--chmod=+x", "app/a.yaml"]);
+    lab.git(&["commit", "-qm", "mode"]);
+    assert_eq!(seen().await, "own");
+    assert_eq!(lab.sources.counters().renders, 3);
+}
+
+#[tokio::test]
 async fn a_render_that_is_wanted_several_times_at_once_is_made_once() {
     let lab = Lab::new();
     lab.commit(&[("app/a.yaml", "a")]);
