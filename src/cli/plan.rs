@@ -62,6 +62,7 @@ fn row(step: &PlannedStep) -> Option<[String; 3]> {
         PlannedAction::Hook => ("hook", Tone::Busy),
         PlannedAction::Create => ("create", Tone::Good),
         PlannedAction::Update => ("update", Tone::Warn),
+        PlannedAction::Recreate => ("recreate", Tone::Bad),
         PlannedAction::Prune => ("prune", Tone::Bad),
         PlannedAction::Keep => ("keep", Tone::Dim),
         PlannedAction::Hold => ("hold", Tone::Warn),
@@ -77,6 +78,7 @@ fn totals(steps: &[PlannedStep]) -> String {
     tally([
         (count(PlannedAction::Create), "to create"),
         (count(PlannedAction::Update), "to update"),
+        (count(PlannedAction::Recreate), "to recreate"),
         (count(PlannedAction::Prune), "to prune"),
         (count(PlannedAction::Hold), "held"),
         (count(PlannedAction::Keep), "kept"),

@@ -12,7 +12,7 @@ use crate::explain::preview::Wish;
 
 const EXAMPLES: &str = "\
 Examples:
-  skiff sync web                             Apply the target revision, and delete nothing
+  skiff sync web                             Apply the target revision, and prune nothing
   skiff sync web --prune                     Also delete what has left Git, after asking
   skiff sync web --prune --dry-run           Only report what that would do
   skiff sync web --revision v1.4.0           Sync a tag, a branch or a commit

@@ -86,6 +86,8 @@ pub enum PlannedAction {
     Hook,
     Create,
     Update,
+    /// Deleted, and created again.
+    Recreate,
     Unchanged,
     Prune,
     /// No longer declared, and not deleted.
@@ -102,9 +104,10 @@ pub struct Manifests {
 }
 
 impl Preview {
-    /// The prunes that may be sent.
+    /// What may be pruned or recreated.
     pub fn deletions(&self) -> Vec<ObjectRef> {
-        self.steps.iter().filter(|it| it.action == PlannedAction::Prune).map(|it| it.object.clone()).collect()
+        let deletes = |step: &&PlannedStep| matches!(step.action, PlannedAction::Prune | PlannedAction::Recreate);
+        self.steps.iter().filter(deletes).map(|step| step.object.clone()).collect()
     }
 
     pub fn has_difference(&self) -> bool {

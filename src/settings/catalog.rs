@@ -23,7 +23,7 @@ pub const DEFAULTS: [(&str, &str); 20] = [
     ("resource.exclusions", ""),
     ("resource.inclusions", ""),
     ("timeout.reconciliation", "15s"),
-    ("webhook.maxPayloadSizeMB", "50"),
+    ("webhook.maxPayloadSizeMB", "5"),
 ];
 
 /// The keys that end in a name of the user's choice.

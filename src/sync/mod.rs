@@ -7,6 +7,7 @@ pub mod fights;
 pub mod guard;
 pub mod inventory;
 pub mod lint;
+pub mod method;
 pub mod operation;
 pub mod options;
 pub mod plan;

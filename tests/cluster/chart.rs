@@ -286,7 +286,7 @@ fn an_install_over_argo_cd_loses_nothing() {
     printed(helm(INSTALL, &values));
     assert!(argo.get("Application", "argocd", "root").is_some());
     printed(helm("uninstall skiff", &Value::Null));
-    let rendered = printed(helm("template skiff charts/skiff --dry-run=server", &Value::Null));
+    let rendered = printed(helm("template skiff charts/skiff --dry-run=server --is-upgrade", &Value::Null));
     assert!(rendered.contains("kind: Deployment") && !rendered.contains("CustomResourceDefinition"));
     // As Helm 3 does it.
     printed(helm(&format!("{INSTALL} --server-side=false"), &values));

@@ -189,6 +189,21 @@ fn sync_prunes_only_with_the_flag_and_an_agreement() {
 }
 
 #[test]
+fn an_object_that_a_sync_would_recreate_is_shown_and_asked_about() {
+    let s = scenario();
+    let mut forced = config_map("forced");
+    forced["metadata"]["annotations"] = json!({"argocd.argoproj.io/sync-options": "Force=true,Replace=true"});
+    s.commit(&[forced, config_map("plain")]);
+    s.create(json!({}));
+    skiff(&s, "sync APP", 0);
+    assert_says(&skiff(&s, "plan APP", 0).stdout, &["recreate", "/forced", "1 unchanged"]);
+    assert_says(&skiff(&s, "sync APP", 2).stderr, &[&format!("ConfigMap {}/forced", s.name), "--yes"]);
+    assert!(s.deleted().is_empty());
+    assert_eq!(skiff(&s, "sync APP --yes -o json", 0).json()["deletions"][0]["name"], "forced");
+    assert_eq!(s.deleted().len(), 1);
+}
+
+#[test]
 fn a_prune_that_only_an_unrenderable_neighbour_would_spare_is_asked_about() {
     let ((s, _), neighbour) = (with_leftover(), scenario());
     let source = json!({"repoURL": s.repo.url(), "path": "absent"});

@@ -66,10 +66,7 @@ struct Report {
 
 /// Shows what would be deleted, asks for the operation, follows it and reports.
 pub async fn run(session: &Session, app: &Application, mut wish: Wish, dry_run: bool, flags: &Flags) -> Result<()> {
-    let deletions = match flags.prune && !dry_run {
-        true => agree_on_prunes(session, app, &mut wish, flags.yes).await?,
-        false => Vec::new(),
-    };
+    let deletions = if dry_run { Vec::new() } else { agree_on_deletions(session, app, &mut wish, flags).await? };
     let user = user(&session.client).await;
     let watch = if flags.no_wait { None } else { Some(Watch::open(session, app).await?) };
     let mut app = actions::sync(&session.client, app, &wish, dry_run, &user).await.map_err(tidy)?;
@@ -86,18 +83,28 @@ pub async fn run(session: &Session, app: &Application, mut wish: Wish, dry_run: 
     exit::answer(flags.output.print(&report, text), matches!(outcome, Outcome::Requested | Outcome::Succeeded))
 }
 
-/// Pins the wish to the revisions that were previewed, even if they prune nothing: a later commit might.
-async fn agree_on_prunes(session: &Session, app: &Application, wish: &mut Wish, yes: bool) -> Result<Vec<ObjectRef>> {
+/// Pins the wish to the revisions that were previewed, even if they delete nothing: a later commit might.
+async fn agree_on_deletions(
+    session: &Session,
+    app: &Application,
+    wish: &mut Wish,
+    flags: &Flags,
+) -> Result<Vec<ObjectRef>> {
     let preview = match session.preview(app, wish, None).await.map_err(tidy) {
         Ok(preview) => preview,
-        Err(error) if yes => {
-            warn(format_args!("pruning without a preview: {error}"));
+        // The controller may reach a repository that this machine cannot.
+        Err(error) if flags.yes || !flags.prune => {
+            warn(format_args!("syncing without a preview: {error}"));
             return Ok(Vec::new());
         }
         Err(error) => bail!("cannot show what would be deleted: {error}. To prune all the same, add --yes"),
     };
     let deletions = preview.deletions();
-    confirm::deletion(&format!("Syncing {} to {}", app.name(), style::revisions(&preview.revisions)), &deletions, yes)?;
+    confirm::deletion(
+        &format!("Syncing {} to {}", app.name(), style::revisions(&preview.revisions)),
+        &deletions,
+        flags.yes,
+    )?;
     wish.revisions = preview.revisions;
     Ok(deletions)
 }

@@ -49,6 +49,8 @@ pub struct Comparison {
 /// Why manifests and live objects could not be paired.
 pub enum Failure {
     Interrupt(ApiError),
+    /// The cluster refused a read, and no watch will tell when that ends.
+    Unreadable(Condition),
     Error(Condition),
 }
 
@@ -56,7 +58,7 @@ impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         match error.is_interruption() {
             true => Self::Interrupt(error),
-            false => Self::Error(Condition::new(ComparisonError, format!("{NO_LIVE_STATE}{error}"))),
+            false => Self::Unreadable(Condition::new(ComparisonError, format!("{NO_LIVE_STATE}{error}"))),
         }
     }
 }
@@ -124,13 +126,14 @@ impl Pass<'_> {
     ) -> Result<Option<Comparison>, Interrupt> {
         found.extend(scope.settings.problems.iter().map(|it| Condition::new(ConfigurationWarning, it)));
         let mut revisions = Vec::new();
-        match self.survey(scope, &mut revisions, found).await {
+        let surveyed = self.survey(scope, &mut revisions, found).await;
+        if matches!(surveyed, Err(Failure::Unreadable(_))) {
+            self.memory.wake_in(RECHECK);
+        }
+        match surveyed {
             Ok(comparison) => Ok(Some(comparison)),
             Err(Failure::Interrupt(error)) => Err(error.into()),
-            Err(Failure::Error(condition)) => {
-                if condition.message.starts_with(NO_LIVE_STATE) {
-                    self.memory.wake_in(RECHECK);
-                }
+            Err(Failure::Unreadable(condition) | Failure::Error(condition)) => {
                 found.push(condition);
                 self.report_sync(SyncStatus::Unknown, &revisions);
                 self.report_health_alone(scope).await;

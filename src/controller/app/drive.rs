@@ -50,7 +50,9 @@ impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Interrupt(error) => Self::Interrupt(error.into()),
-            Failure::Error(condition) => Self::End(Phase::Error, format!("{}: {}", condition.kind, condition.message)),
+            Failure::Unreadable(condition) | Failure::Error(condition) => {
+                Self::End(Phase::Error, format!("{}: {}", condition.kind, condition.message))
+            }
         }
     }
 }

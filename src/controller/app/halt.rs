@@ -12,7 +12,7 @@ use super::{Interrupt, Memory, Pass, remover, view};
 use crate::api::phrase::{TERMINATED, TERMINATION_FAILED};
 use crate::api::{HealthStatus, Phase};
 use crate::base::Time;
-use crate::cluster::{ApiError, Call, Kind};
+use crate::cluster::{ApiError, Call, known};
 use crate::controller::Controller;
 use crate::controller::registry::Handle;
 use crate::health;
@@ -88,7 +88,7 @@ async fn is_stuck(scope: &Scope, hook: &Object) -> Result<bool, ApiError> {
     if !key.is("batch", "Job") {
         return Ok(key.is("", "Pod") && health::is_stuck_pod(&hook.value()));
     }
-    let pods = Kind::known("", "v1", "Pod", "pods", true).collection(key.namespace());
+    let pods = known::pods().collection(key.namespace());
     let call = Call::get(pods).param("labelSelector", &format!("controller-uid={}", hook.uid()));
     let list: Value = scope.cluster.client.send(call).await?;
     Ok(json::items(&list, "/items").iter().any(health::is_stuck_pod))

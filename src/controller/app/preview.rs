@@ -8,7 +8,7 @@ use crate::api::{Application, ConditionType, OperationState, SyncRequest, SyncRe
 use crate::base::Time;
 use crate::controller::Controller;
 use crate::controller::registry::Handle;
-use crate::diff::mask;
+use crate::diff::{mask, takeover};
 use crate::explain::actions;
 use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview, Wish};
 use crate::manifest::annotation::REFRESH;
@@ -16,6 +16,7 @@ use crate::manifest::{Key, Object};
 use crate::source::Rendered;
 use crate::sync::guard::Hold;
 use crate::sync::inventory::{Entry, Inventory, Role};
+use crate::sync::method::Method;
 use crate::sync::options::{Options, Removal};
 use crate::sync::plan::{self, Action, Task};
 
@@ -91,7 +92,8 @@ impl Pass<'_> {
         let hold = hold.filter(|it| !is_manual && request.prune && !self.draft.app.deletion_approved_since(it.since));
         let tasks = self.tasks(scope, request, &comparison).await?;
         let may_go = |task: &Task| is_manual && self.may_yet_be_pruned(task, request, &comparison.inventory);
-        let steps: Vec<_> = tasks.iter().map(|it| step(it, request, &comparison, hold.as_ref(), may_go(it))).collect();
+        let step = |task| step(task, request, &comparison, hold.as_ref(), may_go(task), is_manual);
+        let steps: Vec<_> = tasks.iter().map(step).collect();
         let diffs = self.diffs(scope, request, &comparison.inventory).await;
         Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, hold: hold.map(|it| it.reason), warnings })
     }
@@ -156,15 +158,20 @@ impl Pass<'_> {
 }
 
 /// With `may_go`, an object that is spared for now is shown as a prune, so that a person agrees to it.
-fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Option<&Hold>, may_go: bool) -> PlannedStep {
+fn step(
+    task: &Task,
+    request: &SyncRequest,
+    comparison: &Comparison,
+    hold: Option<&Hold>,
+    may_go: bool,
+    is_manual: bool,
+) -> PlannedStep {
     let (inventory, key) = (&comparison.inventory, task.key());
     let doubt = || comparison.rendered.is_doubtful.then(|| prunes::DOUBTFUL.to_owned());
     let (action, note) = match task.action {
         Action::Hook => (PlannedAction::Hook, None),
         Action::CreateNamespace => (PlannedAction::Create, Some("if it is missing".into())),
-        Action::Apply if task.live.is_none() => (PlannedAction::Create, None),
-        Action::Apply if inventory.entry(key).is_some_and(|it| it.modified) => (PlannedAction::Update, None),
-        Action::Apply => (PlannedAction::Unchanged, None),
+        Action::Apply => write(task, request, inventory, is_manual),
         Action::Prune => match prunes::reason_to_spare(request, inventory, task).or_else(doubt) {
             Some(why) if may_go => (PlannedAction::Prune, Some(format!("unless it is still {why}"))),
             Some(why) => (PlannedAction::Keep, Some(why)),
@@ -177,4 +184,25 @@ fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Optio
     };
     let wave = i64::try_from(task.slot.1).unwrap_or(i64::MAX);
     PlannedStep { phase: task.phase(), wave, object: key.into(), action, note }
+}
+
+fn write(
+    task: &Task,
+    request: &SyncRequest,
+    inventory: &Inventory,
+    is_manual: bool,
+) -> (PlannedAction, Option<String>) {
+    let Some(live) = &task.live else { return (PlannedAction::Create, None) };
+    let (key, target) = (task.key(), &task.object);
+    let is_modified = inventory.entry(key).is_some_and(|it| it.modified);
+    let changes_role = is_modified && takeover::changes_role(&live.value(), &target.value());
+    let may_recreate = is_manual || !(key.holds_data() || key.is_crd());
+    match Method::of(request, target, live, changes_role) {
+        Method::Recreate if may_recreate => (PlannedAction::Recreate, None),
+        Method::ApplyOrRecreate if may_recreate && is_modified => {
+            (PlannedAction::Recreate, Some("if it cannot be changed in place".into()))
+        }
+        _ if is_modified => (PlannedAction::Update, None),
+        _ => (PlannedAction::Unchanged, None),
+    }
 }

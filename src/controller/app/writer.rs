@@ -16,7 +16,8 @@ use crate::diff::{repair, takeover};
 use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_RUN};
 use crate::manifest::json::{self, map_at};
 use crate::manifest::{Key, Object};
-use crate::sync::options::{self, FORCE, Options, Propagation, REPLACE, RESPECT_IGNORE_DIFFERENCES};
+use crate::sync::method::Method;
+use crate::sync::options::{Options, Propagation, REPLACE, RESPECT_IGNORE_DIFFERENCES};
 use crate::sync::plan::{Action, Task};
 use crate::sync::step;
 
@@ -121,13 +122,12 @@ impl<'a> Writer<'a> {
                 created => created.and_then(|_| done(key, "created")),
             };
         }
-        let has =
-            |option| self.options().has_for(target, option) || live.is_some_and(|it| options::object_has(it, option));
-        let Some(live) = live else { return self.create(kind, task, manifest, has(REPLACE)).await };
+        let Some(live) = live else {
+            return self.create(kind, task, manifest, self.options().has_for(target, REPLACE)).await;
+        };
         let actual = live.value();
-        let is_forced = self.step.request.forces() || [target, live].iter().any(|it| options::object_has(it, FORCE));
-        let may_recreate = is_forced || takeover::changes_role(&actual, &manifest);
-        if may_recreate && live.is_deleting() {
+        let method = Method::of(&self.step.request, target, live, takeover::changes_role(&actual, &manifest));
+        if matches!(method, Method::ApplyOrRecreate | Method::Recreate) && live.is_deleting() {
             return Ok(None);
         }
         let respects =
@@ -135,8 +135,8 @@ impl<'a> Writer<'a> {
         if respects {
             self.judge.respect(target, &mut manifest, &actual).await?;
         }
-        if has(REPLACE) {
-            if is_forced && !key.is_namespace() && !key.is_crd() && self.objection(live).is_none() {
+        if matches!(method, Method::Replace | Method::Recreate) {
+            if method == Method::Recreate && self.objection(live).is_none() {
                 return self.recreate(kind, task, live, manifest, true).await;
             }
             require_version(&mut manifest, live);
@@ -155,10 +155,12 @@ impl<'a> Writer<'a> {
             require_version(&mut sent, &taken);
         }
         match self.apply(kind, task, sent).await {
-            Err(error) if error.code() == Some(422) && may_recreate => match self.objection(live) {
-                Some(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
-                None => self.recreate(kind, task, live, manifest, false).await,
-            },
+            Err(error) if error.code() == Some(422) && method == Method::ApplyOrRecreate => {
+                match self.objection(live) {
+                    Some(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
+                    None => self.recreate(kind, task, live, manifest, false).await,
+                }
+            }
             applied => done(
                 key,
                 if applied?.resource_version() == live.resource_version() { "unchanged" } else { "configured" },

@@ -91,7 +91,7 @@ pub async fn sync(State(dashboard): State<Shared>, actor: Actor, App(app): App, 
     let prunes = actions::request(&app, &order.wish)?.prune;
     // Whatever the page says, the guard will not hold this sync. Nor may a change of policy make it prune.
     let mut wish = Wish { manual: true, prune: Some(prunes), ..order.wish };
-    if prunes && !order.dry_run {
+    if !order.dry_run {
         wish.revisions = checked_revisions(&dashboard, &app, &wish, &order.shown).await?;
     }
     actions::sync(dashboard.controller.client(), &app, &wish, order.dry_run, &actor.0).await?;

@@ -93,5 +93,6 @@ mod tests {
     fn the_size_limit_can_be_set_and_a_bad_value_leaves_the_default() {
         let limits = ["20", "0", "-1", "big"].map(|text| size_limit(&Settings::of(&[(SIZE_KEY, text)])));
         assert_eq!(limits, [20, DEFAULT_MIB, DEFAULT_MIB, DEFAULT_MIB]);
+        assert_eq!(size_limit(&Settings::of(&crate::settings::DEFAULTS)), DEFAULT_MIB);
     }
 }

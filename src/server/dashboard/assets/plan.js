@@ -10,6 +10,7 @@ const ACTIONS = {
   Hook: ["Run hook", "idle"],
   Create: ["Create", "good"],
   Update: ["Update", "busy"],
+  Recreate: ["Recreate", "bad"],
   Unchanged: ["Unchanged", "idle"],
   Prune: ["Delete", "bad"],
   Keep: ["Keep", "idle"],

@@ -72,7 +72,8 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
 }
 
 /** @param {Preview} preview */
-const deletions = ({ steps }) => steps.filter(({ action }) => action === "Prune").map(({ object }) => object);
+const deletions = ({ steps }) =>
+  steps.filter(({ action }) => action === "Prune" || action === "Recreate").map(({ object }) => object);
 
 /** @param {Preview} preview @param {boolean} dryRun @param {HistoryEntry} [entry] */
 function previewView(preview, dryRun, entry) {

@@ -5,7 +5,7 @@ export type SyncStatus = "Synced" | "OutOfSync" | "Unknown";
 export type Health = "Healthy" | "Suspended" | "Progressing" | "Missing" | "Degraded" | "Unknown";
 export type Phase = "Running" | "Terminating" | "Succeeded" | "Failed" | "Error";
 export type State = "Pending" | "Running" | "Done" | "Skipped" | "Failed";
-export type Action = "Hook" | "Create" | "Update" | "Unchanged" | "Prune" | "Keep" | "Hold";
+export type Action = "Hook" | "Create" | "Update" | "Recreate" | "Unchanged" | "Prune" | "Keep" | "Hold";
 
 export interface Session {
   user: string;

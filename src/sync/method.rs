@@ -1,0 +1,48 @@
+//! How a manifest is written over the live object. The sync and its preview both ask here.
+
+use super::options::{self, FORCE, Options, REPLACE};
+use crate::api::SyncRequest;
+use crate::manifest::Object;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    Apply,
+    /// An apply and, if the server refuses that as invalid, a delete and a create.
+    ApplyOrRecreate,
+    Replace,
+    /// A delete and a create, even if nothing differs.
+    Recreate,
+}
+
+impl Method {
+    /// A binding cannot change its role in place.
+    pub fn of(request: &SyncRequest, target: &Object, live: &Object, changes_role: bool) -> Self {
+        let is_marked = |option| [target, live].iter().any(|it| options::object_has(it, option));
+        let is_forced = request.forces() || is_marked(FORCE);
+        if !Options(&request.sync_options).has(REPLACE) && !is_marked(REPLACE) {
+            return if is_forced || changes_role { Self::ApplyOrRecreate } else { Self::Apply };
+        }
+        let key = target.key();
+        if is_forced && !key.is_namespace() && !key.is_crd() { Self::Recreate } else { Self::Replace }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::sample::object;
+
+    #[test]
+    fn only_force_or_a_new_role_can_cost_the_live_object() {
+        let method = |kind, wanted: &str, live: &str, changes_role| {
+            let marked = |options| object(kind, "x", &[("sync-options", options)]);
+            Method::of(&SyncRequest::default(), &marked(wanted), &marked(live), changes_role)
+        };
+        assert_eq!(method("ConfigMap", "", "", false), Method::Apply);
+        assert_eq!(method("RoleBinding", "", "", true), Method::ApplyOrRecreate);
+        assert_eq!(method("ConfigMap", "Force=true", "", false), Method::ApplyOrRecreate);
+        assert_eq!(method("ConfigMap", "Replace=true", "", false), Method::Replace);
+        assert_eq!(method("ConfigMap", "Replace=true", "Force=true", false), Method::Recreate);
+        assert_eq!(method("Namespace", "Replace=true,Force=true", "", false), Method::Replace);
+    }
+}
