@@ -26,10 +26,11 @@ record! {
         reference: String,
         /// A label for people.
         name: String,
-        directory: Option<DirectorySource>,
-        helm: Option<HelmSource>,
-        kustomize: Option<KustomizeSource>,
-        plugin: Option<PluginSource>,
+        // Boxed, since an Application has room for several sources, and each of its deployments for one.
+        directory: Option<Box<DirectorySource>>,
+        helm: Option<Box<HelmSource>>,
+        kustomize: Option<Box<KustomizeSource>>,
+        plugin: Option<Box<PluginSource>>,
     }
 
     /// Plain manifests.
@@ -185,10 +186,10 @@ record! {
         repo_url: String = required,
         path: String = required,
         target_revision: String = required,
-        directory: Option<DirectorySource>,
-        helm: Option<HelmSource>,
-        kustomize: Option<KustomizeSource>,
-        plugin: Option<PluginSource>,
+        directory: Option<Box<DirectorySource>>,
+        helm: Option<Box<HelmSource>>,
+        kustomize: Option<Box<KustomizeSource>>,
+        plugin: Option<Box<PluginSource>>,
     }
 
     struct HydratedSource {

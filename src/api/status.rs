@@ -106,8 +106,8 @@ record! {
     /// Left by Argo CD's hydrator.
     struct HydratorStatus {
         last_compared_dry_revision: String,
-        current_operation: Option<Hydration>,
-        last_successful_operation: Option<SuccessfulHydration>,
+        current_operation: Option<Box<Hydration>>,
+        last_successful_operation: Option<Box<SuccessfulHydration>>,
     }
 
     struct Hydration {

@@ -29,10 +29,15 @@ enum Input {
     Secrets,
 }
 
-/// Drops the parts of an Application that are large and never read.
+/// Drops the parts of an Application that are large and never read, and the spare room in its lists.
 pub fn slim(mut app: Application) -> Application {
     app.metadata.managed_fields = None;
     app.metadata.annotations.as_mut().map(|annotations| annotations.remove(LAST_APPLIED));
+    app.status.resources.shrink_to_fit();
+    app.status.history.shrink_to_fit();
+    if let Some(result) = app.status.operation_state.as_mut().and_then(|state| state.sync_result.as_mut()) {
+        result.resources.shrink_to_fit();
+    }
     app
 }
 

@@ -1,5 +1,6 @@
 //! Carries out one wave: its prunes, the removal of old hooks, and its applies.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::Pass;
@@ -9,9 +10,9 @@ use super::prepare::Step;
 use super::scope::Scope;
 use super::writer::Writer;
 use crate::api::phrase::DELETION;
-use crate::api::{Application, Phase, ResultCode};
+use crate::api::{Application, Phase, ResultCode, SyncStatus};
 use crate::cluster::ApiError;
-use crate::manifest::Object;
+use crate::manifest::{Key, Object};
 use crate::sync::options::Options;
 use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
@@ -102,10 +103,18 @@ impl Pass<'_> {
         left: &mut Remainder<'a>,
     ) -> Result<(), ApiError> {
         let mut has_custom = false;
+        let rows = self.draft.app.status.resources.iter();
+        let differing: HashSet<Key> =
+            rows.filter(|row| row.status == Some(SyncStatus::OutOfSync)).map(|row| row.key()).collect();
         for run in applies.chunk_by(|a, b| a.key().kind() == b.key().kind()) {
             let writer = Writer { judge: self.judge(scope), step };
-            let outcomes = scope.connection.each(run.len(), |at| Box::pin(writer.write(&run[at]))).await;
-            left.record(&mut step.progress, run, outcomes)?;
+            // In a large app, what has changed should not wait for all that has not.
+            let mut order: Vec<usize> = (0..run.len()).collect();
+            order.sort_by_key(|at| !differing.contains(run[*at].key()));
+            let outcomes = scope.connection.each(run.len(), |turn| Box::pin(writer.write(&run[order[turn]]))).await;
+            let mut outcomes: Vec<_> = order.into_iter().zip(outcomes).collect();
+            outcomes.sort_by_key(|(at, _)| *at);
+            left.record(&mut step.progress, run, outcomes.into_iter().map(|(_, outcome)| outcome).collect())?;
             let discovery = &scope.cluster.discovery;
             let kind = discovery.find(&run[0].object.gvk()).await;
             has_custom |= kind.is_ok_and(|kind| kind.is_some_and(|kind| discovery.definition(&kind).is_some()));
