@@ -28,6 +28,24 @@ fn objects_are_written_by_wave_and_then_by_kind() {
 }
 
 #[test]
+fn within_a_kind_what_differs_is_written_first_and_the_results_keep_their_order() {
+    let app = scenario();
+    let mut manifests: Vec<_> = (10..30).map(|number| config_map(&format!("same-{number}"))).collect();
+    app.wait_deployed(&start_by_hand(&app, &manifests));
+    let before = app.writes().len();
+
+    manifests.push(config_map("zebra"));
+    let second = app.commit(&manifests);
+    app.refresh();
+    app.start_sync(json!({}));
+    app.wait_deployed(&second);
+    let turn = app.writes()[before..].iter().position(|request| request.name == "zebra").unwrap();
+    assert!(turn < 8, "it was write number {turn}");
+    let last = &app.operation()["syncResult"]["resources"][20];
+    assert_eq!((&last["name"], &last["message"]), (&json!("zebra"), &json!("configmap/zebra created")));
+}
+
+#[test]
 fn each_wave_but_the_last_must_turn_healthy() {
     let app = scenario();
     start_by_hand(&app, &[deployment("database").image("hold"), deployment("web").image("hold").wave(1)]);
