@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 use skiff_harness::manifests::Manifest;
+use skiff_harness::{GitAccess, GitServer};
 
 use crate::figures::Figures;
 use crate::stage::Stage;
-use crate::workload::{FIRST_VERSION, Fleet, Source};
+use crate::workload::{FIRST_VERSION, Fleet, Source, application};
 
 /// The shortest round. It leaves Kubernetes time to clear away each visitor's namespace.
 const PACE: Duration = Duration::from_secs(2);
@@ -34,11 +35,13 @@ pub fn soak(stage: &Stage, fleet: &Fleet, source: Source, length: Duration) -> R
     for first in (0..).step_by(VISITORS_PER_REPOSITORY as usize).take_while(|_| start.elapsed() < length) {
         let visitors = Fleet::new("visitor", first..first + VISITORS_PER_REPOSITORY, source)?;
         let revision = visitors.commit_all(FIRST_VERSION);
+        // A `file://` repository may be read in place, which would leave the cache with nothing to clear away.
+        let server = GitServer::start(&visitors.repo, GitAccess::default());
         for visitor in visitors.names.iter().take_while(|_| start.elapsed() < length) {
             let (round, began) = (samples.len(), Instant::now());
             let (resident, version) = (&fleet.names[round % fleet.names.len()], format!("soak-{round}"));
             stage.time_push(resident, &version, &fleet.commit(resident, &version))?;
-            visit(stage, &visitors, visitor, &revision)?;
+            visit(stage, &server.url(), visitor, &revision)?;
             sleep(PACE.saturating_sub(began.elapsed()));
             samples.push(Sample { progress: start.elapsed().div_duration_f64(length), values: measure(stage) });
         }
@@ -48,9 +51,9 @@ pub fn soak(stage: &Stage, fleet: &Fleet, source: Source, length: Duration) -> R
 }
 
 /// An app comes, drifts, is healed and goes with all its objects.
-fn visit(stage: &Stage, visitors: &Fleet, app: &str, revision: &str) -> Result<()> {
+fn visit(stage: &Stage, repo_url: &str, app: &str, revision: &str) -> Result<()> {
     let cascade = json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}});
-    stage.create_app(&visitors.application(app).merge(cascade));
+    stage.create_app(&application(app, repo_url).merge(cascade));
     stage.await_settled(app, revision)?;
     stage.await_version(app, FIRST_VERSION)?;
     stage.time_heal(app)?;
