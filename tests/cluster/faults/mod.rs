@@ -46,11 +46,15 @@ fn a_sync_and_a_cascade_end_the_same_whatever_fault_strikes_them() {
     for fault in FAULTS {
         for clean in &cleans {
             let all = Point::all(clean.story, fault, &clean.record);
-            let chosen = if tries_all { all } else { Vec::from_iter(Point::sample(all)) };
-            trials.extend(chosen.into_iter().map(|point| (point, &clean.ending)));
+            if tries_all {
+                trials.extend(all.into_iter().map(|point| (vec![point], &clean.ending)));
+            } else {
+                trials.push((Point::shuffled(all), &clean.ending));
+            }
         }
     }
-    let verdicts = in_parallel(&trials, |(point, clean)| (*point, try_point(&plane, *point, clean)));
+    let verdicts = in_parallel(&trials, |(points, clean)| try_until_reached(&plane, points, clean));
+    let verdicts: Vec<_> = verdicts.into_iter().flatten().collect();
 
     let failures = report(&verdicts);
     assert!(failures == 0, "{failures} fault points failed; they are listed above");
@@ -70,6 +74,18 @@ fn run_clean(plane: &Arc<ControlPlane>, story: Story) -> Clean {
     assert_eq!(ending.acts, acts, "the creates and deletes of a clean {story:?}");
     assert!(ending.app.is_null() || ending.app["phase"] == "Succeeded", "a clean {story:?} ended as {}", ending.app);
     Clean { story, record, ending }
+}
+
+/// The controller's sweep after its start may fall into a story or not, so a late list is not made in every run.
+fn try_until_reached(shared: &Arc<ControlPlane>, points: &[Point], clean: &Ending) -> Vec<(Point, Verdict)> {
+    let mut verdicts = Vec::new();
+    for point in points {
+        verdicts.push((*point, try_point(shared, *point, clean)));
+        if !matches!(verdicts.last(), Some((_, Verdict::NotReached))) {
+            break;
+        }
+    }
+    verdicts
 }
 
 /// A check that fails panics, as in any test. Here that ends only its own run.

@@ -61,14 +61,16 @@ impl Point {
         requests.into_iter().map(|request| Self { story, fault, request }).collect()
     }
 
-    /// One of a fault's points in a story. The choice hardly depends on how many there are.
-    pub fn sample(points: Vec<Self>) -> Option<Self> {
-        let is_quick = |point: &Self| (point.story, point.fault) != (Story::Cascade, Fault::Outage);
-        points.into_iter().filter(is_quick).min_by_key(|point| {
+    /// The order in which a sample draws a fault's points in a story. The first hardly depends on how many there are.
+    pub fn shuffled(mut points: Vec<Self>) -> Vec<Self> {
+        // Too slow for a sample.
+        points.retain(|point| (point.story, point.fault) != (Story::Cascade, Fault::Outage));
+        points.sort_by_key(|point| {
             let mut hasher = DefaultHasher::new();
             (SEED, point).hash(&mut hasher);
             hasher.finish()
-        })
+        });
+        points
     }
 
     pub fn trap(self) -> Option<Trap> {
