@@ -263,7 +263,8 @@ impl Site {
             "--leader-elect=false",
             "--secure-port=0",
             // The node that serves pod logs sends no heartbeat, and its pods must stay ready.
-            "--controllers=*,-node-lifecycle-controller",
+            // Old versions know the controller only by this name.
+            "--controllers=*,-nodelifecycle",
             "--service-account-private-key-file=signing.key",
             "--root-ca-file=ca.crt",
             // It would make the default folder, under /usr.
