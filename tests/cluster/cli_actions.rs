@@ -158,7 +158,10 @@ fn sync_reports_each_wave_while_it_runs() {
     assert_says(&ran.stdout, &["Sync, wave 2", &format!("ConfigMap {}/last", s.name), &revision[..7]]);
     assert!(!ran.stdout.contains('\u{1b}'));
     let asker = &s.operation()["operation"]["initiatedBy"];
-    assert!(asker["username"].as_str().is_some_and(|name| name != "command line"), "{asker}");
+    // Before 1.28, a cluster does not tell people their names.
+    let served = s.api.send("GET", "/apis/authentication.k8s.io/v1", None).unwrap().accepted().unwrap();
+    let tells_names = served["resources"].as_array().unwrap().iter().any(|it| it["kind"] == "SelfSubjectReview");
+    assert_eq!(asker["username"].as_str().unwrap() != "command line", tells_names, "{asker}");
 }
 
 #[test]
