@@ -80,6 +80,8 @@ record! {
         requires_pruning: bool,
         /// It is deleted only after an approval.
         requires_deletion_confirmation: bool,
+        /// JSON pointers to the fields that differ from one render to the next, and keep their live values.
+        generated_fields: Vec<String>,
     }
 
     struct Deployment {

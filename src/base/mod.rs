@@ -1,5 +1,6 @@
 //! Small values that every other folder shares.
 
+mod digest;
 pub mod duration;
 pub mod exposition;
 pub mod glob;
@@ -8,6 +9,7 @@ pub mod text;
 mod time;
 pub mod version;
 
+pub use digest::Digest;
 pub use time::Time;
 
 use std::hash::{BuildHasher, Hash, RandomState};

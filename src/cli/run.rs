@@ -18,6 +18,7 @@ use crate::base::duration;
 use crate::cluster::Cluster;
 use crate::controller::{Config, Controller};
 use crate::server::{self, dashboard};
+use crate::{manifest, source};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example, from outside the cluster:\n  skiff run --namespace argocd --upgrade-crds true")]
@@ -29,9 +30,12 @@ pub struct Args {
     /// The address for the dashboard, probes, metrics and webhooks. Port 0 picks a free one
     #[arg(long, env = "SKIFF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
-    /// Where clones are kept [default: skiff-UID-NAMESPACE in the temporary folder]
+    /// Where clones, downloads and renders are kept [default: skiff-UID-NAMESPACE in the temporary folder]
     #[arg(long, env = "SKIFF_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
+    /// The memory that Skiff and its renderers may take together, such as 512Mi [default: the container's limit]
+    #[arg(long, env = "SKIFF_MEMORY_LIMIT", value_parser = bytes, value_name = "SIZE")]
+    memory_limit: Option<u64>,
     /// Hold back an automated sync's risky prunes until they are approved
     #[arg(long, env = "SKIFF_PRUNE_GUARD", action = ArgAction::Set, default_value_t = true, value_name = "BOOL")]
     prune_guard: bool,
@@ -85,6 +89,8 @@ pub async fn main(args: Args) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (client, namespace) = args.target.connect().await?;
     let home = Home::open(args.cache_dir.as_deref(), &namespace)?;
+    let spool = source::FileSpool::new(&home.cache_dir);
+    manifest::use_spool(spool.with_context(|| format!("cannot write to {}; set --cache-dir", home.cache_dir.display()))?);
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}; set --listen", args.listen))?;
@@ -102,6 +108,7 @@ pub async fn main(args: Args) -> Result<()> {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),
         cache_dir: home.cache_dir.clone(),
+        memory_limit: args.memory_limit.or_else(source::container_memory_limit),
         repo_folder: None,
         identity: home.identity.clone(),
         service_account: args.service_account,
@@ -128,4 +135,24 @@ pub async fn main(args: Args) -> Result<()> {
     }
     tracing::info!("stopped");
     Ok(())
+}
+
+/// A whole number of bytes, with one of Kubernetes's units or none.
+fn bytes(text: &str) -> Result<u64> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let units: [(&str, u64); 7] =
+        [("", 1), ("k", 1000), ("M", 1_000_000), ("G", 1_000_000_000), ("Ki", 1 << 10), ("Mi", 1 << 20), ("Gi", 1 << 30)];
+    let size = units.iter().find(|(name, _)| *name == unit).and_then(|(_, it)| number.parse::<u64>().ok()?.checked_mul(*it));
+    size.filter(|size| *size > 0).context("write a size such as 512Mi or 1Gi")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_has_a_known_unit_or_none() {
+        let sizes = ["536870912", "512Mi", "1G", "512MB", "1.5Gi", "0", ""].map(|text| bytes(text).ok());
+        assert_eq!(sizes, [Some(512 << 20), Some(512 << 20), Some(1_000_000_000), None, None, None, None]);
+    }
 }

@@ -49,7 +49,7 @@ impl Connection {
         api_versions.sort();
         api_versions.dedup();
         let number = version.trim_start_matches('v').split(|c: char| !c.is_ascii_digit() && c != '.').next();
-        let platform = Arc::new(Platform { version: number.unwrap_or_default().into(), api_versions, down });
+        let platform = Arc::new(Platform::new(number.unwrap_or_default().into(), api_versions, down));
         *self.version.lock() = version;
         Ok(known.insert((epoch, platform)).1.clone())
     }

@@ -18,6 +18,7 @@ mod pushes;
 mod registry;
 mod sets;
 mod sites;
+mod store_key;
 mod stored_settings;
 
 use std::path::PathBuf;
@@ -59,6 +60,8 @@ pub struct Config {
     /// Patterns for the other namespaces whose Applications are managed.
     pub application_namespaces: Vec<String>,
     pub cache_dir: PathBuf,
+    /// What Skiff and its renderers may take together, in bytes.
+    pub memory_limit: Option<u64>,
     /// A folder that stands in for every Git source.
     pub repo_folder: Option<PathBuf>,
     /// This replica's name in the Lease.
@@ -119,7 +122,8 @@ impl Controller {
             sources: match config.repo_folder.clone() {
                 Some(folder) => Sources::with_folder(config.cache_dir.clone(), folder),
                 None => Sources::new(config.cache_dir.clone()),
-            },
+            }
+            .limited_to(config.memory_limit),
             previews: Semaphore::new(PREVIEWS),
             apps: Registry::new(config.namespace.clone()),
             config,
@@ -146,6 +150,7 @@ impl Controller {
     /// Works whenever this replica leads, until `stop`. A sync can be cut short at any point: whoever leads next
     /// goes on from what is saved.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) {
+        self.sources.persist(store_key::source(self.cluster.client.clone(), self.config.namespace.clone()));
         if self.config.observe {
             return tokio::select! {
                 () = self.observe() => {}

@@ -3,6 +3,7 @@
 pub mod compare;
 mod counterparts;
 mod fields;
+pub mod generated;
 pub mod ignore;
 mod lists;
 pub mod mask;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
+use super::generated::{self, Variation};
 use super::tracking;
 use crate::api::{Condition, ConditionType};
 use crate::base::fingerprint;
@@ -13,15 +14,19 @@ use crate::manifest::{Key, Object};
 use crate::settings::Settings;
 
 /// An app's manifests, placed, marked and without repeats.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Targets {
     pub objects: Vec<Object>,
     /// The kinds that CRDs among the manifests define, sorted by group and kind.
     pub defined: Vec<DefinedKind>,
     pub conditions: Vec<Condition>,
+    /// The fields that differ from one render to the next, by position in `objects`.
+    pub generated: Vec<Variation>,
+    /// Of the objects as they were rendered.
     pub digest: u64,
 }
 
+#[derive(Clone)]
 pub struct DefinedKind {
     pub crd: Key,
     pub group: String,
@@ -40,10 +45,22 @@ pub struct Placement<'a> {
 impl Targets {
     /// `is_namespaced` answers from discovery, and is `None` for a kind that the cluster does not serve.
     pub fn new(manifests: &[Object], place: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
+        Self::with_generated(manifests, &[], place, is_namespaced)
+    }
+
+    /// As [`Self::new`], for manifests in which these fields are generated.
+    pub fn with_generated(
+        manifests: &[Object],
+        generated: &[Variation],
+        place: &Placement,
+        is_namespaced: impl Fn(&Object) -> Option<bool>,
+    ) -> Self {
         let mut targets = Self { defined: manifests.iter().filter_map(defined_kind).collect(), ..Self::default() };
         targets.defined.sort_by(|a, b| (&a.group, &a.kind).cmp(&(&b.group, &b.kind)));
         let mut seen: HashMap<Key, (usize, usize)> = HashMap::new();
-        for manifest in manifests {
+        // For each target, the position of its manifest.
+        let mut origins = Vec::new();
+        for (origin, manifest) in manifests.iter().enumerate() {
             let namespaced = is_namespaced(manifest).or(targets.definition(manifest.key()).map(|it| it.namespaced));
             let target = match prepare(manifest, place, namespaced) {
                 Ok(target) => target,
@@ -55,11 +72,12 @@ impl Targets {
             match seen.get_mut(target.key()).filter(|_| !target.key().name().is_empty()) {
                 Some((position, count)) => {
                     *count += 1;
-                    targets.objects[*position] = target;
+                    (targets.objects[*position], origins[*position]) = (target, origin);
                 }
                 None => {
                     seen.insert(target.key().clone(), (targets.objects.len(), 1));
                     targets.objects.push(target);
+                    origins.push(origin);
                 }
             }
         }
@@ -67,8 +85,22 @@ impl Targets {
             let message = format!("Resource {key} appeared {count} times among application resources.");
             Condition::new(ConditionType::RepeatedResourceWarning, message)
         }));
+        let placed = |it: &Variation| Some(Variation { object: origins.iter().position(|at| *at == it.object)?, ..it.clone() });
+        targets.generated = generated.iter().filter_map(placed).collect();
         targets.digest = digest(&targets.objects);
         targets
+    }
+
+    /// With the live values of the generated fields.
+    pub fn keeping(&self, cluster: &generated::Cluster) -> Self {
+        let mut kept = self.clone();
+        generated::keep(&mut kept.objects, &self.generated, cluster);
+        kept
+    }
+
+    /// The generated fields, each with the key of its object.
+    pub fn generated_fields(&self) -> impl Iterator<Item = (&Key, &Variation)> {
+        self.generated.iter().filter_map(|it| Some((self.objects.get(it.object)?.key(), it)))
     }
 
     pub fn definition(&self, key: &Key) -> Option<&DefinedKind> {

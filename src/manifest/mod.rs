@@ -1,12 +1,14 @@
 //! Kubernetes objects, their keys and annotations, and reading YAML as Kubernetes does.
 
 pub mod annotation;
+mod body;
 pub mod hook;
 pub mod json;
 mod key;
 mod object;
 pub mod yaml;
 
+pub use body::{Extent, Spool, use_spool};
 pub use key::{Gvk, Key};
 pub use object::{InvalidObject, Object, Owner};
 

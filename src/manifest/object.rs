@@ -1,5 +1,6 @@
 //! One Kubernetes object, from Git or from the cluster.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::body::Body;
 use super::{Gvk, Key, annotation};
 use crate::base::fingerprint;
 
@@ -26,7 +28,7 @@ struct Parts {
     owners: Box<[Owner]>,
     annotations: Pairs,
     labels: Pairs,
-    json: Box<str>,
+    json: Body,
     digest: u64,
 }
 
@@ -64,6 +66,25 @@ pub enum InvalidObject {
 
 impl Object {
     pub fn new(value: &Value) -> Result<Self, InvalidObject> {
+        Self::with_text(value, &value.to_string())
+    }
+
+    /// From what [`Self::json`] gave. Only the head is parsed into a tree.
+    pub fn from_json(json: &str) -> Result<Self, InvalidObject> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Head {
+            api_version: Value,
+            kind: Value,
+            metadata: Value,
+        }
+        let Head { api_version, kind, metadata } =
+            serde_json::from_slice(json.as_bytes()).map_err(|_| InvalidObject::NotAMap)?;
+        let head = [("apiVersion", api_version), ("kind", kind), ("metadata", metadata)];
+        Self::with_text(&head.into_iter().collect(), json)
+    }
+
+    fn with_text(value: &Value, json: &str) -> Result<Self, InvalidObject> {
         if !value.is_object() {
             return Err(InvalidObject::NotAMap);
         }
@@ -78,7 +99,6 @@ impl Object {
             return Err(InvalidObject::WrongType("metadata"));
         }
         let field = |name| text(metadata, name, "metadata.");
-        let json: Box<str> = value.to_string().as_str().into();
         Ok(Self(Arc::new(Parts {
             key: Key::new(group, kind, field("namespace")?, field("name")?),
             version: version.into(),
@@ -90,8 +110,8 @@ impl Object {
             owners: optional::<Vec<_>>(&metadata["ownerReferences"], "metadata.ownerReferences")?.into(),
             annotations: pairs(&metadata["annotations"], "metadata.annotations", annotation::is_read)?,
             labels: pairs(&metadata["labels"], "metadata.labels", |_| true)?,
-            digest: fingerprint(&json),
-            json,
+            digest: fingerprint(json),
+            json: Body::new(json),
         })))
     }
 
@@ -148,13 +168,19 @@ impl Object {
         self.0.labels.iter().find_map(|(key, value)| (&**key == name).then_some(&**value))
     }
 
-    pub fn json(&self) -> &str {
-        &self.0.json
+    pub fn json(&self) -> Cow<'_, str> {
+        self.0.json.text()
+    }
+
+    /// About the length of its text.
+    pub fn size(&self) -> usize {
+        self.0.json.len()
     }
 
     /// Parses the whole object.
     pub fn value(&self) -> Value {
-        let mut reader = serde_json::Deserializer::from_str(self.json());
+        let json = self.json();
+        let mut reader = serde_json::Deserializer::from_str(&json);
         // The text came from a tree whose depth its reader had already bounded.
         reader.disable_recursion_limit();
         Value::deserialize(&mut reader).unwrap_or_default()

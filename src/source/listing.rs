@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::lanes::Lane;
 use super::origin::Origin;
+use super::request::Logins;
 use super::tree::{Kind, Target, Tree, join};
 use super::{AppFacts, Freshness, Request, Result, SourceError, Sources, blocking};
 use crate::api::{Application, ApplicationSet, Source};
@@ -112,7 +112,8 @@ async fn answer(query: &Query, room: usize, around: Surroundings<'_>) -> Result<
     let origin = sources.origins.of(&source, &request)?;
     let commit = origin.resolve(&query.revision, "", freshness).await?;
     let wanted = query.wanted.clone();
-    let listing = origin.read(&commit, freshness, Lane::Files, move |tree| list(tree, &wanted, room)).await?;
+    let logins = Logins::of_request(&request);
+    let (listing, _) = origin.read(&commit, (freshness, &logins), move |tree| list(tree, &wanted, room)).await?;
     Ok(Answer { origin, commit, listing: Arc::new(listing) })
 }
 

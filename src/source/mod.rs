@@ -1,20 +1,30 @@
-//! From an Application's sources to revisions and manifests.
+//! From an Application's sources to revisions and manifests, in three stages.
 //!
-//! A source's `origin` names a revision and opens it as a `tree`; `render` turns the tree into objects; `memory`
-//! keeps them for as long as what the renderer read stays the same.
+//! 1. Resolve: a source's `origin` turns its target into a revision.
+//! 2. Fetch: the origin opens that revision as a `tree`, and `remote` downloads what its files name.
+//! 3. Render: `render` turns the files into objects, with programs that get nothing but files.
+//!
+//! `pipeline` takes one source through them. `renders` keeps the outcome for as long as all that it depends on stays
+//! the same, and `store` keeps downloads and renders on disk.
 
 mod commit;
 mod error;
 mod git;
 mod http;
-mod lanes;
+mod lane;
 mod listing;
-mod memory;
+mod memo;
 mod origin;
 mod packages;
+mod pipeline;
+mod platform;
+mod recent;
 mod refs;
+mod remote;
 mod render;
+mod renders;
 mod request;
+mod store;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -22,7 +32,7 @@ mod tree;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
@@ -30,24 +40,34 @@ pub use commit::Commit;
 use error::Result;
 pub use error::SourceError;
 pub use http::agent_for;
-use lanes::Lane;
 pub use listing::{Expansion, Surroundings};
-use memory::{Memory, Part};
 use origin::{Origin, Origins};
-use render::Job;
-pub use render::{Platform, parse_manifests};
+use pipeline::Pipeline;
+pub use platform::Platform;
+use remote::{Bases, Remotes};
+use render::{Budget, Job};
+pub use render::{container_memory_limit, parse_manifests};
+use renders::Renders;
+use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
+use store::{Area, Store};
+pub use store::{FileSpool, KeySource};
 pub use tally::Counters;
 use tally::Tally;
-use tree::Tree;
 
 use crate::api::Source;
-use crate::base::fingerprint;
+use crate::base::{Digest, fingerprint};
 
-/// Resolves and renders the sources of all apps, which share its listings and clones.
+/// Stands for this build of Skiff. Another may render differently, so it uses no render that this one stored.
+static BUILD: LazyLock<Digest> = LazyLock::new(|| render::program_identity("/proc/self/exe"));
+
+/// Resolves and renders the sources of all apps, which share its listings, clones and downloads.
 pub struct Sources {
     origins: Origins,
-    apps: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
+    bases: Bases,
+    store: Arc<Store>,
+    budget: Arc<Budget>,
+    apps: Mutex<HashMap<String, Arc<Mutex<Renders>>>>,
     tally: Arc<Tally>,
 }
 
@@ -55,18 +75,13 @@ pub struct Sources {
 struct Resolved {
     origins: Vec<Origin>,
     revisions: Vec<String>,
-    memory: Arc<Mutex<Memory>>,
-}
-
-/// What may be taken from an app's earlier renders.
-#[derive(Clone, Copy)]
-enum Reuse {
-    Nothing,
-    Unchanged,
+    recipes: Vec<Digest>,
+    logins: Logins,
+    renders: Arc<Mutex<Renders>>,
 }
 
 impl Sources {
-    /// Keeps clones under `cache_dir`, which is made when the first one is needed.
+    /// Keeps clones and the store under `cache_dir`, which is made when it is first needed.
     pub fn new(cache_dir: PathBuf) -> Self {
         Self::build(cache_dir, None)
     }
@@ -77,16 +92,26 @@ impl Sources {
     }
 
     fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
-        let tally = Arc::<Tally>::default();
-        Self { origins: Origins::new(cache_dir, folder, tally.clone()), apps: Mutex::default(), tally }
+        let (tally, store) = (Arc::<Tally>::default(), Arc::new(Store::new(cache_dir.clone())));
+        let origins = Origins::new(&cache_dir, folder, store.clone(), tally.clone());
+        Self { origins, bases: Bases::default(), store, budget: Budget::new(None), apps: Mutex::default(), tally }
     }
 
-    /// Whether the request still leads to the render of these revisions that is remembered. It costs no render.
+    /// Ends a renderer before Skiff and its renderers together take this many bytes.
+    pub fn limited_to(self, memory: Option<u64>) -> Self {
+        Self { budget: Budget::new(memory), ..self }
+    }
+
+    /// For the one process that owns the cache folder: clears what a killed one left, and makes renders outlast this one.
+    pub fn persist(&self, key: KeySource) {
+        self.store.clear_scratch();
+        self.store.take_key_from(key);
+    }
+
+    /// Whether the request still leads to the render of these revisions that is kept. It costs no render.
     pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
         let Ok(resolved) = self.locate(request).await else { return false };
-        let (recipe, platform) = (recipe(request, &resolved.origins), &request.platform);
-        resolved.revisions == revisions
-            && resolved.memory.lock().recall(recipe, revisions, platform.as_deref()).is_some()
+        resolved.revisions == revisions && self.recall(request, &resolved).await.is_some()
     }
 
     /// One full commit SHA for each source.
@@ -100,7 +125,7 @@ impl Sources {
         self.render_resolved(request, &resolved).await.map_err(|error| error.at(resolved.revisions))
     }
 
-    /// The commit of the first Git source, if it can be read. What is kept in memory for the app is left alone.
+    /// The commit of the first Git source, if it can be read. What is kept for the app is left alone.
     pub async fn commit(&self, request: &Request) -> Option<Commit> {
         for (index, source) in request.sources.iter().enumerate() {
             let Ok(Origin::Git(repo)) = self.origins.of(source, request) else { continue };
@@ -110,9 +135,11 @@ impl Sources {
         None
     }
 
-    /// Drops what is kept in memory for an app.
+    /// Drops what is kept for an app.
     pub fn forget(&self, instance: &str) {
-        self.apps.lock().remove(instance);
+        let Some(renders) = self.apps.lock().remove(instance) else { return };
+        self.store.remove(Area::App, Digest::of(instance));
+        renders.lock().recorded().iter().for_each(|name| self.store.remove(Area::Objects, name));
     }
 
     /// The work done since the start.
@@ -129,119 +156,106 @@ impl Sources {
         for (index, source) in request.sources.iter().enumerate() {
             origins.push(self.origins.of(source, request).map_err(|error| blame(error, index, request))?);
         }
-        let memory = self.apps.lock().entry(request.app.instance.clone()).or_default().clone();
-        memory.lock().hold(&origins);
+        let renders = self.apps.lock().entry(request.app.instance.clone()).or_default().clone();
+        renders.lock().origins.clone_from(&origins);
 
-        let mut revisions = Vec::with_capacity(origins.len());
+        let (mut revisions, mut recipes) = (Vec::new(), Vec::new());
         for (index, (source, origin)) in request.sources.iter().zip(&origins).enumerate() {
             let revision = origin.resolve(request.target(index), &source.tag_prefix, request.freshness).await;
             revisions.push(revision.map_err(|error| blame(error, index, request))?);
+            recipes.push(recipe(source, origin, &request.app));
         }
-        Ok(Resolved { origins, revisions, memory })
+        Ok(Resolved { origins, revisions, recipes, logins: Logins::of_request(request), renders })
+    }
+
+    /// The render of exactly these revisions, if all that it depends on is unchanged.
+    async fn recall(&self, request: &Request, resolved: &Resolved) -> Option<Rendered> {
+        let joined = resolved.renders.lock().find(&resolved.recipes, &resolved.revisions)?;
+        for (part, source) in joined.parts.iter().zip(&request.sources) {
+            if !part.premises.still_hold(request.platform.as_deref(), &request.settings)
+                || !self.remotes(request, resolved, source).are_unchanged(&part.premises.pins).await
+            {
+                return None;
+            }
+        }
+        Some(joined.rendered.clone())
     }
 
     /// An app that is about to prune asks for its neighbours' manifests too, so one render can be wanted twice at once.
     async fn render_resolved(&self, request: &Request, resolved: &Resolved) -> Result<Rendered> {
-        let Resolved { origins, revisions, memory } = resolved;
-        let (recipe, platform) = (recipe(request, origins), request.platform.as_deref());
-        if matches!(request.freshness, Freshness::Hard(_)) || !origins.iter().all(Origin::is_immutable) {
-            return self.render_parts(request, resolved, recipe, Reuse::Nothing).await;
+        let Resolved { origins, revisions, recipes, renders, .. } = resolved;
+        self.restore(&request.app.instance, renders).await?;
+        if request.renews || matches!(request.freshness, Freshness::Hard(_)) || !origins.iter().all(Origin::is_immutable) {
+            renders.lock().discard(recipes);
+            return Box::pin(self.render_parts(request, resolved)).await;
         }
-        if let Some(rendered) = memory.lock().recall(recipe, revisions, platform) {
+        if let Some(rendered) = self.recall(request, resolved).await {
             return Ok(rendered);
         }
-        let pending = memory.lock().pending(recipe, revisions, platform);
-        let outcome = pending.get_or_init(|| self.render_parts(request, resolved, recipe, Reuse::Unchanged)).await;
-        outcome.clone()
+        let surroundings = (request.platform.as_ref().map(Arc::as_ptr).map(<*const _>::addr), request.settings.fingerprint);
+        let pending = renders.lock().pending(fingerprint(&(recipes, revisions, surroundings)));
+        pending.get_or_init(|| Box::pin(self.render_parts(request, resolved))).await.clone()
     }
 
-    async fn render_parts(
-        &self,
-        request: &Request,
-        resolved: &Resolved,
-        recipe: u64,
-        reuse: Reuse,
-    ) -> Result<Rendered> {
-        let Resolved { origins, revisions, memory } = resolved;
+    async fn render_parts(&self, request: &Request, resolved: &Resolved) -> Result<Rendered> {
+        let Resolved { origins, revisions, recipes, renders, .. } = resolved;
         let mut parts = Vec::with_capacity(origins.len());
-        for (index, ((source, origin), revision)) in request.sources.iter().zip(origins).zip(revisions).enumerate() {
+        for (index, source) in request.sources.iter().enumerate() {
             if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() {
                 // It has only a `ref`: it lends its files to other sources.
                 parts.push(Arc::default());
                 continue;
             }
-            let mut job = Job::new(
-                source.clone(),
-                request.app.clone(),
-                request.settings.clone(),
-                revision.clone(),
-                request.platform.clone(),
-            );
-            job.project = request.project.clone();
+            let (origin, revision, recipe) = (&origins[index], revisions[index].as_str(), recipes[index]);
+            let mut job = Job::new(source.clone(), revision.into(), request, self.store.clone());
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
-            if !origin.has_content_ids() {
-                // Only the revision tells one chart's files from another's.
-                job.note_revision();
-            }
-            let (latest, earlier) = match reuse {
-                Reuse::Nothing => (None, Vec::new()),
-                Reuse::Unchanged => {
-                    let memory = memory.lock();
-                    (memory.latest(recipe, index), memory.parts(recipe, index))
-                }
-            };
-            if let Some((old, part)) = latest
-                && part.premises.hold_for(&job)
-                && origin.spares(&part.inputs, &old, revision, request.freshness).await
-            {
-                parts.push(part);
-                continue;
-            }
-            let job = Arc::new(job);
-            let work = self.renderer(job.clone(), earlier);
-            let mut part = origin.read(revision, request.freshness, Lane::Files, work.clone()).await;
-            if job.admit_programs() {
-                part = origin.read(revision, request.freshness, Lane::Programs, work).await;
-            }
-            parts.push(part.map_err(|error| blame(error, index, request))?);
+            let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
+            let Self { store, budget, tally, .. } = self;
+            let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, store, budget, tally };
+            let earlier = renders.lock().earlier(recipe);
+            parts.push(pipeline.run(earlier).await.map_err(|error| blame(error, index, request))?);
         }
-        memory.lock().keep(recipe, revisions, parts)
+        let rendered = renders.lock().keep(recipes, revisions, parts)?;
+        self.record(&request.app.instance, renders).await?;
+        Ok(rendered)
     }
 
-    /// The work to do on a source's tree: find an earlier render that still holds, or else render.
-    fn renderer(
-        &self,
-        job: Arc<Job>,
-        earlier: Vec<Arc<Part>>,
-    ) -> impl Fn(&Tree) -> Result<Arc<Part>> + Clone + Send + Sync + use<> {
-        let tally = self.tally.clone();
-        move |tree: &Tree| {
-            if let Some(part) =
-                earlier.iter().find(|part| part.premises.hold_for(&job) && tree.agrees_with(&part.inputs))
-            {
-                return Ok(part.clone());
-            }
-            if !job.may_run_programs() {
-                // A render that starts over to run a program is counted once.
-                tally.renders.add();
-            }
-            let output = render::render(tree, &job)?;
-            Ok(Arc::new(Part::new(output, tree.inputs()?, job.premises(), &earlier)))
+    fn remotes<'a>(&'a self, request: &Request, resolved: &'a Resolved, source: &'a Source) -> Remotes<'a> {
+        let (origins, bases, freshness) = (&self.origins, &self.bases, request.freshness);
+        Remotes { origins, bases, logins: &resolved.logins, home: &source.repo_url, freshness }
+    }
+
+    /// Reads what an earlier process stored of the app, once.
+    async fn restore(&self, instance: &str, renders: &Mutex<Renders>) -> Result<()> {
+        if renders.lock().is_restored() {
+            return Ok(());
         }
+        let (store, name, mut record) = (self.store.clone(), Digest::of(instance), None);
+        if store.has(Area::App, name) {
+            store.unlock().await;
+            record = blocking(move || store.read_json(Area::App, name)).await?;
+        }
+        renders.lock().restore(record.unwrap_or_default(), *BUILD);
+        Ok(())
+    }
+
+    async fn record(&self, instance: &str, renders: &Mutex<Renders>) -> Result<()> {
+        let Some((record, dropped)) = renders.lock().record(*BUILD) else { return Ok(()) };
+        let (store, name) = (self.store.clone(), Digest::of(instance));
+        blocking(move || {
+            _ = store.write_json(Area::App, name, &record).inspect_err(|error| tracing::warn!("{error}"));
+            dropped.iter().for_each(|name| store.remove(Area::Objects, name));
+        })
+        .await
     }
 }
 
-/// Stands for all that a render depends on apart from files.
-fn recipe(request: &Request, origins: &[Origin]) -> u64 {
-    let spec = |source: &Source| {
-        // The revision that is asked for counts only where a build variable may carry it into the output.
-        let spec = serde_json::json!(source.normalized());
-        let counts = source.plugin.is_some() || spec.to_string().contains("SOURCE_TARGET_REVISION");
-        if counts { spec } else { serde_json::json!(Source { target_revision: String::new(), ..source.normalized() }) }
-    };
-    let specs: Vec<String> = request.sources.iter().map(|source| spec(source).to_string()).collect();
-    let origins: Vec<&str> = origins.iter().map(Origin::identity).collect();
-    fingerprint(&(specs, origins, &request.app, request.settings.fingerprint))
+/// Stands for what the Application says about one render.
+fn recipe(source: &Source, origin: &Origin, app: &AppFacts) -> Digest {
+    let spec = serde_json::to_string(&Source { target_revision: String::new(), ..source.normalized() }).ok();
+    // The revision that is asked for counts only where a build variable may carry it into the output.
+    let counts = source.plugin.is_some() || spec.as_ref().is_none_or(|it| it.contains("SOURCE_TARGET_REVISION"));
+    Digest::of(&(spec, counts.then_some(&source.target_revision), origin.identity(), app))
 }
 
 fn blame(error: SourceError, index: usize, request: &Request) -> SourceError {

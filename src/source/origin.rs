@@ -1,31 +1,40 @@
-//! Where a source's files come from.
+//! Where a source's files come from. This is the first stage: an origin resolves a target to a revision.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::git::{self, Repo, Repos};
-use super::lanes::Lane;
-use super::packages::{Package, Packages};
+use super::lane::Lane;
+use super::packages::{Address, Package, Packages};
+use super::request::Logins;
+use super::store::Store;
 use super::tree::{FolderStore, Inputs, Tree};
 use super::{Freshness, Request, Result, SourceError, Tally, blocking};
 use crate::api::Source;
+use crate::base::Digest;
 
 /// Finds the origin of each source.
 pub struct Origins {
-    repos: Repos,
-    packages: Packages,
+    pub repos: Repos,
+    pub packages: Packages,
     stand_in: Option<Arc<Path>>,
+    unpacking: Lane,
 }
 
 impl Origins {
-    pub(super) fn new(cache_dir: PathBuf, stand_in: Option<PathBuf>, tally: Arc<Tally>) -> Self {
-        let packages = Packages::new(cache_dir.join("packages"), tally.clone());
-        Self { repos: Repos::new(cache_dir.join("git"), tally), packages, stand_in: stand_in.map(Arc::from) }
+    pub(super) fn new(cache_dir: &Path, stand_in: Option<PathBuf>, store: Arc<Store>, tally: Arc<Tally>) -> Self {
+        Self {
+            packages: Packages::new(store, tally.clone()),
+            repos: Repos::new(cache_dir.join("git"), tally),
+            stand_in: stand_in.map(Arc::from),
+            unpacking: Lane::default(),
+        }
     }
 
     /// Touches neither disk nor network.
     pub fn of(&self, source: &Source, request: &Request) -> Result<Origin> {
-        let url = source.repo_url.trim();
+        let (url, chart) = (source.repo_url.trim(), source.chart.trim());
+        let access = || request.settings.repositories.access(url, &request.app.project);
         let refusal = if url.is_empty() {
             "repoURL is required"
         } else if source.path.is_empty()
@@ -34,13 +43,13 @@ impl Origins {
         {
             "path is required; use `.` for the repository's root"
         } else if url.starts_with("oci://") || !source.chart.is_empty() {
-            let access = request.settings.repositories.access(url, &request.app.project);
-            return self.packages.get(source, &access).map(Origin::Package);
+            let pass_credentials = source.helm.as_ref().is_some_and(|helm| helm.pass_credentials);
+            let package = self.packages.get(Address { url, chart, pass_credentials }, &access())?;
+            return Ok(Origin::Package(package, self.unpacking.clone()));
         } else if let Some(folder) = &self.stand_in {
             return Ok(Origin::Folder(folder.clone()));
         } else {
-            let access = request.settings.repositories.access(url, &request.app.project);
-            return self.repos.get(url, &access).map(Origin::Git);
+            return self.repos.get(url, &access()).map(Origin::Git);
         };
         Err(SourceError::new(refusal))
     }
@@ -50,19 +59,19 @@ impl Origins {
 #[derive(Clone)]
 pub enum Origin {
     Git(Arc<Repo>),
-    /// A chart from a repository or registry, or an OCI artifact.
-    Package(Arc<Package>),
+    /// A chart from a repository or registry, or an OCI artifact; and where it queues to be unpacked.
+    Package(Arc<Package>, Lane),
     /// A folder that stands in for a repository, with whatever is not committed yet.
     Folder(Arc<Path>),
 }
 
 impl Origin {
     /// Differs between origins, and between the credentials that one is read with.
-    pub fn identity(&self) -> &str {
+    pub fn identity(&self) -> Digest {
         match self {
-            Self::Git(repo) => repo.identity(),
-            Self::Package(package) => package.identity(),
-            Self::Folder(_) => "",
+            Self::Git(repo) => Digest::of(repo.identity()),
+            Self::Package(package, _) => package.identity(),
+            Self::Folder(_) => Digest::default(),
         }
     }
 
@@ -80,7 +89,7 @@ impl Origin {
     pub async fn resolve(&self, target: &str, tag_prefix: &str, freshness: Freshness) -> Result<String> {
         match self {
             Self::Git(repo) => repo.resolve(target, tag_prefix, freshness).await,
-            Self::Package(package) => package.resolve(target, freshness).await,
+            Self::Package(package, _) => package.resolve(target, freshness).await,
             Self::Folder(folder) => {
                 let folder = folder.clone();
                 blocking(move || git::head_of(&folder).to_string()).await
@@ -90,31 +99,44 @@ impl Origin {
 
     /// Whether what was read at `old` is sure to be the same at `new`. Cheap, and false in doubt.
     pub async fn spares(&self, inputs: &Inputs, old: &str, new: &str, freshness: Freshness) -> bool {
-        let Self::Git(repo) = self else { return false };
-        repo.spares(inputs, old, new, freshness).await
+        match self {
+            Self::Folder(_) => false,
+            _ if old == new => true,
+            Self::Git(repo) => repo.spares(inputs, old, new, freshness).await,
+            Self::Package(..) => false,
+        }
     }
 
-    /// Runs `work` on the files of a revision, on a thread that may block.
+    /// Fetches a revision if it must, and runs `work` on its files on a thread that may block. Also returns what there
+    /// is to say against the revision.
     pub async fn read<T: Send + 'static>(
         &self,
         revision: &str,
-        freshness: Freshness,
-        lane: Lane,
+        (freshness, logins): (Freshness, &Logins),
         work: impl Fn(&Tree) -> Result<T> + Send + Sync + 'static,
-    ) -> Result<T> {
-        let (outcome, place) = match self {
-            Self::Git(repo) => {
-                let outcome = repo.read(revision, freshness, lane, move |_, tree| work(tree)).await?;
-                (outcome, format!("{} at {revision:.7}", repo.url()))
-            }
-            Self::Package(package) => {
-                (package.read(revision, freshness, lane, work).await?, format!("{} at {revision}", package.name()))
+    ) -> Result<(T, Option<String>)> {
+        let (outcome, warning) = match self {
+            Self::Git(repo) => (repo.read(revision, freshness, move |_, tree| work(tree)).await?, None),
+            Self::Package(package, lane) => {
+                let (mut archive, package) = (package.fetch(revision, freshness, logins).await?, package.clone());
+                let warning = archive.warning.take();
+                (lane.run(move || package.read(archive, work)).await??, warning)
             }
             Self::Folder(folder) => {
                 let store = FolderStore::new(folder.to_path_buf());
-                (blocking(move || work(&Tree::new(&store))).await?, folder.display().to_string())
+                (blocking(move || work(&Tree::new(&store))).await?, None)
             }
         };
-        outcome.map_err(|error| SourceError::new(format!("{error} (in {place})")))
+        outcome.map(|outcome| (outcome, warning)).map_err(|error| self.locate(error, revision))
+    }
+
+    /// Adds to an error which files it is about.
+    pub fn locate(&self, error: SourceError, revision: &str) -> SourceError {
+        let place = match self {
+            Self::Git(repo) => format!("{} at {revision:.7}", repo.url()),
+            Self::Package(package, _) => format!("{} at {revision}", package.name()),
+            Self::Folder(folder) => folder.display().to_string(),
+        };
+        SourceError::new(format!("{error} (in {place})"))
     }
 }

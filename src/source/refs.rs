@@ -1,6 +1,5 @@
 //! Value files that one source of an app takes from another, as `$ref/path`.
 
-use super::lanes::Lane;
 use super::render::{self, Job, RefFiles};
 use super::{Request, Resolved, Result, SourceError};
 
@@ -32,11 +31,9 @@ pub(super) async fn read(request: &Request, resolved: &Resolved, job: &Job) -> R
             continue;
         };
         let path = job.expand(path);
-        let read = move |tree: &super::Tree| render::read_value_files(tree, &path);
-        files.insert(
-            entry.clone(),
-            resolved.origins[index].read(&resolved.revisions[index], request.freshness, Lane::Files, read).await?,
-        );
+        let read = move |tree: &super::tree::Tree| render::read_value_files(tree, &path);
+        let (origin, revision) = (&resolved.origins[index], &resolved.revisions[index]);
+        files.insert(entry.clone(), origin.read(revision, (request.freshness, &resolved.logins), read).await?.0);
     }
     Ok(files)
 }

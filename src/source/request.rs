@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Platform;
+use super::{Platform, Result, SourceError, git};
 use crate::api::{Application, Source, SourceType};
+use crate::diff::generated::Variation;
+use crate::diff::targets;
 use crate::manifest::Object;
 use crate::project::Project;
-use crate::settings::Settings;
+use crate::settings::{RepoAccess, Settings};
 
 /// One app's sources, to be resolved or rendered.
 #[derive(Clone)]
@@ -20,8 +22,10 @@ pub struct Request {
     pub freshness: Freshness,
     /// Without it, charts are rendered with Helm's defaults.
     pub platform: Option<Arc<Platform>>,
-    /// A chart's dependencies get only the credentials of repositories that it permits.
+    /// What a source's files name gets only the credentials of repositories that it permits.
     pub project: Option<Arc<Project>>,
+    /// No earlier render is used, so that generated values are new.
+    pub renews: bool,
 }
 
 /// What a render may know about its app.
@@ -44,7 +48,9 @@ pub enum Freshness {
     Polled(Instant),
     /// Begun at this instant or later. A failure is an error at once.
     Requested(Instant),
-    /// As `Requested`, and no earlier render is used.
+    /// The poll of an app whose last render failed. Git is asked as for `Requested`, other servers as for `Polled`.
+    Retried(Instant),
+    /// As `Requested`, and no earlier render or download is used.
     Hard(Instant),
 }
 
@@ -59,6 +65,7 @@ impl Request {
             freshness,
             platform: None,
             project: None,
+            renews: false,
         }
     }
 
@@ -80,13 +87,13 @@ impl Freshness {
     pub(super) fn since(self) -> Option<Instant> {
         match self {
             Self::Known => None,
-            Self::Polled(since) | Self::Requested(since) | Self::Hard(since) => Some(since),
+            Self::Polled(since) | Self::Requested(since) | Self::Retried(since) | Self::Hard(since) => Some(since),
         }
     }
 }
 
 /// The manifests of all of an app's sources.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Rendered {
     /// One for each source.
     pub revisions: Vec<String>,
@@ -96,8 +103,106 @@ pub struct Rendered {
     pub objects: Arc<[Object]>,
     /// Of the objects' content. It means nothing to another process.
     pub digest: u64,
+    /// Likewise, without the values that are generated.
+    pub steady_digest: u64,
+    /// The fields that differ between two renders of the same input.
+    pub generated: Arc<[Variation]>,
     /// What was passed over, though it may have been meant to count.
     pub warnings: Vec<String>,
     /// A chart may have left objects out because an API is down. Nothing may be pruned by it.
     pub is_doubtful: bool,
+}
+
+impl Rendered {
+    /// For manifests that come from no source.
+    pub fn of(objects: Vec<Object>) -> Self {
+        let digest = targets::digest(&objects);
+        Self { objects: objects.into(), digest, steady_digest: digest, ..Self::default() }
+    }
+}
+
+/// The credentials for what a source's files name. Whoever can commit chooses those addresses, so a login is given
+/// only for one that the app's project permits.
+#[derive(Clone)]
+pub(super) struct Logins {
+    settings: Arc<Settings>,
+    project_name: String,
+    project: Option<Arc<Project>>,
+    /// With no cluster there are no projects.
+    is_offline: bool,
+}
+
+impl Logins {
+    pub fn of_request(request: &Request) -> Self {
+        let Request { settings, app, project, platform, .. } = request;
+        let (settings, project_name, project) = (settings.clone(), app.project.clone(), project.clone());
+        Self { settings, project_name, project, is_offline: platform.is_none() }
+    }
+
+    pub fn of(&self, url: &str) -> RepoAccess {
+        if self.permits(url) { self.stored(url) } else { self.anonymous(url) }
+    }
+
+    /// Only what it takes to trust the server.
+    pub fn anonymous(&self, url: &str) -> RepoAccess {
+        let RepoAccess { ca_pem, known_hosts, .. } = self.stored(url);
+        RepoAccess { ca_pem, known_hosts, ..RepoAccess::default() }
+    }
+
+    /// A registry's Secret has the scheme if its type is `oci`, and lacks it if its type is `helm`.
+    pub fn of_registry(&self, place: &str) -> RepoAccess {
+        Some(self.of(place)).filter(|it| it.secret.is_some()).unwrap_or_else(|| self.of(&format!("oci://{place}")))
+    }
+
+    /// A Git repository with no Secret of its own gets that of `home`, if both are on one server.
+    pub fn of_repository(&self, url: &str, home: &str) -> RepoAccess {
+        let borrows = self.stored(url).secret.is_none() && self.permits(url) && git::share_a_server(url, home);
+        if borrows { self.stored(home) } else { self.of(url) }
+    }
+
+    /// The URL of the chart repository whose Secret has this `name`.
+    pub fn url_named(&self, name: &str) -> Result<String> {
+        self.settings.repositories.helm_url_named(name, &self.project_name).ok_or_else(|| {
+            SourceError::new(format!(
+                "a dependency needs the repository named `{name}`; add a repository Secret of type helm with that \
+                 name, or give the dependency a URL"
+            ))
+        })
+    }
+
+    /// People write a chart repository with and without a final slash.
+    fn stored(&self, url: &str) -> RepoAccess {
+        let find = |url: &str| self.settings.repositories.access(url, &self.project_name);
+        let (stated, bare) = (find(url), url.trim_end_matches('/'));
+        let others = || [bare.to_owned(), format!("{bare}/")].iter().map(|it| find(it)).find(|it| it.secret.is_some());
+        if stated.secret.is_some() { stated } else { others().unwrap_or(stated) }
+    }
+
+    fn permits(&self, url: &str) -> bool {
+        let bare = url.trim_start_matches("oci://");
+        let spellings = [url, bare, url.trim_end_matches('/'), &format!("oci://{bare}")];
+        self.project.as_ref().map_or(self.is_offline, |it| spellings.iter().any(|url| it.permits_repository(url)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::settings::LabelledSecret;
+
+    #[test]
+    fn a_login_is_given_only_where_the_project_permits() {
+        let secret = |url| LabelledSecret::of(url, "repo-creds", &[("url", url), ("password", "p")]);
+        let settings = Settings::new(&Default::default(), &[secret("r.example"), secret("https://git.example/home")]);
+        let project = json!({"sourceRepos": ["r.example/ours/*", "https://git.example/base"]});
+        let request = Request::new(AppFacts::default(), Vec::new(), &Arc::new(settings), Freshness::Known);
+        let project = Some(Arc::new(crate::project::sample::project(project)));
+        let logins = Logins::of_request(&Request { project, ..request });
+        assert!(logins.of_registry("r.example/ours/charts").password.is_some());
+        assert!(logins.of_registry("r.example/theirs/charts").password.is_none());
+        assert!(logins.of_repository("https://git.example/base", "https://git.example/home").password.is_some());
+        assert!(logins.of_repository("https://git.example/other", "https://git.example/home").password.is_none());
+    }
 }

@@ -102,6 +102,7 @@ impl Entry {
             sync_wave: hook::wave(&self.object),
             requires_pruning: matches!(self.role, Role::Extraneous | Role::Hook),
             requires_deletion_confirmation: self.needs_confirmation(options),
+            generated_fields: Vec::new(),
         }
     }
 }

@@ -22,6 +22,7 @@ const OPTIONS: &[(&str, Place, &[&str])] = &[
     ("Delete", Place::Either, REMOVAL),
     ("FailOnSharedResource", Place::App, FLAG),
     ("Force", Place::Object, FLAG),
+    ("KeepGeneratedValues", Place::App, FLAG),
     ("Prune", Place::Either, REMOVAL),
     ("PruneGuard", Place::App, FLAG),
     ("PruneLast", Place::Either, FLAG),

@@ -7,6 +7,7 @@ pub const APPLY_OUT_OF_SYNC_ONLY: &str = "ApplyOutOfSyncOnly=true";
 pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 pub const FAIL_ON_SHARED_RESOURCE: &str = "FailOnSharedResource=true";
 pub const FORCE: &str = "Force=true";
+pub const NO_KEEPING: &str = "KeepGeneratedValues=false";
 pub const NO_MIGRATION: &str = "ClientSideApplyMigration=false";
 pub const NO_PRUNE_GUARD: &str = "PruneGuard=false";
 const NO_VALIDATION: &str = "Validate=false";

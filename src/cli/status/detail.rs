@@ -7,7 +7,7 @@ use crate::api::{Application, Condition, HealthStatus};
 use crate::cli::output::{aligned, one_line};
 use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
-use crate::explain::report::{Attention, Summary};
+use crate::explain::report::{Attention, ObjectRef, Summary};
 use crate::explain::revision;
 use crate::explain::tree::{Node, tree};
 
@@ -17,13 +17,24 @@ pub struct Detail {
     summary: Summary,
     conditions: Vec<Condition>,
     resources: Vec<Node>,
+    generated: Vec<Generated>,
+}
+
+/// The fields of one object that differ from one render to the next, and keep their live values.
+#[derive(Serialize)]
+struct Generated {
+    object: ObjectRef,
+    fields: Vec<String>,
 }
 
 impl Detail {
     /// Without the right to list what the app's objects own, the tree has only those objects.
     pub async fn read(session: &Session, app: &Application) -> Self {
         let resources = tree(app, &session.place(app).await).await;
-        Self { summary: Summary::of(app), conditions: app.status.conditions.clone(), resources }
+        let rows = app.status.resources.iter().filter(|row| !row.generated_fields.is_empty());
+        let generated = rows.map(|row| Generated { object: (&row.key()).into(), fields: row.generated_fields.clone() });
+        let (conditions, generated) = (app.status.conditions.clone(), generated.collect());
+        Self { summary: Summary::of(app), conditions, resources, generated }
     }
 
     /// `home` is the namespace that the app's name is relative to.
@@ -39,7 +50,7 @@ impl Detail {
             _ => paint(&format!("For the cause: skiff why {name}"), Tone::Dim) + "\n",
         };
         let resources = narrowed(&resources(&self.resources, &app.destination_namespace));
-        let parts = [title, facts(app), self.conditions.iter().map(condition).collect(), resources, hint];
+        let parts = [title, facts(app), self.conditions.iter().map(condition).collect(), resources, generated(&self.generated), hint];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -61,6 +72,12 @@ fn facts(app: &Summary) -> String {
     aligned(
         facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(label, value)| [paint(label, Tone::Dim), value]),
     )
+}
+
+fn generated(all: &[Generated]) -> String {
+    let row = |it: &Generated| [one_line(&format!("  {} {}", it.object.kind, it.object.name)), one_line(&it.fields.join(" "))];
+    let title = paint("Generated, and kept as they are (delete a Secret for new values)", Tone::Dim);
+    if all.is_empty() { String::new() } else { format!("{title}\n{}", aligned(all.iter().map(row))) }
 }
 
 fn condition(condition: &Condition) -> String {

@@ -7,7 +7,7 @@ use super::scope::Scope;
 use super::{Interrupt, Pass};
 use crate::api::{ConditionType, Operation, same_sources};
 use crate::base::{Time, fingerprint};
-use crate::diff::targets;
+use crate::diff::generated;
 use crate::manifest::hook;
 use crate::project::SyncKind;
 use crate::source::Rendered;
@@ -124,16 +124,16 @@ impl Pass<'_> {
             return false;
         }
         let digest = match &self.memory.attempt {
-            Some(attempt) => Some(attempt.rendered.digest),
+            Some(attempt) => Some(attempt.rendered.steady_digest),
             None => self
                 .memory
                 .manifests
                 .at(&self.controller.sources, scope, app, sources, revisions)
                 .await
                 .ok()
-                .map(|it| it.digest),
+                .map(|it| it.steady_digest),
         };
-        digest != Some(comparison.rendered.digest)
+        digest != Some(comparison.rendered.steady_digest)
     }
 
     async fn hooks_changed(&mut self, scope: &Scope, comparison: &Comparison) -> bool {
@@ -145,7 +145,7 @@ impl Pass<'_> {
         if let Some((_, changed)) = self.memory.hook_change.filter(|(known, _)| *known == inputs) {
             return changed;
         }
-        let hooks = |rendered: &Rendered| targets::digest(rendered.objects.iter().filter(|it| hook::is_hook(it)));
+        let hooks = |it: &Rendered| generated::steady_digest(&it.objects, &it.generated, hook::is_hook);
         let old = self
             .memory
             .manifests

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::scope::{Scope, Scoped};
 use super::verdicts::Judge;
-use super::{Interrupt, Pass, RECHECK, manifests, view};
+use super::{Interrupt, Pass, RECHECK, generated, manifests, view};
 use crate::api::ConditionType::{self, *};
 use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
 use crate::api::{ComparedTo, Condition, HealthStatus, Pinned, SyncReport, SyncStatus};
@@ -149,15 +149,16 @@ impl Pass<'_> {
         found: &mut Vec<Condition>,
     ) -> Result<Comparison, Failure> {
         self.heed_refresh(scope).await?;
-        let rendered = self.render(scope).await.map_err(|error| {
-            revisions.clone_from(&error.revisions);
-            Failure::of_source(error)
-        })?;
-        revisions.clone_from(&rendered.revisions);
-        self.check_expressions().await?;
-        let targets = self.memory.targets.get(scope, &rendered).await?;
-        let kinds = self.known_kinds();
-        let mut inventory = view::inventory(&mut self.memory.interest, scope, &targets.objects, kinds).await?;
+        let (mut rendered, mut targets, mut inventory) = self.read(scope, revisions).await?;
+        if generated::are_kept(&self.draft.app, &targets) {
+            let is_own = self.memory.previewed.is_none() && !operation::is_running(&self.draft.app);
+            if is_own && generated::was_deleted(&self.draft.app, &targets, &inventory) {
+                self.memory.manifests.renew();
+                (rendered, targets, inventory) = self.read(scope, revisions).await?;
+            }
+            targets = self.keep_generated(scope, &rendered, &targets, &inventory.live).await;
+            inventory = view::pair(scope, &targets.objects, inventory.live);
+        }
         let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
 
         let before = &self.draft.saved.status;
@@ -191,6 +192,23 @@ impl Pass<'_> {
             self.release_leftover_hooks(scope, &comparison.inventory).await?;
         }
         Ok(comparison)
+    }
+
+    /// Renders, and reads the live objects that go with the manifests.
+    async fn read(
+        &mut self,
+        scope: &Scope,
+        revisions: &mut Vec<String>,
+    ) -> Result<(Rendered, Arc<Targets>, Inventory), Failure> {
+        let rendered = self.render(scope).await.map_err(|error| {
+            revisions.clone_from(&error.revisions);
+            Failure::of_source(error)
+        })?;
+        revisions.clone_from(&rendered.revisions);
+        self.check_expressions().await?;
+        let (targets, kinds) = (self.memory.targets.get(scope, &rendered).await?, self.known_kinds());
+        let inventory = view::inventory(&mut self.memory.interest, scope, &targets.objects, kinds).await?;
+        Ok((rendered, targets, inventory))
     }
 
     pub(super) fn judge<'a>(&'a self, scope: &'a Scope) -> Judge<'a> {
@@ -275,7 +293,8 @@ impl Pass<'_> {
     }
 
     fn report(&mut self, comparison: &Comparison) {
-        let Comparison { rendered, inventory, hold, .. } = comparison;
+        let Comparison { rendered, targets, inventory, hold } = comparison;
+        let lists_generated = generated::are_kept(&self.draft.app, targets) && !self.memory.omits_generated;
         let is_synced = inventory.is_synced() && !auto::namespace_changed(&self.draft.app);
         self.report_sync(if is_synced { SyncStatus::Synced } else { SyncStatus::OutOfSync }, &rendered.revisions);
         let (health, now) = (inventory.health(&self.own_key()), Time::now());
@@ -289,6 +308,9 @@ impl Pass<'_> {
         status.resources = inventory.entries.iter().map(|entry| entry.row(options)).collect();
         for (row, entry) in status.resources.iter_mut().zip(&inventory.entries) {
             row.requires_deletion_confirmation |= hold.as_ref().is_some_and(|hold| hold.keys.contains(entry.key()));
+        }
+        if lists_generated {
+            generated::list(targets, &mut status.resources);
         }
         status::set_conditions(status, &[PruneGuardWarning], warning, now);
         status::set_health(status, health, now);

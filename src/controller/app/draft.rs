@@ -106,6 +106,8 @@ impl Pass<'_> {
         drop(patch);
         let stored =
             self.controller.apps.update(self.handle, inputs::slim(self.controller.cluster.client.send(call).await?));
+        let lists_generated = |app: &Application| app.status.resources.iter().any(|it| !it.generated_fields.is_empty());
+        self.memory.omits_generated |= lists_generated(app) && !lists_generated(&stored);
         if let Some(state) = app.status.operation_state.as_ref().filter(|_| has_ended) {
             self.handle.counts.lock().note_finished(state);
         }

@@ -5,31 +5,22 @@ use std::time::Instant;
 
 use super::scope::Scope;
 use crate::api::{Application, Source};
-use crate::diff::targets;
 use crate::source::{self, Freshness, Platform, Rendered, Request, SourceError, Sources};
 
 #[derive(Default)]
 pub struct Manifests {
     last: Option<(Request, Result<Rendered, SourceError>)>,
     asked: Option<Freshness>,
+    renews: bool,
 }
 
 /// Manifests that an operation brought along.
 pub fn inline(texts: &[String]) -> Result<Rendered, SourceError> {
-    let objects = source::parse_manifests(texts)?;
-    let digest = targets::digest(&objects);
-    Ok(Rendered {
-        revisions: Vec::new(),
-        types: Vec::new(),
-        objects: objects.into(),
-        digest,
-        warnings: Vec::new(),
-        is_doubtful: false,
-    })
+    source::parse_manifests(texts).map(Rendered::of)
 }
 
 impl Manifests {
-    /// A weaker wish does not replace a stronger one.
+    /// A pending hard refresh is not downgraded by a normal one.
     pub fn ask(&mut self, freshness: Freshness) {
         let is_weaker = matches!((self.asked, freshness), (Some(_), Freshness::Known) | (Some(Freshness::Hard(_)), _));
         // The last good listing must not hide that a refresh has failed since.
@@ -37,6 +28,17 @@ impl Manifests {
         if !is_weaker && !would_hide {
             self.asked = Some(freshness);
         }
+    }
+
+    /// Has the next render generate its values anew.
+    pub fn renew(&mut self) {
+        self.renews = true;
+        self.asked.get_or_insert(Freshness::Known);
+    }
+
+    /// Whether this is the render of the app's own sources, and not of others that a sync or a preview asked for.
+    pub fn is_current(&self, rendered: &Rendered) -> bool {
+        matches!(&self.last, Some((_, Ok(last))) if last.digest == rendered.digest)
     }
 
     /// For an app that may not be rendered now.
@@ -52,7 +54,7 @@ impl Manifests {
         let freshness = match last {
             Ok(rendered) if sources.is_unchanged(request, &rendered.revisions).await => return false,
             Ok(_) => Freshness::Polled(began),
-            Err(_) => Freshness::Requested(began),
+            Err(_) => Freshness::Retried(began),
         };
         self.ask(freshness);
         true
@@ -83,7 +85,7 @@ impl Manifests {
             return last.clone();
         }
         wanted.freshness = self.asked.take().unwrap_or(Freshness::Known);
-        let rendered = sources.render(&wanted).await;
+        let rendered = sources.render(&Request { renews: std::mem::take(&mut self.renews), ..wanted.clone() }).await;
         self.last = Some((wanted, rendered.clone()));
         rendered
     }

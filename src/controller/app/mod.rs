@@ -9,6 +9,7 @@ mod delete_hooks;
 mod deletion;
 mod draft;
 mod drive;
+mod generated;
 mod halt;
 mod manifests;
 mod observation;
@@ -80,6 +81,9 @@ struct Memory {
     owners: prunes::Owners,
     /// Whether the hooks differ from those last deployed, and a digest of what was compared.
     hook_change: Option<(u64, bool)>,
+    input_change: generated::InputChange,
+    /// The installed CRD drops `generatedFields` from a status.
+    omits_generated: bool,
     fights: Fights,
     orphans: Option<orphans::Count>,
     deletion: deletion::Deletion,
@@ -111,6 +115,8 @@ impl Memory {
             claims: Default::default(),
             owners: Default::default(),
             hook_change: None,
+            input_change: Default::default(),
+            omits_generated: false,
             fights: Fights::default(),
             orphans: None,
             deletion: Default::default(),

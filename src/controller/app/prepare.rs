@@ -1,7 +1,7 @@
 //! What a step starts from: the pinned manifests, the live objects, the plan, and the checks that come first.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use super::compare::Failure;
 use super::drive::Stop;
 use super::scope::Scope;
 use super::vitals::Examination;
-use super::{Pass, manifests, view};
+use super::{Pass, generated, manifests, view};
 use crate::api::phrase::WINDOW_CLOSED;
 use crate::api::{
     Condition, ConditionType, OperationState, Phase, Pinned, ResultCode, SyncPhase, SyncRequest, SyncResult,
@@ -35,6 +35,8 @@ pub struct Attempt {
     /// `None` until it has been looked up.
     lacks_namespace: Option<bool>,
     pub settles_at: Option<Instant>,
+    /// The live objects as last seen, if the app has generated values. One that this attempt recreates keeps them.
+    seen: BTreeMap<Key, Object>,
 }
 
 /// The state of the world at one step.
@@ -61,16 +63,26 @@ impl Pass<'_> {
         let rendered = self.pin(scope, &request).await?;
         let user = scope.user(&self.draft.app).map_err(|why| Stop::End(Phase::Error, why))?;
         self.check_expressions().await?;
-        let targets = self.memory.targets.get(scope, &rendered).await.map_err(Failure::from)?;
+        let mut targets = self.memory.targets.get(scope, &rendered).await.map_err(Failure::from)?;
         if let Some(invalid) = targets.conditions.iter().find(|it| it.kind == ConditionType::InvalidSpecError) {
             return Err(Failure::Error(invalid.clone()).into());
         }
-        let hooks = plan::hook_runs(&targets, self.state());
+        let mut hooks = plan::hook_runs(&targets, self.state());
         let mut progress = Progress::new(state.results(), &scope.namespace);
-        let objects: Vec<Object> = targets.objects.iter().chain(hooks.iter().map(|(_, hook)| hook)).cloned().collect();
+        let objects = |targets: &Targets, hooks: &[(SyncPhase, Object)]| -> Vec<Object> {
+            targets.objects.iter().chain(hooks.iter().map(|(_, hook)| hook)).cloned().collect()
+        };
         let kinds = self.known_kinds();
-        let interest = &mut self.attempt(rendered).interest;
-        let mut inventory = view::inventory(interest, scope, &objects, kinds).await.map_err(Failure::from)?;
+        let interest = &mut self.attempt(rendered.clone()).interest;
+        let mut inventory = view::inventory(interest, scope, &objects(&targets, &hooks), kinds).await.map_err(Failure::from)?;
+        if generated::are_kept(&self.draft.app, &targets) {
+            let seen = &mut self.attempt(rendered.clone()).seen;
+            seen.extend(inventory.live.clone());
+            let seen = seen.clone();
+            targets = self.keep_generated(scope, &rendered, &targets, &seen).await;
+            hooks = plan::hook_runs(&targets, self.state());
+            inventory = view::pair(scope, &objects(&targets, &hooks), inventory.live);
+        }
         let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
         match &examination.error {
             Some(error) if examination.is_incomplete => return Err(ApiError::Unreachable(error.clone()).into()),
@@ -109,6 +121,7 @@ impl Pass<'_> {
             interest: interest(),
             lacks_namespace: None,
             settles_at: None,
+            seen: BTreeMap::new(),
         })
     }
 

@@ -31,7 +31,8 @@ impl TargetCache {
         }
         let Scope { instance, namespace, settings, cluster_id, .. } = scope;
         let place = Placement { instance, server: &cluster_id.server, namespace, settings };
-        let mut targets = Targets::new(&rendered.objects, &place, |it| scopes.get(&it.gvk()).copied().flatten());
+        let mut targets = 
+            Targets::with_generated(&rendered.objects, &rendered.generated, &place, |it| scopes.get(&it.gvk()).copied().flatten());
         let problems: Vec<String> = targets.objects.iter().flat_map(lint::manifest).collect();
         targets
             .conditions
@@ -44,7 +45,7 @@ impl TargetCache {
 
     /// Drops all but these.
     pub fn keep_only(&mut self, targets: &Arc<Targets>) {
-        self.0.retain(|(_, known)| Arc::ptr_eq(known, targets));
+        self.0.retain(|(_, known)| known.digest == targets.digest);
     }
 }
 
@@ -84,6 +85,10 @@ pub async fn inventory(
             wanted.extend(discovery.find_any_version(&gvk).await?.map(|kind| (kind, HashSet::new())));
         }
     }
-    let live = interest.read(wanted, &scope.settings.tracking).await?;
-    Ok(Inventory::new(targets, live, &scope.instance, &scope.settings.tracking, |key| scope.check(key).is_ok()))
+    Ok(pair(scope, targets, interest.read(wanted, &scope.settings.tracking).await?))
+}
+
+/// Pairs `targets` with live objects that have been read.
+pub fn pair(scope: &Scope, targets: &[Object], live: BTreeMap<Key, Object>) -> Inventory {
+    Inventory::new(targets, live, &scope.instance, &scope.settings.tracking, |key| scope.check(key).is_ok())
 }

@@ -26,7 +26,7 @@ pub async fn health_of(object: &Object, settings: &Settings, scripts: &Scripts) 
     match health::check(object, settings) {
         Check::Done(health) => health.map_err(ScriptError::Failed),
         Check::Script(script) => {
-            let answer = scripts.health(&script.source, script.open_libs, object.json()).await?;
+            let answer = scripts.health(&script.source, script.open_libs, &object.json()).await?;
             Ok(answer.map(|it| Health::from_script(&it.status, &it.message)))
         }
     }

@@ -31,17 +31,19 @@ pub struct Document {
 
 /// Every document of a file, except those that are empty, null or only comments.
 pub fn documents(text: &str) -> Result<Vec<Document>, YamlError> {
+    stream(text).collect()
+}
+
+/// As [`documents`], one at a time. A parsed document takes many times the room of its text.
+pub fn stream(text: &str) -> impl Iterator<Item = Result<Document, YamlError>> {
     let mut budget = Budget::default();
-    let mut found = Vec::new();
-    for part in split::parts(text) {
-        let part = part?;
-        match json_documents(&part) {
-            Some(documents) => found.extend(documents?),
-            None => found.extend(loader::load(part, &mut budget)?),
-        }
-    }
-    found.retain(|document| !document.value.is_null());
-    Ok(found)
+    let mut read =
+        move |part: Part| json_documents(&part).unwrap_or_else(|| loader::load(part, &mut budget).map(Vec::from_iter));
+    let all = split::parts(text).flat_map(move |part| match part.and_then(&mut read) {
+        Ok(documents) => documents.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    all.filter(|found| !found.as_ref().is_ok_and(|document| document.value.is_null()))
 }
 
 /// The only document of a text, or null if it has none. A second document is an error.

@@ -8,7 +8,6 @@ mod libgit2;
 mod listings;
 mod location;
 mod mirror;
-mod program;
 mod refs;
 mod repo;
 mod server;
@@ -27,7 +26,6 @@ pub use disk::head_of;
 use location::Location;
 use mirror::Mirror;
 use parking_lot::Mutex;
-pub use program::program_environment;
 use repo::Backend;
 pub use repo::Repo;
 use server::{Link, Server};
@@ -95,6 +93,11 @@ impl Repos {
             });
         });
     }
+}
+
+/// Whether two repositories have the same protocol, host and port.
+pub fn share_a_server(one: &str, other: &str) -> bool {
+    Location::parse(one).is_ok_and(|one| Location::parse(other).is_ok_and(|other| one.shares_server_with(&other)))
 }
 
 /// The same in every run, since it names the clone's folder.

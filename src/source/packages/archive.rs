@@ -1,12 +1,13 @@
-//! Checks an archive against its digest, and unpacks it without letting it reach outside its folder.
+//! Unpacks an archive without letting it reach outside its folder.
 
 use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use data_encoding::HEXLOWER;
 use flate2::bufread::MultiGzDecoder;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tar::EntryType;
 
@@ -18,7 +19,7 @@ const MAX_LINKS: usize = 1000;
 const MAX_HEADER_BYTES: u64 = 16 << 10;
 
 /// Where the files lie in an archive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
     /// At the top.
     Plain,
@@ -29,9 +30,17 @@ pub enum Layout {
 /// A tar archive, gzipped or not, that is yet to be read.
 pub struct Download {
     pub body: Box<dyn Read>,
-    /// As `digest_of` writes it.
-    pub digest: Option<String>,
+    pub digest: Claim,
     pub layout: Layout,
+}
+
+/// What is said of an archive's digest, as [`digest_of`] writes it.
+pub enum Claim {
+    None,
+    /// By an index. Helm never checks that, so wrong ones are published.
+    Listed(String),
+    /// By a registry, which finds the archive by it.
+    Binding(String),
 }
 
 /// `sha256:` and the hash in hex.
@@ -43,25 +52,23 @@ fn spell(hash: Sha256) -> String {
     format!("sha256:{}", HEXLOWER.encode(&hash.finalize()))
 }
 
-/// Fills the empty folder `root`. Nothing is unpacked before the digest is checked.
-pub fn unpack(mut download: Download, root: &Path) -> io::Result<()> {
-    let (mut file, mut hash) = (tempfile::tempfile_in(root)?, Sha256::new());
-    io::copy(&mut download.body, &mut file)?;
-    file.rewind()?;
-    let mut chunk = [0; 8192];
-    while let length @ 1.. = file.read(&mut chunk)? {
+/// Copies, and returns the digest of what it copied.
+pub fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<String> {
+    let (mut hash, mut chunk) = (Sha256::new(), vec![0; 32 << 10]);
+    while let length @ 1.. = from.read(&mut chunk)? {
         hash.update(&chunk[..length]);
+        to.write_all(&chunk[..length])?;
     }
-    file.rewind()?;
-    let found = spell(hash);
-    if let Some(wanted) = download.digest.filter(|wanted| !wanted.eq_ignore_ascii_case(&found)) {
-        return Err(io::Error::other(format!("its digest is {found}, but {wanted} is listed; publish it again")));
-    }
+    Ok(spell(hash))
+}
+
+/// Fills the empty folder `root`.
+pub fn unpack(file: File, layout: Layout, root: &Path) -> io::Result<()> {
     let mut file = BufReader::new(file);
     if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        extract(MultiGzDecoder::new(file), download.layout, root)
+        extract(MultiGzDecoder::new(file), layout, root)
     } else {
-        extract(file, download.layout, root)
+        extract(file, layout, root)
     }
 }
 

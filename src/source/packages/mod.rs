@@ -1,77 +1,89 @@
-//! Sources that come as archives: charts from repositories and registries, and OCI artifacts.
+//! What is downloaded over HTTP: charts from repositories and registries, OCI artifacts, and single files.
 
 mod archive;
+mod file;
 mod index;
-mod memo;
 mod package;
 mod registry;
-mod shelf;
+mod repository;
 mod web;
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-pub use package::Package;
+pub use file::WebFile;
+pub use package::{Archive, Package};
 use package::Supplier;
-use parking_lot::Mutex;
 use registry::Registry;
+use repository::Repository;
 use url::Url;
 use web::Web;
 
 use super::http::Agents;
+use super::recent::Recent;
+use super::store::Store;
 use super::{Result, SourceError, Tally};
-use crate::api::Source;
+use crate::base::Digest;
 use crate::settings::RepoAccess;
 
-/// The packages that apps use. Apps with the same address and credentials share one.
-pub struct Packages {
-    folder: PathBuf,
+/// A chart or artifact, as an Application or a chart names it.
+#[derive(Clone, Copy, Hash)]
+pub struct Address<'a> {
+    pub url: &'a str,
+    /// Empty for an artifact.
+    pub chart: &'a str,
+    /// The repository's login also goes to the host that its index names for the archive.
+    pub pass_credentials: bool,
+}
+
+/// The packages that apps use. Apps with the same address and credentials share one. Nothing here waits.
+#[derive(Clone)]
+pub struct Packages(Arc<Shared>);
+
+struct Shared {
+    store: Arc<Store>,
     agents: Agents,
     tally: Arc<Tally>,
-    in_use: Mutex<HashMap<String, Weak<Package>>>,
+    packages: Recent<Package>,
+    repositories: Recent<Repository>,
+    files: Recent<WebFile>,
 }
 
 impl Packages {
-    /// Unpacks under `folder`, which is made when it is first needed.
-    pub(super) fn new(folder: PathBuf, tally: Arc<Tally>) -> Self {
-        Self { folder, agents: Agents::default(), tally, in_use: Mutex::default() }
+    pub(super) fn new(store: Arc<Store>, tally: Arc<Tally>) -> Self {
+        let (agents, packages, repositories, files) = Default::default();
+        Self(Arc::new(Shared { store, agents, tally, packages, repositories, files }))
     }
 
-    /// Touches neither disk nor network.
-    pub fn get(&self, source: &Source, access: &RepoAccess) -> Result<Arc<Package>> {
-        let (url, chart) = (source.repo_url.trim(), source.chart.trim());
-        let identity = identity(url, chart, access);
-        let mut in_use = self.in_use.lock();
-        if let Some(package) = in_use.get(&identity).and_then(Weak::upgrade) {
-            return Ok(package);
-        }
-        let supplier = self.supplier(url, chart, access)?;
-        let package = Arc::new(Package::new(identity.clone(), supplier, self.folder.clone(), self.tally.clone()));
-        in_use.retain(|_, package| package.strong_count() > 0);
-        in_use.insert(identity, Arc::downgrade(&package));
-        Ok(package)
+    pub fn get(&self, address: Address, access: &RepoAccess) -> Result<Arc<Package>> {
+        let (Shared { store, tally, packages, .. }, identity) = (&*self.0, Digest::of(&(address, access)));
+        packages.get(identity, || {
+            Ok(Arc::new(Package::new(identity, self.supplier(address, access)?, store.clone(), tally.clone())))
+        })
     }
 
-    fn supplier(&self, url: &str, chart: &str, access: &RepoAccess) -> Result<Supplier> {
+    pub fn file(&self, url: &Url, access: &RepoAccess) -> Result<Arc<WebFile>> {
+        let (Shared { store, agents, tally, files, .. }, identity) = (&*self.0, Digest::of(&(url.as_str(), access)));
+        let web = || Web::new(agents, url.clone(), access);
+        files.get(identity, || Ok(Arc::new(WebFile::new(web(), url.query(), identity, store.clone(), tally.clone()))))
+    }
+
+    fn supplier(&self, Address { url, chart, pass_credentials }: Address, access: &RepoAccess) -> Result<Supplier> {
+        let Shared { store, agents, tally, repositories, .. } = &*self.0;
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
         let rest = rest.trim_end_matches('/');
-        let web = |address: String| {
-            let url = Url::parse(&address).map_err(|error| SourceError::new(format!("repoURL is invalid: {error}")))?;
-            Ok::<_, SourceError>(Web::new(&self.agents, url, access))
-        };
-        let registry_scheme = if access.plain_http { "http" } else { "https" };
-        let registry = |suffix: &str| {
-            let rest = rest
-                .strip_prefix("docker.io")
-                .filter(|path| path.is_empty() || path.starts_with('/'))
-                .map_or_else(|| rest.to_owned(), |path| format!("registry-1.docker.io{path}"));
-            Registry::new(web(format!("{registry_scheme}://{rest}{suffix}"))?)
-        };
         match scheme {
-            "oci" => registry("").map(Supplier::Artifact),
-            _ if scheme.is_empty() || access.enable_oci => registry(&format!("/{chart}")).map(Supplier::RegistryChart),
-            "http" | "https" => Ok(Supplier::Chart { web: web(url.to_owned())?, name: chart.to_owned() }),
+            "oci" => registry(agents, rest, access).map(Supplier::Artifact),
+            _ if scheme.is_empty() || access.enable_oci => {
+                registry(agents, &format!("{rest}/{chart}"), access).map(Supplier::RegistryChart)
+            }
+            "http" | "https" => {
+                let identity = Digest::of(&("index", scheme, rest, access));
+                let repository = repositories.get(identity, || {
+                    let web = Web::new(agents, parse(url)?, access);
+                    Ok(Arc::new(Repository::new(web, identity, store.clone(), tally.clone())))
+                })?;
+                Ok(Supplier::Chart { repository, name: chart.to_owned(), pass_credentials, agents: agents.clone() })
+            }
             _ => Err(SourceError::new(
                 "with `chart`, repoURL must start with https:// or http://, or be a registry's address without a scheme",
             )),
@@ -79,6 +91,16 @@ impl Packages {
     }
 }
 
-fn identity(url: &str, chart: &str, access: &RepoAccess) -> String {
-    archive::digest_of(serde_json::json!([url, chart, access]).to_string().as_bytes())
+/// `place` is a host and a repository's name.
+fn registry(agents: &Agents, place: &str, access: &RepoAccess) -> Result<Registry> {
+    let place = match place.strip_prefix("docker.io") {
+        Some(path) if path.is_empty() || path.starts_with('/') => format!("registry-1.docker.io{path}"),
+        _ => place.to_owned(),
+    };
+    let scheme = if access.plain_http { "http" } else { "https" };
+    Registry::new(Web::of_registry(agents, parse(&format!("{scheme}://{place}"))?, access))
+}
+
+fn parse(url: &str) -> Result<Url> {
+    Url::parse(url).map_err(|error| SourceError::new(format!("repoURL is invalid: {error}")))
 }

@@ -1,29 +1,32 @@
 //! One chart or artifact, shared by the apps that use it. It asks its server one thing at a time.
 
 use std::collections::HashMap;
-use std::io::BufReader;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex as Turn;
-use url::Url;
 
-use super::archive::{Download, Layout, MAX_BYTES};
-use super::index::{self, Release};
-use super::memo::Memo;
+use super::archive::{self, Claim, Download, Layout, MAX_BYTES};
+use super::index::Release;
 use super::registry::{Registry, is_digest};
-use super::shelf::{self, Unpacked};
-use super::web::{Web, onward};
+use super::repository::Repository;
+use super::web::onward;
+use crate::base::Digest;
 use crate::base::version::{Range, Version};
-use crate::source::lanes::{Lane, Lanes};
+use crate::source::http::Agents;
+use crate::source::memo::Memo;
+use crate::source::request::Logins;
+use crate::source::store::{Area, Store};
 use crate::source::tree::{FolderStore, Tree};
 use crate::source::{Freshness, Result, SourceError, Tally, blocking};
 
 /// Where a package comes from.
 pub enum Supplier {
-    /// A chart repository. Revisions are versions.
-    Chart { web: Web, name: String },
+    /// A chart repository. Revisions are versions. Its index may point to a registry, which `agents` reach.
+    Chart { repository: Arc<Repository>, name: String, pass_credentials: bool, agents: Agents },
     /// A chart in a registry. Revisions are versions.
     RegistryChart(Registry),
     /// An `oci://` URL. Revisions are digests.
@@ -32,62 +35,92 @@ pub enum Supplier {
 
 #[derive(Default)]
 struct State {
-    releases: Memo<Vec<Release>>,
     tags: Memo<Vec<String>>,
     /// By tag.
     digests: HashMap<String, Memo<Option<String>>>,
-    /// By revision, with the time at which the download began.
-    unpacked: HashMap<String, (Instant, Arc<Unpacked>)>,
+    /// By range: the digest of an index, and the highest version in it.
+    highest: HashMap<String, (Arc<String>, String)>,
+    /// By revision. It spaces out the attempts at one that fails.
+    downloads: HashMap<String, Memo<Pin>>,
+}
+
+/// The archive that a revision was found to be.
+#[derive(Clone, Serialize, Deserialize)]
+struct Pin {
+    digest: String,
+    layout: Layout,
+    warning: Option<String>,
+}
+
+/// An archive in the store.
+pub struct Archive {
+    pub file: File,
+    layout: Layout,
+    /// The index lists another digest.
+    pub warning: Option<String>,
+}
+
+impl Archive {
+    pub fn unpack(self, folder: &Path) -> Result<()> {
+        archive::unpack(self.file, self.layout, folder).map_err(cannot_unpack)
+    }
 }
 
 /// A chart or artifact as seen with one set of credentials.
 pub struct Package {
-    identity: String,
+    identity: Digest,
     supplier: Supplier,
-    shelf: PathBuf,
+    store: Arc<Store>,
     tally: Arc<Tally>,
     state: Arc<Turn<State>>,
-    lanes: Lanes,
 }
 
 impl Package {
-    pub(super) fn new(identity: String, supplier: Supplier, shelf: PathBuf, tally: Arc<Tally>) -> Self {
-        Self { identity, supplier, shelf, tally, state: Arc::default(), lanes: Lanes::default() }
+    pub(super) fn new(identity: Digest, supplier: Supplier, store: Arc<Store>, tally: Arc<Tally>) -> Self {
+        Self { identity, supplier, store, tally, state: Arc::default() }
     }
 
     /// Stands for the address and the credentials.
-    pub fn identity(&self) -> &str {
-        &self.identity
+    pub fn identity(&self) -> Digest {
+        self.identity
     }
 
     /// Fit for messages.
     pub fn name(&self) -> String {
         match &self.supplier {
-            Supplier::Chart { web, name } => format!("chart {name} of {}", web.url()),
+            Supplier::Chart { repository, name, .. } => format!("chart {name} of {}", repository.web.url()),
             Supplier::RegistryChart(registry) => format!("chart {}", registry.name()),
             Supplier::Artifact(registry) => format!("oci://{}", registry.name()),
         }
     }
 
-    /// The version or digest that `target` means.
+    /// The version or digest that `target` means. A pinned one costs no request.
     pub async fn resolve(self: &Arc<Self>, target: &str, freshness: Freshness) -> Result<String> {
+        match &self.supplier {
+            Supplier::Artifact(_) if is_digest(target) => return Ok(target.to_ascii_lowercase()),
+            Supplier::Chart { .. } | Supplier::RegistryChart(_) if Version::parse(target).is_some() => {
+                return Ok(target.to_owned());
+            }
+            _ => {}
+        }
         let wanted = target.to_owned();
         let found = self.in_turn(move |package, state| package.find(state, &wanted, freshness)).await;
         found.map_err(|error| error.during(format!("cannot resolve `{target}` for {}", self.name())))
     }
 
-    /// Runs `work` on the files of a revision, which are downloaded first if they must be.
-    pub async fn read<T: Send + 'static>(
-        self: &Arc<Self>,
-        revision: &str,
-        freshness: Freshness,
-        lane: Lane,
-        work: impl FnOnce(&Tree) -> T + Send + 'static,
-    ) -> Result<T> {
-        let wanted = revision.to_owned();
-        let files = self.in_turn(move |package, state| package.files(state, wanted, freshness)).await;
-        let files = files.map_err(|error| error.during(format!("cannot fetch {} at {revision}", self.name())))?;
-        self.lanes.run(lane, move || work(&Tree::new(&FolderStore::new(files.path().to_owned())))).await
+    /// The archive of a revision. It is downloaded once, and again only for a hard refresh, which finds a version
+    /// that was published anew.
+    pub async fn fetch(self: &Arc<Self>, revision: &str, freshness: Freshness, logins: &Logins) -> Result<Archive> {
+        let (wanted, logins) = (revision.to_owned(), logins.clone());
+        let archive = self.in_turn(move |package, state| package.archive(state, &wanted, freshness, &logins)).await;
+        archive.map_err(|error| error.during(format!("cannot fetch {} at {revision}", self.name())))
+    }
+
+    /// Runs `work` on the files of an archive. It waits for the disk.
+    pub fn read<T>(&self, archive: Archive, work: impl FnOnce(&Tree) -> T) -> Result<T> {
+        let folder = self.store.scratch()?;
+        archive.unpack(folder.path())?;
+        Ok(work(&Tree::new(&FolderStore::new(folder.path().to_owned()))))
     }
 
     async fn in_turn<T: Send + 'static>(
@@ -97,9 +130,7 @@ impl Package {
         let (package, mut state) = (self.clone(), self.state.clone().lock_owned().await);
         blocking(move || {
             state.digests.retain(|_, memo| !memo.is_spent());
-            let keep =
-                shelf::time_to_keep(state.unpacked.values().filter_map(|(_, files)| files.idle_time()).collect());
-            state.unpacked.retain(|_, (_, files)| files.idle_time().is_some_and(|idle| idle < keep));
+            state.downloads.retain(|_, memo| !memo.is_spent());
             work(&package, &mut state)
         })
         .await?
@@ -108,7 +139,6 @@ impl Package {
     fn find(&self, state: &mut State, target: &str, freshness: Freshness) -> Result<String> {
         match &self.supplier {
             _ if target.is_empty() => Err(SourceError::new("targetRevision is required; give a version or a range")),
-            Supplier::Artifact(_) if is_digest(target) => Ok(target.to_ascii_lowercase()),
             Supplier::Artifact(registry) => {
                 if let Some(digest) = digest(state, registry, target, freshness)? {
                     return Ok(digest);
@@ -116,11 +146,15 @@ impl Package {
                 let version = self.highest_tag(state, registry, target, freshness)?;
                 digest(state, registry, &version, freshness)?.ok_or_else(no_match)
             }
-            _ if Version::parse(target).is_some() => Ok(target.to_owned()),
             Supplier::RegistryChart(registry) => self.highest_tag(state, registry, target, freshness),
-            Supplier::Chart { web, name } => {
-                let releases = self.releases(state, web, name, freshness)?;
-                Ok(pick(&releases, target).ok_or_else(no_match)?.version.clone())
+            Supplier::Chart { repository, name, .. } => {
+                let index = repository.index_digest(freshness)?;
+                if let Some((_, version)) = state.highest.get(target).filter(|(known, _)| *known == index) {
+                    return Ok(version.clone());
+                }
+                let version = repository.release((name, target), freshness, |all| pick(all, target))?.version;
+                state.highest.insert(target.to_owned(), (index, version.clone()));
+                Ok(version)
             }
         }
     }
@@ -131,49 +165,84 @@ impl Package {
             // A tag cannot have `+` in it.
             Ok(registry.tags()?.iter().map(|tag| tag.replace('_', "+")).collect())
         })?;
-        highest(&versions, range, String::as_str).cloned().ok_or_else(no_match)
+        highest(versions.iter(), range, |it| it.as_str()).cloned().ok_or_else(no_match)
     }
 
-    fn releases(&self, state: &mut State, web: &Web, name: &str, freshness: Freshness) -> Result<Arc<Vec<Release>>> {
-        state.releases.get(freshness, || {
-            self.tally.listings.add();
-            index::releases(BufReader::new(web.get(&index_url(web), MAX_BYTES)?), name)
-        })
-    }
-
-    fn files(&self, state: &mut State, revision: String, freshness: Freshness) -> Result<Arc<Unpacked>> {
-        // A hard refresh finds a version that was published again with other files.
-        let will_do = |began: Instant| !matches!(freshness, Freshness::Hard(since) if began < since);
-        if let Some((_, files)) = state.unpacked.get(&revision).filter(|(began, _)| will_do(*began)) {
-            files.touch();
-            return Ok(files.clone());
+    fn archive(&self, state: &mut State, revision: &str, freshness: Freshness, logins: &Logins) -> Result<Archive> {
+        let name = Digest::of(&(self.identity, revision));
+        let open = |pin: &Pin| {
+            let file = self.store.open(Area::Archive, pin.digest.trim_start_matches("sha256:"))?;
+            Some(Archive { file, layout: pin.layout, warning: pin.warning.clone() })
+        };
+        if !matches!(freshness, Freshness::Hard(_))
+            && let Some(archive) = self.store.read_json(Area::Pin, name).as_ref().and_then(open)
+        {
+            return Ok(archive);
         }
-        let began = Instant::now();
-        let download = self.download(state, &revision, freshness)?;
-        self.tally.fetches.add();
-        let files = Unpacked::new(&self.shelf, download);
-        let files = Arc::new(files.map_err(|error| SourceError::new(format!("cannot unpack the archive: {error}")))?);
-        state.unpacked.insert(revision, (began, files.clone()));
-        Ok(files)
+        let download = || {
+            let pin = self.keep(self.download(revision, freshness, logins)?, revision)?;
+            self.store.write_json(Area::Pin, name, &pin).map(|()| pin)
+        };
+        let pin = state.downloads.entry(revision.to_owned()).or_default().get(freshness, download)?;
+        open(&pin).map_or_else(|| open(&download()?).ok_or_else(|| SourceError::new("the cache loses its files")), Ok)
     }
 
-    fn download(&self, state: &mut State, revision: &str, freshness: Freshness) -> Result<Download> {
-        let (web, name) = match &self.supplier {
-            Supplier::Chart { web, name } => (web, name),
+    /// Only an archive that can be unpacked is kept, or a server's error page would be for ever.
+    fn keep(&self, Download { body, digest: claim, layout }: Download, revision: &str) -> Result<Pin> {
+        self.tally.fetches.add();
+        let mut draft = self.store.draft()?;
+        let digest = archive::copy(body, &mut draft).map_err(cannot_unpack)?;
+        let warning = match claim {
+            Claim::Binding(listed) if !listed.eq_ignore_ascii_case(&digest) => {
+                return Err(SourceError::new(format!("its digest is {digest}, but {listed} is listed; publish it again")));
+            }
+            Claim::Listed(listed) if !listed.eq_ignore_ascii_case(&digest) => Some(format!(
+                "{} at {revision} has the digest {digest}, but index.yaml lists {listed:.80}; it is used, as Helm would",
+                self.name()
+            )),
+            _ => None,
+        };
+        let file = draft.rewind().and_then(|()| draft.as_file().try_clone()).map_err(cannot_unpack)?;
+        archive::unpack(file, layout, self.store.scratch()?.path()).map_err(cannot_unpack)?;
+        self.store.commit(draft, Area::Archive, digest.trim_start_matches("sha256:"))?;
+        Ok(Pin { digest, layout, warning })
+    }
+
+    fn download(&self, revision: &str, freshness: Freshness, logins: &Logins) -> Result<Download> {
+        let (repository, name, pass_credentials, agents) = match &self.supplier {
+            Supplier::Chart { repository, name, pass_credentials, agents } => (repository, name, pass_credentials, agents),
             Supplier::RegistryChart(it) | Supplier::Artifact(it) => return it.content(&revision.replace('+', "_")),
         };
-        let releases = self.releases(state, web, name, freshness)?;
-        let release = pick(&releases, revision).ok_or_else(no_match)?;
+        let release = repository.release((name, revision), freshness, |all| pick(all, revision))?;
         let url = release.urls.iter().flatten().next().ok_or_else(|| SourceError::new("index.yaml gives no URL"))?;
         if let Some(reference) = url.strip_prefix("oci://") {
-            let advice = "use that registry, without `oci://` and the chart's name, as repoURL";
-            return Err(SourceError::new(format!("index.yaml points to the registry {reference}; {advice}")));
+            let (place, tag) = split_reference(reference).unwrap_or((reference, &release.version));
+            let access = logins.of_registry(place.rsplit_once('/').map_or(place, |(parent, _)| parent));
+            let content = super::registry(agents, place, &access)?.content(&tag.replace('+', "_"));
+            return content.map_err(|error| error.during(format!("index.yaml points to the registry {place}")));
         }
-        let body = Box::new(web.get(&onward(&index_url(web), url)?, MAX_BYTES)?);
-        let digest = release.digest.as_deref().filter(|digest| !digest.is_empty());
-        let digest = digest.map(|digest| format!("sha256:{}", digest.trim_start_matches("sha256:")));
+        let url = onward(&repository.index_url(), url)?;
+        let lent = pass_credentials.then(|| repository.web.lent_to(&url));
+        let body = Box::new(lent.as_ref().unwrap_or(&repository.web).get(&url, MAX_BYTES)?);
+        let digest = match release.digest.as_deref().unwrap_or_default().trim_start_matches("sha256:") {
+            "" => Claim::None,
+            listed => Claim::Listed(format!("sha256:{listed}")),
+        };
         Ok(Download { body, digest, layout: Layout::Chart })
     }
+}
+
+/// `host/name:tag` or `host/name@digest`, as its repository and the tag or digest.
+fn split_reference(reference: &str) -> Option<(&str, &str)> {
+    let tagged = |text| str::rsplit_once(text, ':').filter(|(_, tag)| !tag.contains('/'));
+    match reference.split_once('@') {
+        Some((place, digest)) => Some((tagged(place).map_or(place, |(place, _)| place), digest)),
+        None => tagged(reference),
+    }
+}
+
+fn cannot_unpack(error: io::Error) -> SourceError {
+    SourceError::new(format!("cannot unpack the archive: {error}"))
 }
 
 fn digest(state: &mut State, registry: &Registry, tag: &str, freshness: Freshness) -> Result<Option<String>> {
@@ -182,23 +251,32 @@ fn digest(state: &mut State, registry: &Registry, tag: &str, freshness: Freshnes
     Ok(Option::clone(&found))
 }
 
-fn index_url(web: &Web) -> Url {
-    let mut url = web.url().clone();
-    url.set_path(&format!("{}/index.yaml", web.url().path().trim_end_matches('/')));
-    url
-}
-
 /// As in Helm, `1.2.0` also finds `v1.2.0`.
-fn pick<'a>(releases: &'a [Release], target: &str) -> Option<&'a Release> {
-    releases.iter().find(|it| it.version == target).or_else(|| highest(releases, target, |it| it.version.as_str()))
+fn pick(mut releases: Vec<Release>, target: &str) -> Result<Release> {
+    match releases.iter().position(|it| it.version == target) {
+        Some(at) => Ok(releases.swap_remove(at)),
+        None => highest(releases, target, |it| it.version.as_str()).ok_or_else(no_match),
+    }
 }
 
-fn highest<'a, T>(all: &'a [T], range: &str, version: impl Fn(&T) -> &str) -> Option<&'a T> {
+fn highest<T>(all: impl IntoIterator<Item = T>, range: &str, version: impl Fn(&T) -> &str) -> Option<T> {
     let range = Range::parse(range)?;
-    let versions = all.iter().filter_map(|item| Some((Version::parse(version(item))?, item)));
+    let versions = all.into_iter().filter_map(|item| Some((Version::parse(version(&item))?, item)));
     versions.filter(|(version, _)| range.contains(version)).max_by(|a, b| a.0.cmp(&b.0)).map(|(_, item)| item)
 }
 
 fn no_match() -> SourceError {
     SourceError::new("no published version or tag matches; check targetRevision")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_has_a_tag_or_a_digest_and_a_port_is_neither() {
+        assert_eq!(split_reference("r.example:5000/a/b:1.0.0"), Some(("r.example:5000/a/b", "1.0.0")));
+        assert_eq!(split_reference("r.example/b:1.0.0@sha256:ab"), Some(("r.example/b", "sha256:ab")));
+        assert_eq!(split_reference("r.example:5000/b"), None);
+    }
 }

@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use url::Url;
 
-use super::archive::{self, Download, Layout};
-use super::web::{Web, onward, read_all};
+use super::archive::{self, Claim, Download, Layout};
+use super::web::{Ask, Web, onward, read_all};
 use crate::source::{Result, SourceError};
 
-const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
+const ACCEPT_MANIFEST: (&str, &str) =
+    ("Accept", "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json");
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
 const MAX_LAYERS: usize = 10;
 const MAX_TAGS: usize = 100_000;
@@ -66,6 +67,16 @@ impl Registry {
 
     /// The digest that a tag stands for, if there is such a tag.
     pub fn digest(&self, tag: &str) -> Result<Option<String>> {
+        if is_tag(tag) {
+            // Docker Hub counts a GET of a manifest as a pull, and a HEAD not.
+            let ask = Ask { headers: &[ACCEPT_MANIFEST], is_head: true, ..Ask::default() };
+            let reply = self.0.follow(&self.endpoint(&format!("manifests/{tag}")), ask)?;
+            match (reply.status().as_u16(), reply.header("docker-content-digest")) {
+                (200, Some(digest)) if is_digest(digest) => return Ok(Some(digest.to_ascii_lowercase())),
+                (404, _) => return Ok(None),
+                _ => {}
+            }
+        }
         Ok(self.manifest(tag)?.map(|(digest, _)| digest))
     }
 
@@ -75,15 +86,15 @@ impl Registry {
         let (_, manifest) = self.manifest(reference)?.ok_or_else(missing)?;
         let (digest, layout) = content_layer(&manifest)?;
         let reply = self.0.get(&self.endpoint(&format!("blobs/{digest}")), archive::MAX_BYTES)?;
-        Ok(Download { body: Box::new(reply), digest: Some(digest.to_owned()), layout })
+        Ok(Download { body: Box::new(reply), digest: Claim::Binding(digest.to_owned()), layout })
     }
 
     fn manifest(&self, reference: &str) -> Result<Option<(String, Manifest)>> {
         if !is_tag(reference) && !is_digest(reference) {
             return Ok(None);
         }
-        let reply =
-            self.0.follow(&self.endpoint(&format!("manifests/{reference}")), MANIFEST_TYPES, MAX_DOCUMENT_BYTES)?;
+        let ask = Ask { headers: &[ACCEPT_MANIFEST], limit: MAX_DOCUMENT_BYTES, ..Ask::default() };
+        let reply = self.0.follow(&self.endpoint(&format!("manifests/{reference}")), ask)?;
         if reply.status() == 404 {
             return Ok(None);
         }

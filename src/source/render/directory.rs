@@ -1,10 +1,9 @@
 //! Plain manifests in a folder.
 
-use super::jsonnet::Evaluator;
-use super::{Job, Output, documents};
+use super::jsonnet::Stager;
+use super::{Job, Output, Staged, documents};
 use crate::api::{DirectorySource, Source};
 use crate::base::glob;
-use crate::manifest::Object;
 use crate::source::tree::{Kind, Target, Tree, join};
 use crate::source::{Result, SourceError};
 
@@ -19,7 +18,7 @@ const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
 const NARROW_IT: &str = "narrow the source with path, directory.include or directory.exclude";
 
 /// Reads the manifests in `folder`, in lexical order. A folder without any renders to nothing.
-pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Output> {
+pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Staged> {
     let options = &source.directory.clone().unwrap_or_default();
     let mut walk =
         Walk { tree, folder, options, job, jsonnet: None, names: 0, files: 0, bytes: 0, output: Output::default() };
@@ -27,7 +26,10 @@ pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<O
     if walk.files == 0 && !options.include.is_empty() {
         walk.output.warnings.push(format!("directory.include `{}` selects no file in /{folder}", options.include));
     }
-    Ok(walk.output)
+    Ok(match walk.jsonnet {
+        Some(jsonnet) => Staged::Build(jsonnet.finish(walk.output)),
+        None => Staged::Done(walk.output),
+    })
 }
 
 /// The state of one render. A `relative` path starts at `folder`, as the globs do.
@@ -37,7 +39,7 @@ struct Walk<'a> {
     options: &'a DirectorySource,
     job: &'a Job,
     /// Made for the first Jsonnet file.
-    jsonnet: Option<Evaluator<'a>>,
+    jsonnet: Option<Stager<'a>>,
     names: usize,
     files: usize,
     bytes: usize,
@@ -113,22 +115,19 @@ impl Walk<'_> {
             return Err(SourceError::new(message));
         };
         self.bytes = MAX_BYTES.min(self.bytes + bytes.len());
-        let objects = if !path.ends_with(".jsonnet") {
-            documents::parse_file(path, &bytes)?
-        } else if String::from_utf8_lossy(&bytes).contains(documents::SKIP_MARKER) {
-            Vec::new()
-        } else {
-            self.evaluate(file).map_err(|error| error.during(format!("Failed to evaluate jsonnet \"{path}\"")))?
-        };
-        self.output.objects.extend(objects);
+        if !path.ends_with(".jsonnet") {
+            self.output.objects.extend(documents::parse_file(path, &bytes)?);
+        } else if !String::from_utf8_lossy(&bytes).contains(documents::SKIP_MARKER) {
+            self.stage_jsonnet(path, file).map_err(|error| super::jsonnet::blame(error, path))?;
+        }
         Ok(())
     }
 
-    fn evaluate(&mut self, file: &str) -> Result<Vec<Object>> {
-        let evaluator = match self.jsonnet.take() {
-            Some(evaluator) => evaluator,
-            None => Evaluator::new(self.tree, self.folder, &self.options.jsonnet, self.job)?,
+    fn stage_jsonnet(&mut self, path: &str, file: &str) -> Result<()> {
+        let stager = match self.jsonnet.take() {
+            Some(stager) => stager,
+            None => Stager::new(self.tree, self.folder, &self.options.jsonnet, self.job)?,
         };
-        self.jsonnet.insert(evaluator).objects(file)
+        self.jsonnet.insert(stager).add(path, file, self.output.objects.len())
     }
 }

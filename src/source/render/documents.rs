@@ -13,7 +13,7 @@ pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
     let mut objects = Vec::new();
     for (index, text) in texts.iter().enumerate() {
-        let parsed = yaml::documents(text).map_err(|error| describe(&error)).and_then(objects_of);
+        let parsed = objects_in(text);
         objects.extend(parsed.map_err(|error| error.during(format!("manifest {} of {}", index + 1, texts.len())))?);
     }
     Ok(objects)
@@ -21,7 +21,7 @@ pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
 
 /// The objects in text that holds nothing else.
 pub fn parse_strictly(bytes: &[u8]) -> Result<Vec<Object>> {
-    objects_of(yaml::decode(bytes).and_then(|text| yaml::documents(&text)).map_err(|error| describe(&error))?)
+    objects_in(&yaml::decode(bytes).map_err(|error| describe(&error))?)
 }
 
 /// The objects in a file of a folder, where other YAML may lie beside the manifests.
@@ -62,13 +62,20 @@ pub fn describe(error: &YamlError) -> SourceError {
 }
 
 fn parse_yaml(text: &str) -> Result<Vec<Object>> {
-    let documents = match yaml::documents(text) {
-        Ok(documents) => documents,
-        Err(error) if error.is_limit() || may_hold_an_object(text) => return Err(describe(&error)),
-        Err(_) => return Ok(Vec::new()),
-    };
-    let has_object = documents.iter().any(|document| has_kind(&document.value));
-    if has_object || looks_like_a_manifest(text) { objects_of(documents) } else { Ok(Vec::new()) }
+    let (mut objects, mut has_object, mut fault) = (Vec::new(), false, None);
+    for document in yaml::stream(text) {
+        let document = match document {
+            Ok(document) => document,
+            Err(error) if error.is_limit() || may_hold_an_object(text) => return Err(describe(&error)),
+            Err(_) => return Ok(Vec::new()),
+        };
+        has_object |= has_kind(&document.value);
+        match objects_of(&document) {
+            Ok(found) => objects.extend(found),
+            Err(error) => fault = fault.or(Some(error)),
+        }
+    }
+    if has_object || looks_like_a_manifest(text) { fault.map_or(Ok(objects), Err) } else { Ok(Vec::new()) }
 }
 
 fn parse_json(text: &str) -> Result<Vec<Object>> {
@@ -77,12 +84,16 @@ fn parse_json(text: &str) -> Result<Vec<Object>> {
     unpack(&value).map_err(|error| SourceError::new(format!("{error}; {remedy}")))
 }
 
-fn objects_of(documents: Vec<Document>) -> Result<Vec<Object>> {
+fn objects_in(text: &str) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
-    for Document { line, value } in documents {
-        objects.extend(unpack(&value).map_err(|error| error.during(format!("the document at line {line}")))?);
+    for document in yaml::stream(text) {
+        objects.extend(objects_of(&document.map_err(|error| describe(&error))?)?);
     }
     Ok(objects)
+}
+
+fn objects_of(Document { line, value }: &Document) -> Result<Vec<Object>> {
+    unpack(value).map_err(|error| error.during(format!("the document at line {line}")))
 }
 
 /// The object itself, or the items of a list.

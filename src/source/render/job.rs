@@ -1,130 +1,116 @@
 //! All that a render may depend on apart from its tree, and a record of what it did depend on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
+use super::program_identity;
 use crate::api::Source;
-use crate::base::fingerprint;
-use crate::project::Project;
+use crate::base::Digest;
 use crate::settings::Settings;
-use crate::source::{AppFacts, Result, SourceError};
-
-/// How long what was read from the network without a pin is trusted.
-const REMOTE_LIFETIME: Duration = Duration::from_secs(180);
-
-/// What a chart can ask about the cluster.
-#[derive(Debug, Default, Hash, PartialEq)]
-pub struct Platform {
-    /// Such as `1.34.3`.
-    pub version: String,
-    /// Each `group/version` and `group/version/Kind`, sorted.
-    pub api_versions: Vec<String>,
-    /// API versions that are down, and whose kinds are not known.
-    pub down: Vec<String>,
-}
+use crate::source::platform::{Apis, Platform};
+use crate::source::remote::Pin;
+use crate::source::store::Store;
+use crate::source::{AppFacts, Request, Result, SourceError};
 
 /// Files with their paths, by the `$ref/...` entry that names them.
 pub type RefFiles = BTreeMap<String, Vec<(String, Vec<u8>)>>;
-
-/// A render begins among the quick readings. If it comes to need a program, it stops, and starts over among the slow.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Programs {
-    Barred,
-    Wanted,
-    Admitted,
-}
 
 /// One source of one app, at one revision.
 pub struct Job {
     pub source: Source,
     pub app: AppFacts,
-    pub settings: Arc<Settings>,
     pub refs: RefFiles,
-    pub project: Option<Arc<Project>>,
+    pub store: Arc<Store>,
+    settings: Arc<Settings>,
     revision: String,
     platform: Option<Arc<Platform>>,
-    used_revision: AtomicBool,
-    used_platform: AtomicBool,
-    used_remote: AtomicBool,
-    programs: Mutex<Programs>,
+    uses: Mutex<Uses>,
+}
+
+/// What a render has read so far.
+#[derive(Clone, Default)]
+struct Uses {
+    revision: bool,
+    platform: Option<Apis>,
+    settings: SettingsRead,
+    programs: BTreeSet<String>,
+    pins: Vec<Pin>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct SettingsRead {
+    /// Of keys in `argocd-cm`.
+    prefixes: BTreeSet<String>,
+    age_keys: bool,
 }
 
 /// What must still be so for a render to be used again.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Premises {
     revision: Option<String>,
-    platform: Option<u64>,
-    expires: Option<Instant>,
-    refs: u64,
+    platform: Option<(Apis, Option<Digest>)>,
+    settings: Option<(SettingsRead, Digest)>,
+    programs: Vec<(String, Digest)>,
+    refs: Digest,
+    pub pins: Vec<Pin>,
     /// It asked about the cluster while a part of the answer was unknown.
     pub is_doubtful: bool,
 }
 
+impl SettingsRead {
+    fn digest(&self, settings: &Settings) -> Digest {
+        let values: Vec<_> = self.prefixes.iter().flat_map(|prefix| settings.keys_with_prefix(prefix)).collect();
+        Digest::of(&(values, self.age_keys.then_some(&settings.age_keys)))
+    }
+}
+
 impl Premises {
-    /// For the revisions that it was made of.
-    pub fn still_hold(&self, platform: Option<&Platform>) -> bool {
-        self.platform.is_none_or(|then| then == fingerprint(&platform))
-            && self.expires.is_none_or(|end| Instant::now() < end)
+    /// For the revisions that it was made of, and apart from its pins.
+    pub fn still_hold(&self, platform: Option<&Platform>, settings: &Settings) -> bool {
+        self.platform.as_ref().is_none_or(|(apis, then)| *then == platform.map(|it| it.digest(apis)))
+            && self.settings.as_ref().is_none_or(|(read, then)| *then == read.digest(settings))
     }
 
+    /// Apart from its pins.
     pub fn hold_for(&self, job: &Job) -> bool {
-        self.still_hold(job.platform.as_deref())
+        self.still_hold(job.platform.as_deref(), &job.settings)
             && self.revision.as_ref().is_none_or(|then| *then == job.revision)
-            && self.refs == fingerprint(&job.refs)
+            && self.refs == Digest::of(&job.refs)
+            && self.programs.iter().all(|(program, then)| *then == program_identity(program))
     }
 }
 
 impl Job {
-    pub fn new(
-        source: Source,
-        app: AppFacts,
-        settings: Arc<Settings>,
-        revision: String,
-        platform: Option<Arc<Platform>>,
-    ) -> Self {
-        let [used_revision, used_platform, used_remote] = [false; 3].map(AtomicBool::new);
-        Self {
-            source,
-            app,
-            settings,
-            refs: RefFiles::new(),
-            project: None,
-            revision,
-            platform,
-            used_revision,
-            used_platform,
-            used_remote,
-            programs: Mutex::new(Programs::Barred),
-        }
+    pub fn new(source: Source, revision: String, request: &Request, store: Arc<Store>) -> Self {
+        let (app, settings, platform) = (request.app.clone(), request.settings.clone(), request.platform.clone());
+        Self { source, app, refs: RefFiles::new(), store, settings, revision, platform, uses: Mutex::default() }
     }
 
-    /// Fails until programs are admitted.
-    pub fn ask_for_programs(&self) -> Result<()> {
-        if self.may_run_programs() {
-            return Ok(());
-        }
-        *self.programs.lock() = Programs::Wanted;
-        Err(SourceError::new("it waits for its turn to run a program"))
+    /// A key of `argocd-cm`.
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.uses.lock().settings.prefixes.insert(key.to_owned());
+        self.settings.raw(key)
     }
 
-    /// Returns whether they were asked for. If so, the render so far is void.
-    pub fn admit_programs(&self) -> bool {
-        std::mem::replace(&mut *self.programs.lock(), Programs::Admitted) == Programs::Wanted
+    /// The keys of `argocd-cm` that start so, with their values.
+    pub fn settings_under(&self, prefix: &'static str) -> impl Iterator<Item = (&str, &str)> {
+        self.uses.lock().settings.prefixes.insert(prefix.to_owned());
+        self.settings.keys_with_prefix(prefix)
     }
 
-    /// Whether they have been admitted.
-    pub fn may_run_programs(&self) -> bool {
-        *self.programs.lock() == Programs::Admitted
+    /// The identities that may decrypt this app's SOPS files.
+    pub fn age_keys(&self) -> &[String] {
+        self.uses.lock().settings.age_keys = true;
+        &self.settings.age_keys
     }
 
     /// A tool is on unless `argocd-cm` turns it off.
     pub fn is_enabled(&self, key: &str) -> bool {
         let is_false = |value: &str| ["false", "f", "0"].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
-        !self.settings.raw(key).is_some_and(is_false)
+        !self.setting(key).is_some_and(is_false)
     }
 
     /// The build variables. A caller that lets the revision reach the output also calls [`Self::note_revision`].
@@ -166,27 +152,28 @@ impl Job {
         expanded + rest
     }
 
-    /// Whether the app's project lets it use a repository's credentials. With no cluster there are no projects.
-    pub fn permits(&self, url: &str) -> bool {
-        let spellings = [url, url.trim_start_matches("oci://"), url.trim_end_matches('/')];
-        self.project
-            .as_ref()
-            .map_or(self.platform.is_none(), |it| spellings.iter().any(|url| it.permits_repository(url)))
-    }
-
     pub fn note_revision(&self) {
-        self.used_revision.store(true, Ordering::Relaxed);
+        self.uses.lock().revision = true;
     }
 
-    /// Says that something was read from the network without a pin.
-    pub fn note_remote(&self) {
-        self.used_remote.store(true, Ordering::Relaxed);
+    /// Ties the render to this program's file, so that an upgrade of Helm renders anew.
+    pub fn note_program(&self, program: &str) {
+        self.uses.lock().programs.insert(program.to_owned());
     }
 
-    /// `None` with no cluster.
+    pub fn note_pins(&self, pins: Vec<Pin>) {
+        self.uses.lock().pins = pins;
+    }
+
+    /// `None` with no cluster. The render then depends on all of it, unless [`Self::narrow_platform`] follows.
     pub fn platform(&self) -> Option<&Platform> {
-        self.used_platform.store(true, Ordering::Relaxed);
+        self.uses.lock().platform = Some(Apis::All);
         self.platform.as_deref()
+    }
+
+    /// Says that the charts could have asked only for these APIs.
+    pub fn narrow_platform(&self, apis: Apis) {
+        self.uses.lock().platform.iter_mut().for_each(|used| *used = apis.clone());
     }
 
     /// The files that a `$ref/...` entry of the spec names. None, if they are missing.
@@ -199,13 +186,17 @@ impl Job {
 
     /// What the render has depended on so far.
     pub fn premises(&self) -> Premises {
-        let used = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
+        let Uses { revision, platform: apis, settings, programs, pins } = self.uses.lock().clone();
+        let (platform, settings_digest) = (self.platform.as_deref(), settings.digest(&self.settings));
+        let asks = apis.as_ref().is_some_and(|apis| *apis != Apis::None);
         Premises {
-            revision: used(&self.used_revision).then(|| self.revision.clone()),
-            platform: used(&self.used_platform).then(|| fingerprint(&self.platform.as_deref())),
-            expires: used(&self.used_remote).then(|| Instant::now() + REMOTE_LIFETIME),
-            refs: fingerprint(&self.refs),
-            is_doubtful: used(&self.used_platform) && self.platform.as_ref().is_some_and(|it| !it.down.is_empty()),
+            revision: revision.then(|| self.revision.clone()),
+            platform: apis.map(|apis| (apis.clone(), platform.map(|it| it.digest(&apis)))),
+            settings: Some((settings, settings_digest)),
+            programs: programs.iter().map(|program| (program.clone(), program_identity(program))).collect(),
+            refs: Digest::of(&self.refs),
+            pins,
+            is_doubtful: asks && platform.is_some_and(|it| !it.down.is_empty()),
         }
     }
 }
@@ -213,33 +204,34 @@ impl Job {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::source::Freshness;
 
-    fn job(revision: &str) -> Job {
+    fn job(revision: &str, config: &[(&str, &str)]) -> Job {
         let app = AppFacts { instance: "web".into(), ..AppFacts::default() };
-        Job::new(Source::default(), app, Arc::default(), revision.into(), None)
+        let request = Request::new(app, Vec::new(), &Arc::new(Settings::of(config)), Freshness::Known);
+        Job::new(Source::default(), revision.into(), &request, Arc::new(Store::new("unused".into())))
     }
 
     #[test]
     fn variables_expand_and_other_dollars_stay() {
         let text = "$ARGOCD_APP_NAME-${ARGOCD_APP_REVISION_SHORT} $$HOME [$HOME] 5$ $";
-        assert_eq!(job("0123456789").expand(text), "web-0123456 $HOME [] 5$ $");
-    }
-
-    #[test]
-    fn a_dependency_gets_credentials_only_where_the_project_permits() {
-        let project = crate::project::sample::project(serde_json::json!({"sourceRepos": ["registry.example/ours/*"]}));
-        let job = Job { project: Some(Arc::new(project)), ..job("a") };
-        assert!(
-            job.permits("oci://registry.example/ours/charts") && !job.permits("oci://registry.example/theirs/charts")
-        );
+        assert_eq!(job("0123456789", &[]).expand(text), "web-0123456 $HOME [] 5$ $");
     }
 
     #[test]
     fn only_a_render_that_used_the_revision_is_tied_to_it() {
-        let first = job("a");
+        let first = job("a", &[]);
         first.expand("$ARGOCD_APP_NAME");
-        assert!(first.premises().hold_for(&job("b")));
+        assert!(first.premises().hold_for(&job("b", &[])));
         first.expand("$ARGOCD_APP_REVISION");
-        assert!(!first.premises().hold_for(&job("b")) && first.premises().hold_for(&job("a")));
+        assert!(!first.premises().hold_for(&job("b", &[])) && first.premises().hold_for(&job("a", &[])));
+    }
+
+    #[test]
+    fn a_render_depends_on_the_settings_that_it_read_even_if_they_were_absent() {
+        let first = job("a", &[]);
+        first.is_enabled("helm.enable");
+        assert!(first.premises().hold_for(&job("a", &[("timeout.reconciliation", "1m")])));
+        assert!(!first.premises().hold_for(&job("a", &[("helm.enable", "false")])));
     }
 }

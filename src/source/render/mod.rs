@@ -1,5 +1,9 @@
 //! Turns a tree into objects, with the renderer that the source's type calls for.
+//!
+//! Plain manifests are read at once. For a program, the files are staged in a workspace, so that it runs with no hold
+//! on the repository.
 
+mod build;
 mod directory;
 mod documents;
 mod helm;
@@ -12,14 +16,20 @@ mod program;
 mod sops;
 mod workspace;
 
+pub use build::{Build, Variance};
 pub use documents::parse_manifests;
 pub use helm::read_value_files;
-pub use job::{Job, Platform, Premises, RefFiles};
+pub use job::{Job, Premises, RefFiles};
+pub use kustomize::stage_base;
+pub use plugin::Discovered;
+pub use program::{Budget, Grant, container_memory_limit, program_identity};
+pub use workspace::Workspace;
 
 use super::tree::{Kind, Target, Tree, clean};
 use super::{Result, SourceError};
 use crate::api::{Source, SourceType};
 use crate::base::text::{did_you_mean, list};
+use crate::diff::generated::Variation;
 use crate::manifest::Object;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -29,34 +39,46 @@ const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 pub struct Output {
     pub source_type: SourceType,
     pub objects: Vec<Object>,
+    pub generated: Vec<Variation>,
     pub warnings: Vec<String>,
 }
 
-/// Renders one source.
-pub fn render(tree: &Tree, job: &Job) -> Result<Output> {
+/// How far a source's tree alone takes its render.
+pub enum Staged {
+    Done(Output),
+    /// Plugins' commands must say whose folder this is. The source is staged with their answer.
+    Probe(plugin::Probe),
+    Build(Build),
+}
+
+/// Reads all that the source needs from its tree.
+pub fn stage(tree: &Tree, job: &Job, discovered: &Discovered) -> Result<Staged> {
     let is_pulled = !job.source.chart.is_empty() && !job.source.repo_url.trim().starts_with("oci://");
     let folder = app_folder(tree, if is_pulled { "" } else { &job.source.path })?;
     let source = overrides::apply(tree, &folder, &job.source, &job.app.instance)?;
     let stated = stated_type(&source)?;
-    let unnamed_plugin = source.plugin.as_ref().is_some_and(|plugin| plugin.name.is_empty());
-    let discovered = if stated.is_none() || unnamed_plugin { plugin::discover(tree, &folder, job)? } else { None };
+    let site = plugin::Site { tree, folder: &folder, source: &source, job };
+    let plugin = match (stated, discovered) {
+        (None | Some(SourceType::Plugin), Discovered::Unknown) => match site.discover()? {
+            plugin::Discovery::Known(plugin) => plugin,
+            plugin::Discovery::Probe(probe) => return Ok(Staged::Probe(probe)),
+        },
+        (_, Discovered::Plugin(name)) => Some(name.clone()),
+        _ => None,
+    };
     let source_type = match stated {
         Some(stated) => stated,
-        None if discovered.is_some() => SourceType::Plugin,
+        None if plugin.is_some() => SourceType::Plugin,
         None => detected_type(tree, &folder)?,
     };
-    let source_type = match source_type {
-        SourceType::Helm if !job.is_enabled("helm.enable") => SourceType::Directory,
-        SourceType::Kustomize if !job.is_enabled("kustomize.enable") => SourceType::Directory,
-        other => other,
-    };
-    let output = match source_type {
-        SourceType::Directory => directory::render(tree, &folder, &source, job),
-        SourceType::Helm => helm::render(tree, &folder, &source, job),
-        SourceType::Kustomize => kustomize::render(tree, &folder, &source, job),
-        SourceType::Plugin => plugin::render(tree, &folder, &source, job, discovered.as_deref()),
-    };
-    Ok(Output { source_type, ..output? })
+    match source_type {
+        SourceType::Helm if job.is_enabled("helm.enable") => helm::stage(tree, &folder, &source, job).map(Staged::Build),
+        SourceType::Kustomize if job.is_enabled("kustomize.enable") => {
+            kustomize::stage(tree, &folder, &source, job).map(Staged::Build)
+        }
+        SourceType::Plugin => site.stage(plugin.as_deref()).map(Staged::Build),
+        _ => directory::stage(tree, &folder, &source, job),
+    }
 }
 
 /// What a program printed. Every document must be an object.

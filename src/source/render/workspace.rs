@@ -1,6 +1,5 @@
 //! A private folder in which an outside program renders.
 
-use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
@@ -8,9 +7,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::{Job, program};
+use super::kustomize::Charts;
+use super::{Grant, Job, program};
 use crate::source::tree::{Kind, Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
 
@@ -32,11 +33,21 @@ const INHERITED: &[&str] = &[
 
 /// It is removed when dropped.
 pub struct Workspace {
-    folder: TempDir,
+    /// Free of links.
+    top: PathBuf,
     root: PathBuf,
-    copied: RefCell<HashSet<String>>,
-    bytes: Cell<usize>,
-    dangling: RefCell<Vec<String>>,
+    copies: Mutex<Copies>,
+    pub charts: Charts,
+    _folder: TempDir,
+}
+
+/// What has been copied so far.
+#[derive(Default)]
+struct Copies {
+    places: HashSet<PathBuf>,
+    bytes: usize,
+    /// The paths of links to nothing.
+    dangling: Vec<String>,
 }
 
 fn failed(doing: &'static str) -> impl Fn(std::io::Error) -> SourceError {
@@ -44,18 +55,31 @@ fn failed(doing: &'static str) -> impl Fn(std::io::Error) -> SourceError {
 }
 
 impl Workspace {
-    /// Fails for a job that may not run programs yet.
     pub fn new(job: &Job) -> Result<Self> {
-        job.ask_for_programs()?;
+        Self::within(job.store.scratch()?)
+    }
+
+    /// Another workspace with the same repository, at the same path each time.
+    pub fn fresh_copy(&self) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("copy").rand_bytes(0).tempdir_in(&self.top);
+        let copy = Self::within(folder.map_err(failed("making a temporary folder"))?)?;
+        copy_folder(&self.root, &copy.root).map(|()| copy).map_err(failed("copying a folder to render it"))
+    }
+
+    fn within(folder: TempDir) -> Result<Self> {
         let make = || {
-            let folder = tempfile::Builder::new().prefix("skiff-render-").tempdir()?;
             for name in ["repository", "private", "home", "tmp"] {
                 fs::create_dir(folder.path().join(name))?;
             }
-            let root = folder.path().canonicalize()?.join("repository");
-            Ok(Self { folder, root, copied: RefCell::default(), bytes: Cell::new(0), dangling: RefCell::default() })
+            folder.path().canonicalize()
         };
-        make().map_err(failed("making a temporary folder"))
+        let top = make().map_err(failed("making a temporary folder"))?;
+        Ok(Self { root: top.join("repository"), top, copies: Mutex::default(), charts: Charts::default(), _folder: folder })
+    }
+
+    /// Holds all of the workspace.
+    pub fn top(&self) -> &Path {
+        &self.top
     }
 
     /// Stands for the top of the repository.
@@ -63,57 +87,32 @@ impl Workspace {
         &self.root
     }
 
-    /// Copies a file or folder to the same place under the root, with copies in place of links. False if it is missing.
-    pub fn copy(&self, tree: &Tree, path: &str) -> Result<bool> {
-        let path = clean(path).ok_or_else(|| SourceError::new(format!("{path} is outside the repository")))?;
-        self.place(tree, tree.follow(&path)?, &path, &mut Vec::new())
+    /// A new folder that stands for the top of another repository.
+    pub fn other_root(&self) -> Result<PathBuf> {
+        let count = fs::read_dir(&self.top).map_err(failed("making a temporary folder"))?.count();
+        let root = self.top.join(format!("remote-{count}"));
+        fs::create_dir(&root).map(|()| root).map_err(failed("making a temporary folder"))
     }
 
-    fn place(&self, tree: &Tree, found: Target, to: &str, above: &mut Vec<String>) -> Result<bool> {
-        if matches!(found, Target::Missing { .. }) {
-            return Ok(false);
-        }
-        if !self.copied.borrow_mut().insert(to.to_owned()) {
-            return Ok(true);
-        }
-        let too_big =
-            |limit: String| SourceError::new(format!("{to}: the files to render are over the limit of {limit}"));
-        if self.copied.borrow().len() > MAX_NAMES || above.len() > MAX_DEPTH {
-            return Err(too_big(format!("{MAX_NAMES} names or {MAX_DEPTH} levels")));
-        }
-        let place = self.root.join(to);
-        match found {
-            Target::File(file) => {
-                let bytes = tree.read(&file, MAX_FILE_BYTES.min(MAX_COPIED_BYTES - self.bytes.get()))?;
-                let bytes = bytes
-                    .ok_or_else(|| too_big(format!("{MAX_FILE_BYTES} bytes each and {MAX_COPIED_BYTES} in all")))?;
-                self.bytes.set(self.bytes.get() + bytes.len());
-                let parent = place.parent().map_or(Ok(()), fs::create_dir_all);
-                parent.and_then(|()| fs::write(&place, bytes)).map_err(failed("copying a file to render it"))?;
-            }
-            // A link to a folder that holds it would be copied without end.
-            Target::Folder(folder) if !above.contains(&folder) => {
-                fs::create_dir_all(&place).map_err(failed("copying a folder to render it"))?;
-                above.push(folder.clone());
-                // Git itself never writes such names, but a crafted tree can hold them.
-                let is_plain = |name: &str| !matches!(name, "" | "." | ".." | ".git") && !name.contains('/');
-                for (name, kind) in tree.list(&folder)?.into_iter().filter(|(name, _)| is_plain(name)) {
-                    let from = join(&folder, &name);
-                    let found = if kind == Kind::File { Target::File(from) } else { tree.follow(&from)? };
-                    if !self.place(tree, found, &join(to, &name), above)? {
-                        self.dangling.borrow_mut().push(join(to, &name));
-                    }
-                }
-                above.pop();
-            }
-            _ => {}
-        }
-        Ok(true)
+    /// Copies a file or folder to the same place under the root, with copies in place of links. False if it is missing.
+    pub fn copy(&self, tree: &Tree, path: &str) -> Result<bool> {
+        self.copy_under(&self.root, tree, path)
+    }
+
+    /// As [`Self::copy`], under another root.
+    pub fn copy_under(&self, root: &Path, tree: &Tree, path: &str) -> Result<bool> {
+        let path = clean(path).ok_or_else(|| SourceError::new(format!("{path} is outside the repository")))?;
+        self.copies.lock().place(tree, tree.follow(&path)?, (root, &path), &mut Vec::new())
+    }
+
+    /// As [`Self::copy`], from one clean path to another.
+    pub fn copy_as(&self, tree: &Tree, from: &str, to: &str) -> Result<bool> {
+        self.copies.lock().place(tree, tree.follow(from)?, (&self.root, to), &mut Vec::new())
     }
 
     /// A link to nothing is not copied. Where Helm would have failed on it, the chart would silently lack a template.
     pub fn refuse_dangling_links(&self, matters: impl Fn(&str) -> bool) -> Result<()> {
-        match self.dangling.borrow().iter().find(|path| matters(path)) {
+        match self.copies.lock().dangling.iter().find(|path| matters(path)) {
             Some(path) => Err(SourceError::new(format!("{path} is a link to nothing; correct or remove it"))),
             None => Ok(()),
         }
@@ -135,12 +134,12 @@ impl Workspace {
         #[cfg(test)]
         let program =
             if matches!(program, "helm" | "kustomize") { skiff_harness::program(program) } else { program.into() };
-        let (mut command, home) = (Command::new(program), self.folder.path().join("home"));
+        let (mut command, home) = (Command::new(program), self.top.join("home"));
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         for (name, folder) in [("XDG_CACHE_HOME", "cache"), ("XDG_CONFIG_HOME", "config"), ("XDG_DATA_HOME", "data")] {
             command.env(name, home.join(folder));
         }
-        command.env("HOME", &home).env("TMPDIR", self.folder.path().join("tmp")).current_dir(&self.root);
+        command.env("HOME", &home).env("TMPDIR", self.top.join("tmp")).current_dir(&self.root);
         command
     }
 
@@ -152,14 +151,68 @@ impl Workspace {
     }
 
     /// What it prints. If it fails, the error has its own words.
-    pub fn run(&self, command: Command) -> Result<Vec<u8>> {
-        program::run(command, |words| self.without_own_path(words))
+    pub fn run(&self, command: Command, grant: &Grant) -> Result<Vec<u8>> {
+        program::run(command, grant, |words| self.without_own_path(words))
     }
 
     /// The folder's name is random, and would make the same error look new at every try.
     fn without_own_path(&self, text: &str) -> String {
-        let (root, folder) = (self.root.to_string_lossy(), self.folder.path().to_string_lossy());
+        let (root, folder) = (self.root.to_string_lossy(), self.top.to_string_lossy());
         text.replace(&format!("{root}/"), "").replace(&*root, ".").replace(&*folder, "")
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if entry.file_type()?.is_dir() { copy_folder(&from, &to)? } else { _ = fs::copy(from, to)? }
+    }
+    Ok(())
+}
+
+impl Copies {
+    fn place(&mut self, tree: &Tree, found: Target, (root, to): (&Path, &str), above: &mut Vec<String>) -> Result<bool> {
+        let place = root.join(to);
+        if matches!(found, Target::Missing { .. }) {
+            return Ok(false);
+        }
+        if !self.places.insert(place.clone()) {
+            return Ok(true);
+        }
+        let too_big =
+            |limit: String| SourceError::new(format!("{to}: the files to render are over the limit of {limit}"));
+        if self.places.len() > MAX_NAMES || above.len() > MAX_DEPTH {
+            return Err(too_big(format!("{MAX_NAMES} names or {MAX_DEPTH} levels")));
+        }
+        match found {
+            Target::File(file) => {
+                let bytes = tree.read(&file, MAX_FILE_BYTES.min(MAX_COPIED_BYTES - self.bytes))?;
+                let bytes = bytes
+                    .ok_or_else(|| too_big(format!("{MAX_FILE_BYTES} bytes each and {MAX_COPIED_BYTES} in all")))?;
+                self.bytes += bytes.len();
+                let parent = place.parent().map_or(Ok(()), fs::create_dir_all);
+                parent.and_then(|()| fs::write(&place, bytes)).map_err(failed("copying a file to render it"))?;
+            }
+            // A link to a folder that holds it would be copied without end.
+            Target::Folder(folder) if !above.contains(&folder) => {
+                fs::create_dir_all(&place).map_err(failed("copying a folder to render it"))?;
+                above.push(folder.clone());
+                // Git itself never writes such names, but a crafted tree can hold them.
+                let is_plain = |name: &str| !matches!(name, "" | "." | ".." | ".git") && !name.contains('/');
+                for (name, kind) in tree.list(&folder)?.into_iter().filter(|(name, _)| is_plain(name)) {
+                    let from = join(&folder, &name);
+                    let found = if kind == Kind::File { Target::File(from) } else { tree.follow(&from)? };
+                    if !self.place(tree, found, (root, &join(to, &name)), above)? {
+                        self.dangling.push(join(to, &name));
+                    }
+                }
+                above.pop();
+            }
+            _ => {}
+        }
+        Ok(true)
     }
 }
 
@@ -168,14 +221,22 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
+    use crate::source::render::Budget;
+    use crate::source::store::Store;
+    use crate::source::{Freshness, Request};
 
-    fn shell(script: &str) -> Result<String> {
-        let job = Job::new(Default::default(), Default::default(), Arc::default(), String::new(), None);
-        job.admit_programs();
+    fn shell(script: &'static str) -> Result<String> {
+        let cache = tempfile::tempdir().unwrap();
+        let request = Request::new(Default::default(), Vec::new(), &Arc::default(), Freshness::Known);
+        let job = Job::new(Default::default(), String::new(), &request, Arc::new(Store::new(cache.path().into())));
         let workspace = Workspace::new(&job)?;
-        let mut command = workspace.command("sh");
-        command.args(["-c", script]);
-        Ok(String::from_utf8(workspace.run(command)?).unwrap())
+        let run = move |grant: &Grant| {
+            let mut command = workspace.command("sh");
+            command.args(["-c", script]);
+            workspace.run(command, grant)
+        };
+        let printed = tokio::runtime::Runtime::new().unwrap().block_on(Budget::new(None).run(&mut None, run))?;
+        Ok(String::from_utf8(printed).unwrap())
     }
 
     #[test]

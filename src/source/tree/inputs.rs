@@ -1,11 +1,13 @@
 //! What a render read, so that another commit can be checked without rendering it.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Change, Tree};
-use crate::base::fingerprint;
+use crate::base::Digest;
 use crate::source::Result;
 
 /// Something that a render asked about a path. That a path is absent is an answer too.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Question {
     Kind(Box<str>),
     Names(Box<str>),
@@ -13,10 +15,10 @@ pub(super) enum Question {
 }
 
 /// The questions that a render asked, and a digest of the answers.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Inputs {
     questions: Box<[Question]>,
-    answers: u64,
+    answers: Digest,
 }
 
 impl Inputs {
@@ -41,16 +43,16 @@ impl Tree<'_> {
         self.answers(&inputs.questions).is_ok_and(|answers| answers == inputs.answers)
     }
 
-    fn answers(&self, questions: &[Question]) -> Result<u64> {
-        questions.iter().try_fold(0, |digest: u64, question| Ok(fingerprint(&(digest, self.answer(question)?))))
+    fn answers(&self, questions: &[Question]) -> Result<Digest> {
+        Ok(Digest::of(&questions.iter().map(|question| self.answer(question)).collect::<Result<Vec<_>>>()?))
     }
 
-    fn answer(&self, question: &Question) -> Result<Option<u64>> {
+    fn answer(&self, question: &Question) -> Result<Option<Digest>> {
         Ok(match question {
-            Question::Kind(path) => self.entry(path)?.map(|entry| fingerprint(&entry.kind)),
-            Question::Content(path) => self.entry(path)?.map(|entry| fingerprint(&(entry.kind, entry.id))),
+            Question::Kind(path) => self.entry(path)?.map(|entry| Digest::of(&entry.kind)),
+            Question::Content(path) => self.entry(path)?.map(|entry| Digest::of(&(entry.kind, entry.id))),
             Question::Names(path) => self.listing(path)?.map(|listing| {
-                fingerprint(
+                Digest::of(
                     &listing.iter().map(|(name, entry)| (name, entry.kind, entry.is_submodule)).collect::<Vec<_>>(),
                 )
             }),

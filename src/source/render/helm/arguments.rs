@@ -23,11 +23,7 @@ pub fn flags(options: &HelmSource, job: &Job) -> Result<Vec<String>> {
     }
     flags.extend(capabilities(options, job));
     flags.extend(parameters(options, job));
-    let switches = [
-        (!options.skip_crds, "--include-crds"),
-        (options.skip_schema_validation, "--skip-schema-validation"),
-        (options.skip_tests, "--skip-tests"),
-    ];
+    let switches = [(options.skip_schema_validation, "--skip-schema-validation"), (options.skip_tests, "--skip-tests")];
     flags.extend(switches.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_owned()));
     Ok(flags)
 }

@@ -7,6 +7,8 @@ use url::Url;
 use super::Chart;
 use super::files::{is_pattern, read_from};
 use crate::api::HelmSource;
+use crate::base::repo_url;
+use crate::source::remote::{Need, Remote};
 use crate::source::{Result, SourceError};
 
 const SCHEMES_KEY: &str = "helm.valuesFileSchemes";
@@ -97,32 +99,27 @@ fn resolve(chart: &mut Chart, entry: &str) -> Result<Vec<Input>> {
 
 fn remote(chart: &mut Chart, url: &Url) -> Result<Input> {
     let scheme = url.scheme();
-    let allowed = chart.job.settings.raw(SCHEMES_KEY).unwrap_or("https, http");
-    // Helm reads a URL of any other scheme as a local path.
+    let allowed = chart.job.setting(SCHEMES_KEY).unwrap_or("https, http");
     if !matches!(scheme, "https" | "http") || !allowed.split(',').any(|one| one.trim() == scheme) {
         return Err(SourceError::new(format!(
             "the URL scheme '{scheme}' is not allowed for value files; it must be https or http, and in {SCHEMES_KEY}"
         )));
     }
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err(SourceError::new(
-            "a value file's URL cannot hold a login, as it goes on a command line; use a $ref source",
-        ));
-    }
-    chart.is_unpinned = true;
-    chart.secrets.extend(url.query().map(str::to_owned));
-    // Helm splits the flag as a line of CSV.
-    Ok(Input::Url(url.as_str().replace(',', "%2C").replace('"', "%22")))
+    Ok(Input::Url(url.to_string()))
 }
 
 /// Where Helm finds the input. A copy is named after its original, for the sake of Helm's messages.
-fn place(chart: &Chart, number: usize, input: Input) -> Result<String> {
-    match input {
-        Input::Url(url) => Ok(url),
-        Input::File { path, bytes } => {
-            let plain = |c: char| if c.is_ascii_alphanumeric() || matches!(c, '.' | '-') { c } else { '_' };
-            let name: String = path.chars().take(200).map(plain).collect();
-            chart.write_private(&format!("values-{number}-{name}"), &bytes)
-        }
+fn place(chart: &mut Chart, number: usize, input: Input) -> Result<String> {
+    let (original, bytes) = match &input {
+        Input::Url(url) => (&repo_url::shown(url), &[][..]),
+        Input::File { path, bytes } => (path, &bytes[..]),
+    };
+    let plain = |c: char| if c.is_ascii_alphanumeric() || matches!(c, '.' | '-') { c } else { '_' };
+    let name: String = original.chars().take(200).map(plain).collect();
+    let to = chart.workspace.write_private(&format!("helm-values-{number}-{name}"), bytes)?;
+    let shown = to.display().to_string();
+    if let Input::Url(url) = input {
+        chart.needs.push(Need { remote: Remote::File { url }, otherwise: None, to });
     }
+    Ok(shown)
 }

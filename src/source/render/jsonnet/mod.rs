@@ -2,14 +2,16 @@
 
 mod imports;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use imports::Collector;
 use serde_json::Value;
 
+use super::build::{Build, Extent, Renderer, Variance};
 use super::workspace::Workspace;
-use super::{Job, parse_output};
-use crate::api::{Jsonnet, JsonnetVar};
+use super::{Grant, Job, Output, parse_output};
+use crate::api::{Jsonnet, JsonnetVar, SourceType};
 use crate::manifest::Object;
 use crate::script::jsonnet::{self, MAX_CPU_SECONDS, MAX_MEMORY_MIB, Outcome, Program};
 use crate::source::tree::{Tree, clean};
@@ -19,17 +21,35 @@ use crate::source::{Result, SourceError};
 const MAX_TIME: Duration = Duration::from_secs(90);
 const MAX_OUTPUT_BYTES: usize = 32_000_000;
 
-/// Evaluates the files of one source, which share their variables and the copies of their imports.
-pub struct Evaluator<'a> {
+/// Copies the files of one source, which share their variables and the copies of their imports.
+pub struct Stager<'a> {
     workspace: Workspace,
     collector: Collector<'a>,
     program: Program,
-    started: Instant,
-    runs: usize,
-    output_bytes: usize,
+    files: Vec<File>,
 }
 
-impl<'a> Evaluator<'a> {
+struct File {
+    /// As the folder knows it.
+    path: String,
+    /// Free of links.
+    real: String,
+    /// How many of the plain manifests' objects come before it.
+    after: usize,
+}
+
+/// A folder of plain manifests and Jsonnet files.
+struct Evaluator {
+    program: Program,
+    files: Vec<File>,
+    plain: Vec<Object>,
+}
+
+pub fn blame(error: SourceError, path: &str) -> SourceError {
+    error.during(format!("Failed to evaluate jsonnet \"{path}\""))
+}
+
+impl<'a> Stager<'a> {
     pub fn new(tree: &'a Tree<'a>, folder: &str, options: &Jsonnet, job: &Job) -> Result<Self> {
         let workspace = Workspace::new(job)?;
         let mut collector = Collector::new(tree, search_path(folder, &options.libs)?);
@@ -43,44 +63,63 @@ impl<'a> Evaluator<'a> {
         for variable in program.ext_vars.iter().chain(&program.tlas).filter(|variable| variable.code) {
             collector.add_code(&variable.value, &workspace, &mut program.imports)?;
         }
-        Ok(Self { workspace, collector, program, started: Instant::now(), runs: 0, output_bytes: 0 })
+        Ok(Self { workspace, collector, program, files: Vec::new() })
     }
 
-    /// The objects that a file yields. Its path is free of links.
-    pub fn objects(&mut self, file: &str) -> Result<Vec<Object>> {
-        if self.started.elapsed() > MAX_TIME {
-            return Err(SourceError::new(format!("the source's Jsonnet files take over {MAX_TIME:?}; split the app")));
-        }
-        self.collector.add_file(file, &self.workspace, &mut self.program.imports)?;
-        self.program.file = file.to_owned();
-        self.runs += 1;
-        // A test's executable cannot act as a worker.
-        let outcome = if cfg!(test) { jsonnet::evaluate(&self.program) } else { self.evaluate_in_worker()? };
-        let json = outcome.map_err(SourceError::new)?;
-        self.output_bytes += json.len();
-        if self.output_bytes > MAX_OUTPUT_BYTES {
-            return Err(SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app")));
-        }
-        objects_in(&json)
+    pub fn add(&mut self, path: &str, real: &str, after: usize) -> Result<()> {
+        self.files.push(File { path: path.into(), real: real.into(), after });
+        self.collector.add_file(real, &self.workspace, &mut self.program.imports)
     }
 
-    fn evaluate_in_worker(&self) -> Result<Outcome> {
-        let garbled = |_| SourceError::new("a message to or from the Jsonnet worker is garbled");
-        let request = serde_json::to_vec(&self.program).map_err(garbled)?;
-        let request = self.workspace.write_private(&format!("program-{}.json", self.runs), &request)?;
-        // The link in /proc still works after an upgrade has replaced the file.
-        let executable = std::env::current_exe().ok().filter(|path| path.exists());
-        let executable = executable.as_deref().and_then(|path| path.to_str()).unwrap_or("/proc/self/exe");
-        let mut command = self.workspace.command(executable);
-        command.arg(jsonnet::COMMAND).arg(&request);
-        let reply = self.workspace.run(command).map_err(|_| {
-            let limits = format!("{MAX_CPU_SECONDS} s of CPU time and {MAX_MEMORY_MIB} MiB of memory");
-            SourceError::new(format!("it was stopped, and may have needed more than {limits}"))
-        })?;
-        // Each request lists all imports so far, so many of them would fill the disk.
-        _ = std::fs::remove_file(request);
-        serde_json::from_slice(&reply).map_err(garbled)
+    pub fn finish(self, Output { objects: plain, warnings, .. }: Output) -> Build {
+        let renderer = Box::new(Evaluator { program: self.program, files: self.files, plain });
+        let workspace = Arc::new(self.workspace);
+        Build { source_type: SourceType::Directory, workspace, needs: Vec::new(), renderer, warnings }
     }
+}
+
+impl Renderer for Evaluator {
+    fn survey(&self, _: &Workspace, _: &Job) -> Result<Variance> {
+        Ok(Variance::None)
+    }
+
+    fn render(&self, workspace: &Workspace, grant: &Grant, _: Extent) -> Result<Vec<Object>> {
+        let (started, mut program) = (Instant::now(), self.program.clone());
+        let (mut objects, mut taken, mut room) = (Vec::new(), 0, MAX_OUTPUT_BYTES);
+        for File { path, real, after } in &self.files {
+            objects.extend_from_slice(&self.plain[std::mem::replace(&mut taken, *after)..*after]);
+            program.file.clone_from(real);
+            let mut run = || {
+                if started.elapsed() > MAX_TIME {
+                    return Err(SourceError::new(format!("the source's Jsonnet files take over {MAX_TIME:?}; split the app")));
+                }
+                // A test's executable cannot act as a worker.
+                let outcome = if cfg!(test) { jsonnet::evaluate(&program) } else { in_worker(&program, workspace, grant)? };
+                let json = outcome.map_err(SourceError::new)?;
+                let too_much = || SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app"));
+                room = room.checked_sub(json.len()).ok_or_else(too_much)?;
+                objects_in(&json)
+            };
+            objects.extend(run().map_err(|error| blame(error, path))?);
+        }
+        objects.extend_from_slice(&self.plain[taken..]);
+        Ok(objects)
+    }
+}
+
+fn in_worker(program: &Program, workspace: &Workspace, grant: &Grant) -> Result<Outcome> {
+    let garbled = |_| SourceError::new("a message to or from the Jsonnet worker is garbled");
+    let request = workspace.write_private("program.json", &serde_json::to_vec(program).map_err(garbled)?)?;
+    // The link in /proc still works after an upgrade has replaced the file.
+    let executable = std::env::current_exe().ok().filter(|path| path.exists());
+    let executable = executable.as_deref().and_then(|path| path.to_str()).unwrap_or("/proc/self/exe");
+    let mut command = workspace.command(executable);
+    command.arg(jsonnet::COMMAND).arg(&request);
+    let reply = workspace.run(command, grant).map_err(|_| {
+        let limits = format!("{MAX_CPU_SECONDS} s of CPU time and {MAX_MEMORY_MIB} MiB of memory");
+        SourceError::new(format!("it was stopped, and may have needed more than {limits}, or than Skiff's limit leaves"))
+    })?;
+    serde_json::from_slice(&reply).map_err(garbled)
 }
 
 /// As in Jsonnet's own tools, a later library wins over an earlier one.

@@ -5,91 +5,134 @@ mod file;
 mod ksops;
 mod options;
 mod paths;
+mod remote;
 mod walk;
 
 use std::fs;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::build::{Build, Extent, Renderer, Variance};
+use super::helm::Survey;
 use super::workspace::Workspace;
-use super::{Job, Output, helm, parse_output};
-use crate::api::{KustomizeSource, Source, SourceType};
-use crate::diff::mask::MASK;
-use crate::diff::targets;
-use crate::source::git::program_environment;
+use super::{Grant, Job, app_folder, parse_output};
+use crate::api::{Source, SourceType};
+use crate::manifest::Object;
+use crate::source::remote::Need;
 use crate::source::tree::Tree;
 use crate::source::{Result, SourceError};
 use file::Kustomization;
-use walk::Plan;
 
-/// Builds the kustomization in `folder`, with the source's overrides.
-pub fn render(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Output> {
+/// A run of `kustomize build`.
+struct Kustomize {
+    program: String,
+    folder: String,
+    /// As the Application spells it.
+    path: String,
+    variables: Vec<(String, String)>,
+    options: Vec<String>,
+    decrypted: Vec<Value>,
+}
+
+/// What the kustomizations of one workspace say about charts, those of remote bases included.
+#[derive(Default)]
+pub struct Charts(Mutex<Option<Vec<Variants>>>);
+
+/// A kustomization whose charts include their CRDs: its path, its text, and its text without them.
+type Variants = (PathBuf, Vec<u8>, Vec<u8>);
+
+impl Charts {
+    pub fn include_crds(&self) -> bool {
+        self.0.lock().as_ref().is_some_and(|variants| !variants.is_empty())
+    }
+}
+
+/// Copies what the kustomization in `folder` reaches, with the source's overrides, and says what must be downloaded.
+pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Build> {
     let overrides = source.kustomize.clone().unwrap_or_default();
-    let program = options::program(&job.settings, &overrides.version)?;
-    let workspace = Workspace::new(job)?;
+    let program = options::program(job, &overrides.version)?.to_owned();
+    let workspace = Arc::new(Workspace::new(job)?);
     let mut top = Kustomization::read(tree, folder)?;
     edits::apply(&mut top, &overrides, &|text| job.expand(text))
         .and_then(|()| edits::add_components(&mut top, &overrides, tree))
         .map_err(|error| error.during(&top.path))?;
-    let plan = walk::plan(tree, top, job)?;
+    let (needs, decrypted) = fill(&workspace, workspace.root(), tree, top, job, true)?;
 
-    fill(&workspace, tree, &plan)?;
-    if plan.has_charts {
-        workspace.refuse_dangling_links(|path| path.contains("templates/"))?;
-        helm::confine_schemas(workspace.root())?;
+    let mut options = Vec::new();
+    if options::enables_helm(job) && (workspace.charts.0.lock().is_some() || !needs.is_empty()) {
+        options.push(format!("--helm-command={}", workspace.command("helm").get_program().display()));
+        options.extend(options::platform_options(&overrides, job));
     }
-    let build = || {
-        let mut command = workspace.go_command(program);
-        command.current_dir(workspace.root()).envs(job.variables()).env("GIT_ALLOW_PROTOCOL", "https:http:ssh");
-        command.arg("build").arg(workspace.root().join(folder));
-        add_options(&mut command, &workspace, &overrides, &plan, job);
-        let credentials =
-            if plan.has_remote { allow_remotes(&mut command, &workspace, source, job)? } else { Vec::new() };
-        workspace.run(command).and_then(|printed| parse_output("kustomize", &printed)).map_err(|error| {
-            let message = credentials.iter().fold(error.to_string(), |message, secret| message.replace(secret, MASK));
-            SourceError::new(ksops::conceal(&message, &plan.decrypted)).during(&source.path)
-        })
-    };
-    let objects = build()?;
-    let mut warnings = Vec::new();
-    if plan.has_charts {
-        let differs = || Ok(targets::digest(&build()?) != targets::digest(&objects));
-        warnings = helm::judge_stability(workspace.root(), plan.pulls_charts || plan.has_remote, job, differs)?;
-    } else if plan.has_remote {
-        job.note_remote();
-    }
-    Ok(Output { source_type: SourceType::Kustomize, objects, warnings })
+    options.extend(options::build_options(job).into_iter().map(str::to_owned));
+    let (folder, path, variables) = (folder.to_owned(), source.path.clone(), job.variables());
+    let renderer = Box::new(Kustomize { program, folder, path, variables, options, decrypted });
+    Ok(Build { source_type: SourceType::Kustomize, workspace, needs, renderer, warnings: Vec::new() })
 }
 
-fn fill(workspace: &Workspace, tree: &Tree, plan: &Plan) -> Result<()> {
+/// Copies a remote base into the workspace, checked like the app's own files, and makes `link` lead to it.
+pub fn stage_base(tree: &Tree, folder: &str, workspace: &Workspace, link: &Path, job: &Job) -> Result<Vec<Need>> {
+    let (root, folder) = (workspace.other_root()?, app_folder(tree, folder)?);
+    let (needs, _) = fill(workspace, &root, tree, Kustomization::read(tree, &folder)?, job, false)?;
+    _ = fs::remove_file(link);
+    std::os::unix::fs::symlink(root.join(folder), link)
+        .map_err(|error| SourceError::new(format!("preparing a remote base for kustomize: {error}")))?;
+    Ok(needs)
+}
+
+/// Returns what must be downloaded, and the objects that were decrypted.
+fn fill(
+    workspace: &Workspace,
+    root: &Path,
+    tree: &Tree,
+    top: Kustomization,
+    job: &Job,
+    may_decrypt: bool,
+) -> Result<(Vec<Need>, Vec<Value>)> {
+    let plan = walk::plan(tree, top, job, may_decrypt)?;
     for path in plan.outermost_copies() {
-        workspace.copy(tree, path)?;
+        workspace.copy_under(root, tree, path)?;
     }
     for (path, bytes) in &plan.writes {
-        fs::write(workspace.root().join(path), bytes)
-            .map_err(|error| SourceError::new(format!("preparing {path} for kustomize: {error}")))?;
+        write(&root.join(path), bytes)?;
     }
-    Ok(())
+    if plan.has_charts {
+        workspace.refuse_dangling_links(|path| path.contains("templates/"))?;
+        let variants = |(path, lean): (String, Vec<u8>)| Some((root.join(&path), plan.writes.get(&path)?.clone(), lean));
+        workspace.charts.0.lock().get_or_insert_default().extend(plan.without_crds.into_iter().filter_map(variants));
+    }
+    let need = |(path, (remote, otherwise))| Need { remote, otherwise, to: root.join::<String>(path) };
+    Ok((plan.downloads.into_iter().map(need).collect(), plan.decrypted))
 }
 
-fn add_options(command: &mut Command, workspace: &Workspace, overrides: &KustomizeSource, plan: &Plan, job: &Job) {
-    let stated = options::build_options(job.settings.raw("kustomize.buildOptions").unwrap_or_default());
-    // Asking for the platform ties the result to the cluster, so only builds that may meet a chart do.
-    if options::enables_helm(&stated) && (plan.has_charts || plan.has_remote) {
-        command.arg("--helm-command").arg(workspace.command("helm").get_program());
-        command.args(options::platform_options(overrides, job));
-    }
-    command.args(stated);
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().display();
+    fs::write(path, bytes).map_err(|error| SourceError::new(format!("preparing {name} for kustomize: {error}")))
 }
 
-/// Gives `git` the repository's credentials, and returns those that an error could repeat.
-fn allow_remotes(command: &mut Command, workspace: &Workspace, source: &Source, job: &Job) -> Result<Vec<String>> {
-    let access = job.settings.repositories.access(&source.repo_url, &job.app.project);
-    let write_private = |name: &str, bytes: &[u8]| workspace.write_private(name, bytes);
-    command.envs(program_environment(&source.repo_url, &access, &job.settings, &write_private)?);
-    Ok([&access.password, &access.bearer_token]
-        .into_iter()
-        .flatten()
-        .filter(|text| !text.is_empty())
-        .cloned()
-        .collect())
+impl Renderer for Kustomize {
+    fn survey(&self, workspace: &Workspace, job: &Job) -> Result<Variance> {
+        job.note_program(&self.program);
+        let mut survey = Survey::default();
+        if workspace.charts.0.lock().is_some() {
+            job.note_program("helm");
+            survey = Survey::of(workspace.top(), false)?;
+        }
+        job.narrow_platform(survey.apis());
+        Ok(survey.variance)
+    }
+
+    fn render(&self, workspace: &Workspace, grant: &Grant, extent: Extent) -> Result<Vec<Object>> {
+        for (path, whole, without_crds) in workspace.charts.0.lock().iter().flatten() {
+            write(path, if extent == Extent::Whole { whole } else { without_crds })?;
+        }
+        let mut command = workspace.go_command(&self.program);
+        // Everything has been fetched, and Git may fetch nothing.
+        command.envs(self.variables.iter().cloned()).env("GIT_ALLOW_PROTOCOL", "none");
+        command.arg("build").arg(workspace.root().join(&self.folder)).args(&self.options);
+        let objects = workspace.run(command, grant).and_then(|printed| parse_output("kustomize", &printed));
+        objects.map_err(|error| SourceError::new(ksops::conceal(&error.to_string(), &self.decrypted)).during(&self.path))
+    }
 }

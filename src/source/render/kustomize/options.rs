@@ -1,7 +1,6 @@
 //! The program and its options, which come from `argocd-cm`.
 
 use crate::api::KustomizeSource;
-use crate::settings::Settings;
 use crate::source::render::Job;
 use crate::source::{Result, SourceError};
 
@@ -9,25 +8,29 @@ use crate::source::{Result, SourceError};
 const DROPPED: [&str; 2] = ["--enable-exec", "--enable-alpha-plugins"];
 
 /// The program for the version that a source asks for.
-pub fn program<'a>(settings: &'a Settings, version: &str) -> Result<&'a str> {
+pub fn program<'a>(job: &'a Job, version: &str) -> Result<&'a str> {
     if version.is_empty() {
         return Ok("kustomize");
     }
     let key = format!("kustomize.path.{version}");
-    let path = settings.raw(&key).or_else(|| settings.raw(&format!("kustomize.version.{version}")));
+    let path = job.setting(&key).or_else(|| job.setting(&format!("kustomize.version.{version}")));
     path.map(str::trim).ok_or_else(|| {
         SourceError::new(format!("kustomize version {version} is not registered; set {key} in argocd-cm"))
     })
 }
 
 /// The words of `kustomize.buildOptions` that are passed on.
-pub fn build_options(text: &str) -> Vec<&str> {
+pub fn build_options(job: &Job) -> Vec<&str> {
+    permitted(job.setting("kustomize.buildOptions").unwrap_or_default())
+}
+
+fn permitted(text: &str) -> Vec<&str> {
     text.split_whitespace().filter(|word| !DROPPED.contains(&flag(word).as_str())).collect()
 }
 
 /// Whether the options let Kustomize render charts.
-pub fn enables_helm(options: &[&str]) -> bool {
-    options.iter().any(|word| flag(word) == "--enable-helm")
+pub fn enables_helm(job: &Job) -> bool {
+    build_options(job).iter().any(|word| flag(word) == "--enable-helm")
 }
 
 /// Tells charts the cluster's version and APIs. Each value is joined to its flag, so it cannot become an option.
@@ -55,6 +58,6 @@ mod tests {
     #[test]
     fn options_that_run_programs_are_dropped() {
         let text = "--enable-exec=true --enable_alpha_plugins\n--enable-helm --enable-alpha-plugins";
-        assert_eq!(build_options(text), ["--enable-helm"]);
+        assert_eq!(permitted(text), ["--enable-helm"]);
     }
 }

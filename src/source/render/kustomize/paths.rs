@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::file::fold;
+use crate::base::Digest;
+use crate::source::remote::Remote;
 use crate::source::tree::{clean, join};
 use crate::source::{Result, SourceError};
 
@@ -23,11 +25,6 @@ pub fn locate(folder: &str, name: &str) -> Result<Place> {
     if is_scp
         || ["https://", "http://", "ssh://", "github.com/", "github.com:"].iter().any(|it| address.starts_with(it))
     {
-        // Kustomize hands the ref to `git fetch` as it is.
-        if address.contains("=-") || address.contains("=%2d") {
-            return Err(SourceError::new("the ref of a remote base must not start with a dash"));
-        }
-        // Kustomize first tries the address as a path.
         if address.split('/').any(|part| part == "..") {
             return Err(SourceError::new("a remote address must not contain `..`"));
         }
@@ -46,37 +43,47 @@ pub fn relative(from: &str, to: &str) -> String {
     format!("./{}{to}", "../".repeat(depth))
 }
 
+/// The name under which a download lies beside the kustomization that names it.
+pub fn download_name(address: &str) -> String {
+    format!(".skiff-remote-{}", Digest::of(address))
+}
+
 /// The files and charts named by a kustomization, or by the configuration of a built-in plugin.
 #[derive(Default)]
 pub struct Named {
     folder: String,
     pub files: Vec<String>,
-    pub has_charts: bool,
-    pub pulls_charts: bool,
+    /// The URLs of files. The configuration now has their [`download_name`]s.
+    pub urls: Vec<String>,
+    /// Where Kustomize looks for each chart, and where the chart comes from if it is not there.
+    pub charts: Vec<(String, Option<Remote>)>,
     chart_homes: Vec<String>,
-    chart_names: Vec<String>,
 }
 
 impl Named {
     /// Looks through the fields that can hold a path, apart from those that list resources and plugins.
-    pub fn by(folder: &str, config: &Value) -> Result<Self> {
+    pub fn by(folder: &str, config: &mut Value) -> Result<Self> {
         let mut named = Self { folder: folder.to_owned(), ..Self::default() };
-        named.visit(config, has_kind(config, "HelmChartInflationGenerator"))?;
+        let is_chart = has_kind(config, "HelmChartInflationGenerator");
+        named.visit(config, is_chart)?;
         if named.chart_homes.is_empty() {
             named.chart_homes.push("charts".into());
         }
-        for home in &named.chart_homes {
-            named.files.extend(named.chart_names.iter().map(|name| join(home, name)));
-        }
+        let in_homes = |(path, remote): &(String, Option<Remote>)| {
+            named.chart_homes.iter().map(|home| (join(home, path), remote.clone())).collect::<Vec<_>>()
+        };
+        named.charts = named.charts.iter().flat_map(in_homes).collect();
         Ok(named)
     }
 
-    fn visit(&mut self, value: &Value, is_chart: bool) -> Result<()> {
+    fn visit(&mut self, value: &mut Value, is_chart: bool) -> Result<()> {
         if let Value::Array(items) = value {
-            return items.iter().try_for_each(|item| self.visit(item, is_chart));
+            return items.iter_mut().try_for_each(|item| self.visit(item, is_chart));
         }
-        self.has_charts |= is_chart;
-        for (key, inner) in value.as_object().into_iter().flatten() {
+        if is_chart {
+            self.chart(value)?;
+        }
+        for (key, inner) in value.as_object_mut().into_iter().flatten() {
             match fold(key).as_str() {
                 "path"
                 | "env"
@@ -85,47 +92,83 @@ impl Named {
                 | "configurations"
                 | "targetfilepath"
                 | "valuesfile"
-                | "additionalvaluesfiles" => self.files.extend(texts(inner).map(str::to_owned)),
-                "files" => {
-                    let paths = texts(inner).map(|text| text.split_once('=').map_or(text, |(_, path)| path));
-                    self.files.extend(paths.map(str::to_owned));
-                }
+                | "additionalvaluesfiles" => texts(inner).for_each(|text| self.file(text)),
+                "files" => texts(inner).for_each(|text| self.keyed_file(text)),
                 "paths" | "patchesstrategicmerge" => {
-                    self.files.extend(texts(inner).filter(|text| !is_inline(&self.folder, text)).map(str::to_owned));
+                    let folder = self.folder.clone();
+                    texts(inner).filter(|text| !is_inline(&folder, text)).for_each(|text| self.file(text));
                 }
                 "patches" | "patchesjson6902" | "replacements" | "openapi" | "configmapgenerator"
                 | "secretgenerator" | "helmglobals" | "targets" => self.visit(inner, false)?,
                 "helmcharts" => self.visit(inner, true)?,
-                "charthome" => self.chart_homes.extend(texts(inner).map(str::to_owned)),
+                "charthome" => self.chart_homes.extend(texts(inner).map(|text| text.clone())),
                 // Helm runs the plugins that it finds in its configuration folder.
                 "confighome" => return Err(SourceError::new("configHome could make Helm run programs; remove it")),
                 "helmchartinflationgenerator" => {
                     return Err(SourceError::new("helmChartInflationGenerator is not supported; use helmCharts"));
                 }
-                field if is_chart => texts(inner).try_for_each(|text| self.chart_field(field, text))?,
+                field if is_chart => texts(inner).try_for_each(|text| check_chart_field(field, text))?,
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn chart_field(&mut self, field: &str, text: &str) -> Result<()> {
-        let is_web = ["https://", "http://", "oci://"].iter().any(|scheme| text.starts_with(scheme));
-        let climbs = text.starts_with('/') || text.split('/').any(|name| name == "..");
-        match field {
-            "name" | "releasename" | "version" if climbs || text.starts_with('-') => {
-                return Err(SourceError::new(format!("helmCharts: `{text}` is not a valid name or version")));
+    fn file(&mut self, name: &mut String) {
+        if is_web(name) {
+            self.urls.push(std::mem::replace(name, download_name(name)));
+        } else {
+            self.files.push(name.clone());
+        }
+    }
+
+    /// `key=path`, or a path whose last name is the key.
+    fn keyed_file(&mut self, entry: &mut String) {
+        let (key, path) = match entry.split_once('=') {
+            Some(keyed) if !is_web(entry) => keyed,
+            _ => (entry.rsplit('/').next().unwrap_or_default(), entry.as_str()),
+        };
+        let (key, mut path, is_remote) = (key.to_owned(), path.to_owned(), is_web(path));
+        self.file(&mut path);
+        if is_remote {
+            *entry = format!("{key}={path}");
+        }
+    }
+
+    fn chart(&mut self, entry: &Value) -> Result<()> {
+        let field = |wanted: &str| {
+            let mut values = entry.as_object().into_iter().flatten().filter(|(key, _)| fold(key) == wanted);
+            match (values.next(), values.next()) {
+                (_, Some(_)) => Err(SourceError::new(format!("helmCharts: {wanted} is given twice"))),
+                (Some((_, Value::Number(number))), _) => Ok(number.to_string()),
+                (first, _) => Ok(first.and_then(|(_, it)| it.as_str()).unwrap_or_default().to_owned()),
             }
-            "nametemplate" if text.contains("{{") => {
-                return Err(SourceError::new("helmCharts: nameTemplate must be a plain name"));
-            }
-            "name" => self.chart_names.push(text.to_owned()),
-            "repo" if is_web => self.pulls_charts = true,
-            "repo" => return Err(SourceError::new("helmCharts: repo must start with https://, http:// or oci://")),
-            _ => {}
+        };
+        let (name, version, repository) = (field("name")?, field("version")?, field("repo")?);
+        let path = if version.is_empty() || repository.is_empty() { name.clone() } else { format!("{name}-{version}/{name}") };
+        if !name.is_empty() {
+            let is_pulled = !repository.is_empty();
+            self.charts.push((path, is_pulled.then_some(Remote::Chart { repository, name, version, pass_credentials: false })));
         }
         Ok(())
     }
+}
+
+fn check_chart_field(field: &str, text: &str) -> Result<()> {
+    let climbs = text.starts_with('/') || text.split('/').any(|name| name == "..");
+    let fault = match field {
+        "name" | "releasename" | "version" if climbs || text.starts_with('-') => {
+            format!("`{text}` is not a valid name or version")
+        }
+        "nametemplate" if text.contains("{{") => "nameTemplate must be a plain name".into(),
+        "repo" if !is_web(text) && !text.starts_with("oci://") => "repo must start with https://, http:// or oci://".into(),
+        _ => return Ok(()),
+    };
+    Err(SourceError::new(format!("helmCharts: {fault}")))
+}
+
+fn is_web(text: &str) -> bool {
+    text.starts_with("https://") || text.starts_with("http://")
 }
 
 /// Whether an entry that may be a path is YAML instead. Kustomize tries both, so it must be harmless as a path too.
@@ -138,9 +181,12 @@ fn has_kind(config: &Value, kind: &str) -> bool {
     config.get("kind").is_some_and(|stated| stated == kind)
 }
 
-fn texts(value: &Value) -> impl Iterator<Item = &str> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    items.iter().filter_map(Value::as_str).filter(|text| !text.is_empty())
+fn texts(value: &mut Value) -> impl Iterator<Item = &mut String> {
+    let items = match value {
+        Value::Array(items) => items.as_mut_slice(),
+        one => std::slice::from_mut(one),
+    };
+    items.iter_mut().filter_map(|item| if let Value::String(text) = item { Some(text) } else { None }).filter(|it| !it.is_empty())
 }
 
 #[cfg(test)]
@@ -155,20 +201,22 @@ mod tests {
         for name in ["https://example.com/r//d?ref=v1", "git@example.com:o/r", "github.com/o/r"] {
             assert_eq!(locate("a", name).unwrap(), Place::Remote, "{name}");
         }
-        for name in ["/x", "../../x", "file:///x", "git::FILE:///x", "https://example.com/r?ref=--x"] {
+        for name in ["/x", "../../x", "file:///x", "git::FILE:///x", "https://example.com/o/r/../x"] {
             assert!(locate("a", name).is_err(), "{name}");
         }
     }
 
     #[test]
     fn paths_are_found_under_any_spelling_of_a_field() {
-        let config = json!({
-            "SecretGenerator": [{"FILES": ["key=a"], "literals": ["b=c"]}],
+        let mut config = json!({
+            "SecretGenerator": [{"FILES": ["key=a", "https://example.com/b.json"], "literals": ["b=c"]}],
             "helmGlobals": {"chartHome": "../charts"},
             "helmCharts": [{"name": "web", "valuesFile": "v", "valuesInline": {"path": "/"}}],
         });
-        let mut files = Named::by("app", &config).unwrap().files;
-        files.sort();
-        assert_eq!(files, ["../charts/web", "a", "v"]);
+        let named = Named::by("app", &mut config).unwrap();
+        assert_eq!(named.files, ["a", "v"]);
+        assert_eq!(named.charts[0].0, "../charts/web");
+        assert_eq!(named.urls, ["https://example.com/b.json"]);
+        assert_eq!(config["SecretGenerator"][0]["FILES"][1], format!("b.json={}", download_name(&named.urls[0])));
     }
 }

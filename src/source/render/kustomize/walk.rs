@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::file::{Kustomization, documents, fold};
-use super::ksops;
-use super::paths::{Named, Place, is_inline, locate, relative};
-use crate::manifest::yaml;
+use super::{ksops, options, remote};
+use super::paths::{Named, Place, download_name, is_inline, locate, relative};
+use crate::base::repo_url;
+use crate::manifest::{json, yaml};
+use crate::source::remote::Remote;
 use crate::source::render::{Job, sops};
 use crate::source::tree::{Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
@@ -24,9 +26,11 @@ pub struct Plan {
     /// Files to write over the copies. Kustomizations are among them, so Kustomize reads exactly what was checked.
     pub writes: BTreeMap<String, Vec<u8>>,
     pub decrypted: Vec<Value>,
-    pub has_remote: bool,
+    /// By the path at which Kustomize will look for each; with what else it may be.
+    pub downloads: BTreeMap<String, (Remote, Option<Remote>)>,
     pub has_charts: bool,
-    pub pulls_charts: bool,
+    /// The kustomizations whose charts include their CRDs, rewritten not to.
+    pub without_crds: BTreeMap<String, Vec<u8>>,
 }
 
 impl Plan {
@@ -52,17 +56,19 @@ enum Role {
 struct Walk<'a> {
     tree: &'a Tree<'a>,
     job: &'a Job,
+    may_decrypt: bool,
     plan: Plan,
     seen: BTreeSet<(String, Role)>,
     ahead: Vec<(Kustomization, Role)>,
 }
 
-/// Walks from the app's own kustomization.
-pub fn plan<'a>(tree: &'a Tree<'a>, top: Kustomization, job: &'a Job) -> Result<Plan> {
+/// Walks from the app's own kustomization, or from a remote base's.
+pub fn plan<'a>(tree: &'a Tree<'a>, top: Kustomization, job: &'a Job, may_decrypt: bool) -> Result<Plan> {
     let seen = BTreeSet::from([(top.folder.clone(), Role::Resource)]);
-    let mut walk = Walk { tree, job, plan: Plan::default(), seen, ahead: vec![(top, Role::Resource)] };
+    let mut walk = Walk { tree, job, may_decrypt, plan: Plan::default(), seen, ahead: vec![(top, Role::Resource)] };
     while let Some((mut file, role)) = walk.ahead.pop() {
         walk.visit(&mut file, &role).map_err(|error| error.during(&file.path))?;
+        walk.plan.without_crds.extend(without_crds(&file).map(|bytes| (file.path.clone(), bytes)));
         walk.plan.copies.insert(file.folder);
         walk.plan.writes.entry(file.path).or_insert_with(|| Value::Object(file.fields).to_string().into_bytes());
     }
@@ -71,7 +77,9 @@ pub fn plan<'a>(tree: &'a Tree<'a>, top: Kustomization, job: &'a Job) -> Result<
 
 impl Walk<'_> {
     fn visit(&mut self, file: &mut Kustomization, role: &Role) -> Result<()> {
-        self.name_files(&file.folder, &Value::Object(file.fields.clone()))?;
+        let mut fields = Value::Object(std::mem::take(&mut file.fields));
+        self.name_files(&file.folder, &mut fields)?;
+        file.fields = std::mem::take(json::map_at(&mut fields, &[]));
         let plugin = Role::Plugin { base: file.folder.clone() };
         let mut decrypted = Vec::new();
         for (key, value) in &mut file.fields {
@@ -109,28 +117,30 @@ impl Walk<'_> {
         if let Role::Plugin { base } = role
             && is_inline(folder, &name)
         {
-            return inline_documents(&name)?.iter().try_for_each(|config| self.configure(base, config)).map(|()| name);
+            return Ok(self.configure_all(base, inline_documents(&name)?)?.unwrap_or(name));
         }
         let Place::Local(path) = locate(folder, &name)? else {
             if *role != Role::Resource {
                 return Err(SourceError::new("generators and transformers cannot be remote; copy them into Git"));
             }
-            // Kustomize would open the folder, whose own entries have not been checked.
+            // Kustomize by itself would open the folder.
             if let Some(path) = clean(&join(folder, &name))
                 && !matches!(self.tree.follow(&path)?, Target::Missing { .. })
             {
                 return Err(SourceError::new(format!("{name} is both an address and a path; write ./{name}")));
             }
-            self.plan.has_remote = true;
-            return Ok(name);
+            self.plan.downloads.insert(join(folder, &download_name(&name)), remote::resource(&name));
+            return Ok(download_name(&name));
         };
         match self.tree.follow(&path)? {
             Target::Missing { .. } => {
                 Err(SourceError::new(format!("{name} does not exist; add it, or drop the entry")))
             }
             Target::File(real) => {
-                if let Role::Plugin { base } = role {
-                    documents(self.tree, &real)?.iter().try_for_each(|config| self.configure(base, config))?;
+                if let Role::Plugin { base } = role
+                    && let Some(rewritten) = self.configure_all(base, documents(self.tree, &real)?)?
+                {
+                    self.plan.writes.insert(path.clone(), rewritten.into_bytes());
                 }
                 self.plan.copies.insert(path);
                 Ok(name)
@@ -162,38 +172,70 @@ impl Walk<'_> {
         if !configs.iter().any(ksops::is_generator) {
             return Ok(None);
         }
+        if !self.may_decrypt {
+            return Err(SourceError::new("a remote base cannot use KSOPS; move the generator into the app's repository"));
+        }
         let mut others = Vec::new();
-        for config in configs.iter().filter(|config| !config.is_null()) {
-            if ksops::is_generator(config) {
-                decrypted.extend(sops::generate(self.tree, folder, config, self.job)?);
+        for mut config in configs {
+            if ksops::is_generator(&config) {
+                decrypted.extend(sops::generate(self.tree, folder, &config, self.job)?);
             } else {
-                self.configure(folder, config)?;
+                self.configure(folder, &mut config)?;
                 others.push(config.to_string().into());
             }
         }
         Ok(Some(others))
     }
 
+    /// Returns their new text, if they named a URL.
+    fn configure_all(&mut self, base: &str, mut configs: Vec<Value>) -> Result<Option<String>> {
+        let written = configs.clone();
+        configs.iter_mut().try_for_each(|config| self.configure(base, config))?;
+        Ok((configs != written).then(|| configs.iter().map(Value::to_string).collect::<Vec<_>>().join("\n---\n")))
+    }
+
     /// Kustomize unpacks lists of configurations.
-    fn configure(&mut self, base: &str, config: &Value) -> Result<()> {
-        for item in config["items"].as_array().or(config.as_array()).into_iter().flatten() {
+    fn configure(&mut self, base: &str, config: &mut Value) -> Result<()> {
+        let list = if config.is_array() { Some(&mut *config) } else { config.get_mut("items") };
+        for item in list.and_then(Value::as_array_mut).into_iter().flatten() {
             self.configure(base, item)?;
         }
         self.name_files(base, config)
     }
 
-    fn name_files(&mut self, folder: &str, config: &Value) -> Result<()> {
-        let named = Named::by(folder, config)?;
-        self.plan.has_charts |= named.has_charts;
-        self.plan.pulls_charts |= named.pulls_charts;
-        for name in &named.files {
-            match locate(folder, name)? {
-                Place::Local(path) => _ = self.plan.copies.insert(path),
-                Place::Remote => self.plan.has_remote = true,
+    fn name_files(&mut self, folder: &str, config: &mut Value) -> Result<()> {
+        let Named { files, urls, charts, .. } = Named::by(folder, config)?;
+        let local = |name: &str| match locate(folder, name)? {
+            Place::Local(path) => Ok(path),
+            Place::Remote => Err(SourceError::new(format!("{} must be a path or an https:// URL", repo_url::shown(name)))),
+        };
+        for name in &files {
+            self.plan.copies.insert(local(name)?);
+        }
+        for url in urls {
+            self.plan.downloads.insert(join(folder, &download_name(&url)), (Remote::File { url }, None));
+        }
+        for (name, remote) in charts {
+            let path = local(&name)?;
+            self.plan.has_charts = true;
+            // Without the option, Kustomize says that it is needed.
+            match remote.filter(|_| options::enables_helm(self.job)) {
+                Some(remote) if matches!(self.tree.follow(&path)?, Target::Missing { .. }) => {
+                    self.plan.downloads.insert(path, (remote, None));
+                }
+                _ => _ = self.plan.copies.insert(path),
             }
         }
         Ok(())
     }
+}
+
+fn without_crds(file: &Kustomization) -> Option<Vec<u8>> {
+    let (mut fields, mut has_crds) = (file.fields.clone(), false);
+    for chart in fields.get_mut("helmCharts")?.as_array_mut()?.iter_mut().filter_map(Value::as_object_mut) {
+        has_crds |= chart.remove("includeCRDs").is_some_and(|flag| flag == true);
+    }
+    has_crds.then(|| Value::Object(fields).to_string().into_bytes())
 }
 
 fn inline_documents(text: &str) -> Result<Vec<Value>> {

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use crate::manifest::yaml;
-use crate::settings::{PLUGIN_PREFIX, Settings};
+use crate::settings::PLUGIN_PREFIX;
+use crate::source::render::Job;
 use crate::source::render::documents::describe;
 use crate::source::{Result, SourceError};
 
@@ -20,7 +21,7 @@ pub struct Spec {
     pub version: String,
     pub init: Step,
     pub generate: Step,
-    pub discover: Discovery,
+    pub discover: Rule,
 }
 
 /// A command line, which may be empty.
@@ -34,7 +35,7 @@ pub struct Step {
 /// How a plugin knows its folders. The first rule that is set decides.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Discovery {
+pub struct Rule {
     pub file_name: String,
     pub find: Find,
 }
@@ -48,8 +49,8 @@ pub struct Find {
 }
 
 /// All plugins, in the order of their names.
-pub fn definitions(settings: &Settings) -> impl Iterator<Item = Definition<'_>> {
-    let keys = settings.keys_with_prefix(PLUGIN_PREFIX).filter(|(_, text)| !text.trim().is_empty());
+pub fn definitions(job: &Job) -> impl Iterator<Item = Definition<'_>> {
+    let keys = job.settings_under(PLUGIN_PREFIX).filter(|(_, text)| !text.trim().is_empty());
     keys.filter_map(|(key, text)| Some(Definition { name: key.strip_prefix(PLUGIN_PREFIX)?, text }))
 }
 

@@ -44,7 +44,7 @@ struct SecretFrom {
 /// The objects that a KSOPS generator gives. Its paths are relative to the kustomization's folder.
 pub fn generate(tree: &Tree, kustomization_folder: &str, generator: &Value, job: &Job) -> Result<Vec<Value>> {
     let name = generator["metadata"]["name"].as_str().unwrap_or("without a name");
-    identities(&job.settings.age_keys)
+    identities(job.age_keys())
         .and_then(|keys| Files::new(tree, kustomization_folder, keys).generate(generator))
         .map_err(|error| SourceError::new(format!("KSOPS generator {name}: {error:#}")))
 }

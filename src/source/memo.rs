@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use crate::source::{Freshness, Result};
 
 /// Indexes are large and registries limit requests, so they are polled less often than Git.
-const KEEP_ANSWER: Duration = Duration::from_secs(180);
+pub const KEEP_ANSWER: Duration = Duration::from_secs(180);
+/// It doubles with each failure in a row, up to `KEEP_ANSWER`.
 const KEEP_FAILURE: Duration = Duration::from_secs(10);
 /// How long an expired answer stands in for a failing server.
 const GRACE: Duration = Duration::from_secs(180);
@@ -21,11 +22,12 @@ struct Attempt<T> {
 pub struct Memo<T> {
     last: Option<Attempt<T>>,
     good: Option<(Instant, Arc<T>)>,
+    failures: u32,
 }
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
-        Self { last: None, good: None }
+        Self { last: None, good: None, failures: 0 }
     }
 }
 
@@ -43,17 +45,19 @@ impl<T> Memo<T> {
     fn get_at(&mut self, now: Instant, freshness: Freshness, ask: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
         let demanded = match freshness {
             Freshness::Requested(since) | Freshness::Hard(since) => Some(since),
-            Freshness::Known | Freshness::Polled(_) => None,
+            Freshness::Known | Freshness::Polled(_) | Freshness::Retried(_) => None,
         };
+        let keep_failure = KEEP_ANSWER.min(KEEP_FAILURE * (1 << self.failures.saturating_sub(1).min(5)));
         let last = self.last.take().filter(|last| match (demanded, &last.outcome) {
             (Some(since), Ok(_)) => last.began >= since,
             // Those who waited behind a failure share it, or each would wait out a deadline of its own.
             (Some(since), Err(_)) => last.ended >= since,
             (None, Ok(_)) => now < last.ended + KEEP_ANSWER,
-            (None, Err(_)) => now < last.ended + KEEP_FAILURE,
+            (None, Err(_)) => now < last.ended + keep_failure,
         });
         let last = self.last.insert(last.unwrap_or_else(|| {
             let outcome = ask().map(Arc::new);
+            self.failures = if outcome.is_ok() { 0 } else { self.failures + 1 };
             Attempt { began: now, ended: now.max(Instant::now()), outcome }
         }));
         if let Ok(answer) = &last.outcome {
@@ -86,5 +90,19 @@ mod tests {
         assert_eq!(ask(303, Freshness::Hard(at(303)), None), None);
         assert_eq!(ask(600, Freshness::Known, None), Some(4));
         assert_eq!(ask(700, Freshness::Known, None), None);
+    }
+
+    #[test]
+    fn a_failing_server_is_asked_less_and_less() {
+        let (start, mut memo, mut asked) = (Instant::now(), Memo::<()>::default(), Vec::new());
+        for second in (15..600).step_by(15) {
+            let now = start + Duration::from_secs(second);
+            let fail = || {
+                asked.push(second);
+                Err(SourceError::new("down"))
+            };
+            assert!(memo.get_at(now, Freshness::Retried(now), fail).is_err());
+        }
+        assert_eq!(asked, [15, 30, 60, 105, 195, 360, 540]);
     }
 }

@@ -1,0 +1,89 @@
+//! Gives the generated fields of an app's manifests their live values.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Pass;
+use super::scope::Scope;
+use crate::api::{Application, HealthStatus, Phase, ResourceStatus, same_sources};
+use crate::base::fingerprint;
+use crate::diff::generated::Cluster;
+use crate::diff::targets::Targets;
+use crate::diff::tracking;
+use crate::manifest::{Key, Object, hook, json};
+use crate::source::Rendered;
+use crate::sync::inventory::Inventory;
+use crate::sync::options::{NO_KEEPING, Options};
+
+/// Of one object, in its row of the status.
+const FIELDS_LISTED: usize = 20;
+
+/// Whether the app's inputs differ from those last deployed, and a digest of what was compared.
+#[derive(Default)]
+pub struct InputChange(Option<(u64, bool)>);
+
+pub fn are_kept(app: &Application, targets: &Targets) -> bool {
+    !targets.generated.is_empty() && !Options(&app.spec.sync_policy.sync_options).has(NO_KEEPING)
+}
+
+/// Whether a Secret with generated values has been deleted since the last comparison, which asks for new ones.
+pub fn was_deleted(app: &Application, targets: &Targets, inventory: &Inventory) -> bool {
+    let was_there = |row: &&ResourceStatus| row.health.as_ref().is_none_or(|it| it.status != Some(HealthStatus::Missing));
+    targets.generated.iter().filter_map(|it| targets.objects.get(it.object)).any(|target| {
+        let key = target.key();
+        key.is_secret()
+            && !hook::is_hook(target)
+            && inventory.entry(key).is_some_and(|entry| entry.live.is_none() && !entry.forbidden)
+            && app.status.resources.iter().filter(was_there).any(|row| row.key() == *key)
+    })
+}
+
+/// Lists the generated fields in the rows of their objects.
+pub fn list(targets: &Targets, rows: &mut [ResourceStatus]) {
+    for (key, field) in targets.generated_fields() {
+        if let Some(row) = rows.iter_mut().find(|row| row.name == key.name() && row.key() == *key)
+            && row.generated_fields.len() < FIELDS_LISTED
+        {
+            row.generated_fields.push(json::pointer(&field.path));
+        }
+    }
+}
+
+impl Pass<'_> {
+    pub(super) async fn keep_generated(
+        &mut self,
+        scope: &Scope,
+        rendered: &Rendered,
+        targets: &Targets,
+        live: &BTreeMap<Key, Object>,
+    ) -> Arc<Targets> {
+        let restarts_pods = targets.generated.iter().any(|it| it.restarts_pods());
+        let inputs_changed = restarts_pods && self.inputs_changed(scope, rendered).await;
+        let is_tracked = |it: &Object| tracking::manager_of(it, &scope.settings.tracking) == Some(&scope.instance);
+        Arc::new(targets.keeping(&Cluster { live, is_tracked: &is_tracked, inputs_changed }))
+    }
+
+    /// Whether `rendered` differs from what was last deployed, apart from what is generated.
+    async fn inputs_changed(&mut self, scope: &Scope, rendered: &Rendered) -> bool {
+        let app = &self.draft.app;
+        let succeeded = app.status.operation_state.as_ref().filter(|state| state.phase == Phase::Succeeded);
+        let (sources, revisions) = match (app.status.history.last(), succeeded.and_then(|it| it.sync_result.as_ref())) {
+            (Some(last), _) => (last.all_sources(), last.all_revisions()),
+            (None, Some(result)) => (result.all_sources(), result.all_revisions()),
+            (None, None) => return false,
+        };
+        let is_own = self.memory.manifests.is_current(rendered);
+        if is_own && revisions == rendered.revisions && same_sources(sources, app.spec.all_sources()) {
+            return false;
+        }
+        let compared = fingerprint(&(serde_json::json!(sources), revisions, rendered.digest));
+        if let Some((_, changed)) = self.memory.input_change.0.filter(|(known, _)| *known == compared) {
+            return changed;
+        }
+        let deployed = self.memory.manifests.at(&self.controller.sources, scope, app, sources, revisions).await;
+        // A revision that was pushed away cannot be compared with, and one restart too many does less harm.
+        let changed = !deployed.is_ok_and(|it| it.steady_digest == rendered.steady_digest);
+        self.memory.input_change.0 = Some((compared, changed));
+        changed
+    }
+}

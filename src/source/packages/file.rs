@@ -1,0 +1,79 @@
+//! One file at a URL: a value file, or a manifest that a kustomization names.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex as Turn;
+use url::Url;
+
+use super::archive::digest_of;
+use super::web::{Ask, Validators, Web, read_all};
+use crate::base::Digest;
+use crate::source::memo::Memo;
+use crate::source::store::{Area, Store};
+use crate::source::{Freshness, Result, SourceError, Tally, blocking};
+
+const MAX_BYTES: u64 = 30_000_000;
+
+/// It is kept encrypted, since value files hold passwords.
+pub struct WebFile {
+    web: Web,
+    /// With its query.
+    url: Url,
+    identity: Digest,
+    store: Arc<Store>,
+    tally: Arc<Tally>,
+    digest: Arc<Turn<Memo<String>>>,
+}
+
+impl WebFile {
+    pub fn new(web: Web, query: Option<&str>, identity: Digest, store: Arc<Store>, tally: Arc<Tally>) -> Self {
+        let mut url = web.url().clone();
+        url.set_query(query);
+        Self { web, url, identity, store, tally, digest: Arc::default() }
+    }
+
+    /// The digest of its content.
+    pub async fn resolve(self: &Arc<Self>, freshness: Freshness) -> Result<String> {
+        let (file, mut memo) = (self.clone(), self.digest.clone().lock_owned().await);
+        let digest = blocking(move || memo.get(freshness, || file.revalidate())).await??;
+        Ok(String::clone(&digest))
+    }
+
+    /// The content as last resolved.
+    pub async fn read(self: &Arc<Self>) -> Result<Vec<u8>> {
+        let (file, turn) = (self.clone(), self.digest.clone().lock_owned().await);
+        blocking(move || {
+            let _turn = turn;
+            file.store.read(Area::File, file.identity).map_or_else(|| file.download(None), |bytes| Ok(Some(bytes)))
+        })
+        .await??
+        .ok_or_else(|| SourceError::new("the server answered 304, though it was not asked whether the file has changed"))
+    }
+
+    fn revalidate(&self) -> Result<String> {
+        self.tally.listings.add();
+        let known: Option<(Validators, String)> = self.store.read_json(Area::Validators, self.identity);
+        let fresh = self.download(known.as_ref().and_then(|(validators, _)| validators.header()))?;
+        Ok(fresh.map(|bytes| digest_of(&bytes)).or(known.map(|(_, digest)| digest)).unwrap_or_default())
+    }
+
+    /// `None` if it has not changed.
+    fn download(&self, condition: Option<(&str, &str)>) -> Result<Option<Vec<u8>>> {
+        let reply = self.web.follow(&self.url, Ask { headers: condition.as_slice(), limit: MAX_BYTES, ..Ask::default() })?;
+        match reply.status().as_u16() {
+            304 if condition.is_some() => return Ok(None),
+            200 => self.tally.fetches.add(),
+            _ => return Err(SourceError::new(format!("the server answered {}; check the URL", reply.status()))),
+        }
+        let validators = Validators::of(&reply);
+        let bytes = read_all(reply)?;
+        // As a manifest or values, a page would be an error that misses the cause.
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(100)]).to_lowercase();
+        if ["<!doctype html", "<html"].iter().any(|tag| start.trim_start().starts_with(tag)) {
+            return Err(SourceError::new("the server answered with a web page; use the address of the raw file"));
+        }
+        self.store.write(Area::File, self.identity, bytes.clone())?;
+        self.store.write_json(Area::Validators, self.identity, &(validators, digest_of(&bytes)))?;
+        Ok(Some(bytes))
+    }
+}

@@ -1,0 +1,117 @@
+//! One resolved source on its way to objects: an earlier render if that still holds, else stage, fetch and render.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::origin::Origin;
+use super::remote::Remotes;
+use super::render::{self, Budget, Discovered, Job, Output, Staged};
+use super::renders::{Part, Renders};
+use super::store::Store;
+use super::tree::{Inputs, Tree};
+use super::{Result, Tally, blocking};
+use crate::base::Digest;
+
+/// All that the render of one source works with.
+pub struct Pipeline<'a> {
+    pub origin: &'a Origin,
+    pub revision: &'a str,
+    pub recipe: Digest,
+    pub job: Arc<Job>,
+    pub remotes: Remotes<'a>,
+    pub renders: &'a Mutex<Renders>,
+    pub store: &'a Arc<Store>,
+    pub budget: &'a Arc<Budget>,
+    pub tally: &'a Tally,
+}
+
+/// What a look at the source's tree gives.
+enum Reading {
+    /// It gives the same answers as it gave this earlier render.
+    Unchanged(Arc<Part>),
+    Staged(Staged, Inputs),
+}
+
+impl Pipeline<'_> {
+    /// `earlier` has renders of the same recipe, each with a revision that it holds for.
+    pub async fn run(&self, earlier: Vec<(Arc<Part>, String)>) -> Result<Arc<Part>> {
+        let (all, mut candidates): (Vec<_>, _) = (earlier.iter().map(|(part, _)| part.clone()).collect(), Vec::new());
+        for (part, revision) in earlier {
+            if !part.premises.hold_for(&self.job) {
+                continue;
+            }
+            let is_spared = self.origin.spares(&part.inputs, &revision, self.revision, self.remotes.freshness).await;
+            if is_spared && self.is_usable(&part).await? {
+                return Ok(part);
+            } else if !is_spared && self.origin.has_content_ids() {
+                candidates.push(part);
+            }
+        }
+        let mut discovered = Discovered::Unknown;
+        loop {
+            let (staged, inputs, warning) = match self.read(candidates.clone(), discovered.clone()).await? {
+                (Reading::Unchanged(part), _) if self.is_usable(&part).await? => return Ok(part),
+                (Reading::Unchanged(part), _) => {
+                    candidates.retain(|it| !Arc::ptr_eq(it, &part));
+                    continue;
+                }
+                (Reading::Staged(staged, inputs), warning) => (staged, inputs, warning),
+            };
+            let locate = |error| self.origin.locate(error, self.revision);
+            let (mut output, took_program) = match staged {
+                Staged::Done(output) => (output, false),
+                Staged::Probe(probe) => {
+                    let probe = Arc::new(probe);
+                    discovered = self.budget.run(&mut None, move |grant| probe.run(grant)).await.map_err(locate)?;
+                    continue;
+                }
+                Staged::Build(build) => (self.build(build).await.map_err(locate)?, true),
+            };
+            output.warnings.extend(warning);
+            self.tally.renders.add();
+            let mut part = Part::new(output, self.recipe, self.revision, (inputs, self.job.premises()), &all);
+            if !took_program || !self.origin.is_immutable() {
+                return Ok(Arc::new(part));
+            }
+            let store = self.store.clone();
+            return blocking(move || {
+                part.save(&store);
+                Arc::new(part)
+            })
+            .await;
+        }
+    }
+
+    /// Whether its remotes are as they were, and its objects are at hand.
+    async fn is_usable(&self, part: &Arc<Part>) -> Result<bool> {
+        if !self.remotes.are_unchanged(&part.premises.pins).await {
+            return Ok(false);
+        }
+        let (part, store) = (part.clone(), self.store.clone());
+        if part.is_loaded() { Ok(true) } else { blocking(move || part.load(&store)).await }
+    }
+
+    async fn read(&self, candidates: Vec<Arc<Part>>, discovered: Discovered) -> Result<(Reading, Option<String>)> {
+        let job = self.job.clone();
+        let look = move |tree: &Tree| match candidates.iter().find(|part| tree.agrees_with(&part.inputs)) {
+            Some(part) => Ok(Reading::Unchanged(part.clone())),
+            None => Ok(Reading::Staged(render::stage(tree, &job, &discovered)?, tree.inputs()?)),
+        };
+        let reading = self.origin.read(self.revision, (self.remotes.freshness, self.remotes.logins), look).await;
+        reading.inspect_err(|_| self.tally.renders.add())
+    }
+
+    async fn build(&self, mut build: render::Build) -> Result<Output> {
+        let work = async {
+            self.store.unlock().await;
+            let fetched = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
+            self.job.note_pins(fetched.pins);
+            let (build, job, mut memory) = (Arc::new(build), self.job.clone(), self.renders.lock().memory);
+            let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;
+            self.renders.lock().memory = memory;
+            output.map(|output| Output { warnings: [output.warnings, fetched.warnings].concat(), ..output })
+        };
+        work.await.inspect_err(|_| self.tally.renders.add())
+    }
+}

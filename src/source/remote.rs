@@ -1,0 +1,187 @@
+//! The second stage: fetches what a staged render needs from the network, and puts it into the workspace.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::git::Repo;
+use super::memo::KEEP_ANSWER;
+use super::origin::{Origin, Origins};
+use super::packages::{Address, Package, WebFile};
+use super::recent::Recent;
+use super::render::{Job, Workspace, stage_base};
+use super::request::Logins;
+use super::{Freshness, Result, SourceError, blocking};
+use crate::base::{Digest, repo_url};
+
+/// Of one source. It also ends a ring of remote bases.
+const MAX_NEEDS: usize = 200;
+
+/// Something outside a source's tree that its files name.
+#[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
+pub enum Remote {
+    /// `repository` is a URL, `@name` or `alias:name`.
+    Chart { repository: String, name: String, version: String, pass_credentials: bool },
+    File { url: String },
+    /// A folder of a Git repository, with a kustomization.
+    Base { url: String, reference: String, folder: String },
+}
+
+/// A remote, and where a renderer expects it.
+pub struct Need {
+    pub remote: Remote,
+    /// What to try if that fails. Some addresses may be a file or a repository.
+    pub otherwise: Option<Remote>,
+    /// A chart stays packed if this ends in `.tgz`.
+    pub to: PathBuf,
+}
+
+/// What a remote resolved to: its revision, and the credentials that it was read with.
+pub type Pin = (Remote, Digest);
+
+/// What fetching gave, apart from files.
+#[derive(Default)]
+pub struct Fetched {
+    pub pins: Vec<Pin>,
+    pub warnings: Vec<String>,
+}
+
+enum Located {
+    Chart(Arc<Package>),
+    File(Arc<WebFile>),
+    Base(Arc<Repo>, String),
+}
+
+/// Keeps the repositories of remote bases, and their listings with them.
+#[derive(Default)]
+pub struct Bases(Recent<Repo>);
+
+/// The way to the remotes of one source.
+#[derive(Clone, Copy)]
+pub struct Remotes<'a> {
+    pub origins: &'a Origins,
+    pub bases: &'a Bases,
+    pub logins: &'a Logins,
+    /// The source's own repository. Its login also serves the bases on its server.
+    pub home: &'a str,
+    pub freshness: Freshness,
+}
+
+impl Remotes<'_> {
+    /// Whether each remote still resolves as it did. A pinned one costs no request.
+    pub async fn are_unchanged(self, pins: &[Pin]) -> bool {
+        for (remote, then) in pins {
+            if !self.resolve(remote).await.is_ok_and(|(_, _, now)| now == *then) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Meets the needs, and those of the remote bases among them.
+    pub async fn fetch(self, mut needs: Vec<Need>, workspace: &Arc<Workspace>, job: &Arc<Job>) -> Result<Fetched> {
+        let mut fetched = Fetched::default();
+        needs.reverse();
+        while let Some(Need { remote, otherwise, to }) = needs.pop() {
+            if fetched.pins.len() >= MAX_NEEDS {
+                let what = "dependencies, remote files and remote bases, or its bases form a ring";
+                return Err(SourceError::new(format!("the source has over {MAX_NEEDS} {what}")));
+            }
+            let (remote, resolved) = match (self.resolve(&remote).await, otherwise) {
+                (Err(first), Some(other)) => {
+                    let resolved = self.resolve(&other).await.map_err(|error| error.during(format!("{first}; and")));
+                    (other, resolved)
+                }
+                (resolved, _) => (remote, resolved),
+            };
+            let (located, revision, pin) = resolved?;
+            match located {
+                Located::Chart(package) => {
+                    let mut archive = package.fetch(&revision, self.freshness, self.logins).await?;
+                    fetched.warnings.extend(archive.warning.take());
+                    blocking(move || match to.extension().is_some_and(|it| it == "tgz") {
+                        true => place(&to, |to| io::copy(&mut archive.file, &mut File::create(to)?).map(drop)),
+                        false => place(&to, fs::create_dir_all).and_then(|()| archive.unpack(&to)),
+                    })
+                    .await??;
+                }
+                Located::File(file) => {
+                    let bytes = file.read().await.map_err(|error| remote.blame(error))?;
+                    blocking(move || place(&to, |to| fs::write(to, bytes))).await??;
+                }
+                Located::Base(repo, folder) => {
+                    let (workspace, job) = (workspace.clone(), job.clone());
+                    let stage = move |tree: &_| stage_base(tree, &folder, &workspace, &to, &job);
+                    let origin = Origin::Git(repo);
+                    needs.extend(origin.read(&revision, (self.freshness, self.logins), stage).await?.0);
+                }
+            }
+            fetched.pins.push((remote, pin));
+        }
+        Ok(fetched)
+    }
+
+    async fn resolve(self, remote: &Remote) -> Result<(Located, String, Digest)> {
+        let (located, revision, identity) = match remote {
+            Remote::Chart { repository, name, version, pass_credentials } => {
+                let package = self.package(repository, name, *pass_credentials)?;
+                let revision = package.resolve(if version.is_empty() { "*" } else { version }, self.freshness).await?;
+                (Located::Chart(package.clone()), revision, package.identity())
+            }
+            Remote::File { url } => {
+                let parsed = Url::parse(url).map_err(|error| remote.blame(SourceError::new(error.to_string())))?;
+                let file = self.origins.packages.file(&parsed, &self.logins.anonymous(url))?;
+                let revision = file.resolve(self.freshness).await.map_err(|error| remote.blame(error))?;
+                (Located::File(file), revision, Digest::default())
+            }
+            Remote::Base { url, reference, folder } => {
+                let access = self.logins.of_repository(url, self.home);
+                let repo = self.bases.0.get(Digest::of(&(url, &access)), || self.origins.repos.get(url, &access))?;
+                // Other people's repositories are asked as seldom as chart repositories are.
+                let freshness = match self.freshness {
+                    Freshness::Polled(since) => Freshness::Polled(since.checked_sub(KEEP_ANSWER).unwrap_or(since)),
+                    other => other,
+                };
+                let revision = repo.resolve(reference, "", freshness).await.map_err(|error| remote.blame(error))?;
+                (Located::Base(repo.clone(), folder.clone()), revision, Digest::of(repo.identity()))
+            }
+        };
+        let pin = Digest::of(&(identity, &revision));
+        Ok((located, revision, pin))
+    }
+
+    fn package(self, repository: &str, chart: &str, pass_credentials: bool) -> Result<Arc<Package>> {
+        let url = match repository.strip_prefix('@').or_else(|| repository.strip_prefix("alias:")) {
+            Some(name) => self.logins.url_named(name)?,
+            None if ["https://", "http://", "oci://"].iter().any(|it| repository.starts_with(it)) => repository.into(),
+            None => {
+                let (url, remedy) = (repo_url::shown(repository), "https://, http://, oci://, file:// or @");
+                return Err(SourceError::new(format!("cannot fetch {chart} from `{url}`: it must start with {remedy}")));
+            }
+        };
+        let (url, access) = match url.strip_prefix("oci://") {
+            Some(place) => (place, self.logins.of_registry(place)),
+            None => (url.as_str(), self.logins.of(&url)),
+        };
+        self.origins.packages.get(Address { url, chart, pass_credentials }, &access)
+    }
+}
+
+impl Remote {
+    fn blame(&self, error: SourceError) -> SourceError {
+        match self {
+            Self::Chart { .. } => error,
+            Self::File { url } => error.during(format!("cannot fetch {}", repo_url::shown(url))),
+            Self::Base { .. } => error.during("cannot fetch a remote base"),
+        }
+    }
+}
+
+fn place<'a>(to: &'a Path, write: impl FnOnce(&'a Path) -> io::Result<()>) -> Result<()> {
+    let written = to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write(to));
+    written.map_err(|error| SourceError::new(format!("copying a download to render it: {error}")))
+}
