@@ -1,13 +1,16 @@
-//! A Git server's first answer: its refs and what it can do.
+//! A Git server's first answer in protocol version 0: all of its refs, and what it can do.
 //!
 //! It is parsed here because git2 panics on a ref whose name is not UTF-8.
 
+pub mod ls_refs;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, ErrorKind, Read, Write};
 
 use git2::Oid;
 use url::Url;
 
-use super::refs::Refs;
+use super::refs::{Refs, is_usual};
 use crate::source::{Result, SourceError};
 
 const FLUSH: &str = "0000";
@@ -21,6 +24,15 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// Reads an advertisement only as far as its first ref, which carries the terms. Thousands may follow.
+    pub fn read(url: Url, from: &mut impl Read) -> Result<Self> {
+        let first = first_ref(from).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof => malformed(),
+            _ => SourceError::new(error.to_string()),
+        })?;
+        Ok(Advertisement::parse(url, &[first.as_slice(), FLUSH.as_bytes()].concat())?.offer)
+    }
+
     pub fn allows_shallow(&self) -> bool {
         self.capabilities.split(' ').any(|capability| capability == "shallow")
     }
@@ -34,6 +46,21 @@ impl Offer {
             text += &packet(&format!("{object} refs/heads/{index}{capabilities}\n"));
         }
         (text + FLUSH).into_bytes()
+    }
+}
+
+/// A server's refs, in either version of the protocol.
+pub struct Listing {
+    pub refs: Refs,
+    /// What HEAD, the branches and the tags point at directly, in order.
+    pub tips: Vec<Oid>,
+    /// Version 2 does not state the terms of a fetch in version 0, which is all that libgit2 speaks.
+    pub offer: Option<Offer>,
+}
+
+impl From<Advertisement> for Listing {
+    fn from(Advertisement { refs, tips, offer }: Advertisement) -> Self {
+        Self { refs, tips, offer: Some(offer) }
     }
 }
 
@@ -65,7 +92,7 @@ impl Advertisement {
                 (sha, name) => {
                     let object = object_id(sha)?;
                     let peeled = name.strip_suffix("^{}");
-                    if peeled.is_none() && ["HEAD", "refs/heads/", "refs/tags/"].iter().any(|it| name.starts_with(it)) {
+                    if peeled.is_none() && is_usual(name) {
                         tips.insert(object);
                     }
                     refs.insert(peeled.unwrap_or(name).into(), object);
@@ -75,6 +102,38 @@ impl Advertisement {
         let offer = Offer { url, capabilities };
         Ok(Self { refs: refs.into_iter().collect(), tips: tips.into_iter().collect(), offer })
     }
+}
+
+/// Copies packets up to the first flush, or up to the server's refusal.
+pub fn copy_message(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+    loop {
+        let packet = read_packet(from)?;
+        to.write_all(&packet)?;
+        if packet.len() == 4 || packet[4..].starts_with(b"ERR ") {
+            return Ok(());
+        }
+    }
+}
+
+/// The packet after those that name the service and the version.
+fn first_ref(from: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut packet = read_packet(from)?;
+    if packet[4..].starts_with(b"#") {
+        copy_message(from, &mut io::sink())?;
+        packet = read_packet(from)?;
+    }
+    if packet[4..].starts_with(b"version ") { read_packet(from) } else { Ok(packet) }
+}
+
+/// One packet, with the four digits of its length.
+fn read_packet(from: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut packet = vec![0; 4];
+    from.read_exact(&mut packet)?;
+    let length = str::from_utf8(&packet).ok().and_then(|digits| usize::from_str_radix(digits, 16).ok());
+    let length = length.ok_or_else(|| io::Error::other("the server does not answer in Git's protocol"))?;
+    packet.resize(length.max(4), 0);
+    from.read_exact(&mut packet[4..])?;
+    Ok(packet)
 }
 
 fn packet(line: &str) -> String {
@@ -131,6 +190,16 @@ mod tests {
         assert_eq!(parsed.tips.len(), 2);
         assert!(parsed.offer.allows_shallow());
         assert_eq!(parse(&parsed.offer.advertise(&parsed.tips)).unwrap().tips, parsed.tips);
+    }
+
+    #[test]
+    fn the_terms_are_read_without_the_refs_that_follow() {
+        super::super::libgit2::prepare();
+        let (url, whole) = (Url::parse("https://git.example/repo").unwrap(), sample());
+        let mut rest = whole.as_slice();
+        assert!(Offer::read(url.clone(), &mut rest).unwrap().allows_shallow());
+        assert!(String::from_utf8_lossy(rest).contains("refs/heads/caf"));
+        assert!(Offer::read(url, &mut &whole[..40]).is_err());
     }
 
     #[test]

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use super::refs::Refs;
 use crate::source::{Freshness, Result, SourceError};
 
-/// How long a server may be down before polls report it.
+/// How long a server may be down before polls report it. A pause that it asks for does not count.
 const GRACE: Duration = Duration::from_secs(180);
 
 struct Outage {
-    since: Instant,
+    grace_ends: Instant,
     last_attempt: Instant,
+    /// The end of the pause that the last attempt ran into.
+    paused_until: Option<Instant>,
     error: SourceError,
 }
 
@@ -23,23 +25,25 @@ pub struct Listings {
 }
 
 impl Listings {
-    /// `None` if the repository must be asked.
-    pub fn answer(&self, freshness: Freshness, now: Instant) -> Option<Result<Arc<Refs>>> {
+    /// `None` if the repository must be asked. A listing will do only if it covers the refs with these `names`.
+    pub fn answer(&self, freshness: Freshness, names: &[String], now: Instant) -> Option<Result<Arc<Refs>>> {
         let is_recent = |began: Instant| freshness.since().is_none_or(|since| began >= since);
-        match &self.outage {
-            None => self.good.as_ref().filter(|(began, _)| is_recent(*began)).map(|(_, refs)| Ok(refs.clone())),
-            Some(outage) if is_recent(outage.last_attempt) => {
-                Some(self.stand_in(freshness, now).ok_or_else(|| outage.error.clone()))
-            }
-            Some(_) => None,
+        let Some(outage) = &self.outage else {
+            let good = self.good.as_ref().filter(|(began, refs)| is_recent(*began) && refs.covers(names));
+            return good.map(|(_, refs)| Ok(refs.clone()));
+        };
+        if !is_recent(outage.last_attempt) || outage.paused_until.is_some_and(|until| until <= now) {
+            return None;
         }
+        Some(self.stand_in(freshness, names, now).ok_or_else(|| outage.error.clone()))
     }
 
     /// The last good listing, if it may be used in place of one that failed.
-    pub fn stand_in(&self, freshness: Freshness, now: Instant) -> Option<Arc<Refs>> {
+    pub fn stand_in(&self, freshness: Freshness, names: &[String], now: Instant) -> Option<Arc<Refs>> {
         let is_patient = matches!(freshness, Freshness::Known | Freshness::Polled(_));
-        let is_brief = now.saturating_duration_since(self.outage.as_ref()?.since) < GRACE;
-        self.good.as_ref().filter(|_| is_patient && is_brief).map(|(_, refs)| refs.clone())
+        let is_brief = now < self.outage.as_ref()?.grace_ends;
+        let (_, refs) = self.good.as_ref()?;
+        (is_patient && is_brief && refs.covers(names)).then(|| refs.clone())
     }
 
     /// Notes how a listing ended, and passes it on.
@@ -48,11 +52,20 @@ impl Listings {
         match &outcome {
             Ok(refs) => *self = Self { good: Some((began, refs.clone())), outage: None },
             Err(error) => {
-                let since = self.outage.as_ref().map_or(now, |outage| outage.since);
-                self.outage = Some(Outage { since, last_attempt: began, error: error.clone() });
+                let grace_ends = self.outage.as_ref().map_or(now + GRACE, |outage| outage.grace_ends);
+                let error = error.clone();
+                self.outage = Some(Outage { grace_ends, last_attempt: began, paused_until: None, error });
             }
         }
         outcome
+    }
+
+    /// Notes that the listing recorded last, if it failed, ran into a pause.
+    pub fn record_pause(&mut self, until: Instant) {
+        if let Some(outage) = &mut self.outage {
+            outage.paused_until = Some(until);
+            outage.grace_ends = outage.grace_ends.max(until + GRACE);
+        }
     }
 }
 
@@ -66,7 +79,8 @@ mod tests {
     fn polls_ride_out_three_minutes_of_failures_and_requests_do_not() {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
-        let succeeds = |listings: &Listings, freshness, now| listings.answer(freshness, at(now)).map(|it| it.is_ok());
+        let succeeds =
+            |listings: &Listings, freshness, now| listings.answer(freshness, &[], at(now)).map(|it| it.is_ok());
         let mut listings = Listings::default();
         assert_eq!(succeeds(&listings, Known, 0), None);
 
@@ -92,5 +106,30 @@ mod tests {
         listings.record(at(200), at(200), Ok(Refs::from_iter([]))).unwrap();
         listings.record(at(300), at(300), Err(SourceError::new("down again"))).unwrap_err();
         assert_eq!(succeeds(&listings, Known, 400), Some(true));
+    }
+
+    #[test]
+    fn polls_ride_out_a_long_pause_and_the_server_is_asked_when_it_ends() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut listings = Listings::default();
+        listings.record(at(0), at(0), Ok(Refs::from_iter([]))).unwrap();
+        for second in [10, 900] {
+            listings.record(at(second), at(second), Err(SourceError::new("paused"))).unwrap_err();
+            listings.record_pause(at(1000));
+        }
+        for (freshness, now, wanted) in [
+            (Polled(at(900)), 900, Some(true)),
+            (Known, 999, Some(true)),
+            (Requested(at(900)), 900, Some(false)),
+            (Known, 1000, None),
+        ] {
+            let answer = listings.answer(freshness, &[], at(now));
+            assert_eq!(answer.map(|it| it.is_ok()), wanted, "{freshness:?} at {now}");
+        }
+
+        listings.record(at(1000), at(1000), Err(SourceError::new("down"))).unwrap_err();
+        assert!(listings.stand_in(Known, &[], at(1179)).is_some());
+        assert!(listings.stand_in(Known, &[], at(1180)).is_none());
     }
 }

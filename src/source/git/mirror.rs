@@ -9,13 +9,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use git2::{Oid, Repository, RepositoryInitOptions};
 use parking_lot::{Mutex, RwLock};
 
 use super::advertisement::Offer;
 use super::disk::{self, Unreadable, cause};
-use super::refs::Refs;
+use super::refs::{Refs, Scope};
 use super::server::Server;
 use super::sweep;
 use super::transport::{self, Depth, Failure};
@@ -44,9 +45,14 @@ impl Mirror {
         Self { folder, server: Arc::new(server), presence, is_damaged, history }
     }
 
-    /// The server's refs.
-    pub fn list(&self) -> Result<Refs> {
-        Ok(self.server.advertisement()?.refs)
+    /// The server's refs: those in `scope`, or more.
+    pub fn list(&self, scope: &Scope) -> Result<Refs> {
+        Ok(self.server.list(scope)?.refs)
+    }
+
+    /// The end of the last pause that the server asked for. It may be past.
+    pub fn paused_until(&self) -> Option<Instant> {
+        self.server.paused_until()
     }
 
     /// Runs `work` on a commit. Damage that shows is repaired by the next fetch.
@@ -111,13 +117,13 @@ impl Mirror {
                 Err(damage) => return Err(damage),
             }
         }
-        let advertised = self.server.advertisement().map_err(Failure::Network)?;
-        if let Some(error) = interruption.filter(|_| commit.is_some_and(|it| advertised.tips.contains(&it))) {
+        let tips = self.server.tips().map_err(Failure::Network)?;
+        if let Some(error) = interruption.filter(|_| commit.is_some_and(|it| tips.contains(&it))) {
             return Err(Failure::Network(error));
         }
-        let history = Some(fingerprint(&advertised.tips));
-        if *self.history.lock() != history && !advertised.tips.is_empty() {
-            self.download(&advertised.offer, &advertised.tips, Depth::All)?;
+        let history = Some(fingerprint(&tips));
+        if *self.history.lock() != history && !tips.is_empty() {
+            self.download(&self.server.offer().map_err(Failure::Network)?, &tips, Depth::All)?;
             *self.history.lock() = history;
         }
         self.adopt(sha).map(drop)

@@ -1,41 +1,54 @@
 //! A repository's branches and tags, and what a `targetRevision` means among them.
 
+mod scope;
+
 use git2::Oid;
+pub use scope::{Extras, Scope, is_usual, unusual_names};
 
 use crate::base::text::{did_you_mean, list};
 use crate::base::version::{Range, Version};
 
 const BRANCHES: &str = "refs/heads/";
 const TAGS: &str = "refs/tags/";
+const REMOTES: &str = "refs/remotes/";
 
-/// Full ref names in order, each with its commit. An annotated tag has the commit that it points at.
+/// A listing of a repository's refs.
 #[derive(Debug)]
-pub struct Refs(Box<[(Box<str>, Oid)]>);
+pub struct Refs {
+    /// Full names in order, each with its commit. An annotated tag has the commit that it points at.
+    commits: Box<[(Box<str>, Oid)]>,
+    scope: Scope,
+}
 
 impl FromIterator<(Box<str>, Oid)> for Refs {
     fn from_iter<I: IntoIterator<Item = (Box<str>, Oid)>>(refs: I) -> Self {
-        let mut refs: Box<[_]> = refs.into_iter().collect();
-        refs.sort_unstable();
-        Self(refs)
+        let mut commits: Box<[_]> = refs.into_iter().collect();
+        commits.sort_unstable();
+        Self { commits, scope: Scope::Everything }
     }
 }
 
 impl Refs {
+    /// Marks these as only a part of the repository's refs.
+    pub fn within(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// Whether the refs with these full names would be here if the repository had them.
+    pub fn covers(&self, names: &[String]) -> bool {
+        names.iter().all(|name| self.scope.includes(name))
+    }
+
     /// The highest tag in a range, else the ref of that name. As in Git, a tag wins over a branch.
     pub fn find(&self, target: &str, tag_prefix: &str) -> Option<Oid> {
-        if target.is_empty() {
-            return self.named("HEAD");
-        }
-        if Version::parse(target).is_some() {
-            return self.named(&format!("{tag_prefix}{target}"));
-        }
-        Range::parse(target).and_then(|range| self.highest(&range, tag_prefix)).or_else(|| self.named(target))
+        let range = if Version::parse(target).is_some() { None } else { Range::parse(target) };
+        range.and_then(|range| self.highest(&range, tag_prefix)).or_else(|| self.named(&literal(target, tag_prefix)))
     }
 
     /// What to add to the message that `target` was not found.
     pub fn advice(&self, target: &str) -> String {
         let branches = || self.under(BRANCHES).map(|(name, _)| name);
-        if self.0.is_empty() {
+        if self.commits.is_empty() {
             "the repository is empty".to_owned()
         } else if matches!(target, "" | "HEAD") {
             format!("it has no default branch; set targetRevision to one of: {}", list(branches(), 5))
@@ -48,10 +61,10 @@ impl Refs {
     }
 
     fn named(&self, name: &str) -> Option<Oid> {
-        ["", "refs/", TAGS, BRANCHES, "refs/remotes/"].iter().find_map(|prefix| {
+        ["", "refs/", TAGS, BRANCHES, REMOTES].iter().find_map(|prefix| {
             let full = format!("{prefix}{name}");
-            let index = self.0.binary_search_by(|(name, _)| (**name).cmp(full.as_str())).ok()?;
-            self.0.get(index).map(|(_, commit)| *commit)
+            let index = self.commits.binary_search_by(|(name, _)| (**name).cmp(full.as_str())).ok()?;
+            self.commits.get(index).map(|(_, commit)| *commit)
         })
     }
 
@@ -62,7 +75,16 @@ impl Refs {
     }
 
     fn under(&self, prefix: &'static str) -> impl Iterator<Item = (&str, Oid)> {
-        self.0.iter().filter_map(move |(name, commit)| Some((name.strip_prefix(prefix)?, *commit)))
+        self.commits.iter().filter_map(move |(name, commit)| Some((name.strip_prefix(prefix)?, *commit)))
+    }
+}
+
+/// The name to look for if `target` is not taken as a range.
+fn literal(target: &str, tag_prefix: &str) -> String {
+    match target {
+        "" => "HEAD".to_owned(),
+        _ if Version::parse(target).is_some() => format!("{tag_prefix}{target}"),
+        _ => target.to_owned(),
     }
 }
 

@@ -15,7 +15,7 @@ use super::comparisons::{self, Comparisons};
 use super::disk::{self, Unreadable};
 use super::listings::Listings;
 use super::mirror::Mirror;
-use super::refs::Refs;
+use super::refs::{Extras, Refs, Scope, unusual_names};
 use super::submodules::{self, MAX_SUBMODULES, Need, Nested, Parent};
 use crate::source::lanes::{Lane, Lanes};
 use crate::source::tree::{Change, Inputs, Store, Tree};
@@ -50,6 +50,7 @@ pub struct Repo {
     parent: Parent,
     tally: Arc<Tally>,
     listings: Mutex<Listings>,
+    extras: Mutex<Extras>,
     listing_turn: Arc<Turn<()>>,
     /// Guards the failures, by the SHA that was wanted.
     fetching_turn: Arc<Turn<HashMap<String, FailedFetch>>>,
@@ -59,8 +60,20 @@ pub struct Repo {
 
 impl Repo {
     pub(super) fn new(identity: String, url: String, backend: Backend, parent: Parent, tally: Arc<Tally>) -> Self {
-        let (listings, listing_turn, fetching_turn, lanes, comparisons) = Default::default();
-        Self { identity, url, backend, parent, tally, listings, listing_turn, fetching_turn, lanes, comparisons }
+        let (listings, extras, listing_turn, fetching_turn, lanes, comparisons) = Default::default();
+        Self {
+            identity,
+            url,
+            backend,
+            parent,
+            tally,
+            listings,
+            extras,
+            listing_turn,
+            fetching_turn,
+            lanes,
+            comparisons,
+        }
     }
 
     /// Stands for the URL and the credentials.
@@ -79,12 +92,15 @@ impl Repo {
         if is_hex && target.len() == 40 {
             return Ok(target.to_ascii_lowercase());
         }
-        let refs = self.refs(freshness).await?;
+        let may_be_sha = is_hex && (7..40).contains(&target.len());
+        let refs = if may_be_sha {
+            self.refs(freshness, &[]).await?
+        } else {
+            self.refs_for(target, tag_prefix, freshness).await?
+        };
         match refs.find(target, tag_prefix) {
             Some(commit) => Ok(commit.to_string()),
-            None if is_hex && (7..40).contains(&target.len()) => {
-                self.read(target, freshness, Lane::Files, |commit, _| commit.to_string()).await
-            }
+            None if may_be_sha => self.read(target, freshness, Lane::Files, |commit, _| commit.to_string()).await,
             None => Err(self.unresolved(if target.is_empty() { "HEAD" } else { target }, &refs.advice(target))),
         }
     }
@@ -181,8 +197,23 @@ impl Repo {
         true
     }
 
-    async fn refs(self: &Arc<Self>, freshness: Freshness) -> Result<Arc<Refs>> {
-        let known = || self.listings.lock().answer(freshness, Instant::now());
+    /// A listing that has `target` if the repository does. Most targets are branches or tags, which every listing has.
+    async fn refs_for(self: &Arc<Self>, target: &str, tag_prefix: &str, freshness: Freshness) -> Result<Arc<Refs>> {
+        let names = unusual_names(target, tag_prefix);
+        let is_expected = self.extras.lock().expects(&names);
+        if !is_expected {
+            let refs = self.refs(freshness, &[]).await?;
+            if refs.covers(&names) || refs.find(target, tag_prefix).is_some() {
+                return Ok(refs);
+            }
+        }
+        self.extras.lock().add(&names, Instant::now());
+        self.refs(freshness, &names).await
+    }
+
+    /// `names` must be among the extras.
+    async fn refs(self: &Arc<Self>, freshness: Freshness, names: &[String]) -> Result<Arc<Refs>> {
+        let known = || self.listings.lock().answer(freshness, names, Instant::now());
         if let Some(answer) = known() {
             return answer;
         }
@@ -190,23 +221,29 @@ impl Repo {
         if let Some(answer) = known() {
             return answer;
         }
-        let repo = self.clone();
+        let (repo, names) = (self.clone(), names.to_vec());
         blocking(move || {
             let _turn = turn;
-            repo.list(freshness)
+            repo.list(freshness, &names)
         })
         .await?
     }
 
-    fn list(&self, freshness: Freshness) -> Result<Arc<Refs>> {
+    fn list(&self, freshness: Freshness, names: &[String]) -> Result<Arc<Refs>> {
         self.tally.listings.add();
         let began = Instant::now();
-        let outcome = self.backend.list().map_err(|error| error.during(format!("cannot list refs of {}", self.url)));
+        let scope = self.extras.lock().scope(began);
+        let outcome =
+            self.backend.list(&scope).map_err(|error| error.during(format!("cannot list refs of {}", self.url)));
         if let Err(error) = &outcome {
             tracing::warn!("{error}");
         }
         let (mut listings, now) = (self.listings.lock(), Instant::now());
-        listings.record(began, now, outcome).or_else(|error| listings.stand_in(freshness, now).ok_or(error))
+        let outcome = listings.record(began, now, outcome);
+        if let Some(until) = self.backend.paused_until().filter(|until| *until > began) {
+            listings.record_pause(until);
+        }
+        outcome.or_else(|error| listings.stand_in(freshness, names, now).ok_or(error))
     }
 
     async fn fetch(self: &Arc<Self>, sha: &str, freshness: Freshness) -> Result<()> {
@@ -263,10 +300,17 @@ async fn meet(need: &Need, count: usize, freshness: Freshness) -> Result<()> {
 }
 
 impl Backend {
-    fn list(&self) -> Result<Refs> {
+    fn list(&self, scope: &Scope) -> Result<Refs> {
         match self {
             Self::InPlace { path, clones } => disk::list(outside(path, clones)?),
-            Self::Mirror(mirror) => mirror.list(),
+            Self::Mirror(mirror) => mirror.list(scope),
+        }
+    }
+
+    fn paused_until(&self) -> Option<Instant> {
+        match self {
+            Self::InPlace { .. } => None,
+            Self::Mirror(mirror) => mirror.paused_until(),
         }
     }
 

@@ -13,6 +13,7 @@ use ureq::http::Uri;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
+use super::pauses::Pauses;
 use super::route::Route;
 use crate::source::SourceError;
 
@@ -30,11 +31,12 @@ const USER_AGENT: &str = concat!("git/2.0 (skiff ", env!("CARGO_PKG_VERSION"), "
 /// Certificates are rotated, so routes that are no longer used must not pile up.
 const MAX_AGENTS: usize = 64;
 
-/// One agent for each way of connecting, made when it is first needed.
+/// One agent for each way of connecting, made when it is first needed. Clones share them, and the servers' pauses.
 #[derive(Clone)]
 pub struct Agents {
     stall_deadline: Duration,
     made: Arc<Mutex<HashMap<Route, Agent>>>,
+    pub(super) pauses: Arc<Pauses>,
 }
 
 impl Default for Agents {
@@ -45,7 +47,7 @@ impl Default for Agents {
 
 impl Agents {
     pub fn new(stall_deadline: Duration) -> Self {
-        Self { stall_deadline, made: Arc::default() }
+        Self { stall_deadline, made: Arc::default(), pauses: Arc::default() }
     }
 
     pub(super) fn get(&self, route: Route) -> Result<Agent, SourceError> {

@@ -4,13 +4,17 @@ mod agents;
 mod diagnosis;
 mod github;
 mod login;
+mod pauses;
 mod route;
 mod tls;
 
 use std::io::{self, ErrorKind, Read};
+use std::time::Instant;
 
 pub use agents::Agents;
 use login::Login;
+use parking_lot::Mutex;
+use pauses::{Caller, Pause};
 use route::Route;
 pub use route::is_exempt;
 pub use tls::authorities;
@@ -28,17 +32,24 @@ pub fn agent_for(url: &Url, trust: &Trust) -> Result<Agent> {
 }
 
 /// A client for one repository. It follows no redirect by itself.
+///
+/// An answer that asks for a pause is an error, and so is every request until the pause is over.
 pub struct Client {
     agents: Agents,
     access: RepoAccess,
     url: Url,
     login: Option<Login>,
+    login_id: Option<u64>,
+    paused_until: Mutex<Option<Instant>>,
 }
 
 impl Client {
     /// A login that is written into `url` is used if `access` has none.
     pub fn new(agents: &Agents, url: Url, access: &RepoAccess) -> Self {
-        Self { agents: agents.clone(), access: access.clone(), login: Login::choose(&url, access), url: bare(url) }
+        let login = Login::choose(&url, access);
+        let login_id = login.is_some().then(|| pauses::login_id(&url, access));
+        let (agents, access) = (agents.clone(), access.clone());
+        Self { agents, access, url: bare(url), login, login_id, paused_until: Mutex::default() }
     }
 
     /// The repository's URL, without a login.
@@ -57,6 +68,12 @@ impl Client {
         self.send(url, limit, || with_headers(agent.get(url.as_str()), &headers).call())
     }
 
+    /// As [`Self::get_with`], for the headers alone.
+    pub fn head_with(&self, url: &Url, headers: &[(&str, &str)]) -> Result<Reply> {
+        let (agent, headers) = (self.agent(url)?, self.headers(url, headers)?);
+        self.send(url, 0, || with_headers(agent.head(url.as_str()), &headers).call())
+    }
+
     /// The `Authorization` header of the stored login.
     pub fn authorization(&self) -> Result<Option<String>> {
         self.login.as_ref().map(|login| login.header(&self.agents, &self.url, &self.access)).transpose()
@@ -66,6 +83,11 @@ impl Client {
     pub fn post(&self, url: &Url, headers: &[(&str, &str)], body: &[u8], limit: u64) -> Result<Reply> {
         let (agent, headers) = (self.agent(url)?, self.headers(url, headers)?);
         self.send(url, limit, || with_headers(agent.post(url.as_str()), &headers).send(body))
+    }
+
+    /// The end of the last pause that a request of this client ran into. It may be past.
+    pub fn paused_until(&self) -> Option<Instant> {
+        *self.paused_until.lock()
     }
 
     /// An error unless the status is 200.
@@ -94,7 +116,20 @@ impl Client {
         url.origin() == self.url.origin()
     }
 
+    fn caller(&self, url: &Url) -> Caller {
+        (url.origin(), if self.is_own(url) { self.login_id } else { None })
+    }
+
+    fn run_into(&self, pause: Pause) -> SourceError {
+        *self.paused_until.lock() = Some(pause.until);
+        pause.error
+    }
+
+    /// An error during a pause. It comes before the headers are made, which may take a request for a token.
     fn agent(&self, url: &Url) -> Result<Agent> {
+        if let Some(pause) = self.agents.pauses.of(&self.caller(url)) {
+            return Err(self.run_into(pause));
+        }
         self.agents.get(Route::new(url, &self.url, &self.access))
     }
 
@@ -118,6 +153,9 @@ impl Client {
         let response = response.map_err(|error| diagnosis::explain(&error, &agents::last_lookup()))?;
         if let Some(login) = self.login.as_ref().filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
             login.note_rejection(&self.url);
+        }
+        if let Some(pause) = Pause::asked_by(&url.origin(), response.status(), response.headers()) {
+            return Err(self.run_into(self.agents.pauses.begin(self.caller(url), pause)));
         }
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         Ok(Reply {

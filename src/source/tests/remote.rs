@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use skiff_harness::eventually;
 
 use super::server::{Behaviour, GitServer};
 use super::{Lab, assert_says, names};
 use crate::settings::{LabelledSecret, RepoAccess, Settings};
 use crate::source::http::{Agents, Client};
-use crate::source::{Freshness, Request, Sources};
+use crate::source::{Freshness, Request, SourceError, Sources};
 
 fn served() -> (Lab, GitServer) {
     let lab = Lab::new();
@@ -31,6 +32,161 @@ fn with_secret(lab: &Lab, url: &str, keys: &[(&str, &str)]) -> Request {
 
 fn the_clone(lab: &Lab) -> PathBuf {
     fs::read_dir(lab.cache().join("git")).unwrap().next().unwrap().unwrap().path()
+}
+
+/// The kinds of the requests since the last call.
+fn asked(server: &GitServer) -> Vec<String> {
+    server.take_log().into_iter().map(|exchange| exchange.kind).collect()
+}
+
+async fn resolve(lab: &Lab, server: &GitServer, target: &str, freshness: Freshness) -> Result<String, SourceError> {
+    let request = Request { freshness, ..lab.request(json!({"repoURL": server.url(), "targetRevision": target})) };
+    Ok(lab.sources.resolve(&request).await?.remove(0))
+}
+
+fn afresh() -> Freshness {
+    Freshness::Requested(Instant::now())
+}
+
+#[tokio::test]
+async fn neither_a_poll_nor_a_push_lists_the_pull_requests() {
+    let (lab, server) = served();
+    let proposed = lab.git(&["rev-parse", "HEAD"]);
+    let pulls: String = (1000..3000).map(|number| format!("{proposed} refs/pull/{number}/head\n")).collect();
+    lab.write(".git/packed-refs", &pulls);
+    let source = json!({"repoURL": server.url()});
+    lab.render(source.clone()).await;
+    server.take_log();
+
+    lab.render(source.clone()).await;
+    assert_eq!(asked(&server), ["POST v2"]);
+    lab.commit(&[("app/a.yaml", "b")]);
+    assert_eq!(names(&lab.render(source).await), ["b"]);
+    assert!(server.take_log().iter().map(|exchange| exchange.sent).sum::<usize>() < 5000);
+}
+
+#[tokio::test]
+async fn a_ref_that_is_no_branch_or_tag_resolves_at_once_and_stays_in_the_listing() {
+    let (lab, server) = served();
+    let main = lab.git(&["rev-parse", "HEAD"]);
+    let proposed = lab.commit(&[("app/a.yaml", "proposed")]);
+    lab.git(&["reset", "-q", "--hard", &main]);
+    // A branch of the same name does not displace a pull request.
+    lab.git(&["branch", "pull/2/head"]);
+    let targets = [
+        ("refs/pull/1/head", "refs/pull/1/head"),
+        ("pull/2/head", "refs/pull/2/head"),
+        ("refs/merge-requests/3/head", "refs/merge-requests/3/head"),
+        ("origin/next", "refs/remotes/origin/next"),
+        ("staging", "refs/staging"),
+    ];
+    for (_, name) in targets {
+        lab.git(&["update-ref", name, &proposed]);
+    }
+    assert_eq!(resolve(&lab, &server, "main", Freshness::Known).await.unwrap(), main);
+    for (target, _) in targets {
+        assert_eq!(resolve(&lab, &server, target, Freshness::Known).await.unwrap(), proposed, "{target}");
+    }
+    server.take_log();
+
+    let poll = Freshness::Polled(Instant::now());
+    for (target, _) in targets {
+        assert_eq!(resolve(&lab, &server, target, poll).await.unwrap(), proposed, "{target}");
+    }
+    assert_eq!(asked(&server), ["POST v2"]);
+    let rendered = lab.render(json!({"repoURL": server.url(), "targetRevision": "pull/2/head"})).await;
+    assert_eq!(names(&rendered), ["proposed"]);
+}
+
+#[tokio::test]
+async fn a_target_that_does_not_exist_is_looked_for_once() {
+    let (lab, server) = served();
+    for _ in 0..3 {
+        let error = resolve(&lab, &server, "mian", Freshness::Known).await.unwrap_err();
+        assert_says(&error.to_string(), "did you mean main?");
+    }
+    assert_eq!(asked(&server), ["GET v2", "POST v2", "POST v2"]);
+}
+
+#[tokio::test]
+async fn a_listing_follows_the_server_from_one_version_to_the_other() {
+    let (lab, server) = served();
+    for (behaviour, wanted) in [
+        (Behaviour::Public, vec!["GET v2", "POST v2"]),
+        (Behaviour::Old, vec!["POST v2", "GET v2"]),
+        (Behaviour::Old, vec!["GET v2"]),
+        (Behaviour::Forgetful, vec!["GET v2", "POST v2", "GET v0"]),
+        (Behaviour::Public, vec!["GET v2", "POST v2"]),
+        (Behaviour::Public, vec!["POST v2"]),
+    ] {
+        server.behave(behaviour);
+        let tip = lab.commit(&[("app/a.yaml", "a")]);
+        assert_eq!(resolve(&lab, &server, "main", afresh()).await.unwrap(), tip);
+        assert_eq!(asked(&server), wanted);
+    }
+    server.behave(Behaviour::Old);
+    assert_eq!(names(&lab.render(json!({"repoURL": server.url()})).await), ["a"]);
+}
+
+#[tokio::test]
+async fn a_repository_is_followed_each_time_that_it_moves() {
+    let (lab, server) = served();
+    let source = json!({"repoURL": server.url()});
+    lab.render(source.clone()).await;
+    let homes = [served(), served()];
+    for ((home, its_server), name) in homes.iter().zip(["b", "c"]) {
+        home.commit(&[("app/a.yaml", name)]);
+        server.behave(Behaviour::Redirect(format!("{}/info/refs", its_server.url())));
+        assert_eq!(names(&lab.render(source.clone()).await), [name]);
+    }
+}
+
+#[tokio::test]
+async fn during_a_pause_nothing_is_sent_polls_keep_their_commit_and_a_refresh_gives_the_time() {
+    let (lab, server) = served();
+    let commit = resolve(&lab, &server, "main", afresh()).await.unwrap();
+    server.take_log();
+    server.behave(Behaviour::Busy(429, 600));
+    let first = resolve(&lab, &server, "main", afresh()).await.unwrap_err();
+    assert_says(&first.to_string(), "429 Too Many Requests and asked for a pause");
+    assert_says(&first.to_string(), "is not asked again until 20");
+
+    server.behave(Behaviour::Public);
+    assert_eq!(resolve(&lab, &server, "main", Freshness::Polled(Instant::now())).await.unwrap(), commit);
+    assert_eq!(resolve(&lab, &server, "main", afresh()).await.unwrap_err(), first);
+    assert_eq!(resolve(&lab, &server, "pull/1/head", Freshness::Known).await.unwrap_err(), first);
+    assert_eq!(asked(&server), ["POST v2"]);
+}
+
+#[test]
+fn a_pause_holds_for_one_login_at_one_origin() {
+    let ((lab, server), agents) = (served(), Agents::default());
+    let other = GitServer::start(&lab);
+    let is_answered = |url: String, password: &str| {
+        let access = RepoAccess { password: Some(password.to_owned()), ..RepoAccess::default() };
+        let client = Client::new(&agents, url.parse().unwrap(), &access);
+        client.get(client.url(), 1 << 20).is_ok()
+    };
+    server.behave(Behaviour::Busy(503, 600));
+    assert!(!is_answered(server.url(), "mine"));
+    server.behave(Behaviour::Public);
+    assert!(!is_answered(format!("{}/beside", server.url()), "mine"));
+    assert!(is_answered(server.url(), "yours") && is_answered(other.url(), "mine"));
+    assert_eq!(asked(&server).len(), 2);
+}
+
+#[test]
+fn a_server_is_asked_again_when_its_pause_is_over() {
+    let (_lab, server) = served();
+    let client = Client::new(&Agents::default(), server.url().parse().unwrap(), &RepoAccess::default());
+    let is_answered = || client.get(client.url(), 1 << 20).is_ok();
+    server.behave(Behaviour::Busy(429, 1));
+    let began = Instant::now();
+    assert!(!is_answered());
+    server.behave(Behaviour::Public);
+    eventually("the pause is over", is_answered);
+    assert!(began.elapsed() >= Duration::from_secs(1) && client.paused_until().is_some());
+    assert_eq!(asked(&server).len(), 2);
 }
 
 #[tokio::test]

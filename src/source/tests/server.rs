@@ -24,12 +24,27 @@ pub enum Behaviour {
     /// A web page with this status.
     Status(u16),
     Redirect(String),
+    /// Speaks only version 0 of Git's protocol.
+    Old,
+    /// Greets in version 2, but loses the header `Git-Protocol` of a POST, as a proxy may.
+    Forgetful,
+    /// This status, with a `Retry-After` of so many seconds.
+    Busy(u16, u64),
+}
+
+/// A request that was answered.
+pub struct Exchange {
+    /// The method, and the version of Git's protocol that was asked for: `GET v0`, `POST v2`.
+    pub kind: String,
+    /// The bytes in the answer's body.
+    pub sent: usize,
 }
 
 struct State {
     repo: PathBuf,
     tls: Option<Arc<ServerConfig>>,
     behaviour: Mutex<Behaviour>,
+    log: Mutex<Vec<Exchange>>,
     saw_a_login: AtomicBool,
     is_stopped: AtomicBool,
 }
@@ -57,9 +72,9 @@ impl GitServer {
 
     fn listen(lab: &Lab, tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (saw_a_login, is_stopped) = Default::default();
+        let (log, saw_a_login, is_stopped) = Default::default();
         let behaviour = Mutex::new(Behaviour::Public);
-        let state = Arc::new(State { repo: lab.repo(), tls, behaviour, saw_a_login, is_stopped });
+        let state = Arc::new(State { repo: lab.repo(), tls, behaviour, log, saw_a_login, is_stopped });
         let server = Self { address: listener.local_addr().unwrap(), state: state.clone() };
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !state.is_stopped.load(SeqCst)) {
@@ -79,6 +94,11 @@ impl GitServer {
 
     pub fn behave(&self, behaviour: Behaviour) {
         *self.state.behaviour.lock() = behaviour;
+    }
+
+    /// The requests since the last call.
+    pub fn take_log(&self) -> Vec<Exchange> {
+        std::mem::take(&mut *self.state.log.lock())
     }
 
     pub fn saw_a_login(&self) -> bool {
@@ -107,28 +127,37 @@ impl State {
 
         let page = |status: u16| (status, "Content-Type: text/html".to_owned(), b"<p>Hello</p>".to_vec());
         let behaviour = self.behaviour.lock().clone();
+        let (method, asked) = (request_line.split(' ').next().unwrap(), header("git-protocol").unwrap_or_default());
+        let protocol = match (&behaviour, method) {
+            (Behaviour::Old, _) | (Behaviour::Forgetful, "POST") => "",
+            _ => asked,
+        };
         let (status, extra, body) = match behaviour {
             Behaviour::Private if header("authorization") != Some(LOGIN) => page(401),
             Behaviour::Status(status) => page(status),
             Behaviour::Redirect(target) => (302, format!("Location: {target}"), Vec::new()),
-            _ if request_line.starts_with("GET") => {
-                let refs = self.upload_pack(&["--advertise-refs"], &[])?;
+            Behaviour::Busy(status, seconds) => (status, format!("Retry-After: {seconds}"), Vec::new()),
+            _ if method == "GET" => {
+                let refs = self.upload_pack(protocol, &["--advertise-refs"], &[])?;
                 let body = [b"001e# service=git-upload-pack\n0000".to_vec(), refs].concat();
                 (200, "Content-Type: application/x-git-upload-pack-advertisement".to_owned(), body)
             }
             _ => {
-                (200, "Content-Type: application/x-git-upload-pack-result".to_owned(), self.upload_pack(&[], &request)?)
+                let body = self.upload_pack(protocol, &[], &request)?;
+                (200, "Content-Type: application/x-git-upload-pack-result".to_owned(), body)
             }
         };
+        let kind = format!("{method} v{}", asked.strip_prefix("version=").unwrap_or("0"));
+        self.log.lock().push(Exchange { kind, sent: body.len() });
         let head =
             format!("HTTP/1.1 {status} X\r\n{extra}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
         stream.get_mut().write_all(&[head.into_bytes(), body].concat())?;
         stream.get_mut().flush()
     }
 
-    fn upload_pack(&self, options: &[&str], request: &[u8]) -> io::Result<Vec<u8>> {
+    fn upload_pack(&self, protocol: &str, options: &[&str], request: &[u8]) -> io::Result<Vec<u8>> {
         let mut command = git(&self.repo);
-        command.args(["upload-pack", "--stateless-rpc"]).args(options).arg(".");
+        command.env("GIT_PROTOCOL", protocol).args(["upload-pack", "--stateless-rpc"]).args(options).arg(".");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let written = child.stdin.take().unwrap().write_all(request);
         let output = child.wait_with_output()?;

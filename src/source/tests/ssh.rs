@@ -21,8 +21,13 @@ fn key(lab: &Lab, name: &str) -> (String, String) {
     (fs::read_to_string(&path).unwrap(), fs::read_to_string(path.with_extension("pub")).unwrap())
 }
 
-/// Serves the repository, with one `sshd` for each connection. Gives its URL, and what lets a client in.
+/// Serves the repository in version 0 of Git's protocol, as `sshd` does by default.
 fn serve(lab: &Lab) -> (String, RepoAccess) {
+    serve_with(lab, Vec::new())
+}
+
+/// Serves the repository, with one `sshd` for each connection. Gives its URL, and what lets a client in.
+fn serve_with(lab: &Lab, options: Vec<String>) -> (String, RepoAccess) {
     let ((_, host_key), (client_key, _)) = (key(lab, "host"), key(lab, "client"));
     // Only root's sshd needs this folder, and only root can make it.
     _ = fs::create_dir_all("/run/sshd");
@@ -32,7 +37,7 @@ fn serve(lab: &Lab) -> (String, RepoAccess) {
         for stream in listener.incoming().flatten() {
             let mut sshd = Command::new("/usr/sbin/sshd");
             sshd.args(["-i", "-f", "/dev/null", "-oStrictModes=no", "-h", &format!("{folder}/host")]);
-            sshd.arg(format!("-oAuthorizedKeysFile={folder}/client.pub")).stderr(Stdio::null());
+            sshd.arg(format!("-oAuthorizedKeysFile={folder}/client.pub")).args(&options).stderr(Stdio::null());
             sshd.stdin(OwnedFd::from(stream.try_clone().unwrap())).stdout(OwnedFd::from(stream));
             std::thread::spawn(move || sshd.status().unwrap());
         }
@@ -77,6 +82,25 @@ async fn new_and_old_commits_and_submodules_are_fetched() {
             Err(error) => assert!(!is_allowed && error.to_string().contains("local submodule"), "{error}"),
         }
     }
+}
+
+#[tokio::test]
+async fn a_server_that_accepts_version_2_lists_only_what_is_asked_for() {
+    let lab = Lab::new();
+    let trace = lab.folder.path().join("trace");
+    let options = vec!["-oAcceptEnv=GIT_PROTOCOL".to_owned(), format!("-oSetEnv=GIT_TRACE_PACKET={}", trace.display())];
+    let (url, access) = serve_with(&lab, options);
+    lab.commit(&[("app/a", "a")]);
+    lab.git(&["update-ref", "refs/pull/7/head", "HEAD"]);
+    let tip = lab.commit(&[("app/b", "b")]);
+
+    let repo = Repos::new(lab.cache(), Default::default()).get(&url, &access).unwrap();
+    assert_eq!(repo.resolve("main", "", Freshness::Known).await.unwrap(), tip);
+    let packets = fs::read_to_string(&trace).unwrap();
+    assert!(packets.contains("command=ls-refs") && !packets.contains("refs/pull/"), "{packets}");
+
+    assert_eq!(files(&lab, &url, &access, "main").await.unwrap(), ["a", "b"]);
+    assert_eq!(files(&lab, &url, &access, "pull/7/head").await.unwrap(), ["a"]);
 }
 
 #[tokio::test]

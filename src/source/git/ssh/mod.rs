@@ -3,6 +3,7 @@
 //! Each request has a connection of its own and repeats what came before, as over HTTP.
 
 mod address;
+mod known_hosts;
 mod session;
 
 use std::fs::OpenOptions;
@@ -14,7 +15,9 @@ use std::process::Command;
 pub use address::Address;
 use session::Session;
 
-use super::advertisement::Advertisement;
+use super::advertisement::ls_refs::{self, Greeting, VERSION_2};
+use super::advertisement::{Advertisement, Listing, Offer, copy_message};
+use super::refs::Scope;
 use crate::settings::RepoAccess;
 use crate::source::{Result, SourceError};
 
@@ -37,6 +40,13 @@ const OPTIONS: [&str; 12] = [
 const CHATTER: [&str; 6] =
     ["debug1:", "OpenSSH_", "Authenticated to", "Transferred:", "Bytes per second", "Warning: Permanently added"];
 
+/// The version of Git's protocol to ask for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Protocol {
+    V0,
+    V2,
+}
+
 /// One repository on an SSH server.
 pub struct Ssh {
     address: Address,
@@ -48,38 +58,67 @@ impl Ssh {
         Self { address, access: access.clone() }
     }
 
-    /// Asks for the refs.
-    pub fn advertisement(&self, limit: u64) -> Result<Advertisement> {
-        let mut session = self.connect(limit)?;
-        let mut body = Vec::new();
-        copy_listing(&mut session, &mut body).map_err(cause)?;
-        // Tells the server that nothing is wanted. The listing is whole whether or not that arrives.
-        _ = session.send(b"0000");
-        Advertisement::parse(self.address.server.clone(), &body)
+    /// Asks for the refs in `scope`. A server that speaks only version 0 sends all.
+    pub fn list(&self, scope: &Scope, limit: u64) -> Result<Listing> {
+        let mut session = self.connect(Protocol::V2, limit)?;
+        let greeting = receive(&mut session).map_err(cause)?;
+        let listing = match Greeting::of(&greeting) {
+            Greeting::Advertisement => return self.conclude(session, &greeting),
+            Greeting::LsRefs => {
+                let answer = session.send(&ls_refs::request(scope)).and_then(|()| receive(&mut session));
+                answer.ok().and_then(|body| ls_refs::parse(&body, scope))
+            }
+            Greeting::Unusable => None,
+        };
+        leave(session);
+        if let Some(listing) = listing {
+            return Ok(listing);
+        }
+        let mut session = self.connect(Protocol::V0, limit)?;
+        let advertisement = receive(&mut session).map_err(cause)?;
+        self.conclude(session, &advertisement)
+    }
+
+    /// Asks for the terms of a fetch.
+    pub fn offer(&self, limit: u64) -> Result<Offer> {
+        Offer::read(self.address.server.clone(), &mut self.connect(Protocol::V0, limit)?)
     }
 
     /// Sends one round of a negotiation.
     pub fn upload_pack(&self, request: &[u8], limit: u64) -> Result<Box<dyn Read + Send>> {
-        let mut session = self.connect(limit)?;
-        copy_listing(&mut session, &mut io::sink()).and_then(|()| session.send(request)).map_err(cause)?;
+        let mut session = self.connect(Protocol::V0, limit)?;
+        copy_message(&mut session, &mut io::sink()).and_then(|()| session.send(request)).map_err(cause)?;
         Ok(Box::new(session))
     }
 
-    fn connect(&self, limit: u64) -> Result<Session> {
+    fn conclude(&self, session: Session, advertisement: &[u8]) -> Result<Listing> {
+        leave(session);
+        Advertisement::parse(self.address.server.clone(), advertisement).map(Listing::from)
+    }
+
+    fn connect(&self, protocol: Protocol, limit: u64) -> Result<Session> {
         let Self { address, access } = self;
         let key = access.ssh_private_key.as_deref().ok_or_else(|| {
             SourceError::new("an SSH URL needs a key; put it under sshPrivateKey in a repository Secret for this URL")
         })?;
-        let known_hosts = access.known_hosts.as_deref().filter(|_| !access.insecure).unwrap_or_default();
+        let known_hosts = if access.insecure {
+            String::new()
+        } else {
+            known_hosts::for_host(access.known_hosts.as_deref().unwrap_or_default(), address.host(), address.port())
+        };
         let unwritable = |error: io::Error| cause(error).during("cannot write the SSH key to the temporary folder");
         let files = tempfile::tempdir().map_err(unwritable)?;
         write_private(&files.path().join("key"), key).map_err(unwritable)?;
-        write_private(&files.path().join("known_hosts"), known_hosts).map_err(unwritable)?;
+        write_private(&files.path().join("known_hosts"), &known_hosts).map_err(unwritable)?;
 
         let mut command = Command::new("ssh");
         command.current_dir(files.path()).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.args(["-F", "/dev/null", "-T"]).args(OPTIONS.map(|option| format!("-o{option}")));
         command.arg(if access.insecure { "-oStrictHostKeyChecking=no" } else { "-oStrictHostKeyChecking=yes" });
+        if protocol == Protocol::V2 {
+            // A server that does not accept the variable answers in version 0.
+            command.env("GIT_PROTOCOL", VERSION_2).arg("-oSendEnv=GIT_PROTOCOL");
+        }
         command.args(["-l", address.user(), "-p", &address.port().to_string(), "--", address.host()]);
         command.arg(address.command());
 
@@ -96,21 +135,15 @@ fn write_private(path: &Path, text: &str) -> io::Result<()> {
     text.trim_start_matches('\u{feff}').trim().lines().try_for_each(|line| writeln!(file, "{}", line.trim()))
 }
 
-/// Copies packets up to the first flush, or up to the server's refusal.
-fn copy_listing(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
-    loop {
-        let mut header = [0; 4];
-        from.read_exact(&mut header)?;
-        let length = str::from_utf8(&header).ok().and_then(|digits| usize::from_str_radix(digits, 16).ok());
-        let length = length.ok_or_else(|| io::Error::other("the server does not answer in Git's protocol"))?;
-        let mut line = vec![0; length.saturating_sub(header.len())];
-        from.read_exact(&mut line)?;
-        to.write_all(&header)?;
-        to.write_all(&line)?;
-        if line.is_empty() || line.starts_with(b"ERR ") {
-            return Ok(());
-        }
-    }
+fn receive(session: &mut Session) -> io::Result<Vec<u8>> {
+    let mut message = Vec::new();
+    copy_message(session, &mut message)?;
+    Ok(message)
+}
+
+/// Tells the server that nothing more is wanted. What it sent is whole whether or not that arrives.
+fn leave(mut session: Session) {
+    _ = session.send(b"0000");
 }
 
 fn explain(log: &str, host: &str, port: u16, secret: &str) -> String {
