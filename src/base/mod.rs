@@ -3,6 +3,7 @@
 pub mod duration;
 pub mod exposition;
 pub mod glob;
+pub mod proxy;
 pub mod repo_url;
 pub mod text;
 mod time;

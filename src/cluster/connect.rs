@@ -1,20 +1,24 @@
 //! Finding the cluster: a kubeconfig, else the pod's own identity, and never a guess.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use super::Client;
+use super::{Client, transport};
 use crate::base::text::{causes, list};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ConnectError(String);
 
-/// Longer than a watch lasts, so that it only ends a connection that died in silence.
-const READ_TIMEOUT: Duration = Duration::from_secs(330);
+/// What the kubeconfig or the pod says.
+struct Found {
+    config: Config,
+    namespace: Option<String>,
+    /// The kubeconfig's own. In `config`, kube has filled it from HTTPS_PROXY without regard to NO_PROXY.
+    proxy_url: Option<String>,
+}
 
 /// The client, and the namespace that the pod or the context names.
 pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), ConnectError> {
@@ -24,7 +28,7 @@ pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), 
         None => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
     };
     let files: Vec<&PathBuf> = places.iter().filter(|place| place.exists()).collect();
-    let (config, namespace) = if files.is_empty() {
+    let Found { config, namespace, proxy_url } = if files.is_empty() {
         let config = Config::incluster().map_err(|_| {
             let places = list(places.iter().map(|place| place.display()), 10);
             let why = if stated.is_some() { "from KUBECONFIG" } else { "KUBECONFIG is not set" };
@@ -34,28 +38,22 @@ pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), 
             ))
         })?;
         let namespace = config.default_namespace.clone();
-        (config, Some(namespace))
+        Found { config, namespace: Some(namespace), proxy_url: None }
     } else {
         from_files(&files, context).await?
     };
     let server = crate::base::repo_url::redacted(config.cluster_url.to_string().trim_end_matches('/')).to_string();
-    let inner = kube::Client::try_from(tuned(config))
+    let inner = transport::client(config, proxy_url.as_deref())
         .map_err(|error| ConnectError(format!("cannot set up the connection to {server}: {}", causes(&error))))?;
     Ok((Client::new(inner, server), namespace))
 }
 
-pub(super) fn tuned(mut config: Config) -> Config {
-    config.default_retry = false;
-    config.read_timeout = Some(READ_TIMEOUT);
-    config.connect_timeout = Some(Duration::from_secs(10));
-    config
-}
-
-async fn from_files(files: &[&PathBuf], context: Option<&str>) -> Result<(Config, Option<String>), ConnectError> {
+async fn from_files(files: &[&PathBuf], context: Option<&str>) -> Result<Found, ConnectError> {
     let failed = |error: KubeconfigError| {
         let cause = match error {
             // The parser quotes the lines around the fault, and they may hold a token.
             KubeconfigError::Parse(_) => "it is not a valid kubeconfig".to_owned(),
+            KubeconfigError::ParseProxyUrl(_) => "its proxy-url or HTTPS_PROXY is not a URL".to_owned(),
             other => causes(&other),
         };
         ConnectError(format!("cannot use the kubeconfig {}: {cause}", list(files.iter().map(|it| it.display()), 10)))
@@ -66,7 +64,11 @@ async fn from_files(files: &[&PathBuf], context: Option<&str>) -> Result<(Config
     }
     let context = context.map(str::to_owned).or_else(|| merged.current_context.clone());
     let chosen = merged.contexts.iter().find(|it| Some(&it.name) == context.as_ref());
-    let namespace = chosen.and_then(|it| it.context.as_ref()?.namespace.clone());
+    let chosen = chosen.and_then(|it| it.context.as_ref());
+    let namespace = chosen.and_then(|it| it.namespace.clone());
+    let cluster = chosen.and_then(|chosen| merged.clusters.iter().find(|it| it.name == chosen.cluster));
+    let proxy_url = cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.clone()).filter(|url| !url.is_empty());
     let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-    Ok((Config::from_custom_kubeconfig(merged, &options).await.map_err(failed)?, namespace))
+    let config = Config::from_custom_kubeconfig(merged, &options).await.map_err(failed)?;
+    Ok(Found { config, namespace, proxy_url })
 }

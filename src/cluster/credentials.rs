@@ -1,10 +1,10 @@
 //! A client for the cluster that a Secret declares.
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::{Map, Value, json};
 
 use super::Client;
-use super::connect::tuned;
+use super::transport::{self, SetupError};
 use crate::base::repo_url;
 use crate::manifest::json::{items, text};
 use crate::settings::KnownCluster;
@@ -36,12 +36,15 @@ impl Client {
         }
         let kubeconfig = kubeconfig(cluster).map_err(fault)?;
         let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-        let config = config.map_err(|_| fault("caData, certData and keyData must be PEM text in base64".into()))?;
+        let config = config.map_err(|error| match error {
+            KubeconfigError::ParseProxyUrl(_) => fault("HTTPS_PROXY is not a URL".into()),
+            _ => fault("caData, certData and keyData must be PEM text in base64".into()),
+        })?;
         // An execProviderConfig's program runs here.
-        let inner = match tokio::task::spawn_blocking(|| kube::Client::try_from(tuned(config)).map_err(Box::new)).await
-        {
+        let inner = match tokio::task::spawn_blocking(|| transport::client(config, None)).await {
             Ok(Ok(inner)) => inner,
-            Ok(Err(error)) if matches!(*error, kube::Error::Auth(_)) => {
+            Ok(Err(SetupError::Proxy(error))) => return Err(fault(error.to_string())),
+            Ok(Err(SetupError::Kube(error))) if matches!(*error, kube::Error::Auth(_)) => {
                 return Err(fault("its token is malformed, or its execProviderConfig printed no credential".into()));
             }
             _ => return Err(fault("the certificates or the key in tlsClientConfig are not valid".into())),
@@ -84,7 +87,7 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, String> {
 fn parse(config: &str) -> Result<Value, String> {
     let parsed: Map<String, Value> = serde_json::from_str(if config.is_empty() { "{}" } else { config })
         .map_err(|error| format!("config is not a JSON object (line {}, column {})", error.line(), error.column()))?;
-    let unsupported = [("awsAuthConfig", "use execProviderConfig"), ("proxyUrl", "give an address that needs none")];
+    let unsupported = [("awsAuthConfig", "use execProviderConfig"), ("proxyUrl", "set HTTPS_PROXY for Skiff")];
     for (key, remedy) in unsupported {
         if parsed.get(key).is_some_and(|it| !it.is_null() && it != "") {
             return Err(format!("Skiff does not support {key}; {remedy}"));

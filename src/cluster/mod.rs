@@ -12,6 +12,8 @@ mod reach;
 mod store;
 mod sweep;
 mod tally;
+mod tls;
+mod transport;
 mod watch;
 
 use std::sync::Arc;

@@ -7,6 +7,7 @@ mod cli;
 mod cli_actions;
 mod cli_reading;
 mod clusters;
+mod connecting;
 mod dashboard;
 mod dashboard_api;
 mod deletion;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose};
+use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa};
 use serde_json::json;
 
 use crate::kubelet::Kubelet;
@@ -83,7 +83,7 @@ impl ControlPlane {
         self.site.read("ca.crt")
     }
 
-    /// An administrator's client certificate and its key, as PEM.
+    /// An administrator's client certificate and its key, as PEM. The API server also accepts those that it signs.
     #[track_caller]
     pub fn client_certificate(&self) -> (String, String) {
         (self.site.read("client.crt"), self.site.read("client.key"))
@@ -205,6 +205,7 @@ impl Site {
         let (mut client, key) = (CertificateParams::default(), tls::new_key()?);
         client.distinguished_name.push(DnType::CommonName, "certified-admin");
         client.distinguished_name.push(DnType::OrganizationName, "system:masters");
+        client.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         client.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
         self.folder.write("client.crt", client.self_signed(&key)?.pem())?;
         self.folder.write("client.key", key.serialize_pem())?;

@@ -1,12 +1,11 @@
 //! How one request reaches its server.
 
-use std::net::IpAddr;
-
-use ureq::Proxy;
 use ureq::tls::{RootCerts, TlsConfig};
-use url::{Host, Url};
+use url::Url;
 
 use super::tls;
+pub use crate::base::proxy::is_exempt;
+use crate::base::proxy::{self, BadProxy, Proxy};
 use crate::settings::RepoAccess;
 use crate::source::{Result, SourceError};
 
@@ -17,31 +16,23 @@ pub struct Route {
     ca_pem: Option<String>,
     /// The certificate chain and its key.
     identity: Option<(String, String)>,
-    via: Via,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Via {
-    Direct,
-    Environment,
-    Proxy(String),
+    proxy: Result<Option<Proxy>, BadProxy>,
 }
 
 impl Route {
     /// The private CA counts only for the host of `home`, and the client certificate only for its origin.
     pub fn new(url: &Url, home: &Url, access: &RepoAccess) -> Self {
-        let via = match &access.proxy {
-            Some(_) if is_exempt(url, access.no_proxy.as_deref().unwrap_or_default()) => Via::Direct,
-            Some(proxy) => Via::Proxy(proxy.trim().to_owned()),
-            None if is_loopback(url) => Via::Direct,
-            None => Via::Environment,
+        let proxy = match &access.proxy {
+            Some(_) if is_exempt(url, access.no_proxy.as_deref().unwrap_or_default()) => Ok(None),
+            Some(own) => Proxy::parse(own, "`proxy` in the repository's Secret").map(Some),
+            None => proxy::from_environment(url),
         };
         let chain = access.client_cert.clone().filter(|_| url.origin() == home.origin());
         Self {
             insecure: access.insecure,
             ca_pem: access.ca_pem.clone().filter(|_| !access.insecure && url.host() == home.host()),
             identity: chain.map(|chain| (chain, access.client_key.clone().unwrap_or_default())),
-            via,
+            proxy,
         }
     }
 
@@ -55,48 +46,13 @@ impl Route {
         Ok(builder.root_certs(roots).client_cert(identity).disable_verification(self.insecure).build())
     }
 
-    pub fn proxy(&self) -> Result<Option<Proxy>> {
-        let bad = || SourceError::new("`proxy` in the repository's Secret is not an http:// or https:// URL");
-        match &self.via {
-            Via::Direct => Ok(None),
-            Via::Environment => Ok(Proxy::try_from_env()),
-            Via::Proxy(url) if url.to_lowercase().starts_with("socks") => Err(bad()),
-            Via::Proxy(url) => Proxy::new(url).map(Some).map_err(|_| bad()),
-        }
+    pub fn proxy(&self) -> Result<Option<ureq::Proxy>> {
+        let chosen = self.proxy.as_ref().map_err(|error| SourceError::new(error.to_string()))?;
+        let Some(proxy) = chosen else { return Ok(None) };
+        let unusable =
+            |_| SourceError::new(format!("the URL of the proxy {proxy} has characters that HTTP does not allow"));
+        ureq::Proxy::new(proxy.url_with_login()).map(Some).map_err(unusable)
     }
-}
-
-fn address(url: &Url) -> Option<IpAddr> {
-    match url.host()? {
-        Host::Ipv4(address) => Some(address.into()),
-        Host::Ipv6(address) => Some(address.into()),
-        Host::Domain(_) => None,
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    address(url).is_some_and(|address| address.is_loopback()) || url.host_str() == Some("localhost")
-}
-
-/// Whether `no_proxy` covers this URL: by `*`, by a domain with its subdomains, or by a range of addresses.
-pub fn is_exempt(url: &Url, no_proxy: &str) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
-    no_proxy.to_lowercase().split(',').map(str::trim).filter(|entry| !entry.is_empty()).any(|entry| {
-        let domain = entry.trim_start_matches(['*', '.']);
-        let covers = |name: &str| name.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-        entry == "*" || covers(host) || covers(&with_port) || is_in_range(url, entry) == Some(true)
-    })
-}
-
-fn is_in_range(url: &Url, range: &str) -> Option<bool> {
-    let (base, length) = range.split_once('/')?;
-    let (difference, width) = match (address(url)?, base.parse::<IpAddr>().ok()?) {
-        (IpAddr::V4(a), IpAddr::V4(b)) => (u128::from(a.to_bits() ^ b.to_bits()), 32_u32),
-        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits(), 128),
-        _ => return None,
-    };
-    Some(difference.checked_shr(width.checked_sub(length.parse().ok()?)?).unwrap_or(0) == 0)
 }
 
 #[cfg(test)]
@@ -104,15 +60,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_proxy_takes_domains_ports_and_ranges() {
-        let exempt = |host: &str, list| is_exempt(&Url::parse(&format!("https://{host}/a")).unwrap(), list);
-        for list in ["*", "a, Git.example", ".example", "*.example", "git.example:443"] {
-            assert!(exempt("git.example", list), "{list}");
-        }
-        for list in ["", "it.example", "git.example:80", "0.0.0.0/0"] {
-            assert!(!exempt("git.example", list), "{list}");
-        }
-        assert!(exempt("192.0.2.7", "192.0.2.0/24") && !exempt("192.0.2.7", "192.0.2.8/29,192.0.2.7/99"));
+    fn a_repositorys_own_proxy_holds_except_where_its_no_proxy_says() {
+        let proxy_for = |url: &str, proxy: &str| {
+            let (url, no_proxy) = (Url::parse(url).unwrap(), Some("192.0.2.0/24".into()));
+            Route::new(&url, &url, &RepoAccess { proxy: Some(proxy.into()), no_proxy, ..RepoAccess::default() }).proxy()
+        };
+        let proxy = proxy_for("https://git.example/a", " me:hunter%402@proxy.example:3128\n").unwrap().unwrap();
+        assert_eq!((proxy.host(), proxy.port(), proxy.password()), ("proxy.example", 3128, Some("hunter@2")));
+        assert!(proxy_for("https://192.0.2.7/a", "proxy.example:3128").unwrap().is_none());
+        let error = proxy_for("https://git.example/a", "socks5://me:hunter2@proxy.example").unwrap_err().to_string();
+        assert!(error.contains("`proxy` in the repository's Secret") && !error.contains("hunter2"), "{error}");
     }
 
     #[test]
