@@ -5995,6 +5995,11 @@ spec:
               value: text
             - name: SKIFF_LOG_LEVEL
               value: info
+            - name: SKIFF_MEMORY_LIMIT
+              valueFrom:
+                resourceFieldRef:
+                  divisor: "1"
+                  resource: limits.memory
             - name: SKIFF_OBSERVE
               value: "false"
             - name: SKIFF_PRUNE_GUARD
@@ -6022,10 +6027,10 @@ spec:
             timeoutSeconds: 5
           resources:
             limits:
-              memory: 128Mi
+              memory: 512Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 48Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -161,21 +161,23 @@ serviceMonitor:
 
 # ---- The pod
 
+# Helm, Kustomize and plugins run in this container, and share a budget that Skiff takes from the memory limit.
 resources:
   requests:
     cpu: 10m
-    memory: 32Mi
+    memory: 48Mi
   limits:
-    memory: 128Mi
+    memory: 512Mi
 
 cache:
-  # The volume for clones, such as {emptyDir: {sizeLimit: 2Gi}}. Empty means a plain emptyDir.
-  # Losing it costs one fetch for each repository.
+  # The volume for clones and charts, such as {emptyDir: {sizeLimit: 2Gi}}. Empty means a plain emptyDir.
+  # Losing it costs one fetch for each repository. Keep it on disk: `medium: Memory` counts against the memory limit.
   volume: {}
 
 # Variables for the container. One that the chart also sets is replaced.
 extraEnv: []
 #  - {name: HTTPS_PROXY, value: http://proxy.example.com:3128}
+#  - {name: NO_PROXY, value: ".svc,.cluster.local,192.168.0.0/16"}
 
 # The example makes a repository on the node readable as file:///repos/home.git. User 65532 must be able to read it, and
 # the namespace must allow hostPath volumes, which the baseline and restricted Pod Security levels do not.

@@ -182,6 +182,29 @@ fn the_container_gets_each_variable_once_and_none_that_skiff_lacks() {
 }
 
 #[test]
+fn the_container_is_told_its_memory_limit_if_it_has_one() {
+    let told = |values: Value| -> Vec<Value> {
+        variables(&values).into_iter().filter(|it| it["name"] == "SKIFF_MEMORY_LIMIT").collect()
+    };
+    let in_bytes = json!({"resourceFieldRef": {"resource": "limits.memory", "divisor": "1"}});
+    assert_eq!(told(Value::Null), [json!({"name": "SKIFF_MEMORY_LIMIT", "valueFrom": in_bytes})]);
+    // Without a limit, the downward API would give the node's memory.
+    for resources in [json!({"limits": {"memory": null}}), json!({"limits": null}), Value::Null] {
+        assert!(told(json!({"resources": resources})).is_empty(), "{resources}");
+    }
+    let own = json!({"name": "SKIFF_MEMORY_LIMIT", "value": "300Mi"});
+    assert_eq!(told(json!({"extraEnv": [own]})), [own]);
+}
+
+#[test]
+fn by_default_renders_have_room_in_memory_and_their_files_are_on_disk() {
+    let pod = &rendered("Deployment", &Value::Null)["spec"]["template"]["spec"];
+    let resources = &pod["containers"][0]["resources"];
+    assert_eq!([&resources["requests"]["memory"], &resources["limits"]["memory"]], ["48Mi", "512Mi"]);
+    assert_eq!(pod["volumes"], json!([{"name": "cache", "emptyDir": {}}, {"name": "tmp", "emptyDir": {}}]));
+}
+
+#[test]
 fn the_address_for_notifications_goes_into_a_secret_that_is_otherwise_not_made() {
     let secret = rendered("Secret", &json!({"notifications": {"url": "https://a.example"}}));
     assert_eq!(secret["metadata"]["name"], "skiff-secret");

@@ -57,10 +57,18 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   "SKIFF_METRICS_APPLICATION_LABELS" (join "," .Values.metrics.applicationLabels)
   "SKIFF_METRICS_APPLICATION_CONDITIONS" (join "," .Values.metrics.applicationConditions)
 -}}
+{{- /* Skiff would read the limit from its cgroup, but not every node shows a container those files. */ -}}
+{{- if ((.Values.resources).limits).memory -}}
+  {{- $_ := set $own "SKIFF_MEMORY_LIMIT" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1")) -}}
+{{- end -}}
 {{- range .Values.extraEnv }}{{ $own = omit $own .name }}{{ end -}}
 {{- $env := list -}}
 {{- range $name, $value := $own -}}
-  {{- with include "skiff.text" $value }}{{ $env = append $env (dict "name" $name "value" .) }}{{ end -}}
+  {{- if kindIs "map" $value -}}
+    {{- $env = append $env (dict "name" $name "valueFrom" $value) -}}
+  {{- else -}}
+    {{- with include "skiff.text" $value }}{{ $env = append $env (dict "name" $name "value" .) }}{{ end -}}
+  {{- end -}}
 {{- end -}}
 {{- concat $env (.Values.extraEnv | default list) | toYaml -}}
 {{- end -}}
