@@ -46,9 +46,9 @@ RUN set -eu; \
 FROM --platform=$BUILDPLATFORM $RUST_IMAGE AS tools
 ARG TARGETARCH
 ARG HELM_URL=https://get.helm.sh
-ARG HELM_VERSION=4.2.0
-ARG HELM_SHA256_AMD64=97dbeb971be4ac4b27e3839976d9564c0fb35c6f3b1da89dd1e292d236af4096
-ARG HELM_SHA256_ARM64=1f8de130dfbd04de64978e7b852a7a547be1404956a366608276d2520b678670
+ARG HELM_VERSION=4.2.4
+ARG HELM_SHA256_AMD64=c306b46f719b0a4da32d0f78ee21bf90ce8d602f15b22ab753f0674d1670a7f3
+ARG HELM_SHA256_ARM64=564de2191b881e9f71b5606b25345821ea1682f06ab90499d3ab22b530176da1
 ARG KUSTOMIZE_URL=https://github.com/kubernetes-sigs/kustomize/releases/download
 ARG KUSTOMIZE_VERSION=5.8.1
 ARG KUSTOMIZE_SHA256_AMD64=029a7f0f4e1932c52a0476cf02a0fd855c0bb85694b82c338fc648dcb53a819d
@@ -72,7 +72,7 @@ FROM scratch AS binary
 COPY --from=build /out/skiff /skiff
 
 FROM $RUNTIME_IMAGE AS runtime
-# kustomize fetches remote bases with git, which by default refuses a mounted repository that another user owns.
+# Plugins may run git, which by default refuses a mounted repository that another user owns.
 RUN set -eu; \
     apt-get update; \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates git openssh-client; \

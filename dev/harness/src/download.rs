@@ -18,6 +18,7 @@ use crate::{hex, tls};
 
 const ETCD_VERSION: &str = "3.5.21";
 const PROMETHEUS_VERSION: &str = "3.5.0";
+/// It must exist as a conda package, so it may be a few patch releases behind the Dockerfile's.
 pub(crate) const HELM_VERSION: &str = "4.2.0";
 pub(crate) const KUSTOMIZE_VERSION: &str = "5.8.1";
 
