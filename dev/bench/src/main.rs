@@ -2,6 +2,7 @@
 
 mod figures;
 mod history;
+mod home_lab;
 mod mirror;
 mod options;
 mod procfs;
@@ -42,19 +43,23 @@ fn run(options: &Options) -> Result<()> {
     let subject = Subject::choose(options)?;
     let mut runs = Vec::new();
     for number in 1..=options.runs {
-        eprintln!("Run {number} of {}: starting a control plane", options.runs);
-        runs.push(run_once(&subject, options)?);
+        let mut figures = Figures::default();
+        for steps in Step::by_stage(&options.only) {
+            eprintln!("Run {number} of {}: starting a control plane", options.runs);
+            figures.append(run_on_new_stage(&steps, &subject, options)?);
+        }
+        runs.push(figures);
     }
     println!("{}", serde_json::to_string_pretty(&Figures::medians(&runs))?);
     Ok(())
 }
 
-fn run_once(subject: &Subject, options: &Options) -> Result<Figures> {
+fn run_on_new_stage(steps: &[Step], subject: &Subject, options: &Options) -> Result<Figures> {
     let fleet = Fleet::new("app", 0..options.apps, options.source)?;
     let mut stage = Stage::start(subject)?;
     eprintln!("The controller logs to {} until the run ends", stage.controller.log_path().display());
     let mut figures = Figures::default();
-    for step in Step::chosen(&options.only) {
+    for step in steps {
         eprintln!("{step}");
         let measured = step.run(&mut stage, &fleet, options).with_context(|| format!("in the step {step}"))?;
         // A controller that has ended would have the best figures of all.

@@ -17,6 +17,7 @@ pub struct Mirror<T>(Arc<Shared<T>>);
 
 struct Shared<T> {
     by_app: Mutex<HashMap<String, T>>,
+    first_by_app: Mutex<HashMap<String, T>>,
     changed: Condvar,
 }
 
@@ -60,11 +61,16 @@ impl<T: Sighting> Mirror<T> {
     }
 
     fn empty() -> Self {
-        Self(Arc::new(Shared { by_app: Mutex::default(), changed: Condvar::new() }))
+        Self(Arc::new(Shared { by_app: Mutex::default(), first_by_app: Mutex::default(), changed: Condvar::new() }))
     }
 
     pub fn get(&self, app: &str) -> Option<T> {
         self.0.by_app.lock().get(app).cloned()
+    }
+
+    /// The app's object as it was created, if the watch saw that happen.
+    pub fn first(&self, app: &str) -> Option<T> {
+        self.0.first_by_app.lock().get(app).cloned()
     }
 
     /// Whether the app's object, or its absence, passed the check in time.
@@ -85,6 +91,9 @@ impl<T: Sighting> Shared<T> {
         let Event::<T> { change, object } =
             serde_json::from_str(line).with_context(|| format!("reading {line:.300}"))?;
         let (app, version) = (object.app().to_owned(), object.metadata().resource_version.clone());
+        if matches!(change, Change::Added) {
+            self.first_by_app.lock().entry(app.clone()).or_insert_with(|| object.clone());
+        }
         match change {
             Change::Added | Change::Modified => self.edit(|by_app| drop(by_app.insert(app, object))),
             Change::Deleted => self.edit(|by_app| drop(by_app.remove(&app))),
@@ -132,6 +141,15 @@ mod tests {
             assert_eq!(mirror.get("web").as_ref().map(Settings::version), held, "{change}");
         }
         assert!(mirror.0.record(&event("ERROR", "")).is_err());
+    }
+
+    #[test]
+    fn the_first_copy_outlasts_changes_and_a_second_creation() {
+        let mirror = Mirror::<Settings>::empty();
+        for (change, sent) in [("ADDED", "a"), ("MODIFIED", "b"), ("DELETED", "b"), ("ADDED", "c")] {
+            mirror.0.record(&event(change, sent)).unwrap();
+        }
+        assert_eq!(mirror.first("web").as_ref().map(Settings::version), Some("a"));
     }
 
     #[test]

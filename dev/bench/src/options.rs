@@ -30,6 +30,8 @@ pub struct Options {
     pub source: Source,
 
     /// The steps to run after first_sync, separated by commas [default: from rest to kubectl]
+    ///
+    /// home_lab has a cluster and apps of its own, and needs no first_sync.
     #[arg(long, value_name = "STEPS", value_enum, value_delimiter = ',')]
     pub only: Vec<Step>,
 

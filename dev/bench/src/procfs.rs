@@ -17,11 +17,24 @@ pub struct Process {
     pub threads: u32,
 }
 
+/// Proportional set sizes, in bytes: a page that is shared by n processes counts as 1/n.
+#[derive(Debug, Default, PartialEq)]
+pub struct Memory {
+    pub total: u64,
+    /// The part that no file backs, which the kernel cannot drop to keep a container within its limit.
+    pub anonymous: u64,
+}
+
+impl Memory {
+    fn from_rollup(rollup: &str) -> Self {
+        let bytes = |label: &str| rollup_bytes(rollup, label).unwrap_or_default();
+        Self { total: bytes("Pss:"), anonymous: bytes("Pss_Anon:") }
+    }
+}
+
 impl Process {
-    /// Its proportional set size: a page that is shared by n processes counts as 1/n.
-    pub fn memory_bytes(&self) -> u64 {
-        let rollup = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.id));
-        rollup.ok().and_then(|text| pss_bytes(&text)).unwrap_or_default()
+    pub fn memory(&self) -> Memory {
+        Memory::from_rollup(&fs::read_to_string(format!("/proc/{}/smaps_rollup", self.id)).unwrap_or_default())
     }
 
     pub fn open_files(&self) -> usize {
@@ -65,8 +78,8 @@ fn family_among(mut all: Vec<Process>, group: u32) -> Vec<Process> {
     all
 }
 
-fn pss_bytes(rollup: &str) -> Option<u64> {
-    let kib = rollup.lines().find_map(|line| line.strip_prefix("Pss:"))?.split_whitespace().next()?;
+fn rollup_bytes(rollup: &str, label: &str) -> Option<u64> {
+    let kib = rollup.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?;
     Some(kib.parse::<u64>().ok()? * 1024)
 }
 
@@ -89,9 +102,10 @@ mod tests {
     }
 
     #[test]
-    fn memory_is_the_whole_pss() {
-        assert_eq!(pss_bytes("Rss:  900 kB\nPss_Anon:  7 kB\nPss:   300 kB\nSwapPss: 1 kB\n"), Some(300 * 1024));
-        assert_eq!(pss_bytes(""), None);
+    fn memory_is_the_whole_pss_and_its_anonymous_part() {
+        let rollup = "Rss:  900 kB\nPss_Anon:  7 kB\nPss:   300 kB\nSwapPss: 1 kB\n";
+        assert_eq!(Memory::from_rollup(rollup), Memory { total: 300 * 1024, anonymous: 7 * 1024 });
+        assert_eq!(Memory::from_rollup(""), Memory::default());
     }
 
     #[test]
@@ -106,6 +120,6 @@ mod tests {
     fn this_process_can_be_read() {
         let own = Process::from_stat(&fs::read_to_string("/proc/self/stat").unwrap()).unwrap();
         assert_eq!(own.id, std::process::id());
-        assert!(own.memory_bytes() > 0 && own.open_files() > 0 && own.threads > 0);
+        assert!(own.memory().anonymous > 0 && own.open_files() > 0 && own.threads > 0);
     }
 }

@@ -1,5 +1,7 @@
 //! The few fields that the benchmark reads of watched objects. Skipping the rest keeps its own CPU time small.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -59,12 +61,15 @@ struct OperationState {
 }
 
 impl App {
-    /// Synced and Healthy at this revision, with its last sync a success and no other asked for.
-    pub fn is_settled_at(&self, revision: &str) -> bool {
+    /// Synced and Healthy, with its last sync a success and no other asked for.
+    pub fn is_settled(&self) -> bool {
         let Status { sync, health, operation_state } = &self.status;
-        [&sync.status, &sync.revision, &health.status, &operation_state.phase]
-            == ["Synced", revision, "Healthy", "Succeeded"]
+        [&sync.status, &health.status, &operation_state.phase] == ["Synced", "Healthy", "Succeeded"]
             && self.operation.is_none()
+    }
+
+    pub fn is_settled_at(&self, revision: &str) -> bool {
+        self.is_settled() && self.status.sync.revision == revision
     }
 }
 
@@ -102,6 +107,26 @@ impl Settings {
 
 impl Sighting for Settings {
     const COLLECTION: &str = "/api/v1/configmaps?fieldSelector=metadata.name%3Dsettings&";
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    fn app(&self) -> &str {
+        &self.metadata.namespace
+    }
+}
+
+/// The Secret in which a chart of the home lab keeps what it generates.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Password {
+    metadata: Metadata,
+    pub data: BTreeMap<String, String>,
+}
+
+impl Sighting for Password {
+    const COLLECTION: &str = "/api/v1/secrets?fieldSelector=metadata.name%3Dadmin&";
 
     fn metadata(&self) -> &Metadata {
         &self.metadata

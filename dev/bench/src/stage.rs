@@ -126,6 +126,11 @@ impl Stage {
         self.wait(&self.apps, app, &goal, |seen| seen.is_some_and(|seen| seen.is_settled_at(revision)))
     }
 
+    /// For an app whose revision is not one commit, or does not matter.
+    pub fn await_settled_anywhere(&self, app: &str) -> Result<()> {
+        self.wait(&self.apps, app, "Synced and Healthy", |seen| seen.is_some_and(App::is_settled))
+    }
+
     pub fn await_version(&self, app: &str, version: &str) -> Result<()> {
         let goal = format!("at version {version}");
         self.wait(&self.settings, app, &goal, |seen| seen.is_some_and(|seen| seen.version() == version))

@@ -8,22 +8,35 @@ use std::thread;
 use std::time::Duration;
 
 use crate::figures::mib;
-use crate::procfs::{self, Process};
+use crate::procfs::{self, Memory, Process};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Sums over a process group and its descendants. It samples their memory until it is dropped.
 pub struct Usage {
     group: u32,
-    peak: Arc<AtomicU64>,
+    peak: Arc<Peak>,
+}
+
+#[derive(Default)]
+struct Peak {
+    total: AtomicU64,
+    anonymous: AtomicU64,
+}
+
+impl Peak {
+    fn raise(&self, memory: Memory) {
+        self.total.fetch_max(memory.total, Ordering::Relaxed);
+        self.anonymous.fetch_max(memory.anonymous, Ordering::Relaxed);
+    }
 }
 
 impl Usage {
     pub fn of(group: u32) -> Self {
-        let peak = Arc::new(AtomicU64::new(0));
+        let peak = Arc::new(Peak::default());
         let wanted = Arc::downgrade(&peak);
         thread::spawn(move || {
-            while wanted.upgrade().map(|peak| peak.fetch_max(memory_bytes(group), Ordering::Relaxed)).is_some() {
+            while wanted.upgrade().map(|peak| peak.raise(memory(group))).is_some() {
                 thread::sleep(SAMPLE_INTERVAL);
             }
         });
@@ -35,16 +48,26 @@ impl Usage {
     }
 
     pub fn memory_mib(&self) -> f64 {
-        mib(memory_bytes(self.group))
+        mib(memory(self.group).total)
+    }
+
+    pub fn anonymous_mib(&self) -> f64 {
+        mib(memory(self.group).anonymous)
     }
 
     /// Since the start or the last reset.
     pub fn peak_mib(&self) -> f64 {
-        mib(self.peak.load(Ordering::Relaxed)).max(self.memory_mib())
+        mib(self.peak.total.load(Ordering::Relaxed)).max(self.memory_mib())
+    }
+
+    /// Since the start or the last reset.
+    pub fn anonymous_peak_mib(&self) -> f64 {
+        mib(self.peak.anonymous.load(Ordering::Relaxed)).max(self.anonymous_mib())
     }
 
     pub fn reset_peak(&self) {
-        self.peak.store(0, Ordering::Relaxed);
+        self.peak.total.store(0, Ordering::Relaxed);
+        self.peak.anonymous.store(0, Ordering::Relaxed);
     }
 
     pub fn cpu_seconds(&self) -> f64 {
@@ -60,8 +83,13 @@ impl Usage {
     }
 }
 
-fn memory_bytes(group: u32) -> u64 {
-    procfs::family(group).iter().map(Process::memory_bytes).sum()
+fn memory(group: u32) -> Memory {
+    let mut sum = Memory::default();
+    for memory in procfs::family(group).iter().map(Process::memory) {
+        sum.total += memory.total;
+        sum.anonymous += memory.anonymous;
+    }
+    sum
 }
 
 /// The lengths of all files below a folder. Links are not followed, and what vanishes meanwhile counts as nothing.

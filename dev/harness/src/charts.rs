@@ -1,20 +1,24 @@
 //! Places that charts are published to, by the real `helm`.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::http::{Response, Server};
+use crate::http::{Request, Response, Server};
 use crate::process::{Process, Scratch, read_log, run};
 use crate::{must, program, unique_name};
 
-/// A chart repository on loopback, over plain HTTP.
+/// A chart repository on loopback, over plain HTTP, with ETags.
 pub struct ChartRepository {
     server: Server,
     folder: Scratch,
+    sent: Arc<AtomicU64>,
 }
 
 impl ChartRepository {
@@ -22,11 +26,12 @@ impl ChartRepository {
     pub fn start() -> Result<Self> {
         let folder = Scratch::new("charts")?;
         let root = folder.path().to_owned();
+        let sent = Arc::new(AtomicU64::new(0));
+        let counter = sent.clone();
         let server = Server::start(None, move |request| {
-            let content = Path::new(&request.path).file_name().and_then(|name| fs::read(root.join(name)).ok());
-            Some(content.map_or_else(|| Response::new(404, "no such file"), |content| Response::new(200, content)))
+            Some(serve_file(&root, request, &counter).unwrap_or_else(|| Response::new(404, "no such file")))
         })?;
-        Ok(Self { server, folder })
+        Ok(Self { server, folder, sent })
     }
 
     /// The repository's URL.
@@ -40,6 +45,84 @@ impl ChartRepository {
         must(run(helm_in(&self.folder).args(["package", "--version", version]).arg(chart), b""));
         must(run(helm_in(&self.folder).args(["repo", "index", "."]), b""));
     }
+
+    /// Grows the index to `bytes` with charts that cannot be downloaded. The next `publish` drops them.
+    #[track_caller]
+    pub fn pad_index(&self, bytes: usize) {
+        let index = fs::read_to_string(self.folder.path().join("index.yaml")).context("reading the index");
+        must(index.and_then(|index| self.folder.write("index.yaml", padded(&index, bytes)?)));
+    }
+
+    /// The sizes of all files that it has sent so far.
+    pub fn sent_bytes(&self) -> u64 {
+        self.sent.load(Ordering::Relaxed)
+    }
+}
+
+fn serve_file(root: &Path, request: &Request, sent: &AtomicU64) -> Option<Response> {
+    let file = root.join(Path::new(&request.path).file_name()?);
+    let about = file.metadata().ok()?;
+    // Hashing a large index for each request would show in a benchmark's times.
+    let tag = format!("\"{}.{}-{}\"", about.mtime(), about.mtime_nsec(), about.len());
+    let response = if request.header("if-none-match") == tag {
+        Response::new(304, "")
+    } else {
+        let content = fs::read(file).ok()?;
+        sent.fetch_add(about.len(), Ordering::Relaxed);
+        Response::new(200, content)
+    };
+    Some(response.with_header(&format!("ETag: {tag}")))
+}
+
+/// The padding comes first, so that a reader must get through it to find a real chart.
+fn padded(index: &str, bytes: usize) -> Result<String> {
+    const VERSIONS: usize = 200;
+    let (head, entries) = index.split_once("entries:\n").context("the index lists no chart")?;
+    let mut text = format!("{head}entries:\n");
+    let mut number = 0;
+    while text.len() + entries.len() < bytes {
+        let (name, minor) = (format!("absent-{}", number / VERSIONS), number % VERSIONS);
+        if minor == 0 {
+            text += &format!("  {name}:\n");
+        }
+        text += &index_entry(&name, &format!("1.{minor}.0"), number);
+        number += 1;
+    }
+    Ok(text + entries)
+}
+
+/// With the fields that entries of public repositories commonly have.
+fn index_entry(name: &str, version: &str, serial: usize) -> String {
+    format!(
+        "  - annotations:
+      category: Infrastructure
+      images: |
+        - name: {name}
+          image: registry.example.com/library/{name}:{version}
+        - name: exporter
+          image: registry.example.com/library/{name}-exporter:{version}
+      licenses: Apache-2.0
+    apiVersion: v2
+    appVersion: {version}
+    created: '2024-01-01T00:00:00Z'
+    description: Stands for one of the many charts that a public repository lists and a cluster never installs.
+    digest: '{serial:064x}'
+    home: https://example.com/{name}
+    icon: https://example.com/{name}/icon.png
+    keywords:
+    - {name}
+    - example
+    maintainers:
+    - email: charts@example.com
+      name: The maintainers of {name}
+    name: {name}
+    sources:
+    - https://git.example.com/charts/{name}
+    urls:
+    - {name}-{version}.tgz
+    version: {version}
+"
+    )
 }
 
 /// The `docker-registry` server on loopback, over plain HTTP.
@@ -94,4 +177,30 @@ fn helm_in(folder: &Scratch) -> Command {
     let mut helm = Command::new(program("helm"));
     helm.current_dir(folder.path()).env_clear().env("HOME", folder.path());
     helm
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_sent_again_only_when_it_has_changed() {
+        let charts = ChartRepository::start().unwrap();
+        let agent = ureq::Agent::config_builder().proxy(None).max_redirects(0).build().new_agent();
+        let url = format!("{}/index.yaml", charts.url());
+        let get = |tag: &str| agent.get(url.as_str()).header("If-None-Match", tag).call().unwrap();
+        charts.folder.write("index.yaml", "old").unwrap();
+        let tag = get("none").headers()["etag"].to_str().unwrap().to_owned();
+        assert_eq!((get(&tag).status().as_u16(), charts.sent_bytes()), (304, 3));
+        charts.folder.write("index.yaml", "newer").unwrap();
+        assert_eq!((get(&tag).status().as_u16(), charts.sent_bytes()), (200, 8));
+    }
+
+    #[test]
+    fn a_padded_index_has_the_size_asked_for_and_keeps_its_charts() {
+        let index = padded("apiVersion: v1\nentries:\n  web:\n  - version: 1.0.0\n", 500_000).unwrap();
+        assert_eq!(index.len() / 1000, 500);
+        assert!(index.starts_with("apiVersion: v1\nentries:\n  absent-0:\n  - annotations:\n"));
+        assert!(index.ends_with("\n  web:\n  - version: 1.0.0\n"));
+    }
 }

@@ -1,5 +1,6 @@
 //! The steps of a run, and their order.
 
+mod home_lab;
 mod large;
 mod soak;
 mod standard;
@@ -33,11 +34,26 @@ pub enum Step {
     ManyFiles,
     LongHistory,
     BigApp,
+    HomeLab,
 }
 
 impl Step {
+    /// The chosen steps, in groups that share a cluster and a controller. The home lab shares with none, since the
+    /// fleet would count towards its memory.
+    pub fn by_stage(only: &[Self]) -> Vec<Vec<Self>> {
+        let (home_lab, fleet): (Vec<_>, Vec<_>) =
+            Self::chosen(only).into_iter().partition(|step| *step == Self::HomeLab);
+        if home_lab.is_empty() {
+            vec![fleet]
+        } else if only.iter().all(|step| *step == Self::HomeLab) {
+            vec![home_lab]
+        } else {
+            vec![fleet, home_lab]
+        }
+    }
+
     /// The first sync, then the steps in `only` or, if there are none, the standard ones.
-    pub fn chosen(only: &[Self]) -> Vec<Self> {
+    fn chosen(only: &[Self]) -> Vec<Self> {
         let is_wanted = |step: &Self| if only.is_empty() { *step <= Self::Kubectl } else { only.contains(step) };
         Self::value_variants().iter().copied().filter(|step| *step == Self::FirstSync || is_wanted(step)).collect()
     }
@@ -58,6 +74,7 @@ impl Step {
             Self::ManyFiles => large::many_files(stage),
             Self::LongHistory => large::long_history(stage),
             Self::BigApp => large::big_app(stage),
+            Self::HomeLab => home_lab::home_lab(stage),
         }
     }
 }
@@ -85,5 +102,12 @@ mod tests {
     fn named_steps_follow_the_first_sync_once_each_and_in_order() {
         assert_eq!(chosen(&[Step::BigApp, Step::Push, Step::Push]), "first_sync push big_app");
         assert_eq!(chosen(&[Step::FirstSync]), "first_sync");
+    }
+
+    #[test]
+    fn the_home_lab_has_a_stage_to_itself() {
+        assert_eq!(Step::by_stage(&[Step::Push]), [[Step::FirstSync, Step::Push]]);
+        assert_eq!(Step::by_stage(&[Step::HomeLab]), [[Step::HomeLab]]);
+        assert_eq!(Step::by_stage(&[Step::HomeLab, Step::FirstSync]), [[Step::FirstSync], [Step::HomeLab]]);
     }
 }
