@@ -9,7 +9,13 @@ BUSYBOX_IMAGE=localhost/busybox:e2e
 make_skiff_image() {
   # An interrupted build leaves its containers in the store.
   builder rm --all >/dev/null
-  if [[ -n ${SKIFF_E2E_IMAGE:-} ]]; then adopt_image "$SKIFF_E2E_IMAGE"; else build_image; fi
+  if [[ -n ${SKIFF_E2E_IMAGE:-} ]]; then
+    adopt_image "$SKIFF_E2E_IMAGE"
+  elif [[ -n ${SKIFF_E2E_BINARY:-} ]]; then
+    wrap_binary "$SKIFF_E2E_BINARY"
+  else
+    build_image
+  fi
   save_image "$SKIFF_IMAGE" "$SKIFF_ARCHIVE"
   builder rmi --prune >/dev/null
 }
@@ -22,6 +28,17 @@ adopt_image() { # ARCHIVE
   if tar -tf "$1" manifest.json &>/dev/null; then format=docker-archive; fi
   id=$(builder pull --quiet "$format:$(realpath "$1")")
   builder tag "$id" "$SKIFF_IMAGE"
+}
+
+# A build context that is named after the Dockerfile's compiling stage takes that stage's place.
+wrap_binary() { # PROGRAM
+  [[ -f $1 ]] || die "SKIFF_E2E_BINARY names $1, which is no file"
+  install -D "$1" "$WORK/prebuilt/out/skiff"
+  choose_base
+  step "Building the image around $1"
+  builder bud "${BUILD_FLAGS[@]}" --isolation chroot --pull-never --build-context "build=$WORK/prebuilt" \
+    --tag "$SKIFF_IMAGE" "$PROJECT" >&2
+  stop_serving_tools
 }
 
 build_image() {

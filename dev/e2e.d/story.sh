@@ -4,6 +4,9 @@
 SKIFF_PODS=app.kubernetes.io/name=skiff
 # A poll of Git and the hook, with room for a busy machine.
 SYNC_SECONDS=120
+DEFAULT_LIMIT=512Mi
+# Enough for Skiff. kustomize takes about 180 MiB for the operator, and about 90 however low GOMEMLIMIT is.
+LOW_LIMIT=80Mi
 
 tell_story() {
   make_repository
@@ -16,6 +19,8 @@ tell_story() {
   freeze_leader
   delete_leader
   upgrade_chart
+  deploy_operator
+  starve_operator
   uninstall_chart
 }
 
@@ -46,12 +51,12 @@ chart() { # VERB FLAG...
     --set "image.repository=${SKIFF_IMAGE%:*},image.tag=${SKIFF_IMAGE##*:}" "${@:2}"
 }
 
-await_synced() {
+await_synced() { # APP
   local commit paths='{.status.sync.revision} {.status.sync.status} {.status.health.status}'
   paths+=' {.status.operationState.phase}'
   commit=$(checkout rev-parse HEAD)
-  within $SYNC_SECONDS "the app is Synced and Healthy at ${commit:0:7}" \
-    prints "$commit Synced Healthy Succeeded" field argocd applications.argoproj.io/web "$paths"
+  within $SYNC_SECONDS "$1 is Synced and Healthy at ${commit:0:7}" \
+    prints "$commit Synced Healthy Succeeded" field argocd "applications.argoproj.io/$1" "$paths"
 }
 
 # Shows that some replica still writes.
@@ -59,7 +64,7 @@ deploy_commit() { # NAME
   printf 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\n' "$1" >"$CHECKOUT/apps/web/$1.yaml"
   publish "Add $1"
   within $SYNC_SECONDS "a new commit is deployed" web get configmap "$1"
-  await_synced
+  await_synced web
 }
 
 await_page() {
@@ -70,6 +75,9 @@ check_no_restarts() {
   check "neither replica has restarted" prints '0 0' skiff_pods '.status.containerStatuses[0].restartCount'
 }
 
+# Whether there are just two pods, both with this memory limit.
+limited_to() { prints "$1 $1" skiff_pods '.spec.containers[0].resources.limits.memory'; }
+
 install_chart() {
   step "helm install --wait"
   kube create namespace argocd
@@ -78,7 +86,7 @@ install_chart() {
   chart install
   check "both replicas are ready" prints 2 field argocd deployment/skiff '{.status.readyReplicas}'
   check "they use the chart's ServiceAccount" prints 'skiff skiff' skiff_pods .spec.serviceAccountName
-  check "they are limited to 128 MiB" prints '128Mi 128Mi' skiff_pods '.spec.containers[0].resources.limits.memory'
+  check "they are limited to $DEFAULT_LIMIT" limited_to $DEFAULT_LIMIT
   within 30 "one of them leads" prints 'skiff-*_*' lease_holder
 }
 
@@ -87,7 +95,7 @@ deploy_app() {
   local migrated created
   example project.yaml | home apply --filename -
   example application.yaml | home apply --filename -
-  await_synced
+  await_synced web
   check "the Job ran" prints migrated web logs job/migrate
   migrated=$(field web job/migrate '{.status.completionTime}')
   created=$(field web deployment/web '{.metadata.creationTimestamp}')
@@ -119,7 +127,7 @@ heal() {
   text=$(field web configmap/banner '{.data.text}')
   web patch configmap banner --type merge --patch '{"data": {"text": "Changed by hand"}}'
   within 60 "a change by hand is undone" prints "$text" field web configmap/banner '{.data.text}'
-  await_synced
+  await_synced web
 }
 
 prune() {
@@ -127,7 +135,7 @@ prune() {
   rm "$CHECKOUT/apps/web/banner.yaml"
   publish "Remove the banner"
   within $SYNC_SECONDS "what left Git is deleted" prints '' web get configmap banner --ignore-not-found --output name
-  await_synced
+  await_synced web
   check_no_restarts
 }
 
@@ -183,6 +191,54 @@ upgrade_chart() {
     --output 'jsonpath={range .items[*]}{.metadata.annotations.upgraded}:{end}'
   deploy_commit after-upgrade
   check "a new pod leads" prints yes field argocd "pod/$(leading_pod)" '{.metadata.annotations.upgraded}'
+  check_no_restarts
+}
+
+operator_password() { field operator secret/admin '{.data.password}'; }
+
+comparison_error() { # APP
+  field argocd "applications.argoproj.io/$1" '{.status.conditions[?(@.type=="ComparisonError")].message}'
+}
+
+await_operator() { # EDITION
+  await_synced operator
+  check "its $1 edition is live" prints "$1" field operator configmap/settings '{.data.edition}'
+}
+
+count_operator_crds() { kube get customresourcedefinitions --output name | grep -cF ".$OPERATOR_GROUP"; }
+
+deploy_operator() {
+  step "A chart with 4.4 MB of CRDs, under the default memory limit"
+  write_operator
+  publish_operator first
+  operator_application | home apply --filename -
+  await_operator first
+  check "its CRDs are installed" prints "$OPERATOR_CRDS" count_operator_crds
+  check "it has a password" prints '?*' operator_password
+  check_no_restarts
+}
+
+starve_operator() {
+  step "A memory limit that is too low for that chart"
+  local password
+  password=$(operator_password)
+  chart upgrade --set resources.limits.memory=$LOW_LIMIT
+  within 60 "only pods limited to $LOW_LIMIT are left" limited_to $LOW_LIMIT
+  # No earlier render can stand in for this edition.
+  publish_operator second
+  within $SYNC_SECONDS "the operator's error names the value to raise" \
+    prints '*resources.limits.memory*' comparison_error operator
+  deploy_commit while-starved
+  check "the other app has no such error" prints '' comparison_error web
+  check "the password is unchanged" prints "$password" operator_password
+  check_no_restarts
+
+  step "The default memory limit again"
+  chart upgrade
+  within 60 "only pods limited to $DEFAULT_LIMIT are left" limited_to $DEFAULT_LIMIT
+  await_operator second
+  check "the error is gone" prints '' comparison_error operator
+  check "the password has outlived the new render" prints "$password" operator_password
   check_no_restarts
 }
 

@@ -2,6 +2,8 @@
 replicas: 2
 image:
   pullPolicy: Never
+config:
+  kustomize.buildOptions: --enable-helm
 extraVolumes:
   - name: repos
     persistentVolumeClaim: {claimName: repos, readOnly: true}
