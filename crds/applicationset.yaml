@@ -200,6 +200,13 @@ spec:
                 description: The Applications that the set owns, by name.
                 items:
                   properties:
+                    generatedFields:
+                      description: >-
+                        JSON pointers to the fields that differ from one render to the next, and keep
+                        their live values.
+                      items:
+                        type: string
+                      type: array
                     group:
                       type: string
                     health:

@@ -3920,6 +3920,12 @@ spec:
                 description: Every object of the app, declared or left over.
                 items:
                   properties:
+                    generatedFields:
+                      description: JSON pointers to the fields that differ from one
+                        render to the next, and keep their live values.
+                      items:
+                        type: string
+                      type: array
                     group:
                       type: string
                     health:
@@ -5515,6 +5521,12 @@ spec:
                 description: The Applications that the set owns, by name.
                 items:
                   properties:
+                    generatedFields:
+                      description: JSON pointers to the fields that differ from one
+                        render to the next, and keep their live values.
+                      items:
+                        type: string
+                      type: array
                     group:
                       type: string
                     health:

@@ -56,7 +56,7 @@ jobs:
       - uses: docker/setup-buildx-action@v3
       - uses: azure/setup-helm@v4
         with:
-          version: v4.2.0
+          version: v4.2.4
 
       - name: Build the binaries
         run: |

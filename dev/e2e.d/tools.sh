@@ -32,6 +32,6 @@ install_tools() {
   conda=$(command -v micromamba || command -v mamba || command -v conda) || die "put micromamba, mamba or conda on PATH"
   rm -rf "$TOOLS"
   "$conda" create --yes --quiet --override-channels --channel conda-forge --prefix "$TOOLS" etcd=3.4.16 \
-    kubernetes-{server,client,node}="$KUBE_VERSION" kubernetes-helm="$HELM_VERSION" kustomize="$KUSTOMIZE_VERSION" >&2
+    kubernetes-{server,client,node}="$KUBE_VERSION" kubernetes-helm="${HELM_VERSION%.*}" kustomize="$KUSTOMIZE_VERSION" >&2
   touch "$TOOLS/complete"
 }

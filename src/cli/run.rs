@@ -17,8 +17,9 @@ use super::{heap, logging};
 use crate::base::duration;
 use crate::cluster::Cluster;
 use crate::controller::{Config, Controller};
+use crate::manifest::use_spool;
 use crate::server::{self, dashboard};
-use crate::{manifest, source};
+use crate::source::{FileSpool, container_memory_limit};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example, from outside the cluster:\n  skiff run --namespace argocd --upgrade-crds true")]
@@ -89,8 +90,8 @@ pub async fn main(args: Args) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (client, namespace) = args.target.connect().await?;
     let home = Home::open(args.cache_dir.as_deref(), &namespace)?;
-    let spool = source::FileSpool::new(&home.cache_dir);
-    manifest::use_spool(spool.with_context(|| format!("cannot write to {}; set --cache-dir", home.cache_dir.display()))?);
+    let spool = FileSpool::new(&home.cache_dir);
+    use_spool(spool.with_context(|| format!("cannot write to {}; set --cache-dir", home.cache_dir.display()))?);
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}; set --listen", args.listen))?;
@@ -108,7 +109,7 @@ pub async fn main(args: Args) -> Result<()> {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),
         cache_dir: home.cache_dir.clone(),
-        memory_limit: args.memory_limit.or_else(source::container_memory_limit),
+        memory_limit: args.memory_limit.or_else(container_memory_limit),
         repo_folder: None,
         identity: home.identity.clone(),
         service_account: args.service_account,
@@ -140,9 +141,17 @@ pub async fn main(args: Args) -> Result<()> {
 /// A whole number of bytes, with one of Kubernetes's units or none.
 fn bytes(text: &str) -> Result<u64> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let units: [(&str, u64); 7] =
-        [("", 1), ("k", 1000), ("M", 1_000_000), ("G", 1_000_000_000), ("Ki", 1 << 10), ("Mi", 1 << 20), ("Gi", 1 << 30)];
-    let size = units.iter().find(|(name, _)| *name == unit).and_then(|(_, it)| number.parse::<u64>().ok()?.checked_mul(*it));
+    let units: [(&str, u64); 7] = [
+        ("", 1),
+        ("k", 1000),
+        ("M", 1_000_000),
+        ("G", 1_000_000_000),
+        ("Ki", 1 << 10),
+        ("Mi", 1 << 20),
+        ("Gi", 1 << 30),
+    ];
+    let size =
+        units.iter().find(|(name, _)| *name == unit).and_then(|(_, it)| number.parse::<u64>().ok()?.checked_mul(*it));
     size.filter(|size| *size > 0).context("write a size such as 512Mi or 1Gi")
 }
 

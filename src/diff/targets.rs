@@ -85,7 +85,8 @@ impl Targets {
             let message = format!("Resource {key} appeared {count} times among application resources.");
             Condition::new(ConditionType::RepeatedResourceWarning, message)
         }));
-        let placed = |it: &Variation| Some(Variation { object: origins.iter().position(|at| *at == it.object)?, ..it.clone() });
+        let placed =
+            |it: &Variation| Some(Variation { object: origins.iter().position(|at| *at == it.object)?, ..it.clone() });
         targets.generated = generated.iter().filter_map(placed).collect();
         targets.digest = digest(&targets.objects);
         targets

@@ -32,7 +32,7 @@ const MAX_CALL_DEPTH: usize = 1000;
 pub type Imports = BTreeMap<String, BTreeMap<String, Result<String, String>>>;
 
 /// A file to evaluate. It can read nothing but the files that `imports` names.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Program {
     /// The folder to which all other paths are relative.
     pub root: PathBuf,

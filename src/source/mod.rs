@@ -185,14 +185,18 @@ impl Sources {
     async fn render_resolved(&self, request: &Request, resolved: &Resolved) -> Result<Rendered> {
         let Resolved { origins, revisions, recipes, renders, .. } = resolved;
         self.restore(&request.app.instance, renders).await?;
-        if request.renews || matches!(request.freshness, Freshness::Hard(_)) || !origins.iter().all(Origin::is_immutable) {
+        if request.renews
+            || matches!(request.freshness, Freshness::Hard(_))
+            || !origins.iter().all(Origin::is_immutable)
+        {
             renders.lock().discard(recipes);
             return Box::pin(self.render_parts(request, resolved)).await;
         }
         if let Some(rendered) = self.recall(request, resolved).await {
             return Ok(rendered);
         }
-        let surroundings = (request.platform.as_ref().map(Arc::as_ptr).map(<*const _>::addr), request.settings.fingerprint);
+        let surroundings =
+            (request.platform.as_ref().map(Arc::as_ptr).map(<*const _>::addr), request.settings.fingerprint);
         let pending = renders.lock().pending(fingerprint(&(recipes, revisions, surroundings)));
         pending.get_or_init(|| Box::pin(self.render_parts(request, resolved))).await.clone()
     }

@@ -62,7 +62,6 @@ impl Pipeline<'_> {
             let (mut output, took_program) = match staged {
                 Staged::Done(output) => (output, false),
                 Staged::Probe(probe) => {
-                    let probe = Arc::new(probe);
                     discovered = self.budget.run(&mut None, move |grant| probe.run(grant)).await.map_err(locate)?;
                     continue;
                 }
@@ -107,7 +106,7 @@ impl Pipeline<'_> {
             self.store.unlock().await;
             let fetched = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
             self.job.note_pins(fetched.pins);
-            let (build, job, mut memory) = (Arc::new(build), self.job.clone(), self.renders.lock().memory);
+            let (build, job, mut memory) = (build, self.job.clone(), self.renders.lock().memory);
             let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;
             self.renders.lock().memory = memory;
             output.map(|output| Output { warnings: [output.warnings, fetched.warnings].concat(), ..output })

@@ -15,6 +15,7 @@ use super::packages::{Address, Package, WebFile};
 use super::recent::Recent;
 use super::render::{Job, Workspace, stage_base};
 use super::request::Logins;
+use super::tree::Tree;
 use super::{Freshness, Result, SourceError, blocking};
 use crate::base::{Digest, repo_url};
 
@@ -25,10 +26,21 @@ const MAX_NEEDS: usize = 200;
 #[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Remote {
     /// `repository` is a URL, `@name` or `alias:name`.
-    Chart { repository: String, name: String, version: String, pass_credentials: bool },
-    File { url: String },
+    Chart {
+        repository: String,
+        name: String,
+        version: String,
+        pass_credentials: bool,
+    },
+    File {
+        url: String,
+    },
     /// A folder of a Git repository, with a kustomization.
-    Base { url: String, reference: String, folder: String },
+    Base {
+        url: String,
+        reference: String,
+        folder: String,
+    },
 }
 
 /// A remote, and where a renderer expects it.
@@ -115,7 +127,7 @@ impl Remotes<'_> {
                 }
                 Located::Base(repo, folder) => {
                     let (workspace, job) = (workspace.clone(), job.clone());
-                    let stage = move |tree: &_| stage_base(tree, &folder, &workspace, &to, &job);
+                    let stage = move |tree: &Tree| stage_base(tree, &folder, &workspace, &to, &job);
                     let origin = Origin::Git(repo);
                     needs.extend(origin.read(&revision, (self.freshness, self.logins), stage).await?.0);
                 }
@@ -160,7 +172,9 @@ impl Remotes<'_> {
             None if ["https://", "http://", "oci://"].iter().any(|it| repository.starts_with(it)) => repository.into(),
             None => {
                 let (url, remedy) = (repo_url::shown(repository), "https://, http://, oci://, file:// or @");
-                return Err(SourceError::new(format!("cannot fetch {chart} from `{url}`: it must start with {remedy}")));
+                return Err(SourceError::new(format!(
+                    "cannot fetch {chart} from `{url}`: it must start with {remedy}"
+                )));
             }
         };
         let (url, access) = match url.strip_prefix("oci://") {

@@ -44,8 +44,15 @@ pub struct Part {
 
 impl Part {
     /// Objects that an `earlier` render also has are shared with it, so a second render costs little memory.
-    pub fn new(output: Output, recipe: Digest, revision: &str, read: (Inputs, Premises), earlier: &[Arc<Self>]) -> Self {
-        let known: HashMap<u64, &Object> = earlier.iter().flat_map(|it| it.objects()).map(|it| (it.digest(), it)).collect();
+    pub fn new(
+        output: Output,
+        recipe: Digest,
+        revision: &str,
+        read: (Inputs, Premises),
+        earlier: &[Arc<Self>],
+    ) -> Self {
+        let known: HashMap<u64, &Object> =
+            earlier.iter().flat_map(|it| it.objects()).map(|it| (it.digest(), it)).collect();
         let share = |object: Object| known.get(&object.digest()).map_or(object, |&same| same.clone());
         let Output { source_type, objects, warnings, generated } = output;
         let (objects, (inputs, premises)) = (OnceLock::from(objects.into_iter().map(share).collect::<Arc<_>>()), read);

@@ -193,3 +193,21 @@ fn a_jq_expression_that_eats_memory_or_recurses_fails_only_its_app() {
     }
     assert_another_app_deploys(&s);
 }
+
+#[test]
+fn a_renderer_that_would_exceed_the_memory_limit_is_ended_and_only_its_app_fails() {
+    let greedy = alone();
+    let plugin = json!({"generate": {"command": ["sh", "-c", "head -c 400M /dev/zero | tail"]}});
+    greedy.controller.configure(json!({"plugin.greedy": plugin.to_string()}));
+    greedy.controller.restart_with(&["--memory-limit", "128Mi"]);
+    let modest = greedy.sibling();
+    greedy.commit(&[config_map("a")]);
+    let revision = modest.repo.write("app/kustomization.yaml", "configMapGenerator: [{name: a}]").commit();
+    greedy.create_automated(json!({"source": {"plugin": {"name": "greedy"}}}));
+    modest.create_automated(json!({}));
+    assert_says(
+        &greedy.wait_condition("ComparisonError"),
+        &["was stopped", "limit of 128 MiB", "resources.limits.memory"],
+    );
+    modest.wait_deployed(&revision);
+}

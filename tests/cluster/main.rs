@@ -16,6 +16,7 @@ mod directory;
 mod doctor;
 mod faults;
 mod first_day;
+mod generated;
 mod git;
 mod health;
 mod homelab;

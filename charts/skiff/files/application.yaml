@@ -3697,6 +3697,13 @@ spec:
                 description: Every object of the app, declared or left over.
                 items:
                   properties:
+                    generatedFields:
+                      description: >-
+                        JSON pointers to the fields that differ from one render to the next, and keep
+                        their live values.
+                      items:
+                        type: string
+                      type: array
                     group:
                       type: string
                     health:

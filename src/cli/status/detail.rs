@@ -50,7 +50,14 @@ impl Detail {
             _ => paint(&format!("For the cause: skiff why {name}"), Tone::Dim) + "\n",
         };
         let resources = narrowed(&resources(&self.resources, &app.destination_namespace));
-        let parts = [title, facts(app), self.conditions.iter().map(condition).collect(), resources, generated(&self.generated), hint];
+        let parts = [
+            title,
+            facts(app),
+            self.conditions.iter().map(condition).collect(),
+            resources,
+            generated(&self.generated),
+            hint,
+        ];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -75,7 +82,9 @@ fn facts(app: &Summary) -> String {
 }
 
 fn generated(all: &[Generated]) -> String {
-    let row = |it: &Generated| [one_line(&format!("  {} {}", it.object.kind, it.object.name)), one_line(&it.fields.join(" "))];
+    let row = |it: &Generated| {
+        [one_line(&format!("  {} {}", it.object.kind, it.object.name)), one_line(&it.fields.join(" "))]
+    };
     let title = paint("Generated, and kept as they are (delete a Secret for new values)", Tone::Dim);
     if all.is_empty() { String::new() } else { format!("{title}\n{}", aligned(all.iter().map(row))) }
 }

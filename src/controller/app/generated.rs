@@ -28,7 +28,8 @@ pub fn are_kept(app: &Application, targets: &Targets) -> bool {
 
 /// Whether a Secret with generated values has been deleted since the last comparison, which asks for new ones.
 pub fn was_deleted(app: &Application, targets: &Targets, inventory: &Inventory) -> bool {
-    let was_there = |row: &&ResourceStatus| row.health.as_ref().is_none_or(|it| it.status != Some(HealthStatus::Missing));
+    let was_there =
+        |row: &&ResourceStatus| row.health.as_ref().is_none_or(|it| it.status != Some(HealthStatus::Missing));
     targets.generated.iter().filter_map(|it| targets.objects.get(it.object)).any(|target| {
         let key = target.key();
         key.is_secret()

@@ -74,7 +74,8 @@ impl Pass<'_> {
         };
         let kinds = self.known_kinds();
         let interest = &mut self.attempt(rendered.clone()).interest;
-        let mut inventory = view::inventory(interest, scope, &objects(&targets, &hooks), kinds).await.map_err(Failure::from)?;
+        let mut inventory =
+            view::inventory(interest, scope, &objects(&targets, &hooks), kinds).await.map_err(Failure::from)?;
         if generated::are_kept(&self.draft.app, &targets) {
             let seen = &mut self.attempt(rendered.clone()).seen;
             seen.extend(inventory.live.clone());

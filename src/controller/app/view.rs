@@ -31,8 +31,9 @@ impl TargetCache {
         }
         let Scope { instance, namespace, settings, cluster_id, .. } = scope;
         let place = Placement { instance, server: &cluster_id.server, namespace, settings };
-        let mut targets = 
-            Targets::with_generated(&rendered.objects, &rendered.generated, &place, |it| scopes.get(&it.gvk()).copied().flatten());
+        let mut targets = Targets::with_generated(&rendered.objects, &rendered.generated, &place, |it| {
+            scopes.get(&it.gvk()).copied().flatten()
+        });
         let problems: Vec<String> = targets.objects.iter().flat_map(lint::manifest).collect();
         targets
             .conditions

@@ -101,7 +101,8 @@ fn walk(a: &Value, b: &Value, path: &mut Path, report: &mut impl FnMut(&Path, &V
             // Helm's `keys` and `values` give any order.
             let same: HashSet<&Value> = right.iter().collect();
             let by_name: HashMap<&str, &Value> = right.iter().filter_map(|it| Some((name_of(it)?, it))).collect();
-            let other = |at: usize| name_of(&left[at]).and_then(|name| by_name.get(name).copied()).unwrap_or(&right[at]);
+            let other =
+                |at: usize| name_of(&left[at]).and_then(|name| by_name.get(name).copied()).unwrap_or(&right[at]);
             let differing = left.iter().enumerate().filter(|(_, item)| !same.contains(item));
             differing.map(|(at, item)| (Step::Index(at), item, other(at))).collect()
         }

@@ -185,7 +185,8 @@ fn substitute(first: &str, second: &str, choices: &[Choice]) -> (String, String)
         let is_part =
             choice.first.len() >= MIN_EMBEDDED && first.contains(&choice.first) && second.contains(&choice.second);
         if is_whole || is_part {
-            (first, second) = (first.replace(&choice.first, &choice.kept), second.replace(&choice.second, &choice.kept));
+            (first, second) =
+                (first.replace(&choice.first, &choice.kept), second.replace(&choice.second, &choice.kept));
         }
     }
     (first, second)

@@ -74,7 +74,8 @@ fn a_password_inside_a_text_stays_while_the_text_changes() {
 
 #[test]
 fn a_time_in_a_file_does_not_freeze_the_file() {
-    let file = |time: &str, size: u8| object("ConfigMap", "c", json!({"data": {"f": format!("# at {time}\nsize: {size}\n")}}));
+    let file =
+        |time: &str, size: u8| object("ConfigMap", "c", json!({"data": {"f": format!("# at {time}\nsize: {size}\n")}}));
     let chart = |it: &str| vec![file(&format!("2026-05-01 10:00:0{}", u8::from(it.starts_with('F'))), 2)];
     assert_eq!(wanted(chart, &[file("2025-01-01 09:09:09", 1)], true), values(&[file("2025-01-01 09:09:09", 2)]));
 }
@@ -88,7 +89,8 @@ fn a_new_generated_line_gets_the_new_value() {
 #[test]
 fn items_of_a_list_are_found_wherever_they_have_moved() {
     let pod = |token: &str, more: bool| {
-        let (mut env, mut args) = (vec![json!({"name": "T", "value": format!("{token}!")})], vec![format!("--id={token}")]);
+        let (mut env, mut args) =
+            (vec![json!({"name": "T", "value": format!("{token}!")})], vec![format!("--id={token}")]);
         if more {
             env.insert(0, json!({"name": "A", "value": "a"}));
             args.insert(0, "--verbose".into());
@@ -120,7 +122,8 @@ fn a_generated_name_stays_with_its_references_but_a_job_s_does_not() {
 
 #[test]
 fn another_order_is_not_a_generated_value() {
-    let chart = |a: &str, b: &str| [object("ConfigMap", "c", json!({"data": {"k": format!("{a},{b}")}, "list": [a, b]}))];
+    let chart =
+        |a: &str, b: &str| [object("ConfigMap", "c", json!({"data": {"k": format!("{a},{b}")}, "list": [a, b]}))];
     assert!(variations(&chart("x", "y"), &chart("y", "x")).is_empty());
 }
 

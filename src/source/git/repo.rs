@@ -17,7 +17,7 @@ use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::{Extras, Refs, Scope, unusual_names};
 use super::submodules::{self, MAX_SUBMODULES, Need, Nested, Parent};
-use crate::source::lanes::{Lane, Lanes};
+use crate::source::lane::Lane;
 use crate::source::tree::{Change, Inputs, Store, Tree};
 use crate::source::{Commit, Freshness, Result, SourceError, Tally, blocking};
 
@@ -54,26 +54,14 @@ pub struct Repo {
     listing_turn: Arc<Turn<()>>,
     /// Guards the failures, by the SHA that was wanted.
     fetching_turn: Arc<Turn<HashMap<String, FailedFetch>>>,
-    lanes: Lanes,
+    lane: Lane,
     comparisons: Comparisons,
 }
 
 impl Repo {
     pub(super) fn new(identity: String, url: String, backend: Backend, parent: Parent, tally: Arc<Tally>) -> Self {
-        let (listings, extras, listing_turn, fetching_turn, lanes, comparisons) = Default::default();
-        Self {
-            identity,
-            url,
-            backend,
-            parent,
-            tally,
-            listings,
-            extras,
-            listing_turn,
-            fetching_turn,
-            lanes,
-            comparisons,
-        }
+        let (listings, extras, listing_turn, fetching_turn, lane, comparisons) = Default::default();
+        Self { identity, url, backend, parent, tally, listings, extras, listing_turn, fetching_turn, lane, comparisons }
     }
 
     /// Stands for the URL and the credentials.
@@ -100,7 +88,7 @@ impl Repo {
         };
         match refs.find(target, tag_prefix) {
             Some(commit) => Ok(commit.to_string()),
-            None if may_be_sha => self.read(target, freshness, Lane::Files, |commit, _| commit.to_string()).await,
+            None if may_be_sha => self.read(target, freshness, |commit, _| commit.to_string()).await,
             None => Err(self.unresolved(if target.is_empty() { "HEAD" } else { target }, &refs.advice(target))),
         }
     }
@@ -111,14 +99,13 @@ impl Repo {
         self: &Arc<Self>,
         sha: &str,
         freshness: Freshness,
-        lane: Lane,
         work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
     ) -> Result<T> {
         let work = Arc::new(work);
         let (mut fetches, mut needs) = (0, 0);
         loop {
             let (repo, wanted, work) = (self.clone(), sha.to_owned(), work.clone());
-            let reading = self.lanes.run(lane, move || {
+            let reading = self.lane.run(move || {
                 repo.backend.read(&wanted, |commit, store| {
                     let nested = Nested::new(store, &repo.parent);
                     let outcome = work(commit, &Tree::new(&nested));
@@ -150,7 +137,7 @@ impl Repo {
     /// A failure is left for the reading that follows to report.
     async fn compare(self: &Arc<Self>, old: &str, new: &str, freshness: Freshness) -> Change {
         let (repo, old) = (self.clone(), old.to_owned());
-        let change = self.read(new, freshness, Lane::Files, move |id, _| comparisons::compare(&repo.open()?, &old, id));
+        let change = self.read(new, freshness, move |id, _| comparisons::compare(&repo.open()?, &old, id));
         change.await.ok().flatten().unwrap_or(Change::Whole)
     }
 
@@ -163,7 +150,7 @@ impl Repo {
     ) -> Result<Option<Commit>> {
         let sha = self.resolve(target, tag_prefix, freshness).await?;
         let repo = self.clone();
-        self.read(&sha, freshness, Lane::Files, move |id, _| {
+        self.read(&sha, freshness, move |id, _| {
             let repository = repo.open()?;
             repository.find_commit(id).ok().map(|commit| Commit::of(&commit))
         })

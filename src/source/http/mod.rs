@@ -16,8 +16,6 @@ use login::Login;
 use parking_lot::Mutex;
 use pauses::{Caller, Pause};
 use route::Route;
-pub use route::is_exempt;
-pub use tls::authorities;
 use ureq::http::{HeaderMap, Response, StatusCode};
 use ureq::{Agent, Body, BodyReader, RequestBuilder};
 use url::Url;
@@ -58,10 +56,7 @@ impl Client {
     }
 
     /// Reading more than `limit` bytes of the reply is an error.
-    pub fn get(&self, url: &Url, limit: u64) -> Result<Reply> {
-        self.get_with(url, &[], limit)
-    }
-
+    ///
     /// An `Authorization` among `headers` replaces the stored login. Like it, it goes only to the client's origin.
     pub fn get_with(&self, url: &Url, headers: &[(&str, &str)], limit: u64) -> Result<Reply> {
         let (agent, headers) = (self.agent(url)?, self.headers(url, headers)?);

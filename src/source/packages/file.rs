@@ -47,7 +47,9 @@ impl WebFile {
             file.store.read(Area::File, file.identity).map_or_else(|| file.download(None), |bytes| Ok(Some(bytes)))
         })
         .await??
-        .ok_or_else(|| SourceError::new("the server answered 304, though it was not asked whether the file has changed"))
+        .ok_or_else(|| {
+            SourceError::new("the server answered 304, though it was not asked whether the file has changed")
+        })
     }
 
     fn revalidate(&self) -> Result<String> {
@@ -59,7 +61,8 @@ impl WebFile {
 
     /// `None` if it has not changed.
     fn download(&self, condition: Option<(&str, &str)>) -> Result<Option<Vec<u8>>> {
-        let reply = self.web.follow(&self.url, Ask { headers: condition.as_slice(), limit: MAX_BYTES, ..Ask::default() })?;
+        let reply =
+            self.web.follow(&self.url, Ask { headers: condition.as_slice(), limit: MAX_BYTES, ..Ask::default() })?;
         match reply.status().as_u16() {
             304 if condition.is_some() => return Ok(None),
             200 => self.tally.fetches.add(),

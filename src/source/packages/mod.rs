@@ -11,7 +11,7 @@ mod web;
 use std::sync::Arc;
 
 pub use file::WebFile;
-pub use package::{Archive, Package};
+pub use package::Package;
 use package::Supplier;
 use registry::Registry;
 use repository::Repository;

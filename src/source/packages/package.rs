@@ -194,7 +194,9 @@ impl Package {
         let digest = archive::copy(body, &mut draft).map_err(cannot_unpack)?;
         let warning = match claim {
             Claim::Binding(listed) if !listed.eq_ignore_ascii_case(&digest) => {
-                return Err(SourceError::new(format!("its digest is {digest}, but {listed} is listed; publish it again")));
+                return Err(SourceError::new(format!(
+                    "its digest is {digest}, but {listed} is listed; publish it again"
+                )));
             }
             Claim::Listed(listed) if !listed.eq_ignore_ascii_case(&digest) => Some(format!(
                 "{} at {revision} has the digest {digest}, but index.yaml lists {listed:.80}; it is used, as Helm would",
@@ -210,7 +212,9 @@ impl Package {
 
     fn download(&self, revision: &str, freshness: Freshness, logins: &Logins) -> Result<Download> {
         let (repository, name, pass_credentials, agents) = match &self.supplier {
-            Supplier::Chart { repository, name, pass_credentials, agents } => (repository, name, pass_credentials, agents),
+            Supplier::Chart { repository, name, pass_credentials, agents } => {
+                (repository, name, pass_credentials, agents)
+            }
             Supplier::RegistryChart(it) | Supplier::Artifact(it) => return it.content(&revision.replace('+', "_")),
         };
         let release = repository.release((name, revision), freshness, |all| pick(all, revision))?;

@@ -71,7 +71,8 @@ impl Repository {
 
     fn releases(&self, chart: &str) -> Result<Vec<Release>> {
         let gone = || SourceError::new("index.yaml has been removed from the cache");
-        let mut file = BufReader::with_capacity(64 << 10, self.store.open(Area::Index, self.identity).ok_or_else(gone)?);
+        let mut file =
+            BufReader::with_capacity(64 << 10, self.store.open(Area::Index, self.identity).ok_or_else(gone)?);
         if file.fill_buf().is_ok_and(|start| start.starts_with(&[0x1f, 0x8b])) {
             index::releases(BufReader::new(std::io::Read::take(MultiGzDecoder::new(file), MAX_BYTES)), chart)
         } else {
@@ -85,7 +86,8 @@ impl Repository {
         let known = known.filter(|_| self.store.has(Area::Index, self.identity));
         let condition = known.as_ref().and_then(|(validators, _)| validators.header());
         let headers: Vec<_> = condition.into_iter().chain([("Accept-Encoding", "gzip")]).collect();
-        let reply = self.web.follow(&self.index_url(), Ask { headers: &headers, limit: MAX_BYTES, ..Ask::default() })?;
+        let reply =
+            self.web.follow(&self.index_url(), Ask { headers: &headers, limit: MAX_BYTES, ..Ask::default() })?;
         if let Some((_, digest)) = known.filter(|_| reply.status() == 304) {
             return Ok(digest);
         }

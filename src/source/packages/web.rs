@@ -165,7 +165,8 @@ impl Web {
         let token =
             ["token", "access_token"].iter().find_map(|key| answer.get(key)?.as_str().filter(|it| !it.is_empty()));
         let token = token.ok_or_else(|| SourceError::new("the token service's answer holds no token"))?;
-        let lifetime = Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(TOKEN_SECONDS).min(MAX_TOKEN_SECONDS));
+        let lifetime =
+            Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(TOKEN_SECONDS).min(MAX_TOKEN_SECONDS));
         Ok(Login::Token { header: format!("Bearer {token}"), expires: asked + lifetime * 3 / 4 })
     }
 }

@@ -47,7 +47,7 @@ pub struct Output {
 pub enum Staged {
     Done(Output),
     /// Plugins' commands must say whose folder this is. The source is staged with their answer.
-    Probe(plugin::Probe),
+    Probe(Box<plugin::Probe>),
     Build(Build),
 }
 
@@ -72,7 +72,9 @@ pub fn stage(tree: &Tree, job: &Job, discovered: &Discovered) -> Result<Staged> 
         None => detected_type(tree, &folder)?,
     };
     match source_type {
-        SourceType::Helm if job.is_enabled("helm.enable") => helm::stage(tree, &folder, &source, job).map(Staged::Build),
+        SourceType::Helm if job.is_enabled("helm.enable") => {
+            helm::stage(tree, &folder, &source, job).map(Staged::Build)
+        }
         SourceType::Kustomize if job.is_enabled("kustomize.enable") => {
             kustomize::stage(tree, &folder, &source, job).map(Staged::Build)
         }

@@ -74,7 +74,13 @@ impl Workspace {
             folder.path().canonicalize()
         };
         let top = make().map_err(failed("making a temporary folder"))?;
-        Ok(Self { root: top.join("repository"), top, copies: Mutex::default(), charts: Charts::default(), _folder: folder })
+        Ok(Self {
+            root: top.join("repository"),
+            top,
+            copies: Mutex::default(),
+            charts: Charts::default(),
+            _folder: folder,
+        })
     }
 
     /// Holds all of the workspace.
@@ -173,7 +179,13 @@ fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 impl Copies {
-    fn place(&mut self, tree: &Tree, found: Target, (root, to): (&Path, &str), above: &mut Vec<String>) -> Result<bool> {
+    fn place(
+        &mut self,
+        tree: &Tree,
+        found: Target,
+        (root, to): (&Path, &str),
+        above: &mut Vec<String>,
+    ) -> Result<bool> {
         let place = root.join(to);
         if matches!(found, Target::Missing { .. }) {
             return Ok(false);

@@ -52,11 +52,26 @@ async fn a_local_dependency_comes_from_the_repository_only() {
 }
 
 #[tokio::test]
-async fn a_chart_that_differs_between_renders_gets_a_warning() {
+async fn what_differs_between_renders_by_chance_or_by_the_time_is_found_with_no_warning() {
+    for action in ["randAlpha 20 | lower", r#"printf "at-%s" (now | unixEpoch)"#] {
+        let lab = Lab::new();
+        write_chart(&lab, "app", action, "");
+        lab.commit(&[]);
+        let rendered = lab.render(json!({"helm": {"releaseName": "web"}})).await;
+        assert_eq!((format!("{:?}", rendered.generated), rendered.warnings), ("[/metadata/name]".into(), Vec::new()));
+    }
+}
+
+#[tokio::test]
+async fn a_schema_that_is_skipped_may_refer_to_a_file() {
     let lab = Lab::new();
-    write_chart(&lab, "app", "randAlpha 20 | lower", "");
+    write_chart(&lab, "app", ".Chart.Name", "");
+    lab.write("app/values.schema.json", r#"{"$ref": "schemas/size.json"}"#);
     lab.commit(&[]);
-    assert_says(&lab.render(json!({"helm": {"releaseName": "web"}})).await.warnings.concat(), "different manifests");
+    assert_eq!(
+        names(&lab.render(json!({"helm": {"releaseName": "web", "skipSchemaValidation": true}})).await),
+        ["app"]
+    );
 }
 
 #[tokio::test]
@@ -67,7 +82,7 @@ async fn a_chart_that_would_lose_a_template_or_read_what_is_not_its_own_is_refus
         ("templates/a.yaml", None, json!([]), "is a link to nothing"),
         ("templates/a.yaml", Some(pointer), json!([]), "Git LFS pointer"),
         ("values.schema.json", Some(r#"{"$ref": "file:///absent.json"}"#), json!([]), "refers to a local file"),
-        ("values.yaml", Some(""), json!(["https://me:secret@values.invalid/a.yaml"]), "cannot hold a login"),
+        ("values.yaml", Some(""), json!(["file:///etc/hostname"]), "is not allowed for value files"),
     ] {
         let lab = Lab::new();
         lab.write("app/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");

@@ -165,7 +165,7 @@ fn a_pause_holds_for_one_login_at_one_origin() {
     let is_answered = |url: String, password: &str| {
         let access = RepoAccess { password: Some(password.to_owned()), ..RepoAccess::default() };
         let client = Client::new(&agents, url.parse().unwrap(), &access);
-        client.get(client.url(), 1 << 20).is_ok()
+        client.get_with(client.url(), &[], 1 << 20).is_ok()
     };
     server.behave(Behaviour::Busy(503, 600));
     assert!(!is_answered(server.url(), "mine"));
@@ -179,7 +179,7 @@ fn a_pause_holds_for_one_login_at_one_origin() {
 fn a_server_is_asked_again_when_its_pause_is_over() {
     let (_lab, server) = served();
     let client = Client::new(&Agents::default(), server.url().parse().unwrap(), &RepoAccess::default());
-    let is_answered = || client.get(client.url(), 1 << 20).is_ok();
+    let is_answered = || client.get_with(client.url(), &[], 1 << 20).is_ok();
     server.behave(Behaviour::Busy(429, 1));
     let began = Instant::now();
     assert!(!is_answered());
@@ -291,7 +291,7 @@ fn a_silent_server_is_given_up_on() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url: url::Url = format!("http://{}/repo", listener.local_addr().unwrap()).parse().unwrap();
     let client = Client::new(&Agents::new(Duration::from_millis(20)), url.clone(), &RepoAccess::default());
-    assert_says(&client.get(&url, 1).err().unwrap().to_string(), "stalled");
+    assert_says(&client.get_with(&url, &[], 1).err().unwrap().to_string(), "stalled");
 }
 
 #[tokio::test]

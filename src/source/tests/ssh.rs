@@ -9,7 +9,6 @@ use std::time::Instant;
 use super::{Lab, assert_says};
 use crate::settings::RepoAccess;
 use crate::source::git::Repos;
-use crate::source::lanes::Lane;
 use crate::source::{Freshness, Result};
 
 /// The private and the public half of a new key.
@@ -56,7 +55,7 @@ async fn files(lab: &Lab, url: &str, access: &RepoAccess, target: &str) -> Resul
     let repo = Repos::new(lab.cache(), Default::default()).get(url, access)?;
     let freshness = Freshness::Requested(Instant::now());
     let commit = repo.resolve(target, "", freshness).await?;
-    let listing = repo.read(&commit, freshness, Lane::Files, |_, tree| tree.list("app")).await??;
+    let listing = repo.read(&commit, freshness, |_, tree| tree.list("app")).await??;
     Ok(listing.into_iter().map(|(name, _)| name).collect())
 }
 

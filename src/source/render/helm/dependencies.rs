@@ -65,7 +65,8 @@ impl Dependency {
     }
 
     fn allows(&self, version: &str) -> bool {
-        let is_in_range = Range::parse(&self.version).zip(Version::parse(version)).map(|(it, found)| it.contains(&found));
+        let is_in_range =
+            Range::parse(&self.version).zip(Version::parse(version)).map(|(it, found)| it.contains(&found));
         self.version.is_empty() || is_in_range.unwrap_or(self.version == version)
     }
 }
@@ -76,8 +77,11 @@ fn listed(chart: &Chart, files: [&str; 2]) -> Result<Vec<Dependency>> {
         let Some((path, bytes)) = read_from(chart.tree, chart.folder, file)?.pop() else { continue };
         let list = parse(&bytes).map_err(|error| error.during(path))?;
         let Some(entries) = field(&list, "dependencies").as_array() else { continue };
-        let dependency =
-            |it| Dependency { name: text(it, "name"), version: text(it, "version"), repository: text(it, "repository") };
+        let dependency = |it| Dependency {
+            name: text(it, "name"),
+            version: text(it, "version"),
+            repository: text(it, "repository"),
+        };
         dependencies = entries.iter().map(dependency).collect();
         if let Some(Dependency { name, .. }) = dependencies.iter().find(|it| it.name.split('/').any(|it| it == "..")) {
             return Err(SourceError::new(format!("{file}: the dependency `{name}` must be a name, not a path")));
@@ -147,8 +151,11 @@ mod tests {
 
     #[test]
     fn a_lock_counts_only_while_it_fits() {
-        let dependency = |version: &str| Dependency { name: "a".into(), version: version.into(), repository: "r".into() };
-        for (wanted, locked, chosen) in [("1.x", "1.2.0", "1.2.0"), ("2.x", "1.2.0", "2.x"), ("=1.3.0", "1.2.0", "1.3.0")] {
+        let dependency =
+            |version: &str| Dependency { name: "a".into(), version: version.into(), repository: "r".into() };
+        for (wanted, locked, chosen) in
+            [("1.x", "1.2.0", "1.2.0"), ("2.x", "1.2.0", "2.x"), ("=1.3.0", "1.2.0", "1.3.0")]
+        {
             assert_eq!(dependency(wanted).locked_by(&[dependency(locked)]).version, chosen);
         }
     }

@@ -57,7 +57,7 @@ mod tests {
     fn only_references_to_local_files_are_refused() {
         let passes = |id: &str, reference: &str| {
             let schema = json!({"$id": id, "properties": {"a": {"$ref": reference}}}).to_string();
-            in_file(Path::new("chart/values.schema.json"), &mut schema.as_bytes(), 0).is_ok()
+            confine(&mut schema.as_bytes()).is_ok()
         };
         assert!(passes("", "#/definitions/a") && passes("", "https://example.com/a.json"));
         assert!(passes("https://example.com/values.schema.json", "schemas/a.json"));

@@ -91,12 +91,16 @@ impl Renderer for Evaluator {
             program.file.clone_from(real);
             let mut run = || {
                 if started.elapsed() > MAX_TIME {
-                    return Err(SourceError::new(format!("the source's Jsonnet files take over {MAX_TIME:?}; split the app")));
+                    return Err(SourceError::new(format!(
+                        "the source's Jsonnet files take over {MAX_TIME:?}; split the app"
+                    )));
                 }
                 // A test's executable cannot act as a worker.
-                let outcome = if cfg!(test) { jsonnet::evaluate(&program) } else { in_worker(&program, workspace, grant)? };
+                let outcome =
+                    if cfg!(test) { jsonnet::evaluate(&program) } else { in_worker(&program, workspace, grant)? };
                 let json = outcome.map_err(SourceError::new)?;
-                let too_much = || SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app"));
+                let too_much =
+                    || SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app"));
                 room = room.checked_sub(json.len()).ok_or_else(too_much)?;
                 objects_in(&json)
             };
@@ -117,7 +121,9 @@ fn in_worker(program: &Program, workspace: &Workspace, grant: &Grant) -> Result<
     command.arg(jsonnet::COMMAND).arg(&request);
     let reply = workspace.run(command, grant).map_err(|_| {
         let limits = format!("{MAX_CPU_SECONDS} s of CPU time and {MAX_MEMORY_MIB} MiB of memory");
-        SourceError::new(format!("it was stopped, and may have needed more than {limits}, or than Skiff's limit leaves"))
+        SourceError::new(format!(
+            "it was stopped, and may have needed more than {limits}, or than Skiff's limit leaves"
+        ))
     })?;
     serde_json::from_slice(&reply).map_err(garbled)
 }

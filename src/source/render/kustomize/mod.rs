@@ -100,7 +100,8 @@ fn fill(
     }
     if plan.has_charts {
         workspace.refuse_dangling_links(|path| path.contains("templates/"))?;
-        let variants = |(path, lean): (String, Vec<u8>)| Some((root.join(&path), plan.writes.get(&path)?.clone(), lean));
+        let variants =
+            |(path, lean): (String, Vec<u8>)| Some((root.join(&path), plan.writes.get(&path)?.clone(), lean));
         workspace.charts.0.lock().get_or_insert_default().extend(plan.without_crds.into_iter().filter_map(variants));
     }
     let need = |(path, (remote, otherwise))| Need { remote, otherwise, to: root.join::<String>(path) };
@@ -133,6 +134,7 @@ impl Renderer for Kustomize {
         command.envs(self.variables.iter().cloned()).env("GIT_ALLOW_PROTOCOL", "none");
         command.arg("build").arg(workspace.root().join(&self.folder)).args(&self.options);
         let objects = workspace.run(command, grant).and_then(|printed| parse_output("kustomize", &printed));
-        objects.map_err(|error| SourceError::new(ksops::conceal(&error.to_string(), &self.decrypted)).during(&self.path))
+        objects
+            .map_err(|error| SourceError::new(ksops::conceal(&error.to_string(), &self.decrypted)).during(&self.path))
     }
 }

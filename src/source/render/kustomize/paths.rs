@@ -145,10 +145,14 @@ impl Named {
             }
         };
         let (name, version, repository) = (field("name")?, field("version")?, field("repo")?);
-        let path = if version.is_empty() || repository.is_empty() { name.clone() } else { format!("{name}-{version}/{name}") };
+        let path =
+            if version.is_empty() || repository.is_empty() { name.clone() } else { format!("{name}-{version}/{name}") };
         if !name.is_empty() {
             let is_pulled = !repository.is_empty();
-            self.charts.push((path, is_pulled.then_some(Remote::Chart { repository, name, version, pass_credentials: false })));
+            self.charts.push((
+                path,
+                is_pulled.then_some(Remote::Chart { repository, name, version, pass_credentials: false }),
+            ));
         }
         Ok(())
     }
@@ -161,7 +165,9 @@ fn check_chart_field(field: &str, text: &str) -> Result<()> {
             format!("`{text}` is not a valid name or version")
         }
         "nametemplate" if text.contains("{{") => "nameTemplate must be a plain name".into(),
-        "repo" if !is_web(text) && !text.starts_with("oci://") => "repo must start with https://, http:// or oci://".into(),
+        "repo" if !is_web(text) && !text.starts_with("oci://") => {
+            "repo must start with https://, http:// or oci://".into()
+        }
         _ => return Ok(()),
     };
     Err(SourceError::new(format!("helmCharts: {fault}")))
@@ -186,7 +192,10 @@ fn texts(value: &mut Value) -> impl Iterator<Item = &mut String> {
         Value::Array(items) => items.as_mut_slice(),
         one => std::slice::from_mut(one),
     };
-    items.iter_mut().filter_map(|item| if let Value::String(text) = item { Some(text) } else { None }).filter(|it| !it.is_empty())
+    items
+        .iter_mut()
+        .filter_map(|item| if let Value::String(text) = item { Some(text) } else { None })
+        .filter(|it| !it.is_empty())
 }
 
 #[cfg(test)]

@@ -19,9 +19,10 @@ pub fn resource(address: &str) -> (Remote, Option<Remote>) {
     let is_on_forge = FORGES.iter().any(|host| rest.strip_prefix(host).is_some_and(|it| it.starts_with('/')));
     if FILE_ENDINGS.iter().any(|ending| place.ends_with(ending)) || rest.contains("/releases/") {
         (file, None)
-    } else if ["//", ".git/", "/_git/"].iter().any(|mark| rest.contains(mark)) || rest.ends_with(".git") {
-        (base, None)
-    } else if is_on_forge && !rest.contains("/raw") {
+    } else if ["//", ".git/", "/_git/"].iter().any(|mark| rest.contains(mark))
+        || rest.ends_with(".git")
+        || (is_on_forge && !rest.contains("/raw"))
+    {
         (base, None)
     } else {
         (file, Some(base))

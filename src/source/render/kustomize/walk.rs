@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::file::{Kustomization, documents, fold};
-use super::{ksops, options, remote};
 use super::paths::{Named, Place, download_name, is_inline, locate, relative};
+use super::{ksops, options, remote};
 use crate::base::repo_url;
 use crate::manifest::{json, yaml};
 use crate::source::remote::Remote;
@@ -173,7 +173,9 @@ impl Walk<'_> {
             return Ok(None);
         }
         if !self.may_decrypt {
-            return Err(SourceError::new("a remote base cannot use KSOPS; move the generator into the app's repository"));
+            return Err(SourceError::new(
+                "a remote base cannot use KSOPS; move the generator into the app's repository",
+            ));
         }
         let mut others = Vec::new();
         for mut config in configs {
@@ -207,7 +209,9 @@ impl Walk<'_> {
         let Named { files, urls, charts, .. } = Named::by(folder, config)?;
         let local = |name: &str| match locate(folder, name)? {
             Place::Local(path) => Ok(path),
-            Place::Remote => Err(SourceError::new(format!("{} must be a path or an https:// URL", repo_url::shown(name)))),
+            Place::Remote => {
+                Err(SourceError::new(format!("{} must be a path or an https:// URL", repo_url::shown(name))))
+            }
         };
         for name in &files {
             self.plan.copies.insert(local(name)?);

@@ -38,7 +38,7 @@ pub enum Discovered {
 /// What the tree alone says about it.
 pub enum Discovery {
     Known(Option<String>),
-    Probe(Probe),
+    Probe(Box<Probe>),
 }
 
 /// The discovery commands to run, in order, and the plugin that matches by its files if none of them does.
@@ -98,7 +98,7 @@ impl Site<'_> {
         if commands.is_empty() {
             return Ok(Discovery::Known(otherwise));
         }
-        Ok(Discovery::Probe(Probe { workspace: self.checkout()?, shell: self.shell(), commands, otherwise }))
+        Ok(Discovery::Probe(Box::new(Probe { workspace: self.checkout()?, shell: self.shell(), commands, otherwise })))
     }
 
     /// Copies the repository for the plugin that was discovered.
@@ -108,7 +108,8 @@ impl Site<'_> {
             Some(name) => SourceError::new(format!("plugin {name}: its discovery rule does not match /{folder}")),
             None => SourceError::new(format!("no plugin's discovery rule matches /{folder}; name one in plugin.name")),
         })?;
-        let renderer = Box::new(Plugin { name: name.into(), spec: find(name, self.job)?.parse()?, shell: self.shell() });
+        let renderer =
+            Box::new(Plugin { name: name.into(), spec: find(name, self.job)?.parse()?, shell: self.shell() });
         let workspace = Arc::new(self.checkout()?);
         Ok(Build { source_type: SourceType::Plugin, workspace, needs: Vec::new(), renderer, warnings: Vec::new() })
     }

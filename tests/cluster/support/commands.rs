@@ -1,0 +1,20 @@
+//! Running Skiff's command line.
+
+use std::process::{Command, Output, Stdio};
+
+use skiff_harness::Scenario;
+
+use super::SKIFF;
+
+/// Runs a command as the cluster's administrator, with no terminal.
+#[track_caller]
+pub fn skiff(s: &Scenario, arguments: &[&str]) -> Output {
+    let mut command = Command::new(SKIFF);
+    command.args(arguments).stdin(Stdio::null()).env("SKIFF_NAMESPACE", &s.controller.namespace);
+    command.env("KUBECONFIG", s.controller.plane.kubeconfig()).output().unwrap()
+}
+
+/// All that a command printed.
+pub fn printed(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
+}
