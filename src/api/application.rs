@@ -163,12 +163,6 @@ impl Application {
         self.metadata.deletion_timestamp.as_ref().map(|time| Time::from_unix(time.0.as_second()))
     }
 
-    /// Whether someone approved deletions at or after `asked`.
-    pub fn deletion_approved_since(&self, asked: Time) -> bool {
-        let approval = self.annotation(annotation::DELETION_APPROVED).and_then(|text| text.parse::<Time>().ok());
-        approval.is_some_and(|approval| approval >= asked)
-    }
-
     pub fn is_skipped(&self) -> bool {
         annotation::is_true(self.annotation(annotation::SKIP_RECONCILE))
     }

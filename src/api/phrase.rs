@@ -18,6 +18,8 @@ pub const BY_TIMEOUT: &str = ", triggered by controller sync timeout";
 pub const HOOK_TERMINATED: &str = "Terminated";
 pub const VANISHED: &str = "is missing, it might have been deleted";
 pub const REQUIRES_PRUNING: &str = "ignored (requires pruning)";
+/// The app's name follows.
+pub const CLAIMED_BY: &str = "ignored (the application ";
 pub const PENDING_DELETION: &str = "Pending deletion";
 
 // In a condition.

@@ -1,124 +1,190 @@
-//! The prune guard for sets: an Application that would take data with it is deleted only after an approval.
+//! The prune guard for sets: an Application that would take data with it, or is one of many, waits for an approval.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use crate::api::{Application, ApplicationSet};
 use crate::base::{Time, text};
-use crate::manifest::Key;
 use crate::manifest::annotation::DELETION_APPROVED;
+use crate::manifest::{Key, Object};
+use crate::sync::approval::{AtStake, Question, Receipt};
 use crate::sync::cascade;
-use crate::sync::guard::{self, Consequences};
-use crate::sync::options::{NO_PRUNE_GUARD, Options};
+use crate::sync::gate::{self, Cause, Facts, Loss, Verdict};
+use crate::sync::guard::{self, CLOSING};
+use crate::sync::options::{NO_PRUNE_GUARD, Options, Propagation::Background};
 
 /// The type of the condition that tells of a hold.
 pub(super) const WARNING: &str = "PruneGuardWarning";
+const LOSS: &str = "These Applications are no longer generated, but deleting them would delete what may hold data";
+const SWEEPING: &str = "The set no longer generates";
 
-/// Saved as the warning's time and as flags in `status.resources`.
+/// Saved as the warning, and as flags in `status.resources`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hold {
     pub since: Time,
+    pub reason: String,
     pub apps: BTreeSet<String>,
+}
+
+/// The apps that a set no longer generates, and that the guard covers.
+pub struct Surplus<'a> {
+    pub set: &'a ApplicationSet,
+    pub apps: &'a [&'a Arc<Application>],
+    /// The same, as the gate takes them.
+    pub doomed: &'a [Object],
+    /// How many apps the set does generate.
+    pub generated: usize,
 }
 
 impl Hold {
     /// The hold in the set's status.
     pub fn saved(set: &ApplicationSet) -> Option<Self> {
         let status = set.status.as_ref()?;
-        let since = status.conditions.iter().find(|it| it.kind == WARNING)?.last_transition_time?;
+        let warning = status.conditions.iter().find(|it| it.kind == WARNING)?;
         let held = status.resources.iter().filter(|row| row.requires_deletion_confirmation);
-        Some(Self { since, apps: held.map(|row| row.name.clone()).collect() })
+        Some(Self {
+            since: warning.last_transition_time?,
+            reason: warning.message.split(CLOSING).next()?.into(),
+            apps: held.map(|row| row.name.clone()).collect(),
+        })
     }
 
-    /// The hold on these apps. One that grows is a new hold, and needs a new approval.
-    pub fn on(apps: BTreeSet<String>, set: &ApplicationSet, now: Time) -> Option<Self> {
-        let same = Self::saved(set).filter(|saved| apps.is_subset(&saved.apps));
-        // An approval from before the hold must not count, even within one second.
-        let fresh = if approval(set) == Some(now) { Time::from_unix(now.unix() + 1) } else { now };
-        (!apps.is_empty()).then(|| Self { since: same.map_or(fresh, |saved| saved.since), apps })
+    /// The same hold, on those of its apps that are left.
+    pub fn narrowed(mut self, left: &BTreeSet<String>) -> Option<Self> {
+        self.apps.retain(|it| left.contains(it));
+        (!self.apps.is_empty()).then_some(self)
     }
 
-    /// Whether the set carries an approval that was given for this hold.
-    pub fn is_approved(&self, set: &ApplicationSet) -> bool {
-        approval(set).is_some_and(|approval| approval >= self.since)
+    pub fn question(&self, set: &ApplicationSet) -> Question {
+        let keys = self.apps.iter().map(|name| Key::new("argoproj.io", "Application", set.namespace(), name));
+        Question { since: self.since, is_asked: true, keys: keys.collect() }
     }
 
-    pub(super) fn message(&self, set: &ApplicationSet, owned: &[Arc<Application>]) -> String {
-        let rows = owned.iter().filter(|app| self.apps.contains(app.name())).flat_map(|app| &app.status.resources);
-        let data = text::list(rows.map(|row| row.key()).filter(Key::holds_data).map(|key| key.describe()), 10);
-        let data = if data.is_empty() { data } else { format!(" (with {data})") };
+    pub(super) fn message(&self, set: &ApplicationSet) -> String {
+        let AtStake { objects, more } = AtStake::of(&set.metadata);
         format!(
-            "These Applications are no longer generated, but deleting them would delete a Namespace or a volume, which \
-             may hold data. Held back: {}{data}. To delete them, run: kubectl -n {} annotate --overwrite applicationset {} \
+            "{}{CLOSING}{}{}. To delete them, run: kubectl -n {} annotate --overwrite applicationset {} \
              {DELETION_APPROVED}=$(date -u +%Y-%m-%dT%H:%M:%SZ)",
+            self.reason,
             text::list(&self.apps, 30),
+            guard::going_along(&objects, more),
             set.namespace(),
             set.name(),
         )
     }
 }
 
-fn approval(set: &ApplicationSet) -> Option<Time> {
-    set.annotation(DELETION_APPROVED)?.parse().ok()
+impl Surplus<'_> {
+    /// The gate's verdict, and the hold on the apps that need an approval, whether or not they have one.
+    pub fn judge(&self, facts: &Facts, now: Time) -> (Verdict, Option<Hold>) {
+        let (saved, receipt) = (Hold::saved(self.set), Receipt::of(&self.set.metadata));
+        let (many, reason) = self.sweeping(facts, saved.as_ref()).unwrap_or_else(|| (HashSet::new(), LOSS.into()));
+        let is_sweeping = |key: &Key| many.contains(key.name());
+        let verdict = |approves: gate::Approves| {
+            gate::verdict(self.doomed, Background, Cause::Surplus { is_sweeping: &is_sweeping, approves }, facts)
+        };
+        let unasked = verdict(&|_| false).permit;
+        let held = self.doomed.iter().filter(|it| !unasked.covers(it));
+        let apps: BTreeSet<String> = held.map(|it| it.key().name().to_owned()).collect();
+        let approves = |loss: &Loss| saved.as_ref().is_some_and(|it| receipt.covers(it.since, loss));
+        // One that grows is a new hold.
+        let since = saved.as_ref().filter(|it| apps.is_subset(&it.apps)).map_or(now, |it| it.since);
+        (verdict(&approves), (!apps.is_empty()).then_some(Hold { since, reason, apps }))
+    }
+
+    /// The apps that go in too great a number, and that in words. One that hands all its objects over is no loss.
+    fn sweeping(&self, facts: &Facts, saved: Option<&Hold>) -> Option<(HashSet<&str>, String)> {
+        let takers: HashSet<String> = facts.losses(self.doomed, Background).into_iter().filter_map(|it| it.app).collect();
+        let counts = |app: &&&Arc<Application>| {
+            takers.contains(app.name()) && !app.spec.sync_policy.automated.as_ref().is_some_and(|it| it.allow_empty)
+        };
+        let mut names: HashSet<&str> = self.apps.iter().filter(counts).map(|it| it.name()).collect();
+        let (count, all) = (names.len(), self.apps.len() + self.generated);
+        // A folder that was moved looks just like this, however few apps there are.
+        let reads_git = serde_json::json!(self.set.spec.generators).to_string().contains("\"git\":");
+        if guard::is_most(count, all) || (self.generated == 0 && count > 1 && reads_git) {
+            return Some((names, format!("{SWEEPING} {count} of its {all} Applications")));
+        }
+        let earlier = saved.filter(|it| it.reason.starts_with(SWEEPING))?;
+        names.retain(|it| earlier.apps.contains(*it));
+        (!names.is_empty()).then(|| (names, earlier.reason.clone()))
+    }
 }
 
-/// Whether deleting the app deletes its objects, and it has not opted out of the guard.
+/// Whether deleting the app does more than remove it, and it has not opted out of the guard.
 pub fn covers(app: &Application) -> bool {
-    cascade::propagation(app).is_some() && !Options(&app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
-}
-
-/// A Namespace or volume that the app's cascade would reach, be it through an owner or a child Application.
-pub fn victim(app: &Application, consequences: &Consequences) -> Option<Key> {
-    guard::victim(guard::cascaded(app), consequences, &mut HashSet::new())
+    cascade::stages(app).next().is_some() && !Options(&app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashMap;
-
     use serde_json::json;
 
     use super::*;
     use crate::appset::sample::set;
     use crate::appset::status;
-    use crate::manifest::annotation::RESOURCES_FINALIZER;
+    use crate::settings::Tracking;
+    use crate::sync::gate::{Fact, Takes};
     use crate::sync::sample::app;
 
-    fn holding(group: &str, kind: &str) -> Application {
-        let rows = json!([{"group": group, "kind": kind, "namespace": "prod", "name": "x"}]);
-        app(json!({"metadata": {"finalizers": [RESOURCES_FINALIZER]}, "status": {"resources": rows}}))
+    fn object(api: &str, kind: &str, namespace: &str, name: &str) -> Object {
+        let metadata = json!({"namespace": namespace, "name": name, "uid": format!("{kind}{name}")});
+        Object::new(&json!({"apiVersion": api, "kind": kind, "metadata": metadata})).unwrap()
     }
 
-    #[test]
-    fn data_is_found_however_it_would_go() {
-        let claim = Key::new("", "PersistentVolumeClaim", "prod", "x");
-        let owners = HashMap::from([(Key::new("db.io", "Cluster", "prod", "x"), claim.clone())]);
-        let find_app = |_: &Key| Some(Arc::new(holding("db.io", "Cluster")));
-        let consequences = Consequences { owners: &owners, find_app: &find_app };
-        for (group, kind) in [("", "PersistentVolumeClaim"), ("db.io", "Cluster"), ("argoproj.io", "Application")] {
-            assert_eq!(victim(&holding(group, kind), &consequences), Some(claim.clone()), "{kind}");
+    /// Each app has one object of this kind. Returns the apps that may go, and the hold.
+    fn judge(set: &mut ApplicationSet, kinds: &[&str], generated: usize, now: i64) -> (usize, Option<Hold>) {
+        let (mut facts, mut apps, mut doomed) = (Facts::default(), Vec::new(), Vec::new());
+        for (number, kind) in kinds.iter().enumerate() {
+            let (name, fact) = (format!("a{number}"), |it: &Object| Fact::of(it, &"".into(), &Tracking::default()));
+            let takes = Takes::App { instance: name.clone(), cascade: Some("".into()), keeps_by_default: false };
+            doomed.push(object("argoproj.io/v1alpha1", "Application", set.namespace(), &name));
+            facts.add([Fact { takes, ..fact(&doomed[number]) }]);
+            facts.add([Fact { app: Some(name.clone()), ..fact(&object("v1", kind, "prod", &name)) }]);
+            apps.push(Arc::new(app(json!({"metadata": {"name": name}}))));
         }
-        assert_eq!(victim(&holding("", "ConfigMap"), &consequences), None);
+        let surplus = Surplus { set, apps: &Vec::from_iter(&apps), doomed: &doomed, generated };
+        let (verdict, hold) = surplus.judge(&facts, Time::from_unix(now));
+        AtStake::record(&mut set.metadata, verdict.spared);
+        set.status = Some(status::report(set, &apps, None, hold.as_ref(), Time::from_unix(now)));
+        (doomed.iter().filter(|it| verdict.permit.covers(it)).count(), hold)
+    }
+
+    const CLAIM: &str = "PersistentVolumeClaim";
+
+    #[test]
+    fn only_the_app_with_data_is_held_and_the_warning_names_the_data() {
+        let mut set = set(json!({}));
+        let (permitted, hold) = judge(&mut set, &["ConfigMap", CLAIM], 9, 10);
+        assert_eq!((permitted, Hold::saved(&set)), (1, hold.clone()));
+        let message = hold.unwrap().message(&set);
+        assert!(message.contains("Held back: a1. With them would go: PersistentVolumeClaim prod/a1."), "{message}");
     }
 
     #[test]
-    fn the_warning_names_the_data_of_the_held_apps_only() {
-        let (set, owned) = (set(json!({})), [Arc::new(holding("", "PersistentVolumeClaim"))]);
-        let message =
-            |held: &str| Hold { since: Time::from_unix(0), apps: [held.to_owned()].into() }.message(&set, &owned);
-        assert!(message("web").contains("Held back: web (with PersistentVolumeClaim prod/x)."));
-        assert!(message("other").contains("Held back: other."));
+    fn most_of_the_apps_are_held_and_stay_so_when_the_set_grows() {
+        let maps = ["ConfigMap"; 5];
+        assert_eq!(judge(&mut set(json!({})), &maps, 5, 10).0, 5);
+        assert_eq!(judge(&mut set(json!({})), &maps[1..], 1, 10).0, 4);
+        let mut set = set(json!({}));
+        assert_eq!(judge(&mut set, &maps, 4, 10).0, 0);
+        assert_eq!(judge(&mut set, &maps, 20, 20).1.unwrap().since.unix(), 10);
+    }
+
+    #[test]
+    fn a_git_generator_that_finds_nothing_is_held_however_few_apps_it_had() {
+        let mut set = set(json!({}));
+        set.spec.generators = vec![json!({"git": {"repoURL": "file:///r"}})];
+        assert_eq!(judge(&mut set, &["ConfigMap"; 2], 0, 10).0, 0);
     }
 
     #[test]
     fn an_approval_counts_for_the_hold_that_it_followed_only() {
-        let (mut set, at) = (set(json!({})), Time::from_unix);
-        let hold = Hold::on(BTreeSet::from(["web".into()]), &set, at(10)).unwrap();
-        set.status = Some(status::report(&set, &[Arc::new(app(json!({})))], None, Some(&hold), at(10)));
-        assert_eq!(Hold::saved(&set), Some(hold.clone()));
-        assert!(!hold.is_approved(&set));
-        set.metadata.annotations = serde_json::from_value(json!({DELETION_APPROVED: at(20)})).unwrap();
-        assert!(Hold::on(hold.apps, &set, at(20)).unwrap().is_approved(&set));
-        assert!(!Hold::on(BTreeSet::from(["web".into(), "more".into()]), &set, at(20)).unwrap().is_approved(&set));
+        let mut set = set(json!({}));
+        let question = judge(&mut set, &[CLAIM], 9, 10).1.unwrap().question(&set);
+        let annotations = set.metadata.annotations.get_or_insert_default();
+        annotations.insert(DELETION_APPROVED.into(), Time::from_unix(9999).to_string());
+        Receipt::settle(&mut set.metadata, &[question]);
+        assert_eq!(judge(&mut set, &[CLAIM, CLAIM], 9, 20).0, 1);
     }
 }

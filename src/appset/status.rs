@@ -7,6 +7,7 @@ use super::limits::MAX_APPLICATIONS;
 use super::{Failure, Reason};
 use crate::api::{Application, ApplicationSet, HealthReport, HealthStatus, ResourceStatus, SetCondition, SetStatus};
 use crate::base::Time;
+use crate::sync::approval;
 
 const UP_TO_DATE: (&str, &str) = ("ApplicationSetUpToDate", "All applications have been generated successfully");
 const GENERATED: (&str, &str) = ("ParametersGenerated", "Successfully generated parameters for all Applications");
@@ -22,14 +23,14 @@ pub fn report(
     now: Time,
 ) -> SetStatus {
     let old = set.status.clone().unwrap_or_default();
-    let mut conditions = conditions(set, failure);
+    let mut conditions = conditions(set, failure, now);
     for new in &mut conditions {
         let same = old.conditions.iter().find(|it| (&it.kind, &it.status) == (&new.kind, &new.status));
         new.last_transition_time = same.map_or(Some(now), |it| it.last_transition_time);
     }
     conditions.extend(hold.map(|hold| SetCondition {
         last_transition_time: Some(hold.since),
-        ..condition(guard::WARNING, true, ("DeletionHeldBack", &hold.message(set, owned)))
+        ..condition(guard::WARNING, true, ("DeletionHeldBack", &hold.message(set)))
     }));
     conditions.sort_by(|a, b| a.kind.cmp(&b.kind));
     let status = Some(if failure.is_some() { HealthStatus::Degraded } else { HealthStatus::Healthy });
@@ -47,7 +48,7 @@ pub fn report(
     }
 }
 
-fn conditions(set: &ApplicationSet, failure: Option<&Failure>) -> Vec<SetCondition> {
+fn conditions(set: &ApplicationSet, failure: Option<&Failure>, now: Time) -> Vec<SetCondition> {
     let error = failure.map(|it| (word(it.reason), it.message.as_str()));
     let failed = failure.map(|it| ("ErrorOccurred", it.message.as_str()));
     let stopped = failed.filter(|_| failure.is_some_and(|it| it.reason.stops_the_pass()));
@@ -58,6 +59,8 @@ fn conditions(set: &ApplicationSet, failure: Option<&Failure>) -> Vec<SetConditi
     ];
     if set.spec.strategy.kind == "RollingSync" {
         all.push(condition("ConfigurationWarning", true, ("UnsupportedStrategy", NO_ROLLING_SYNC)));
+    } else if let Some((problem, _)) = approval::problem(&set.metadata, now) {
+        all.push(condition("ConfigurationWarning", true, ("InvalidApproval", &problem)));
     }
     all
 }

@@ -7,13 +7,13 @@ use super::render::normalized;
 use crate::api::{Application, ApplicationSet, ApplicationSpec, StringMap};
 use crate::base::fingerprint;
 use crate::diff::ignore::Selector;
-use crate::manifest::annotation::{DELETION_APPROVED, REFRESH};
+use crate::manifest::annotation::{APPROVAL_RECEIPT, AT_STAKE, DELETION_APPROVED, REFRESH};
 use crate::manifest::json::{self, Path, Step};
 use crate::sync::status::merge_patch;
 
 /// Written by people and controllers, for other controllers to read.
-const PRESERVED: [&str; 4] =
-    ["notified.notifications.argoproj.io", "argocd.argoproj.io/hydrate", REFRESH, DELETION_APPROVED];
+const PRESERVED: [&str; 6] =
+    ["notified.notifications.argoproj.io", "argocd.argoproj.io/hydrate", REFRESH, DELETION_APPROVED, APPROVAL_RECEIPT, AT_STAKE];
 /// The app's own controller adds and removes these as its hooks come and go.
 const HOOK_FINALIZERS: [&str; 2] =
     ["pre-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io"];

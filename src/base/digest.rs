@@ -37,6 +37,13 @@ impl Digest {
         hasher.0.into()
     }
 
+    /// The same in every build, so it may outlast the cache.
+    pub fn of_text(text: &str) -> Self {
+        let mut context = Context::new(&SHA256);
+        context.update(text.as_bytes());
+        context.into()
+    }
+
     /// For large sets, in which a rare collision does no harm.
     pub fn short(self) -> u32 {
         self.0 as u32

@@ -9,7 +9,8 @@ use super::session::Session;
 use super::target::Target;
 use crate::api::Application;
 use crate::explain::actions;
-use crate::explain::report::{ObjectRef, Summary, count_objects};
+use crate::explain::report::{Summary, count_objects};
+use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
 
 const EXAMPLES: &str = "\
@@ -38,7 +39,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Report {
     app: Summary,
-    approved: Vec<ObjectRef>,
+    approved: Vec<Loss>,
 }
 
 pub async fn main(args: Args) -> Result<()> {
@@ -57,7 +58,7 @@ pub async fn main(args: Args) -> Result<()> {
 /// What the list alone does not tell.
 fn give_background(app: &Application) {
     if app.deleted_at().is_some() {
-        acting::remark(&format!("{} is being deleted. Its other objects go with these.", app.name()));
+        acting::remark(&format!("{} is being deleted.", app.name()));
     } else if let Some(hold) = Hold::saved(app) {
         acting::remark(&format!("{}.", one_line(&hold.reason)));
         if !app.spec.automated().is_some_and(|policy| policy.prune) {

@@ -7,6 +7,7 @@ use super::question::{Question, Sides};
 use super::style::{Tone, paint, tally};
 use crate::api::SyncPhase;
 use crate::explain::preview::{PlannedAction, PlannedStep, Preview};
+use crate::sync::gate::Loss;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -29,6 +30,8 @@ pub async fn main(args: Args) -> Result<()> {
 fn text(preview: &Preview, sides: &Sides) -> String {
     let stages = preview.steps.chunk_by(|a, b| (a.phase, a.wave) == (b.phase, b.wave));
     let mut text: String = stages.map(stage).collect();
+    text += &along("With what is deleted would go:", &preview.deletions);
+    text += &along("With what is held would go:", &preview.held);
     if let Some(reason) = &preview.hold {
         let title = paint("The prune guard would hold back the prunes.", Tone::Warn);
         text += &format!(
@@ -42,6 +45,13 @@ fn text(preview: &Preview, sides: &Sides) -> String {
         false => sides.agreement(),
     };
     text + last.as_str()
+}
+
+/// The steps name the rest.
+fn along(title: &str, losses: &[Loss]) -> String {
+    let along = losses.iter().filter(|it| it.through.is_some());
+    let lines: String = along.map(|it| format!("  {}\n", paint(&one_line(&it.describe()), Tone::Bad))).collect();
+    if lines.is_empty() { lines } else { format!("{}\n{lines}\n", paint(title, Tone::Bold)) }
 }
 
 fn stage(steps: &[PlannedStep]) -> String {

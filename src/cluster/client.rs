@@ -78,7 +78,7 @@ impl Call {
         Self::with_body(Method::PUT, path, "application/json", body)
     }
 
-    pub fn delete(path: String, options: &Value) -> Self {
+    pub(super) fn delete(path: String, options: &Value) -> Self {
         Self::with_body(Method::DELETE, path, "application/json", options)
     }
 

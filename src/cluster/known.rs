@@ -21,6 +21,10 @@ pub fn events() -> Kind {
     Kind::known("", "v1", "Event", "events", true)
 }
 
+pub fn namespaces() -> Kind {
+    Kind::known("", "v1", "Namespace", "namespaces", false)
+}
+
 pub fn pods() -> Kind {
     Kind::known("", "v1", "Pod", "pods", true)
 }

@@ -26,6 +26,7 @@ pub use live::{Interest, WatchedKind};
 pub use objects::{Mode, OWN_MANAGER, Objects};
 pub use reach::Reach;
 pub use store::Version;
+pub use sweep::Breadth;
 pub use tally::RequestTally;
 pub use watch::{Change, Raw, Selection, watch};
 

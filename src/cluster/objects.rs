@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{ApiError, Call, Cluster, Kind};
 use crate::diff::{MANIFEST_MANAGER, mask};
 use crate::manifest::{Key, Object};
-use crate::sync::options::Propagation;
+use crate::sync::gate::Permit;
 
 /// The field manager of everything but manifests: status, operations and finalizers.
 pub const OWN_MANAGER: &str = "skiff";
@@ -69,8 +69,12 @@ impl<'a> Objects<'a> {
     }
 
     /// Deletes exactly this version of this object. The caller has just read it with [`Self::get`].
-    pub async fn delete(&self, kind: &Kind, live: &Object, propagation: Propagation) -> Result<(), ApiError> {
+    pub async fn delete(&self, kind: &Kind, live: &Object, permit: &Permit) -> Result<(), ApiError> {
         let key = live.key();
+        let Some(propagation) = permit.propagation_for(live.uid()) else {
+            let message = format!("{} is not among the objects that may be deleted", key.describe());
+            return Err(ApiError::Refused { code: 409, reason: "Conflict".into(), message });
+        };
         let options = json!({
             "apiVersion": "v1",
             "kind": "DeleteOptions",

@@ -1,20 +1,25 @@
 //! One-off looks at kinds that are not watched, by metadata only.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future, stream};
 use serde::Deserialize;
 
-use super::{ApiError, Call, Cluster, Kind, Raw};
+use super::{ApiError, Call, Cluster, Kind, Raw, known};
 use crate::diff::tracking;
-use crate::manifest::{Gvk, Key, Object};
+use crate::manifest::{Gvk, Object};
 use crate::settings::Settings;
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-/// Owners of owners are followed this far.
-const OWNER_DEPTH: usize = 8;
+
+/// Which objects of the kinds that hold data are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Breadth {
+    Owned,
+    All,
+}
 
 /// The kinds in which each app tracks objects, as of the last sweep.
 #[derive(Default)]
@@ -74,29 +79,30 @@ impl Cluster {
         Ok(found)
     }
 
-    /// Every object whose deletion the garbage collector would pass on to a Namespace or volume, with that victim.
-    pub async fn owners_of_data(&self) -> Result<HashMap<Key, Key>, ApiError> {
-        let kinds = [
+    /// The objects of the kinds that hold data or other objects, and their owners, however remote. Unlike a sweep, it
+    /// fails if one of them cannot be seen. An empty namespace means all of the cluster.
+    pub async fn data_and_owners(&self, namespace: &str, breadth: Breadth) -> Result<Vec<Object>, ApiError> {
+        let mut kinds = vec![
             Kind::known("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true),
+            Kind::known("", "v1", "Secret", "secrets", true),
             Kind::known("", "v1", "PersistentVolume", "persistentvolumes", false),
-            Kind::known("", "v1", "Namespace", "namespaces", false),
+            known::namespaces(),
+            Kind::crds(),
         ];
-        let (mut owners, mut owned) = (HashMap::new(), Vec::new());
-        for kind in &kinds {
-            owned.extend(self.list(kind, "", &|it| (!it.owners().is_empty()).then(|| (it.key().clone(), it))).await?);
-        }
-        for _ in 0..OWNER_DEPTH {
-            for (victim, object) in std::mem::take(&mut owned) {
-                for owner in object.owners() {
-                    let Some(kind) = self.discovery.find_any_version(&owner.gvk()).await? else { continue };
-                    let key = kind.key(object.key().namespace(), &owner.name);
-                    if owners.insert(key.clone(), victim.clone()).is_none() {
-                        owned.extend(self.objects().get(&kind, &key).await?.map(|owner| (victim.clone(), owner)));
-                    }
-                }
+        kinds.extend(self.discovery.find(&known::applications().gvk).await?.map(|kind| (*kind).clone()));
+        kinds.retain(|kind| kind.namespaced || namespace.is_empty());
+        let pick = |it: Object| (breadth == Breadth::All || !it.owners().is_empty()).then_some(it);
+        let lists = future::try_join_all(kinds.iter().map(|kind| self.list(kind, namespace, &pick))).await?;
+        let mut found: Vec<Object> = lists.into_iter().flatten().collect();
+        let (mut seen, mut next): (HashSet<String>, _) = (found.iter().map(|it| it.uid().into()).collect(), 0);
+        while let Some(object) = found.get(next).cloned() {
+            next += 1;
+            for owner in object.owners().iter().filter(|it| seen.insert(it.uid.clone())) {
+                let Some(kind) = self.discovery.find_any_version(&owner.gvk()).await? else { continue };
+                found.extend(self.objects().get(&kind, &kind.key(object.key().namespace(), &owner.name)).await?);
             }
         }
-        Ok(owners)
+        Ok(found)
     }
 
     async fn list<T>(

@@ -1,85 +1,256 @@
-//! Looks up what a deletion would take with it, on every cluster that its cascade would reach.
+//! Gathers the facts that the gate needs, on every cluster that a delete would reach.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Controller;
-use crate::api::{Application, IN_CLUSTER_SERVER, SyncStatus};
+use super::connection::Connection;
+use super::heirs::{self, Certainty, Inquiry};
+use super::sites::Site;
+use crate::api::Application;
 use crate::base::fingerprint;
-use crate::cluster::{ApiError, Cluster, Reach};
-use crate::manifest::Key;
-use crate::sync::{cascade, guard};
+use crate::cluster::{ApiError, Breadth, Kind};
+use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::manifest::{Key, Object};
+use crate::settings::Settings;
+use crate::sync::cascade::{self, Stage};
+use crate::sync::gate::{Data, Fact, Facts, Takes};
+use crate::sync::options::{Options, Propagation};
 
-/// Objects whose deletion would, or may, take data with it. Each has that data, or a phrase in its place.
+/// While deletes wait for a person, what they would take is looked up again this often at most.
+const PAUSE: Duration = Duration::from_secs(5);
+
+/// The facts about deletes that wait, kept while nothing gives reason to look again.
 #[derive(Default)]
-pub struct Owners {
-    pub victims: HashMap<Key, Key>,
-    /// A cluster could not be asked, so the answer may change with no other sign.
-    pub is_incomplete: bool,
+pub struct Recall(Option<Recalled>);
+
+struct Recalled {
+    doomed: u64,
+    apps: u64,
+    at: Instant,
+    facts: Arc<Facts>,
 }
 
-impl Owners {
-    /// For an Application that cascades, and that this controller does not manage.
-    pub fn add_stranger(&mut self, app: &Key) {
-        self.victims.insert(app.clone(), unknown("of an app that Skiff does not manage"));
+/// A cluster as one connection sees it.
+struct Place {
+    connection: Arc<Connection>,
+    /// What the facts call the cluster, by whichever address.
+    label: Arc<str>,
+    /// Its kinds, once all of them have been listed.
+    kinds: Option<Vec<Arc<Kind>>>,
+    /// Keeps the connection open.
+    _site: Option<Arc<Site>>,
+}
+
+struct Survey<'a> {
+    controller: &'a Controller,
+    settings: Arc<Settings>,
+    /// The first is where the delete is made.
+    places: Vec<Place>,
+    facts: Facts,
+    /// The Applications whose deletion does more than remove them, by UID.
+    finalized: HashSet<String>,
+}
+
+impl Recall {
+    pub fn forget(&mut self) {
+        self.0 = None;
     }
-}
 
-fn unknown(phrase: &str) -> Key {
-    Key::new("", "objects", "", phrase)
+    pub fn is_newer_than(&self, then: Instant) -> bool {
+        self.0.as_ref().is_some_and(|it| it.at >= then)
+    }
+
+    /// The facts, and how soon to ask again if they may be out of date.
+    pub async fn facts(
+        &mut self,
+        controller: &Controller,
+        inquiry: Inquiry<'_>,
+        doomed: &[Object],
+        propagation: Propagation,
+    ) -> Result<(Arc<Facts>, Option<Duration>), ApiError> {
+        let all = controller.apps.all();
+        let apps = all.iter().map(|it| (&it.metadata.uid, it.finalizers(), heirs::standing(it), it.status.resources.len()));
+        let apps = fingerprint(&Vec::from_iter(apps));
+        let doomed_digest = fingerprint(&(Vec::from_iter(doomed.iter().map(Object::uid)), propagation as u8));
+        // A cluster that cannot be asked gives no sign when it is back.
+        let is_doubtful = |it: &Recalled| {
+            it.facts.iter().any(|fact| {
+                fact.data == Some(Data::Unknown) || (it.apps != apps && (fact.key.is_application() || fact.key.is_namespace()))
+            })
+        };
+        let known = match self.0.take().filter(|it| it.doomed == doomed_digest) {
+            Some(known) if known.at.elapsed() < PAUSE || !is_doubtful(&known) => known,
+            _ => {
+                let facts = Arc::new(Box::pin(controller.facts(inquiry, doomed, propagation)).await?);
+                Recalled { doomed: doomed_digest, apps, at: Instant::now(), facts }
+            }
+        };
+        let known = self.0.insert(known);
+        Ok((known.facts.clone(), is_doubtful(known).then(|| PAUSE.saturating_sub(known.at.elapsed()))))
+    }
 }
 
 impl Controller {
-    pub(super) fn app_at(&self, key: &Key) -> Option<Arc<Application>> {
-        self.apps.at(key.namespace(), key.name()).map(|handle| handle.app())
-    }
-
-    /// The owners of data on `here`, where the doomed objects are, and on the clusters of the Applications among
-    /// them, however deep.
-    pub(super) async fn owners_of_data(&self, here: &Cluster, doomed: Vec<Key>) -> Result<Owners, ApiError> {
-        let (mut owners, settings) =
-            (Owners { victims: here.owners_of_data().await?, ..Owners::default() }, self.settings());
-        let (began, mut asked) = (Instant::now(), HashMap::from([(fingerprint(&here.reach), true)]));
-        let (mut ahead, mut visited) = (doomed, HashSet::new());
-        while let Some(key) = ahead.pop() {
-            let is_new = key.is_application() && visited.insert(key.clone());
-            let Some(app) = self.app_at(&key).filter(|app| is_new && cascade::propagation(app).is_some()) else {
-                continue;
-            };
-            let Ok(known) = settings.clusters.resolve(&app.spec.destination) else { continue };
-            let (place, site) = (fingerprint(&Reach::of(known)), self.site(known));
-            let connection = match &site {
-                Some(site) => site.connection().await.ok(),
-                None => Some(self.home.clone()),
-            };
-            if let Some(connection) = connection.as_ref().filter(|_| !asked.contains_key(&place)) {
-                let found = connection.cluster.owners_of_data().await;
-                asked.insert(place, found.is_ok());
-                owners.victims.extend(found.into_iter().flatten());
+    /// What these deletes would reach, as the clusters have it now.
+    pub(super) async fn facts(
+        &self,
+        inquiry: Inquiry<'_>,
+        doomed: &[Object],
+        propagation: Propagation,
+    ) -> Result<Facts, ApiError> {
+        let here = Place { connection: inquiry.connection.clone(), label: "".into(), kinds: None, _site: None };
+        let (settings, facts, finalized) = (self.settings(), Facts::default(), HashSet::new());
+        let mut survey = Survey { controller: self, settings, places: vec![here], facts, finalized };
+        survey.note(0, doomed);
+        // An owner and its dependents share a namespace, unless the owner has none.
+        let namespaces: BTreeSet<&str> = doomed.iter().map(|it| it.key().namespace()).collect();
+        for namespace in if namespaces.contains("") { [""].into() } else { namespaces } {
+            let found = inquiry.connection.cluster.data_and_owners(namespace, Breadth::Owned).await?;
+            survey.note(0, &found);
+        }
+        let mut opened = HashSet::new();
+        loop {
+            let going = survey.facts.going(doomed, propagation);
+            let holds_more = |it: &&Fact| it.key.is_namespace() || it.key.is_crd() || it.key.is_application();
+            let next: Vec<Fact> = going.into_iter().filter(holds_more).filter(|it| opened.insert(it.uid.clone())).cloned().collect();
+            if next.is_empty() {
+                break;
             }
-            let mut is_known = connection.is_some() && asked.get(&place) == Some(&true);
-            // Its status cannot say what it holds, but its cascade would find out.
-            let is_silent =
-                app.status.resources.is_empty() && app.status.sync_status().unwrap_or_default() == SyncStatus::Unknown;
-            if let Some(connection) = connection.filter(|_| is_known && is_silent) {
-                let kinds = connection.cluster.tracked_kinds(&settings, began).await;
-                is_known = kinds.is_ok();
-                if kinds.is_ok_and(|kinds| kinds.contains_key(&app.instance(&self.config.namespace))) {
-                    owners.victims.insert(key.clone(), unknown("that its status does not list"));
-                }
-            }
-            if !is_known {
-                owners.is_incomplete = true;
-                owners.victims.insert(key, unknown("on a cluster that cannot be asked"));
-            }
-            for child in guard::cascaded(&app).into_iter().filter(Key::is_application) {
-                if known.server != IN_CLUSTER_SERVER || !self.config.manages(child.namespace()) {
-                    owners.add_stranger(&child);
-                }
-                ahead.push(child);
+            for fact in next {
+                survey.open(&fact).await?;
             }
         }
-        Ok(owners)
+        survey.ask_heirs(inquiry, doomed, propagation).await;
+        let mut facts = survey.facts.reached(doomed, propagation);
+        facts.iter_mut().for_each(|fact| fact.data = fact.data.or_else(|| self.generated(fact)));
+        Ok(facts)
+    }
+
+    fn generated(&self, fact: &Fact) -> Option<Data> {
+        let app = self.apps.find(fact.app.as_ref().filter(|_| fact.key.is_secret())?)?;
+        let mut rows = app.status.resources.iter().filter(|row| !row.generated_fields.is_empty());
+        rows.any(|row| row.key() == fact.key).then_some(Data::Generated)
+    }
+}
+
+fn is_finalized(object: &Object) -> bool {
+    let is_ours = |name: &String| name.starts_with(RESOURCES_FINALIZER) || name.contains("-delete-finalizer.argocd.");
+    object.key().is_application() && object.finalizers().iter().any(is_ours)
+}
+
+impl Survey<'_> {
+    /// What is on its way out already is no loss, and no longer holds up what it owns.
+    fn note(&mut self, place: usize, objects: &[Object]) {
+        let (label, staying) = (&self.places[place].label, || objects.iter().filter(|it| !it.is_deleting()));
+        self.facts.add(staying().map(|it| Fact::of(it, label, &self.settings.tracking)));
+        self.finalized.extend(staying().filter(|it| is_finalized(it)).map(|it| it.uid().to_owned()));
+    }
+
+    async fn sweep(&mut self, place: usize) -> Result<(), ApiError> {
+        if self.places[place].kinds.is_some() {
+            return Ok(());
+        }
+        let (cluster, label) = (self.places[place].connection.cluster.clone(), self.places[place].label.clone());
+        self.note(place, &cluster.data_and_owners("", Breadth::All).await?);
+        let fact = |it: Object| (!it.is_deleting()).then(|| Fact::of(&it, &label, &self.settings.tracking));
+        let rest = cluster.sweep(&self.settings, None, fact).await?;
+        self.facts.add(rest);
+        self.places[place].kinds = Some(cluster.discovery.all().await?);
+        Ok(())
+    }
+
+    /// Finds out what a Namespace, a CRD or an Application holds.
+    async fn open(&mut self, fact: &Fact) -> Result<(), ApiError> {
+        let place = self.places.iter().position(|it| it.label == fact.cluster).unwrap_or_default();
+        let (takes, data) = if fact.key.is_application() {
+            self.open_app(fact).await
+        } else {
+            self.sweep(place).await?;
+            (self.defined_by(place, &fact.key).unwrap_or(Takes::Nothing), fact.data)
+        };
+        self.facts.get_mut(&fact.uid).into_iter().for_each(|it| (it.takes, it.data) = (takes.clone(), data));
+        Ok(())
+    }
+
+    fn defined_by(&self, place: usize, crd: &Key) -> Option<Takes> {
+        let name = crd.name().split_once('.').filter(|_| crd.is_crd())?;
+        let kind = self.places[place].kinds.iter().flatten().find(|it| (&*it.plural, &*it.gvk.group) == name)?;
+        Some(Takes::Kind { group: kind.gvk.group.clone(), kind: kind.gvk.kind.clone() })
+    }
+
+    async fn open_app(&mut self, fact: &Fact) -> (Takes, Option<Data>) {
+        let (controller, settings) = (self.controller, self.settings.clone());
+        let app = controller.apps.at(fact.key.namespace(), fact.key.name()).map(|it| it.app());
+        let is_finalized = self.finalized.contains(&fact.uid);
+        let Some(app) = app.filter(|it| it.metadata.uid.as_ref() == Some(&fact.uid)) else {
+            // Another controller may manage it.
+            return (Takes::Nothing, is_finalized.then_some(Data::Unknown));
+        };
+        let (instance, keeps_by_default) =
+            (app.instance(&controller.config.namespace), Options(&app.spec.sync_policy.sync_options).has("Delete=false"));
+        let takes = |cascade| Takes::App { instance: instance.clone(), cascade, keeps_by_default };
+        // Nothing can be deleted on a cluster that is not known.
+        if !is_finalized || settings.clusters.resolve(&app.spec.destination).is_err() {
+            return (takes(None), None);
+        }
+        let Some(target) = self.destination(&app).await else { return (takes(None), Some(Data::Unknown)) };
+        // The watch may not have told of a finalizer yet, in which case the worst is assumed.
+        let has_hook = cascade::stages(&app).any(|(_, stage)| matches!(stage, Stage::Hooks(_)));
+        let cascades = cascade::propagation(&app).is_some() || !has_hook;
+        let label = self.places[target].label.clone();
+        let has_objects = |crd: Key| match self.defined_by(target, &crd) {
+            Some(Takes::Kind { group, kind }) => self.facts.iter().any(|it| it.cluster == label && it.key.is(&group, &kind)),
+            _ => false,
+        };
+        let uninstalls = has_hook && app.status.resources.iter().map(|row| row.key()).any(has_objects);
+        (takes(cascades.then(|| label.clone())), uninstalls.then_some(Data::DeleteHook))
+    }
+
+    /// The app's cluster, with all its objects among the facts. `None` if it cannot be asked.
+    async fn destination(&mut self, app: &Application) -> Option<usize> {
+        let (controller, settings) = (self.controller, self.settings.clone());
+        let known = settings.clusters.resolve(&app.spec.destination).ok()?;
+        let site = controller.site(known);
+        let connection = match &site {
+            Some(site) => site.connection().await.ok()?,
+            None => controller.home.clone(),
+        };
+        let seen = self.places.iter().position(|it| Arc::ptr_eq(&it.connection, &connection));
+        if seen.is_none() {
+            controller.identify(&self.places[0].connection, [app].into_iter()).await;
+            let is_alias = |it: &&Place| controller.is_same_cluster(&it.connection.cluster.reach.server, &known.server) == Some(true);
+            let label = self.places.iter().find(is_alias).map_or_else(|| known.name.as_str().into(), |it| it.label.clone());
+            self.places.push(Place { connection, label, kinds: None, _site: site });
+        }
+        let place = seen.unwrap_or(self.places.len() - 1);
+        self.sweep(place).await.inspect_err(|error| tracing::debug!("{error}")).ok()?;
+        Some(place)
+    }
+
+    /// Only an app that is known to declare an object saves it. One that merely may could turn out not to.
+    async fn ask_heirs(&mut self, inquiry: Inquiry<'_>, doomed: &[Object], propagation: Propagation) {
+        let (mut leaving, mut asked) = (HashSet::new(), HashMap::<Arc<str>, HashSet<Key>>::new());
+        let going = self.facts.going(doomed, propagation);
+        for fact in &going {
+            if let Takes::App { instance, .. } = &fact.takes {
+                leaving.insert(instance.clone());
+            }
+        }
+        for fact in going.iter().filter(|it| it.app.as_ref().is_some_and(|app| leaving.contains(app))) {
+            asked.entry(fact.cluster.clone()).or_default().insert(fact.key.clone());
+        }
+        for (label, keys) in asked {
+            let Some(place) = self.places.iter().find(|it| it.label == label) else { continue };
+            let replies = self.controller.ask_heirs(Inquiry { connection: &place.connection, ..inquiry }, &keys, &leaving).await;
+            let mut heirs: HashMap<Key, Vec<String>> = HashMap::new();
+            for (heir, reply) in replies.into_iter().filter(|(_, it)| it.certainty == Certainty::Declares) {
+                reply.keys.into_iter().for_each(|key| heirs.entry(key).or_default().push(heir.clone()));
+            }
+            for fact in self.facts.iter_mut().filter(|it| it.cluster == label) {
+                fact.heirs = heirs.remove(&fact.key).unwrap_or_default();
+            }
+        }
     }
 }

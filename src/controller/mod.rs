@@ -6,6 +6,7 @@ mod consequences;
 mod crd_upgrade;
 mod credentials;
 mod events;
+mod heirs;
 mod inputs;
 mod inspect;
 mod leader;
@@ -101,6 +102,7 @@ pub struct Controller {
     /// The same cluster, as a destination.
     home: Arc<Connection>,
     sites: sites::Sites,
+    identities: heirs::Identities,
     sources: Sources,
     scripts: Scripts,
     apps: Registry,
@@ -129,6 +131,7 @@ impl Controller {
             config,
             home: Connection::new(cluster.clone()),
             sites: Default::default(),
+            identities: Default::default(),
             cluster,
             scripts: Scripts::new(),
             projects: Projects::default(),

@@ -5,7 +5,7 @@ mod syncing;
 
 use serde_json::{Value, json};
 
-pub use self::approval::{approve, awaiting_approval};
+pub use self::approval::{approve, awaiting_approval, unseen};
 pub use self::syncing::{check_sync, request, sync};
 use crate::api::{Application, Phase};
 use crate::cluster::known::applications;

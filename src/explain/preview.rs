@@ -10,6 +10,7 @@ use crate::base::text;
 use crate::diff::{compare, mask};
 use crate::manifest::json::{self, Path};
 use crate::manifest::{Key, yaml};
+use crate::sync::gate::Loss;
 
 const LONGEST_PATCH: usize = 256 * 1024;
 const MOST_FIELDS: usize = 200;
@@ -36,8 +37,12 @@ pub struct Preview {
     pub revisions: Vec<String>,
     pub diffs: Vec<ObjectDiff>,
     pub steps: Vec<PlannedStep>,
+    /// What may be pruned or recreated, and all that goes along, data first.
+    pub deletions: Vec<Loss>,
     /// Why the guard would hold the prunes back.
     pub hold: Option<String>,
+    /// What an approval of that hold would let go.
+    pub held: Vec<Loss>,
     pub warnings: Vec<String>,
 }
 
@@ -104,12 +109,6 @@ pub struct Manifests {
 }
 
 impl Preview {
-    /// What may be pruned or recreated.
-    pub fn deletions(&self) -> Vec<ObjectRef> {
-        let deletes = |step: &&PlannedStep| matches!(step.action, PlannedAction::Prune | PlannedAction::Recreate);
-        self.steps.iter().filter(deletes).map(|step| step.object.clone()).collect()
-    }
-
     pub fn has_difference(&self) -> bool {
         !self.diffs.is_empty()
     }

@@ -26,6 +26,12 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 pub const DEPENDS_ON: &str = "skiff/depends-on";
 /// On a hook: the attempt that created it, so that a restart does not run it twice.
 pub const HOOK_RUN: &str = "skiff/hook-run";
+/// On a hook: the sync or the deletion that created it, for as long as that lasts.
+pub const HOOK_ORIGIN: &str = "skiff/hook-origin";
+/// On an app or a set: all that an approval would let go.
+pub const AT_STAKE: &str = "skiff/at-stake";
+/// On an app or a set: what its approval was for.
+pub const APPROVAL_RECEIPT: &str = "skiff/approval-receipt";
 
 /// Keeps a finished hook until its verdict is saved.
 pub const HOOK_FINALIZER: &str = "argocd.argoproj.io/hook-finalizer";

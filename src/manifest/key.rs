@@ -88,9 +88,14 @@ impl Key {
         self.is("argoproj.io", "AppProject")
     }
 
-    /// Whether deleting this object can destroy a user's data.
-    pub fn holds_data(&self) -> bool {
-        self.group().is_empty() && matches!(self.kind(), "Namespace" | "PersistentVolumeClaim" | "PersistentVolume")
+    pub fn is_set(&self) -> bool {
+        self.is("argoproj.io", "ApplicationSet")
+    }
+
+    /// Whether objects of this kind hold a user's data, or the objects that do.
+    pub fn is_storage(&self) -> bool {
+        self.is_crd()
+            || (self.group().is_empty() && matches!(self.kind(), "Namespace" | "PersistentVolumeClaim" | "PersistentVolume"))
     }
 
     pub fn with_namespace(&self, namespace: &str) -> Self {

@@ -3,18 +3,21 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::approval::Receipt;
 use super::guard::{HELD_BACK, Hold};
 use super::inventory::{Entry, Inventory, Role};
 use super::options::{CREATE_NAMESPACE, Options};
 use super::{operation, retry};
-use crate::api::phrase::FAILED_LAST_SYNC;
+use crate::api::phrase::{CLAIMED_BY, FAILED_LAST_SYNC};
 use crate::api::{
-    Application, Automated, Initiator, Operation, OperationState, Phase, Pinned, ResultCode, Retry, SelectedResource,
+    Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, ResultCode, Retry, SelectedResource,
     SyncPhase, SyncRequest, same_sources,
 };
 use crate::base::Time;
 use crate::manifest::{Key, Object};
 
+/// The name of the `info` entry for the approval that a sync ran under.
+const APPROVAL: &str = "skiff/approval";
 const DEFAULT_RETRIES: i64 = 5;
 /// After this long without a self-heal, the next one is immediate again.
 const CALM: Duration = Duration::from_secs(600);
@@ -67,14 +70,14 @@ pub fn decide(situation: &Situation) -> Decision {
         return Decision::Refuse(message, None);
     }
     let mut operation = Box::new(full_sync(app, policy, revisions));
+    let approved = hold.is_some_and(|hold| hold.is_approved(app));
+    let approval = approved.then(|| NamedValue { name: APPROVAL.into(), value: Receipt::of(&app.metadata).approval });
+    operation.info.extend(approval.clone());
     let Some(last) = app.status.operation_state.as_ref().filter(|last| is_attempt(last, app, revisions)) else {
         return Decision::Start(operation);
     };
     let finished = last.finished_at.unwrap_or(last.started_at);
-    let approved = hold.is_some_and(|hold| app.deletion_approved_since(hold.since));
-    let is_after = |time: Time| app.deletion_approved_since(time.after(Duration::from_secs(1)));
-    // One that is dated in the future would be new again after every try.
-    let newly_approved = approved && is_after(last.started_at) && !is_after(now);
+    let newly_approved = approval.is_some_and(|it| !last.operation.info.contains(&it));
     if last.phase != Phase::Succeeded && !newly_approved {
         let again = may_try_afresh(last, app).then(|| finished.after(AFRESH));
         if again.is_none_or(|again| now < again) {
@@ -83,13 +86,13 @@ pub fn decide(situation: &Situation) -> Decision {
         }
     }
     if last.phase != Phase::Succeeded && !last.operation.sync.as_ref().is_some_and(SyncRequest::is_selective) {
-        operation.info = operation::skip_succeeded_hooks(last);
+        operation.info.extend(operation::skip_succeeded_hooks(last));
         return Decision::Start(operation);
     }
 
     let options = Options(&app.spec.sync_policy.sync_options);
-    let held_back: HashSet<Key> =
-        last.results().iter().filter(|row| row.message == HELD_BACK).map(|row| row.key()).collect();
+    let put_off = last.results().iter().filter(|row| row.message == HELD_BACK || row.message.starts_with(CLAIMED_BY));
+    let held_back: HashSet<Key> = put_off.map(|row| row.key()).collect();
     let was_held =
         |key: &Key| held_back.contains(key) || held_back.contains(&key.with_namespace(&app.spec.destination.namespace));
     let is_due = |entry: &&Entry| match entry.role {
@@ -284,11 +287,15 @@ mod tests {
             synced(json!({"prune": true, "selfHeal": true}), json!({})),
             inventory(&[map("a")], &[map("a"), map("b")]),
         );
-        let hold = Hold { since: Time::from_unix(ENDED), reason: String::new(), keys: Default::default() };
+        let keys: Vec<Key> = left.with_role(Role::Extraneous).map(|it| it.key().clone()).collect();
+        let losses = keys.iter().map(Into::into).collect();
+        let questions = [crate::sync::approval::Question { since: Time::from_unix(ENDED), is_asked: true, keys }];
+        let hold = Hold { since: Time::from_unix(ENDED), reason: String::new(), keys: Default::default(), losses };
         for (approval, starts) in [(-1, false), (5, true)] {
             let approval =
                 ("argocd.argoproj.io/deletion-approved".into(), Time::from_unix(ENDED + approval).to_string());
             app.metadata.annotations = Some([approval].into());
+            Receipt::settle(&mut app.metadata, &questions);
             assert_eq!(decision(&app, &left, "a", 9, Some(&hold)) != Decision::Rest, starts);
         }
     }

@@ -63,9 +63,8 @@ pub enum Next<'a> {
     Done,
     /// These are still terminating, or needed by an app that is.
     Wait(Vec<&'a Object>),
-    /// These need an approval.
-    Confirm(Vec<&'a Object>),
-    Delete(Vec<&'a Object>),
+    /// These go next, once those that are `asking` have an approval. All that is `left` goes in the end.
+    Delete { now: Vec<&'a Object>, asking: Vec<&'a Object>, left: Vec<&'a Object> },
 }
 
 /// `inventory` holds no manifests, so that the cascade does not depend on Git. `all_apps` matters only if the
@@ -100,22 +99,17 @@ pub fn next<'a>(
     if !terminating.is_empty() {
         return Next::Wait(terminating);
     }
-    let approved = app.deleted_at().is_some_and(|asked| app.deletion_approved_since(asked));
     // The rows tell of options that are in Git and have not been synced.
     let flagged = app.status.resources.iter().filter(|row| row.requires_deletion_confirmation && !row.requires_pruning);
     let flagged: HashSet<Key> = flagged.map(|row| row.key()).collect();
     let asks = |it: &Object| {
         flagged.contains(it.key()) || [options.delete(it), options.prune(it)].contains(&Removal::OnApproval)
     };
-    let unconfirmed = those(&|it| !approved && asks(it));
-    if !unconfirmed.is_empty() {
-        return Next::Confirm(unconfirmed);
-    }
     // An app cannot finish its own deletion without its project, so projects go last.
     let turn = |it: &Object| (!it.key().is_project(), hook::wave(it));
     match doomed.iter().map(|it| turn(it)).max() {
         Some((false, _)) if doomed.iter().any(|it| is_used(it.key(), true)) => Next::Wait(doomed),
-        Some(first) => Next::Delete(those(&|it| turn(it) == first)),
+        Some(first) => Next::Delete { now: those(&|it| turn(it) == first), asking: those(&asks), left: doomed },
         None => Next::Done,
     }
 }
@@ -137,7 +131,11 @@ mod tests {
             |project, metadata| crate::sync::sample::app(json!({"metadata": metadata, "spec": {"project": project}}));
         let leaving = json!({"name": "child", "deletionTimestamp": "2026-01-01T00:00:00Z"});
         let users = [user("used", json!({"name": "other", "namespace": "team"})), user("left", leaving)];
-        format!("{:?}", next(&app, &inventory(&[], live), &users, "argocd"))
+        match next(&app, &inventory(&[], live), &users, "argocd") {
+            Next::Delete { asking, .. } if !asking.is_empty() => format!("Confirm({asking:?})"),
+            Next::Delete { now, .. } => format!("Delete({now:?})"),
+            other => format!("{other:?}"),
+        }
     }
 
     #[test]

@@ -1,34 +1,33 @@
 //! The prune guard: prunes that an automated sync leaves for a person to approve.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashSet};
 
-use super::cascade;
+use super::approval::{AtStake, Receipt};
+use super::gate::Loss;
 use super::inventory::{Entry, Inventory, Role};
-use super::options::{Options, Propagation};
+use super::options::Options;
 use crate::api::{Application, Condition, ConditionType, same_sources};
 use crate::base::{Time, text};
 use crate::manifest::Key;
 use crate::manifest::annotation::DELETION_APPROVED;
 
-/// Fewer prunes than this are never "most of the app".
+/// Fewer deletes than this are never "most".
 const MANY: usize = 5;
+/// Of the objects in one list of a warning.
+const NAMED: usize = 30;
 pub const HELD_BACK: &str = "ignored (held back by the prune guard)";
-const CLOSING: &str = ". Held back: ";
+/// Ends the reason in a warning.
+pub const CLOSING: &str = ". Held back: ";
+const LOSS: &str = "Pruning would delete";
 
-/// Saved as the warning's time and as flags in `status.resources`.
+/// Saved as the warning, as flags in `status.resources`, and as what is at stake.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hold {
     pub since: Time,
     pub reason: String,
     pub keys: BTreeSet<Key>,
-}
-
-/// What a deletion would take with it.
-pub struct Consequences<'a> {
-    /// Owners, however remote, each with a Namespace or volume that it owns.
-    pub owners: &'a HashMap<Key, Key>,
-    pub find_app: &'a (dyn Fn(&Key) -> Option<Arc<Application>> + Sync),
+    /// All that the prunes would take.
+    pub losses: Vec<Loss>,
 }
 
 impl Hold {
@@ -39,36 +38,38 @@ impl Hold {
             since: condition.last_transition_time?,
             reason: condition.message.split(CLOSING).next()?.into(),
             keys: held.map(|row| row.key()).collect(),
+            losses: AtStake::of(&app.metadata).objects,
         })
     }
 
-    /// The same hold, on those of its objects that could still be pruned.
-    pub fn narrowed(mut self, inventory: &Inventory, options: Options) -> Option<Self> {
-        self.keys.retain(|key| inventory.entry(key).is_some_and(|entry| entry.is_prunable(options)));
-        (!self.keys.is_empty()).then_some(self)
-    }
-
-    /// The hold that stands now. One that grows is a new hold, and needs a new approval.
-    pub fn now(app: &Application, inventory: &Inventory, consequences: &Consequences, now: Time) -> Option<Self> {
+    /// The hold on the inventory's prunes, which would take `losses`. One on more prunes than before is a new hold.
+    pub fn now(app: &Application, inventory: &Inventory, losses: Vec<Loss>, now: Time) -> Option<Self> {
         let options = Options(&app.spec.sync_policy.sync_options);
         let prunes: Vec<&Entry> = inventory.entries.iter().filter(|entry| entry.is_prunable(options)).collect();
         let keys: BTreeSet<Key> = prunes.iter().map(|entry| entry.key().clone()).collect();
         let allows_empty = app.spec.automated().is_some_and(|policy| policy.allow_empty);
         let saved = Self::saved(app).filter(|saved| !saved.keys.is_disjoint(&keys));
         let since = saved.as_ref().filter(|saved| keys.is_subset(&saved.keys)).map_or(now, |saved| saved.since);
-        let reason = loss_of_data(&keys, options, consequences).or_else(|| {
+        let data = losses.iter().find(|it| it.data.is_some());
+        let reason = data.map(|it| format!("{LOSS} {}, which may hold data", it.describe())).or_else(|| {
             let earlier = saved.map(|saved| saved.reason).filter(|reason| !reason.starts_with(LOSS));
-            too_sweeping(app, inventory, keys.len()).or(earlier).filter(|_| !allows_empty)
+            too_sweeping(app, inventory, &prunes).or(earlier).filter(|_| !allows_empty)
         })?;
-        Some(Self { since, reason, keys })
+        Some(Self { since, reason, keys, losses })
+    }
+
+    pub fn is_approved(&self, app: &Application) -> bool {
+        Receipt::of(&app.metadata).covers_all(self.since, &self.losses)
     }
 
     pub fn condition(&self, app: &Application) -> Condition {
+        let named = self.losses.iter().filter(|it| it.through.is_none());
         let message = format!(
-            "{}{CLOSING}{}. To delete them, sync by hand with prune, or run: kubectl -n {} annotate --overwrite \
+            "{}{CLOSING}{}{}. To delete them, sync by hand with prune, or run: kubectl -n {} annotate --overwrite \
              application {} {DELETION_APPROVED}=$(date -u +%Y-%m-%dT%H:%M:%SZ)",
             self.reason,
-            text::list(self.keys.iter().map(Key::describe), 30),
+            text::list(named.map(Loss::title), NAMED),
+            going_along(&self.losses, 0),
             app.namespace(),
             app.name(),
         );
@@ -76,56 +77,44 @@ impl Hold {
     }
 }
 
-const LOSS: &str = "Pruning would delete";
-
-fn loss_of_data(keys: &BTreeSet<Key>, options: Options, consequences: &Consequences) -> Option<String> {
-    let orphans = options.propagation() == Propagation::Orphan;
-    let mut visited = HashSet::new();
-    keys.iter().find_map(|key| {
-        // A CRD takes every object of its kind with it.
-        let victim = match key.holds_data() || key.is_crd() {
-            true => key.clone(),
-            false if orphans && !key.is_application() => return None,
-            false => victim(vec![key.clone()], consequences, &mut visited)?,
-        };
-        let through = if victim == *key { String::new() } else { format!(" along with {}", key.describe()) };
-        Some(format!("{LOSS} {}{through}, which may hold data", victim.describe()))
-    })
+/// The sentence on what goes without being deleted by name, if anything does. `more` did not fit into `losses`.
+pub fn going_along(losses: &[Loss], more: usize) -> String {
+    let along = losses.iter().filter(|it| it.through.is_some()).map(Loss::title);
+    let along = text::list(along.chain(std::iter::repeat_n("another object".into(), more)), NAMED);
+    if along.is_empty() { along } else { format!(". With them would go: {along}") }
 }
 
-/// A Namespace or volume that would go with these objects. Applications in `visited` are known to hold none.
-pub fn victim(mut doomed: Vec<Key>, consequences: &Consequences, visited: &mut HashSet<Key>) -> Option<Key> {
-    while let Some(key) = doomed.pop() {
-        if key.holds_data() {
-            return Some(key);
-        }
-        if let Some(owned) = consequences.owners.get(&key) {
-            return Some(owned.clone());
-        }
-        if key.is_application() && visited.insert(key.clone()) {
-            doomed.extend((consequences.find_app)(&key).iter().flat_map(|child| cascaded(child)));
-        }
-    }
-    None
+pub fn is_most(part: usize, all: usize) -> bool {
+    part >= MANY && part * 2 > all
 }
 
-/// The objects that deleting this app would delete.
-pub fn cascaded(app: &Application) -> Vec<Key> {
-    let rows = cascade::propagation(app).map_or(&[][..], |_| app.status.resources.as_slice());
-    rows.iter().rev().map(|row| row.key()).filter(|key| !key.is_crd()).collect()
-}
-
-fn too_sweeping(app: &Application, inventory: &Inventory, prunes: usize) -> Option<String> {
+fn too_sweeping(app: &Application, inventory: &Inventory, prunes: &[&Entry]) -> Option<String> {
     let spared = inventory.with_role(Role::Declared).filter(|entry| entry.live.is_some()).count();
     let live = spared + inventory.with_role(Role::Extraneous).count();
-    if prunes >= MANY && prunes * 2 > live {
-        return Some(format!("Pruning would remove {prunes} of the app's {live} objects"));
+    if let Some(reason) = change_of_namespace(app, inventory, prunes) {
+        return Some(reason);
+    }
+    if is_most(prunes.len(), live) {
+        return Some(format!("Pruning would remove {} of the app's {live} objects", prunes.len()));
     }
     let synced = app.status.operation_state.as_ref().and_then(|state| Some(state.sync_result.as_ref()?.all_sources()));
     let deployed = app.status.history.last().map(|entry| entry.all_sources());
     let moved = synced.into_iter().chain(deployed).any(|sources| !same_sources(sources, app.spec.all_sources()));
-    (prunes > 0 && spared == 0 && moved)
+    (!prunes.is_empty() && spared == 0 && moved)
         .then(|| "The source has changed, and the new one keeps none of the app's objects".into())
+}
+
+/// No status records where an app was deployed, so a move shows as most objects having a twin that is left behind.
+fn change_of_namespace(app: &Application, inventory: &Inventory, prunes: &[&Entry]) -> Option<String> {
+    let declared = inventory.with_role(Role::Declared).map(Entry::key);
+    let declared: Vec<&Key> = declared.filter(|it| !it.namespace().is_empty()).collect();
+    let used: HashSet<&str> = declared.iter().map(|it| it.namespace()).collect();
+    let left: Vec<&Key> = prunes.iter().map(|it| it.key()).filter(|it| !used.contains(it.namespace())).collect();
+    let names: HashSet<Key> = left.iter().map(|it| it.with_namespace("")).collect();
+    let moved: Vec<&&Key> = declared.iter().filter(|it| names.contains(&it.with_namespace(""))).collect();
+    let (from, to) = (left.iter().find(|it| !it.namespace().is_empty())?.namespace(), moved.first()?.namespace());
+    (moved.len() * 2 > declared.len() && (moved.len() > 1 || to == app.spec.destination.namespace))
+        .then(|| format!("The app has moved from the namespace {from} to {to}, and keeps nothing in {from}"))
 }
 
 #[cfg(test)]
@@ -134,7 +123,6 @@ mod tests {
 
     use super::*;
     use crate::manifest::Object;
-    use crate::manifest::annotation::RESOURCES_FINALIZER;
     use crate::manifest::sample::object;
     use crate::sync::sample::{app, inventory};
 
@@ -148,29 +136,39 @@ mod tests {
         app(base)
     }
 
+    fn hold_of(app: &Application, declared: &[Object], live: &[Object], now: i64) -> Option<Hold> {
+        let inventory = inventory(declared, live);
+        let prunes = inventory.entries.iter().filter(|it| it.is_prunable(Options(&[])));
+        Hold::now(app, &inventory, prunes.map(|it| Loss::from(it.key())).collect(), Time::from_unix(now))
+    }
+
     fn hold(app: &Application, kept: usize, dropped: &[Object], now: i64) -> Option<Hold> {
-        let claim = object("PersistentVolumeClaim", "data", &[]).key().clone();
-        let owners = HashMap::from([(object("Cluster", "db", &[]).key().clone(), claim)]);
-        let find_app = |key: &Key| {
-            let finalizers = if key.name() == "cascades" { vec![RESOURCES_FINALIZER] } else { vec![] };
-            let rows = json!([{"kind": "Cluster", "namespace": "prod", "name": "db"}]);
-            Some(Arc::new(automated(json!({"metadata": {"finalizers": finalizers}, "status": {"resources": rows}}))))
-        };
         let kept = maps("keep", kept);
-        let inventory = inventory(&kept, &[&kept, dropped].concat());
-        Hold::now(app, &inventory, &Consequences { owners: &owners, find_app: &find_app }, Time::from_unix(now))
+        hold_of(app, &kept, &[&kept, dropped].concat(), now)
     }
 
     #[test]
-    fn data_is_held_back_however_it_would_go() {
+    fn data_is_held_back_even_where_an_app_may_be_emptied() {
         let app = automated(json!({"spec": {"syncPolicy": {"automated": {"allowEmpty": true}}}}));
-        for (kind, name) in
-            [("Namespace", "a"), ("PersistentVolumeClaim", "a"), ("Cluster", "db"), ("Application", "cascades")]
-        {
-            assert!(hold(&app, 9, &[object(kind, name, &[])], 0).is_some(), "{kind}");
+        for kind in ["Namespace", "PersistentVolumeClaim"] {
+            assert!(hold(&app, 9, &[object(kind, "a", &[])], 0).is_some(), "{kind}");
         }
-        assert_eq!(hold(&app, 9, &[object("Application", "leaves", &[])], 0), None);
         assert_eq!(hold(&app, 9, &[object("Namespace", "a", &[("sync-options", "Prune=false")])], 0), None);
+    }
+
+    #[test]
+    fn a_move_of_the_app_to_another_namespace_is_held_back_and_that_of_one_object_is_not() {
+        let moved = |object: &Object| {
+            let mut value = object.value();
+            value["metadata"]["namespace"] = "prdo".into();
+            Object::new(&value).unwrap()
+        };
+        let (app, live) = (automated(json!({"spec": {"destination": {"namespace": "prdo"}}})), maps("map", 3));
+        for count in [1, 3] {
+            let hold = hold_of(&app, &Vec::from_iter(live[..count].iter().map(moved)), &live[..count], 0);
+            assert!(hold.unwrap().reason.contains("from the namespace prod to prdo"));
+        }
+        assert_eq!(hold_of(&app, &[moved(&live[0]), live[1].clone(), live[2].clone()], &live, 0), None);
     }
 
     #[test]
@@ -195,6 +193,7 @@ mod tests {
         app.status.conditions = vec![first.condition(&app)];
         app.status.resources = inventory(&[], &maps("drop", 5)).entries.iter().map(|it| it.row(Options(&[]))).collect();
         app.status.resources.iter_mut().for_each(|row| row.requires_deletion_confirmation = true);
+        AtStake::record(&mut app.metadata, first.losses.clone());
         assert_eq!(Hold::saved(&app), Some(first));
         let since = |dropped: Vec<Object>| hold(&app, 20, &dropped, 20).map(|hold| hold.since.unix());
         assert_eq!(

@@ -27,6 +27,17 @@ impl Method {
     }
 }
 
+/// Whether the object that is made from `target` would adopt what `live` leaves behind.
+pub fn adopts_orphans(target: &Object, live: &Object) -> bool {
+    if !live.key().is("apps", "StatefulSet") {
+        return false;
+    }
+    let (target, live) = (target.value(), live.value());
+    let (selector, labels) = (&target["spec"]["selector"], &live["spec"]["template"]["metadata"]["labels"]);
+    let matches = selector["matchLabels"].as_object().into_iter().flatten().all(|(name, value)| labels[name] == *value);
+    matches && selector["matchExpressions"] == live["spec"]["selector"]["matchExpressions"]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,9 +1,11 @@
 //! The rules of a sync: when one starts, what it does next, and how it ends. Values in, values out.
 
+pub mod approval;
 pub mod auto;
 pub mod cascade;
 pub mod dependencies;
 pub mod fights;
+pub mod gate;
 pub mod guard;
 pub mod inventory;
 pub mod lint;
@@ -12,6 +14,7 @@ pub mod operation;
 pub mod options;
 pub mod plan;
 pub mod progress;
+pub mod questions;
 pub mod retry;
 pub mod status;
 pub mod step;

@@ -31,9 +31,14 @@ pub fn begin_retry(state: &mut OperationState) {
     }
 }
 
+/// Tells this operation from all others of the app.
+pub fn origin(state: &OperationState) -> String {
+    state.started_at.unix().to_string()
+}
+
 /// Tells this attempt from all others of the app.
 pub fn attempt(state: &OperationState) -> String {
-    format!("{}-{}", state.started_at.unix(), state.retry_count)
+    format!("{}-{}", origin(state), state.retry_count)
 }
 
 /// Ends an attempt: schedules a retry if one is left, and else ends the operation.

@@ -56,6 +56,11 @@ impl Task {
     pub fn is_prune(&self) -> bool {
         self.action == Action::Prune
     }
+
+    /// Whether it writes an app, or a set of them, that may take objects over.
+    pub fn makes_heir(&self) -> bool {
+        self.action == Action::Apply && (self.key().is_application() || self.key().is_set())
+    }
 }
 
 /// The hooks that this operation runs, once for each of their phases, and named.
@@ -154,12 +159,15 @@ pub fn tasks(
 }
 
 /// What was made last goes first: the waves of the prunes are mirrored among themselves.
+/// None comes before an app that may take its object over.
 fn order_prunes(tasks: &mut [Task], options: Options) {
     let waves: BTreeSet<i128> = tasks.iter().filter(|task| task.is_prune()).map(|task| task.slot.1).collect();
     let mirror: HashMap<i128, i128> = waves.iter().copied().zip(waves.iter().rev().copied()).collect();
     let highest = tasks.iter().filter(|task| task.phase() == SyncPhase::Sync).map(|task| task.slot.1).max();
+    let last_heir = tasks.iter().filter(|task| task.makes_heir()).map(|task| task.slot.1).max();
+    let delay = last_heir.zip(waves.first()).map_or(0, |(heir, first)| (heir - first).max(0));
     for task in tasks.iter_mut().filter(|task| task.is_prune()) {
-        task.slot.1 = match options.has_for(&task.object, PRUNE_LAST) {
+        task.slot.1 = delay + match options.has_for(&task.object, PRUNE_LAST) {
             true => highest.unwrap_or(0).max(0) + 1,
             false => mirror[&task.slot.1],
         };

@@ -41,7 +41,7 @@ pub struct Facts<'a> {
     pub health: &'a HashMap<Key, Health>,
     /// Names this attempt. See [`run_mark`].
     pub attempt: &'a str,
-    /// Deletions were approved since the operation began.
+    /// The prunes that ask for an approval have one.
     pub approved: bool,
     /// The last wave is too recent for its health to mean anything.
     pub settling: bool,
@@ -87,9 +87,14 @@ pub fn next(tasks: &[Task], progress: &mut Progress, facts: &Facts) -> Next {
         }
     }
     let slot = main().find(pending).map(|task| task.slot).filter(|_| !failed);
-    let wave: Vec<&Task> = main().filter(pending).filter(|task| Some(task.slot) == slot).collect();
+    let mut wave: Vec<&Task> = main().filter(pending).filter(|task| Some(task.slot) == slot).collect();
+    // An app that this wave makes may take over what the wave would prune, so it comes first.
+    let makes_heirs = main().any(|task| Some(task.slot) == slot && task.makes_heir());
+    if wave.iter().any(|task| task.makes_heir()) {
+        wave.retain(|task| !task.is_prune());
+    }
     // A wave that a restart or a leftover hook cut short goes on without waiting for its own first half.
-    let resumed: Option<Slot> = slot.filter(|_| wave.iter().any(|task| !task.is_prune()));
+    let resumed: Option<Slot> = slot.filter(|_| makes_heirs || wave.iter().any(|task| !task.is_prune()));
     let earlier: Vec<&Task> = tasks.iter().filter(|task| Some(task.slot) != resumed).collect();
     let wait = awaited(&earlier, progress, has_waves);
 
@@ -222,11 +227,10 @@ fn cleanup(tasks: &[Task], progress: &Progress, policy: DeletePolicy) -> Vec<Obj
     hooks_with(tasks.iter().filter(is_over), policy)
 }
 
-/// The live hooks that a policy deletes. Data that merely sits at a hook's name is not among them.
+/// The live hooks that a policy would delete, if the gate lets it.
 fn hooks_with<'a>(tasks: impl Iterator<Item = &'a Task>, policy: DeletePolicy) -> Vec<Object> {
     let chosen = tasks.filter(|task| task.is_hook() && hook::has_policy(&task.object, policy));
-    let may_go = |live: &&Object| !live.is_deleting() && (hook::is_hook(live) || !live.key().holds_data());
-    distinct(chosen.filter_map(|task| task.live.as_ref()).filter(may_go))
+    distinct(chosen.filter_map(|task| task.live.as_ref()).filter(|live| !live.is_deleting()))
 }
 
 fn succeed(tasks: &[Task], progress: &Progress, how: &str) -> Next {

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, object, to_yaml};
 use skiff_harness::{ControlPlane, GitAccess, GitServer, Scenario};
 
-use crate::support::{SKIFF, alone, assert_hides, assert_says, scenario, settings};
+use crate::support::{present_as_edge, SKIFF, alone, assert_hides, assert_says, scenario, settings};
 
 /// Loopback is never proxied, so the tests use a name that only their proxy knows.
 const HIDDEN: &str = "behind-the-proxy.invalid:6443";
@@ -163,16 +163,8 @@ fn shared_plane() -> Arc<ControlPlane> {
 
 /// Deploys to the controller's own API server, which a cluster Secret presents as another cluster.
 #[track_caller]
-fn deploy_through_secret(app: &Scenario, server: &str, (certificate, key): &(String, String)) {
-    let tls = json!({
-        "serverName": "localhost",
-        "caData": BASE64_STANDARD.encode(app.controller.plane.authority()),
-        "certData": BASE64_STANDARD.encode(certificate),
-        "keyData": BASE64_STANDARD.encode(key),
-    });
-    let keys = json!({"name": "edge", "server": server, "config": json!({"tlsClientConfig": tls}).to_string()});
-    let secret = object("v1", "Secret", "edge").label("argocd.argoproj.io/secret-type", "cluster");
-    app.declare(&secret.merge(json!({"stringData": keys})));
+fn deploy_through_secret(app: &Scenario, server: &str, identity: &(String, String)) {
+    present_as_edge(app, server, identity);
     let revision = app.commit(&[settings("1")]);
     app.create_automated(json!({"destination": {"server": null, "name": "edge"}}));
     app.wait_deployed(&revision);

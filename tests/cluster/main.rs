@@ -1,6 +1,7 @@
 //! Skiff against a real API server, one file for each feature. They are one binary because linking is slow.
 
 mod app_namespaces;
+mod approvals;
 mod auto_sync;
 mod chart;
 mod cli;
@@ -10,6 +11,7 @@ mod clusters;
 mod connecting;
 mod dashboard;
 mod dashboard_api;
+mod data_loss;
 mod deletion;
 mod diff;
 mod directory;
@@ -18,6 +20,7 @@ mod faults;
 mod first_day;
 mod generated;
 mod git;
+mod handover;
 mod health;
 mod homelab;
 mod hooks;

@@ -5,12 +5,10 @@ use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, namespace, pvc};
 
 use crate::support::{
-    CASCADE, DELETION_APPROVED, alone, approve_deletions, assert_says, child_manifest, deploy_automated, drift,
-    finalizer, owned_by, push, scenario, wait_app_gone, wait_healed, wait_sync_of,
+    CASCADE, CLAIM, GUARD_WARNING, push_and_be_held, DELETION_APPROVED, alone, approve_deletions, assert_says, child_manifest, deploy_automated, drift,
+    finalizer, owned_by, push, scenario, wait_app_gone, wait_healed,
 };
 
-const WARNING: &str = "PruneGuardWarning";
-const CLAIM: &str = "PersistentVolumeClaim";
 
 fn config_maps(count: usize) -> Vec<Value> {
     (0..count).map(|number| config_map(&format!("map-{number}"))).collect()
@@ -22,17 +20,6 @@ fn deploy_with_claim(app: &Scenario, others: &[Value]) {
     let revision = app.commit(&[[config_map("kept"), pvc("data")].as_slice(), others].concat());
     app.create_automated(json!({}));
     app.wait_synced(&revision);
-}
-
-/// Pushes the manifests, checks that their sync succeeds and deletes nothing, and returns the guard's warning.
-#[track_caller]
-fn push_and_be_held(app: &Scenario, manifests: &[Value]) -> String {
-    let deleted = app.deleted();
-    let revision = push(app, manifests);
-    assert_eq!(wait_sync_of(app, &revision), "Succeeded");
-    app.settle();
-    assert_eq!(app.deleted(), deleted);
-    app.wait_condition(WARNING)
 }
 
 #[test]
@@ -56,7 +43,7 @@ fn a_claim_holds_back_all_prunes_until_a_new_approval() {
     app.wait_gone(CLAIM, "data");
     app.wait_gone("ConfigMap", "old");
     app.wait_sync_status("Synced");
-    assert_eq!(app.condition(WARNING), None);
+    assert_eq!(app.condition(GUARD_WARNING), None);
 }
 
 #[test]
@@ -78,7 +65,7 @@ fn most_of_an_app_is_held_back_until_it_is_declared_again() {
 
     let restored = push(&app, &config_maps(6));
     app.wait_deployed(&restored);
-    assert_eq!(app.condition(WARNING), None);
+    assert_eq!(app.condition(GUARD_WARNING), None);
 
     let four_fewer = push(&app, &config_maps(2));
     app.wait_deployed(&four_fewer);
@@ -94,7 +81,7 @@ fn a_change_of_source_that_spares_nothing_is_held_back() {
     app.edit(json!({"spec": {"source": {"path": "other"}}}));
     app.wait_object("ConfigMap", "theirs");
     app.settle();
-    assert_says(&app.condition(WARNING), &["The source has changed"]);
+    assert_says(&app.condition(GUARD_WARNING), &["The source has changed"]);
     assert!(app.deleted().is_empty());
 
     approve_deletions(&app);
@@ -145,7 +132,7 @@ fn allow_empty_lets_most_objects_go_and_only_the_sync_option_lets_data_go() {
     push_and_be_held(&app, &[config_map("kept")]);
     app.edit(json!({"spec": {"syncPolicy": {"syncOptions": ["PruneGuard=false"]}}}));
     app.wait_gone(CLAIM, "data");
-    assert_eq!(app.condition(WARNING), None);
+    assert_eq!(app.condition(GUARD_WARNING), None);
 }
 
 #[test]
@@ -162,7 +149,7 @@ fn a_hold_outlasts_a_restart_unless_the_flag_turns_the_guard_off() {
 
     app.controller.restart_with(&["--prune-guard=false"]);
     app.wait_gone(CLAIM, "data");
-    assert_eq!(app.condition(WARNING), None);
+    assert_eq!(app.condition(GUARD_WARNING), None);
 }
 
 #[test]
@@ -176,5 +163,5 @@ fn a_hold_outlasts_a_pause_of_the_automation() {
         app.settle();
     }
     assert!(app.deleted().is_empty());
-    assert!(app.condition(WARNING).is_some());
+    assert!(app.condition(GUARD_WARNING).is_some());
 }

@@ -8,16 +8,17 @@ use super::remark;
 use crate::cli::exit::{Exit, NO};
 use crate::cli::output::one_line;
 use crate::cli::style::{Tone, paint_remark};
-use crate::explain::report::{ObjectRef, count_objects};
+use crate::explain::report::count_objects;
+use crate::sync::gate::Loss;
 
 /// Lists the objects, and returns only if they may go. It uses standard error, so that `-o json` stays JSON.
-pub fn deletion(what: &str, objects: &[ObjectRef], yes: bool) -> Result<()> {
+pub fn deletion(what: &str, objects: &[Loss], yes: bool) -> Result<()> {
     if objects.is_empty() {
         return Ok(());
     }
     remark(&format!("{} will delete {}:", one_line(what), count_objects(objects.len())));
     for object in objects {
-        remark(&format!("  {}", paint_remark(&one_line(&object.key().describe()), Tone::Bad)));
+        remark(&format!("  {}", paint_remark(&one_line(&object.describe()), Tone::Bad)));
     }
     if yes {
         return Ok(());

@@ -20,7 +20,8 @@ use crate::cli::target::promptly;
 use crate::cluster::{Call, Client};
 use crate::explain::actions;
 use crate::explain::preview::Wish;
-use crate::explain::report::{ObjectRef, Summary};
+use crate::explain::report::Summary;
+use crate::sync::gate::Loss;
 use crate::explain::timeline::{self, Timeline};
 use crate::explain::why::Why;
 
@@ -59,7 +60,7 @@ struct Report {
     outcome: Outcome,
     app: Summary,
     /// Those that were shown beforehand.
-    deletions: Vec<ObjectRef>,
+    deletions: Vec<Loss>,
     timeline: Option<Timeline>,
     why: Option<Why>,
 }
@@ -89,17 +90,17 @@ async fn agree_on_deletions(
     app: &Application,
     wish: &mut Wish,
     flags: &Flags,
-) -> Result<Vec<ObjectRef>> {
+) -> Result<Vec<Loss>> {
     let preview = match session.preview(app, wish, None).await.map_err(tidy) {
         Ok(preview) => preview,
         // The controller may reach a repository that this machine cannot.
-        Err(error) if flags.yes || !flags.prune => {
+        Err(error) if flags.yes => {
             warn(format_args!("syncing without a preview: {error}"));
             return Ok(Vec::new());
         }
-        Err(error) => bail!("cannot show what would be deleted: {error}. To prune all the same, add --yes"),
+        Err(error) => bail!("cannot show what would be deleted: {error}. Even without --prune a sync may recreate objects. To sync unseen, add --yes"),
     };
-    let deletions = preview.deletions();
+    let deletions = preview.deletions;
     confirm::deletion(
         &format!("Syncing {} to {}", app.name(), style::revisions(&preview.revisions)),
         &deletions,

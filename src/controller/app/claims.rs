@@ -3,64 +3,88 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Pass;
 use super::scope::Scope;
-use crate::api::{Application, SyncStatus};
-use crate::base::{fingerprint, repo_url};
+use crate::api::Application;
+use crate::controller::heirs::{self, Certainty, Inquiry, Reply};
 use crate::manifest::{Key, Object};
-use crate::project::Project;
-use crate::source::{Freshness, Request};
-use crate::sync::inventory::{Inventory, Role};
+use crate::sync::inventory::{Entry, Inventory, Role};
 
-/// What other apps on the same repository turned out to declare, by app. It overrides their status until that moves.
+/// An app that was silent, or did not exist yet, is asked again this often.
+const AGAIN: Duration = Duration::from_secs(5);
+/// Its own task does the work meanwhile, so an answer is at hand or not at all. A heal must not wait for it.
+const GLANCE: Duration = Duration::from_millis(300);
+
+/// What other apps turned out to declare. It overrides their status until that moves.
 #[derive(Default)]
-pub struct FreshClaims(HashMap<String, (Vec<u64>, HashSet<Key>)>);
-
-fn standing(app: &Application) -> u64 {
-    fingerprint(&app.status.sync.as_ref().map(|sync| (sync.status, sync.all_revisions())))
+pub struct FreshClaims {
+    replies: HashMap<String, Reply>,
+    /// When they were first asked, and when last.
+    asked: Option<(Instant, Instant)>,
 }
 
-fn declares(app: &Application, manifest: &Object, key: &Key) -> bool {
-    let written = manifest.key();
-    let namespace = if written.namespace().is_empty() { &app.spec.destination.namespace } else { written.namespace() };
-    written.name() == key.name()
-        && key.is(written.group(), written.kind())
-        && [namespace, ""].contains(&key.namespace())
+/// Which of the Applications that an app declares may take its objects over.
+#[derive(Clone, Copy)]
+pub enum Children {
+    /// Those that exist, which is all that a delete may rely on.
+    Live,
+    /// Those that the next sync would make too.
+    Planned,
 }
 
-fn listed<'a>(app: &'a Application, keys: &'a HashSet<&Key>) -> impl Iterator<Item = Key> + 'a {
-    let names: HashSet<&str> = keys.iter().map(|key| key.name()).collect();
-    let rows =
-        app.status.resources.iter().filter(move |row| !row.requires_pruning && names.contains(row.name.as_str()));
-    rows.map(|row| row.key()).filter(|key| keys.contains(key))
+impl FreshClaims {
+    /// An app that may declare the object, and cannot say.
+    pub fn doubter<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
+        let is_unsure = |app: &&str| self.replies.get(*app).is_some_and(|it| it.certainty != Certainty::Declares);
+        entry.claimed_by.as_deref().filter(is_unsure)
+    }
+
+    /// Whether a reply may change with no sign in any app's status.
+    fn is_passing(&self) -> bool {
+        self.replies.values().any(|it| !it.keys.is_empty() && (it.certainty == Certainty::Silent || it.valid.is_empty()))
+    }
+}
+
+fn leftovers(inventory: &Inventory) -> HashSet<Key> {
+    inventory.with_role(Role::Extraneous).map(|entry| entry.key().clone()).collect()
+}
+
+impl Scope {
+    pub(super) fn inquiry<'a>(&'a self, app: &'a Application, expected: &'a [Application]) -> Inquiry<'a> {
+        let (since, patience) = (Instant::now(), heirs::PATIENCE);
+        Inquiry { connection: &self.connection, asker: Some(app), expected, since, patience }
+    }
 }
 
 impl Pass<'_> {
-    /// The other apps that are to stay, and are on this cluster. One whose cluster is not known may be.
+    /// The other apps that are to stay.
     fn neighbours(&self) -> Vec<Arc<Application>> {
-        let (settings, own) = (self.controller.settings(), &self.draft.app);
-        let (here, mut others) = (&self.memory.connection.cluster.reach.server, self.controller.apps.all());
-        let is_elsewhere =
-            |app: &Application| settings.clusters.resolve(&app.spec.destination).is_ok_and(|it| it.server != *here);
-        others.retain(|it| it.metadata.uid != own.metadata.uid && it.deleted_at().is_none() && !is_elsewhere(it));
+        let mut others = self.controller.apps.all();
+        others.retain(|it| it.metadata.uid != self.draft.app.metadata.uid && it.deleted_at().is_none());
         others
     }
 
+    fn listed_by(&self, other: &Application, keys: &HashSet<Key>) -> HashSet<Key> {
+        self.controller.within_reach(other, &self.memory.connection.cluster.reach.server, heirs::listed(other, keys))
+    }
+
     /// For each of these keys that another app declares, that app.
-    fn claims(&self, keys: &HashSet<&Key>) -> HashMap<Key, String> {
-        let mut claims = HashMap::new();
+    fn claims(&self, keys: &HashSet<Key>) -> HashMap<Key, String> {
+        let (replies, mut claims) = (&self.memory.claims.replies, HashMap::new());
         for other in if keys.is_empty() { Vec::new() } else { self.neighbours() } {
             let instance = other.instance(&self.controller.config.namespace);
-            let claim = |key| (key, instance.clone());
-            match self.memory.claims.0.get(&instance).filter(|(valid, _)| valid.contains(&standing(&other))) {
-                Some((_, declared)) => {
-                    claims.extend(declared.iter().filter(|it| keys.contains(it)).cloned().map(claim))
-                }
-                None => claims.extend(listed(&other, keys).map(claim)),
-            }
+            let declared = match replies.get(&instance).filter(|it| it.valid.contains(&heirs::standing(&other))) {
+                Some(reply) => reply.keys.clone(),
+                None => self.listed_by(&other, keys),
+            };
+            claims.extend(declared.into_iter().map(|key| (key, instance.clone())));
         }
+        for (instance, reply) in replies.iter().filter(|(_, it)| it.valid.is_empty()) {
+            claims.extend(reply.keys.iter().map(|key| (key.clone(), instance.clone())));
+        }
+        claims.retain(|key, _| keys.contains(key));
         claims
     }
 
@@ -69,9 +93,8 @@ impl Pass<'_> {
         if hooks.is_empty() {
             return hooks;
         }
-        let keys = hooks.iter().map(Object::key).collect();
-        let claimed: HashSet<Key> =
-            self.neighbours().iter().flat_map(|it| listed(it, &keys).collect::<Vec<_>>()).collect();
+        let keys = hooks.iter().map(|it| it.key().clone()).collect();
+        let claimed: HashSet<Key> = self.neighbours().iter().flat_map(|it| self.listed_by(it, &keys)).collect();
         hooks.retain(|hook| !claimed.contains(hook.key()));
         hooks
     }
@@ -79,62 +102,52 @@ impl Pass<'_> {
     pub(super) fn mark_claims(&self, inventory: &mut Inventory) {
         // Set before the others are read, so that no change of theirs is missed.
         let followed = self.handle.follows_others.swap(true, Ordering::Relaxed);
-        let mut claims = self.claims(&inventory.with_role(Role::Extraneous).map(|entry| entry.key()).collect());
+        let mut claims = self.claims(&leftovers(inventory));
         self.handle.follows_others.store(followed || !claims.is_empty(), Ordering::Relaxed);
         inventory.entries.iter_mut().for_each(|entry| entry.claimed_by = claims.remove(entry.object.key()));
     }
 
-    /// One commit can move an object between apps, so those on the same repository are asked what they now declare.
-    pub(super) async fn mark_fresh_claims(&mut self, scope: &Scope, inventory: &mut Inventory) {
-        let keys: HashSet<&Key> = inventory.with_role(Role::Extraneous).map(|entry| entry.key()).collect();
-        let urls = |app: &Application, spell: fn(&str) -> String| {
-            app.spec.all_sources().iter().map(|it| spell(&it.repo_url)).collect::<HashSet<_>>()
-        };
-        let canonical: fn(&str) -> String = |url| repo_url::normalize(url.trim_end_matches('/'));
-        let (app, now, mut fresh) = (&self.draft.app, Instant::now(), HashMap::new());
-        for other in self.neighbours().iter().filter(|it| !urls(it, canonical).is_disjoint(&urls(app, canonical))) {
-            // Another spelling, or another project's credentials, has a listing of its own, which may be older.
-            let shares_listing =
-                other.spec.project == app.spec.project && urls(other, str::to_owned) == urls(app, str::to_owned);
-            let freshness = if shares_listing { Freshness::Known } else { Freshness::Requested(now) };
-            let (instance, find) =
-                (other.instance(&self.controller.config.namespace), |it: &str| self.controller.projects.find(it));
-            let project =
-                find(other.spec.project_name()).map(|it| Arc::new(Project::effective(&it, find, &scope.settings)));
-            if project.as_ref().is_some_and(|it| it.check_user(other, &self.controller.config.namespace).is_err()) {
-                continue;
-            }
-            let request = Request::of(other, instance.clone(), &scope.settings, freshness);
-            let request = Request { platform: Some(scope.platform.clone()), project, ..request };
-            let in_status: HashSet<Key> = listed(other, &keys).collect();
-            let mut valid = vec![standing(other)];
-            let declared: HashSet<Key> = match self.controller.sources.render(&request).await {
-                Ok(rendered) => {
-                    let names: HashSet<&str> = rendered.objects.iter().map(|it| it.key().name()).collect();
-                    let is_declared = |key: &Key| {
-                        names.contains(key.name()) && rendered.objects.iter().any(|it| declares(other, it, key))
-                    };
-                    keys.iter().copied().filter(|key| is_declared(key)).cloned().collect()
-                }
-                // It cannot say, so whatever is in its namespace may be its own by now.
-                Err(error) => {
-                    valid.push(fingerprint(&Some((SyncStatus::Unknown, error.revisions.as_slice()))));
-                    let nearby = keys.iter().copied().filter(|key| key.namespace() == other.spec.destination.namespace);
-                    nearby.cloned().chain(in_status.iter().cloned()).collect()
-                }
-            };
-            let Some(handle) = self.controller.apps.handle(&instance) else {
-                // It went meanwhile, and the render has just brought back what its task had cleared.
-                self.controller.sources.forget(&instance);
-                continue;
-            };
-            if declared != in_status {
-                fresh.insert(instance, (valid, declared));
-                handle.is_behind.store(true, Ordering::Relaxed);
-                handle.wake.notify_one();
-            }
+    /// As [`Self::mark_claims`], after another look at the apps that were silent or yet to come, if one is due.
+    pub(super) async fn review_claims(&mut self, scope: &Scope, inventory: &mut Inventory) {
+        let claims = &self.memory.claims;
+        match claims.asked.filter(|(_, last)| claims.is_passing() && last.elapsed() >= AGAIN) {
+            Some((first, _)) => self.ask_neighbours(scope, inventory, Children::Live, Some(first)).await,
+            None => self.mark_claims(inventory),
         }
-        self.memory.claims.0 = fresh;
+        if self.memory.claims.is_passing() {
+            self.memory.wake_in(AGAIN);
+        }
+    }
+
+    /// An object may have moved a moment ago, so the other apps are asked what they declare now.
+    pub(super) async fn mark_fresh_claims(&mut self, scope: &Scope, inventory: &mut Inventory, children: Children) {
+        self.ask_neighbours(scope, inventory, children, None).await;
+    }
+
+    async fn ask_neighbours(&mut self, scope: &Scope, inventory: &mut Inventory, children: Children, first: Option<Instant>) {
+        let expected = self.children(scope, inventory, children);
+        let inquiry = scope.inquiry(&self.draft.app, &expected);
+        let inquiry = first.map_or(inquiry, |since| Inquiry { since, patience: GLANCE, ..inquiry });
+        let (keys, leaving) = (leftovers(inventory), [scope.instance.clone()].into());
+        let replies = Box::pin(self.controller.ask_heirs(inquiry, &keys, &leaving)).await;
+        self.memory.claims = FreshClaims { replies, asked: Some((inquiry.since, Instant::now())) };
         self.mark_claims(inventory);
+        // These count even if an app's status has moved meanwhile, and the certain ones above the others.
+        let replies = &self.memory.claims.replies;
+        for entry in inventory.entries.iter_mut().filter(|it| keys.contains(it.key())) {
+            let claimants = replies.iter().filter(|(_, it)| it.keys.contains(entry.key()));
+            let best = claimants.max_by_key(|(app, it)| (it.certainty == Certainty::Declares, *app));
+            entry.claimed_by = best.map(|(app, _)| app.clone()).or(entry.claimed_by.take());
+        }
+    }
+
+    pub(super) fn children(&self, scope: &Scope, inventory: &Inventory, which: Children) -> Vec<Application> {
+        let is_ours = |key: &Key| key.is_application() && scope.is_local() && self.controller.config.manages(key.namespace());
+        let entries = inventory.with_role(Role::Declared).filter(|it| is_ours(it.key()));
+        let objects = entries.filter_map(|it| match which {
+            Children::Live => it.live.as_ref(),
+            Children::Planned => Some(&it.object),
+        });
+        objects.filter_map(|it| serde_json::from_str(&it.json()).ok()).collect()
     }
 }

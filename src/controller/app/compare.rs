@@ -18,6 +18,7 @@ use crate::manifest::annotation::REFRESH;
 use crate::manifest::{Gvk, Key};
 use crate::script::ScriptError;
 use crate::source::{Freshness, Rendered};
+use crate::sync::approval::{self, AtStake};
 use crate::sync::guard::Hold;
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::Options;
@@ -84,6 +85,10 @@ impl Pass<'_> {
         };
         let mut found: Vec<Condition> =
             lint::spec(spec).into_iter().map(|it| Condition::new(ConfigurationWarning, it)).collect();
+        if let Some((problem, until)) = approval::problem(&self.draft.app.metadata, Time::now()) {
+            found.push(Condition::new(ConfigurationWarning, problem));
+            self.memory.wake_at(until);
+        }
         let comparison = match scope {
             Ok(scope) if objections.is_empty() => self.compare_valid(scope, &mut found).await?,
             _ => {
@@ -231,7 +236,7 @@ impl Pass<'_> {
             self.memory.manifests.ask(Freshness::Known);
         }
         let (now, Some(level)) = (Instant::now(), self.draft.app.annotation(REFRESH)) else { return Ok(()) };
-        self.memory.orphans = None;
+        (self.memory.orphans, self.memory.stakes) = (None, Default::default());
         self.memory.verdicts.forget_refusals();
         if level != "hard" {
             self.memory.manifests.ask(Freshness::Requested(now));
@@ -303,9 +308,12 @@ impl Pass<'_> {
             cascade::follow_hooks(app, &inventory.hooks);
         }
         let warning = hold.iter().map(|hold| hold.condition(app)).collect();
+        AtStake::record(&mut app.metadata, hold.iter().flat_map(|hold| hold.losses.clone()).collect());
         let (options, many) = (Options(&app.spec.sync_policy.sync_options), app.spec.has_many_sources());
         let status = &mut app.status;
-        status.resources = inventory.entries.iter().map(|entry| entry.row(options)).collect();
+        let rows = inventory.entries.iter().map(|entry| entry.row(options)).collect();
+        let earlier = std::mem::replace(&mut status.resources, rows);
+        generated::remember(earlier, &mut status.resources);
         for (row, entry) in status.resources.iter_mut().zip(&inventory.entries) {
             row.requires_deletion_confirmation |= hold.as_ref().is_some_and(|hold| hold.keys.contains(entry.key()));
         }

@@ -24,7 +24,7 @@ impl Pass<'_> {
         kind: HookType,
         user: Option<&str>,
     ) -> Result<(), Unfinished> {
-        let run = format!("{kind:?}-{}", self.draft.app.deleted_at().unwrap_or_default().unix());
+        let run = self.run_of(kind);
         let hooks = self.delete_hooks(scope, kind, &run).await?;
         let kinds = self.known_kinds();
         self.handle.strays.lock().extend(hooks.iter().map(Object::gvk));
@@ -35,27 +35,23 @@ impl Pass<'_> {
         }
         let (remover, mut failed, mut is_over) = (scope.remover(user), Vec::new(), true);
         for hook in &hooks {
-            let Some(live) = inventory.live.get(hook.key()) else {
-                let mut manifest = hook.value();
-                writer::mark_hook(&mut manifest, run.clone());
-                writer::apply_leniently(
-                    remover.objects,
-                    &*scope.kind(hook).await?,
-                    hook.key(),
-                    &mut manifest,
-                    Mode::Write,
-                    false,
-                )
-                .await?;
+            let live = inventory.live.get(hook.key());
+            // The same object may be a hook of a sync too, and its verdict there does not count here.
+            let stale = live.filter(|it| it.annotation(HOOK_RUN).is_some_and(|mark| mark != run));
+            let Some(live) = live.filter(|_| stale.is_none()) else {
                 is_over = false;
+                let is_leaving = stale.is_some_and(Object::is_deleting);
+                let stale = Vec::from_iter(stale.cloned());
+                if is_leaving {
+                    remover.release_all(&stale).await?;
+                } else if !self.remove_hooks(remover, stale, Propagation::Background, None).await? {
+                    let (mut manifest, kind) = (hook.value(), scope.kind(hook).await?);
+                    writer::mark_hook(&mut manifest, run.clone(), live.is_none().then_some(&run));
+                    writer::apply_leniently(remover.objects, &kind, hook.key(), &mut manifest, Mode::Write, false).await?;
+                }
                 continue;
             };
-            let is_of_this_run = live.annotation(HOOK_RUN).is_none_or(|mark| mark == run);
             match examination.health.get(hook.key()).map(|health| health.status) {
-                // The same object is a hook of a sync too, and its verdict there does not count here.
-                _ if !is_of_this_run => {
-                    remover.delete_hooks(std::slice::from_ref(live), Propagation::Background).await?
-                }
                 Some(HealthStatus::Progressing) => {}
                 Some(HealthStatus::Degraded) => failed.push(live.clone()),
                 _ => continue,
@@ -71,7 +67,7 @@ impl Pass<'_> {
             *deletion.rerun_at.get_or_insert(Instant::now() + retry::default_delay(deletion.hook_failures + 1));
         if rerun_at <= Instant::now() {
             (deletion.rerun_at, deletion.hook_failures) = (None, deletion.hook_failures + 1);
-            remover.delete_hooks(&failed, Propagation::Background).await?;
+            self.remove_hooks(remover, failed.clone(), Propagation::Background, Some(&run)).await?;
         }
         self.memory.wake_in(rerun_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100)));
         let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
@@ -103,6 +99,11 @@ impl Pass<'_> {
             |it: &&Object| hook::types(it).contains(&kind) && hook::has_policy(it, DeletePolicy::HookSucceeded);
         let doomed: Vec<Object> =
             inventory.with_role(Role::Hook).map(|entry| &entry.object).filter(is_due).cloned().collect();
-        Ok(scope.remover(user).delete_hooks(&doomed, Propagation::Foreground).await?)
+        self.remove_hooks(scope.remover(user), doomed, Propagation::Foreground, Some(&self.run_of(kind))).await?;
+        Ok(())
+    }
+
+    fn run_of(&self, kind: HookType) -> String {
+        format!("{kind:?}-{}", self.draft.app.deleted_at().unwrap_or_default().unix())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::claims::Children;
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass, RECHECK, view};
 use crate::api::phrase::{AWAITS_APPROVAL, HOOKS_FAILED, HOW_TO_APPROVE};
@@ -12,8 +13,10 @@ use crate::controller::applications;
 use crate::controller::events::Event;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::manifest::{Key, Object};
+use crate::sync::approval::AtStake;
+use crate::sync::gate::{self, Cause, Facts, Loss};
 use crate::sync::cascade::{self, Next, Stage};
-use crate::sync::inventory::Inventory;
+use crate::sync::inventory::{Entry, Inventory};
 use crate::sync::options::Propagation;
 use crate::sync::status;
 
@@ -121,31 +124,55 @@ impl Pass<'_> {
         self.mark_claims(&mut inventory);
         let control = &self.controller.config.namespace;
         let users = self.users_of_projects(scope, &inventory).await?;
-        if matches!(cascade::next(&self.draft.app, &inventory, &users, control), Next::Delete(_)) {
-            self.mark_fresh_claims(scope, &mut inventory).await;
+        let is_doubted = |it: &Entry| self.memory.claims.doubter(it).is_some();
+        let is_due = matches!(cascade::next(&self.draft.app, &inventory, &users, control), Next::Delete { .. });
+        if is_due || inventory.entries.iter().any(is_doubted) {
+            self.mark_fresh_claims(scope, &mut inventory, Children::Live).await;
         }
+        let owned = |objects: Vec<&Object>| Vec::from_iter(objects.into_iter().cloned());
         match cascade::next(&self.draft.app, &inventory, &users, control) {
-            Next::Done => Ok(()),
+            Next::Done => match inventory.entries.iter().find_map(|it| Some((it, self.memory.claims.doubter(it)?))) {
+                Some((entry, other)) => Err(Unfinished::Error(format!(
+                    "the application {other} may take {} over, and cannot be rendered to tell. Mend or delete that app, \
+                     or remove this app's finalizers to leave the object",
+                    entry.key().describe()
+                ))),
+                None => Ok(()),
+            },
             Next::Wait(_) => Err(Unfinished::Waiting),
-            Next::Confirm(objects) => Err(Unfinished::Error(format!(
-                "{AWAITS_APPROVAL}{}{HOW_TO_APPROVE}{DELETION_APPROVED} to the present time",
-                text::list(objects.iter().map(|it| it.key().describe()), 10)
-            ))),
-            Next::Delete(objects) => {
-                if self.is_stale() || self.has_moved(scope) {
-                    // Someone may just have taken the finalizer off, to keep these objects.
-                    self.handle.wake.notify_one();
-                    return Err(Unfinished::Waiting);
+            Next::Delete { now, asking, left } => {
+                let (since, asking, left) = (self.draft.app.deleted_at().unwrap_or_default(), owned(asking), owned(left));
+                if !asking.is_empty() && !self.is_confirmed(scope, (&asking, &left), propagation, since).await? {
+                    let listed = AtStake::of(&self.draft.app.metadata).objects;
+                    return Err(Unfinished::Error(format!(
+                        "{AWAITS_APPROVAL}{}{HOW_TO_APPROVE}{DELETION_APPROVED} to the present time",
+                        text::list(listed.iter().map(Loss::title), 30)
+                    )));
                 }
-                let (remover, objects): (_, Vec<Object>) =
-                    (scope.remover(user), objects.into_iter().cloned().collect());
-                let deleted =
-                    scope.connection.each(objects.len(), |at| remover.delete_own(&objects[at], propagation)).await;
-                let all_went = deleted.into_iter().collect::<Result<Vec<bool>, _>>()?.into_iter().all(|went| went);
-                self.memory.wake_in(if all_went { Duration::ZERO } else { Duration::from_secs(1) });
-                Err(Unfinished::Waiting)
+                self.delete_wave(scope, &owned(now), propagation, user).await
             }
         }
+    }
+
+    async fn delete_wave(
+        &mut self,
+        scope: &Scope,
+        objects: &[Object],
+        propagation: Propagation,
+        user: Option<&str>,
+    ) -> Result<(), Unfinished> {
+        if self.is_stale() || self.has_moved(scope) {
+            // Someone may just have taken the finalizer off, to keep these objects.
+            self.handle.wake.notify_one();
+            return Err(Unfinished::Waiting);
+        }
+        // A person has deleted the app, or the gate has judged its deletion with all that goes along.
+        let permit = gate::verdict(objects, propagation, Cause::Asked, &Facts::default()).permit;
+        let remover = scope.remover(user);
+        let deleted = scope.connection.each(objects.len(), |at| remover.delete_own(&objects[at], &permit)).await;
+        let all_went = deleted.into_iter().collect::<Result<Vec<bool>, _>>()?.into_iter().all(|went| went);
+        self.memory.wake_in(if all_went { Duration::ZERO } else { Duration::from_secs(1) });
+        Err(Unfinished::Waiting)
     }
 
     /// Read from the server, because the watch of Applications may trail the one that showed a child gone.

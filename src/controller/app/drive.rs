@@ -11,7 +11,7 @@ use crate::api::{Operation, OperationState, Phase, SyncPhase};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::controller::events::Event;
-use crate::sync::options::Options;
+use crate::sync::options::{Options, Removal};
 use crate::sync::progress::Progress;
 use crate::sync::step::{self, Facts, Next};
 use crate::sync::{operation, retry};
@@ -175,6 +175,15 @@ impl Pass<'_> {
         self.save().await
     }
 
+    /// For the prunes with `Prune=confirm` that are yet to run.
+    async fn has_approval(&mut self, scope: &Scope, step: &Step) -> Result<bool, ApiError> {
+        let options = Options(&step.request.sync_options);
+        let pending = step.tasks.iter().filter(|it| it.is_prune() && step.progress.row(it).is_none());
+        let asking = Vec::from_iter(pending.map(|it| it.object.clone()).filter(|it| options.prune(it) == Removal::OnApproval));
+        let since = self.state().started_at;
+        Ok(asking.is_empty() || self.is_confirmed(scope, (&asking, &asking), options.propagation(), since).await?)
+    }
+
     async fn take_step(
         &mut self,
         scope: &Scope,
@@ -187,14 +196,14 @@ impl Pass<'_> {
         if step.request.dry_run {
             return Err(self.simulate(step));
         }
-        let started_at = self.state().started_at;
+        let approved = self.has_approval(scope, step).await?;
         let pause = self.memory.attempt.as_ref().and_then(|it| it.settles_at?.checked_duration_since(Instant::now()));
         pause.inspect(|pause| self.memory.wake_in(*pause));
         let facts = Facts {
             options: Options(&step.request.sync_options),
             health: &step.examination.health,
             attempt: &step.attempt,
-            approved: self.draft.app.deletion_approved_since(started_at),
+            approved,
             settling: pause.is_some(),
         };
         let next = step::next(&step.tasks, &mut step.progress, &facts);
@@ -216,11 +225,10 @@ impl Pass<'_> {
                 Ok(scope.remover(step.user.as_deref()).release_all(&hooks).await?)
             }
             Next::Finish { phase, message, cleanup } => {
-                let cleanup = self.unclaimed(cleanup);
                 if !cleanup.is_empty() {
                     self.save_progress(&step.progress).await?;
                     let propagation = Options(&step.request.sync_options).propagation();
-                    scope.remover(step.user.as_deref()).delete_hooks(&cleanup, propagation).await?;
+                    self.remove_hooks(scope.remover(step.user.as_deref()), cleanup, propagation, Some(&step.origin)).await?;
                 }
                 Err(Stop::End(phase, message))
             }

@@ -50,6 +50,16 @@ pub fn list(targets: &Targets, rows: &mut [ResourceStatus]) {
     }
 }
 
+/// No render tells any more which fields of a leftover were generated, and its prune would lose them.
+pub fn remember(earlier: Vec<ResourceStatus>, rows: &mut [ResourceStatus]) {
+    for old in earlier.into_iter().filter(|it| !it.generated_fields.is_empty()) {
+        let is_leftover = |row: &&mut ResourceStatus| row.requires_pruning && !row.hook && row.name == old.name;
+        if let Some(row) = rows.iter_mut().filter(is_leftover).find(|row| row.key() == old.key()) {
+            row.generated_fields = old.generated_fields;
+        }
+    }
+}
+
 impl Pass<'_> {
     pub(super) async fn keep_generated(
         &mut self,

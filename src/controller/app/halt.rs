@@ -49,13 +49,14 @@ impl Pass<'_> {
         let state = self.state().clone();
         let mut progress = Progress::new(state.results(), &scope.namespace);
         let tasks = plan::started_hooks(state.results(), &inventory);
-        let doomed = self.unclaimed(step::terminate(&tasks, &mut progress, &examination.health, is_replaced));
+        let doomed = step::terminate(&tasks, &mut progress, &examination.health, is_replaced);
         self.keep_progress(&progress);
 
+        let origin = operation::origin(&state);
         let options = state.operation.sync.map(|sync| sync.sync_options).unwrap_or_default();
         let user = scope.user(&self.draft.app).unwrap_or_default();
         let remover = scope.remover(user.as_deref());
-        remover.delete_hooks(&doomed, Options(&options).propagation()).await?;
+        self.remove_hooks(remover, doomed, Options(&options).propagation(), Some(&origin)).await?;
         remover.release_all(&remover::held_hooks(&inventory)).await
     }
 

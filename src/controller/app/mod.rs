@@ -45,7 +45,8 @@ use crate::api::ConditionType;
 use crate::base::Time;
 use crate::cluster::{ApiError, Interest};
 use crate::source::{Freshness, Rendered};
-use crate::sync::{fights::Fights, operation, retry, status};
+use crate::sync::approval::Receipt;
+use crate::sync::{fights::Fights, operation, questions, retry, status};
 
 /// How soon to look again after an error that no watch will report the end of.
 const RECHECK: Duration = Duration::from_secs(10);
@@ -78,7 +79,7 @@ struct Memory {
     sound_expressions: u64,
     attempt: Option<prepare::Attempt>,
     claims: claims::FreshClaims,
-    owners: prunes::Owners,
+    stakes: prunes::Stakes,
     /// Whether the hooks differ from those last deployed, and a digest of what was compared.
     hook_change: Option<(u64, bool)>,
     input_change: generated::InputChange,
@@ -113,7 +114,7 @@ impl Memory {
             sound_expressions: 0,
             attempt: None,
             claims: Default::default(),
-            owners: Default::default(),
+            stakes: Default::default(),
             hook_change: None,
             input_change: Default::default(),
             omits_generated: false,
@@ -212,6 +213,7 @@ impl Pass<'_> {
             return Ok(());
         }
         self.handle.follows_others.store(false, Ordering::Relaxed);
+        self.settle_approval();
         if let Some(requested) = self.draft.app.operation.clone().filter(|_| !operation::is_running(&self.draft.app)) {
             self.begin(requested);
             self.memory.manifests.ask(Freshness::Requested(Instant::now()));
@@ -229,9 +231,16 @@ impl Pass<'_> {
             if !operation::is_running(&self.draft.app)
                 || self.drive(&scope, comparison.as_ref(), successor).await? == Drive::Idle
             {
+                self.settle_approval();
                 return self.save().await;
             }
         }
+    }
+
+    /// Binds an approval that has appeared to what the status asks about, and forgets one that is spent.
+    fn settle_approval(&mut self) {
+        let questions = questions::standing(&self.draft.app);
+        Receipt::settle(&mut self.draft.app.metadata, &questions);
     }
 
     /// Nothing that was learnt through one connection is used with another.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Interrupt, Pass};
 use crate::api::{Application, ConditionType};
+use crate::sync::approval::AtStake;
 
 fn verdict(app: &Application) -> String {
     let (sync, health) = (app.status.sync_status().unwrap_or_default(), app.status.health.status.unwrap_or_default());
@@ -22,6 +23,7 @@ impl Pass<'_> {
         // The guard's hold is never saved here, so it is carried over by hand.
         let last = self.handle.observed.lock().clone();
         if let Some(last) = last.filter(|it| it.status.condition(ConditionType::PruneGuardWarning).is_some()) {
+            AtStake::record(&mut self.draft.app.metadata, AtStake::of(&last.metadata).objects);
             let status = &mut self.draft.app.status;
             (status.conditions, status.resources) = (last.status.conditions.clone(), last.status.resources.clone());
         }

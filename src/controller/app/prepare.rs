@@ -44,6 +44,8 @@ pub struct Step {
     pub request: SyncRequest,
     pub automated: bool,
     pub attempt: String,
+    /// Names the operation, in all its attempts.
+    pub origin: String,
     pub user: Option<String>,
     pub targets: Arc<Targets>,
     pub inventory: Inventory,
@@ -111,8 +113,8 @@ impl Pass<'_> {
             progress.record(task, ResultCode::Synced, "it has already succeeded for this revision");
             progress.update(task, Phase::Succeeded, "");
         }
-        let attempt = operation::attempt(&state);
-        Ok(Step { request, automated, attempt, user, targets, inventory, tasks, progress, examination })
+        let (attempt, origin) = (operation::attempt(&state), operation::origin(&state));
+        Ok(Step { request, automated, attempt, origin, user, targets, inventory, tasks, progress, examination })
     }
 
     pub(super) fn attempt(&mut self, rendered: Rendered) -> &mut Attempt {

@@ -1,11 +1,13 @@
 //! A pass that is made for a person to look at. It has a memory of its own, and writes nothing.
 
+use super::claims::Children;
 use super::compare::Comparison;
 use super::draft::Draft;
 use super::scope::Scope;
-use super::{Memory, Pass, prunes};
+use super::{Memory, Pass, prunes, writer};
 use crate::api::{Application, ConditionType, OperationState, SyncRequest, SyncResult};
 use crate::base::Time;
+use crate::cluster::ApiError;
 use crate::controller::Controller;
 use crate::controller::registry::Handle;
 use crate::diff::{mask, takeover};
@@ -14,6 +16,7 @@ use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview, W
 use crate::manifest::annotation::REFRESH;
 use crate::manifest::{Key, Object};
 use crate::source::Rendered;
+use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
 use crate::sync::inventory::{Entry, Inventory, Role};
 use crate::sync::method::Method;
@@ -86,16 +89,55 @@ impl Pass<'_> {
 
         let mut hold = None;
         if comparison.inventory.with_role(Role::Extraneous).next().is_some() {
-            self.mark_fresh_claims(scope, &mut comparison.inventory).await;
+            self.mark_fresh_claims(scope, &mut comparison.inventory, Children::Planned).await;
             hold = self.hold(scope, &comparison.inventory, true).await.map_err(|error| error.to_string())?;
         }
-        let hold = hold.filter(|it| !is_manual && request.prune && !self.draft.app.deletion_approved_since(it.since));
+        let hold = hold.filter(|it| !is_manual && request.prune && !it.is_approved(&self.draft.app));
         let tasks = self.tasks(scope, request, &comparison).await?;
         let may_go = |task: &Task| is_manual && self.may_yet_be_pruned(task, request, &comparison.inventory);
-        let step = |task| step(task, request, &comparison, hold.as_ref(), may_go(task), is_manual);
-        let steps: Vec<_> = tasks.iter().map(step).collect();
+        let step = |task| step(task, request, &comparison, hold.as_ref(), may_go(task));
+        let mut steps: Vec<_> = tasks.iter().map(step).collect();
+        let deletions = self.deletions(scope, request, &comparison.inventory, (&tasks, &mut steps), is_manual).await;
+        let deletions = deletions.map_err(|error| error.to_string())?;
         let diffs = self.diffs(scope, request, &comparison.inventory).await;
-        Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, hold: hold.map(|it| it.reason), warnings })
+        let (hold, held) = hold.map_or((None, Vec::new()), |it| (Some(it.reason), it.losses));
+        Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, deletions, hold, held, warnings })
+    }
+
+    /// All that the prunes and recreates would take. A recreate that the gate would refuse becomes an update.
+    async fn deletions(
+        &self,
+        scope: &Scope,
+        request: &SyncRequest,
+        inventory: &Inventory,
+        (tasks, steps): (&[Task], &mut [PlannedStep]),
+        is_manual: bool,
+    ) -> Result<Vec<Loss>, ApiError> {
+        let (mut losses, mut prunes) = (Vec::new(), Vec::new());
+        for (task, step) in tasks.iter().zip(steps) {
+            match (step.action, &task.live) {
+                (PlannedAction::Prune, _) => prunes.push(task.object.clone()),
+                (PlannedAction::Recreate, Some(live)) => {
+                    let verdict = self.judge(scope).recreation(&task.object, live, is_manual).await?;
+                    if !verdict.permit.covers(live) {
+                        let note = format!("if it can be changed in place. {}", writer::objection(&verdict.spared));
+                        let is_modified = inventory.entry(task.key()).is_some_and(|it| it.modified);
+                        (step.action, step.note) =
+                            if is_modified { (PlannedAction::Update, Some(note)) } else { (PlannedAction::Unchanged, None) };
+                    }
+                    losses.extend(verdict.going);
+                }
+                _ => {}
+            }
+        }
+        if !prunes.is_empty() {
+            let (expected, propagation) =
+                (self.children(scope, inventory, Children::Planned), Options(&request.sync_options).propagation());
+            let facts = Box::pin(self.controller.facts(scope.inquiry(&self.draft.app, &expected), &prunes, propagation)).await?;
+            losses.extend(facts.losses(&prunes, propagation));
+        }
+        Loss::sort(&mut losses);
+        Ok(losses)
     }
 
     /// What spares an object here may not spare it in the sync: the controller may render an app that this machine
@@ -164,14 +206,13 @@ fn step(
     comparison: &Comparison,
     hold: Option<&Hold>,
     may_go: bool,
-    is_manual: bool,
 ) -> PlannedStep {
     let (inventory, key) = (&comparison.inventory, task.key());
     let doubt = || comparison.rendered.is_doubtful.then(|| prunes::DOUBTFUL.to_owned());
     let (action, note) = match task.action {
         Action::Hook => (PlannedAction::Hook, None),
         Action::CreateNamespace => (PlannedAction::Create, Some("if it is missing".into())),
-        Action::Apply => write(task, request, inventory, is_manual),
+        Action::Apply => write(task, request, inventory),
         Action::Prune => match prunes::reason_to_spare(request, inventory, task).or_else(doubt) {
             Some(why) if may_go => (PlannedAction::Prune, Some(format!("unless it is still {why}"))),
             Some(why) => (PlannedAction::Keep, Some(why)),
@@ -190,16 +231,14 @@ fn write(
     task: &Task,
     request: &SyncRequest,
     inventory: &Inventory,
-    is_manual: bool,
 ) -> (PlannedAction, Option<String>) {
     let Some(live) = &task.live else { return (PlannedAction::Create, None) };
     let (key, target) = (task.key(), &task.object);
     let is_modified = inventory.entry(key).is_some_and(|it| it.modified);
     let changes_role = is_modified && takeover::changes_role(&live.value(), &target.value());
-    let may_recreate = is_manual || !(key.holds_data() || key.is_crd());
     match Method::of(request, target, live, changes_role) {
-        Method::Recreate if may_recreate => (PlannedAction::Recreate, None),
-        Method::ApplyOrRecreate if may_recreate && is_modified => {
+        Method::Recreate => (PlannedAction::Recreate, None),
+        Method::ApplyOrRecreate if is_modified => {
             (PlannedAction::Recreate, Some("if it cannot be changed in place".into()))
         }
         _ if is_modified => (PlannedAction::Update, None),

@@ -1,27 +1,35 @@
 //! Pruning, and all that can spare an object from it: options, other apps, newer commits and the guard.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::Pass;
+use super::claims::Children;
 use super::compare::Comparison;
 use super::prepare::Step;
 use super::scope::Scope;
 use super::wave::Outcome;
-use super::{Pass, RECHECK};
-use crate::api::phrase::REQUIRES_PRUNING;
+use crate::api::phrase::{CLAIMED_BY, REQUIRES_PRUNING};
 use crate::api::{ResultCode, SyncRequest};
-use crate::base::{Time, fingerprint};
+use crate::base::Time;
 use crate::cluster::ApiError;
-use crate::controller::consequences;
-use crate::manifest::Key;
-use crate::manifest::annotation::RESOURCES_FINALIZER;
-use crate::sync::guard::{self, Consequences, Hold};
-use crate::sync::inventory::{Inventory, Role};
-use crate::sync::options::{NO_PRUNE_GUARD, Options, Removal};
+use crate::controller::consequences::Recall;
+use crate::manifest::{Key, Object};
+use crate::sync::approval::{AtStake, Receipt};
+use crate::sync::gate::{self, Cause, Facts, Loss, Permit};
+use crate::sync::guard::{self, Hold};
+use crate::sync::inventory::{Entry, Inventory, Role};
+use crate::sync::options::{NO_PRUNE_GUARD, Options, Propagation, Removal};
 use crate::sync::plan::Task;
 
 pub const DOUBTFUL: &str = "ignored (an APIService is down, and the chart may depend on it)";
 
-/// Who owns data, as last looked up, and a digest of the prunes that it was looked up for.
+/// What the deletes that wait for a person would take.
 #[derive(Default)]
-pub struct Owners(Option<(u64, consequences::Owners)>);
+pub struct Stakes {
+    held: Recall,
+    unconfirmed: Recall,
+}
 
 /// What the request, the object's options and other apps say against a prune.
 pub fn reason_to_spare(request: &SyncRequest, inventory: &Inventory, task: &Task) -> Option<String> {
@@ -32,89 +40,111 @@ pub fn reason_to_spare(request: &SyncRequest, inventory: &Inventory, task: &Task
         return Some("ignored (no prune)".into());
     }
     let other = inventory.entry(task.key())?.claimed_by.as_ref()?;
-    Some(format!("ignored (the application {other} declares it, or cannot be rendered and may)"))
+    Some(format!("{CLAIMED_BY}{other} declares it, or cannot say and may)"))
+}
+
+fn prunable(inventory: &Inventory, options: Options) -> Vec<Object> {
+    inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| it.object.clone()).collect()
 }
 
 impl Pass<'_> {
-    /// The guard's hold on this inventory's prunes. Owners are looked up anew if `fresh`, or if the prunes changed.
-    pub(super) async fn hold(
-        &mut self,
-        scope: &Scope,
-        inventory: &Inventory,
-        fresh: bool,
-    ) -> Result<Option<Hold>, ApiError> {
+    fn is_guarded(&self) -> bool {
+        self.controller.config.prune_guard && !Options(&self.draft.app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
+    }
+
+    /// The guard's hold on this inventory's prunes. With `would_start`, an emptied app is held too.
+    pub(super) async fn hold(&mut self, scope: &Scope, inventory: &Inventory, would_start: bool) -> Result<Option<Hold>, ApiError> {
         let app = &self.draft.app;
         let options = Options(&app.spec.sync_policy.sync_options);
-        let prunes: Vec<&str> =
-            inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| it.object.uid()).collect();
-        if prunes.is_empty() || !self.controller.config.prune_guard || options.has(NO_PRUNE_GUARD) {
-            self.memory.owners.0 = None;
+        let (doomed, propagation) = (prunable(inventory, options), options.propagation());
+        if doomed.is_empty() || !self.is_guarded() {
+            self.memory.stakes.held.forget();
             return Ok(None);
         }
         // While no automated sync would prune there is nothing new to hold, but an earlier hold must not lapse.
-        let would_prune =
-            |it: &&crate::api::Automated| it.prune && (fresh || it.allow_empty || !inventory.is_emptied());
-        if app.spec.automated().filter(would_prune).is_none() {
-            return Ok(Hold::saved(app).and_then(|saved| saved.narrowed(inventory, options)));
+        let would_prune = |it: &&crate::api::Automated| it.prune && (would_start || it.allow_empty || !inventory.is_emptied());
+        let is_idle = app.spec.automated().filter(would_prune).is_none();
+        if is_idle && Hold::saved(app).is_none_or(|saved| !doomed.iter().any(|it| saved.keys.contains(it.key()))) {
+            return Ok(None);
         }
-        let digest = fingerprint(&prunes);
-        let owners = match self.memory.owners.0.take() {
-            Some((known, owners)) if known == digest && !fresh && !owners.is_incomplete => owners,
-            _ => {
-                let doomed = || inventory.entries.iter().filter(|it| it.is_prunable(options)).map(|it| &it.object);
-                let keys = doomed().map(|it| it.key().clone()).collect();
-                let mut owners = self.controller.owners_of_data(&scope.cluster, keys).await?;
-                for child in doomed().filter(|it| it.key().is_application()) {
-                    let is_ours = self
-                        .controller
-                        .app_at(child.key())
-                        .is_some_and(|it| it.metadata.uid.as_deref() == Some(child.uid()));
-                    if !is_ours && child.finalizers().iter().any(|it| it.starts_with(RESOURCES_FINALIZER)) {
-                        owners.add_stranger(child.key());
-                    }
-                }
-                owners
-            }
-        };
-        if owners.is_incomplete {
-            self.memory.wake_in(RECHECK);
-        }
-        let find_app = |key: &Key| self.controller.app_at(key);
-        let hold =
-            Hold::now(app, inventory, &Consequences { owners: &owners.victims, find_app: &find_app }, Time::now());
-        self.memory.owners.0 = Some((digest, owners));
+        // A hand-over ends a hold, and shows only in other apps.
+        let followed = self.handle.follows_others.swap(true, Ordering::Relaxed);
+        let expected = self.children(scope, inventory, Children::Planned);
+        let inquiry = scope.inquiry(app, &expected);
+        let (facts, again) = self.memory.stakes.held.facts(self.controller, inquiry, &doomed, propagation).await?;
+        again.into_iter().for_each(|wait| self.memory.wake_in(wait));
+        let hold = Hold::now(app, inventory, facts.losses(&doomed, propagation), Time::now());
+        self.handle.follows_others.store(followed || hold.is_some(), Ordering::Relaxed);
         Ok(hold)
     }
 
     /// The hold to report. A new one is made only of what is not being handed over to another app.
-    pub(super) async fn standing_hold(
-        &mut self,
-        scope: &Scope,
-        inventory: &mut Inventory,
-    ) -> Result<Option<Hold>, ApiError> {
-        self.mark_claims(inventory);
+    pub(super) async fn standing_hold(&mut self, scope: &Scope, inventory: &mut Inventory) -> Result<Option<Hold>, ApiError> {
+        self.review_claims(scope, inventory).await;
         let hold = self.hold(scope, inventory, false).await?;
         let saved = Hold::saved(&self.draft.app);
         if hold.as_ref().is_none_or(|hold| saved.is_some_and(|saved| hold.keys.is_subset(&saved.keys))) {
             return Ok(hold);
         }
-        self.mark_fresh_claims(scope, inventory).await;
+        self.mark_fresh_claims(scope, inventory, Children::Planned).await;
         self.hold(scope, inventory, false).await
     }
 
-    /// Why an automated sync prunes nothing now.
-    async fn reason_to_spare_all(&mut self, scope: &Scope, step: &Step) -> Result<Option<&'static str>, ApiError> {
-        let app = &self.draft.app;
-        if !app.spec.automated().is_some_and(|policy| policy.prune) {
-            return Ok(Some("ignored (automated pruning was switched off)"));
+    /// Whether a person has agreed to all that goes with the objects that ask. If not, `all` is put in question.
+    pub(super) async fn is_confirmed(
+        &mut self,
+        scope: &Scope,
+        (asking, all): (&[Object], &[Object]),
+        propagation: Propagation,
+        since: Time,
+    ) -> Result<bool, ApiError> {
+        let receipt = Receipt::of(&self.draft.app.metadata);
+        // What was approved as part of a hold is not asked about twice.
+        let since = Hold::saved(&self.draft.app).map_or(since, |hold| hold.since.min(since));
+        let is_agreed = |facts: &Facts| receipt.covers_all(since, &facts.losses(asking, propagation));
+        let mut facts = self.facts_to_confirm(scope, all, propagation).await?;
+        if is_agreed(&facts) {
+            self.memory.stakes.unconfirmed.forget();
+            facts = self.facts_to_confirm(scope, all, propagation).await?;
+            if is_agreed(&facts) {
+                return Ok(true);
+            }
         }
-        if Options(&step.request.sync_options).has(NO_PRUNE_GUARD) {
-            return Ok(None);
+        let metadata = &self.draft.app.metadata;
+        let held = self.draft.app.deleted_at().is_none() && Hold::saved(&self.draft.app).is_some();
+        let held = if held { AtStake::of(metadata).objects } else { Vec::new() };
+        AtStake::record(&mut self.draft.app.metadata, [facts.losses(all, propagation), held].concat());
+        Ok(false)
+    }
+
+    async fn facts_to_confirm(&mut self, scope: &Scope, doomed: &[Object], propagation: Propagation) -> Result<Arc<Facts>, ApiError> {
+        let inquiry = scope.inquiry(&self.draft.app, &[]);
+        Ok(self.memory.stakes.unconfirmed.facts(self.controller, inquiry, doomed, propagation).await?.0)
+    }
+
+    /// Asks the gate about all that this sync has yet to prune, on facts that are looked up anew.
+    async fn permit(&mut self, scope: &Scope, step: &Step) -> Result<Permit, ApiError> {
+        let options = Options(&step.request.sync_options);
+        let (doomed, propagation) = (prunable(&step.inventory, options), options.propagation());
+        if !step.automated || !self.is_guarded() || options.has(NO_PRUNE_GUARD) {
+            return Ok(gate::verdict(&doomed, propagation, Cause::Asked, &Facts::default()).permit);
         }
-        let saved = Hold::saved(app);
-        let hold = self.hold(scope, &step.inventory, true).await?.or(saved);
-        let is_held = hold.is_some_and(|hold| !self.draft.app.deletion_approved_since(hold.since));
-        Ok(is_held.then_some(guard::HELD_BACK))
+        let (app, expected) = (&self.draft.app, self.children(scope, &step.inventory, Children::Live));
+        self.memory.stakes.held.forget();
+        let inquiry = scope.inquiry(app, &expected);
+        let (facts, _) = self.memory.stakes.held.facts(self.controller, inquiry, &doomed, propagation).await?;
+        let hold = Hold::now(app, &step.inventory, facts.losses(&doomed, propagation), Time::now());
+        let (since, receipt) = (hold.or(Hold::saved(app)).map(|it| it.since), Receipt::of(&app.metadata));
+        let approves = |loss: &Loss| since.is_some_and(|since| receipt.covers(since, loss));
+        let cause = Cause::Prune { is_sweeping: since.is_some(), approves: &approves };
+        Ok(gate::verdict(&doomed, propagation, cause, &facts).permit)
+    }
+
+    /// A set that this sync has made may yet generate the app that takes over.
+    fn awaits_a_set(&self, scope: &Scope, inventory: &Inventory) -> bool {
+        let is_ours = |it: &&Entry| it.key().is_set() && scope.is_local() && it.key().namespace() == self.controller.config.namespace;
+        let mut sets = inventory.with_role(Role::Declared).filter(is_ours).filter_map(|it| it.live.as_ref());
+        sets.any(|it| !it.is_deleting() && it.value()["status"].is_null())
     }
 
     pub(super) async fn prune(
@@ -124,16 +154,21 @@ impl Pass<'_> {
         comparison: Option<&Comparison>,
         prunes: &[Task],
     ) -> Result<Vec<Outcome>, ApiError> {
-        let mut spares_all = None;
+        let mut permit = Err(REQUIRES_PRUNING);
         if step.request.prune && !prunes.is_empty() {
-            self.mark_fresh_claims(scope, &mut step.inventory).await;
-            if self.memory.attempt.as_ref().is_some_and(|attempt| attempt.rendered.is_doubtful) {
-                spares_all = Some(DOUBTFUL);
-            } else if step.automated {
-                spares_all = self.reason_to_spare_all(scope, step).await?;
+            if self.awaits_a_set(scope, &step.inventory) {
+                return Ok(prunes.iter().map(|_| Ok(None)).collect());
             }
+            self.mark_fresh_claims(scope, &mut step.inventory, Children::Live).await;
+            permit = if self.memory.attempt.as_ref().is_some_and(|attempt| attempt.rendered.is_doubtful) {
+                Err(DOUBTFUL)
+            } else if step.automated && !self.draft.app.spec.automated().is_some_and(|policy| policy.prune) {
+                Err("ignored (automated pruning was switched off)")
+            } else {
+                Ok(self.permit(scope, step).await?)
+            };
         }
-        let (step, remover) = (&*step, scope.remover(step.user.as_deref()));
+        let (step, remover, permit) = (&*step, scope.remover(step.user.as_deref()), &permit);
         let is_back = |key: &Key| {
             step.automated
                 && comparison.and_then(|it| it.inventory.entry(key)).is_some_and(|it| it.role == Role::Declared)
@@ -141,15 +176,17 @@ impl Pass<'_> {
         let prune = |at: usize| {
             let task = &prunes[at];
             let reason = reason_to_spare(&step.request, &step.inventory, task)
-                .or_else(|| is_back(task.key()).then(|| "ignored (a newer revision declares it)".into()))
-                .or(spares_all.map(str::to_owned));
+                .or_else(|| is_back(task.key()).then(|| "ignored (a newer revision declares it)".into()));
             async move {
-                if let Some(reason) = reason {
-                    return Ok(Some((ResultCode::PruneSkipped, reason)));
-                }
-                let deleted =
-                    remover.delete_own(&task.object, Options(&step.request.sync_options).propagation()).await?;
-                Ok(deleted.then(|| (ResultCode::Pruned, "pruned".to_owned())))
+                let skipped = |reason: &str| Ok(Some((ResultCode::PruneSkipped, reason.to_owned())));
+                let is_gone = match (reason, permit) {
+                    (Some(reason), _) => return skipped(&reason),
+                    (None, Err(reason)) => return skipped(reason),
+                    (None, Ok(_)) if task.object.is_deleting() => true,
+                    (None, Ok(permit)) if permit.covers(&task.object) => remover.delete_own(&task.object, permit).await?,
+                    (None, Ok(_)) => return skipped(guard::HELD_BACK),
+                };
+                Ok(is_gone.then(|| (ResultCode::Pruned, "pruned".to_owned())))
             }
         };
         Ok(scope.connection.each(prunes.len(), prune).await)

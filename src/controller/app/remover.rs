@@ -8,6 +8,7 @@ use crate::cluster::{ApiError, Objects};
 use crate::diff::tracking;
 use crate::manifest::Object;
 use crate::manifest::annotation::{HELM_HOOK, HELM_RESOURCE_POLICY, HOOK, HOOK_FINALIZER, SYNC_OPTIONS};
+use crate::sync::gate::{self, Cause, Facts, Permit};
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::Propagation;
 
@@ -24,7 +25,7 @@ impl Remover<'_> {
     pub async fn delete(
         self,
         seen: &Object,
-        propagation: Propagation,
+        permit: &Permit,
         is_still_doomed: impl Fn(&Object) -> bool,
     ) -> Result<bool, ApiError> {
         let kind = self.scope.kind(seen).await?;
@@ -34,7 +35,7 @@ impl Remover<'_> {
                 Some(fresh) if !fresh.is_deleting() => fresh,
                 _ => return Ok(true),
             };
-            match self.objects.delete(&kind, &fresh, propagation).await {
+            match self.objects.delete(&kind, &fresh, permit).await {
                 Err(error) if error.is_conflict() => {}
                 Err(error) => return Err(error.during(format_args!("deleting {}", seen.key().describe()))),
                 Ok(()) => {
@@ -47,7 +48,7 @@ impl Remover<'_> {
     }
 
     /// Deletes an object provided that it is still the app's, and that nobody has protected it since it was seen.
-    pub async fn delete_own(self, seen: &Object, propagation: Propagation) -> Result<bool, ApiError> {
+    pub async fn delete_own(self, seen: &Object, permit: &Permit) -> Result<bool, ApiError> {
         let tracking = &self.scope.settings.tracking;
         let is_as_seen = |fresh: &Object| {
             tracking::manager_of(fresh, tracking) == Some(&self.scope.instance)
@@ -56,16 +57,19 @@ impl Remover<'_> {
                     .iter()
                     .all(|it| fresh.annotation(it) == seen.annotation(it))
         };
-        self.delete(seen, propagation, is_as_seen).await
+        self.delete(seen, permit, is_as_seen).await
     }
 
-    pub async fn delete_hooks(self, hooks: &[Object], propagation: Propagation) -> Result<(), ApiError> {
+    /// Deletes the hooks that the permit covers, and returns whether there were any.
+    async fn delete_hooks(self, hooks: &[Object], permit: &Permit) -> Result<bool, ApiError> {
+        let hooks: &[&Object] = &Vec::from_iter(hooks.iter().filter(|it| permit.covers(it)));
         let delete = |at: usize| async move {
             // In this order, a crash in between leaves a hook that is known to be on its way out.
-            self.delete(&hooks[at], propagation, |_| true).await?;
-            self.release(&hooks[at]).await
+            self.delete(hooks[at], permit, |_| true).await?;
+            self.release(hooks[at]).await
         };
-        self.scope.connection.each(hooks.len(), delete).await.into_iter().collect()
+        let outcomes = self.scope.connection.each(hooks.len(), delete).await;
+        outcomes.into_iter().collect::<Result<(), _>>().map(|()| !hooks.is_empty())
     }
 
     pub async fn release_all(self, hooks: &[Object]) -> Result<(), ApiError> {
@@ -105,6 +109,27 @@ impl Scope {
 }
 
 impl Pass<'_> {
+    /// Deletes those of the hooks that no other app declares, and that take no data older than `origin`.
+    /// Returns whether there were any.
+    pub(super) async fn remove_hooks(
+        &self,
+        remover: Remover<'_>,
+        hooks: Vec<Object>,
+        propagation: Propagation,
+        origin: Option<&str>,
+    ) -> Result<bool, ApiError> {
+        let (hooks, mut facts) = (self.unclaimed(hooks), Facts::default());
+        let older: Vec<Object> = hooks.iter().filter(|it| !gate::is_new_hook(it, origin)).cloned().collect();
+        if !older.is_empty() {
+            facts = Box::pin(self.controller.facts(remover.scope.inquiry(&self.draft.app, &[]), &older, propagation)).await?;
+        }
+        let verdict = gate::verdict(&hooks, propagation, Cause::Hook { origin }, &facts);
+        if let Some(loss) = verdict.spared.first() {
+            tracing::info!(app = remover.scope.instance, "a hook stays, as deleting it would take {}", loss.describe());
+        }
+        remover.delete_hooks(&hooks, &verdict.permit).await
+    }
+
     /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.
     pub(super) async fn release_leftover_hooks(&self, scope: &Scope, inventory: &Inventory) -> Result<(), ApiError> {
         if self.controller.config.observe || self.memory.previewed.is_some() {

@@ -75,15 +75,16 @@ impl Pass<'_> {
         let outcomes = self.prune(scope, step, comparison, &prunes).await?;
         let mut result = left.record(&mut step.progress, &prunes, outcomes);
 
-        let stale = self.unclaimed(stale);
         if result.is_ok() && !left.failed && left.pending.is_empty() {
-            if stale.is_empty() {
-                result = self.apply_all(scope, step, &applies, &mut left).await;
-            } else {
-                *drive = Drive::Moved;
-                let propagation = Options(&step.request.sync_options).propagation();
-                result = scope.remover(step.user.as_deref()).delete_hooks(&stale, propagation).await;
-            }
+            let propagation = Options(&step.request.sync_options).propagation();
+            // A hook that may not go is applied in place.
+            result = match self.remove_hooks(scope.remover(step.user.as_deref()), stale, propagation, None).await {
+                Ok(false) => self.apply_all(scope, step, &applies, &mut left).await,
+                removed => {
+                    *drive = Drive::Moved;
+                    removed.map(drop)
+                }
+            };
         }
         if step.progress.rows().len() > rows_before {
             *drive = Drive::Moved;

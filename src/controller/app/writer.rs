@@ -11,12 +11,14 @@ use super::remover::Remover;
 use super::verdicts::{self, Judge};
 use super::wave::Outcome;
 use crate::api::ResultCode;
+use crate::base::text;
 use crate::cluster::{ApiError, Kind, Mode, Objects};
 use crate::diff::{repair, takeover};
-use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_RUN};
+use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
 use crate::manifest::json::{self, map_at};
 use crate::manifest::{Key, Object};
-use crate::sync::method::Method;
+use crate::sync::gate::{self, Cause, Loss, Permit, Verdict};
+use crate::sync::method::{self, Method};
 use crate::sync::options::{Options, Propagation, REPLACE, RESPECT_IGNORE_DIFFERENCES};
 use crate::sync::plan::{Action, Task};
 use crate::sync::step;
@@ -65,9 +67,11 @@ pub async fn apply_leniently(
     }
 }
 
-/// Marks a hook with its run, and keeps it until its verdict is saved.
-pub fn mark_hook(manifest: &mut Value, run: String) {
-    map_at(manifest, &["metadata", "annotations"]).insert(HOOK_RUN.into(), run.into());
+/// Marks a hook with its run, and keeps it until its verdict is saved. One that is not new gets no `origin`.
+pub fn mark_hook(manifest: &mut Value, run: String, origin: Option<&str>) {
+    let annotations = map_at(manifest, &["metadata", "annotations"]);
+    annotations.insert(HOOK_RUN.into(), run.into());
+    annotations.extend(origin.map(|it| (HOOK_ORIGIN.into(), it.into())));
     let mut finalizers = json::items(manifest, "/metadata/finalizers").to_vec();
     finalizers.retain(|it| it != HOOK_FINALIZER);
     finalizers.push(HOOK_FINALIZER.into());
@@ -76,6 +80,27 @@ pub fn mark_hook(manifest: &mut Value, run: String) {
 
 fn require_version(manifest: &mut Value, live: &Object) {
     map_at(manifest, &["metadata"]).insert("resourceVersion".into(), live.resource_version().into());
+}
+
+/// Why a recreate that would take these is refused, and what to do.
+pub fn objection(losses: &[Loss]) -> String {
+    match text::list(losses.iter().filter(|it| it.through.is_some()).map(Loss::title), 5) {
+        along if along.is_empty() => "An automated sync never recreates what may hold data; sync by hand with force to do that".into(),
+        along => format!(
+            "It is not recreated, because that would delete {along}. Undo the change, or delete it with kubectl, where \
+             --cascade=orphan keeps what it owns"
+        ),
+    }
+}
+
+impl Judge<'_> {
+    /// The gate's verdict on deleting `live` to create it from `target`.
+    pub async fn recreation(self, target: &Object, live: &Object, by_hand: bool) -> Result<Verdict, ApiError> {
+        let (doomed, inquiry) = (std::slice::from_ref(live), self.scope.inquiry(self.app, &[]));
+        let facts = Box::pin(self.controller.facts(inquiry, doomed, Propagation::Background)).await?;
+        let cause = Cause::Recreate { by_hand, adopts: method::adopts_orphans(target, live) };
+        Ok(gate::verdict(doomed, Propagation::Background, cause, &facts))
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -113,7 +138,10 @@ impl<'a> Writer<'a> {
     async fn attempt(self, kind: &Kind, task: &Task, live: Option<&Object>) -> Outcome {
         let (target, key, mut manifest) = (&task.object, task.key(), task.object.value());
         if task.is_hook() {
-            mark_hook(&mut manifest, step::run_mark(&self.step.attempt, task.phase()));
+            let (run, origin) = (step::run_mark(&self.step.attempt, task.phase()), self.step.origin.as_str());
+            // With the very same run, it is left from another sync that began in the same second.
+            let is_new = live.is_none_or(|it| gate::is_new_hook(it, Some(origin)) && it.annotation(HOOK_RUN) != Some(&run));
+            mark_hook(&mut manifest, run, is_new.then_some(origin));
         }
         if task.action == Action::CreateNamespace && target.annotations().next().is_none() {
             // An apply would drop the labels that an earlier sync gave a namespace that turns out to exist.
@@ -136,11 +164,19 @@ impl<'a> Writer<'a> {
             self.judge.respect(target, &mut manifest, &actual).await?;
         }
         if matches!(method, Method::Replace | Method::Recreate) {
-            if method == Method::Recreate && self.objection(live).is_none() {
-                return self.recreate(kind, task, live, manifest, true).await;
+            let mut objection = None;
+            if method == Method::Recreate {
+                match self.permit(task, live).await? {
+                    Ok(permit) => return self.recreate(kind, task, (live, &permit), manifest, true).await,
+                    Err(why) => objection = Some(why),
+                }
             }
             require_version(&mut manifest, live);
-            self.adopt(kind, self.objects().replace(kind, key, &manifest).await?, &manifest).await?;
+            let replaced = self.objects().replace(kind, key, &manifest).await.map_err(|error| match objection {
+                Some(why) if error.code() == Some(422) => error.map_message(|message| format!("{message}. {why}")),
+                _ => error,
+            });
+            self.adopt(kind, replaced?, &manifest).await?;
             return done(key, "replaced");
         }
 
@@ -156,9 +192,9 @@ impl<'a> Writer<'a> {
         }
         match self.apply(kind, task, sent).await {
             Err(error) if error.code() == Some(422) && method == Method::ApplyOrRecreate => {
-                match self.objection(live) {
-                    Some(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
-                    None => self.recreate(kind, task, live, manifest, false).await,
+                match self.permit(task, live).await? {
+                    Err(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
+                    Ok(permit) => self.recreate(kind, task, (live, &permit), manifest, false).await,
                 }
             }
             applied => done(
@@ -202,8 +238,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Why this object must not be deleted and created again.
-    fn objection(self, live: &Object) -> Option<&'static str> {
+    /// The leave to delete this object and create it again, or why there is none.
+    async fn permit(self, task: &Task, live: &Object) -> Result<Result<Permit, String>, ApiError> {
         let (key, config) = (live.key(), &self.judge.controller.config);
         let is_skiff = |subject: &Value| {
             subject["kind"] == "ServiceAccount"
@@ -211,20 +247,20 @@ impl<'a> Writer<'a> {
                 && subject["namespace"] == *config.namespace
         };
         if key.group() == "rbac.authorization.k8s.io" && json::items(&live.value(), "/subjects").iter().any(is_skiff) {
-            return Some("Skiff does not recreate a binding that gives it its own rights; do that with kubectl");
+            return Ok(Err("Skiff does not recreate a binding that gives it its own rights; do that with kubectl".into()));
         }
-        (self.step.automated && (key.holds_data() || key.is_crd()))
-            .then_some("An automated sync never recreates what may hold data; sync by hand with force to do that")
+        let verdict = self.judge.recreation(&task.object, live, !self.step.automated).await?;
+        Ok(if verdict.permit.covers(live) { Ok(verdict.permit) } else { Err(objection(&verdict.spared)) })
     }
 
-    async fn recreate(self, kind: &Kind, task: &Task, live: &Object, manifest: Value, plainly: bool) -> Outcome {
+    async fn recreate(self, kind: &Kind, task: &Task, (live, permit): (&Object, &Permit), manifest: Value, plainly: bool) -> Outcome {
         // A typo also fails as "immutable". Only a manifest that could be created may cost the live object.
         match self.objects().create(kind, task.key(), &manifest, Mode::DryRun).await {
             Err(error) if !error.already_exists() => return Err(error),
             _ => {}
         }
         let remover = Remover { scope: self.judge.scope, objects: self.objects() };
-        if !remover.delete(live, Propagation::Background, |_| true).await?
+        if !remover.delete(live, permit, |_| true).await?
             || self.objects().get(kind, task.key()).await?.is_some()
         {
             return Ok(None);

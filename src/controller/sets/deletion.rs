@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use kube::api::ObjectMeta;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::Interrupt;
@@ -18,21 +18,14 @@ use crate::appset::plan::{self, Ownership, Policy};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call};
 use crate::controller::applications;
-use crate::controller::consequences::Owners;
-use crate::manifest::Key;
-use crate::manifest::annotation::{DELETION_APPROVED, RESOURCES_FINALIZER};
+use crate::controller::heirs::{self, Inquiry};
+use crate::manifest::Object;
+use crate::manifest::annotation::RESOURCES_FINALIZER;
 use crate::settings::Clusters;
-use crate::sync::guard::Consequences;
-
-/// What one round of deletions knows.
-struct Round<'a> {
-    clusters: &'a Clusters,
-    surplus: &'a [Arc<Application>],
-    approved: BTreeSet<String>,
-    held: BTreeSet<String>,
-    /// Who owns data. It is looked up when first needed.
-    owners: Option<Owners>,
-}
+use crate::sync::approval::{AtStake, Receipt};
+use crate::sync::gate::{self, Cause, Facts, Permit, Verdict};
+use crate::sync::options::Propagation::Background;
+use crate::sync::status::merge_patch;
 
 #[derive(Deserialize)]
 struct List {
@@ -44,22 +37,49 @@ struct Item {
     metadata: ObjectMeta,
 }
 
+/// The app's metadata, as the gate takes it.
+fn outline(app: &Application) -> Option<Object> {
+    Object::new(&json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": app.metadata})).ok()
+}
+
 impl Keeper {
+    /// Binds a new approval to the hold that stands.
+    pub(super) async fn settle_approval(&mut self) -> Result<(), Interrupt> {
+        let questions = Vec::from_iter(Hold::saved(&self.set).map(|hold| hold.question(&self.set)));
+        self.annotate(|metadata| Receipt::settle(metadata, &questions)).await
+    }
+
+    async fn annotate(&mut self, edit: impl FnOnce(&mut ObjectMeta)) -> Result<(), Interrupt> {
+        let mut metadata = self.set.metadata.clone();
+        edit(&mut metadata);
+        if metadata == self.set.metadata {
+            return Ok(());
+        }
+        self.patch_set("", json!({"metadata": merge_patch(&json!(self.set.metadata), &json!(metadata))})).await
+    }
+
     pub(super) async fn delete_apps(
         &mut self,
         surplus: &[Arc<Application>],
+        generated: &[Application],
         clusters: &Clusters,
         is_current: impl Fn() -> bool,
     ) -> Result<(), Interrupt> {
-        let (waiting, approved) = match Hold::saved(&self.set) {
-            Some(hold) if hold.is_approved(&self.set) => (BTreeSet::new(), hold.apps),
-            hold => (hold.map(|it| it.apps).unwrap_or_default(), BTreeSet::new()),
-        };
-        let (mut round, mut setbacks) =
-            (Round { clusters, surplus, approved, held: BTreeSet::new(), owners: None }, Setbacks::default());
-        for app in surplus {
-            if waiting.contains(app.name()) && self.is_guarded(app, clusters) {
-                round.held.insert(app.name().to_owned());
+        let is_guarded = |app: &&Arc<Application>| self.controller.config.prune_guard && guard::covers(app);
+        let (guarded, others): (Vec<_>, Vec<_>) = surplus.iter().partition(is_guarded);
+        let free = Vec::from_iter(others.iter().filter_map(|it| outline(it)));
+        let free = gate::verdict(&free, Background, Cause::Asked, &Facts::default()).permit;
+        let began = Instant::now();
+        let (mut verdict, mut hold) = self.judge(&guarded, generated).await?;
+        if !verdict.going.is_empty() && !self.stakes.is_newer_than(began) {
+            self.stakes.forget();
+            (verdict, hold) = self.judge(&guarded, generated).await?;
+        }
+        let (mut setbacks, mut left) = (Setbacks::default(), BTreeSet::new());
+        let turns = others.iter().map(|it| (it, &free)).chain(guarded.iter().map(|it| (it, &verdict.permit)));
+        for (app, permit) in Vec::from_iter(turns) {
+            if permit.propagation_for(app.metadata.uid.as_deref().unwrap_or_default()).is_none() {
+                left.insert(app.name().to_owned());
                 continue;
             }
             self.is_confirmed = false;
@@ -67,65 +87,49 @@ impl Keeper {
             if !is_current() {
                 return Err(Interrupt::Stale);
             }
-            let outcome = self.delete_app(app.name(), &mut round).await;
-            if outcome.is_err() && round.approved.contains(app.name()) {
-                // Its approval lasts as long as it is part of the hold.
-                round.held.insert(app.name().to_owned());
-            }
+            let outcome = self.delete_app(app, clusters, permit).await;
+            // Its approval lasts as long as it is part of the hold.
+            left.extend(outcome.is_err().then(|| app.name().to_owned()));
             setbacks.note(outcome)?;
         }
-        let is_new = !round.held.is_subset(&Hold::saved(&self.set).map(|old| old.apps).unwrap_or_default());
-        if is_new && self.set.annotation(DELETION_APPROVED).is_some() {
-            // It was given for something else, though it may be dated in the future.
-            self.patch_set("", json!({"metadata": {"annotations": {DELETION_APPROVED: null}}})).await?;
-        }
-        self.hold = Hold::on(round.held, &self.set, Time::now());
+        self.hold = hold.and_then(|hold| hold.narrowed(&left));
+        let at_stake = if self.hold.is_some() { verdict.spared } else { Vec::new() };
+        self.annotate(|metadata| AtStake::record(metadata, at_stake)).await?;
         setbacks.verdict(Reason::Delete)
     }
 
-    fn is_guarded(&self, app: &Application, clusters: &Clusters) -> bool {
-        self.controller.config.prune_guard && guard::covers(app) && clusters.resolve(&app.spec.destination).is_ok()
+    async fn judge(&mut self, apps: &[&Arc<Application>], generated: &[Application]) -> Result<(Verdict, Option<Hold>), Interrupt> {
+        let (controller, doomed) = (self.controller.clone(), Vec::from_iter(apps.iter().filter_map(|it| outline(it))));
+        let (since, patience, mut facts) = (Instant::now(), heirs::PATIENCE, Arc::default());
+        if doomed.is_empty() {
+            self.stakes.forget();
+        } else {
+            let inquiry = Inquiry { connection: &controller.home, asker: None, expected: generated, since, patience };
+            let found = self.stakes.facts(&controller, inquiry, &doomed, Background).await;
+            (facts, self.again) = found.map_err(|error| Interrupt::of(error, Reason::Delete, "finding what a delete would take"))?;
+        }
+        let surplus = guard::Surplus { set: &self.set, apps, doomed: &doomed, generated: generated.len() };
+        Ok(surplus.judge(&facts, Time::now()))
     }
 
-    async fn delete_app(&self, name: &str, round: &mut Round<'_>) -> Result<(), Interrupt> {
+    async fn delete_app(&self, judged: &Application, clusters: &Clusters, permit: &Permit) -> Result<(), Interrupt> {
+        let name = judged.name();
         let failed = |error: ApiError| Interrupt::of(error, Reason::Delete, format!("deleting the Application {name}"));
         let fresh = self.read_app(name, Reason::Delete).await?;
         let Some(mut app) = fresh.filter(|app| plan::is_deletable(&self.set, app)) else { return Ok(()) };
-        if self.is_guarded(&app, round.clusters)
-            && !round.approved.contains(name)
-            && let Some(victim) = self.victim(&app, round).await.map_err(failed)?
-        {
-            tracing::warn!(set = self.set.name(), app = name, "not deleted, as {} would go with it", victim.describe());
-            round.held.insert(name.to_owned());
-            return Ok(());
+        if (&app.metadata.uid, app.finalizers(), &app.spec) != (&judged.metadata.uid, judged.finalizers(), &judged.spec) {
+            return Err(Interrupt::Stale);
         }
         let others: Vec<&String> = app.finalizers().iter().filter(|it| !it.starts_with(RESOURCES_FINALIZER)).collect();
-        if others.len() < app.finalizers().len() && round.clusters.resolve(&app.spec.destination).is_err() {
+        if others.len() < app.finalizers().len() && clusters.resolve(&app.spec.destination).is_err() {
             // No cascade can reach a cluster that is no longer known, so it would wait for ever.
             let patch = json!({"metadata": {"finalizers": others}});
             app = Arc::new(self.patch_app(&app.metadata, patch).await.map_err(failed)?);
         }
-        let preconditions = json!({"uid": app.metadata.uid, "resourceVersion": app.metadata.resource_version});
-        let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions});
-        match self.controller.cluster.client.send::<IgnoredAny>(Call::delete(self.app_path(name), &options)).await {
-            Err(error) if !error.is_not_found() => return Err(failed(error)),
-            _ => tracing::info!(set = self.set.name(), app = name, "deleted the Application"),
-        }
+        let Some(live) = outline(&app) else { return Ok(()) };
+        self.controller.cluster.objects().delete(&applications(), &live, permit).await.map_err(failed)?;
+        tracing::info!(set = self.set.name(), app = name, "deleted the Application");
         Ok(())
-    }
-
-    async fn victim(&self, app: &Application, round: &mut Round<'_>) -> Result<Option<Key>, ApiError> {
-        let owners = match round.owners.take() {
-            Some(owners) => owners,
-            None => {
-                let doomed = round.surplus.iter().map(|app| applications().key(app.namespace(), app.name())).collect();
-                self.controller.owners_of_data(&self.controller.cluster, doomed).await?
-            }
-        };
-        let find_app = |key: &Key| self.controller.app_at(key);
-        let owners = &round.owners.insert(owners).victims;
-        let doubt = owners.get(&applications().key(app.namespace(), app.name())).cloned();
-        Ok(doubt.or_else(|| guard::victim(app, &Consequences { owners, find_app: &find_app })))
     }
 
     /// Kubernetes deletes a set's apps after it. A set that may not delete, and has the finalizer, frees them first.

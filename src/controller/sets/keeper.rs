@@ -16,6 +16,7 @@ use crate::base::Time;
 use crate::cluster::known::application_sets;
 use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::controller::Controller;
+use crate::controller::consequences::Recall;
 use crate::manifest::json::map_at;
 use crate::source::{Expansion, Freshness, Surroundings};
 use crate::sync::operation;
@@ -41,6 +42,10 @@ pub struct Keeper {
     /// Whether this pass has checked `set` against the server.
     pub(super) is_confirmed: bool,
     pub(super) hold: Option<Hold>,
+    /// What the held apps would take.
+    pub(super) stakes: Recall,
+    /// When that should be looked up again.
+    pub(super) again: Option<Duration>,
     /// Digests of differences that need no write: they are ignored, or the server brings them back.
     pub(super) settled: HashSet<u64>,
     pub(super) expansion: Expansion,
@@ -62,6 +67,8 @@ impl Keeper {
             set,
             is_confirmed: false,
             hold: None,
+            stakes: Recall::default(),
+            again: None,
             settled: HashSet::new(),
             expansion: Expansion::default(),
             listed_since,
@@ -110,6 +117,10 @@ impl Keeper {
         if self.set.metadata.deletion_timestamp.is_some() {
             return self.release().await.map(|()| None);
         }
+        self.settle_approval().await?;
+        if self.set.annotation(REFRESH).is_some() {
+            self.stakes.forget();
+        }
         let failure = match self.reconcile().await {
             Ok(()) => None,
             Err(Interrupt::Failed(failure)) => Some(failure),
@@ -132,7 +143,7 @@ impl Keeper {
         }
         let is_busy = !self.has_failed && (has_changed || owned.iter().any(|app| is_busy(app)));
         let until_due = self.interval().map(|it| it.saturating_sub(self.listed_since.elapsed()));
-        Ok(until_due.into_iter().chain(is_busy.then_some(WHILE_BUSY)).min())
+        Ok(until_due.into_iter().chain(is_busy.then_some(WHILE_BUSY)).chain(self.again.take()).min())
     }
 
     async fn reconcile(&mut self) -> Result<(), Interrupt> {
@@ -148,7 +159,7 @@ impl Keeper {
         self.write_apps(&valid, policy).await?;
         let surplus = if policy.deletes { plan::surplus(&set, &generated, &self.neighbours()) } else { Vec::new() };
         let is_current = || Arc::ptr_eq(&settings, &controller.settings());
-        self.delete_apps(&surplus, clusters, is_current).await?;
+        self.delete_apps(&surplus, &generated, clusters, is_current).await?;
         invalid.map_or(Ok(()), |failure| Err(failure.into()))
     }
 

@@ -1,7 +1,5 @@
 //! What people ask of an app.
 
-use std::collections::BTreeSet;
-
 use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
@@ -12,12 +10,9 @@ use super::access::Viewer;
 use super::reads::App;
 use super::{Dashboard, Refusal, Shared};
 use crate::api::Application;
-use crate::base::text;
 use crate::explain::actions;
 use crate::explain::preview::Wish;
-use crate::explain::report::ObjectRef;
-
-const NAMED_IN_A_REFUSAL: usize = 5;
+use crate::sync::gate::Loss;
 
 type Outcome = Result<StatusCode, Refusal>;
 
@@ -49,7 +44,7 @@ pub struct Refresh {
 
 #[derive(Deserialize)]
 pub struct Approval {
-    shown: Vec<ObjectRef>,
+    shown: Vec<Loss>,
 }
 
 /// A misspelt `dryRun` must not start a real sync.
@@ -59,7 +54,7 @@ pub struct Order {
     wish: Wish,
     dry_run: bool,
     /// The deletions that the person has seen.
-    shown: Vec<ObjectRef>,
+    shown: Vec<Loss>,
 }
 
 /// Has the app compared again.
@@ -103,16 +98,11 @@ async fn checked_revisions(
     dashboard: &Dashboard,
     app: &Application,
     wish: &Wish,
-    shown: &[ObjectRef],
+    shown: &[Loss],
 ) -> Result<Vec<String>, Refusal> {
     let _turn = dashboard.turn().await?;
     let preview = dashboard.controller.preview(app, wish).await;
     let preview = preview.map_err(|why| Refusal::conflict(format!("cannot tell what the sync would delete: {why}")))?;
-    let (shown, mut unseen) = (BTreeSet::from_iter(shown), preview.deletions());
-    unseen.retain(|it| !shown.contains(it));
-    if unseen.is_empty() {
-        return Ok(preview.revisions);
-    }
-    let names = text::list(unseen.iter().map(|it| it.key().describe()), NAMED_IN_A_REFUSAL);
+    let Some(names) = actions::unseen(&preview.deletions, shown) else { return Ok(preview.revisions) };
     Err(Refusal::conflict(format!("the sync would delete more than was shown: {names}; look at its plan again")))
 }

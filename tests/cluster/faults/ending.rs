@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use skiff_harness::{Request, Scenario};
 
-use crate::support::TRACKING_ID;
+use crate::support::{CLAIM, TRACKING_ID};
 
 pub struct Ending {
     /// Null once it is deleted.
@@ -33,13 +33,14 @@ impl Ending {
 
 /// Whether an object in the app's namespace has a finalizer, or is still being deleted.
 pub fn has_loose_ends(app: &Scenario) -> bool {
-    let is_loose = |metadata: &Value| !metadata["finalizers"].is_null() || !metadata["deletionTimestamp"].is_null();
+    let is_held = |it: &Value| !it.is_null() && *it != json!(["kubernetes.io/pvc-protection"]);
+    let is_loose = |metadata: &Value| is_held(&metadata["finalizers"]) || !metadata["deletionTimestamp"].is_null();
     objects(app).iter().any(|object| is_loose(&object["metadata"]))
 }
 
 fn objects(app: &Scenario) -> Vec<Value> {
-    let all = ["ConfigMap", "Pod"].into_iter().flat_map(|kind| app.api.list(kind, &app.name));
-    all.filter(|object| object["metadata"]["name"] != "kube-root-ca.crt").collect()
+    let all = ["ConfigMap", "Pod", CLAIM, "apps/v1/StatefulSet"].into_iter().flat_map(|kind| app.api.list(kind, &app.name));
+    all.filter(|object| !["kube-root-ca.crt", "db-0"].iter().any(|it| object["metadata"]["name"] == *it)).collect()
 }
 
 /// In the stories, only a generated name has a hyphen.

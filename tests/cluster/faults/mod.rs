@@ -15,7 +15,7 @@ use skiff_harness::{ControlPlane, Record};
 use self::ending::Ending;
 use self::points::{FAULTS, Fault, Point};
 use self::run::Run;
-use self::stories::Story;
+use self::stories::{STORIES, Story};
 use crate::support::{SKIFF, scenario};
 
 const AT_A_TIME: usize = 5;
@@ -34,21 +34,23 @@ enum Verdict {
 }
 
 #[test]
-fn a_sync_and_a_cascade_end_the_same_whatever_fault_strikes_them() {
+fn a_story_ends_the_same_whatever_fault_strikes_it() {
     let tries_all = match env::var("SKIFF_TEST_FAULTS").unwrap_or_default().as_str() {
         "all" => true,
         "" => false,
         other => panic!("SKIFF_TEST_FAULTS is {other:?}; set it to `all`, or leave it out for a sample"),
     };
     let plane = scenario().controller.plane.clone();
-    let cleans = in_parallel(&[Story::Sync, Story::Cascade], |story| run_clean(&plane, *story));
+    let cleans = in_parallel(&STORIES, |story| run_clean(&plane, *story));
     let mut trials = Vec::new();
     for fault in FAULTS {
         for clean in &cleans {
             let all = Point::all(clean.story, fault, &clean.record);
-            if tries_all {
+            // A crash at the wrong moment of these could cost data, so a sample leaves none out.
+            let is_delicate = matches!(clean.story, Story::Approval | Story::Orphaning);
+            if tries_all || (is_delicate && fault == Fault::Crash) {
                 trials.extend(all.into_iter().map(|point| (vec![point], &clean.ending)));
-            } else {
+            } else if !is_delicate {
                 trials.push((Point::shuffled(all), &clean.ending));
             }
         }

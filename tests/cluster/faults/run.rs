@@ -49,7 +49,7 @@ impl Run {
     pub fn ending(&self) -> Ending {
         let app = &self.app;
         app.eventually("no object has a finalizer or is being deleted", || !has_loose_ends(app));
-        if self.story == Story::Sync {
+        if self.story != Story::Cascade {
             let before = app.writes().len();
             app.settle();
             let extra = app.writes().split_off(before);

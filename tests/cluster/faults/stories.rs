@@ -1,10 +1,10 @@
 //! The work that faults interrupt. Hooks are Pods and deletes are in the background, since both are quick.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use skiff_harness::Scenario;
-use skiff_harness::manifests::{Manifest, config_map, namespace, pod};
+use skiff_harness::manifests::{Manifest, config_map, namespace, pod, pvc};
 
-use crate::support::{deploy, nameless, settings};
+use crate::support::{CLAIM, DELETION_APPROVED, database, deploy, nameless, push_and_be_held, settings};
 
 /// A ConfigMap that the app would delete, had someone else not just replaced it with their own.
 pub const REUSED: &str = "reused";
@@ -17,6 +17,16 @@ pub enum Story {
     Sync,
     /// The app's deletion, with a PreDelete hook and two waves.
     Cascade,
+    /// The approval of a hold on a claim, which was given in local time, and the prunes that follow.
+    Approval,
+    /// A forced change of a StatefulSet, which is recreated without its claim.
+    Orphaning,
+}
+
+pub const STORIES: [Story; 4] = [Story::Sync, Story::Cascade, Story::Approval, Story::Orphaning];
+
+fn owner_of_claim(app: &Scenario) -> Value {
+    app.get(CLAIM, "data-db-0")["metadata"]["ownerReferences"][0]["uid"].clone()
 }
 
 impl Story {
@@ -40,6 +50,19 @@ impl Story {
                 app.eventually("the hook has its finalizers", || app.app()["metadata"]["finalizers"].is_array());
                 app.edit(json!([{"op": "add", "path": "/metadata/finalizers/-", "value": BACKGROUND_CASCADE}]));
             }
+            Self::Approval => {
+                let revision = app.commit(&[settings("1"), config_map("old"), pvc("scratch"), config_map(REUSED)]);
+                app.create_automated(spec);
+                app.wait_synced(&revision);
+                push_and_be_held(app, &[settings("1")]);
+            }
+            Self::Orphaning => {
+                deploy(app, &[database("1Gi"), config_map(REUSED)], spec);
+                app.eventually("the claim is owned", || owner_of_claim(app).is_string());
+                // A claim that the StatefulSet made anew would lack it.
+                app.patch(CLAIM, "data-db-0", json!({}).label("story", "orphaning"));
+                app.commit(&[database("2Gi")]);
+            }
         }
         app.refresh();
     }
@@ -48,19 +71,26 @@ impl Story {
         app.delete("ConfigMap", REUSED);
         app.api.create(&app.name, &config_map(REUSED).data("key", "someone else's"));
         match self {
-            Self::Sync => app.start_sync(json!({"prune": true})),
+            Self::Sync | Self::Orphaning => app.start_sync(json!({"prune": true})),
+            Self::Approval => app.edit(json!({}).annotate(DELETION_APPROVED, "2999-01-01T00:00:00Z")),
             Self::Cascade => app.delete_app(),
         }
     }
 
     /// Whether it has ended, well or badly.
     pub fn is_over(self, app: &Scenario) -> bool {
+        if self == Self::Orphaning {
+            assert_eq!(app.get(CLAIM, "data-db-0")["metadata"]["labels"]["story"], "orphaning", "the claim was lost");
+        }
+        if self == Self::Orphaning && owner_of_claim(app) != app.get("apps/v1/StatefulSet", "db")["metadata"]["uid"] {
+            return false;
+        }
         let app = app.app();
         let status = &app["status"];
         match (self, status["operationState"]["phase"].as_str()) {
             (Self::Cascade, _) => app.is_null(),
-            (Self::Sync, Some("Succeeded")) => app["operation"].is_null() && status["sync"]["status"] == "Synced",
-            (Self::Sync, phase) => matches!(phase, Some("Failed" | "Error")),
+            (_, Some("Succeeded")) => app["operation"].is_null() && status["sync"]["status"] == "Synced",
+            (_, phase) => matches!(phase, Some("Failed" | "Error")),
         }
     }
 
@@ -72,6 +102,8 @@ impl Story {
                 &["create added", "create migrate", "create smoke", "delete migrate", "delete old", "delete smoke"],
             ),
             Self::Cascade => (&["kept", REUSED], &["create backup", "delete backup", "delete high", "delete low"]),
+            Self::Approval => (&[REUSED, "settings"], &["delete old", "delete scratch"]),
+            Self::Orphaning => (&["data", "db", REUSED], &["create db", "delete db"]),
         }
     }
 }

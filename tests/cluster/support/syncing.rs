@@ -3,6 +3,9 @@
 use serde_json::{Value, json};
 use skiff_harness::Scenario;
 
+/// The condition that tells of a hold.
+pub const GUARD_WARNING: &str = "PruneGuardWarning";
+
 /// Creates an app that is synced by hand, with `spec` merged into its spec, and syncs it to these manifests.
 #[track_caller]
 pub fn deploy(s: &Scenario, manifests: &[Value], spec: Value) {
@@ -76,4 +79,15 @@ pub fn wait_event(app: &Scenario, part: &str) -> Value {
     app.eventually(&format!("an event says {part:?}"), || {
         app.events().into_iter().find(|event| event["message"].as_str().is_some_and(|it| it.contains(part)))
     })
+}
+
+/// Pushes the manifests, checks that their sync succeeds and deletes nothing, and returns the guard's warning.
+#[track_caller]
+pub fn push_and_be_held(app: &Scenario, manifests: &[Value]) -> String {
+    let deleted = app.deleted();
+    let revision = push(app, manifests);
+    assert_eq!(wait_sync_of(app, &revision), "Succeeded");
+    app.settle();
+    assert_eq!(app.deleted(), deleted);
+    app.wait_condition(GUARD_WARNING)
 }

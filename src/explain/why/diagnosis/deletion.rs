@@ -13,7 +13,7 @@ use crate::explain::why::facts::{Suspect, failed_delete_hook, time_at};
 use crate::explain::why::{Cause, Why};
 use crate::manifest::annotation::HOOK_FINALIZER;
 use crate::manifest::json::{items, text};
-use crate::sync::cascade;
+use crate::sync::{cascade, questions};
 
 /// How long a finalizer may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -36,9 +36,7 @@ fn error(case: &Case) -> Option<Why> {
     let (name, message) = (case.app.name(), case.condition(ConditionType::DeletionError)?);
     if let Some(rest) = message.strip_prefix(AWAITS_APPROVAL) {
         // The controller has yet to see the approval.
-        if case.app.deleted_at().is_some_and(|asked| case.app.deletion_approved_since(asked)) {
-            return None;
-        }
+        questions::open(case.app)?;
         let objects = rest.split(HOW_TO_APPROVE).next().unwrap_or(rest);
         let summary = format!("The deletion of {name} waits for a confirmation to delete {objects}");
         return Some(Why::new(Cause::NeedsConfirmation, summary).then(case.skiff("Confirm it", &["approve"])));

@@ -12,6 +12,7 @@ use crate::explain::preview::{Change, FieldDiff, ObjectDiff};
 use crate::explain::why::facts::results;
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
+use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
 
 const LONGEST_VALUE: usize = 80;
@@ -42,7 +43,9 @@ fn is_deployed(app: &Application) -> bool {
 
 pub(super) fn held(case: &Case) -> Option<Why> {
     let hold = Hold::saved(case.app)?;
-    let keys: Vec<Key> = hold.keys.into_iter().collect();
+    let mut losses = hold.losses;
+    losses.extend(hold.keys.iter().map(Loss::from));
+    Loss::sort(&mut losses);
     let mut reason = hold.reason;
     if let Some(first) = reason.get_mut(..1) {
         first.make_ascii_lowercase();
@@ -50,7 +53,7 @@ pub(super) fn held(case: &Case) -> Option<Why> {
     let why = Why::new(Cause::PruneHeld, format!("The prune guard waits for an approval, because {reason}")).listing(
         None,
         format!("Held back {}", case.when(hold.since)),
-        keys.iter().map(Key::describe),
+        losses.iter().map(Loss::describe),
     );
     Some(
         why.then(case.skiff("Let them be deleted", &["approve"]))

@@ -8,6 +8,7 @@ use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::awaited;
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
+use crate::sync::gate::Loss;
 use crate::sync::progress::has_failed;
 use crate::sync::{operation, retry};
 
@@ -130,10 +131,11 @@ pub(super) fn hook_failure(case: &Case, hook_type: &str, key: &Key, said: &str) 
 }
 
 fn unconfirmed(case: &Case) -> Why {
-    let keys: Vec<Key> = awaiting_approval(case.app).iter().map(ObjectRef::key).collect();
+    let losses = awaiting_approval(case.app);
+    let keys: Vec<Key> = losses.iter().map(Loss::key).collect();
     let summary = format!("The sync waits for a confirmation to delete {} (Prune=confirm)", some_of(&keys));
     Why::new(Cause::NeedsConfirmation, summary)
-        .listing(None, "To be deleted", keys.iter().map(Key::describe))
+        .listing(None, "To be deleted", losses.iter().map(Loss::describe))
         .then(case.skiff("Confirm it", &["approve"]))
         .then(case.skiff("Or end the sync, and keep them", &["terminate"]))
 }

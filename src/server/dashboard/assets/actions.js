@@ -1,7 +1,7 @@
 // The buttons that change an app.
 
 /** @import { AppApi } from "./api.js" */
-/** @import { Detail, ObjectRef } from "./types.js" */
+/** @import { Detail, Loss } from "./types.js" */
 import { messageOf } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
@@ -51,7 +51,7 @@ function terminate({ api, name }) {
 
 /**
  * @param {Target} target
- * @param {ObjectRef[]} shown fixed while the dialog is open; the server refuses if more awaits
+ * @param {Loss[]} shown fixed while the dialog is open; the server refuses if more awaits
  * @param {boolean} deleting whether the app is, in which case all its objects wait for those that ask
  */
 function approve({ api, name }, shown, deleting) {
@@ -59,7 +59,7 @@ function approve({ api, name }, shown, deleting) {
   openDialog(`Approve deletions in ${name}`, () => ({
     body: [
       deletionList(`${objects} will be deleted`, shown),
-      deleting && notice("bad", `${name} is being deleted. Once you approve, its other objects are deleted too.`),
+      deleting && notice("bad", `${name} is being deleted. Once you approve, all of these are deleted.`),
       h("p", "dim", "This cannot be undone, and data that they hold may go with them."),
     ],
     label: deleting ? "Delete the app and its objects" : `Delete ${objects}`,

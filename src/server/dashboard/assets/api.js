@@ -62,9 +62,9 @@ export function appApi(page) {
     refresh: (hard) => request(`${base}/refresh`, { hard }),
     /** @type {() => Promise<void>} */
     terminate: () => request(`${base}/terminate`, {}),
-    /** @type {(shown: T.ObjectRef[]) => Promise<void>} */
+    /** @type {(shown: T.Loss[]) => Promise<void>} */
     approve: (shown) => request(`${base}/approve`, { shown }),
-    /** @type {(wish: T.Wish, dryRun: boolean, shown: T.ObjectRef[]) => Promise<void>} */
+    /** @type {(wish: T.Wish, dryRun: boolean, shown: T.Loss[]) => Promise<void>} */
     sync: (wish, dryRun, shown) => request(`${base}/sync`, { wish, dryRun, shown }),
   };
 }

@@ -1,6 +1,6 @@
 // The steps that a sync would take, in order.
 
-/** @import { Action, ObjectRef, Step } from "./types.js" */
+/** @import { Action, Loss, Step } from "./types.js" */
 import { h } from "./dom.js";
 import { count, stageName } from "./format.js";
 import { objectName, tag } from "./widgets.js";
@@ -34,10 +34,10 @@ export function planView(steps) {
   return h("div", "plan", rows.length > 0 && h("ol", {}, rows), rest);
 }
 
-/** What is about to go, in full: the reader confirms exactly this list. @param {string} title @param {ObjectRef[]} objects */
+/** What is about to go, in full: the reader confirms exactly this list. @param {string} title @param {Loss[]} objects */
 export function deletionList(title, objects) {
   const items = objects.map((object) =>
-    h("li", {}, objectName(object), object.namespace && h("span", "dim", ` in ${object.namespace}`)),
+    h("li", {}, objectName(object), object.namespace && h("span", "dim", ` in ${object.namespace}`), object.cluster && h("span", "dim", ` on ${object.cluster}`), object.through && h("span", "dim", `, with ${object.through}`), object.data && [" ", tag("Data", "bad")]),
   );
   return h("section", "deletions bad", h("h3", {}, title), h("ul", {}, items));
 }

@@ -48,14 +48,14 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
 
   /** @param {Preview} preview */
   async function send(preview) {
-    await api.sync({ ...plan.wish, revisions: preview.revisions }, dryRun, deletions(preview));
+    await api.sync({ ...plan.wish, revisions: preview.revisions }, dryRun, preview.deletions);
     onSync();
   }
 
   /** @returns {Question} */
   function ask() {
     const preview = plan.feed.value;
-    const doomed = preview && !dryRun ? deletions(preview).length : 0;
+    const doomed = preview && !dryRun ? preview.deletions.length : 0;
     const choices = h(
       "div",
       "choices",
@@ -71,13 +71,9 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
   }
 }
 
-/** @param {Preview} preview */
-const deletions = ({ steps }) =>
-  steps.filter(({ action }) => action === "Prune" || action === "Recreate").map(({ object }) => object);
-
 /** @param {Preview} preview @param {boolean} dryRun @param {HistoryEntry} [entry] */
 function previewView(preview, dryRun, entry) {
-  const doomed = deletions(preview);
+  const doomed = preview.deletions;
   const title = `${count(doomed.length, "object")} ${dryRun ? "would" : "will"} be deleted`;
   return [
     h(

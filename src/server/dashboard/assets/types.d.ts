@@ -22,6 +22,13 @@ export interface ObjectRef {
   name: string;
 }
 
+/** An object that a delete would take. */
+export interface Loss extends ObjectRef {
+  cluster?: string;
+  data?: string;
+  through?: string;
+}
+
 export interface Summary {
   namespace: string;
   name: string;
@@ -67,7 +74,7 @@ export interface Detail {
   summary: Summary;
   conditions: Condition[];
   timeline: Timeline | null;
-  awaitingApproval: ObjectRef[];
+  awaitingApproval: Loss[];
   sources: Source[];
   prunes: boolean;
   images: string[];
@@ -124,6 +131,7 @@ export interface Preview {
   revisions: string[];
   diffs: ObjectDiff[];
   steps: Step[];
+  deletions: Loss[];
   hold: string | null;
   warnings: string[];
 }

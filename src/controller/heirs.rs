@@ -1,0 +1,240 @@
+//! Asks the other apps on a cluster whether they take objects over, before those are deleted.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use futures::future;
+use parking_lot::Mutex;
+
+use super::Controller;
+use super::connection::Connection;
+use crate::api::{Application, SyncStatus, same_sources};
+use crate::base::{fingerprint, repo_url};
+use crate::cluster::known;
+use crate::manifest::{Key, Object};
+use crate::project::Project;
+use crate::settings::KnownCluster;
+use crate::source::{Freshness, Request, SourceError};
+
+/// How long an app has to answer. After that, what it may take over is put off.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// For an app whose silence puts nothing off, and for a cluster's identity.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The UID of `kube-system` behind each address, as last seen. It tells two addresses of one cluster.
+#[derive(Default)]
+pub struct Identities(Mutex<HashMap<String, String>>);
+
+/// Who asks, and whom besides the known apps.
+#[derive(Clone, Copy)]
+pub struct Inquiry<'a> {
+    /// Where the objects are.
+    pub connection: &'a Arc<Connection>,
+    /// The app whose sync or deletion it is.
+    pub asker: Option<&'a Application>,
+    /// Apps as they are about to be, or as the watch has yet to report them.
+    pub expected: &'a [Application],
+    /// No older listing of a repository will do.
+    pub since: Instant,
+    pub patience: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Certainty {
+    Declares,
+    /// It cannot be rendered, so it may declare them.
+    Broken,
+    /// It has not answered in time.
+    Silent,
+}
+
+pub struct Reply {
+    pub keys: HashSet<Key>,
+    pub certainty: Certainty,
+    /// The reply overrides the app's status while that has one of these [`standing`]s. None for an expected app.
+    pub valid: Vec<u64>,
+}
+
+/// Changes when the app has been compared with something else.
+pub fn standing(app: &Application) -> u64 {
+    fingerprint(&app.status.sync.as_ref().map(|sync| (sync.status, sync.all_revisions())))
+}
+
+/// Those of the keys that the app's status lists as declared.
+pub fn listed(app: &Application, keys: &HashSet<Key>) -> HashSet<Key> {
+    app.status.resources.iter().filter(|row| !row.requires_pruning).map(|row| row.key()).filter(|it| keys.contains(it)).collect()
+}
+
+fn declared(app: &Application, manifests: &[Object], keys: &HashSet<Key>) -> HashSet<Key> {
+    let places = |manifest: &Object| {
+        let (key, default) = (manifest.key(), app.spec.destination.namespace.as_str());
+        [key.with_namespace(if key.namespace().is_empty() { default } else { key.namespace() }), key.with_namespace("")]
+    };
+    manifests.iter().flat_map(places).filter(|it| keys.contains(it)).collect()
+}
+
+fn is_precious(key: &Key) -> bool {
+    key.is_storage() || key.is_secret()
+}
+
+fn shares_repository(one: &Application, other: &Application) -> bool {
+    let urls = |app: &Application| -> HashSet<String> {
+        app.spec.all_sources().iter().map(|it| repo_url::normalize(it.repo_url.trim_end_matches('/'))).collect()
+    };
+    !urls(one).is_disjoint(&urls(other))
+}
+
+/// Whether the listing that the asker has just acted on is the other app's too.
+fn shares_listing(asker: &Application, other: &Application) -> bool {
+    let targets = |app: &Application| -> HashSet<(String, String)> {
+        app.spec.all_sources().iter().map(|it| (it.repo_url.clone(), it.target_revision.clone())).collect()
+    };
+    asker.deleted_at().is_none() && asker.spec.project == other.spec.project && targets(asker) == targets(other)
+}
+
+/// The revisions that the app's status is about, if it is about the present spec.
+fn compared_revisions(app: &Application) -> Option<&[String]> {
+    let sync = app.status.sync.as_ref().filter(|it| it.status != SyncStatus::Unknown)?;
+    let compared = sync.compared_to.as_ref().filter(|it| it.destination == app.spec.destination)?;
+    same_sources(compared.all_sources(), app.spec.all_sources()).then(|| sync.all_revisions())
+}
+
+impl Controller {
+    /// Whether two addresses lead to one cluster. `None` if one of them has never told.
+    pub(super) fn is_same_cluster(&self, one: &str, other: &str) -> Option<bool> {
+        let known = self.identities.0.lock();
+        if one == other { Some(true) } else { Some(known.get(one)? == known.get(other)?) }
+    }
+
+    /// Asks the clusters of these apps who they are. It costs nothing while all use the address of `here`.
+    pub(super) async fn identify(&self, here: &Arc<Connection>, apps: impl Iterator<Item = &Application>) {
+        let settings = self.settings();
+        let clusters = apps.filter_map(|app| settings.clusters.resolve(&app.spec.destination).ok());
+        let others: HashMap<&str, &KnownCluster> =
+            clusters.filter(|it| it.server != here.cluster.reach.server).map(|it| (it.server.as_str(), it)).collect();
+        if others.is_empty() {
+            return;
+        }
+        let ask = async |known: Option<&KnownCluster>| {
+            let site = known.and_then(|it| self.site(it));
+            let connection = match (&site, known) {
+                (Some(site), _) => site.connection().await.ok()?,
+                (None, Some(_)) => self.home.clone(),
+                (None, None) => here.clone(),
+            };
+            let (cluster, kind) = (&connection.cluster, known::namespaces());
+            let namespace = cluster.objects().get(&kind, &kind.key("", "kube-system")).await.ok()??;
+            self.identities.0.lock().insert(cluster.reach.server.clone(), namespace.uid().into())
+        };
+        let mut asking = vec![tokio::time::timeout(BRIEF_PATIENCE, ask(None))];
+        for known in others.into_values() {
+            asking.push(tokio::time::timeout(BRIEF_PATIENCE, ask(Some(known))));
+        }
+        future::join_all(asking).await;
+    }
+
+    /// Those of the keys, on the cluster at `server`, that this app could take over at all.
+    pub(super) fn within_reach(&self, app: &Application, server: &str, mut keys: HashSet<Key>) -> HashSet<Key> {
+        match self.is_on(app, server) {
+            Some(true) => {}
+            Some(false) => keys.clear(),
+            None => keys.retain(is_precious),
+        }
+        keys
+    }
+
+    /// One whose destination is unknown may well be.
+    fn is_on(&self, app: &Application, server: &str) -> Option<bool> {
+        let settings = self.settings();
+        settings.clusters.resolve(&app.spec.destination).map_or(Some(true), |it| self.is_same_cluster(&it.server, server))
+    }
+
+    /// What each app that stays makes of these keys, by its name in tracking marks.
+    pub(super) async fn ask_heirs(
+        &self,
+        inquiry: Inquiry<'_>,
+        keys: &HashSet<Key>,
+        leaving: &HashSet<String>,
+    ) -> HashMap<String, Reply> {
+        let (control, known) = (&self.config.namespace, self.apps.all());
+        let mut apps: HashMap<String, &Application> = known.iter().map(|it| (it.instance(control), &**it)).collect();
+        for app in inquiry.expected {
+            let known = apps.entry(app.instance(control)).or_insert(app);
+            if known.spec != app.spec && known.deleted_at().is_none() {
+                *known = app;
+            }
+        }
+        apps.retain(|instance, app| !keys.is_empty() && !leaving.contains(instance) && app.deleted_at().is_none());
+        self.identify(inquiry.connection, Vec::from_iter(apps.values().copied()).into_iter()).await;
+        let (server, mut asking) = (&inquiry.connection.cluster.reach.server, Vec::new());
+        for (instance, app) in apps {
+            let may_take = self.is_on(app, server).unwrap_or_else(|| keys.iter().any(is_precious));
+            asking.extend(may_take.then(|| self.ask_heir(inquiry, instance, app, keys)));
+        }
+        future::join_all(asking).await.into_iter().flatten().collect()
+    }
+
+    async fn ask_heir(
+        &self,
+        inquiry: Inquiry<'_>,
+        instance: String,
+        app: &Application,
+        keys: &HashSet<Key>,
+    ) -> Option<(String, Reply)> {
+        let (settings, find) = (self.settings(), |name: &str| self.projects.find(name));
+        let project = find(app.spec.project_name()).map(|it| Arc::new(Project::effective(&it, find, &settings)));
+        if project.as_ref().is_some_and(|it| it.check_user(app, &self.config.namespace).is_err()) {
+            return None;
+        }
+        let freshness = match inquiry.asker.is_some_and(|it| shares_listing(it, app)) {
+            true => Freshness::Known,
+            false => Freshness::Requested(inquiry.since),
+        };
+        let is_kin = inquiry.asker.is_some_and(|it| shares_repository(it, app));
+        let namespace = &app.spec.destination.namespace;
+        let is_near = |key: &Key| match key.namespace() {
+            "" => key.is_namespace() && key.name() == namespace,
+            own => own == namespace,
+        };
+        let answer = Box::pin(async {
+            let request = Request::of(app, instance.clone(), &settings, freshness);
+            let request = Request { platform: inquiry.connection.platform().await.ok(), project, ..request };
+            match compared_revisions(app) {
+                Some(revisions) if self.sources.is_unchanged(&request, revisions).await => Ok(listed(app, keys)),
+                _ => Ok::<_, SourceError>(declared(app, &self.sources.render(&request).await?.objects, keys)),
+            }
+        });
+        let matters = is_kin || keys.iter().any(is_near);
+        let patience = if matters { inquiry.patience } else { inquiry.patience.min(BRIEF_PATIENCE) };
+        let (in_status, mut valid) = (listed(app, keys), vec![standing(app)]);
+        let guess = |may: &dyn Fn(&Key) -> bool| keys.iter().filter(|it| may(it) || in_status.contains(it)).cloned().collect();
+        let (certainty, claimed): (_, HashSet<Key>) = match tokio::time::timeout(patience, answer).await {
+            Ok(Ok(declared)) => (Certainty::Declares, declared),
+            // The commit that broke it may be the one that moved them there.
+            Ok(Err(error)) => {
+                valid.push(fingerprint(&Some((SyncStatus::Unknown, error.revisions.as_slice()))));
+                (Certainty::Broken, guess(&|key| is_near(key) && (is_kin || is_precious(key))))
+            }
+            Err(_) => (Certainty::Silent, guess(&|key| is_near(key) || is_kin)),
+        };
+        match self.apps.handle(&instance) {
+            Some(handle) if handle.app().spec != app.spec => valid.clear(),
+            Some(handle) if claimed != in_status => {
+                handle.is_behind.store(true, Ordering::Relaxed);
+                handle.wake.notify_one();
+            }
+            Some(_) => {}
+            None => {
+                // It has no task that would clear what the render has left.
+                self.sources.forget(&instance);
+                valid.clear();
+            }
+        }
+        // Most apps have nothing to do with these objects.
+        let is_concerned = !claimed.is_empty() || !in_status.is_empty();
+        let keys = self.within_reach(app, &inquiry.connection.cluster.reach.server, claimed);
+        is_concerned.then_some((instance, Reply { keys, certainty, valid }))
+    }
+}
