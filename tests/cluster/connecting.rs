@@ -174,7 +174,7 @@ fn deploy_through_secret(app: &Scenario, server: &str, (certificate, key): &(Str
     let secret = object("v1", "Secret", "edge").label("argocd.argoproj.io/secret-type", "cluster");
     app.declare(&secret.merge(json!({"stringData": keys})));
     let revision = app.commit(&[settings("1")]);
-    app.create_automated(json!({"destination": {"server": null, "name": "edge"}}));
+    app.create_automated(json!({"destination": {"server": "", "name": "edge"}}));
     app.wait_deployed(&revision);
 }
 

@@ -32,7 +32,8 @@ pub struct Cluster<'a> {
 pub fn keep(targets: &mut [Object], variations: &[Variation], cluster: &Cluster) {
     let mut drafts: HashMap<usize, Draft> = HashMap::new();
     let declared: HashSet<&Key> = targets.iter().map(Object::key).collect();
-    let mut adopted = HashSet::new();
+    // Pods also start anew for a Secret that gets, or has got, the values of this render.
+    let (mut adopted, mut restarts) = (HashSet::new(), cluster.inputs_changed);
     for group in variations.chunk_by(|a, b| a.object == b.object) {
         let Some(target) = targets.get(group[0].object) else { continue };
         let is_free = |it: &&Object| !declared.contains(it.key()) && !adopted.contains(it.key());
@@ -42,7 +43,13 @@ pub fn keep(targets: &mut [Object], variations: &[Variation], cluster: &Cluster)
         });
         adopted.extend(live.map(Object::key));
         let (key, live) = (target.key().clone(), live.map(Object::value));
-        drafts.insert(group[0].object, Draft { key, value: target.value(), live });
+        // A hook that is gone was deleted by its policy, and not to get new values.
+        let leads = key.is_secret() && (live.is_some() || !hook::is_hook(target));
+        let draft = Draft { key, value: target.value(), live, leads };
+        let is_this_render_s =
+            |it: &Variation| draft.live.is_none() || draft.live_values(&it.path).contains(&&it.first);
+        restarts |= leads && !hook::is_hook(target) && group.iter().all(is_this_render_s);
+        drafts.insert(group[0].object, draft);
     }
 
     let mut order: Vec<&Variation> = variations.iter().filter(|it| drafts.contains_key(&it.object)).collect();
@@ -51,12 +58,12 @@ pub fn keep(targets: &mut [Object], variations: &[Variation], cluster: &Cluster)
     order.sort_by_cached_key(|it| {
         let draft = &drafts[&it.object];
         let length = Encoding::at(&draft.key, &it.path).decode(&it.first).map_or(0, |text| text.trim().len());
-        (length, !draft.key.is_secret(), draft.live_values(&it.path).is_empty())
+        (length, !draft.leads, draft.live_values(&it.path).is_empty())
     });
     let (mut choices, mut chosen) = (Vec::new(), Vec::new());
     for variation in order {
         let draft = &drafts[&variation.object];
-        chosen.push((variation, draft.choose(variation, &mut choices, cluster.inputs_changed)));
+        chosen.push((variation, draft.choose(variation, &mut choices, restarts)));
     }
     for (variation, value) in chosen {
         let slot = drafts.get_mut(&variation.object).and_then(|it| json::get_mut(&mut it.value, &variation.path));
@@ -102,10 +109,12 @@ struct Draft {
     key: Key,
     value: Value,
     live: Option<Value>,
+    /// Its values count above their copies in other objects.
+    leads: bool,
 }
 
 impl Draft {
-    fn choose(&self, variation: &Variation, choices: &mut Vec<Choice>, inputs_changed: bool) -> Value {
+    fn choose(&self, variation: &Variation, choices: &mut Vec<Choice>, restarts: bool) -> Value {
         let (encoding, live) = (Encoding::at(&self.key, &variation.path), self.live_values(&variation.path));
         let Some((rendered, other)) = encoding.decode(&variation.first).zip(encoding.decode(&variation.second)) else {
             return live.first().copied().unwrap_or(&variation.first).clone();
@@ -117,7 +126,7 @@ impl Draft {
             // Two Secrets that have come apart may each be the only record of a password.
             Some(&own) if is_copy && self.key.is_secret() => return own.clone(),
             _ if first == second => return encoding.encode(&first),
-            _ if inputs_changed && variation.restarts_pods() => return encoding.encode(&first),
+            _ if restarts && variation.restarts_pods() => return encoding.encode(&first),
             None => first,
             Some(&own) => {
                 let in_part = text::has_context(&first, &second);

@@ -51,6 +51,28 @@ fn deleting_the_secret_renews_its_copies() {
 }
 
 #[test]
+fn deleting_the_secret_restarts_its_pods_also_once_it_is_back() {
+    let chart = |password: &str| {
+        let checksum: String = password.chars().rev().collect();
+        let pods = json!({"spec": {"template": {"metadata": {"annotations": {"checksum": checksum}}}}});
+        vec![object("Deployment", "web", pods), secret("db", json!({"password": password}))]
+    };
+    let (old, new) = (chart(OLD), chart("Fk3jQ9xPa1Lm"));
+    assert_eq!(wanted(chart, &old, false), values(&old));
+    assert_eq!(wanted(chart, &old[..1], false), values(&new));
+    assert_eq!(wanted(chart, &[old[0].clone(), new[1].clone()], false), values(&new));
+}
+
+#[test]
+fn a_hook_secret_that_is_gone_renews_nothing() {
+    let chart = |password: &str| {
+        let hook = json!({"metadata": {"annotations": {"helm.sh/hook": "pre-install"}}, "stringData": {"p": password}});
+        vec![object("Secret", "init", hook), object("ConfigMap", "env", json!({"data": {"p": password}}))]
+    };
+    assert_eq!(wanted(chart, &chart(OLD)[1..], false), values(&chart(OLD)));
+}
+
+#[test]
 fn secrets_that_have_come_apart_each_keep_their_own() {
     let chart = |password: &str| ["a", "b", "c"].map(|name| secret(name, json!({"p": password}))).to_vec();
     let live = [secret("a", json!({"p": "one1"})), secret("b", json!({"p": "two2"}))];
