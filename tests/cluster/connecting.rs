@@ -166,7 +166,7 @@ fn shared_plane() -> Arc<ControlPlane> {
 fn deploy_through_secret(app: &Scenario, server: &str, identity: &(String, String)) {
     present_as_edge(app, server, identity);
     let revision = app.commit(&[settings("1")]);
-    app.create_automated(json!({"destination": {"server": null, "name": "edge"}}));
+    app.create_automated(json!({"destination": {"server": "", "name": "edge"}}));
     app.wait_deployed(&revision);
 }
 
