@@ -1,5 +1,5 @@
 # The tag v1.2.3 publishes the image ghcr.io/OWNER/skiff:1.2.3, the chart oci://ghcr.io/OWNER/charts/skiff, and a
-# GitHub release with the binaries, the chart and install.yaml.
+# GitHub release with the binaries, the chart and the plain manifests.
 name: Release
 
 on:
@@ -69,11 +69,13 @@ jobs:
         run: |
           sed -i "s|^  repository: skiff$|  repository: $IMAGE|; /^# No image is published/d" charts/skiff/values.yaml
           sed -E "s|image: \"?skiff:$VERSION\"?$|image: $IMAGE:$VERSION|" deploy/install.yaml >dist/install.yaml
+          cp deploy/namespace/argocd.yaml dist/namespace.yaml
+          cat crds/*.yaml >dist/crds.yaml
           helm package charts/skiff --destination dist
           helm template skiff "dist/skiff-$VERSION.tgz" | grep --fixed-strings "$IMAGE:$VERSION"
           grep --fixed-strings "$IMAGE:$VERSION" dist/install.yaml
           cd dist
-          sha256sum skiff-* install.yaml >SHA256SUMS
+          sha256sum skiff-* namespace.yaml crds.yaml install.yaml >SHA256SUMS
 
       - uses: docker/login-action@v3
         with:

@@ -19,6 +19,7 @@ const CRD: &str = "CustomResourceDefinition";
 const CRD_NAMES: [&str; 3] = ["applications.argoproj.io", "applicationsets.argoproj.io", "appprojects.argoproj.io"];
 const TEMPLATE: &str = "template skiff charts/skiff --kube-version 1.24.0";
 const INSTALL: &str = "install skiff charts/skiff --wait --timeout 90s";
+const PLAIN_MANIFESTS: [&str; 3] = ["deploy/namespace", "crds", "deploy/install.yaml"];
 const SCRIPT: &str = "if obj.status ~= nil and 1 < 2 then\n  return { status = \"Healthy\" }\nend\n";
 
 /// Runs Helm for the namespace `argocd`, with none of the user's settings. Null stands for no values.
@@ -113,7 +114,7 @@ fn cluster_without_crds() -> Arc<ControlPlane> {
 }
 
 fn files_in(folder: PathBuf) -> BTreeMap<OsString, Vec<u8>> {
-    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|it| it.path().is_file());
     entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect()
 }
 
@@ -321,7 +322,9 @@ fn an_install_over_argo_cd_loses_nothing() {
 #[test]
 fn the_plain_manifests_apply_to_an_empty_cluster_and_equal_the_kustomization() {
     let plane = cluster_without_crds();
-    plane.kubectl(&["apply", "--filename", &format!("{ROOT}/deploy/install.yaml")], "");
+    for path in PLAIN_MANIFESTS {
+        plane.kubectl(&["apply", "--filename", &format!("{ROOT}/{path}")], "");
+    }
     eventually("the pod is ready", || {
         plane.api.get("Deployment", "argocd", "skiff").unwrap()["status"]["readyReplicas"] == 1
     });
@@ -339,4 +342,23 @@ fn the_plain_manifests_apply_to_an_empty_cluster_and_equal_the_kustomization() {
     });
     let are_equal = built == plain;
     assert!(are_equal, "the kustomization changes the manifests");
+}
+
+#[test]
+fn deleting_the_plain_manifests_keeps_the_apps() {
+    let plane = cluster_without_crds();
+    for path in PLAIN_MANIFESTS {
+        plane.kubectl(&["apply", "--filename", &format!("{ROOT}/{path}")], "");
+    }
+    plane.kubectl(&["wait", "--for=condition=Established", CRD, "--all"], "");
+    let app = object("argoproj.io/v1alpha1", "Application", "web").spec(app_spec());
+    plane.kubectl(&["apply", "--namespace", "argocd", "--filename", "-"], &app.to_string());
+
+    plane.kubectl(&["delete", "--filename", &format!("{ROOT}/deploy/install.yaml")], "");
+    assert!(plane.api.get("Deployment", "argocd", "skiff").is_none());
+    let crds = CRD_NAMES.map(|name| format!("{CRD}/{name}"));
+    for kept in crds.iter().map(String::as_str).chain(["namespace/argocd", "applications.argoproj.io/web"]) {
+        let deleted_at = "--output=jsonpath={.metadata.deletionTimestamp}";
+        assert_eq!(plane.kubectl(&["get", "--namespace", "argocd", kept, deleted_at], ""), "", "{kept}");
+    }
 }
