@@ -53,7 +53,8 @@ repoCreds: {}
 config: {}
 #  timeout.reconciliation: 60s
 
-# The specs of ConfigManagementPlugins, by name. Their commands run in Skiff's container, with its rights.
+# The specs of ConfigManagementPlugins, by name. Their commands run in a sandbox in Skiff's container.
+# readPaths opens more files to a plugin. `unconfined: true` turns its sandbox off, as a kernel without Landlock needs.
 plugins: {}
 #  greeter:
 #    discover: {fileName: "*.tpl"}

@@ -13,6 +13,7 @@ tell_story() {
   install_chart
   deploy_app
   look_inside_pods
+  confine_plugin
   heal
   prune
   kill_leader
@@ -119,6 +120,33 @@ look_inside_pods() {
     "${shell[@]}" 'cd /tmp; helm create chart; helm template chart'
   check "kustomize builds the app" prints '*name: banner*' "${shell[@]}" \
     "cd /tmp; git clone --quiet $REPOSITORY_URL git; cd git/apps/web; kustomize create --autodetect; kustomize build"
+}
+
+reader_application() { # FILE
+  cat <<YAML
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: reader}
+spec:
+  project: default
+  source:
+    repoURL: "$REPOSITORY_URL"
+    path: apps/web
+    plugin: {name: reader, env: [{name: FILE, value: "$1"}]}
+  destination: {server: "https://kubernetes.default.svc", namespace: web}
+YAML
+}
+
+confine_plugin() {
+  step "A plugin in the sandbox"
+  local token=/var/run/secrets/kubernetes.io/serviceaccount/token
+  check "skiff doctor finds Landlock" prints '*Landlock confines*' home exec deployment/skiff -- skiff doctor
+  check "Skiff's user can read the token" home exec deployment/skiff -- test -r $token
+  reader_application /etc/passwd | home apply --filename -
+  within 60 "the plugin renders" prints read field argocd applications.argoproj.io/reader '{.status.resources[*].name}'
+  reader_application $token | home apply --filename -
+  within 60 "it cannot read the token" prints "*$token: Permission denied*" comparison_error reader
+  home delete applications.argoproj.io/reader
 }
 
 heal() {

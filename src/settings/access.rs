@@ -66,6 +66,12 @@ impl fmt::Debug for RepoAccess {
 }
 
 impl RepoAccess {
+    /// Only what it takes to reach and trust the server.
+    pub fn without_login(&self) -> Self {
+        let Self { insecure, ca_pem, proxy, no_proxy, known_hosts, .. } = self.clone();
+        Self { insecure, ca_pem, proxy, no_proxy, known_hosts, ..Self::default() }
+    }
+
     pub(super) fn new(secret: &LabelledSecret) -> Self {
         let owned = |key: &str| secret.value(key).map(str::to_owned);
         let is_set = |key: &str| secret.value(key).is_some_and(|text| boolean(text) == Ok(true));

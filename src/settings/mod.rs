@@ -1,6 +1,7 @@
 //! `argocd-cm` and the labelled Secrets, as typed values. A bad key spoils only itself.
 
 mod access;
+mod age_keys;
 mod catalog;
 mod clusters;
 mod customizations;
@@ -16,6 +17,7 @@ mod secrets;
 mod trust;
 
 pub use access::{GithubApp, RepoAccess};
+pub use age_keys::AgeKeys;
 pub use catalog::{DEFAULTS, acts_on};
 pub use clusters::{Clusters, KnownCluster};
 pub use customizations::HealthScript;
@@ -58,7 +60,7 @@ pub struct Settings {
     /// Where apps can deploy to.
     pub clusters: Clusters,
     /// The age identities that decrypt SOPS files. Never to be shown.
-    pub age_keys: Vec<String>,
+    pub age_keys: AgeKeys,
     /// What webhooks are verified with, by whole key, such as `webhook.github.secret`. Never to be shown.
     pub webhook_secrets: BTreeMap<String, String>,
     /// Where notifications go. Never to be shown.
@@ -92,7 +94,7 @@ impl Settings {
             customizations: Customizations::read(reader),
             filter: ResourceFilter::read(reader),
             repositories: Repositories::new(secrets),
-            age_keys: Vec::new(),
+            age_keys: AgeKeys::of(secrets.iter().filter(|it| it.secret_type == secrets::SOPS_AGE).map(|it| &it.data)),
             webhook_secrets: BTreeMap::new(),
             receiver: None,
             fingerprint: fingerprint(reader.config),
@@ -111,8 +113,7 @@ impl Settings {
 
     /// Adds the age identities on any line of a Secret's values.
     pub fn with_age_keys(mut self, data: &BTreeMap<String, String>) -> Self {
-        let lines = data.values().flat_map(|text| text.trim_start_matches('\u{feff}').lines()).map(str::trim);
-        self.age_keys.extend(lines.filter(|line| line.starts_with("AGE-SECRET-KEY-")).map(str::to_owned));
+        self.age_keys.add(data);
         self
     }
 
@@ -224,7 +225,7 @@ mod tests {
             .with_age_keys(&string_map(&[("keys.txt", "# created\r\nAGE-SECRET-KEY-1hunter2\r\n")]))
             .with_webhook_secrets(&string_map(&[("webhook.a", "old"), ("webhook.b", "kept"), ("admin.password", "x")]))
             .with_webhook_secrets(&string_map(&[("webhook.a", "hunter2\n"), ("webhook.b", "")]));
-        assert_eq!(settings.age_keys, ["AGE-SECRET-KEY-1hunter2"]);
+        assert_eq!(settings.age_keys.for_project("any"), ["AGE-SECRET-KEY-1hunter2"]);
         assert_eq!(settings.webhook_secrets, string_map(&[("webhook.a", "hunter2"), ("webhook.b", "kept")]));
         assert!(!format!("{settings:?}").contains("hunter2"));
     }

@@ -1,8 +1,9 @@
-//! The Secrets that declare repositories and clusters.
+//! The Secrets that declare repositories, clusters and SOPS keys.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::AgeKeys;
 use super::reader::not_among;
 
 /// The label that says what a Secret declares.
@@ -11,6 +12,8 @@ pub const SECRET_TYPE_LABEL: &str = "argocd.argoproj.io/secret-type";
 pub(super) const REPOSITORY: &str = "repository";
 pub(super) const REPO_CREDS: &str = "repo-creds";
 pub(super) const CLUSTER: &str = "cluster";
+pub(super) const SOPS_AGE: &str = "sops-age";
+const OWN_TYPES: [&str; 4] = [REPOSITORY, REPO_CREDS, CLUSTER, SOPS_AGE];
 /// Argo CD uses these for pushing commits and for ApplicationSet generators.
 const OTHER_TYPES: [&str; 3] = ["repository-write", "repo-write-creds", "scm-creds"];
 
@@ -52,8 +55,10 @@ impl LabelledSecret {
         let complaint = match self.secret_type.as_str() {
             REPOSITORY | REPO_CREDS => lacks("url")?,
             CLUSTER => lacks("server")?,
+            SOPS_AGE if AgeKeys::of([&self.data]).is_empty() => "add a line that starts with AGE-SECRET-KEY-".into(),
+            SOPS_AGE => return None,
             other if OTHER_TYPES.contains(&other) => return None,
-            other => format!("its label {SECRET_TYPE_LABEL}: {}", not_among(other, &[REPOSITORY, REPO_CREDS, CLUSTER])),
+            other => format!("its label {SECRET_TYPE_LABEL}: {}", not_among(other, &OWN_TYPES)),
         };
         Some(format!("Secret {} is ignored: {complaint}", self.name))
     }
@@ -80,6 +85,7 @@ mod tests {
         let problem = |secret_type| LabelledSecret::of("git", secret_type, &[("server", "x")]).problem();
         assert_eq!(problem(REPOSITORY).unwrap(), "Secret git is ignored: add the key url");
         assert!(problem("repo-cred").unwrap().ends_with("did you mean repo-creds?"));
+        assert!(problem(SOPS_AGE).unwrap().contains("AGE-SECRET-KEY-"));
         assert_eq!((problem(CLUSTER), problem("scm-creds")), (None, None));
     }
 }

@@ -46,7 +46,7 @@ use pipeline::Pipeline;
 pub use platform::Platform;
 use remote::{Bases, Remotes};
 use render::{Budget, Job};
-pub use render::{container_memory_limit, parse_manifests};
+pub use render::{Landlock, container_memory_limit, parse_manifests};
 use renders::Renders;
 use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
@@ -67,6 +67,7 @@ pub struct Sources {
     bases: Bases,
     store: Arc<Store>,
     budget: Arc<Budget>,
+    landlock: Landlock,
     apps: Mutex<HashMap<String, Arc<Mutex<Renders>>>>,
     tally: Arc<Tally>,
 }
@@ -94,7 +95,8 @@ impl Sources {
     fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
         let (tally, store) = (Arc::<Tally>::default(), Arc::new(Store::new(cache_dir.clone())));
         let origins = Origins::new(&cache_dir, folder, store.clone(), tally.clone());
-        Self { origins, bases: Bases::default(), store, budget: Budget::new(None), apps: Mutex::default(), tally }
+        let (budget, landlock) = (Budget::new(None), Landlock::detect());
+        Self { origins, bases: Bases::default(), store, budget, landlock, apps: Mutex::default(), tally }
     }
 
     /// Ends a renderer before Skiff and its renderers together take this many bytes.
@@ -173,7 +175,7 @@ impl Sources {
         let joined = resolved.renders.lock().find(&resolved.recipes, &resolved.revisions)?;
         for (part, source) in joined.parts.iter().zip(&request.sources) {
             if !part.premises.still_hold(request.platform.as_deref(), &request.settings)
-                || !self.remotes(request, resolved, source).are_unchanged(&part.premises.pins).await
+                || !self.remotes(request, resolved, source).are_unchanged(&part.premises).await
             {
                 return None;
             }
@@ -212,6 +214,7 @@ impl Sources {
             }
             let (origin, revision, recipe) = (&origins[index], revisions[index].as_str(), recipes[index]);
             let mut job = Job::new(source.clone(), revision.into(), request, self.store.clone());
+            job.landlock = self.landlock;
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
             let Self { store, budget, tally, .. } = self;

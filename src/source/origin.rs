@@ -116,7 +116,9 @@ impl Origin {
         work: impl Fn(&Tree) -> Result<T> + Send + Sync + 'static,
     ) -> Result<(T, Option<String>)> {
         let (outcome, warning) = match self {
-            Self::Git(repo) => (repo.read(revision, freshness, move |_, tree| work(tree)).await?, None),
+            Self::Git(repo) => {
+                (repo.read_with(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None)
+            }
             Self::Package(package, lane) => {
                 let (mut archive, package) = (package.fetch(revision, freshness, logins).await?, package.clone());
                 let warning = archive.warning.take();

@@ -69,7 +69,9 @@ impl Pipeline<'_> {
             };
             output.warnings.extend(warning);
             self.tally.renders.add();
-            let mut part = Part::new(output, self.recipe, self.revision, (inputs, self.job.premises()), &all);
+            let mut premises = self.job.premises();
+            premises.submodules = self.remotes.logins.lent_to_submodules();
+            let mut part = Part::new(output, self.recipe, self.revision, (inputs, premises), &all);
             if !took_program || !self.origin.is_immutable() {
                 return Ok(Arc::new(part));
             }
@@ -84,7 +86,7 @@ impl Pipeline<'_> {
 
     /// Whether its remotes are as they were, and its objects are at hand.
     async fn is_usable(&self, part: &Arc<Part>) -> Result<bool> {
-        if !self.remotes.are_unchanged(&part.premises.pins).await {
+        if !self.remotes.are_unchanged(&part.premises).await {
             return Ok(false);
         }
         let (part, store) = (part.clone(), self.store.clone());

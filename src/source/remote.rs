@@ -13,7 +13,7 @@ use super::memo::KEEP_ANSWER;
 use super::origin::{Origin, Origins};
 use super::packages::{Address, Package, WebFile};
 use super::recent::Recent;
-use super::render::{Job, Workspace, stage_base};
+use super::render::{Job, Premises, Workspace, stage_base};
 use super::request::Logins;
 use super::tree::Tree;
 use super::{Freshness, Result, SourceError, blocking};
@@ -84,9 +84,13 @@ pub struct Remotes<'a> {
 }
 
 impl Remotes<'_> {
-    /// Whether each remote still resolves as it did. A pinned one costs no request.
-    pub async fn are_unchanged(self, pins: &[Pin]) -> bool {
-        for (remote, then) in pins {
+    /// Whether each remote still resolves as it did, and each submodule may still have its login. A pinned remote
+    /// costs no request.
+    pub async fn are_unchanged(self, premises: &Premises) -> bool {
+        if !premises.submodules.iter().all(|url| self.logins.permits(url)) {
+            return false;
+        }
+        for (remote, then) in &premises.pins {
             if !self.resolve(remote).await.is_ok_and(|(_, _, now)| now == *then) {
                 return false;
             }

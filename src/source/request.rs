@@ -1,7 +1,11 @@
 //! What is asked of the sources, and what they answer.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
+
+use parking_lot::Mutex;
+use percent_encoding::percent_decode_str;
 
 use super::{Platform, Result, SourceError, git};
 use crate::api::{Application, Source, SourceType};
@@ -130,13 +134,15 @@ pub(super) struct Logins {
     project: Option<Arc<Project>>,
     /// With no cluster there are no projects.
     is_offline: bool,
+    /// The URLs of the submodules that got a login during this request.
+    lent: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Logins {
     pub fn of_request(request: &Request) -> Self {
         let Request { settings, app, project, platform, .. } = request;
         let (settings, project_name, project) = (settings.clone(), app.project.clone(), project.clone());
-        Self { settings, project_name, project, is_offline: platform.is_none() }
+        Self { settings, project_name, project, is_offline: platform.is_none(), lent: Arc::default() }
     }
 
     pub fn of(&self, url: &str) -> RepoAccess {
@@ -160,6 +166,19 @@ impl Logins {
         if borrows { self.stored(home) } else { self.of(url) }
     }
 
+    /// Whether the submodule at `url` may have its parent's login. If so, that is noted.
+    pub fn lend_to_submodule(&self, url: &str) -> bool {
+        let is_permitted = self.permits(url);
+        if is_permitted {
+            self.lent.lock().insert(url.to_owned());
+        }
+        is_permitted
+    }
+
+    pub fn lent_to_submodules(&self) -> BTreeSet<String> {
+        self.lent.lock().clone()
+    }
+
     /// The URL of the chart repository whose Secret has this `name`.
     pub fn url_named(&self, name: &str) -> Result<String> {
         self.settings.repositories.helm_url_named(name, &self.project_name).ok_or_else(|| {
@@ -178,11 +197,20 @@ impl Logins {
         if stated.secret.is_some() { stated } else { others().unwrap_or(stated) }
     }
 
-    fn permits(&self, url: &str) -> bool {
+    pub fn permits(&self, url: &str) -> bool {
+        if self.project.is_some() && leads_elsewhere(url) {
+            return false;
+        }
         let bare = url.trim_start_matches("oci://");
         let spellings = [url, bare, url.trim_end_matches('/'), &format!("oci://{bare}")];
         self.project.as_ref().map_or(self.is_offline, |it| spellings.iter().any(|url| it.permits_repository(url)))
     }
+}
+
+/// `ours/../theirs` matches a pattern for `ours`, and is sent as `theirs`. URL parsers also drop tabs.
+fn leads_elsewhere(url: &str) -> bool {
+    let url = percent_decode_str(url.trim()).decode_utf8_lossy();
+    url.contains(char::is_control) || url.split(['/', '\\']).any(|name| matches!(name, "." | ".."))
 }
 
 #[cfg(test)]
@@ -191,6 +219,17 @@ mod tests {
 
     use super::*;
     use crate::settings::LabelledSecret;
+
+    #[test]
+    fn an_address_that_climbs_out_of_a_permitted_one_is_not_permitted() {
+        let project = crate::project::sample::project(json!({"sourceRepos": ["https://git.example/ours/**"]}));
+        let request = Request::new(AppFacts::default(), Vec::new(), &Arc::default(), Freshness::Known);
+        let logins = Logins::of_request(&Request { project: Some(Arc::new(project)), ..request });
+        assert!(logins.permits("https://git.example/ours/a/b"));
+        for climb in ["../", "%2E%2e/", "..\\", ".\t./"] {
+            assert!(!logins.permits(&format!("https://git.example/ours/{climb}theirs")), "{climb}");
+        }
+    }
 
     #[test]
     fn a_login_is_given_only_where_the_project_permits() {

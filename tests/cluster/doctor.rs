@@ -113,9 +113,10 @@ fn doctor_passes_a_working_installation_and_only_warns_of_missing_tools() {
     assert_found(&checks, "repositories", "ok", &[&s.repo.url(), &s.name]);
     assert_found(&checks, "tools", "warning", &["helm is not on PATH"]);
 
-    let ran = home.run("doctor", &[("PATH", &std::env::var("PATH").unwrap())]);
+    let helm = skiff_harness::program("helm");
+    let ran = home.run("doctor", &[("PATH", helm.parent().unwrap().to_str().unwrap())]);
     assert_eq!(ran.code, Some(0), "{}", ran.stdout);
-    assert_says(&ran.rows(), &["ok tools git 2."]);
+    assert_says(&ran.rows(), &["ok tools helm v", "ok sandbox Landlock"]);
 
     let elsewhere = home.run("doctor", &[("SKIFF_NAMESPACE", &s.name)]);
     assert_says(&elsewhere.rows(), &["FAILED controller none has run", "fix: name Skiff's namespace"]);

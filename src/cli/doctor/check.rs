@@ -37,6 +37,7 @@ pub enum Topic {
     ArgoCd,
     Settings,
     Tools,
+    Sandbox,
     Repositories,
 }
 
@@ -76,6 +77,7 @@ impl Topic {
             Self::ArgoCd => "argo-cd",
             Self::Settings => "settings",
             Self::Tools => "tools",
+            Self::Sandbox => "sandbox",
             Self::Repositories => "repositories",
         }
     }

@@ -5,6 +5,7 @@ mod controller;
 mod crds;
 mod permissions;
 mod repositories;
+mod sandbox;
 mod server;
 mod tools;
 
@@ -16,6 +17,7 @@ use super::output::{Output, table};
 use super::target::Target;
 use crate::cluster::Client;
 use crate::controller::{StoredSettings, read_settings};
+use crate::source::Landlock;
 use check::{Check, Status, Topic};
 
 #[derive(clap::Args)]
@@ -38,6 +40,7 @@ struct Report {
 pub async fn main(args: Args) -> Result<()> {
     let (mut checks, tools) = tokio::join!(examine(&args.target), tools::check());
     checks.extend(tools);
+    checks.push(sandbox::check(Landlock::detect()));
     checks.sort_by_key(|check| check.name);
     let failed = checks.iter().filter(|check| check.status == Status::Failed).count();
     let report = Report { ok: failed == 0, checks };

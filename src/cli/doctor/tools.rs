@@ -10,8 +10,7 @@ use tokio::process::Command;
 use super::{Check, Topic};
 use crate::base::text::shorten;
 
-const TOOLS: [(&str, &[&str]); 3] =
-    [("helm", &["version", "--short"]), ("kustomize", &["version"]), ("git", &["--version"])];
+const TOOLS: [(&str, &[&str]); 2] = [("helm", &["version", "--short"]), ("kustomize", &["version"])];
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_VERSION_BYTES: usize = 120;
 
@@ -19,7 +18,7 @@ const MAX_VERSION_BYTES: usize = 120;
 pub async fn check() -> Vec<Check> {
     join_all(TOOLS.map(|(program, arguments)| async move {
         match version(program, arguments).await {
-            Ok(version) => Topic::Tools.ok(format!("{program} {}", version.trim_start_matches("git version "))),
+            Ok(version) => Topic::Tools.ok(format!("{program} {version}")),
             Err(reason) => Topic::Tools.warning(
                 format!("{program} {reason}"),
                 format!("install {program} where Skiff runs; folders of plain manifests do not need it"),

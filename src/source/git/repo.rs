@@ -16,8 +16,9 @@ use super::disk::{self, Unreadable};
 use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::{Extras, Refs, Scope, unusual_names};
-use super::submodules::{self, MAX_SUBMODULES, Need, Nested, Parent};
+use super::submodules::{MAX_SUBMODULES, Need, Nested, Parent};
 use crate::source::lane::Lane;
+use crate::source::request::Logins;
 use crate::source::tree::{Change, Inputs, Store, Tree};
 use crate::source::{Commit, Freshness, Result, SourceError, Tally, blocking};
 
@@ -93,21 +94,32 @@ impl Repo {
         }
     }
 
-    /// Runs `work` on the commit whose SHA is, or starts with, `sha`. A clone gets the commit first if it must.
-    /// `work` starts again after each submodule that has to be fetched.
+    /// As [`Self::read_with`], for no app: no submodule gets a login.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         sha: &str,
         freshness: Freshness,
         work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
     ) -> Result<T> {
+        self.read_with(sha, freshness, None, work).await
+    }
+
+    /// Runs `work` on the commit whose SHA is, or starts with, `sha`. A clone gets the commit first if it must.
+    /// `work` starts again after each submodule that has to be fetched.
+    pub(in crate::source) async fn read_with<T: Send + 'static>(
+        self: &Arc<Self>,
+        sha: &str,
+        freshness: Freshness,
+        logins: Option<&Logins>,
+        work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
+    ) -> Result<T> {
         let work = Arc::new(work);
         let (mut fetches, mut needs) = (0, 0);
         loop {
-            let (repo, wanted, work) = (self.clone(), sha.to_owned(), work.clone());
+            let (repo, wanted, work, logins) = (self.clone(), sha.to_owned(), work.clone(), logins.cloned());
             let reading = self.lane.run(move || {
                 repo.backend.read(&wanted, |commit, store| {
-                    let nested = Nested::new(store, &repo.parent);
+                    let nested = Nested::new(store, &repo.parent, logins.as_ref());
                     let outcome = work(commit, &Tree::new(&nested));
                     (outcome, nested.need())
                 })
@@ -116,7 +128,7 @@ impl Repo {
                 Ok((outcome, None)) => return Ok(outcome),
                 Ok((_, Some(need))) => {
                     needs += 1;
-                    meet(&need, needs, freshness).await.map_err(|error| submodules::unreadable(&need.path, error))?;
+                    meet(&need, needs, freshness).await.map_err(|error| need.explain(error))?;
                     continue;
                 }
                 Err(_) if matches!(self.backend, Backend::Mirror(_)) && fetches < MAX_FETCHES => fetches += 1,

@@ -13,6 +13,7 @@ use super::location::Location;
 use super::{Repo, Repos, gitmodules};
 use crate::base::repo_url::shown;
 use crate::settings::RepoAccess;
+use crate::source::request::Logins;
 use crate::source::tree::{CommitStore, Entry, Listing, Store, Tree};
 use crate::source::{Result, SourceError};
 
@@ -29,20 +30,44 @@ pub struct Parent {
 
 impl Parent {
     /// The repository at a URL from `.gitmodules`. Whoever can commit chooses that URL, so the credentials go only
-    /// to the parent's own server, and only a repository on this disk may name another.
-    fn child(&self, written: &str) -> Result<Arc<Repo>> {
+    /// to the parent's own server and where the app's project permits, and only a repository on this disk may name
+    /// another.
+    fn child(&self, written: &str, logins: Option<&Logins>) -> Result<Child> {
         let url = gitmodules::resolve(&self.url, written)
             .ok_or_else(|| SourceError::new("its relative URL leads above the server's root"))?;
         let (own, other) = (Location::parse(&self.url)?, Location::parse(&url).map_err(|it| it.during(shown(&url)))?);
         if own.shares_server_with(&other) {
-            return self.repos.get(&url, &self.access);
+            let (bare_url, anonymous) = (without_login(&url, other), self.access.without_login());
+            let has_login = bare_url != url || anonymous != self.access;
+            let is_login_withheld = has_login && !logins.is_some_and(|it| it.lend_to_submodule(&url));
+            // A clone belongs to its login, so one that another project's app fetched is out of reach too.
+            let (url, access) = if is_login_withheld { (&bare_url, &anonymous) } else { (&url, &self.access) };
+            return Ok(Child { repo: self.repos.get(url, access)?, is_login_withheld });
         }
         if matches!(other, Location::Local(_)) {
             return Err(SourceError::new("a remote repository may not have a local submodule; give it a server's URL"));
         }
         let RepoAccess { proxy, no_proxy, .. } = self.access.clone();
-        self.repos.get(&url, &RepoAccess { proxy, no_proxy, ..RepoAccess::default() })
+        let repo = self.repos.get(&url, &RepoAccess { proxy, no_proxy, ..RepoAccess::default() })?;
+        Ok(Child { repo, is_login_withheld: false })
     }
+}
+
+/// A relative URL takes over a login that is written into its parent's.
+fn without_login(url: &str, location: Location) -> String {
+    match location {
+        Location::Http(mut url) if !url.username().is_empty() || url.password().is_some() => {
+            _ = url.set_username("").and(url.set_password(None));
+            url.into()
+        }
+        _ => url.to_owned(),
+    }
+}
+
+/// A submodule's repository.
+struct Child {
+    repo: Arc<Repo>,
+    is_login_withheld: bool,
 }
 
 /// A commit that must be fetched before the reading can succeed.
@@ -50,6 +75,19 @@ pub struct Need {
     pub path: String,
     pub repo: Arc<Repo>,
     pub commit: Oid,
+    is_login_withheld: bool,
+}
+
+impl Need {
+    /// Names the submodule that could not be fetched, and the likely cause.
+    pub fn explain(&self, error: SourceError) -> SourceError {
+        let error = unreadable(&self.path, error);
+        if !self.is_login_withheld {
+            return error;
+        }
+        let url = self.repo.url();
+        SourceError::new(format!("{error}. It gets a login only if the app's project has {url} in sourceRepos"))
+    }
 }
 
 /// A submodule that has been entered.
@@ -66,14 +104,15 @@ struct Mount {
 pub struct Nested<'a> {
     top: &'a dyn Store,
     parent: &'a Parent,
+    logins: Option<&'a Logins>,
     /// Each comes after the one that it lies in.
     mounts: RefCell<Vec<Rc<Mount>>>,
     need: OnceCell<Need>,
 }
 
 impl<'a> Nested<'a> {
-    pub fn new(top: &'a dyn Store, parent: &'a Parent) -> Self {
-        Self { top, parent, mounts: RefCell::default(), need: OnceCell::new() }
+    pub fn new(top: &'a dyn Store, parent: &'a Parent, logins: Option<&'a Logins>) -> Self {
+        Self { top, parent, logins, mounts: RefCell::default(), need: OnceCell::new() }
     }
 
     /// If there is one, whatever was made of this reading is void.
@@ -92,7 +131,12 @@ impl<'a> Nested<'a> {
         let outcome = work(&store);
         if store.damage().is_some() && mount.repo.note_damage() {
             let path = mount.prefix.trim_end_matches('/').to_owned();
-            self.need.get_or_init(|| Need { path, repo: mount.repo.clone(), commit: mount.commit });
+            self.need.get_or_init(|| Need {
+                path,
+                repo: mount.repo.clone(),
+                commit: mount.commit,
+                is_login_withheld: false,
+            });
         }
         outcome
     }
@@ -101,13 +145,13 @@ impl<'a> Nested<'a> {
         if self.mounts.borrow().len() >= MAX_SUBMODULES {
             return Err(SourceError::new(format!("a source may read at most {MAX_SUBMODULES}; choose a smaller path")));
         }
-        let repo = self.repo_at(path)?;
+        let Child { repo, is_login_withheld } = self.child_at(path)?;
         let opened = repo.open_as_submodule().and_then(|repository| {
             let root = repository.find_commit(commit).ok()?.tree_id();
             Some((repository, root))
         });
         let Some((repository, root)) = opened else {
-            self.need.get_or_init(|| Need { path: path.to_owned(), repo, commit });
+            self.need.get_or_init(|| Need { path: path.to_owned(), repo, commit, is_login_withheld });
             return Err(SourceError::new("it has not been fetched"));
         };
         let mount = Rc::new(Mount { prefix: format!("{path}/"), repo, commit, repository, root });
@@ -115,7 +159,7 @@ impl<'a> Nested<'a> {
         Ok(mount)
     }
 
-    fn repo_at(&self, path: &str) -> Result<Arc<Repo>> {
+    fn child_at(&self, path: &str) -> Result<Child> {
         let owner = self.owner(path);
         let (parent, inner) = match &owner {
             Some(mount) => (mount.repo.as_parent(), path.strip_prefix(&mount.prefix).unwrap_or(path)),
@@ -125,7 +169,8 @@ impl<'a> Nested<'a> {
             self.within(owner.as_deref(), |store| Tree::new(store).read(".gitmodules", MAX_GITMODULES_BYTES))?;
         let bytes = bytes.ok_or_else(|| SourceError::new(".gitmodules is over the limit of 1 MiB"))?;
         let url = gitmodules::url_of(&String::from_utf8_lossy(&bytes), inner);
-        parent.child(&url.ok_or_else(|| SourceError::new(".gitmodules gives no URL for it; add one, or remove it"))?)
+        let url = url.ok_or_else(|| SourceError::new(".gitmodules gives no URL for it; add one, or remove it"))?;
+        parent.child(&url, self.logins)
     }
 }
 
@@ -148,6 +193,6 @@ impl Store for Nested<'_> {
 }
 
 /// Names the submodule that an error is about.
-pub fn unreadable(path: &str, error: SourceError) -> SourceError {
+fn unreadable(path: &str, error: SourceError) -> SourceError {
     error.during(format!("{path} is a Git submodule that cannot be read"))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::program_identity;
+use super::{Landlock, program_identity};
 use crate::api::Source;
 use crate::base::Digest;
 use crate::settings::Settings;
@@ -24,6 +24,7 @@ pub struct Job {
     pub app: AppFacts,
     pub refs: RefFiles,
     pub store: Arc<Store>,
+    pub landlock: Landlock,
     settings: Arc<Settings>,
     revision: String,
     platform: Option<Arc<Platform>>,
@@ -56,6 +57,9 @@ pub struct Premises {
     programs: Vec<(String, Digest)>,
     refs: Digest,
     pub pins: Vec<Pin>,
+    /// The URLs of the submodules that got a login. The project must still permit them.
+    #[serde(default)]
+    pub submodules: BTreeSet<String>,
     /// It asked about the cluster while a part of the answer was unknown.
     pub is_doubtful: bool,
 }
@@ -86,7 +90,18 @@ impl Premises {
 impl Job {
     pub fn new(source: Source, revision: String, request: &Request, store: Arc<Store>) -> Self {
         let (app, settings, platform) = (request.app.clone(), request.settings.clone(), request.platform.clone());
-        Self { source, app, refs: RefFiles::new(), store, settings, revision, platform, uses: Mutex::default() }
+        let landlock = Landlock::detect();
+        Self {
+            source,
+            app,
+            refs: RefFiles::new(),
+            store,
+            landlock,
+            settings,
+            revision,
+            platform,
+            uses: Mutex::default(),
+        }
     }
 
     /// A key of `argocd-cm`.
@@ -102,9 +117,9 @@ impl Job {
     }
 
     /// The identities that may decrypt this app's SOPS files.
-    pub fn age_keys(&self) -> &[String] {
+    pub fn age_keys(&self) -> Vec<String> {
         self.uses.lock().settings.age_keys = true;
-        &self.settings.age_keys
+        self.settings.age_keys.for_project(&self.app.project)
     }
 
     /// A tool is on unless `argocd-cm` turns it off.
@@ -196,6 +211,7 @@ impl Job {
             programs: programs.iter().map(|program| (program.clone(), program_identity(program))).collect(),
             refs: Digest::of(&self.refs),
             pins,
+            submodules: BTreeSet::new(),
             is_doubtful: asks && platform.is_some_and(|it| !it.down.is_empty()),
         }
     }

@@ -13,6 +13,7 @@ mod kustomize;
 mod overrides;
 mod plugin;
 mod program;
+mod sandbox;
 mod sops;
 mod workspace;
 
@@ -23,6 +24,7 @@ pub use job::{Job, Premises, RefFiles};
 pub use kustomize::stage_base;
 pub use plugin::Discovered;
 pub use program::{Budget, Grant, container_memory_limit, program_identity};
+pub use sandbox::Landlock;
 pub use workspace::Workspace;
 
 use super::tree::{Kind, Target, Tree, clean};

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::kustomize::Charts;
+use super::sandbox::{Landlock, Network, Sandbox};
 use super::{Grant, Job, program};
 use crate::source::tree::{Kind, Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
@@ -38,6 +39,9 @@ pub struct Workspace {
     root: PathBuf,
     copies: Mutex<Copies>,
     pub charts: Charts,
+    /// Whether Helm needs the network for these files.
+    pub network: Mutex<Network>,
+    landlock: Landlock,
     _folder: TempDir,
 }
 
@@ -56,17 +60,17 @@ fn failed(doing: &'static str) -> impl Fn(std::io::Error) -> SourceError {
 
 impl Workspace {
     pub fn new(job: &Job) -> Result<Self> {
-        Self::within(job.store.scratch()?)
+        Self::within(job.store.scratch()?, job.landlock)
     }
 
     /// Another workspace with the same repository, at the same path each time.
     pub fn fresh_copy(&self) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("copy").rand_bytes(0).tempdir_in(&self.top);
-        let copy = Self::within(folder.map_err(failed("making a temporary folder"))?)?;
+        let copy = Self::within(folder.map_err(failed("making a temporary folder"))?, self.landlock)?;
         copy_folder(&self.root, &copy.root).map(|()| copy).map_err(failed("copying a folder to render it"))
     }
 
-    fn within(folder: TempDir) -> Result<Self> {
+    fn within(folder: TempDir, landlock: Landlock) -> Result<Self> {
         let make = || {
             for name in ["repository", "private", "home", "tmp"] {
                 fs::create_dir(folder.path().join(name))?;
@@ -79,6 +83,8 @@ impl Workspace {
             top,
             copies: Mutex::default(),
             charts: Charts::default(),
+            network: Mutex::default(),
+            landlock,
             _folder: folder,
         })
     }
@@ -156,8 +162,14 @@ impl Workspace {
         command
     }
 
+    /// The sandbox of Helm, Kustomize or Jsonnet, which starts `helpers`.
+    pub fn tool_sandbox<'a>(&self, helpers: &'a [PathBuf]) -> Sandbox<'a> {
+        Sandbox::Tool { helpers, network: *self.network.lock() }
+    }
+
     /// What it prints. If it fails, the error has its own words.
-    pub fn run(&self, command: Command, grant: &Grant) -> Result<Vec<u8>> {
+    pub fn run(&self, mut command: Command, sandbox: Sandbox, grant: &Grant) -> Result<Vec<u8>> {
+        sandbox.confine(&mut command, &self.top, self.landlock)?;
         program::run(command, grant, |words| self.without_own_path(words))
     }
 
@@ -245,7 +257,7 @@ mod tests {
         let run = move |grant: &Grant| {
             let mut command = workspace.command("sh");
             command.args(["-c", script]);
-            workspace.run(command, grant)
+            workspace.run(command, workspace.tool_sandbox(&[]), grant)
         };
         let printed = tokio::runtime::Runtime::new().unwrap().block_on(Budget::new(None).run(&mut None, run))?;
         Ok(String::from_utf8(printed).unwrap())
@@ -262,6 +274,12 @@ mod tests {
             shell("echo \"$PWD/a.yaml is bad\" >&2; exit 1").unwrap_err().to_string(),
             "sh failed: a.yaml is bad"
         );
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_tool_cannot_run_a_file_of_its_workspace() {
+        assert!(shell("cp /bin/true own && ./own").unwrap_err().to_string().contains("own: Permission denied"));
     }
 
     #[test]

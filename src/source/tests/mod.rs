@@ -10,7 +10,10 @@ mod plugin;
 mod remote;
 mod reuse;
 mod revisions;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod server;
+mod sops;
 mod ssh;
 mod submodules;
 

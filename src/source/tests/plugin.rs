@@ -64,7 +64,7 @@ async fn slow_programs_hold_up_no_plain_app_of_their_repository() {
     let running = lab.folder.path().join("running");
     fs::create_dir(&running).unwrap();
     let script = r#"touch "$0/$ARGOCD_APP_NAME"; while [ -d "$0" ]; do sleep 0.02; done; cat a.yaml"#;
-    let spec = json!({"generate": {"command": ["sh", "-c"], "args": [script, running]}});
+    let spec = json!({"unconfined": true, "generate": {"command": ["sh", "-c"], "args": [script, running]}});
     let settings = Arc::new(Settings::of(&[("plugin.slow", &spec.to_string())]));
     let slow = ["one", "two", "three"]
         .map(|app| Request { settings: settings.clone(), ..lab.request_of(app, json!({"plugin": {"name": "slow"}})) });

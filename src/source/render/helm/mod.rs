@@ -59,6 +59,7 @@ impl Renderer for Template {
         self.flags.iter().filter(|flag| flag.starts_with("--set")).for_each(|flag| survey.text(flag));
         job.narrow_platform(survey.apis());
         job.note_program("helm");
+        *workspace.network.lock() = survey.network;
         Ok(survey.variance)
     }
 
@@ -66,6 +67,6 @@ impl Renderer for Template {
         let mut command = workspace.go_command("helm");
         command.current_dir(workspace.root().join(&self.folder)).args(["template", "."]).args(&self.flags);
         command.args((self.includes_crds && extent == Extent::Whole).then_some("--include-crds"));
-        parse_output("helm", &workspace.run(command, grant)?)
+        parse_output("helm", &workspace.run(command, workspace.tool_sandbox(&[]), grant)?)
     }
 }

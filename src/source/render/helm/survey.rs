@@ -11,6 +11,7 @@ use super::schemas;
 use crate::base::Digest;
 use crate::source::platform::Apis;
 use crate::source::render::Variance;
+use crate::source::render::sandbox::Network;
 use crate::source::{Result, SourceError};
 
 const BY_CHANCE: [&str; 5] = ["uuidv4", "shuffle", "htpasswd", "bcrypt", "encryptAES"];
@@ -24,6 +25,8 @@ const MAX_WORDS: usize = 5000;
 #[derive(Default)]
 pub struct Survey {
     pub variance: Variance,
+    /// Helm itself downloads what a values schema refers to.
+    pub network: Network,
     skips_schemas: bool,
     asks_for_apis: bool,
     /// The list of APIs is used other than by `Has`.
@@ -74,7 +77,9 @@ impl Survey {
                 self.file(&path, &mut entry, nesting + 1)?;
             }
         } else if path.ends_with(schemas::NAME) {
-            return if self.skips_schemas { Ok(()) } else { schemas::confine(content) };
+            if !self.skips_schemas {
+                self.network = self.network.max(schemas::confine(content)?);
+            }
         } else if is_in("templates") || !(path.parent().is_some_and(|it| it.ends_with("crds")) || is_prose(path)) {
             // Values and other files count too: `tpl` runs them as templates.
             let mut bytes = Vec::new();

@@ -119,7 +119,7 @@ fn in_worker(program: &Program, workspace: &Workspace, grant: &Grant) -> Result<
     let executable = executable.as_deref().and_then(|path| path.to_str()).unwrap_or("/proc/self/exe");
     let mut command = workspace.command(executable);
     command.arg(jsonnet::COMMAND).arg(&request);
-    let reply = workspace.run(command, grant).map_err(|_| {
+    let reply = workspace.run(command, workspace.tool_sandbox(&[]), grant).map_err(|_| {
         let limits = format!("{MAX_CPU_SECONDS} s of CPU time and {MAX_MEMORY_MIB} MiB of memory");
         SourceError::new(format!(
             "it was stopped, and may have needed more than {limits}, or than Skiff's limit leaves"

@@ -34,6 +34,8 @@ struct Kustomize {
     path: String,
     variables: Vec<(String, String)>,
     options: Vec<String>,
+    /// The programs that the options name as Helm.
+    helms: Vec<PathBuf>,
     decrypted: Vec<Value>,
 }
 
@@ -68,7 +70,8 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     }
     options.extend(options::build_options(job).into_iter().map(str::to_owned));
     let (folder, path, variables) = (folder.to_owned(), source.path.clone(), job.variables());
-    let renderer = Box::new(Kustomize { program, folder, path, variables, options, decrypted });
+    let helms = options::helm_commands(&options);
+    let renderer = Box::new(Kustomize { program, folder, path, variables, options, helms, decrypted });
     Ok(Build { source_type: SourceType::Kustomize, workspace, needs, renderer, warnings: Vec::new() })
 }
 
@@ -122,6 +125,7 @@ impl Renderer for Kustomize {
             survey = Survey::of(workspace.top(), false)?;
         }
         job.narrow_platform(survey.apis());
+        *workspace.network.lock() = survey.network;
         Ok(survey.variance)
     }
 
@@ -133,7 +137,8 @@ impl Renderer for Kustomize {
         // Everything has been fetched, and Git may fetch nothing.
         command.envs(self.variables.iter().cloned()).env("GIT_ALLOW_PROTOCOL", "none");
         command.arg("build").arg(workspace.root().join(&self.folder)).args(&self.options);
-        let objects = workspace.run(command, grant).and_then(|printed| parse_output("kustomize", &printed));
+        let sandbox = workspace.tool_sandbox(&self.helms);
+        let objects = workspace.run(command, sandbox, grant).and_then(|printed| parse_output("kustomize", &printed));
         objects
             .map_err(|error| SourceError::new(ksops::conceal(&error.to_string(), &self.decrypted)).during(&self.path))
     }

@@ -1,5 +1,7 @@
 //! The program and its options, which come from `argocd-cm`.
 
+use std::path::PathBuf;
+
 use crate::api::KustomizeSource;
 use crate::source::render::Job;
 use crate::source::{Result, SourceError};
@@ -47,6 +49,16 @@ pub fn platform_options(overrides: &KustomizeSource, job: &Job) -> Vec<String> {
     version.into_iter().chain(apis.iter().map(|api| format!("--helm-api-versions={api}"))).collect()
 }
 
+/// The values of `--helm-command`.
+pub fn helm_commands(options: &[String]) -> Vec<PathBuf> {
+    let named = options.iter().enumerate().filter(|(_, word)| flag(word) == "--helm-command");
+    let value = |(at, word): (usize, &String)| match word.split_once('=') {
+        Some((_, value)) => Some(PathBuf::from(value)),
+        None => options.get(at + 1).map(PathBuf::from),
+    };
+    named.filter_map(value).collect()
+}
+
 fn flag(word: &str) -> String {
     word.split_once('=').map_or(word, |(name, _)| name).replace('_', "-")
 }
@@ -54,6 +66,12 @@ fn flag(word: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn helm_is_found_in_either_form_of_its_option() {
+        let options = ["--helm-command=/a", "--enable-helm", "--helm-command", "/b", "--helm-command"];
+        assert_eq!(helm_commands(&options.map(String::from)), ["/a", "/b"].map(PathBuf::from));
+    }
 
     #[test]
     fn options_that_run_programs_are_dropped() {

@@ -45,7 +45,7 @@ pub enum Discovery {
 pub struct Probe {
     workspace: Workspace,
     shell: Shell,
-    commands: Vec<(String, Step)>,
+    commands: Vec<(String, Spec)>,
     otherwise: Option<String>,
 }
 
@@ -79,13 +79,14 @@ impl Site<'_> {
         };
         let (mut commands, mut otherwise) = (Vec::new(), None);
         for definition in candidates {
-            let (name, rule) = (definition.name.to_owned(), definition.parse()?.discover);
+            let (name, spec) = (definition.name.to_owned(), definition.parse()?);
+            let rule = &spec.discover;
             let is_match = if !rule.file_name.is_empty() {
                 pattern::matches_any(self.tree, self.folder, &rule.file_name, false)
             } else if !rule.find.glob.is_empty() {
                 pattern::matches_any(self.tree, self.folder, &rule.find.glob, true)
             } else if !rule.find.step.command.is_empty() {
-                commands.push((name, rule.find.step));
+                commands.push((name, spec));
                 continue;
             } else {
                 Ok(self.named().is_some())
@@ -141,8 +142,8 @@ fn find<'a>(name: &str, job: &'a Job) -> Result<Definition<'a>> {
 
 impl Probe {
     pub fn run(&self, grant: &Grant) -> Result<Discovered> {
-        for (name, step) in &self.commands {
-            let found = self.shell.run(&self.workspace, grant, &ASK, step);
+        for (name, spec) in &self.commands {
+            let found = self.shell.run(&self.workspace, grant, &ASK, spec, &spec.discover.find.step);
             if !found.map_err(|error| error.during(format!("plugin {name}: discover")))?.is_empty() {
                 return Ok(Discovered::Plugin(name.clone()));
             }
@@ -152,11 +153,11 @@ impl Probe {
 }
 
 impl Shell {
-    fn run(&self, workspace: &Workspace, grant: &Grant, wrapper: &[&str], step: &Step) -> Result<Vec<u8>> {
+    fn run(&self, workspace: &Workspace, grant: &Grant, wrapper: &[&str], spec: &Spec, step: &Step) -> Result<Vec<u8>> {
         let mut words = wrapper.iter().copied().chain(step.command.iter().chain(&step.args).map(String::as_str));
         let mut command = workspace.command(words.next().unwrap_or_default());
         command.args(words).current_dir(workspace.root().join(&self.folder)).envs(self.variables.iter().cloned());
-        workspace.run(command, grant)
+        workspace.run(command, spec.sandbox(step), grant)
     }
 }
 
@@ -171,9 +172,11 @@ impl Renderer for Plugin {
         let run = || {
             let workspace = workspace.fresh_copy()?;
             if !self.spec.init.command.is_empty() {
-                self.shell.run(&workspace, grant, &[], &self.spec.init).map_err(|error| error.during("init"))?;
+                self.shell
+                    .run(&workspace, grant, &[], &self.spec, &self.spec.init)
+                    .map_err(|error| error.during("init"))?;
             }
-            let printed = self.shell.run(&workspace, grant, &[], &self.spec.generate);
+            let printed = self.shell.run(&workspace, grant, &[], &self.spec, &self.spec.generate);
             parse_output("generate", &printed.map_err(|error| error.during("generate"))?)
         };
         run().map_err(|error| error.during(format!("plugin {}", self.name)))

@@ -1,11 +1,14 @@
 //! Plugins as the settings define them.
 
+use std::path::{Path, PathBuf};
+
 use serde::Deserialize;
 
 use crate::manifest::yaml;
 use crate::settings::PLUGIN_PREFIX;
 use crate::source::render::Job;
 use crate::source::render::documents::describe;
+use crate::source::render::sandbox::Sandbox;
 use crate::source::{Result, SourceError};
 
 /// A definition that is not parsed yet, so that a bad one spoils only the apps that need it.
@@ -16,12 +19,14 @@ pub struct Definition<'a> {
 
 /// The `spec` of a ConfigManagementPlugin.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Spec {
     pub version: String,
     pub init: Step,
     pub generate: Step,
     pub discover: Rule,
+    pub read_paths: Vec<PathBuf>,
+    pub unconfined: bool,
 }
 
 /// A command line, which may be empty.
@@ -54,11 +59,24 @@ pub fn definitions(job: &Job) -> impl Iterator<Item = Definition<'_>> {
     keys.filter_map(|(key, text)| Some(Definition { name: key.strip_prefix(PLUGIN_PREFIX)?, text }))
 }
 
+impl Spec {
+    /// What one of its steps runs in.
+    pub fn sandbox<'a>(&'a self, step: &'a Step) -> Sandbox<'a> {
+        if self.unconfined {
+            return Sandbox::Unconfined;
+        }
+        let program = Path::new(step.command.first().map_or("", String::as_str));
+        Sandbox::Plugin { program, read_paths: &self.read_paths }
+    }
+}
+
 impl Definition<'_> {
     pub fn parse(&self) -> Result<Spec> {
         let spec = yaml::parse_as::<Spec>(self.text).map_err(|error| describe(&error)).and_then(|spec| {
             if spec.generate.command.is_empty() {
                 Err(SourceError::new("generate.command is missing"))
+            } else if let Some(path) = spec.read_paths.iter().find(|path| !path.is_absolute()) {
+                Err(SourceError::new(format!("readPaths: `{}` must be absolute", path.display())))
             } else {
                 Ok(spec)
             }

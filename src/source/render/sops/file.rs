@@ -94,8 +94,9 @@ fn cipher(metadata: &Value, keys: &[Identity]) -> Result<Cipher> {
         ensure!(!held.iter().any(|key| recipients.contains(key)), "its data key is damaged; {REPAIR}");
         let held = if held.is_empty() { "no valid age key".to_owned() } else { format!("keys for {}", list(&held, 5)) };
         bail!(
-            "it is encrypted for {}, and Skiff has {held}; put a recipient's private key in the Secret sops-age in \
-             Skiff's namespace, or for `skiff render` set SOPS_AGE_KEY or SOPS_AGE_KEY_FILE",
+            "it is encrypted for {}, and Skiff has {held} for the app's project; put a recipient's private key in \
+             the Secret sops-age in Skiff's namespace, or for `skiff render` set SOPS_AGE_KEY or \
+             SOPS_AGE_KEY_FILE",
             list(&recipients, 5)
         );
     };

@@ -49,9 +49,8 @@ pub fn generate(tree: &Tree, kustomization_folder: &str, generator: &Value, job:
         .map_err(|error| SourceError::new(format!("KSOPS generator {name}: {error:#}")))
 }
 
-/// The keys of the Secret, or else those of the environment.
-fn identities(stored: &[String]) -> anyhow::Result<Vec<Identity>> {
-    let mut texts = stored.to_vec();
+/// The keys of the Secrets, or else those of the environment.
+fn identities(mut texts: Vec<String>) -> anyhow::Result<Vec<Identity>> {
     if texts.is_empty() {
         texts.extend(env::var("SOPS_AGE_KEY"));
         if let Some(path) = env::var_os("SOPS_AGE_KEY_FILE").filter(|path| !path.is_empty()) {
