@@ -18,6 +18,7 @@ pub use generators::requeue_interval;
 pub use query::{Listing, Patterns, Query, Wanted};
 pub use render::{Generated, generate};
 
+use crate::base::mask::Masker;
 use crate::base::text;
 
 const MAX_MESSAGE_BYTES: usize = 4000;
@@ -42,9 +43,9 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// A failure of this stage.
+    /// A failure of this stage. The URLs that it names lose their logins and queries.
     pub fn because(self, message: impl ToString) -> Failure {
-        let mut message = message.to_string();
+        let mut message = Masker::default().text(&message.to_string());
         text::shorten(&mut message, MAX_MESSAGE_BYTES);
         Failure { reason: self, message }
     }
@@ -77,5 +78,16 @@ pub(crate) mod sample {
         json_patch::merge(&mut spec, &patch);
         let metadata = json!({"name": "all", "namespace": "argocd", "uid": "1"});
         serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_shows_no_login() {
+        let failure = Reason::Validation.because("https://me:hush@host/a is not valid");
+        assert_eq!(failure.message, "https://***@host/a is not valid");
     }
 }

@@ -1,5 +1,7 @@
 //! Comparing and showing repository URLs.
 
+use super::mask::urls;
+
 /// The form in which two URLs are compared. Never use it to connect or to report.
 pub fn normalize(url: &str) -> String {
     let url = url.trim().to_lowercase();
@@ -15,22 +17,12 @@ pub fn is_scp_form(url: &str) -> bool {
 
 /// The URL without a password or token that was written into it.
 pub fn redacted(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| *scheme != "file") else {
-        return url.to_owned();
-    };
-    // The last `@`, since people paste passwords with a raw `/` or `@` in them.
-    match rest.rsplit_once('@') {
-        Some((login, place)) if scheme != "ssh" || login.contains(':') => format!("{scheme}://***@{place}"),
-        _ => url.to_owned(),
-    }
+    urls::masked(url)
 }
 
-/// The URL for messages, without anything that may be a login, however malformed it is.
+/// The URL for messages: as [`redacted`], and without its query.
 pub fn shown(text: &str) -> String {
-    let mut shown = match text.rsplit_once('@') {
-        Some((_, place)) if !text.contains("://") && !is_scp_form(text) => format!("***@{place}"),
-        _ => redacted(text),
-    };
+    let mut shown = redacted(text);
     shown.truncate(shown.find('?').unwrap_or(shown.len()));
     shown
 }

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::Controller;
 use super::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
 use crate::cluster::{ApiError, Call, OWN_MANAGER};
+use crate::manifest::secrets::Secrets;
 
 const OWN_SECRET: &str = "skiff-dashboard";
 const PASSWORD: &str = "password";
@@ -104,9 +105,12 @@ impl Controller {
                 Ok(())
             }
             // The server's text can quote what was sent.
-            Err(error) if error.code() != Some(409) => Err(error
-                .map_message(|text| data.values().fold(text, |text, value| text.replace(value, "***")))
-                .during(format_args!("writing the Secret {OWN_SECRET}"))),
+            Err(error) if error.code() != Some(409) => {
+                let mut secrets = Secrets::default();
+                data.values().for_each(|value| secrets.add(value));
+                let error = error.map_message(|text| secrets.masker().text(&text));
+                Err(error.during(format_args!("writing the Secret {OWN_SECRET}")))
+            }
             _ => Ok(()),
         }
     }

@@ -6,6 +6,7 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::Controller;
 use crate::api::{Application, OperationState, Phase};
+use crate::base::mask::Masker;
 use crate::base::{Time, text};
 use crate::cluster::{Call, OWN_MANAGER, known};
 
@@ -54,6 +55,10 @@ impl Event {
             is_warning: true,
             message: format!("Unable to delete application resources: {error}"),
         }
+    }
+
+    pub fn mask(&mut self, masker: &Masker) {
+        masker.apply(&mut self.message);
     }
 
     pub fn changes(old: &Application, new: &Application) -> impl Iterator<Item = Self> {

@@ -92,7 +92,7 @@ impl Controller {
             let wish = Wish { revisions, ..Wish::default() };
             preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &wish)).await.ok().and_then(Result::ok);
         }
-        why::explain(app, &self.place(app).await, preview.as_ref()).await
+        self.masked_why(app, why::explain(app, &self.place(app).await, preview.as_ref()).await)
     }
 
     /// Newest first.

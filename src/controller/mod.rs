@@ -9,6 +9,7 @@ mod events;
 mod inputs;
 mod inspect;
 mod leader;
+mod masking;
 mod metrics;
 mod mirror;
 mod notifications;

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use crate::base::mask::Masker;
 use crate::base::text::shorten;
 
 /// Messages quote names from Git and from servers, which can be of any length.
@@ -9,7 +10,7 @@ const MAX_MESSAGE_BYTES: usize = 2000;
 
 pub(super) type Result<T, E = SourceError> = std::result::Result<T, E>;
 
-/// A message for the app's conditions. It holds no credential and no content of a manifest.
+/// A message for the app's conditions. It is masked where it leaves the renderer, and again where it leaves `Sources`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct SourceError {
@@ -28,6 +29,11 @@ impl SourceError {
     /// Puts what was being done before the cause.
     pub(super) fn during(self, activity: impl Display) -> Self {
         Self { revisions: self.revisions, ..Self::new(format!("{activity}: {}", self.message)) }
+    }
+
+    pub(super) fn masked(mut self, masker: &Masker) -> Self {
+        masker.apply(&mut self.message);
+        self
     }
 
     pub(super) fn at(self, revisions: Vec<String>) -> Self {

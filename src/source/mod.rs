@@ -13,6 +13,7 @@ mod git;
 mod http;
 mod lane;
 mod listing;
+mod masking;
 mod memo;
 mod origin;
 mod packages;
@@ -41,6 +42,7 @@ use error::Result;
 pub use error::SourceError;
 pub use http::agent_for;
 pub use listing::{Expansion, Surroundings};
+pub use masking::masker;
 use origin::{Origin, Origins};
 use pipeline::Pipeline;
 pub use platform::Platform;
@@ -116,13 +118,26 @@ impl Sources {
 
     /// One full commit SHA for each source.
     pub async fn resolve(&self, request: &Request) -> Result<Vec<String>, SourceError> {
-        Ok(self.locate(request).await?.revisions)
+        self.locate(request).await.map(|it| it.revisions).map_err(|error| error.masked(&request.masker(&[])))
     }
 
     /// The objects of all sources, in order. A failure is never remembered: the next call tries again.
     pub async fn render(&self, request: &Request) -> Result<Rendered, SourceError> {
-        let resolved = self.locate(request).await?;
-        self.render_resolved(request, &resolved).await.map_err(|error| error.at(resolved.revisions))
+        let masked = |error: SourceError| error.masked(&request.masker(&[]));
+        let resolved = self.locate(request).await.map_err(masked)?;
+        let rendered = self.render_resolved(request, &resolved).await;
+        let mut rendered = rendered.map_err(|error| masked(error).at(resolved.revisions))?;
+        if !rendered.warnings.is_empty() {
+            let masker = request.masker(std::slice::from_ref(&rendered));
+            rendered.warnings.iter_mut().for_each(|warning| masker.apply(warning));
+        }
+        Ok(rendered)
+    }
+
+    /// The renders that are kept for an app.
+    pub fn kept(&self, instance: &str) -> Vec<Rendered> {
+        let renders = self.apps.lock().get(instance).cloned();
+        renders.map(|renders| renders.lock().kept()).unwrap_or_default()
     }
 
     /// The commit of the first Git source, if it can be read. What is kept for the app is left alone.

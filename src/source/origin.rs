@@ -24,8 +24,8 @@ pub struct Origins {
 impl Origins {
     pub(super) fn new(cache_dir: &Path, stand_in: Option<PathBuf>, store: Arc<Store>, tally: Arc<Tally>) -> Self {
         Self {
-            packages: Packages::new(store, tally.clone()),
-            repos: Repos::new(cache_dir.join("git"), tally),
+            packages: Packages::new(store.clone(), tally.clone()),
+            repos: Repos::new(cache_dir.join("git"), store, tally),
             stand_in: stand_in.map(Arc::from),
             unpacking: Lane::default(),
         }

@@ -15,6 +15,7 @@ use crate::api::SourceType;
 use crate::base::{Digest, fingerprint};
 use crate::diff::generated::{self, Variation};
 use crate::manifest::Object;
+use crate::manifest::secrets::Secrets;
 
 /// One for the revision being synced, one for the revision being compared.
 const KEPT: usize = 2;
@@ -35,6 +36,9 @@ pub struct Part {
     source_type: SourceType,
     warnings: Vec<String>,
     generated: Vec<Variation>,
+    /// The store encrypts it, as it does the objects.
+    #[serde(default)]
+    secrets: Secrets,
     /// The name of its objects in the store, if they are there.
     stored: Option<Digest>,
     /// Empty until they are read from the store.
@@ -54,10 +58,10 @@ impl Part {
         let known: HashMap<u64, &Object> =
             earlier.iter().flat_map(|it| it.objects()).map(|it| (it.digest(), it)).collect();
         let share = |object: Object| known.get(&object.digest()).map_or(object, |&same| same.clone());
-        let Output { source_type, objects, warnings, generated } = output;
+        let Output { source_type, objects, warnings, generated, secrets } = output;
         let (objects, (inputs, premises)) = (OnceLock::from(objects.into_iter().map(share).collect::<Arc<_>>()), read);
         let revision = revision.into();
-        Self { recipe, revision, inputs, premises, source_type, warnings, generated, stored: None, objects }
+        Self { recipe, revision, inputs, premises, source_type, warnings, generated, secrets, stored: None, objects }
     }
 
     /// Writes its objects to the store. If that fails, they are only rendered again after a restart.
@@ -137,6 +141,10 @@ impl Renders {
     /// The render of exactly these revisions.
     pub fn find(&self, recipes: &[Digest], revisions: &[String]) -> Option<Arc<Joined>> {
         self.joined.iter().find(|it| it.recipes == recipes && it.rendered.revisions == revisions).cloned()
+    }
+
+    pub fn kept(&self) -> Vec<Rendered> {
+        self.joined.iter().map(|it| it.rendered.clone()).collect()
     }
 
     /// The render of this request that is under way, or else one to begin.
@@ -222,6 +230,8 @@ impl Renders {
             (None, [only]) => only.objects.get().cloned().unwrap_or_default(),
             (None, _) => all().cloned().collect(),
         };
+        let mut secrets = Secrets::default();
+        parts.iter().for_each(|part| secrets.merge(&part.secrets));
         Ok(Rendered {
             revisions: revisions.to_vec(),
             types: parts.iter().map(|part| part.source_type).collect(),
@@ -229,6 +239,7 @@ impl Renders {
             objects,
             digest,
             generated: generated.into(),
+            secrets: Arc::new(secrets),
             is_doubtful: parts.iter().any(|part| part.premises.is_doubtful),
             warnings: parts.iter().flat_map(|part| part.warnings.iter().cloned()).collect(),
         })

@@ -8,6 +8,7 @@ use crate::api::{Application, Source, SourceType};
 use crate::diff::generated::Variation;
 use crate::diff::targets;
 use crate::manifest::Object;
+use crate::manifest::secrets::Secrets;
 use crate::project::Project;
 use crate::settings::{RepoAccess, Settings};
 
@@ -109,6 +110,8 @@ pub struct Rendered {
     pub generated: Arc<[Variation]>,
     /// What was passed over, though it may have been meant to count.
     pub warnings: Vec<String>,
+    /// What was secret in its input, and is in none of its Secrets.
+    pub secrets: Arc<Secrets>,
     /// A chart may have left objects out because an API is down. Nothing may be pruned by it.
     pub is_doubtful: bool,
 }

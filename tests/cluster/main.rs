@@ -24,6 +24,7 @@ mod hooks;
 mod ignore_differences;
 mod large_set;
 mod leader;
+mod leaks;
 mod limits;
 mod metrics;
 mod notifications;

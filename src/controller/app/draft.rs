@@ -1,5 +1,7 @@
 //! The one place that writes an Application. A pass edits a copy, and the difference is saved as a merge patch.
 
+mod masking;
+
 use std::sync::Arc;
 
 use serde_json::json;
@@ -87,6 +89,7 @@ impl Pass<'_> {
     }
 
     async fn patch(&mut self) -> Result<(), ApiError> {
+        self.mask_draft();
         let Draft { saved, app, events } = &mut self.draft;
         if *app != **saved {
             status::fit(&mut app.status);

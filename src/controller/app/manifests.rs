@@ -41,6 +41,11 @@ impl Manifests {
         matches!(&self.last, Some((_, Ok(last))) if last.digest == rendered.digest)
     }
 
+    /// The last render of the app's own sources, if it succeeded.
+    pub fn last(&self) -> Option<&Rendered> {
+        self.last.as_ref()?.1.as_ref().ok()
+    }
+
     /// For an app that may not be rendered now.
     pub fn forget(&mut self) {
         self.last = None;

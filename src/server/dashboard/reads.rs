@@ -95,7 +95,10 @@ pub async fn events(
     let _turn = dashboard.turn().await?;
     let place = dashboard.controller.place(&app).await;
     let object = (object != ObjectRef::default()).then_some(&object);
-    Ok(Json(evidence::events(&app, &place, object).await?))
+    let mut events = evidence::events(&app, &place, object).await?;
+    let masker = dashboard.controller.masker(&app);
+    events.iter_mut().for_each(|event| masker.apply(&mut event.message));
+    Ok(Json(events))
 }
 
 /// One object as it is, and as Git has it.
@@ -106,14 +109,17 @@ pub async fn manifest(
 ) -> Answer<Manifests> {
     let _turn = dashboard.turn().await?;
     let (place, key) = (dashboard.controller.place(&app).await, object.key());
-    let text = |value: Value| yaml::to_string(&value).unwrap_or_else(|error| as_comment(&error.to_string()));
-    let live = evidence::live(&app, &place, &object).await?.map(text);
+    let live = evidence::live(&app, &place, &object).await?;
     // What an object of the app has spawned is in no manifest, so nothing is rendered for it.
-    if !app.status.resources.iter().any(|row| row.key() == key) {
-        return Ok(Json(Manifests { live, desired: None }));
-    }
-    let desired = dashboard.controller.desired(&app, &key).await;
-    Ok(Json(Manifests { live, desired: desired.map_or_else(|why| Some(as_comment(&why)), |it| it.map(text)) }))
+    let is_declared = app.status.resources.iter().any(|row| row.key() == key);
+    let desired = if is_declared { dashboard.controller.desired(&app, &key).await } else { Ok(None) };
+    let masker = dashboard.controller.masker(&app);
+    let text = |mut value: Value| {
+        masker.tree(&mut value);
+        yaml::to_string(&value).unwrap_or_else(|error| as_comment(&error.to_string()))
+    };
+    let desired = desired.map_or_else(|why| Some(as_comment(&masker.text(&why))), |it| it.map(text));
+    Ok(Json(Manifests { live: live.map(text), desired }))
 }
 
 /// One side's failure does not hide the other side.
@@ -141,7 +147,7 @@ pub async fn logs(
     let place = dashboard.controller.place(&app).await;
     let lines = tail.lines.unwrap_or(USUAL_LINES).clamp(1, MOST_LINES);
     let text = evidence::logs(&app, &place, &pod, &tail.container, tail.previous, lines).await?;
-    Ok(Json(json!({"text": text})))
+    Ok(Json(json!({"text": dashboard.controller.masker(&app).text(&text)})))
 }
 
 /// What a sync would do.

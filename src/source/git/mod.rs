@@ -34,6 +34,7 @@ use ssh::Ssh;
 use submodules::Parent;
 
 use super::http::{Agents, Client};
+use super::store::Store;
 use super::{Result, Tally};
 use crate::settings::RepoAccess;
 
@@ -43,6 +44,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(300);
 #[derive(Clone)]
 pub struct Repos {
     clones: PathBuf,
+    store: Arc<Store>,
     agents: Arc<Agents>,
     tally: Arc<Tally>,
     in_use: Arc<Mutex<HashMap<String, Weak<Repo>>>>,
@@ -50,10 +52,10 @@ pub struct Repos {
 }
 
 impl Repos {
-    pub(super) fn new(clones: PathBuf, tally: Arc<Tally>) -> Self {
+    pub(super) fn new(clones: PathBuf, store: Arc<Store>, tally: Arc<Tally>) -> Self {
         libgit2::prepare();
         let last_sweep = Arc::new(Mutex::new(Instant::now()));
-        Self { clones, agents: Arc::default(), tally, in_use: Arc::default(), last_sweep }
+        Self { clones, store, agents: Arc::default(), tally, in_use: Arc::default(), last_sweep }
     }
 
     /// Apps share a repository only if they share its credentials, so that none reads what another's let in.
@@ -69,7 +71,7 @@ impl Repos {
         let backend = match Location::parse(url).map_err(|error| error.during(format!("cannot read {shown}")))? {
             Location::Local(path) => Backend::InPlace { path, clones: self.clones.clone() },
             Location::Http(url) => mirror(Link::Http(Box::new(Client::new(&self.agents, url, access)))),
-            Location::Ssh(address) => mirror(Link::Ssh(Box::new(Ssh::new(address, access)))),
+            Location::Ssh(address) => mirror(Link::Ssh(Box::new(Ssh::new(address, access, self.store.clone())))),
         };
         let parent = Parent { repos: self.clone(), url: url.to_owned(), access: access.clone() };
         let repo = Arc::new(Repo::new(identity.clone(), shown, backend, parent, self.tally.clone()));

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::workspace::Workspace;
-use super::{Grant, Job, Output};
+use super::{Grant, Job, Output, secrets};
 use crate::api::SourceType;
 use crate::diff::generated;
 use crate::manifest::Object;
+use crate::manifest::secrets::Secrets;
 use crate::source::Result;
 use crate::source::remote::Need;
 
@@ -45,10 +46,29 @@ pub trait Renderer: Send + Sync {
     fn survey(&self, workspace: &Workspace, job: &Job) -> Result<Variance>;
 
     fn render(&self, workspace: &Workspace, grant: &Grant, extent: Extent) -> Result<Vec<Object>>;
+
+    /// The secrets in its input that it may copy into any object. It is asked after every render, so it is cheap.
+    fn secrets(&self, _: &Workspace) -> Secrets {
+        Secrets::default()
+    }
 }
 
 impl Build {
+    /// Only a failure has all the workspace's files searched for secrets.
     pub fn run(&self, job: &Job, grant: &Grant) -> Result<Output> {
+        let (outcome, mut secrets) = (self.render(job, grant), self.renderer.secrets(&self.workspace));
+        match outcome {
+            Ok(output) => Ok(Output { secrets: secrets.beyond(&output.objects), ..output }),
+            Err(error) => {
+                secrets.merge(&secrets::in_files(self.workspace.top()));
+                let mut masker = secrets.masker();
+                [&job.app.name, &job.app.namespace].into_iter().for_each(|name| masker.spare(name));
+                Err(error.masked(&masker))
+            }
+        }
+    }
+
+    fn render(&self, job: &Job, grant: &Grant) -> Result<Output> {
         let variance = self.renderer.survey(&self.workspace, job)?;
         let render = |extent| self.renderer.render(&self.workspace, grant, extent);
         // A kustomization that patches a chart's CRDs fails without them. Then it takes two whole renders.
@@ -64,6 +84,7 @@ impl Build {
         }
         let objects = render(Extent::Whole)?;
         let generated = probe.map(|probe| generated::variations(&objects, &probe)).unwrap_or_default();
-        Ok(Output { source_type: self.source_type, objects, generated, warnings: self.warnings.clone() })
+        let (source_type, warnings) = (self.source_type, self.warnings.clone());
+        Ok(Output { source_type, objects, generated, warnings, ..Output::default() })
     }
 }

@@ -13,6 +13,7 @@ mod kustomize;
 mod overrides;
 mod plugin;
 mod program;
+mod secrets;
 mod sops;
 mod workspace;
 
@@ -31,6 +32,7 @@ use crate::api::{Source, SourceType};
 use crate::base::text::{did_you_mean, list};
 use crate::diff::generated::Variation;
 use crate::manifest::Object;
+use crate::manifest::secrets::Secrets;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -41,6 +43,8 @@ pub struct Output {
     pub objects: Vec<Object>,
     pub generated: Vec<Variation>,
     pub warnings: Vec<String>,
+    /// What was secret in its input, and is in none of its Secrets.
+    pub secrets: Secrets,
 }
 
 /// How far a source's tree alone takes its render.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::documents::{describe, refuse_lfs_pointer};
 use crate::api::Source;
+use crate::manifest::secrets::Secrets;
 use crate::manifest::yaml;
 use crate::source::tree::{Target, Tree, join};
 use crate::source::{Result, SourceError};
@@ -35,5 +36,9 @@ fn merge(source: Source, mut patch: Value) -> Result<Source> {
     fields.retain(|name, _| !["repoURL", "path", "chart", "targetRevision"].contains(&name.as_str()));
     let mut merged = json!(source);
     json_patch::merge(&mut merged, &patch);
-    serde_json::from_value(merged).map_err(|error| SourceError::new(format!("it does not fit spec.source: {error}")))
+    serde_json::from_value(merged).map_err(|error| {
+        let mut secrets = Secrets::default();
+        secrets.search(&patch);
+        SourceError::new(format!("it does not fit spec.source: {error}")).masked(&secrets.masker())
+    })
 }

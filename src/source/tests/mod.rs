@@ -5,6 +5,7 @@ mod directory;
 mod helm;
 mod jsonnet;
 mod kustomize;
+mod masking;
 mod packages;
 mod plugin;
 mod remote;

@@ -50,9 +50,13 @@ fn serve_with(lab: &Lab, options: Vec<String>) -> (String, RepoAccess) {
     (format!("ssh://{}@127.0.0.1:{port}{}", user.trim(), lab.repo().display()), access)
 }
 
+fn repos(lab: &Lab) -> Repos {
+    Repos::new(lab.cache().join("git"), lab.sources.store.clone(), Default::default())
+}
+
 /// The names in the folder `app`.
 async fn files(lab: &Lab, url: &str, access: &RepoAccess, target: &str) -> Result<Vec<String>> {
-    let repo = Repos::new(lab.cache(), Default::default()).get(url, access)?;
+    let repo = repos(lab).get(url, access)?;
     let freshness = Freshness::Requested(Instant::now());
     let commit = repo.resolve(target, "", freshness).await?;
     let listing = repo.read(&commit, freshness, |_, tree| tree.list("app")).await??;
@@ -93,13 +97,23 @@ async fn a_server_that_accepts_version_2_lists_only_what_is_asked_for() {
     lab.git(&["update-ref", "refs/pull/7/head", "HEAD"]);
     let tip = lab.commit(&[("app/b", "b")]);
 
-    let repo = Repos::new(lab.cache(), Default::default()).get(&url, &access).unwrap();
+    let repo = repos(&lab).get(&url, &access).unwrap();
     assert_eq!(repo.resolve("main", "", Freshness::Known).await.unwrap(), tip);
     let packets = fs::read_to_string(&trace).unwrap();
     assert!(packets.contains("command=ls-refs") && !packets.contains("refs/pull/"), "{packets}");
 
     assert_eq!(files(&lab, &url, &access, "main").await.unwrap(), ["a", "b"]);
     assert_eq!(files(&lab, &url, &access, "pull/7/head").await.unwrap(), ["a"]);
+}
+
+#[tokio::test]
+async fn the_key_is_written_to_the_scratch_folder_and_is_gone_afterwards() {
+    let lab = Lab::new();
+    let (url, access) = serve(&lab);
+    let tip = lab.commit(&[("app/a", "a")]);
+    let repo = repos(&lab).get(&url, &access).unwrap();
+    assert_eq!(repo.resolve("main", "", Freshness::Known).await.unwrap(), tip);
+    assert_eq!(fs::read_dir(lab.cache().join("scratch")).unwrap().count(), 0);
 }
 
 #[tokio::test]

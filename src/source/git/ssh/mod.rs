@@ -11,6 +11,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
 pub use address::Address;
 use session::Session;
@@ -19,6 +20,7 @@ use super::advertisement::ls_refs::{self, Greeting, VERSION_2};
 use super::advertisement::{Advertisement, Listing, Offer, copy_message};
 use super::refs::Scope;
 use crate::settings::RepoAccess;
+use crate::source::store::Store;
 use crate::source::{Result, SourceError};
 
 /// The files are named relative to the working folder, since `ssh` expands `%` and splits at spaces.
@@ -51,11 +53,13 @@ enum Protocol {
 pub struct Ssh {
     address: Address,
     access: RepoAccess,
+    /// Its scratch folders hold the key, so that one left by a killed process is removed at the next start.
+    store: Arc<Store>,
 }
 
 impl Ssh {
-    pub fn new(address: Address, access: &RepoAccess) -> Self {
-        Self { address, access: access.clone() }
+    pub fn new(address: Address, access: &RepoAccess, store: Arc<Store>) -> Self {
+        Self { address, access: access.clone(), store }
     }
 
     /// Asks for the refs in `scope`. A server that speaks only version 0 sends all.
@@ -97,7 +101,7 @@ impl Ssh {
     }
 
     fn connect(&self, protocol: Protocol, limit: u64) -> Result<Session> {
-        let Self { address, access } = self;
+        let Self { address, access, store } = self;
         let key = access.ssh_private_key.as_deref().ok_or_else(|| {
             SourceError::new("an SSH URL needs a key; put it under sshPrivateKey in a repository Secret for this URL")
         })?;
@@ -106,8 +110,8 @@ impl Ssh {
         } else {
             known_hosts::for_host(access.known_hosts.as_deref().unwrap_or_default(), address.host(), address.port())
         };
-        let unwritable = |error: io::Error| cause(error).during("cannot write the SSH key to the temporary folder");
-        let files = tempfile::tempdir().map_err(unwritable)?;
+        let unwritable = |error: io::Error| cause(error).during("cannot write the SSH key to the cache folder");
+        let files = store.scratch()?;
         write_private(&files.path().join("key"), key).map_err(unwritable)?;
         write_private(&files.path().join("known_hosts"), &known_hosts).map_err(unwritable)?;
 

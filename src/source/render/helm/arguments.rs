@@ -1,14 +1,12 @@
 //! The flags of `helm template` that name no file. Each is one `--flag=value`, so no value is read as an option.
 
-use std::collections::HashSet;
-
 use crate::api::HelmSource;
 use crate::source::render::Job;
 use crate::source::{Result, SourceError};
 
 const MAX_RELEASE_NAME: usize = 53;
 
-/// All flags but those for value files and file parameters.
+/// All flags but those for values and parameters.
 pub fn flags(options: &HelmSource, job: &Job) -> Result<Vec<String>> {
     if !matches!(options.version.as_str(), "" | "v3" | "v4") {
         let version = &options.version;
@@ -22,7 +20,6 @@ pub fn flags(options: &HelmSource, job: &Job) -> Result<Vec<String>> {
         flags.push(format!("--namespace={namespace}"));
     }
     flags.extend(capabilities(options, job));
-    flags.extend(parameters(options, job));
     let switches = [(options.skip_schema_validation, "--skip-schema-validation"), (options.skip_tests, "--skip-tests")];
     flags.extend(switches.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_owned()));
     Ok(flags)
@@ -61,44 +58,9 @@ fn capabilities(options: &HelmSource, job: &Job) -> Vec<String> {
     version.into_iter().chain(apis.iter().map(|api| format!("--api-versions={api}"))).collect()
 }
 
-/// A repeated name keeps its last value.
-fn parameters(options: &HelmSource, job: &Job) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let mut flags = Vec::new();
-    for parameter in options.parameters.iter().rev() {
-        if seen.insert((&parameter.name, parameter.force_string)) {
-            let flag = if parameter.force_string { "--set-string" } else { "--set" };
-            flags.push(format!("{flag}={}={}", parameter.name, escape_commas(&job.expand(&parameter.value))));
-        }
-    }
-    flags.reverse();
-    flags
-}
-
-/// To Helm a comma starts the next parameter, except in a `{list}`.
-fn escape_commas(value: &str) -> String {
-    if value.starts_with('{') && value.ends_with('}') {
-        return value.to_owned();
-    }
-    let mut escaped = String::new();
-    for c in value.chars() {
-        if c == ',' && !escaped.ends_with('\\') {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn commas_are_escaped_once_and_not_in_a_list() {
-        assert_eq!(escape_commas(r"a,,b\,c"), r"a\,\,b\,c");
-        assert_eq!(escape_commas("{a,b}"), "{a,b}");
-    }
 
     #[test]
     fn a_release_name_is_neither_an_option_nor_a_template() {

@@ -3,10 +3,12 @@
 mod arguments;
 mod dependencies;
 mod files;
+mod parameters;
 mod schemas;
 mod survey;
 mod values;
 
+use std::fs;
 use std::sync::Arc;
 
 pub use files::read_value_files;
@@ -17,6 +19,7 @@ use super::workspace::Workspace;
 use super::{Grant, Job, parse_output};
 use crate::api::{Source, SourceType};
 use crate::manifest::Object;
+use crate::manifest::secrets::Secrets;
 use crate::source::Result;
 use crate::source::remote::Need;
 use crate::source::tree::Tree;
@@ -45,6 +48,7 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     let workspace = Arc::new(Workspace::new(job)?);
     workspace.copy(tree, folder)?;
     let mut chart = Chart { tree, folder, job, workspace: &workspace, needs: Vec::new() };
+    flags.extend(parameters::flags(&options, job, &workspace)?);
     flags.extend(values::flags(&mut chart, &options)?);
     dependencies::stage(&mut chart, options.pass_credentials)?;
     workspace.refuse_dangling_links(|_| true)?;
@@ -67,5 +71,14 @@ impl Renderer for Template {
         command.current_dir(workspace.root().join(&self.folder)).args(["template", "."]).args(&self.flags);
         command.args((self.includes_crds && extent == Extent::Whole).then_some("--include-crds"));
         parse_output("helm", &workspace.run(command, grant)?)
+    }
+
+    fn secrets(&self, workspace: &Workspace) -> Secrets {
+        let (mut secrets, chart) = (Secrets::default(), workspace.root().join(&self.folder));
+        let given = self.flags.iter().filter_map(|flag| flag.strip_prefix("--values=")).map(Into::into);
+        for file in given.chain([chart.join("values.yaml"), chart.join(".argocd-source.yaml")]) {
+            secrets.scan(&fs::read_to_string(file).unwrap_or_default());
+        }
+        secrets
     }
 }

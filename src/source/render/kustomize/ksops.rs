@@ -6,8 +6,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::file::Kustomization;
-use crate::diff::mask::redact;
-use crate::manifest::Object;
 use crate::source::tree::join;
 use crate::source::{Result, SourceError};
 
@@ -85,24 +83,6 @@ fn contents(object: &Value) -> Result<BTreeMap<&str, Vec<u8>>> {
     Ok(contents)
 }
 
-/// Takes decrypted values out of an error. Kustomize prints whole objects, wrapped and perhaps cut short,
-/// where no value can be recognised, so those go too.
-pub fn conceal(message: &str, decrypted: &[Value]) -> String {
-    if decrypted.is_empty() {
-        return message.to_owned();
-    }
-    let line = message.lines().find(|line| line.contains("Error: ")).or(message.lines().next()).unwrap_or_default();
-    let prose = line.split(['{', '[']).next().and_then(|start| start.split("\\n").next()).unwrap_or_default();
-    let as_secret = |object: &Value| {
-        let is_content = |(key, _): &(&String, &Value)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata");
-        let values: Vec<_> = object.as_object()?.iter().filter(is_content).map(|(_, value)| value).collect();
-        let metadata = json!({"name": "decrypted"});
-        Object::new(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"all": values}}))
-            .ok()
-    };
-    redact(prose, &decrypted.iter().filter_map(as_secret).collect::<Vec<_>>())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -119,11 +99,5 @@ mod tests {
         assert_eq!(file.fields["resources"], json!([".skiff-ksops-0"]));
         assert_eq!(file.fields["secretGenerator"][0]["files"], json!(["a=.skiff-ksops-1"]));
         assert_eq!(writes["app/.skiff-ksops-1"], b"hush-hush");
-    }
-
-    #[test]
-    fn an_error_loses_values_and_printed_objects() {
-        let concealed = conceal("Error: bad hush-hush in {\"a\": \"hush-\nhush\"}", &[secret(json!({}))]);
-        assert_eq!(concealed, "Error: bad ++++++++ in ");
     }
 }

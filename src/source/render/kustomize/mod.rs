@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::build::{Build, Extent, Renderer, Variance};
 use super::helm::Survey;
@@ -21,6 +20,7 @@ use super::workspace::Workspace;
 use super::{Grant, Job, app_folder, parse_output};
 use crate::api::{Source, SourceType};
 use crate::manifest::Object;
+use crate::manifest::secrets::Secrets;
 use crate::source::remote::Need;
 use crate::source::tree::Tree;
 use crate::source::{Result, SourceError};
@@ -34,7 +34,7 @@ struct Kustomize {
     path: String,
     variables: Vec<(String, String)>,
     options: Vec<String>,
-    decrypted: Vec<Value>,
+    secrets: Secrets,
 }
 
 /// What the kustomizations of one workspace say about charts, those of remote bases included.
@@ -59,7 +59,7 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     edits::apply(&mut top, &overrides, &|text| job.expand(text))
         .and_then(|()| edits::add_components(&mut top, &overrides, tree))
         .map_err(|error| error.during(&top.path))?;
-    let (needs, decrypted) = fill(&workspace, workspace.root(), tree, top, job, true)?;
+    let (needs, secrets) = fill(&workspace, workspace.root(), tree, top, job, true)?;
 
     let mut options = Vec::new();
     if options::enables_helm(job) && (workspace.charts.0.lock().is_some() || !needs.is_empty()) {
@@ -68,7 +68,7 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     }
     options.extend(options::build_options(job).into_iter().map(str::to_owned));
     let (folder, path, variables) = (folder.to_owned(), source.path.clone(), job.variables());
-    let renderer = Box::new(Kustomize { program, folder, path, variables, options, decrypted });
+    let renderer = Box::new(Kustomize { program, folder, path, variables, options, secrets });
     Ok(Build { source_type: SourceType::Kustomize, workspace, needs, renderer, warnings: Vec::new() })
 }
 
@@ -82,7 +82,7 @@ pub fn stage_base(tree: &Tree, folder: &str, workspace: &Workspace, link: &Path,
     Ok(needs)
 }
 
-/// Returns what must be downloaded, and the objects that were decrypted.
+/// Returns what must be downloaded, and the secrets that were met.
 fn fill(
     workspace: &Workspace,
     root: &Path,
@@ -90,7 +90,7 @@ fn fill(
     top: Kustomization,
     job: &Job,
     may_decrypt: bool,
-) -> Result<(Vec<Need>, Vec<Value>)> {
+) -> Result<(Vec<Need>, Secrets)> {
     let plan = walk::plan(tree, top, job, may_decrypt)?;
     for path in plan.outermost_copies() {
         workspace.copy_under(root, tree, path)?;
@@ -105,7 +105,7 @@ fn fill(
         workspace.charts.0.lock().get_or_insert_default().extend(plan.without_crds.into_iter().filter_map(variants));
     }
     let need = |(path, (remote, otherwise))| Need { remote, otherwise, to: root.join::<String>(path) };
-    Ok((plan.downloads.into_iter().map(need).collect(), plan.decrypted))
+    Ok((plan.downloads.into_iter().map(need).collect(), plan.secrets))
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -134,7 +134,10 @@ impl Renderer for Kustomize {
         command.envs(self.variables.iter().cloned()).env("GIT_ALLOW_PROTOCOL", "none");
         command.arg("build").arg(workspace.root().join(&self.folder)).args(&self.options);
         let objects = workspace.run(command, grant).and_then(|printed| parse_output("kustomize", &printed));
-        objects
-            .map_err(|error| SourceError::new(ksops::conceal(&error.to_string(), &self.decrypted)).during(&self.path))
+        objects.map_err(|error| error.during(&self.path))
+    }
+
+    fn secrets(&self, _: &Workspace) -> Secrets {
+        self.secrets.clone()
     }
 }

@@ -8,6 +8,7 @@ use super::file::{Kustomization, documents, fold};
 use super::paths::{Named, Place, download_name, is_inline, locate, relative};
 use super::{ksops, options, remote};
 use crate::base::repo_url;
+use crate::manifest::secrets::Secrets;
 use crate::manifest::{json, yaml};
 use crate::source::remote::Remote;
 use crate::source::render::{Job, sops};
@@ -25,7 +26,8 @@ pub struct Plan {
     copies: BTreeSet<String>,
     /// Files to write over the copies. Kustomizations are among them, so Kustomize reads exactly what was checked.
     pub writes: BTreeMap<String, Vec<u8>>,
-    pub decrypted: Vec<Value>,
+    /// What was decrypted, and what is secret in the kustomizations themselves.
+    pub secrets: Secrets,
     /// By the path at which Kustomize will look for each; with what else it may be.
     pub downloads: BTreeMap<String, (Remote, Option<Remote>)>,
     pub has_charts: bool,
@@ -78,6 +80,7 @@ pub fn plan<'a>(tree: &'a Tree<'a>, top: Kustomization, job: &'a Job, may_decryp
 impl Walk<'_> {
     fn visit(&mut self, file: &mut Kustomization, role: &Role) -> Result<()> {
         let mut fields = Value::Object(std::mem::take(&mut file.fields));
+        self.plan.secrets.search(&fields);
         self.name_files(&file.folder, &mut fields)?;
         file.fields = std::mem::take(json::map_at(&mut fields, &[]));
         let plugin = Role::Plugin { base: file.folder.clone() };
@@ -108,7 +111,7 @@ impl Walk<'_> {
             }
         }
         ksops::add(file, &decrypted, &mut self.plan.writes)?;
-        self.plan.decrypted.extend(decrypted);
+        decrypted.iter().for_each(|object| self.plan.secrets.add_content(object));
         Ok(())
     }
 
