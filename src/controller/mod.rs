@@ -10,6 +10,7 @@ mod heirs;
 mod inputs;
 mod inspect;
 mod leader;
+mod masking;
 mod metrics;
 mod mirror;
 mod notifications;

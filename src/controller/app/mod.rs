@@ -262,7 +262,7 @@ impl Pass<'_> {
             return;
         }
         if count.count_ones() == 1 {
-            tracing::warn!(app = self.draft.app.name(), "will try again: {error}");
+            tracing::warn!(app = self.draft.app.name(), "will try again: {}", self.masker().text(&error.to_string()));
         }
         if count >= PATIENCE {
             self.draft = Draft::new(self.handle.app());

@@ -38,7 +38,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn keep_observation(&self) {
+    pub(super) fn keep_observation(&mut self) {
+        self.mask_draft();
         let seen = Arc::new(self.draft.app.clone());
         let last = self.handle.observed.lock().replace(seen.clone());
         if last.as_ref().is_none_or(|last| last.status != seen.status) {

@@ -27,7 +27,7 @@ impl Controller {
     /// What the sync that someone has in mind would do.
     pub async fn preview(&self, app: &Application, wish: &Wish) -> Result<Preview, String> {
         let request = actions::request(app, wish).map_err(|error| error.to_string())?;
-        self.aside(app, async |pass| pass.preview(&request, wish.manual).await).await
+        self.masked_preview(app, self.aside(app, async |pass| pass.preview(&request, wish.manual).await).await)
     }
 
     /// The manifest at this key, in the revision that the app was last compared with. Secret values are masked.

@@ -137,7 +137,7 @@ impl Pass<'_> {
         }
         match scope.remover(None).release_all(&held_hooks(inventory)).await {
             Err(error) if error.is_interruption() => return Err(error),
-            Err(error) => tracing::warn!(app = scope.instance, "{error}"),
+            Err(error) => tracing::warn!(app = scope.instance, "{}", self.masker().text(&error.to_string())),
             Ok(()) => {}
         }
         Ok(())
