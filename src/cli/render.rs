@@ -59,7 +59,7 @@ pub async fn main(args: Args) -> Result<()> {
         }
     }
     for set in &sets {
-        let around = Surroundings { sources: &sources, settings: &settings, freshness };
+        let around = Surroundings { sources: &sources, settings: &settings, freshness, project: &|_| None };
         output += &applications_of(set, around).await.with_context(|| format!("generating {}", set.name()))?;
     }
     // Printed last, so that a failure never leaves a partial list for a pipe to act on.

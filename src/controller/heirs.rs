@@ -14,7 +14,6 @@ use crate::api::{Application, SyncStatus, same_sources};
 use crate::base::{fingerprint, repo_url};
 use crate::cluster::known;
 use crate::manifest::{Key, Object};
-use crate::project::Project;
 use crate::settings::KnownCluster;
 use crate::source::{Freshness, Request, SourceError};
 
@@ -183,8 +182,8 @@ impl Controller {
         app: &Application,
         keys: &HashSet<Key>,
     ) -> Option<(String, Reply)> {
-        let (settings, find) = (self.settings(), |name: &str| self.projects.find(name));
-        let project = find(app.spec.project_name()).map(|it| Arc::new(Project::effective(&it, find, &settings)));
+        let settings = self.settings();
+        let project = self.projects.effective(app.spec.project_name(), &settings);
         if project.as_ref().is_some_and(|it| it.check_user(app, &self.config.namespace).is_err()) {
             return None;
         }

@@ -16,7 +16,7 @@ use crate::explain::place::Place;
 use crate::explain::preview::Wish;
 use crate::explain::report::HistoryEntry;
 use crate::explain::why::{self, Why};
-use crate::project::{ClusterId, Project};
+use crate::project::ClusterId;
 use crate::source::{Freshness, Request};
 
 /// An answer without what Git would add is better than none.
@@ -65,8 +65,8 @@ impl Controller {
     }
 
     pub async fn place(&self, app: &Application) -> Place {
-        let (settings, find) = (self.settings(), |name: &str| self.projects.find(name));
-        let project = find(app.spec.project_name()).map(|it| Arc::new(Project::effective(&it, find, &settings)));
+        let settings = self.settings();
+        let project = self.projects.effective(app.spec.project_name(), &settings);
         let destination = async {
             let known = settings.clusters.resolve(&app.spec.destination)?;
             let connection = match self.site(known) {

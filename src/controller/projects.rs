@@ -17,6 +17,11 @@ use crate::manifest::annotation::RESOURCES_FINALIZER;
 pub struct Projects(Mutex<BTreeMap<String, Arc<AppProject>>>);
 
 impl Projects {
+    /// With what it inherits from global projects.
+    pub fn effective(&self, name: &str, settings: &Settings) -> Option<Arc<Project>> {
+        Some(Arc::new(Project::effective(&*self.find(name)?, |name| self.find(name), settings)))
+    }
+
     pub fn find(&self, name: &str) -> Option<Arc<AppProject>> {
         self.0.lock().get(name).cloned()
     }

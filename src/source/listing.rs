@@ -1,6 +1,6 @@
 //! The folders and files that a set's Git generators ask for, read from the clones and listings that apps use.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::origin::Origin;
@@ -10,6 +10,7 @@ use super::{AppFacts, Freshness, Request, Result, SourceError, Sources, blocking
 use crate::api::{Application, ApplicationSet, Source};
 use crate::appset::{self, Failure, Generated, Listing, Query, Reason, Wanted};
 use crate::base::fingerprint;
+use crate::project::Project;
 use crate::settings::Settings;
 
 const MAX_QUERIES: usize = 1000;
@@ -33,6 +34,8 @@ struct Answer {
     origin: Origin,
     commit: String,
     listing: Arc<Listing>,
+    /// The submodules that it read with a login.
+    lent: BTreeSet<String>,
 }
 
 /// What an [`Expansion`] reads from.
@@ -41,6 +44,15 @@ pub struct Surroundings<'a> {
     pub sources: &'a Sources,
     pub settings: &'a Arc<Settings>,
     pub freshness: Freshness,
+    /// By name. It decides which submodules get a login.
+    pub project: &'a (dyn Fn(&str) -> Option<Arc<Project>> + Sync),
+}
+
+impl Surroundings<'_> {
+    fn request(&self, query: &Query) -> Request {
+        let app = AppFacts { project: query.project.clone(), ..AppFacts::default() };
+        Request { project: (self.project)(&query.project), ..Request::new(app, Vec::new(), self.settings, self.freshness) }
+    }
 }
 
 impl Expansion {
@@ -52,7 +64,7 @@ impl Expansion {
             around.settings.fingerprint,
         ));
         if let Some((_, outcome)) = self.last.as_ref().filter(|(known, _)| *known == recipe)
-            && self.is_current(around.freshness).await?
+            && self.is_current(around).await?
         {
             return outcome.clone();
         }
@@ -86,10 +98,13 @@ impl Expansion {
         self.answers.keys()
     }
 
-    async fn is_current(&self, freshness: Freshness) -> Result<bool, Failure> {
+    async fn is_current(&self, around: Surroundings<'_>) -> Result<bool, Failure> {
         let mut first_error = None;
-        for (query, Answer { origin, commit, .. }) in &self.answers {
-            match origin.resolve(&query.revision, "", freshness).await {
+        for (query, Answer { origin, commit, lent, .. }) in &self.answers {
+            if !lent.iter().all(|url| Logins::of_request(&around.request(query)).permits(url)) {
+                return Ok(false);
+            }
+            match origin.resolve(&query.revision, "", around.freshness).await {
                 Ok(now) if now == *commit && origin.is_immutable() => {}
                 // What failed may no longer be asked for after this change.
                 Ok(_) => return Ok(false),
@@ -105,16 +120,15 @@ fn failure(error: SourceError) -> Failure {
 }
 
 async fn answer(query: &Query, room: usize, around: Surroundings<'_>) -> Result<Answer> {
-    let Surroundings { sources, settings, freshness, .. } = around;
+    let Surroundings { sources, freshness, .. } = around;
     let source = Source { repo_url: query.repo_url.clone(), path: ".".into(), ..Source::default() };
-    let app = AppFacts { project: query.project.clone(), ..AppFacts::default() };
-    let request = Request::new(app, Vec::new(), settings, freshness);
+    let request = around.request(query);
     let origin = sources.origins.of(&source, &request)?;
     let commit = origin.resolve(&query.revision, "", freshness).await?;
     let wanted = query.wanted.clone();
     let logins = Logins::of_request(&request);
     let (listing, _) = origin.read(&commit, (freshness, &logins), move |tree| list(tree, &wanted, room)).await?;
-    Ok(Answer { origin, commit, listing: Arc::new(listing) })
+    Ok(Answer { origin, commit, listing: Arc::new(listing), lent: logins.lent_to_submodules() })
 }
 
 fn list(tree: &Tree, wanted: &Wanted, mut room: usize) -> Result<Listing> {

@@ -150,7 +150,8 @@ impl Keeper {
         let (controller, set) = (self.controller.clone(), self.set.clone());
         let (settings, freshness) = (controller.settings(), self.freshness());
         let (policy, clusters) = (Policy::of(&set, &settings)?, &settings.clusters);
-        let around = Surroundings { sources: &controller.sources, settings: &settings, freshness };
+        let project = |name: &str| controller.projects.effective(name, &settings);
+        let around = Surroundings { sources: &controller.sources, settings: &settings, freshness, project: &project };
         let generated = self.expansion.applications(&set, around).await?;
         self.check_generators().await?;
         let projects = self.existing_projects(&generated).await?;
