@@ -12,6 +12,8 @@ use crate::api::{AppProject, AppProjectSpec, DEFAULT_PROJECT};
 use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::project::Project;
+use crate::settings::Settings;
 
 #[derive(Default)]
 pub struct Projects(Mutex<BTreeMap<String, Arc<AppProject>>>);
