@@ -94,7 +94,8 @@ impl Surplus<'_> {
 
     /// The apps that go in too great a number, and that in words. One that hands all its objects over is no loss.
     fn sweeping(&self, facts: &Facts, saved: Option<&Hold>) -> Option<(HashSet<&str>, String)> {
-        let takers: HashSet<String> = facts.losses(self.doomed, Background).into_iter().filter_map(|it| it.app).collect();
+        let takers: HashSet<String> =
+            facts.losses(self.doomed, Background).into_iter().filter_map(|it| it.app).collect();
         let counts = |app: &&&Arc<Application>| {
             takers.contains(app.name()) && !app.spec.sync_policy.automated.as_ref().is_some_and(|it| it.allow_empty)
         };

@@ -12,8 +12,14 @@ use crate::manifest::json::{self, Path, Step};
 use crate::sync::status::merge_patch;
 
 /// Written by people and controllers, for other controllers to read.
-const PRESERVED: [&str; 6] =
-    ["notified.notifications.argoproj.io", "argocd.argoproj.io/hydrate", REFRESH, DELETION_APPROVED, APPROVAL_RECEIPT, AT_STAKE];
+const PRESERVED: [&str; 6] = [
+    "notified.notifications.argoproj.io",
+    "argocd.argoproj.io/hydrate",
+    REFRESH,
+    DELETION_APPROVED,
+    APPROVAL_RECEIPT,
+    AT_STAKE,
+];
 /// The app's own controller adds and removes these as its hooks come and go.
 const HOOK_FINALIZERS: [&str; 2] =
     ["pre-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io"];

@@ -71,13 +71,15 @@ impl Recall {
         propagation: Propagation,
     ) -> Result<(Arc<Facts>, Option<Duration>), ApiError> {
         let all = controller.apps.all();
-        let apps = all.iter().map(|it| (&it.metadata.uid, it.finalizers(), heirs::standing(it), it.status.resources.len()));
+        let apps =
+            all.iter().map(|it| (&it.metadata.uid, it.finalizers(), heirs::standing(it), it.status.resources.len()));
         let apps = fingerprint(&Vec::from_iter(apps));
         let doomed_digest = fingerprint(&(Vec::from_iter(doomed.iter().map(Object::uid)), propagation as u8));
         // A cluster that cannot be asked gives no sign when it is back.
         let is_doubtful = |it: &Recalled| {
             it.facts.iter().any(|fact| {
-                fact.data == Some(Data::Unknown) || (it.apps != apps && (fact.key.is_application() || fact.key.is_namespace()))
+                fact.data == Some(Data::Unknown)
+                    || (it.apps != apps && (fact.key.is_application() || fact.key.is_namespace()))
             })
         };
         let known = match self.0.take().filter(|it| it.doomed == doomed_digest) {
@@ -114,7 +116,8 @@ impl Controller {
         loop {
             let going = survey.facts.going(doomed, propagation);
             let holds_more = |it: &&Fact| it.key.is_namespace() || it.key.is_crd() || it.key.is_application();
-            let next: Vec<Fact> = going.into_iter().filter(holds_more).filter(|it| opened.insert(it.uid.clone())).cloned().collect();
+            let next: Vec<Fact> =
+                going.into_iter().filter(holds_more).filter(|it| opened.insert(it.uid.clone())).cloned().collect();
             if next.is_empty() {
                 break;
             }
@@ -188,8 +191,10 @@ impl Survey<'_> {
             // Another controller may manage it.
             return (Takes::Nothing, is_finalized.then_some(Data::Unknown));
         };
-        let (instance, keeps_by_default) =
-            (app.instance(&controller.config.namespace), Options(&app.spec.sync_policy.sync_options).has("Delete=false"));
+        let (instance, keeps_by_default) = (
+            app.instance(&controller.config.namespace),
+            Options(&app.spec.sync_policy.sync_options).has("Delete=false"),
+        );
         let takes = |cascade| Takes::App { instance: instance.clone(), cascade, keeps_by_default };
         // Nothing can be deleted on a cluster that is not known.
         if !is_finalized || settings.clusters.resolve(&app.spec.destination).is_err() {
@@ -201,7 +206,9 @@ impl Survey<'_> {
         let cascades = cascade::propagation(&app).is_some() || !has_hook;
         let label = self.places[target].label.clone();
         let has_objects = |crd: Key| match self.defined_by(target, &crd) {
-            Some(Takes::Kind { group, kind }) => self.facts.iter().any(|it| it.cluster == label && it.key.is(&group, &kind)),
+            Some(Takes::Kind { group, kind }) => {
+                self.facts.iter().any(|it| it.cluster == label && it.key.is(&group, &kind))
+            }
             _ => false,
         };
         let uninstalls = has_hook && app.status.resources.iter().map(|row| row.key()).any(has_objects);
@@ -220,8 +227,11 @@ impl Survey<'_> {
         let seen = self.places.iter().position(|it| Arc::ptr_eq(&it.connection, &connection));
         if seen.is_none() {
             controller.identify(&self.places[0].connection, [app].into_iter()).await;
-            let is_alias = |it: &&Place| controller.is_same_cluster(&it.connection.cluster.reach.server, &known.server) == Some(true);
-            let label = self.places.iter().find(is_alias).map_or_else(|| known.name.as_str().into(), |it| it.label.clone());
+            let is_alias = |it: &&Place| {
+                controller.is_same_cluster(&it.connection.cluster.reach.server, &known.server) == Some(true)
+            };
+            let label =
+                self.places.iter().find(is_alias).map_or_else(|| known.name.as_str().into(), |it| it.label.clone());
             self.places.push(Place { connection, label, kinds: None, _site: site });
         }
         let place = seen.unwrap_or(self.places.len() - 1);
@@ -243,7 +253,8 @@ impl Survey<'_> {
         }
         for (label, keys) in asked {
             let Some(place) = self.places.iter().find(|it| it.label == label) else { continue };
-            let replies = self.controller.ask_heirs(Inquiry { connection: &place.connection, ..inquiry }, &keys, &leaving).await;
+            let replies =
+                self.controller.ask_heirs(Inquiry { connection: &place.connection, ..inquiry }, &keys, &leaving).await;
             let mut heirs: HashMap<Key, Vec<String>> = HashMap::new();
             for (heir, reply) in replies.into_iter().filter(|(_, it)| it.certainty == Certainty::Declares) {
                 reply.keys.into_iter().for_each(|key| heirs.entry(key).or_default().push(heir.clone()));

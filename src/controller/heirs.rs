@@ -63,7 +63,13 @@ pub fn standing(app: &Application) -> u64 {
 
 /// Those of the keys that the app's status lists as declared.
 pub fn listed(app: &Application, keys: &HashSet<Key>) -> HashSet<Key> {
-    app.status.resources.iter().filter(|row| !row.requires_pruning).map(|row| row.key()).filter(|it| keys.contains(it)).collect()
+    app.status
+        .resources
+        .iter()
+        .filter(|row| !row.requires_pruning)
+        .map(|row| row.key())
+        .filter(|it| keys.contains(it))
+        .collect()
 }
 
 fn declared(app: &Application, manifests: &[Object], keys: &HashSet<Key>) -> HashSet<Key> {
@@ -147,7 +153,10 @@ impl Controller {
     /// One whose destination is unknown may well be.
     fn is_on(&self, app: &Application, server: &str) -> Option<bool> {
         let settings = self.settings();
-        settings.clusters.resolve(&app.spec.destination).map_or(Some(true), |it| self.is_same_cluster(&it.server, server))
+        settings
+            .clusters
+            .resolve(&app.spec.destination)
+            .map_or(Some(true), |it| self.is_same_cluster(&it.server, server))
     }
 
     /// What each app that stays makes of these keys, by its name in tracking marks.
@@ -208,7 +217,8 @@ impl Controller {
         let matters = is_kin || keys.iter().any(is_near);
         let patience = if matters { inquiry.patience } else { inquiry.patience.min(BRIEF_PATIENCE) };
         let (in_status, mut valid) = (listed(app, keys), vec![standing(app)]);
-        let guess = |may: &dyn Fn(&Key) -> bool| keys.iter().filter(|it| may(it) || in_status.contains(it)).cloned().collect();
+        let guess =
+            |may: &dyn Fn(&Key) -> bool| keys.iter().filter(|it| may(it) || in_status.contains(it)).cloned().collect();
         let (certainty, claimed): (_, HashSet<Key>) = match tokio::time::timeout(patience, answer).await {
             Ok(Ok(declared)) => (Certainty::Declares, declared),
             // The commit that broke it may be the one that moved them there.

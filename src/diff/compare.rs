@@ -15,6 +15,8 @@ use crate::settings::{IgnoreStatus, Settings};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
     pub modified: bool,
+    /// An apply would change nothing at all, not even an ignored field or an owner.
+    pub is_applied: bool,
     /// Empty if the server would not say, because it refuses the manifest.
     pub differences: Vec<Difference>,
     pub warnings: Vec<Condition>,

@@ -95,7 +95,8 @@ impl Key {
     /// Whether objects of this kind hold a user's data, or the objects that do.
     pub fn is_storage(&self) -> bool {
         self.is_crd()
-            || (self.group().is_empty() && matches!(self.kind(), "Namespace" | "PersistentVolumeClaim" | "PersistentVolume"))
+            || (self.group().is_empty()
+                && matches!(self.kind(), "Namespace" | "PersistentVolumeClaim" | "PersistentVolume"))
     }
 
     pub fn with_namespace(&self, namespace: &str) -> Self {

@@ -51,7 +51,10 @@ pub struct Surroundings<'a> {
 impl Surroundings<'_> {
     fn request(&self, query: &Query) -> Request {
         let app = AppFacts { project: query.project.clone(), ..AppFacts::default() };
-        Request { project: (self.project)(&query.project), ..Request::new(app, Vec::new(), self.settings, self.freshness) }
+        Request {
+            project: (self.project)(&query.project),
+            ..Request::new(app, Vec::new(), self.settings, self.freshness)
+        }
     }
 }
 

@@ -140,7 +140,10 @@ pub fn problem(metadata: &ObjectMeta, now: Time) -> Option<(String, Option<Time>
             ),
             Some(time),
         )),
-        Err(_) => Some((format!("the annotation {DELETION_APPROVED} is no time, and approves nothing; use {RIGHT_WAY}"), None)),
+        Err(_) => Some((
+            format!("the annotation {DELETION_APPROVED} is no time, and approves nothing; use {RIGHT_WAY}"),
+            None,
+        )),
     }
 }
 
@@ -157,7 +160,10 @@ mod tests {
     }
 
     fn approve(metadata: &mut ObjectMeta, time: i64) {
-        metadata.annotations.get_or_insert_default().insert(DELETION_APPROVED.into(), Time::from_unix(time).to_string());
+        metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(DELETION_APPROVED.into(), Time::from_unix(time).to_string());
     }
 
     fn covers(metadata: &ObjectMeta, since: i64, name: &str) -> bool {

@@ -10,8 +10,8 @@ use super::options::{CREATE_NAMESPACE, Options};
 use super::{operation, retry};
 use crate::api::phrase::{CLAIMED_BY, FAILED_LAST_SYNC};
 use crate::api::{
-    Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, ResultCode, Retry, SelectedResource,
-    SyncPhase, SyncRequest, same_sources,
+    Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, ResultCode, Retry,
+    SelectedResource, SyncPhase, SyncRequest, same_sources,
 };
 use crate::base::Time;
 use crate::manifest::{Key, Object};

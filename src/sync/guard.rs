@@ -53,13 +53,16 @@ impl Hold {
         let data = losses.iter().find(|it| it.data.is_some());
         let reason = data.map(|it| format!("{LOSS} {}, which may hold data", it.describe())).or_else(|| {
             let earlier = saved.map(|saved| saved.reason).filter(|reason| !reason.starts_with(LOSS));
-            too_sweeping(app, inventory, &prunes).or(earlier).filter(|_| !allows_empty)
+            too_sweeping(app, inventory, &prunes)
+                .or_else(|| apps_of_sets(&losses))
+                .or(earlier)
+                .filter(|_| !allows_empty)
         })?;
         Some(Self { since, reason, keys, losses })
     }
 
     pub fn is_approved(&self, app: &Application) -> bool {
-        Receipt::of(&app.metadata).covers_all(self.since, &self.losses)
+        !self.losses.is_empty() && Receipt::of(&app.metadata).covers_all(self.since, &self.losses)
     }
 
     pub fn condition(&self, app: &Application) -> Condition {
@@ -102,6 +105,13 @@ fn too_sweeping(app: &Application, inventory: &Inventory, prunes: &[&Entry]) -> 
     let moved = synced.into_iter().chain(deployed).any(|sources| !same_sources(sources, app.spec.all_sources()));
     (!prunes.is_empty() && spared == 0 && moved)
         .then(|| "The source has changed, and the new one keeps none of the app's objects".into())
+}
+
+/// A set is one object, and takes all of its apps.
+fn apps_of_sets(losses: &[Loss]) -> Option<String> {
+    let set = losses.iter().find(|it| it.key().is_set())?;
+    let emptied: HashSet<&String> = losses.iter().filter_map(|it| it.app.as_ref()).collect();
+    (emptied.len() >= MANY).then(|| format!("Pruning would empty {} Applications, with {}", emptied.len(), set.title()))
 }
 
 /// No status records where an app was deployed, so a move shows as most objects having a twin that is left behind.
@@ -169,6 +179,14 @@ mod tests {
             assert!(hold.unwrap().reason.contains("from the namespace prod to prdo"));
         }
         assert_eq!(hold_of(&app, &[moved(&live[0]), live[1].clone(), live[2].clone()], &live, 0), None);
+    }
+
+    #[test]
+    fn a_set_that_would_empty_five_apps_is_held_back() {
+        let set = Loss::from(&Key::new("argoproj.io", "ApplicationSet", "argocd", "all"));
+        let of_app = |number: usize| Loss { app: Some(number.to_string()), ..Loss::default() };
+        let held = |count| apps_of_sets(&Vec::from_iter((0..count).map(of_app).chain([set.clone()]))).is_some();
+        assert_eq!([held(4), held(5)], [false, true]);
     }
 
     #[test]

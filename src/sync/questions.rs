@@ -42,8 +42,9 @@ fn prunes_to_confirm(app: &Application) -> Option<Question> {
     let done: HashSet<Key> = state.results().iter().map(|row| row.key()).collect();
     // The rows tell only what the target revision lacks.
     let is_elsewhere = state.sync_result.as_ref().is_some_and(|result| !is_of_target(result, app));
-    let may_go =
-        |row: &&ResourceStatus| (row.requires_deletion_confirmation || all_ask) && row.requires_pruning && !is_elsewhere;
+    let may_go = |row: &&ResourceStatus| {
+        (row.requires_deletion_confirmation || all_ask) && row.requires_pruning && !is_elsewhere
+    };
     let is_left = |key: &Key| match key.namespace() {
         "" => !done.contains(&key.with_namespace(&app.spec.destination.namespace)),
         _ => !done.contains(key),

@@ -31,7 +31,10 @@ fn an_approval_in_the_future_is_reported_and_counts_for_nothing_later() {
     wait_message(&app, "pruning confirmation");
     app.edit(finalizer(CASCADE));
     app.delete_app();
-    assert_says(&app.wait_condition("DeletionError"), &["waiting for approval", &format!("{CLAIM} {}/photos", app.name)]);
+    assert_says(
+        &app.wait_condition("DeletionError"),
+        &["waiting for approval", &format!("{CLAIM} {}/photos", app.name)],
+    );
     assert_eq!(app.deleted(), ["scratch"]);
 }
 
@@ -46,7 +49,9 @@ fn a_claim_that_arrives_after_the_question_needs_an_approval_of_its_own() {
     app.api.apply(&media, &pvc("late"));
     app.edit(json!({}).annotate("argocd.argoproj.io/skip-reconcile", "false"));
 
-    app.eventually("the warning names the claim", || app.condition(GUARD_WARNING).is_some_and(|it| it.contains("/late")));
+    app.eventually("the warning names the claim", || {
+        app.condition(GUARD_WARNING).is_some_and(|it| it.contains("/late"))
+    });
     app.settle();
     assert_eq!(app.deleted(), Vec::<String>::new());
     assert_says(&printed(&skiff(&app, &["approve", &app.name, "--yes"])), &["/late"]);
@@ -61,7 +66,8 @@ fn a_hold_in_the_first_format_stands_and_can_be_approved() {
     deploy_automated(&app, &maps);
     push_and_be_held(&app, &maps[..1]);
     app.controller.kill();
-    let message = "Pruning would remove 5 of the app's 6 objects. Held back: ConfigMap a/map-1. To delete them, sync by hand";
+    let message =
+        "Pruning would remove 5 of the app's 6 objects. Held back: ConfigMap a/map-1. To delete them, sync by hand";
     let warning = json!({"type": GUARD_WARNING, "message": message, "lastTransitionTime": "2026-01-01T00:00:00Z"});
     app.edit(json!({"metadata": {"annotations": {"skiff/at-stake": null}}, "status": {"conditions": [warning]}}));
 

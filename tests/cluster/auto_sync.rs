@@ -187,3 +187,13 @@ fn the_third_self_heal_of_a_field_names_the_other_writer_and_the_remedy() {
     assert_says(&warning, &[r#"kind: ConfigMap, name: contested, jsonPointers: ["/data/key"]"#]);
     assert_eq!(app.operation()["operation"]["sync"]["autoHealAttemptsCount"], 3);
 }
+
+#[test]
+fn an_automated_sync_applies_only_what_is_not_known_to_be_in_sync_and_one_by_hand_applies_all() {
+    let app = scenario();
+    deploy_automated(&app, &[settings("1"), config_map("same")]);
+    let applies = || app.requests().iter().filter(|it| it.name == "same" && it.is_write()).count();
+    app.wait_deployed(&push(&app, &[settings("2"), config_map("same")]));
+    assert_eq!((applies(), app.result("ConfigMap", "same")["status"].clone()), (1, json!("Synced")));
+    assert_eq!((app.sync().as_str(), applies()), ("Succeeded", 2));
+}

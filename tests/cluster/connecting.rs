@@ -13,10 +13,10 @@ use rcgen::{CertificateParams, DnType, KeyPair, SigningKey};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
-use skiff_harness::manifests::{Manifest, object, to_yaml};
+use skiff_harness::manifests::{Manifest, to_yaml};
 use skiff_harness::{ControlPlane, GitAccess, GitServer, Scenario};
 
-use crate::support::{present_as_edge, SKIFF, alone, assert_hides, assert_says, scenario, settings};
+use crate::support::{SKIFF, alone, assert_hides, assert_says, present_as_edge, scenario, settings};
 
 /// Loopback is never proxied, so the tests use a name that only their proxy knows.
 const HIDDEN: &str = "behind-the-proxy.invalid:6443";

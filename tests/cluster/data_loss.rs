@@ -1,12 +1,11 @@
 //! Hooks, Force and prunes leave data alone, and every question says what goes.
 
 use serde_json::{Value, json};
-use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, hook, namespace, object, pvc, secret, widget, widget_crd};
 
 use crate::support::{
-    CASCADE, CLAIM, GUARD_WARNING, assert_says, child_manifest, database, deploy, deploy_automated, finalizer, owned_by,
-    printed, push, push_and_be_held, retries, scenario, settings, skiff, uid, wait_sync_of, widget_group,
+    CASCADE, CLAIM, GUARD_WARNING, assert_says, child_manifest, database, deploy, deploy_automated, finalizer,
+    owned_by, printed, push, push_and_be_held, retries, scenario, settings, skiff, uid, wait_sync_of, widget_group,
 };
 
 #[test]
@@ -14,7 +13,14 @@ fn a_hook_that_holds_data_is_applied_in_place() {
     let app = scenario();
     let store = format!("{}-store", app.name);
     let hooks = [namespace(&store), widget_crd(&widget_group(&app)), object("v1", "Secret", "key")];
-    let version = |it: &str| Vec::from_iter(hooks.iter().map(|hook| hook.clone().annotate("helm.sh/hook", "pre-install").label("version", it)).chain([settings(it)]));
+    let version = |it: &str| {
+        Vec::from_iter(
+            hooks
+                .iter()
+                .map(|hook| hook.clone().annotate("helm.sh/hook", "pre-install").label("version", it))
+                .chain([settings(it)]),
+        )
+    };
     deploy_automated(&app, &version("1"));
     app.patch("Secret", "key", json!({"stringData": {"master": "the only copy"}}));
 
@@ -34,6 +40,20 @@ fn a_hook_s_clean_up_takes_only_data_that_its_own_sync_made() {
 }
 
 #[test]
+fn a_job_that_owns_a_claim_runs_again_and_leaves_the_claim() {
+    let app = scenario();
+    deploy_automated(&app, &[hook("migrate", "PreSync"), settings("1")]);
+    let first = uid(&app, "Job", "migrate");
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "migrate", "uid": first});
+    app.apply(&pvc("data").merge(json!({"metadata": {"ownerReferences": [owner]}})));
+
+    app.wait_deployed(&push(&app, &[hook("migrate", "PreSync"), settings("2")]));
+    assert_ne!(uid(&app, "Job", "migrate"), first);
+    let claim = app.get(CLAIM, "data")["metadata"].clone();
+    assert!(claim["uid"].is_string() && claim["ownerReferences"].is_null() && claim["deletionTimestamp"].is_null());
+}
+
+#[test]
 fn force_recreates_a_stateful_set_and_keeps_its_claims() {
     let app = scenario();
     let revision = app.commit(&[database("1Gi")]);
@@ -50,7 +70,9 @@ fn force_recreates_a_stateful_set_and_keeps_its_claims() {
 #[test]
 fn force_does_not_recreate_another_owner_of_a_claim_and_says_why() {
     let app = scenario();
-    let frozen = |value: &str| config_map("owner").data("key", value).merge(json!({"immutable": true})).sync_options("Force=true");
+    let frozen = |value: &str| {
+        config_map("owner").data("key", value).merge(json!({"immutable": true})).sync_options("Force=true")
+    };
     deploy(&app, &[frozen("1")], retries(0, "1s"));
     app.apply(&pvc("data").merge(owned_by(&app, "owner")));
     app.commit(&[frozen("2")]);
@@ -76,7 +98,9 @@ fn a_secret_is_held_back_only_if_it_has_a_key_that_git_does_not_give() {
 fn a_secret_with_a_generated_value_is_held_back() {
     let app = scenario();
     let template = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: {{ randAlpha 20 }} }\n";
-    app.repo.write("app/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}").write("app/templates/db.yaml", template);
+    app.repo
+        .write("app/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}")
+        .write("app/templates/db.yaml", template);
     let revision = app.repo.write_manifests("app/templates/kept.yaml", &[config_map("kept")]).commit();
     app.create_automated(json!({}));
     app.wait_deployed(&revision);
@@ -126,7 +150,8 @@ fn every_question_about_a_namespace_names_its_claims_first_and_what_other_apps_h
         let said = printed(&skiff(&app, &[command, &[app.name.as_str()]].concat()));
         assert!(said.find(&claim).zip(said.find(&theirs)).is_some_and(|(first, second)| first < second), "{said}");
     }
-    let approved: Value = serde_json::from_slice(&skiff(&app, &["approve", &app.name, "--yes", "-o", "json"]).stdout).unwrap();
+    let approved: Value =
+        serde_json::from_slice(&skiff(&app, &["approve", &app.name, "--yes", "-o", "json"]).stdout).unwrap();
     assert_eq!(approved["approved"].as_array().map(Vec::len), Some(3));
     app.eventually("the namespace is deleted", || app.deleted() == [media.as_str()]);
 }

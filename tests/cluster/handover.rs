@@ -118,7 +118,10 @@ fn a_set_that_leaves_its_parent_is_held_back_for_the_claims_of_its_apps() {
     parent.create_automated(json!({}));
     s.wait_object(CLAIM, "data");
     let warning = push_and_be_held(&parent, &[config_map("kept")]);
-    assert_says(&warning, &[&format!("{CLAIM} {0}/data along with ApplicationSet", s.name), &format!("{}-photos", s.name)]);
+    assert_says(
+        &warning,
+        &[&format!("{CLAIM} {0}/data along with ApplicationSet", s.name), &format!("{}-photos", s.name)],
+    );
 }
 
 #[test]
@@ -130,14 +133,35 @@ fn a_set_hands_a_renamed_folder_over_and_holds_its_apps_when_all_folders_move() 
         s.repo.commit();
         s.declare(&set_of_folders(&s).annotate("argocd.argoproj.io/application-set-refresh", "true"));
     };
-    s.repo.write_manifests("apps/old/all.yaml", &[pvc("data")]).write_manifests("apps/web/all.yaml", &[secret("key", "x")]).commit();
+    s.repo
+        .write_manifests("apps/old/all.yaml", &[pvc("data")])
+        .write_manifests("apps/web/all.yaml", &[secret("key", "x")])
+        .commit();
     s.declare(&set_of_folders(&s));
     s.wait_object(CLAIM, "data");
     s.wait_object("Secret", "key");
 
     move_folder("apps/old", "apps/new");
-    s.eventually("the old app is gone", || s.api.get("Application", &s.controller.namespace, &format!("{}-old", s.name)).is_none());
+    s.eventually("the old app is gone", || {
+        s.api.get("Application", &s.controller.namespace, &format!("{}-old", s.name)).is_none()
+    });
     move_folder("apps", "applications");
-    s.eventually("both apps are held", || set()["status"].to_string().contains(&format!("Held back: {0}-new, {0}-web", s.name)));
+    s.eventually("both apps are held", || {
+        set()["status"].to_string().contains(&format!("Held back: {0}-new, {0}-web", s.name))
+    });
+    assert_eq!(s.deleted(), Vec::<String>::new());
+}
+
+#[test]
+fn an_app_that_a_set_cannot_create_takes_nothing_over() {
+    let s = scenario();
+    let set = || s.api.get("argoproj.io/v1alpha1/ApplicationSet", &s.controller.namespace, &s.name).unwrap_or_default();
+    s.repo.write_manifests("apps/old/all.yaml", &[pvc("data")]).commit();
+    s.declare(&set_of_folders(&s));
+    s.wait_object(CLAIM, "data");
+
+    let template = json!({"metadata": {"name": format!("{}-new", s.name)}, "spec": {"project": "misspelt"}});
+    s.declare(&set_of_folders(&s).spec(json!({"template": template})));
+    s.eventually("the old app is held", || set()["status"].to_string().contains(&format!("Held back: {}-old", s.name)));
     assert_eq!(s.deleted(), Vec::<String>::new());
 }

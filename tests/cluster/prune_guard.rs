@@ -5,10 +5,9 @@ use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, namespace, pvc};
 
 use crate::support::{
-    CASCADE, CLAIM, GUARD_WARNING, push_and_be_held, DELETION_APPROVED, alone, approve_deletions, assert_says, child_manifest, deploy_automated, drift,
-    finalizer, owned_by, push, scenario, wait_app_gone, wait_healed,
+    CASCADE, CLAIM, DELETION_APPROVED, GUARD_WARNING, alone, approve_deletions, assert_says, child_manifest,
+    deploy_automated, drift, finalizer, owned_by, push, push_and_be_held, scenario, wait_app_gone, wait_healed,
 };
-
 
 fn config_maps(count: usize) -> Vec<Value> {
     (0..count).map(|number| config_map(&format!("map-{number}"))).collect()

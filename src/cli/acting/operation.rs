@@ -21,9 +21,9 @@ use crate::cluster::{Call, Client};
 use crate::explain::actions;
 use crate::explain::preview::Wish;
 use crate::explain::report::Summary;
-use crate::sync::gate::Loss;
 use crate::explain::timeline::{self, Timeline};
 use crate::explain::why::Why;
+use crate::sync::gate::Loss;
 
 /// The flags that `sync` and `rollback` share.
 #[derive(clap::Args)]
@@ -85,12 +85,7 @@ pub async fn run(session: &Session, app: &Application, mut wish: Wish, dry_run: 
 }
 
 /// Pins the wish to the revisions that were previewed, even if they delete nothing: a later commit might.
-async fn agree_on_deletions(
-    session: &Session,
-    app: &Application,
-    wish: &mut Wish,
-    flags: &Flags,
-) -> Result<Vec<Loss>> {
+async fn agree_on_deletions(session: &Session, app: &Application, wish: &mut Wish, flags: &Flags) -> Result<Vec<Loss>> {
     let preview = match session.preview(app, wish, None).await.map_err(tidy) {
         Ok(preview) => preview,
         // The controller may reach a repository that this machine cannot.
@@ -98,7 +93,9 @@ async fn agree_on_deletions(
             warn(format_args!("syncing without a preview: {error}"));
             return Ok(Vec::new());
         }
-        Err(error) => bail!("cannot show what would be deleted: {error}. Even without --prune a sync may recreate objects. To sync unseen, add --yes"),
+        Err(error) => bail!(
+            "cannot show what would be deleted: {error}. Even without --prune a sync may recreate objects. To sync unseen, add --yes"
+        ),
     };
     let deletions = preview.deletions;
     confirm::deletion(

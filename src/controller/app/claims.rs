@@ -43,7 +43,9 @@ impl FreshClaims {
 
     /// Whether a reply may change with no sign in any app's status.
     fn is_passing(&self) -> bool {
-        self.replies.values().any(|it| !it.keys.is_empty() && (it.certainty == Certainty::Silent || it.valid.is_empty()))
+        self.replies
+            .values()
+            .any(|it| !it.keys.is_empty() && (it.certainty == Certainty::Silent || it.valid.is_empty()))
     }
 }
 
@@ -124,7 +126,13 @@ impl Pass<'_> {
         self.ask_neighbours(scope, inventory, children, None).await;
     }
 
-    async fn ask_neighbours(&mut self, scope: &Scope, inventory: &mut Inventory, children: Children, first: Option<Instant>) {
+    async fn ask_neighbours(
+        &mut self,
+        scope: &Scope,
+        inventory: &mut Inventory,
+        children: Children,
+        first: Option<Instant>,
+    ) {
         let expected = self.children(scope, inventory, children);
         let inquiry = scope.inquiry(&self.draft.app, &expected);
         let inquiry = first.map_or(inquiry, |since| Inquiry { since, patience: GLANCE, ..inquiry });
@@ -142,7 +150,8 @@ impl Pass<'_> {
     }
 
     pub(super) fn children(&self, scope: &Scope, inventory: &Inventory, which: Children) -> Vec<Application> {
-        let is_ours = |key: &Key| key.is_application() && scope.is_local() && self.controller.config.manages(key.namespace());
+        let is_ours =
+            |key: &Key| key.is_application() && scope.is_local() && self.controller.config.manages(key.namespace());
         let entries = inventory.with_role(Role::Declared).filter(|it| is_ours(it.key()));
         let objects = entries.filter_map(|it| match which {
             Children::Live => it.live.as_ref(),

@@ -47,7 +47,8 @@ impl Pass<'_> {
                 } else if !self.remove_hooks(remover, stale, Propagation::Background, None).await? {
                     let (mut manifest, kind) = (hook.value(), scope.kind(hook).await?);
                     writer::mark_hook(&mut manifest, run.clone(), live.is_none().then_some(&run));
-                    writer::apply_leniently(remover.objects, &kind, hook.key(), &mut manifest, Mode::Write, false).await?;
+                    writer::apply_leniently(remover.objects, &kind, hook.key(), &mut manifest, Mode::Write, false)
+                        .await?;
                 }
                 continue;
             };

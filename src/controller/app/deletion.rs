@@ -14,8 +14,8 @@ use crate::controller::events::Event;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::manifest::{Key, Object};
 use crate::sync::approval::AtStake;
-use crate::sync::gate::{self, Cause, Facts, Loss};
 use crate::sync::cascade::{self, Next, Stage};
+use crate::sync::gate::{self, Cause, Facts, Loss};
 use crate::sync::inventory::{Entry, Inventory};
 use crate::sync::options::Propagation;
 use crate::sync::status;
@@ -141,7 +141,8 @@ impl Pass<'_> {
             },
             Next::Wait(_) => Err(Unfinished::Waiting),
             Next::Delete { now, asking, left } => {
-                let (since, asking, left) = (self.draft.app.deleted_at().unwrap_or_default(), owned(asking), owned(left));
+                let (since, asking, left) =
+                    (self.draft.app.deleted_at().unwrap_or_default(), owned(asking), owned(left));
                 if !asking.is_empty() && !self.is_confirmed(scope, (&asking, &left), propagation, since).await? {
                     let listed = AtStake::of(&self.draft.app.metadata).objects;
                     return Err(Unfinished::Error(format!(

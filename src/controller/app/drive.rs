@@ -179,7 +179,8 @@ impl Pass<'_> {
     async fn has_approval(&mut self, scope: &Scope, step: &Step) -> Result<bool, ApiError> {
         let options = Options(&step.request.sync_options);
         let pending = step.tasks.iter().filter(|it| it.is_prune() && step.progress.row(it).is_none());
-        let asking = Vec::from_iter(pending.map(|it| it.object.clone()).filter(|it| options.prune(it) == Removal::OnApproval));
+        let asking =
+            Vec::from_iter(pending.map(|it| it.object.clone()).filter(|it| options.prune(it) == Removal::OnApproval));
         let since = self.state().started_at;
         Ok(asking.is_empty() || self.is_confirmed(scope, (&asking, &asking), options.propagation(), since).await?)
     }
@@ -228,7 +229,8 @@ impl Pass<'_> {
                 if !cleanup.is_empty() {
                     self.save_progress(&step.progress).await?;
                     let propagation = Options(&step.request.sync_options).propagation();
-                    self.remove_hooks(scope.remover(step.user.as_deref()), cleanup, propagation, Some(&step.origin)).await?;
+                    self.remove_hooks(scope.remover(step.user.as_deref()), cleanup, propagation, Some(&step.origin))
+                        .await?;
                 }
                 Err(Stop::End(phase, message))
             }

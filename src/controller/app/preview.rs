@@ -122,8 +122,11 @@ impl Pass<'_> {
                     if !verdict.permit.covers(live) {
                         let note = format!("if it can be changed in place. {}", writer::objection(&verdict.spared));
                         let is_modified = inventory.entry(task.key()).is_some_and(|it| it.modified);
-                        (step.action, step.note) =
-                            if is_modified { (PlannedAction::Update, Some(note)) } else { (PlannedAction::Unchanged, None) };
+                        (step.action, step.note) = if is_modified {
+                            (PlannedAction::Update, Some(note))
+                        } else {
+                            (PlannedAction::Unchanged, None)
+                        };
                     }
                     losses.extend(verdict.going);
                 }
@@ -133,7 +136,9 @@ impl Pass<'_> {
         if !prunes.is_empty() {
             let (expected, propagation) =
                 (self.children(scope, inventory, Children::Planned), Options(&request.sync_options).propagation());
-            let facts = Box::pin(self.controller.facts(scope.inquiry(&self.draft.app, &expected), &prunes, propagation)).await?;
+            let facts =
+                Box::pin(self.controller.facts(scope.inquiry(&self.draft.app, &expected), &prunes, propagation))
+                    .await?;
             losses.extend(facts.losses(&prunes, propagation));
         }
         Loss::sort(&mut losses);
@@ -200,13 +205,7 @@ impl Pass<'_> {
 }
 
 /// With `may_go`, an object that is spared for now is shown as a prune, so that a person agrees to it.
-fn step(
-    task: &Task,
-    request: &SyncRequest,
-    comparison: &Comparison,
-    hold: Option<&Hold>,
-    may_go: bool,
-) -> PlannedStep {
+fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Option<&Hold>, may_go: bool) -> PlannedStep {
     let (inventory, key) = (&comparison.inventory, task.key());
     let doubt = || comparison.rendered.is_doubtful.then(|| prunes::DOUBTFUL.to_owned());
     let (action, note) = match task.action {
@@ -227,11 +226,7 @@ fn step(
     PlannedStep { phase: task.phase(), wave, object: key.into(), action, note }
 }
 
-fn write(
-    task: &Task,
-    request: &SyncRequest,
-    inventory: &Inventory,
-) -> (PlannedAction, Option<String>) {
+fn write(task: &Task, request: &SyncRequest, inventory: &Inventory) -> (PlannedAction, Option<String>) {
     let Some(live) = &task.live else { return (PlannedAction::Create, None) };
     let (key, target) = (task.key(), &task.object);
     let is_modified = inventory.entry(key).is_some_and(|it| it.modified);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::Pass;
 use super::claims::Children;
@@ -14,7 +15,7 @@ use crate::api::{ResultCode, SyncRequest};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::controller::consequences::Recall;
-use crate::manifest::{Key, Object};
+use crate::manifest::{Key, Object, json};
 use crate::sync::approval::{AtStake, Receipt};
 use crate::sync::gate::{self, Cause, Facts, Loss, Permit};
 use crate::sync::guard::{self, Hold};
@@ -23,6 +24,9 @@ use crate::sync::options::{NO_PRUNE_GUARD, Options, Propagation, Removal};
 use crate::sync::plan::Task;
 
 pub const DOUBTFUL: &str = "ignored (an APIService is down, and the chart may depend on it)";
+
+/// How long a new set has for its first pass. After that the gate alone guards what its apps would have taken over.
+const SET_PATIENCE: Duration = Duration::from_secs(60);
 
 /// What the deletes that wait for a person would take.
 #[derive(Default)]
@@ -49,11 +53,17 @@ fn prunable(inventory: &Inventory, options: Options) -> Vec<Object> {
 
 impl Pass<'_> {
     fn is_guarded(&self) -> bool {
-        self.controller.config.prune_guard && !Options(&self.draft.app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
+        self.controller.config.prune_guard
+            && !Options(&self.draft.app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
     }
 
     /// The guard's hold on this inventory's prunes. With `would_start`, an emptied app is held too.
-    pub(super) async fn hold(&mut self, scope: &Scope, inventory: &Inventory, would_start: bool) -> Result<Option<Hold>, ApiError> {
+    pub(super) async fn hold(
+        &mut self,
+        scope: &Scope,
+        inventory: &Inventory,
+        would_start: bool,
+    ) -> Result<Option<Hold>, ApiError> {
         let app = &self.draft.app;
         let options = Options(&app.spec.sync_policy.sync_options);
         let (doomed, propagation) = (prunable(inventory, options), options.propagation());
@@ -62,7 +72,8 @@ impl Pass<'_> {
             return Ok(None);
         }
         // While no automated sync would prune there is nothing new to hold, but an earlier hold must not lapse.
-        let would_prune = |it: &&crate::api::Automated| it.prune && (would_start || it.allow_empty || !inventory.is_emptied());
+        let would_prune =
+            |it: &&crate::api::Automated| it.prune && (would_start || it.allow_empty || !inventory.is_emptied());
         let is_idle = app.spec.automated().filter(would_prune).is_none();
         if is_idle && Hold::saved(app).is_none_or(|saved| !doomed.iter().any(|it| saved.keys.contains(it.key()))) {
             return Ok(None);
@@ -79,7 +90,11 @@ impl Pass<'_> {
     }
 
     /// The hold to report. A new one is made only of what is not being handed over to another app.
-    pub(super) async fn standing_hold(&mut self, scope: &Scope, inventory: &mut Inventory) -> Result<Option<Hold>, ApiError> {
+    pub(super) async fn standing_hold(
+        &mut self,
+        scope: &Scope,
+        inventory: &mut Inventory,
+    ) -> Result<Option<Hold>, ApiError> {
         self.review_claims(scope, inventory).await;
         let hold = self.hold(scope, inventory, false).await?;
         let saved = Hold::saved(&self.draft.app);
@@ -117,7 +132,12 @@ impl Pass<'_> {
         Ok(false)
     }
 
-    async fn facts_to_confirm(&mut self, scope: &Scope, doomed: &[Object], propagation: Propagation) -> Result<Arc<Facts>, ApiError> {
+    async fn facts_to_confirm(
+        &mut self,
+        scope: &Scope,
+        doomed: &[Object],
+        propagation: Propagation,
+    ) -> Result<Arc<Facts>, ApiError> {
         let inquiry = scope.inquiry(&self.draft.app, &[]);
         Ok(self.memory.stakes.unconfirmed.facts(self.controller, inquiry, doomed, propagation).await?.0)
     }
@@ -142,9 +162,14 @@ impl Pass<'_> {
 
     /// A set that this sync has made may yet generate the app that takes over.
     fn awaits_a_set(&self, scope: &Scope, inventory: &Inventory) -> bool {
-        let is_ours = |it: &&Entry| it.key().is_set() && scope.is_local() && it.key().namespace() == self.controller.config.namespace;
-        let mut sets = inventory.with_role(Role::Declared).filter(is_ours).filter_map(|it| it.live.as_ref());
-        sets.any(|it| !it.is_deleting() && it.value()["status"].is_null())
+        let is_ours = |it: &&Entry| {
+            it.key().is_set() && scope.is_local() && it.key().namespace() == self.controller.config.namespace
+        };
+        let sets = inventory.with_role(Role::Declared).filter(is_ours).filter_map(|it| it.live.as_ref());
+        sets.map(Object::value).any(|set| {
+            let created = json::text(&set, "/metadata/creationTimestamp").parse::<Time>().unwrap_or_default();
+            set["status"].is_null() && Time::now().since(created) < SET_PATIENCE
+        })
     }
 
     pub(super) async fn prune(
@@ -183,7 +208,9 @@ impl Pass<'_> {
                     (Some(reason), _) => return skipped(&reason),
                     (None, Err(reason)) => return skipped(reason),
                     (None, Ok(_)) if task.object.is_deleting() => true,
-                    (None, Ok(permit)) if permit.covers(&task.object) => remover.delete_own(&task.object, permit).await?,
+                    (None, Ok(permit)) if permit.covers(&task.object) => {
+                        remover.delete_own(&task.object, permit).await?
+                    }
                     (None, Ok(_)) => return skipped(guard::HELD_BACK),
                 };
                 Ok(is_gone.then(|| (ResultCode::Pruned, "pruned".to_owned())))

@@ -6,8 +6,8 @@ use super::Pass;
 use super::scope::Scope;
 use crate::cluster::{ApiError, Objects};
 use crate::diff::tracking;
-use crate::manifest::Object;
 use crate::manifest::annotation::{HELM_HOOK, HELM_RESOURCE_POLICY, HOOK, HOOK_FINALIZER, SYNC_OPTIONS};
+use crate::manifest::{Object, hook};
 use crate::sync::gate::{self, Cause, Facts, Permit};
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::Propagation;
@@ -121,13 +121,18 @@ impl Pass<'_> {
         let (hooks, mut facts) = (self.unclaimed(hooks), Facts::default());
         let older: Vec<Object> = hooks.iter().filter(|it| !gate::is_new_hook(it, origin)).cloned().collect();
         if !older.is_empty() {
-            facts = Box::pin(self.controller.facts(remover.scope.inquiry(&self.draft.app, &[]), &older, propagation)).await?;
+            facts = Box::pin(self.controller.facts(remover.scope.inquiry(&self.draft.app, &[]), &older, propagation))
+                .await?;
         }
         let verdict = gate::verdict(&hooks, propagation, Cause::Hook { origin }, &facts);
         if let Some(loss) = verdict.spared.first() {
-            tracing::info!(app = remover.scope.instance, "a hook stays, as deleting it would take {}", loss.describe());
+            tracing::info!(app = remover.scope.instance, "{} is kept, though a hook would be deleted", loss.describe());
         }
-        remover.delete_hooks(&hooks, &verdict.permit).await
+        // A Job cannot run again in place, so it goes without what it owns.
+        let jobs =
+            Vec::from_iter(hooks.iter().filter(|it| hook::runs_to_an_end(it) && !verdict.permit.covers(it)).cloned());
+        let orphaning = gate::verdict(&jobs, Propagation::Orphan, Cause::Hook { origin }, &facts).permit;
+        Ok(remover.delete_hooks(&hooks, &verdict.permit).await? | remover.delete_hooks(&jobs, &orphaning).await?)
     }
 
     /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.

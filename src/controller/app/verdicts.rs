@@ -73,6 +73,11 @@ impl Verdicts {
         self.0.lock().retain(|digest, _| digests.contains(digest));
     }
 
+    /// Whether this very version of the object is known to be what an apply of `target` would make of it.
+    pub fn is_applied(&self, target: &Object, live: &Object) -> bool {
+        self.0.lock().get(&target.digest()).is_some_and(|it| it.verdict.is_applied && it.version == live.digest())
+    }
+
     pub fn has_outage(&self) -> bool {
         self.0.lock().values().any(|it| it.expires.is_some())
     }
@@ -123,7 +128,8 @@ impl<'a> Judge<'a> {
 
     /// What an apply returned agrees with its manifest, and needs no dry run.
     pub fn note_applied(self, kind: &Kind, target: &Object, result: &Object, notes: &[String]) {
-        let verdict = Verdict { warnings: unknown_fields(target.key(), notes), ..Verdict::default() };
+        let (warnings, is_applied) = (unknown_fields(target.key(), notes), notes.is_empty());
+        let verdict = Verdict { warnings, is_applied, ..Verdict::default() };
         let (rules, content) = (self.rules_digest(kind, target), self.content(target, &result.value()));
         let known = Remembered { rules, version: result.digest(), content, verdict, expires: None };
         self.verdicts.0.lock().insert(target.digest(), known);
@@ -184,7 +190,7 @@ impl<'a> Judge<'a> {
                         false => (true, None, WOULD_REFUSE),
                     };
                     let warning = warning(ConditionType::DryRunWarning, target.key(), format_args!("{what}: {error}"));
-                    (Verdict { modified, differences: Vec::new(), warnings: vec![warning] }, expires)
+                    (Verdict { modified, warnings: vec![warning], ..Verdict::default() }, expires)
                 }
             },
         };
@@ -218,7 +224,8 @@ impl<'a> Judge<'a> {
             && compare::is_as_applied(&wanted, &actual)
             && self.leftovers(&actual, &wanted).is_empty()
         {
-            return Ok((Verdict::default(), live.resource_version().into()));
+            let is_applied = takeover::before_apply(&actual, &wanted, migration(self.app, self.options())).is_none();
+            return Ok((Verdict { is_applied, ..Verdict::default() }, live.resource_version().into()));
         }
         drop(wanted);
         let Sides { differences: found, version, warnings, .. } = self.sides(kind, target, live, actual).await?;
@@ -226,7 +233,7 @@ impl<'a> Judge<'a> {
         let describe =
             |path: &Path| Difference { pointer: json::pointer(path), manager: compare::manager_at(&whole, path) };
         let differences = found.iter().take(DIFFERENCES_KEPT).map(describe).collect();
-        Ok((Verdict { modified: !found.is_empty(), differences, warnings }, version))
+        Ok((Verdict { modified: !found.is_empty(), differences, warnings, is_applied: false }, version))
     }
 
     fn leftovers(self, object: &Value, wanted: &Value) -> Vec<Path> {

@@ -109,16 +109,17 @@ impl Pass<'_> {
             rows.filter(|row| row.status == Some(SyncStatus::OutOfSync)).map(|row| row.key()).collect();
         for run in applies.chunk_by(|a, b| a.key().kind() == b.key().kind()) {
             let writer = Writer { judge: self.judge(scope), step };
+            let mut outcomes: Vec<Option<Outcome>> = run.iter().map(|task| writer.skip(task)).collect();
             // In a large app, what has changed should not wait for all that has not.
-            let mut order: Vec<usize> = (0..run.len()).collect();
+            let mut order: Vec<usize> = (0..run.len()).filter(|at| outcomes[*at].is_none()).collect();
             order.sort_by_key(|at| !differing.contains(run[*at].key()));
-            let outcomes = scope.connection.each(run.len(), |turn| Box::pin(writer.write(&run[order[turn]]))).await;
-            let mut outcomes: Vec<_> = order.into_iter().zip(outcomes).collect();
-            outcomes.sort_by_key(|(at, _)| *at);
-            left.record(&mut step.progress, run, outcomes.into_iter().map(|(_, outcome)| outcome).collect())?;
+            let written = scope.connection.each(order.len(), |turn| Box::pin(writer.write(&run[order[turn]]))).await;
+            order.iter().zip(written).for_each(|(at, outcome)| outcomes[*at] = Some(outcome));
+            left.record(&mut step.progress, run, outcomes.into_iter().flatten().collect())?;
             let discovery = &scope.cluster.discovery;
             let kind = discovery.find(&run[0].object.gvk()).await;
-            has_custom |= kind.is_ok_and(|kind| kind.is_some_and(|kind| discovery.definition(&kind).is_some()));
+            has_custom |= !order.is_empty()
+                && kind.is_ok_and(|kind| kind.is_some_and(|kind| discovery.definition(&kind).is_some()));
         }
         if let Some(attempt) =
             self.memory.attempt.as_mut().filter(|_| has_custom && !left.failed && left.pending.is_empty())

@@ -85,7 +85,9 @@ fn require_version(manifest: &mut Value, live: &Object) {
 /// Why a recreate that would take these is refused, and what to do.
 pub fn objection(losses: &[Loss]) -> String {
     match text::list(losses.iter().filter(|it| it.through.is_some()).map(Loss::title), 5) {
-        along if along.is_empty() => "An automated sync never recreates what may hold data; sync by hand with force to do that".into(),
+        along if along.is_empty() => {
+            "An automated sync never recreates what may hold data; a sync by hand does, after asking".into()
+        }
         along => format!(
             "It is not recreated, because that would delete {along}. Undo the change, or delete it with kubectl, where \
              --cascade=orphan keeps what it owns"
@@ -110,6 +112,17 @@ impl<'a> Writer<'a> {
 
     fn options(self) -> Options<'a> {
         Options(&self.step.request.sync_options)
+    }
+
+    /// The outcome of a task that needs no request. A sync by hand applies all, so that webhooks see it again.
+    pub fn skip(self, task: &Task) -> Option<Outcome> {
+        let live = task.live.as_ref().filter(|_| self.step.automated && task.action == Action::Apply)?;
+        let is_an_apply = matches!(
+            Method::of(&self.step.request, &task.object, live, false),
+            Method::Apply | Method::ApplyOrRecreate
+        );
+        (is_an_apply && !live.is_deleting() && self.judge.verdicts.is_applied(&task.object, live))
+            .then(|| done(task.key(), "unchanged"))
     }
 
     pub async fn write(self, task: &Task) -> Outcome {
@@ -140,7 +153,8 @@ impl<'a> Writer<'a> {
         if task.is_hook() {
             let (run, origin) = (step::run_mark(&self.step.attempt, task.phase()), self.step.origin.as_str());
             // With the very same run, it is left from another sync that began in the same second.
-            let is_new = live.is_none_or(|it| gate::is_new_hook(it, Some(origin)) && it.annotation(HOOK_RUN) != Some(&run));
+            let is_new =
+                live.is_none_or(|it| gate::is_new_hook(it, Some(origin)) && it.annotation(HOOK_RUN) != Some(&run));
             mark_hook(&mut manifest, run, is_new.then_some(origin));
         }
         if task.action == Action::CreateNamespace && target.annotations().next().is_none() {
@@ -247,22 +261,29 @@ impl<'a> Writer<'a> {
                 && subject["namespace"] == *config.namespace
         };
         if key.group() == "rbac.authorization.k8s.io" && json::items(&live.value(), "/subjects").iter().any(is_skiff) {
-            return Ok(Err("Skiff does not recreate a binding that gives it its own rights; do that with kubectl".into()));
+            return Ok(Err(
+                "Skiff does not recreate a binding that gives it its own rights; do that with kubectl".into()
+            ));
         }
         let verdict = self.judge.recreation(&task.object, live, !self.step.automated).await?;
         Ok(if verdict.permit.covers(live) { Ok(verdict.permit) } else { Err(objection(&verdict.spared)) })
     }
 
-    async fn recreate(self, kind: &Kind, task: &Task, (live, permit): (&Object, &Permit), manifest: Value, plainly: bool) -> Outcome {
+    async fn recreate(
+        self,
+        kind: &Kind,
+        task: &Task,
+        (live, permit): (&Object, &Permit),
+        manifest: Value,
+        plainly: bool,
+    ) -> Outcome {
         // A typo also fails as "immutable". Only a manifest that could be created may cost the live object.
         match self.objects().create(kind, task.key(), &manifest, Mode::DryRun).await {
             Err(error) if !error.already_exists() => return Err(error),
             _ => {}
         }
         let remover = Remover { scope: self.judge.scope, objects: self.objects() };
-        if !remover.delete(live, permit, |_| true).await?
-            || self.objects().get(kind, task.key()).await?.is_some()
-        {
+        if !remover.delete(live, permit, |_| true).await? || self.objects().get(kind, task.key()).await?.is_some() {
             return Ok(None);
         }
         self.create(kind, task, manifest, plainly).await

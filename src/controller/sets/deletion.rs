@@ -55,13 +55,14 @@ impl Keeper {
         if metadata == self.set.metadata {
             return Ok(());
         }
-        self.patch_set("", json!({"metadata": merge_patch(&json!(self.set.metadata), &json!(metadata))})).await
+        self.patch_set("", json!({"metadata": merge_patch(&json!(self.set.metadata), json!(metadata))})).await
     }
 
+    /// Of the `generated` apps, only those that were `written` can take anything over.
     pub(super) async fn delete_apps(
         &mut self,
         surplus: &[Arc<Application>],
-        generated: &[Application],
+        (generated, written): (usize, &[Application]),
         clusters: &Clusters,
         is_current: impl Fn() -> bool,
     ) -> Result<(), Interrupt> {
@@ -70,10 +71,10 @@ impl Keeper {
         let free = Vec::from_iter(others.iter().filter_map(|it| outline(it)));
         let free = gate::verdict(&free, Background, Cause::Asked, &Facts::default()).permit;
         let began = Instant::now();
-        let (mut verdict, mut hold) = self.judge(&guarded, generated).await?;
+        let (mut verdict, mut hold) = self.judge(&guarded, generated, written).await?;
         if !verdict.going.is_empty() && !self.stakes.is_newer_than(began) {
             self.stakes.forget();
-            (verdict, hold) = self.judge(&guarded, generated).await?;
+            (verdict, hold) = self.judge(&guarded, generated, written).await?;
         }
         let (mut setbacks, mut left) = (Setbacks::default(), BTreeSet::new());
         let turns = others.iter().map(|it| (it, &free)).chain(guarded.iter().map(|it| (it, &verdict.permit)));
@@ -98,17 +99,23 @@ impl Keeper {
         setbacks.verdict(Reason::Delete)
     }
 
-    async fn judge(&mut self, apps: &[&Arc<Application>], generated: &[Application]) -> Result<(Verdict, Option<Hold>), Interrupt> {
+    async fn judge(
+        &mut self,
+        apps: &[&Arc<Application>],
+        generated: usize,
+        written: &[Application],
+    ) -> Result<(Verdict, Option<Hold>), Interrupt> {
         let (controller, doomed) = (self.controller.clone(), Vec::from_iter(apps.iter().filter_map(|it| outline(it))));
         let (since, patience, mut facts) = (Instant::now(), heirs::PATIENCE, Arc::default());
         if doomed.is_empty() {
             self.stakes.forget();
         } else {
-            let inquiry = Inquiry { connection: &controller.home, asker: None, expected: generated, since, patience };
+            let inquiry = Inquiry { connection: &controller.home, asker: None, expected: written, since, patience };
             let found = self.stakes.facts(&controller, inquiry, &doomed, Background).await;
-            (facts, self.again) = found.map_err(|error| Interrupt::of(error, Reason::Delete, "finding what a delete would take"))?;
+            (facts, self.again) =
+                found.map_err(|error| Interrupt::of(error, Reason::Delete, "finding what a delete would take"))?;
         }
-        let surplus = guard::Surplus { set: &self.set, apps, doomed: &doomed, generated: generated.len() };
+        let surplus = guard::Surplus { set: &self.set, apps, doomed: &doomed, generated };
         Ok(surplus.judge(&facts, Time::now()))
     }
 
@@ -117,7 +124,8 @@ impl Keeper {
         let failed = |error: ApiError| Interrupt::of(error, Reason::Delete, format!("deleting the Application {name}"));
         let fresh = self.read_app(name, Reason::Delete).await?;
         let Some(mut app) = fresh.filter(|app| plan::is_deletable(&self.set, app)) else { return Ok(()) };
-        if (&app.metadata.uid, app.finalizers(), &app.spec) != (&judged.metadata.uid, judged.finalizers(), &judged.spec) {
+        if (&app.metadata.uid, app.finalizers(), &app.spec) != (&judged.metadata.uid, judged.finalizers(), &judged.spec)
+        {
             return Err(Interrupt::Stale);
         }
         let others: Vec<&String> = app.finalizers().iter().filter(|it| !it.starts_with(RESOURCES_FINALIZER)).collect();

@@ -160,7 +160,10 @@ impl Keeper {
         self.write_apps(&valid, policy).await?;
         let surplus = if policy.deletes { plan::surplus(&set, &generated, &self.neighbours()) } else { Vec::new() };
         let is_current = || Arc::ptr_eq(&settings, &controller.settings());
-        self.delete_apps(&surplus, &generated, clusters, is_current).await?;
+        let is_written = |app: &&Application| policy.updates || controller.apps.find(app.name()).is_none();
+        let written = valid.into_iter().filter(|_| !surplus.is_empty()).filter(is_written);
+        let written = Vec::from_iter(written.cloned());
+        self.delete_apps(&surplus, (generated.len(), &written), clusters, is_current).await?;
         invalid.map_or(Ok(()), |failure| Err(failure.into()))
     }
 

@@ -50,9 +50,16 @@ pub enum Data {
 pub enum Takes {
     Nothing,
     /// A CRD takes the objects of its kind.
-    Kind { group: String, kind: String },
+    Kind {
+        group: String,
+        kind: String,
+    },
     /// An Application declares nothing once it is gone, and may take its objects on a cluster.
-    App { instance: String, cascade: Option<Arc<str>>, keeps_by_default: bool },
+    App {
+        instance: String,
+        cascade: Option<Arc<str>>,
+        keeps_by_default: bool,
+    },
 }
 
 impl Data {

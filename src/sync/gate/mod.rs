@@ -111,7 +111,9 @@ fn stopped<'a>(falls: &[Fall<'a>], cause: Cause, doomed: &[Object]) -> HashSet<&
             &roots(&|it| it.is_data() || (it.is_root() && is_sweeping(&it.fact.key))) & &unapproved(approves)
         }
         // The person named the object, and not what it holds.
-        Cause::Recreate { by_hand: true, .. } if falls.iter().any(is_lost) => roots(&|it| it.is_listed() && !it.is_root()),
+        Cause::Recreate { by_hand: true, .. } if falls.iter().any(is_lost) => {
+            roots(&|it| it.is_listed() && !it.is_root())
+        }
         Cause::Recreate { .. } => roots(&is_lost),
         Cause::Hook { origin } => {
             let new: HashSet<&str> = doomed.iter().filter(|it| is_new_hook(it, origin)).map(Object::uid).collect();

@@ -51,14 +51,17 @@ impl Thing {
 
 fn worlds() -> impl Strategy<Value = World> {
     let some = |most| prop::collection::vec(any::<Index>(), 0..=most);
-    let thing = (0..KINDS.len(), some(1), some(2), some(1), some(2), prop::bool::weighted(0.2), prop::bool::weighted(0.8));
+    let thing =
+        (0..KINDS.len(), some(1), some(2), some(1), some(2), prop::bool::weighted(0.2), prop::bool::weighted(0.8));
     prop::collection::vec(thing, 1..30).prop_map(|drawn| {
         let pick = |kind: &str, indexes: &[Index]| -> Vec<usize> {
-            let fitting = Vec::from_iter((0..drawn.len()).filter(|at| kind.is_empty() || KINDS[drawn[*at].0].1 == kind));
+            let fitting =
+                Vec::from_iter((0..drawn.len()).filter(|at| kind.is_empty() || KINDS[drawn[*at].0].1 == kind));
             indexes.iter().filter(|_| !fitting.is_empty()).map(|it| *it.get(&fitting)).collect()
         };
         World(Vec::from_iter(drawn.iter().map(|(kind, namespace, owners, app, heirs, is_kept, cascades)| {
-            let (owners, is_global) = (pick("", owners), matches!(KINDS[*kind].1, "Namespace" | "CustomResourceDefinition"));
+            let (owners, is_global) =
+                (pick("", owners), matches!(KINDS[*kind].1, "Namespace" | "CustomResourceDefinition"));
             Thing {
                 kind: *kind,
                 namespace: pick("Namespace", namespace).pop().filter(|_| !is_global),
@@ -77,8 +80,10 @@ impl World {
         let thing = &self.0[at];
         let owners = Vec::from_iter(thing.owners.iter().map(|it| json!({"uid": it.to_string()})));
         let namespace = thing.namespace.map(|it| it.to_string());
-        let metadata = json!({"name": at.to_string(), "uid": at.to_string(), "namespace": namespace, "ownerReferences": owners});
-        Object::new(&json!({"apiVersion": KINDS[thing.kind].0, "kind": KINDS[thing.kind].1, "metadata": metadata})).unwrap()
+        let metadata =
+            json!({"name": at.to_string(), "uid": at.to_string(), "namespace": namespace, "ownerReferences": owners});
+        Object::new(&json!({"apiVersion": KINDS[thing.kind].0, "kind": KINDS[thing.kind].1, "metadata": metadata}))
+            .unwrap()
     }
 
     fn facts(&self) -> Facts {
@@ -88,9 +93,11 @@ impl World {
             heirs: thing.heirs.iter().map(usize::to_string).collect(),
             is_kept: Some(thing.is_kept),
             takes: match KINDS[thing.kind].1 {
-                "Application" => {
-                    Takes::App { instance: at.to_string(), cascade: thing.cascades.then(|| "".into()), keeps_by_default: false }
-                }
+                "Application" => Takes::App {
+                    instance: at.to_string(),
+                    cascade: thing.cascades.then(|| "".into()),
+                    keeps_by_default: false,
+                },
                 "CustomResourceDefinition" => Takes::Kind { group: "toys.io".into(), kind: "Widget".into() },
                 _ => Takes::Nothing,
             },
@@ -101,7 +108,8 @@ impl World {
 
     /// What is gone once the garbage collector and the controllers have come to rest.
     fn after(&self, doomed: &[Object], permit: &Permit) -> BTreeSet<usize> {
-        let mut gone: BTreeSet<usize> = doomed.iter().filter(|it| permit.covers(it)).map(|it| it.uid().parse().unwrap()).collect();
+        let mut gone: BTreeSet<usize> =
+            doomed.iter().filter(|it| permit.covers(it)).map(|it| it.uid().parse().unwrap()).collect();
         let orphaning = if permit.propagation == Orphan { gone.clone() } else { BTreeSet::new() };
         loop {
             let falls = |it: &Thing| {
@@ -120,7 +128,10 @@ impl World {
     }
 
     fn doomed(&self, picks: &[Index]) -> Vec<Object> {
-        BTreeSet::from_iter(picks.iter().map(|it| it.index(self.0.len()))).into_iter().map(|at| self.object(at)).collect()
+        BTreeSet::from_iter(picks.iter().map(|it| it.index(self.0.len())))
+            .into_iter()
+            .map(|at| self.object(at))
+            .collect()
     }
 }
 
@@ -220,7 +231,8 @@ fn a_hook_with_data_goes_only_with_the_sync_that_made_it() {
 
 #[test]
 fn an_object_that_the_facts_lack_is_not_pruned() {
-    let (doomed, cause) = ([live("ConfigMap", "a", json!({}))], Cause::Prune { is_sweeping: false, approves: &|_| false });
+    let (doomed, cause) =
+        ([live("ConfigMap", "a", json!({}))], Cause::Prune { is_sweeping: false, approves: &|_| false });
     assert!(!verdict(&doomed, Background, cause, &Facts::default()).permit.covers(&doomed[0]));
 }
 
@@ -233,7 +245,10 @@ fn a_secret_is_data_if_it_has_a_key_that_no_sync_wrote() {
     assert_eq!(data(json!({"managedFields": [ours, theirs]})), Some(Data::Keys));
     let applied = json!({crate::manifest::annotation::LAST_APPLIED: r#"{"stringData": {"b": "x"}}"#});
     assert_eq!(data(json!({"managedFields": [theirs], "annotations": applied})), None);
-    assert_eq!(data(json!({"managedFields": [theirs], "annotations": {"kubernetes.io/service-account.name": "a"}})), None);
+    assert_eq!(
+        data(json!({"managedFields": [theirs], "annotations": {"kubernetes.io/service-account.name": "a"}})),
+        None
+    );
     assert_eq!(data(json!({"managedFields": [theirs], "ownerReferences": [{"kind": "SealedSecret"}]})), None);
     assert_eq!(fact(&live("Secret", "db", json!({"data": {"a": ""}}))).data, Some(Data::Keys));
 }

@@ -39,7 +39,8 @@ pub fn has_loose_ends(app: &Scenario) -> bool {
 }
 
 fn objects(app: &Scenario) -> Vec<Value> {
-    let all = ["ConfigMap", "Pod", CLAIM, "apps/v1/StatefulSet"].into_iter().flat_map(|kind| app.api.list(kind, &app.name));
+    let all =
+        ["ConfigMap", "Pod", CLAIM, "apps/v1/StatefulSet"].into_iter().flat_map(|kind| app.api.list(kind, &app.name));
     all.filter(|object| !["kube-root-ca.crt", "db-0"].iter().any(|it| object["metadata"]["name"] == *it)).collect()
 }
 

@@ -22,8 +22,10 @@ pub const CLAIM: &str = "PersistentVolumeClaim";
 /// The StatefulSet `db`, with Force, whose claim `data-db-0` goes with it.
 pub fn database(size: &str) -> Value {
     let claim = pvc("data").spec(json!({"resources": {"requests": {"storage": size}}}));
-    let (pods, claim) = (deployment("db")["spec"].clone(), json!({"metadata": {"name": "data"}, "spec": claim["spec"]}));
-    let storage = json!({"volumeClaimTemplates": [claim], "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
+    let (pods, claim) =
+        (deployment("db")["spec"].clone(), json!({"metadata": {"name": "data"}, "spec": claim["spec"]}));
+    let storage =
+        json!({"volumeClaimTemplates": [claim], "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
     object("apps/v1", "StatefulSet", "db").spec(pods).spec(storage).sync_options("Force=true")
 }
 

@@ -125,7 +125,7 @@ impl Told {
 
     /// A hold that grows is news again. One that pauses between the attempts of a sync is not.
     fn note_hold(&mut self, app: &Application) -> bool {
-        let held = BTreeSet::from_iter(awaiting_approval(app));
+        let held = BTreeSet::from_iter(awaiting_approval(app).iter().map(|it| ObjectRef::from(&it.key())));
         let is_news = !held.is_subset(&self.held);
         if is_idle(app) || !held.is_empty() {
             self.held = held;
