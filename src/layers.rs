@@ -23,7 +23,7 @@ fn folders_import_one_way() {
     for (at, folder) in folders.iter().enumerate() {
         for file in rust_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(folder)) {
             for path in fs::read_to_string(&file).unwrap().split("crate::").skip(1) {
-                let used = path.split([':', ';', ' ', '\n']).next().unwrap();
+                let used = path.split([':', ';', ')', ' ', '\n']).next().unwrap();
                 assert!(folders[..=at].contains(&used), "{} may not use crate::{used}", file.display());
             }
         }

@@ -117,10 +117,14 @@ impl Receipt {
         write(metadata, APPROVAL_RECEIPT, &Self::after(metadata, questions));
     }
 
+    /// Whether it was for a question that has stood `since` then.
+    pub fn answers(&self, since: Time) -> bool {
+        self.asked.is_some_and(|asked| since <= asked)
+    }
+
     /// Whether it was for this loss, in a question that has stood `since` then.
     pub fn covers(&self, since: Time, loss: &Loss) -> bool {
-        self.asked.is_some_and(|asked| since <= asked)
-            && self.objects.as_ref().is_none_or(|objects| objects.contains(&digest(loss)))
+        self.answers(since) && self.objects.as_ref().is_none_or(|objects| objects.contains(&digest(loss)))
     }
 
     pub fn covers_all(&self, since: Time, losses: &[Loss]) -> bool {

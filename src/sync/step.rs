@@ -428,9 +428,11 @@ mod tests {
     }
 
     #[test]
-    fn a_claim_that_becomes_a_hook_is_not_deleted() {
-        let hook = object("PersistentVolumeClaim", "data", &[("hook", "PreSync")]);
-        assert_eq!(Play::new(&[hook], &[object("PersistentVolumeClaim", "data", &[])]).run()[0], "+data");
+    fn prunes_wait_for_the_apps_that_may_take_over_in_whatever_wave() {
+        for wave in ["0", "3"] {
+            let targets = [object("Application", "new", &[("sync-wave", wave)])];
+            assert_eq!(Play::new(&targets, &[job("old", &[])]).run()[..2], ["+new", "-old"]);
+        }
     }
 
     #[test]

@@ -30,6 +30,16 @@ fn a_hook_that_holds_data_is_applied_in_place() {
 }
 
 #[test]
+fn a_claim_that_becomes_a_hook_is_not_deleted() {
+    let app = scenario();
+    deploy(&app, &[pvc("data")], json!({}));
+    app.commit(&[pvc("data").hook("PreSync")]);
+    app.start_sync(json!({"prune": true}));
+    app.eventually("the hook is applied", || app.result(CLAIM, "data")["hookType"] == "PreSync");
+    assert_eq!(app.deleted(), Vec::<String>::new());
+}
+
+#[test]
 fn a_hook_s_clean_up_takes_only_data_that_its_own_sync_made() {
     let app = scenario();
     let [old, new] = ["old", "new"].map(|it| format!("{}-{it}", app.name));

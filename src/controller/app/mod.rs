@@ -206,6 +206,7 @@ impl Pass<'_> {
             self.handle.is_doubted.store(false, Ordering::Relaxed);
             return Err(Interrupt::Stale);
         }
+        self.settle_approval();
         if self.controller.config.observe {
             return self.observe().await;
         }
@@ -213,7 +214,6 @@ impl Pass<'_> {
             return Ok(());
         }
         self.handle.follows_others.store(false, Ordering::Relaxed);
-        self.settle_approval();
         if let Some(requested) = self.draft.app.operation.clone().filter(|_| !operation::is_running(&self.draft.app)) {
             self.begin(requested);
             self.memory.manifests.ask(Freshness::Requested(Instant::now()));

@@ -9,7 +9,8 @@ use std::time::Instant;
 use super::{Lab, assert_says};
 use crate::settings::RepoAccess;
 use crate::source::git::Repos;
-use crate::source::{Freshness, Result};
+use crate::source::request::Logins;
+use crate::source::{AppFacts, Freshness, Request, Result};
 
 /// The private and the public half of a new key.
 fn key(lab: &Lab, name: &str) -> (String, String) {
@@ -59,7 +60,8 @@ async fn files(lab: &Lab, url: &str, access: &RepoAccess, target: &str) -> Resul
     let repo = repos(lab).get(url, access)?;
     let freshness = Freshness::Requested(Instant::now());
     let commit = repo.resolve(target, "", freshness).await?;
-    let listing = repo.read(&commit, freshness, |_, tree| tree.list("app")).await??;
+    let logins = Logins::of_request(&Request::new(AppFacts::default(), Vec::new(), &Default::default(), freshness));
+    let listing = repo.read_with(&commit, freshness, Some(&logins), |_, tree| tree.list("app")).await??;
     Ok(listing.into_iter().map(|(name, _)| name).collect())
 }
 

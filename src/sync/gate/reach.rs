@@ -80,7 +80,11 @@ impl Facts {
         let roots: Vec<&Fact> = doomed.iter().filter_map(|it| self.0.get(it.uid())).collect();
         let falls = self.falls(&roots, propagation);
         let owners = falls.iter().flat_map(|it| &it.fact.owners).filter_map(|uid| self.0.get(uid));
-        Self(falls.iter().map(|it| it.fact).chain(owners).map(|it| (it.uid.clone(), it.clone())).collect())
+        let mut reached = Self::default();
+        reached.add(falls.iter().map(|it| it.fact.clone()));
+        // These stay, and would seem not to if their own owners were missing.
+        reached.add(owners.map(|it| Fact { owners: Vec::new(), ..it.clone() }));
+        reached
     }
 
     /// All that these deletes take, listed or not.

@@ -7,7 +7,7 @@ use skiff_harness::Scenario;
 
 /// Fails unless a message, or the JSON of anything else, holds all of `parts`.
 #[track_caller]
-pub fn assert_says(message: &impl Serialize, parts: &[&str]) {
+pub fn assert_says(message: &(impl Serialize + ?Sized), parts: &[&str]) {
     let message = json!(message);
     let text = message.as_str().map_or_else(|| message.to_string(), str::to_owned);
     for part in parts {

@@ -13,8 +13,10 @@ use crate::api::{
 };
 use crate::base::text::list;
 use crate::manifest::Key;
+use crate::sync::approval::Receipt;
 use crate::sync::cascade;
 use crate::sync::guard::Hold;
+use crate::sync::questions;
 
 /// How many objects one message names.
 const MOST_NAMED: usize = 30;
@@ -153,7 +155,8 @@ fn actions(stored: &Application, seen: &Application) -> Vec<Finding> {
     let remedy = "if that is not wanted, turn off the app's automated sync before the switch";
     let mut findings = vec![Finding::new(Topic::Sync, format!("Skiff would start {what} at once{changing}"), remedy)];
     // The guard holds all of a sync's prunes or none.
-    let is_held = Hold::saved(seen).is_some_and(|hold| !hold.is_approved(seen));
+    let receipt = Receipt::after(&seen.metadata, &questions::standing(seen));
+    let is_held = Hold::saved(seen).is_some_and(|hold| !receipt.answers(hold.since));
     if sync.prune && !is_held && !left_over.is_empty() {
         let message = format!("that sync could prune {}", names(&left_over));
         findings.push(Finding::new(Topic::Delete, message, "to keep them, declare them again or turn off prune"));

@@ -85,9 +85,10 @@ mod tests {
 
     #[test]
     fn every_message_of_a_status_is_masked() {
-        let row = json!({"kind": "Pod", "name": "a", "message": "bad hunter2", "health": {"message": "bad hunter2"}});
+        let row = json!({"group": "", "version": "v1", "kind": "Pod", "namespace": "", "name": "a",
+            "message": "bad hunter2", "health": {"message": "bad hunter2"}});
         let state = json!({"operation": {}, "phase": "Failed", "startedAt": Time::from_unix(1),
-            "message": "bad hunter2", "syncResult": {"resources": [row]}});
+            "message": "bad hunter2", "syncResult": {"revision": "", "resources": [row]}});
         let conditions = json!([{"type": "SyncError", "message": "bad hunter2"}]);
         let all = json!({"conditions": conditions, "resources": [row], "operationState": state});
         let mut status = crate::sync::sample::app(json!({"status": all})).status;
