@@ -253,14 +253,14 @@ fn a_source_that_changes_during_the_question_stops_the_prune() {
 }
 
 #[test]
-fn without_a_preview_only_a_prune_needs_yes() {
+fn without_a_preview_a_sync_needs_yes() {
     let s = scenario();
     s.commit(&[config_map("kept")]);
     s.create(json!({"source": {"targetRevision": "no-such-branch"}}));
-    assert_says(&skiff(&s, "sync APP --prune", 2).stderr, &["cannot show what would be deleted", "--yes"]);
-    assert!(s.operation().is_null());
-    skiff(&s, "sync APP --no-wait", 0);
-    s.finish_sync();
+    for command in ["sync APP --prune", "sync APP --no-wait"] {
+        assert_says(&skiff(&s, command, 2).stderr, &["cannot show what would be deleted", "--yes"]);
+        assert!(s.operation().is_null());
+    }
     let ran = skiff(&s, "sync APP --prune --yes --no-wait -o json", 0);
     assert_says(&ran.stderr, &["without a preview"]);
     assert_eq!(ran.json()["outcome"], "Requested");

@@ -127,7 +127,9 @@ fn a_secret_with_a_generated_value_is_held_back() {
 fn a_typo_in_the_destination_namespace_prunes_nothing() {
     let app = scenario();
     deploy_automated(&app, &[config_map("a"), secret("b", "x")]);
-    app.edit(json!({"spec": {"destination": {"namespace": format!("{}x", app.name)}}}));
+    let typo = format!("{}x", app.name);
+    app.api.apply("", &namespace(&typo));
+    app.edit(json!({"spec": {"destination": {"namespace": typo}}}));
     assert_says(&app.wait_condition(GUARD_WARNING), &["has moved from the namespace"]);
     app.settle();
     assert_eq!(app.deleted(), Vec::<String>::new());

@@ -160,7 +160,7 @@ fn an_app_that_a_set_cannot_create_takes_nothing_over() {
     s.declare(&set_of_folders(&s));
     s.wait_object(CLAIM, "data");
 
-    let template = json!({"metadata": {"name": format!("{}-new", s.name)}, "spec": {"project": "misspelt"}});
+    let template = json!({"metadata": {"name": format!("{}-new", s.name)}, "spec": {"destination": {"server": "https://misspelt.invalid"}}});
     s.declare(&set_of_folders(&s).spec(json!({"template": template})));
     s.eventually("the old app is held", || set()["status"].to_string().contains(&format!("Held back: {}-old", s.name)));
     assert_eq!(s.deleted(), Vec::<String>::new());

@@ -1,13 +1,12 @@
 //! What the buttons do.
 
-use jiff::Timestamp;
 use serde_json::json;
 use skiff_harness::manifests::{Manifest, config_map, hook};
 
 use super::visit::{assert_clean, button, commit_as, dismiss, page, tab, visit, wait_for_all};
 use crate::support::{
-    DELETION_APPROVED, alone, assert_says, commit_change, delete_with_cascade, deploy, deploy_automated, held_pod,
-    live_version, push, redeploy, scenario, settings, start_by_hand, wait_app_gone,
+    alone, assert_says, commit_change, delete_with_cascade, deploy, deploy_automated, held_pod, live_version, push,
+    redeploy, scenario, settings, start_by_hand, wait_app_gone,
 };
 
 const DOOMED: &str = ".deletions .name";
@@ -72,16 +71,12 @@ fn an_approval_lets_a_held_prune_go_and_warns_if_the_whole_app_goes() {
     deleted.sort();
     assert_eq!(deleted, names);
 
-    // An approval is dated to the second, and would count for a deletion that is asked for within that second.
-    let approved = s.app()["metadata"]["annotations"][DELETION_APPROVED].clone();
-    let approved: Timestamp = approved.as_str().unwrap().parse().unwrap();
-    s.eventually("the approval is past", || Timestamp::now().as_second() > approved.as_second());
     delete_with_cascade(&s);
     browser.wait_for_text(".app-header .states", "deleting");
     browser.wait_for_text(".conditions", "DeletionError");
     browser.click(&button("Approve…"));
-    wait_for_all(&browser, DOOMED, &["asks"]);
-    assert_says(&browser.text(".question .notice"), &["its other objects are deleted too"]);
+    wait_for_all(&browser, DOOMED, &["asks", "plain"]);
+    assert_says(&browser.text(".question .notice"), &["all of these are deleted"]);
     assert!(s.exists("ConfigMap", "plain"));
     browser.click("#confirm");
     wait_app_gone(&s);
