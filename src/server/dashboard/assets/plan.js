@@ -37,7 +37,15 @@ export function planView(steps) {
 /** What is about to go, in full: the reader confirms exactly this list. @param {string} title @param {Loss[]} objects */
 export function deletionList(title, objects) {
   const items = objects.map((object) =>
-    h("li", {}, objectName(object), object.namespace && h("span", "dim", ` in ${object.namespace}`), object.cluster && h("span", "dim", ` on ${object.cluster}`), object.through && h("span", "dim", `, with ${object.through}`), object.data && [" ", tag("Data", "bad")]),
+    h(
+      "li",
+      {},
+      objectName(object),
+      object.namespace && h("span", "dim", ` in ${object.namespace}`),
+      object.cluster && h("span", "dim", ` on ${object.cluster}`),
+      object.through && h("span", "dim", `, with ${object.through}`),
+      object.data && [" ", tag("Data", "bad")],
+    ),
   );
   return h("section", "deletions bad", h("h3", {}, title), h("ul", {}, items));
 }
