@@ -100,7 +100,7 @@ fn render(
             json::map_at(&mut value, &["metadata"]).insert("finalizers".into(), json!([RESOURCES_FINALIZER]));
         }
     }
-    let project = value["spec"]["project"].clone();
+    let (project, stated) = (value["spec"]["project"].clone(), value["spec"].clone());
     if !set.spec.template_patch.is_empty() {
         engine.apply_patch(&mut value, &set.spec.template_patch, params).map_err(|error| error.to_string())?;
     }
@@ -112,10 +112,30 @@ fn render(
     let mut app = json!({"metadata": Params::from_iter(metadata), "spec": value["spec"]});
     drop_nulls(&mut app);
     app.as_object().map_or(Ok(()), |fields| budget.spend(fields))?;
+    let given = app["spec"].clone();
     let mut app: Application = serde_path_to_error::deserialize(app).map_err(|error| error.to_string())?;
+    if let Some(field) = unknown_field(&stated, &given, &json!(app.spec)) {
+        return Err(format!("an Application has no field spec{field}; check its spelling and indentation"));
+    }
     app.metadata.namespace.clone_from(&set.metadata.namespace);
     app.spec = normalized(&app.spec);
     Ok(app)
+}
+
+/// A field that the template `stated`, that is still `given` after the patch, and that reading has dropped.
+fn unknown_field(stated: &Value, given: &Value, read: &Value) -> Option<String> {
+    let within = |name: String, stated, given, read| Some(name + &unknown_field(stated, given, read)?);
+    match stated {
+        Value::Object(map) => {
+            map.iter().find_map(|(name, it)| within(format!(".{name}"), it, &given[name], &read[name]))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().find_map(|(at, it)| within(format!("[{at}]"), it, &given[at], &read[at]))
+        }
+        // Reading drops these from known fields too.
+        _ if [json!(null), json!(""), json!(false), json!(0)].contains(given) => None,
+        _ => read.is_null().then(String::new),
+    }
 }
 
 /// To Helm a null means "remove the default", so those stay.
@@ -144,4 +164,23 @@ pub fn normalized(spec: &ApplicationSpec) -> ApplicationSpec {
 pub fn is_valid_name(name: &str) -> bool {
     let is_label = |label: &str| !label.is_empty() && !label.starts_with('-') && !label.ends_with('-');
     normalize_name(name) == name && name.split('.').all(is_label)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::appset::sample::set;
+
+    #[test]
+    fn a_misspelt_field_of_the_template_is_an_error_and_an_empty_one_is_not() {
+        let generate_with = |source: Value| {
+            let mut set = set(json!({}));
+            set.spec.generators = vec![json!({"list": {"elements": [{"a": "b"}]}})];
+            set.spec.template = json!({"metadata": {"name": "web"}, "spec": {"source": source}});
+            generate(&set, &Clusters::default(), &BTreeMap::new()).map(drop).map_err(|it| it.message)
+        };
+        assert_eq!(generate_with(json!({"repoURL": "r", "path": "", "directory": {"recurse": false}})), Ok(()));
+        let message = generate_with(json!({"repoURL": "r", "helm": {"valuesFiles": ["a"]}})).unwrap_err();
+        assert!(message.contains("no field spec.source.helm.valuesFiles"), "{message}");
+    }
 }

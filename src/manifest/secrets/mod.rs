@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use self::names::Secrecy;
+pub use self::names::Secrecy;
 use super::annotation::LAST_APPLIED;
 use super::{Object, json, yaml};
 use crate::base::mask::{self, Masker, urls};

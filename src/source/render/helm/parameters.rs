@@ -7,7 +7,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::api::HelmSource;
+use crate::base::mask::is_common;
 use crate::manifest::json::{Path, Step};
+use crate::manifest::secrets::Secrecy;
 use crate::source::render::{Job, Workspace};
 use crate::source::{Result, SourceError};
 
@@ -110,11 +112,13 @@ impl Assignment {
         })
     }
 
-    /// Whether Helm takes the item as a string, and there is anything in it.
+    /// Whether the item is given as a string, and there is anything in it.
     fn is_text(&self, item: &str) -> bool {
         let is_typed = ["true", "false", "null", "0"].iter().any(|word| item.eq_ignore_ascii_case(word))
             || (!item.starts_with('0') && item.parse::<i64>().is_ok());
-        !item.is_empty() && (self.forces_string || !is_typed)
+        // A long number under a password's name is a password, which no chart calculates with.
+        let is_pin = !is_common(item) && Secrecy::of(&self.name) == Secrecy::Password && item.parse::<i64>().is_ok();
+        !item.is_empty() && (self.forces_string || !is_typed || is_pin)
     }
 }
 
@@ -180,6 +184,8 @@ mod tests {
         for (mut line, forces_string, wanted) in [
             (r"db\.main[0].password=hu\,sh", false, r"--set=db\.main[0].password=x"),
             ("list={hush,1,,007,null}", false, "--set=list={x,1,,x,null}"),
+            ("db.password=19840704", false, "--set=db.password=x"),
+            ("db.passwordLength=19840704", false, "--set=db.passwordLength=19840704"),
             ("pin=4711", true, "--set-string=pin=x"),
         ] {
             assert_eq!(Assignment::read(&mut line, forces_string).unwrap().outline(), wanted);
