@@ -70,7 +70,18 @@ impl Ownership {
 /// The app's owners, with the set as its controller.
 pub fn owners_with(set: &ApplicationSet, app: &ObjectMeta) -> Vec<OwnerReference> {
     let ours = set.controller_owner_ref(&()).map(|it| OwnerReference { block_owner_deletion: Some(true), ..it });
-    owners_without(set, app).into_iter().chain(ours).collect()
+    owners_without(set, app).into_iter().filter(|it| it.controller != Some(true)).chain(ours).collect()
+}
+
+/// Whether the app's set has given way to this one: a parent app declares this one, and no longer that.
+pub fn succeeds_owner(set: &ApplicationSet, app: &ObjectMeta, parents: &[Arc<Application>]) -> bool {
+    let owner =
+        app.owner_references.iter().flatten().find(|it| it.controller == Some(true) && it.kind == "ApplicationSet");
+    let lists = |parent: &Application, name: &str, is_left_over: bool| {
+        let rows = parent.status.resources.iter().filter(|row| row.name == name && row.namespace == set.namespace());
+        rows.filter(|row| row.key().is_set()).any(|row| row.requires_pruning == is_left_over)
+    };
+    owner.is_some_and(|old| parents.iter().any(|it| lists(it, &old.name, true) && lists(it, set.name(), false)))
 }
 
 /// The app's other owners.

@@ -10,12 +10,12 @@ use parking_lot::Mutex;
 
 use super::Controller;
 use super::connection::Connection;
-use crate::api::{Application, SyncStatus, same_sources};
+use crate::api::{Application, SyncReport, SyncStatus, same_sources};
 use crate::base::{fingerprint, repo_url};
 use crate::cluster::known;
 use crate::manifest::{Key, Object};
 use crate::settings::KnownCluster;
-use crate::source::{Freshness, Request, SourceError};
+use crate::source::{Freshness, Request};
 
 /// How long an app has to answer. After that, what it may take over is put off.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -99,11 +99,11 @@ fn shares_listing(asker: &Application, other: &Application) -> bool {
     asker.deleted_at().is_none() && asker.spec.project == other.spec.project && targets(asker) == targets(other)
 }
 
-/// The revisions that the app's status is about, if it is about the present spec.
-fn compared_revisions(app: &Application) -> Option<&[String]> {
-    let sync = app.status.sync.as_ref().filter(|it| it.status != SyncStatus::Unknown)?;
+/// The app's last comparison, if it is about the present spec.
+fn comparison(app: &Application) -> Option<&SyncReport> {
+    let sync = app.status.sync.as_ref()?;
     let compared = sync.compared_to.as_ref().filter(|it| it.destination == app.spec.destination)?;
-    same_sources(compared.all_sources(), app.spec.all_sources()).then(|| sync.all_revisions())
+    same_sources(compared.all_sources(), app.spec.all_sources()).then_some(sync)
 }
 
 impl Controller {
@@ -209,9 +209,24 @@ impl Controller {
         let answer = Box::pin(async {
             let request = Request::of(app, instance.clone(), &settings, freshness);
             let request = Request { platform: inquiry.connection.platform().await.ok(), project, ..request };
-            match compared_revisions(app) {
-                Some(revisions) if self.sources.is_unchanged(&request, revisions).await => Ok(listed(app, keys)),
-                _ => Ok::<_, SourceError>(declared(app, &self.sources.render(&request).await?.objects, keys)),
+            match comparison(app).map(|it| (it.status, it.all_revisions())) {
+                // A failure is never cached, and its own task tries again at each poll.
+                Some((SyncStatus::Unknown, known))
+                    if self.sources.resolve(&request).await.is_ok_and(|it| it == known) =>
+                {
+                    Err(known.to_vec())
+                }
+                Some((SyncStatus::Synced | SyncStatus::OutOfSync, known))
+                    if self.sources.is_unchanged(&request, known).await =>
+                {
+                    Ok(listed(app, keys))
+                }
+                _ => self
+                    .sources
+                    .render(&request)
+                    .await
+                    .map(|it| declared(app, &it.objects, keys))
+                    .map_err(|it| it.revisions),
             }
         });
         let matters = is_kin || keys.iter().any(is_near);
@@ -222,11 +237,11 @@ impl Controller {
         let (certainty, claimed): (_, HashSet<Key>) = match tokio::time::timeout(patience, answer).await {
             Ok(Ok(declared)) => (Certainty::Declares, declared),
             // The commit that broke it may be the one that moved them there.
-            Ok(Err(error)) => {
-                valid.push(fingerprint(&Some((SyncStatus::Unknown, error.revisions.as_slice()))));
+            Ok(Err(revisions)) => {
+                valid.push(fingerprint(&Some((SyncStatus::Unknown, revisions.as_slice()))));
                 (Certainty::Broken, guess(&|key| is_near(key) && (is_kin || is_precious(key))))
             }
-            Err(_) => (Certainty::Silent, guess(&|key| is_near(key) || is_kin)),
+            Err(_) => (Certainty::Silent, guess(&|key| is_near(key) || (is_kin && is_precious(key)))),
         };
         match self.apps.handle(&instance) {
             Some(handle) if handle.app().spec != app.spec => valid.clear(),

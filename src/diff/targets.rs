@@ -22,6 +22,8 @@ pub struct Targets {
     pub conditions: Vec<Condition>,
     /// The fields that differ from one render to the next, by position in `objects`.
     pub generated: Vec<Variation>,
+    /// Keys of Secrets that were generated and are no longer rendered, as JSON pointers. They stay.
+    pub retained: Vec<(Key, String)>,
     /// Of the objects as they were rendered.
     pub digest: u64,
 }
@@ -99,9 +101,29 @@ impl Targets {
         kept
     }
 
-    /// The generated fields, each with the key of its object.
-    pub fn generated_fields(&self) -> impl Iterator<Item = (&Key, &Variation)> {
-        self.generated.iter().filter_map(|it| Some((self.objects.get(it.object)?.key(), it)))
+    /// Gives a Secret those of its live keys at `pointers` that its manifest has dropped. Nothing else has their values.
+    pub fn retain(&mut self, live: &Object, pointers: &[String]) {
+        let Some(target) = self.objects.iter_mut().find(|it| it.key() == live.key() && it.key().is_secret()) else {
+            return;
+        };
+        let (mut manifest, stored, before) = (target.value(), live.value(), self.retained.len());
+        for pointer in pointers {
+            let name = pointer.strip_prefix("/data/").filter(|name| manifest["data"][name].is_null());
+            if let Some((name, value)) = name.zip(stored.pointer(pointer)) {
+                map_at(&mut manifest, &["data"]).insert(name.into(), value.clone());
+                self.retained.push((live.key().clone(), pointer.clone()));
+            }
+        }
+        if self.retained.len() > before {
+            *target = Object::new(&manifest).unwrap_or_else(|_| target.clone());
+        }
+    }
+
+    /// The fields that keep their live values, each as the key of its object and a JSON pointer.
+    pub fn generated_fields(&self) -> impl Iterator<Item = (&Key, String)> {
+        let rendered =
+            self.generated.iter().filter_map(|it| Some((self.objects.get(it.object)?.key(), json::pointer(&it.path))));
+        rendered.chain(self.retained.iter().map(|(key, pointer)| (key, pointer.clone())))
     }
 
     pub fn definition(&self, key: &Key) -> Option<&DefinedKind> {

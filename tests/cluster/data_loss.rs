@@ -167,3 +167,21 @@ fn every_question_about_a_namespace_names_its_claims_first_and_what_other_apps_h
     assert_eq!(approved["approved"].as_array().map(Vec::len), Some(3));
     app.eventually("the namespace is deleted", || app.deleted() == [media.as_str()]);
 }
+
+#[test]
+fn a_generated_key_outlasts_a_render_that_lacks_it() {
+    let app = scenario();
+    let template = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  host: db\n\
+                    {{ if .Values.user }}  password: {{ randAlpha 20 }}{{ end }}\n";
+    app.repo
+        .write("app/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}")
+        .write("app/templates/db.yaml", template);
+    app.create_automated(json!({}));
+    let passwords = ["user: a", "usr: a", "user: b"].map(|values| {
+        let revision = app.repo.write("app/values.yaml", values).commit();
+        app.refresh();
+        app.wait_deployed(&revision);
+        app.get("Secret", "db")["data"]["password"].clone()
+    });
+    assert!(passwords.iter().all(|it| it.is_string() && *it == passwords[0]), "{passwords:?}");
+}

@@ -165,3 +165,23 @@ fn an_app_that_a_set_cannot_create_takes_nothing_over() {
     s.eventually("the old app is held", || set()["status"].to_string().contains(&format!("Held back: {}-old", s.name)));
     assert_eq!(s.deleted(), Vec::<String>::new());
 }
+
+#[test]
+fn a_set_that_its_parent_renames_takes_the_old_one_s_apps_over() {
+    let (s, parent) = (scenario(), scenario());
+    s.repo.write_manifests("apps/photos/all.yaml", &[pvc("data")]).commit();
+    parent.commit(&[config_map("kept"), set_of_folders(&s)]);
+    parent.create_automated(in_background());
+    s.wait_object(CLAIM, "data");
+    let app = || {
+        s.api.get("Application", &s.controller.namespace, &format!("{}-photos", s.name)).unwrap()["metadata"].clone()
+    };
+    let (before, name) = (app(), format!("{}-new", s.name));
+
+    parent.wait_synced(&push(
+        &parent,
+        &[config_map("kept"), set_of_folders(&s).merge(json!({"metadata": {"name": name}}))],
+    ));
+    assert_eq!((&app()["uid"], &app()["ownerReferences"][0]["name"]), (&before["uid"], &json!(name)));
+    assert_eq!((app()["deletionTimestamp"].clone(), s.deleted()), (Value::Null, vec![]));
+}

@@ -35,10 +35,10 @@ pub enum Children {
 }
 
 impl FreshClaims {
-    /// An app that may declare the object, and cannot say.
-    pub fn doubter<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
-        let is_unsure = |app: &&str| self.replies.get(*app).is_some_and(|it| it.certainty != Certainty::Declares);
-        entry.claimed_by.as_deref().filter(is_unsure)
+    /// An app that may declare the object, and why it cannot say.
+    pub fn doubter<'a>(&self, entry: &'a Entry) -> Option<(&'a str, Certainty)> {
+        let app = entry.claimed_by.as_deref()?;
+        Some((app, self.replies.get(app)?.certainty)).filter(|(_, it)| *it != Certainty::Declares)
     }
 
     /// Whether a reply may change with no sign in any app's status.

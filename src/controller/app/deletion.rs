@@ -11,6 +11,7 @@ use crate::base::{Time, text};
 use crate::cluster::{ApiError, Call};
 use crate::controller::applications;
 use crate::controller::events::Event;
+use crate::controller::heirs::Certainty;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::manifest::{Key, Object};
 use crate::sync::approval::AtStake;
@@ -132,7 +133,11 @@ impl Pass<'_> {
         let owned = |objects: Vec<&Object>| Vec::from_iter(objects.into_iter().cloned());
         match cascade::next(&self.draft.app, &inventory, &users, control) {
             Next::Done => match inventory.entries.iter().find_map(|it| Some((it, self.memory.claims.doubter(it)?))) {
-                Some((entry, other)) => Err(Unfinished::Error(format!(
+                Some((entry, (other, Certainty::Silent))) => Err(Unfinished::Error(format!(
+                    "waiting for the application {other} to say whether it takes {} over. Its source is slow to answer",
+                    entry.key().describe()
+                ))),
+                Some((entry, (other, _))) => Err(Unfinished::Error(format!(
                     "the application {other} may take {} over, and cannot be rendered to tell. Mend or delete that app, \
                      or remove this app's finalizers to leave the object",
                     entry.key().describe()

@@ -10,20 +10,21 @@ use crate::base::fingerprint;
 use crate::diff::generated::Cluster;
 use crate::diff::targets::Targets;
 use crate::diff::tracking;
-use crate::manifest::{Key, Object, hook, json};
+use crate::manifest::{Key, Object, hook};
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
 use crate::sync::options::{NO_KEEPING, Options};
 
 /// Of one object, in its row of the status.
-const FIELDS_LISTED: usize = 20;
+const FIELDS_LISTED: usize = 50;
 
 /// Whether the app's inputs differ from those last deployed, and a digest of what was compared.
 #[derive(Default)]
 pub struct InputChange(Option<(u64, bool)>);
 
 pub fn are_kept(app: &Application, targets: &Targets) -> bool {
-    !targets.generated.is_empty() && !Options(&app.spec.sync_policy.sync_options).has(NO_KEEPING)
+    let had_some = app.status.resources.iter().any(|row| !row.generated_fields.is_empty());
+    (had_some || !targets.generated.is_empty()) && !Options(&app.spec.sync_policy.sync_options).has(NO_KEEPING)
 }
 
 /// Whether a Secret with generated values has been deleted since the last comparison, which asks for new ones.
@@ -41,11 +42,11 @@ pub fn was_deleted(app: &Application, targets: &Targets, inventory: &Inventory) 
 
 /// Lists the generated fields in the rows of their objects.
 pub fn list(targets: &Targets, rows: &mut [ResourceStatus]) {
-    for (key, field) in targets.generated_fields() {
+    for (key, pointer) in targets.generated_fields() {
         if let Some(row) = rows.iter_mut().find(|row| row.name == key.name() && row.key() == *key)
             && row.generated_fields.len() < FIELDS_LISTED
         {
-            row.generated_fields.push(json::pointer(&field.path));
+            row.generated_fields.push(pointer);
         }
     }
 }
@@ -71,7 +72,11 @@ impl Pass<'_> {
         let restarts_pods = targets.generated.iter().any(|it| it.restarts_pods());
         let inputs_changed = restarts_pods && self.inputs_changed(scope, rendered).await;
         let is_tracked = |it: &Object| tracking::manager_of(it, &scope.settings.tracking) == Some(&scope.instance);
-        Arc::new(targets.keeping(&Cluster { live, is_tracked: &is_tracked, inputs_changed }))
+        let mut kept = targets.keeping(&Cluster { live, is_tracked: &is_tracked, inputs_changed });
+        for row in self.draft.app.status.resources.iter().filter(|row| !row.generated_fields.is_empty()) {
+            live.get(&row.key()).inspect(|live| kept.retain(live, &row.generated_fields));
+        }
+        Arc::new(kept)
     }
 
     /// Whether `rendered` differs from what was last deployed, apart from what is generated.

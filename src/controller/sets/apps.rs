@@ -87,7 +87,7 @@ impl Keeper {
         };
         let Some(live) = live else { return Ok(Some(Write::Create)) };
         match Ownership::of(&live.metadata, &set) {
-            Ownership::Foreign(owner) => {
+            Ownership::Foreign(owner) if !plan::succeeds_owner(&set, &live.metadata, &self.controller.apps.all()) => {
                 let message = format!("the Application {name} belongs to {owner}; generate it in one place only");
                 return Err(Reason::Update.because(message).into());
             }

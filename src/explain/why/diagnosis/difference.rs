@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Case, operation, some_of};
-use crate::api::phrase::{PENDING_DELETION, REQUIRES_PRUNING, WOULD_REFUSE};
+use crate::api::phrase::{CLAIMED_BY, PENDING_DELETION, REQUIRES_PRUNING, WOULD_REFUSE};
 use crate::api::{
     Application, ConditionType, HealthStatus, Phase, ResourceStatus, ResultCode, SyncStatus, same_sources,
 };
@@ -179,16 +179,21 @@ fn left_over(case: &Case, rows: &[&ResourceStatus]) -> Why {
     }
     let skipped = results(case.app).iter().filter(|row| row.status == Some(ResultCode::PruneSkipped));
     let spared: Vec<_> = skipped.filter(|row| row.message != REQUIRES_PRUNING).collect();
+    let is_claimed = spared.len() >= keys.len() && spared.iter().all(|row| row.message.starts_with(CLAIMED_BY));
     let reason = match case.app.spec.automated() {
+        _ if is_claimed => "another app may take that over",
         _ if spared.len() >= keys.len() => "the last sync was told not to prune that",
         Some(policy) if policy.prune => "no sync has pruned that yet",
         Some(_) => "the sync policy does not prune",
         None => "only a sync with --prune deletes anything",
     };
-    Why::new(Cause::Leftovers, format!("Git no longer declares {}, and {reason}", some_of(&keys)))
+    let why = Why::new(Cause::Leftovers, format!("Git no longer declares {}, and {reason}", some_of(&keys)))
         .listing(None, "Left over", keys.iter().filter(|_| keys.len() > 2).map(Key::describe))
-        .listing(None, "The last sync", spared.iter().map(|row| format!("{} {}: {}", row.kind, row.name, row.message)))
-        .then(case.skiff("Delete what is left over", &["sync", "--prune"]))
+        .listing(None, "The last sync", spared.iter().map(|row| format!("{} {}: {}", row.kind, row.name, row.message)));
+    match is_claimed {
+        true => why.advising("Sync or mend that app. What it turns out not to declare is then pruned as usual"),
+        false => why.then(case.skiff("Delete what is left over", &["sync", "--prune"])),
+    }
 }
 
 fn unsynced(case: &Case) -> Why {
