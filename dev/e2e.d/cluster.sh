@@ -182,6 +182,8 @@ stop_processes() {
 # A killed container leaves an empty cgroup that bears its id.
 remove_cgroups() {
   local task
+  # One that is still dying holds its cgroup.
+  sleep 1
   for task in "$WORK"/containerd/io.containerd.runtime.v2.task/k8s.io/*; do
     [[ ! -d $task ]] || find /sys/fs/cgroup -depth -type d -name "${task##*/}" -delete || true
   done
