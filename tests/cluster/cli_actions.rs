@@ -374,10 +374,9 @@ fn a_reader_can_wait_and_cannot_act() {
     let account = reader(&s);
     deploy_automated(&s, &[settings("1")]);
     Run::with_kubeconfig(&s, "wait APP", &account).ends_with(0);
-    assert_says(
-        &Run::with_kubeconfig(&s, "sync APP", &account).ends_with(2).stderr,
-        &["asking for a sync", "forbidden"],
-    );
+    let refusal = |command| Run::with_kubeconfig(&s, command, &account).ends_with(2).stderr;
+    assert_says(&refusal("sync APP"), &["cannot show what would be deleted", "forbidden"]);
+    assert_says(&refusal("sync APP --yes"), &["asking for a sync", "forbidden"]);
 }
 
 #[test]

@@ -195,7 +195,7 @@ fn a_child_app_is_held_back_if_its_cascade_would_take_a_claim_in_another_cluster
     assert_eq!(wait_sync_of(&parent, &push(&parent, &[config_map("kept")])), "Succeeded");
     parent.settle();
     let warning = parent.wait_condition("PruneGuardWarning");
-    assert_says(&warning, &[&format!("{CLAIM} {}/data along with Application", child.name)]);
+    assert_says(&warning, &[&format!("{CLAIM} {}/data on edge along with Application", child.name)]);
     assert_eq!(child.app()["metadata"]["deletionTimestamp"], Value::Null);
     assert!(child.exists(CLAIM, "data"));
 
@@ -215,7 +215,7 @@ fn a_cascading_child_that_another_controller_manages_is_held_back() {
     assert_eq!(wait_sync_of(&parent, &revision), "Succeeded");
 
     push(&parent, &[config_map("kept")]);
-    assert_says(&parent.wait_condition("PruneGuardWarning"), &["an app that Skiff does not manage"]);
+    assert_says(&parent.wait_condition("PruneGuardWarning"), &["stranger (what it would take cannot be seen)"]);
     assert!(parent.exists("Application", "stranger"));
 }
 
