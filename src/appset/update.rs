@@ -9,7 +9,7 @@ use crate::base::fingerprint;
 use crate::diff::ignore::Selector;
 use crate::manifest::annotation::{APPROVAL_RECEIPT, AT_STAKE, DELETION_APPROVED, REFRESH};
 use crate::manifest::json::{self, Path, Step};
-use crate::sync::status::merge_patch;
+use crate::manifest::patch::Patch;
 
 /// Written by people and controllers, for other controllers to read.
 const PRESERVED: [&str; 6] = [
@@ -90,15 +90,14 @@ impl Update {
         }
     }
 
-    /// A merge patch, unless it would change nothing.
-    pub fn patch(mut self) -> Option<Value> {
+    /// `None` if it would change nothing.
+    pub fn patch(mut self) -> Option<Patch> {
         // Ignoring a field can leave an empty map around it, which the live side does not show.
         if let Ok(spec) = serde_json::from_value::<ApplicationSpec>(self.wanted["spec"].clone()) {
             json::map_at(&mut self.wanted, &[]).insert("spec".into(), json!(normalized(&spec)));
         }
-        let (patch, mut patched) = (merge_patch(&self.live, self.wanted), self.live.clone());
-        json_patch::merge(&mut patched, &patch);
-        (patched != self.live).then_some(patch)
+        let patch = Patch::between(&self.live, self.wanted);
+        (patch.applied_to(self.live.clone()) != self.live).then_some(patch)
     }
 }
 
@@ -162,7 +161,7 @@ mod tests {
             let [live, wanted] = [&update.live, &update.wanted].map(|it| Vec::from_iter(json::resolve(it, pointer)));
             update.ignore(live, wanted);
         }
-        update.patch()
+        update.patch().map(|it| it.merge)
     }
 
     #[test]
@@ -196,7 +195,7 @@ mod tests {
 
     #[test]
     fn a_free_app_is_adopted() {
-        let patch = Update::new(&set(json!({})), &app(json!({})), &app(json!({}))).patch().unwrap();
+        let patch = Update::new(&set(json!({})), &app(json!({})), &app(json!({}))).patch().unwrap().merge;
         assert_eq!(json::text(&patch, "/metadata/ownerReferences/0/uid"), "1");
     }
 }

@@ -1,7 +1,7 @@
 //! Single requests, each with a deadline and a few quick retries.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
@@ -9,11 +9,12 @@ use bytes::Bytes;
 use http::{Method, Request, StatusCode, header};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{Notify, Semaphore};
 
-use super::{ApiError, tally};
+use super::{ApiError, OWN_MANAGER, tally};
 use crate::base::text::causes;
+use crate::manifest::patch::Patch;
 
 /// Longer than the server waits for admission webhooks, so that its own message arrives first.
 const DEADLINE: Duration = Duration::from_secs(45);
@@ -33,6 +34,8 @@ struct Shared {
     was_answered: AtomicBool,
     last_unreachable: Mutex<Option<Instant>>,
     trouble: Notify,
+    /// The highest resourceVersion that any watch has seen.
+    high_water: AtomicU64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -190,6 +193,7 @@ impl Client {
             in_flight: Semaphore::new(IN_FLIGHT),
             writes_until,
             trouble: Notify::new(),
+            high_water: AtomicU64::new(0),
             was_answered: AtomicBool::new(true),
             last_unreachable: Mutex::new(None),
         }))
@@ -219,6 +223,11 @@ impl Client {
         &self.0.server
     }
 
+    /// Notes a resourceVersion, and returns whether a higher one has been seen.
+    pub(super) fn note_version(&self, version: &str) -> bool {
+        version.parse().is_ok_and(|version| self.0.high_water.fetch_max(version, Ordering::Relaxed) > version)
+    }
+
     pub(super) fn kube(&self) -> kube::Client {
         self.0.inner.clone()
     }
@@ -226,6 +235,21 @@ impl Client {
     /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
     pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
         Ok(serde_json::from_slice(self.exchange(call).await?.as_ref())?)
+    }
+
+    /// The request for a patch in Skiff's own name. One that writes a null takes a read, and becomes a JSON patch.
+    pub async fn patch(&self, path: String, patch: Patch) -> Result<Call, ApiError> {
+        if patch.is_plain() {
+            return Ok(Call::merge_patch(path, &patch.merge).manager(OWN_MANAGER));
+        }
+        let stored: Value = self.send(Call::get(&path)).await?;
+        let patched = patch.applied_to(stored.clone());
+        let mut steps = json!(json_patch::diff(&stored, &patched));
+        if let Value::Array(steps) = &mut steps {
+            let version = &patched["metadata"]["resourceVersion"];
+            steps.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
+        }
+        Ok(Call::with_body(Method::PATCH, path, "application/json-patch+json", &steps).manager(OWN_MANAGER))
     }
 
     /// For an answer that is no JSON, such as a log.

@@ -164,6 +164,12 @@ impl Discovery {
         self.groups.lock().get(&kind.gvk.group)?.definitions.get(&kind.plural).copied()
     }
 
+    /// Whether a CRD could add a kind to this group. Kubernetes' own groups and aggregated ones take none.
+    pub async fn is_open_to_crds(&self, group: &str) -> Result<bool, ApiError> {
+        let has_crds = self.with_group(group, |it| !it.definitions.is_empty());
+        Ok(group.contains('.') && (has_crds || self.versions(group).await?.is_empty()))
+    }
+
     async fn versions(&self, group: &str) -> Result<Vec<String>, ApiError> {
         if !is_segment(group) {
             return Ok(Vec::new());

@@ -19,8 +19,14 @@ pub enum ApiError {
 }
 
 /// The server reports these faults of a manifest with code 500.
-const FAULTS_OF_THE_REQUEST: &[&str] =
-    &["failed to create typed", "too large", "larger than max", "field not declared in schema", "duplicate entries"];
+const FAULTS_OF_THE_REQUEST: &[&str] = &[
+    "failed to create typed",
+    "too large",
+    "larger than max",
+    "field not declared in schema",
+    "duplicate entries",
+    "to an invalid group/version",
+];
 
 impl ApiError {
     pub(super) fn from_reply(code: u16, body: &[u8]) -> Self {

@@ -13,7 +13,7 @@ use tokio::task::AbortHandle;
 use super::store::{Sighting, Store, Ticket, Version};
 use super::{ApiError, Change, Cluster, Kind, Raw, Selection, watch};
 use crate::base::fingerprint;
-use crate::diff::tracking;
+use crate::diff::{compare, tracking};
 use crate::manifest::{Gvk, Key, Object};
 use crate::settings::Tracking;
 
@@ -70,6 +70,22 @@ struct Reader {
     app: u64,
     keys: HashSet<Key>,
     wake: Arc<Notify>,
+    statuses: Option<Arc<StatusChanges>>,
+}
+
+/// Objects of which only the status has changed, in their newest versions.
+#[derive(Default)]
+pub struct StatusChanges {
+    objects: Mutex<HashMap<Key, Object>>,
+    news: Notify,
+}
+
+impl StatusChanges {
+    /// Waits for some, and takes them.
+    pub async fn next(&self) -> Vec<Object> {
+        self.news.notified().await;
+        std::mem::take(&mut *self.objects.lock()).into_values().collect()
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -197,10 +213,15 @@ impl Watched {
         let object = raw.object(&self.kind).ok();
         let app = object.as_ref().and_then(|it| tracking::manager_of(it, &self.tracking)).map(fingerprint);
         let object = object.filter(|_| !is_big(&self.kind.gvk));
+        let old = self.state.lock().store.object_at(&key);
+        let content = |it: &Object| compare::content_digest(&it.value(), true);
+        let same_content = object.clone().filter(|new| wakes && old.is_some_and(|old| content(&old) == content(new)));
         let mut state = self.state.lock();
         let old_app = state.store.put(Sighting { key: key.clone(), uid: fingerprint(raw.uid()), version, app, object });
-        if wakes {
-            state.wake(&key, [app, old_app]);
+        match same_content {
+            Some(object) => state.report_status(&object, app),
+            None if wakes => state.wake(&key, [app, old_app]),
+            None => {}
         }
     }
 
@@ -261,8 +282,23 @@ impl Watched {
 
 impl State {
     fn wake(&self, key: &Key, apps: [Option<u64>; 2]) {
-        let concerned = |reader: &&Reader| apps.contains(&Some(reader.app)) || reader.keys.contains(key);
-        self.readers.values().filter(concerned).for_each(|reader| reader.wake.notify_one());
+        self.readers_of(key, apps).for_each(|reader| reader.wake.notify_one());
+    }
+
+    fn report_status(&self, object: &Object, app: Option<u64>) {
+        for reader in self.readers_of(object.key(), [app, None]) {
+            match &reader.statuses {
+                Some(statuses) => {
+                    statuses.objects.lock().insert(object.key().clone(), object.clone());
+                    statuses.news.notify_one();
+                }
+                None => reader.wake.notify_one(),
+            }
+        }
+    }
+
+    fn readers_of(&self, key: &Key, apps: [Option<u64>; 2]) -> impl Iterator<Item = &Reader> {
+        self.readers.values().filter(move |reader| apps.contains(&Some(reader.app)) || reader.keys.contains(key))
     }
 }
 
@@ -272,6 +308,7 @@ pub struct Interest {
     id: u64,
     app: u64,
     wake: Arc<Notify>,
+    statuses: Option<Arc<StatusChanges>>,
     watched: Vec<Arc<Watched>>,
 }
 
@@ -283,8 +320,14 @@ impl Interest {
             id: NEXT.fetch_add(1, Ordering::Relaxed),
             app: fingerprint(instance),
             wake,
+            statuses: None,
             watched: Vec::new(),
         }
+    }
+
+    /// From now on a change of an object's status alone does not wake the app, and is reported there.
+    pub fn divert_statuses(&mut self) -> Arc<StatusChanges> {
+        self.statuses.get_or_insert_default().clone()
     }
 
     /// Wakes the app when the kinds of these API groups change.
@@ -307,7 +350,8 @@ impl Interest {
                 for part in reach.parts(&kind) {
                     let keys = keys.iter().filter(|key| reach.part_of(key) == part).cloned().collect();
                     let store = self.cluster.stores.open(&self.cluster, &kind, part, tracking);
-                    store.enrol(self.id, Some(Reader { app: self.app, keys, wake: self.wake.clone() }));
+                    let (wake, statuses) = (self.wake.clone(), self.statuses.clone());
+                    store.enrol(self.id, Some(Reader { app: self.app, keys, wake, statuses }));
                     watched.push(store);
                 }
             } else {

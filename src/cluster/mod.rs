@@ -22,7 +22,7 @@ pub use client::{Call, Client};
 pub use connect::{ConnectError, connect};
 pub use discovery::{Discovery, Kind};
 pub use error::ApiError;
-pub use live::{Interest, WatchedKind};
+pub use live::{Interest, StatusChanges, WatchedKind};
 pub use objects::{Mode, OWN_MANAGER, Objects};
 pub use reach::Reach;
 pub use store::Version;

@@ -48,9 +48,9 @@ impl<'a> Objects<'a> {
         self.write_manifest(kind, key, Call::post(kind.collection(key.namespace()), manifest), manifest, mode).await
     }
 
-    pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
+    pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value, mode: Mode) -> Result<Object, ApiError> {
         let call = Call::put(kind.path(key.namespace(), key.name()), manifest);
-        self.write_manifest(kind, key, call, manifest, Mode::Write).await
+        self.write_manifest(kind, key, call, manifest, mode).await
     }
 
     /// Sets one field of the metadata, provided that the object is still at this version.

@@ -160,6 +160,13 @@ impl Store {
         self.entries.len()
     }
 
+    pub fn object_at(&self, key: &Key) -> Option<Object> {
+        match &self.entries.get(key)?.content {
+            Content::Whole(object) => Some(object.clone()),
+            Content::Unread | Content::Gone => None,
+        }
+    }
+
     pub fn app_at(&self, key: &Key) -> Option<u64> {
         self.entries.get(key)?.app
     }

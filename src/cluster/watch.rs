@@ -14,9 +14,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{ApiError, Client, Kind};
+use super::{ApiError, Call, Client, Kind};
 use crate::manifest::Object;
-use crate::manifest::json::map_at;
+use crate::manifest::json::{self, map_at};
 
 const PAGE_SIZE: u32 = 100;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -109,37 +109,82 @@ impl<'de> Deserialize<'de> for Raw {
 
 /// Never ends. After a failure it pauses, for longer each time.
 pub fn watch(client: &Client, kind: &Kind, selection: Selection) -> BoxStream<'static, Change> {
-    let open = {
-        let (client, kind) = (client.clone(), kind.clone());
-        move || match selection.metadata_only {
-            true => events::<true>(&client, &kind, &selection),
-            false => events::<false>(&client, &kind, &selection),
-        }
-    };
-    let state = (open(), open, Duration::ZERO, false);
-    stream::unfold(state, |(mut events, open, mut pause, just_failed)| async move {
-        if just_failed {
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).clamp(Duration::from_millis(100), LONGEST_PAUSE);
-        }
-        let change = events.next().await?.unwrap_or_else(Change::Failed);
-        match &change {
-            // Resuming would be refused again, as after the server's storage was restored.
-            Change::Failed(error) if !error.is_interruption() => events = open(),
-            Change::Put(_) | Change::Removed(_) => pause = Duration::ZERO,
-            _ => {}
-        }
-        let failed = matches!(change, Change::Failed(_));
-        Some((change, (events, open, pause, failed)))
-    })
-    .boxed()
+    let events = open(client, kind, &selection);
+    let (client, kind, pause) = (client.clone(), kind.clone(), Duration::ZERO);
+    let watch = Watch { client, kind, selection, events, pause, health: Health::Running };
+    stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch))).boxed()
 }
 
-fn events<const METADATA_ONLY: bool>(
-    client: &Client,
-    kind: &Kind,
-    selection: &Selection,
-) -> BoxStream<'static, Result<Change, ApiError>> {
+type Events = BoxStream<'static, Result<Change, ApiError>>;
+
+struct Watch {
+    client: Client,
+    kind: Kind,
+    selection: Selection,
+    events: Events,
+    pause: Duration,
+    health: Health,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Health {
+    Running,
+    /// The server said no, and a new list is next.
+    Refused,
+    /// The connection broke.
+    Cut,
+    /// The server did not answer after that. It may come back with storage that was restored from a backup.
+    Down,
+}
+
+impl Watch {
+    async fn next(&mut self) -> Option<Change> {
+        if self.health != Health::Running {
+            tokio::time::sleep(self.pause).await;
+            self.pause = (self.pause * 2).clamp(Duration::from_millis(100), LONGEST_PAUSE);
+            if let Err(error) = Box::pin(self.recover()).await {
+                self.health = Health::Down;
+                return Some(Change::Failed(error));
+            }
+        }
+        let change = self.events.next().await?.unwrap_or_else(Change::Failed);
+        self.health = match &change {
+            Change::Failed(error) if error.is_interruption() => Health::Cut,
+            Change::Failed(_) => Health::Refused,
+            _ => Health::Running,
+        };
+        if let Change::Put(raw) | Change::Removed(raw) = &change {
+            self.client.note_version(raw.resource_version());
+            self.pause = Duration::ZERO;
+        }
+        Some(change)
+    }
+
+    /// A watch that is resumed at a version from before a restore stays silent for ever, so it lists again if in doubt.
+    async fn recover(&mut self) -> Result<(), ApiError> {
+        if self.health != Health::Refused {
+            let path = self.kind.collection(self.selection.namespace.as_deref().unwrap_or_default());
+            let call = Call::get(path).param("limit", "1").param("fieldSelector", "metadata.name=-").once();
+            let has_gone_back = |list: &Value| self.client.note_version(json::text(list, "/metadata/resourceVersion"));
+            match self.client.send::<Value>(call).await {
+                Err(error) if error.is_interruption() => return Err(error),
+                Ok(list) if self.health == Health::Cut && !has_gone_back(&list) => return Ok(()),
+                _ => {}
+            }
+        }
+        self.events = open(&self.client, &self.kind, &self.selection);
+        Ok(())
+    }
+}
+
+fn open(client: &Client, kind: &Kind, selection: &Selection) -> Events {
+    match selection.metadata_only {
+        true => events::<true>(client, kind, selection),
+        false => events::<false>(client, kind, selection),
+    }
+}
+
+fn events<const METADATA_ONLY: bool>(client: &Client, kind: &Kind, selection: &Selection) -> Events {
     let resource = ApiResource {
         group: kind.gvk.group.clone(),
         version: kind.gvk.version.clone(),

@@ -13,6 +13,8 @@ use super::registry::{Handle, version};
 use super::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
 use super::{Controller, applications};
 use crate::api::Application;
+use crate::base::Time;
+use crate::sync::operation;
 use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
 use crate::manifest::annotation::LAST_APPLIED;
@@ -31,6 +33,7 @@ enum Input {
 
 /// Drops the parts of an Application that are large and never read, and the spare room in its lists.
 pub fn slim(mut app: Application) -> Application {
+    operation::distrust_future_end(&mut app, Time::now());
     app.metadata.managed_fields = None;
     app.metadata.annotations.as_mut().map(|annotations| annotations.remove(LAST_APPLIED));
     app.status.resources.shrink_to_fit();

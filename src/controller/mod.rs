@@ -104,7 +104,7 @@ pub struct Controller {
     home: Arc<Connection>,
     sites: sites::Sites,
     identities: heirs::Identities,
-    sources: Sources,
+    sources: Arc<Sources>,
     scripts: Scripts,
     apps: Registry,
     projects: Projects,
@@ -126,7 +126,8 @@ impl Controller {
                 Some(folder) => Sources::with_folder(config.cache_dir.clone(), folder),
                 None => Sources::new(config.cache_dir.clone()),
             }
-            .limited_to(config.memory_limit),
+            .limited_to(config.memory_limit)
+            .into(),
             previews: Semaphore::new(PREVIEWS),
             apps: Registry::new(config.namespace.clone()),
             config,

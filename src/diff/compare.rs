@@ -9,6 +9,7 @@ use crate::base::fingerprint;
 use crate::manifest::Key;
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::manifest::json::{self, Path, Step};
+use crate::manifest::patch::HELM_VALUES;
 use crate::settings::{IgnoreStatus, Settings};
 
 /// Whether one live object agrees with its manifest.
@@ -159,7 +160,15 @@ fn walk(a: &Value, b: &Value, path: &mut Path, report: &mut impl FnMut(&Path, &V
         _ if a == b => return,
         (Value::Object(left), Value::Object(right)) => {
             let names = left.keys().chain(right.keys().filter(|name| !left.contains_key(*name)));
-            names.map(|name| (Step::Field(name.clone()), &a[name], &b[name])).collect()
+            let mut pairs = Vec::new();
+            for name in names {
+                let is_null_on_one_side = a[name] == b[name] && left.contains_key(name) != right.contains_key(name);
+                if is_null_on_one_side && path.contains(&Step::Field(HELM_VALUES.into())) {
+                    report(&[path.as_slice(), &[Step::Field(name.clone())]].concat(), &a[name], &b[name]);
+                }
+                pairs.push((Step::Field(name.clone()), &a[name], &b[name]));
+            }
+            pairs
         }
         (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
             left.iter().zip(right).enumerate().map(|(at, (a, b))| (Step::Index(at), a, b)).collect()

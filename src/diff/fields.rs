@@ -98,6 +98,30 @@ impl FieldSet {
         Self(self.0.iter().filter_map(present).collect())
     }
 
+    /// The topmost fields and list items of this set that `value` lacks, as leaves. A missing keyed list, or a map for
+    /// which `is_shared` holds, stands only for what this set has in it.
+    pub fn missing(&self, value: &Value, is_shared: &impl Fn(&str) -> bool) -> Self {
+        let mut locator = Locator::new(value);
+        let lacking = |(name, child): (&str, &Self)| {
+            let inner = match locator.find(name) {
+                Some((_, inner)) => inner,
+                None if is_shared(name) || child.is_keyed_list() => &Value::Null,
+                None => return Some((name.to_owned(), Self::default())),
+            };
+            Some((name.to_owned(), child.missing(inner, is_shared))).filter(|(_, rest)| !rest.is_empty())
+        };
+        Self(self.children().filter_map(lacking).collect())
+    }
+
+    /// The leaves of this set at or under which `other` has something.
+    pub fn touching(&self, other: &Self) -> Self {
+        let shared = |(name, ours): (&String, &Self)| {
+            let inner = ours.touching(other.0.get(name)?);
+            (ours.is_empty() || !inner.is_empty()).then(|| (name.clone(), inner))
+        };
+        Self(self.0.iter().filter_map(shared).collect())
+    }
+
     /// Where this set's leaves and whole list items are in `value`.
     pub fn paths(&self, value: &Value) -> Vec<Path> {
         let (mut paths, mut locator) = (Vec::new(), Locator::new(value));

@@ -1,5 +1,6 @@
 //! Which live objects are an app's, and whether each agrees with its manifest.
 
+pub mod autoscaling;
 pub mod compare;
 mod counterparts;
 mod fields;
@@ -7,6 +8,7 @@ pub mod generated;
 pub mod ignore;
 mod lists;
 pub mod mask;
+pub mod merge;
 pub mod repair;
 pub mod takeover;
 pub mod targets;

@@ -8,32 +8,44 @@ use crate::manifest::json::{self, Path, Step};
 const UNKNOWN_FIELD: &str = ": field not declared in schema";
 const REPEATED_KEY: &str = ": duplicate entries for key ";
 
-/// Edits the manifest as the server's refusal suggests, and says what was left out. Nothing, if it cannot help.
-pub fn repair(manifest: &mut Value, refusal: &str) -> Vec<String> {
-    let mut notes = Vec::new();
+/// What the server's refusal of an apply says can be done about it.
+#[derive(Debug, Default, PartialEq)]
+pub struct Repairs {
+    /// What was left out of the manifest.
+    pub notes: Vec<String>,
+    /// A list repeats a key on purpose, as for one port with two names. Only another verb can write that.
+    pub needs_whole_write: bool,
+}
+
+/// Edits the manifest as the server's refusal suggests.
+pub fn repair(manifest: &mut Value, refusal: &str) -> Repairs {
+    let mut repairs = Repairs::default();
     for line in refusal.lines() {
         if let Some((before, _)) = line.split_once(UNKNOWN_FIELD)
             && let Some((place, path)) = find(manifest, before)
         {
             json::remove(manifest, &path);
-            notes.push(format!("{place} is not in the schema and was left out"));
+            repairs.notes.push(format!("{place} is not in the schema and was left out"));
         } else if let Some((before, key)) = line.split_once(REPEATED_KEY)
             && let Some((place, path)) = find(manifest, before)
             && let Some(Value::Array(items)) = json::get_mut(manifest, &path)
             && let Some(key) = key.rfind(']').map(|end| &key[..=end])
         {
-            let mut repeats = items.iter().filter(|item| has_key(item, key)).count();
-            if repeats > 1 {
-                notes.push(format!("{place} repeats {key}; the last one was kept"));
+            let repeats: Vec<&Value> = items.iter().filter(|item| has_key(item, key)).collect();
+            let mut count = repeats.len();
+            if !place.ends_with(".env") && repeats.iter().any(|item| *item != repeats[0]) {
+                repairs.needs_whole_write = true;
+            } else if count > 1 {
+                repairs.notes.push(format!("{place} repeats {key}; the last one was kept"));
+                items.retain(|item| {
+                    let goes = count > 1 && has_key(item, key);
+                    count -= usize::from(goes);
+                    !goes
+                });
             }
-            items.retain(|item| {
-                let goes = repeats > 1 && has_key(item, key);
-                repeats -= usize::from(goes);
-                !goes
-            });
         }
     }
-    notes
+    repairs
 }
 
 /// The message ends in a path such as `.spec.containers[name="main"].env`.
@@ -81,19 +93,27 @@ mod tests {
     fn an_unknown_field_is_found_through_keyed_lists_and_dotted_names() {
         let mut manifest = json!({"spec": {"ports": [{"port": 53, "protocol": "UDP"}, {"port": 53, "a.b": 1}]}});
         let refusal = r#"failed to create typed patch object (a/b; /v1, Kind=Service): .spec.ports[port=53,protocol="TCP"].a.b: field not declared in schema"#;
-        assert_eq!(repair(&mut manifest, refusal).len(), 1);
+        assert_eq!(repair(&mut manifest, refusal).notes.len(), 1);
         assert_eq!(manifest["spec"]["ports"][1], json!({"port": 53}));
     }
 
     #[test]
     fn of_repeated_keys_the_last_is_kept() {
         let mut manifest = json!({"env": [{"name": "A", "value": "1"}, {"name": "B"}, {"name": "A", "value": "2"}]});
-        assert_eq!(repair(&mut manifest, "errors:\n  .env: duplicate entries for key [name=\"A\"]").len(), 1);
+        assert_eq!(repair(&mut manifest, "errors:\n  .env: duplicate entries for key [name=\"A\"]").notes.len(), 1);
         assert_eq!(manifest["env"], json!([{"name": "B"}, {"name": "A", "value": "2"}]));
     }
 
     #[test]
     fn any_other_refusal_changes_nothing() {
-        assert!(repair(&mut json!({"spec": {"a": 1}}), ".spec.a: expected string, got 1").is_empty());
+        assert!(repair(&mut json!({"spec": {"a": 1}}), ".spec.a: expected string, got 1") == Repairs::default());
+    }
+
+    #[test]
+    fn one_port_with_two_names_loses_neither() {
+        let ports = json!({"ports": [{"port": 80, "name": "http"}, {"port": 80, "name": "metrics"}]});
+        let mut manifest = ports.clone();
+        let repairs = repair(&mut manifest, r#".ports: duplicate entries for key [port=80,protocol="TCP"]"#);
+        assert_eq!((repairs, manifest), (Repairs { notes: vec![], needs_whole_write: true }, ports));
     }
 }

@@ -10,6 +10,7 @@ use super::tracking;
 use crate::api::{Condition, ConditionType};
 use crate::base::fingerprint;
 use crate::manifest::json::{self, map_at};
+use crate::manifest::patch::HELM_VALUES;
 use crate::manifest::{Key, Object};
 use crate::settings::Settings;
 
@@ -195,6 +196,30 @@ pub fn normalize(manifest: &mut Value) {
     }
     json::remove(manifest, &json::fields(&["metadata", "annotations", crate::manifest::annotation::LAST_APPLIED]));
     drop_nulls(manifest);
+    drop_placeholders(manifest);
+}
+
+/// Another controller fills these in, and an apply would empty them again.
+fn drop_placeholders(manifest: &mut Value) {
+    let configs = match json::text(manifest, "/kind") {
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => {
+            (0..json::items(manifest, "/webhooks").len()).map(|at| format!("/webhooks/{at}/clientConfig")).collect()
+        }
+        "CustomResourceDefinition" => vec!["/spec/conversion/webhook/clientConfig".to_owned()],
+        "APIService" => vec!["/spec".to_owned()],
+        "ClusterRole" if manifest["aggregationRule"].is_object() => {
+            json::remove(manifest, &json::fields(&["rules"]));
+            return;
+        }
+        _ => return,
+    };
+    // Charts write nothing, or a line break in base64.
+    let is_blank = |bundle: &str| BASE64_STANDARD.decode(bundle.trim()).is_ok_and(|it| it.trim_ascii().is_empty());
+    for pointer in configs {
+        if let Some(Value::Object(config)) = manifest.pointer_mut(&pointer) {
+            config.retain(|name, value| name != "caBundle" || !value.as_str().is_some_and(is_blank));
+        }
+    }
 }
 
 /// The server records no owner for the `data` that it derives, so a key removed from `stringData` would stay.
@@ -213,7 +238,7 @@ fn drop_nulls(value: &mut Value) {
         Value::Object(map) => {
             map.retain(|_, value| !value.is_null());
             // In a child Application's Helm values, a null removes one of the chart's defaults.
-            map.iter_mut().filter(|(name, _)| *name != "valuesObject").for_each(|(_, value)| drop_nulls(value));
+            map.iter_mut().filter(|(name, _)| *name != HELM_VALUES).for_each(|(_, value)| drop_nulls(value));
         }
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}

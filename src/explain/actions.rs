@@ -9,9 +9,9 @@ pub use self::approval::{approve, awaiting_approval, unseen};
 pub use self::syncing::{check_sync, request, sync};
 use crate::api::{Application, Phase};
 use crate::cluster::known::applications;
-use crate::cluster::{ApiError, Call, Client, OWN_MANAGER};
+use crate::cluster::{ApiError, Call, Client};
 use crate::manifest::annotation::{REFRESH, SKIP_RECONCILE};
-use crate::manifest::json::map_at;
+use crate::manifest::patch::Patch;
 use crate::sync::operation;
 
 /// A running sync saves its progress often, and each save costs a write its turn.
@@ -78,9 +78,9 @@ async fn change(
     let failed = |error: ApiError| Error::Api(error.during(format_args!("{doing} {name}")));
     let mut app = seen.clone();
     for _ in 0..TRIES {
-        let mut patch = patch_for(&app)?;
-        map_at(&mut patch, &["metadata"]).insert("resourceVersion".into(), json!(app.metadata.resource_version));
-        match client.send(Call::merge_patch(path.clone(), &patch).manager(OWN_MANAGER).by_request()).await {
+        let patch = Patch::from(patch_for(&app)?).at_version(app.metadata.resource_version.as_deref());
+        let call = client.patch(path.clone(), patch).await.map_err(failed)?;
+        match client.send(call.by_request()).await {
             Err(error) if error.is_conflict() => {}
             other => return other.map_err(failed),
         }

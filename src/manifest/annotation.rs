@@ -28,6 +28,8 @@ pub const DEPENDS_ON: &str = "skiff/depends-on";
 pub const HOOK_RUN: &str = "skiff/hook-run";
 /// On a hook: the sync or the deletion that created it, for as long as that lasts.
 pub const HOOK_ORIGIN: &str = "skiff/hook-origin";
+/// On a hook that runs to an end: a digest of its manifest.
+pub const HOOK_DIGEST: &str = "skiff/hook-digest";
 /// On an app or a set: all that an approval would let go.
 pub const AT_STAKE: &str = "skiff/at-stake";
 /// On an app or a set: what its approval was for.

@@ -85,6 +85,12 @@ pub fn types(object: &Object) -> Vec<HookType> {
     types
 }
 
+/// Whether only Helm's words make it a hook of a sync, and they have `event` and not `other`.
+pub fn is_helm_only(object: &Object, event: &str, other: &str) -> bool {
+    let has = |word| entries(object, annotation::HELM_HOOK).any(|entry| entry == word);
+    has(event) && !has(other) && known(object, annotation::HOOK, TYPES).iter().all(|kind| *kind > HookType::Skip)
+}
+
 pub fn has_policy(object: &Object, policy: DeletePolicy) -> bool {
     let mut stated = known(object, annotation::HOOK_DELETE_POLICY, DELETE_POLICIES);
     stated.extend(known(object, annotation::HELM_HOOK_DELETE_POLICY, HELM_DELETE_POLICIES));

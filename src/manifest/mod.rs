@@ -6,6 +6,7 @@ pub mod hook;
 pub mod json;
 mod key;
 mod object;
+pub mod patch;
 pub mod secrets;
 pub mod yaml;
 

@@ -2,7 +2,7 @@
 
 use super::options::{self, FORCE, Options, REPLACE};
 use crate::api::SyncRequest;
-use crate::manifest::Object;
+use crate::manifest::{Object, hook};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
@@ -15,12 +15,16 @@ pub enum Method {
 }
 
 impl Method {
-    /// A binding cannot change its role in place.
+    /// A binding cannot change its role in place, and a hook of an earlier sync must not block this one.
     pub fn of(request: &SyncRequest, target: &Object, live: &Object, changes_role: bool) -> Self {
         let is_marked = |option| [target, live].iter().any(|it| options::object_has(it, option));
         let is_forced = request.forces() || is_marked(FORCE);
         if !Options(&request.sync_options).has(REPLACE) && !is_marked(REPLACE) {
-            return if is_forced || changes_role { Self::ApplyOrRecreate } else { Self::Apply };
+            return if is_forced || changes_role || hook::is_hook(target) {
+                Self::ApplyOrRecreate
+            } else {
+                Self::Apply
+            };
         }
         let key = target.key();
         if is_forced && !key.is_namespace() && !key.is_crd() { Self::Recreate } else { Self::Replace }

@@ -1,5 +1,7 @@
 //! How an operation begins, is retried, and ends.
 
+use std::time::Duration;
+
 use super::retry;
 use crate::api::phrase::RETRYING;
 use crate::api::{
@@ -8,6 +10,7 @@ use crate::api::{
 use crate::base::Time;
 use crate::manifest::{Key, Object, hook};
 
+const CLOCK_SKEW: Duration = Duration::from_secs(300);
 const DEFAULT_HISTORY_LIMIT: i64 = 10;
 /// The name of an `info` entry for a hook that already succeeded for this revision.
 const SKIP_HOOK: &str = "skiff/skip-hook";
@@ -20,6 +23,14 @@ pub fn begin(app: &mut Application, operation: Operation, now: Time) {
     let state =
         OperationState { operation: operation.clone(), phase: Phase::Running, started_at: now, ..Default::default() };
     (app.operation, app.status.operation_state) = (Some(operation), Some(state));
+}
+
+/// Retries and heals wait from the end of the last attempt. One that a wrong clock put in the future counts as long past.
+pub fn distrust_future_end(app: &mut Application, now: Time) {
+    let end = app.status.operation_state.as_mut().and_then(|state| state.finished_at.as_mut());
+    if let Some(end) = end.filter(|end| end.since(now) > CLOCK_SKEW) {
+        *end = Time::default();
+    }
 }
 
 /// Forgets the failed attempt, so that everything runs again.
@@ -99,10 +110,10 @@ pub fn skip_succeeded_hooks(last: &OperationState) -> Vec<NamedValue> {
 
 /// Only hooks that run to an end are left out: a ServiceAccount or Secret that others need may have been deleted.
 pub fn skips_hook(operation: &Operation, phase: SyncPhase, hook: &Object) -> bool {
-    let (key, prefix) = (hook.key(), hook.generate_name());
-    let name = if prefix.is_empty() { key.name() } else { prefix };
-    let id = hook_id(phase, &Key::new(key.group(), key.kind(), key.namespace(), name));
-    let is_it = |listed: &str| if prefix.is_empty() { listed == id } else { listed.starts_with(&id) };
+    let id = hook_id(phase, hook.key());
+    // A generated name ends in the time of its operation.
+    let stem = |id: &str| id.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
+    let is_it = |listed: &str| listed == id || (!hook.generate_name().is_empty() && stem(listed) == stem(&id));
     hook::runs_to_an_end(hook) && operation.info.iter().any(|info| info.name == SKIP_HOOK && is_it(&info.value))
 }
 

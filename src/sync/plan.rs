@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::inventory::{Inventory, Role};
 use super::options::{Options, PRUNE_LAST};
-use crate::api::{NamespaceMetadata, OperationState, ResourceResult, SyncPhase, SyncRequest};
+use crate::api::{NamespaceMetadata, ResourceResult, SyncPhase, SyncRequest};
 use crate::diff::targets::Targets;
-use crate::manifest::hook::{self, HookType};
+use crate::manifest::hook;
 use crate::manifest::json::map_at;
 use crate::manifest::{Gvk, Key, Object, annotation};
 
@@ -63,22 +63,6 @@ impl Task {
     }
 }
 
-/// The hooks that this operation runs, once for each of their phases, and named.
-pub fn hook_runs(targets: &Targets, state: &OperationState) -> Vec<(SyncPhase, Object)> {
-    if !state.operation.sync.as_ref().is_some_and(SyncRequest::runs_hooks) {
-        return Vec::new();
-    }
-    let revision = state.sync_result.as_ref().map(|result| result.revision.as_str()).unwrap_or_default();
-    let revision: String = revision.chars().take(7).collect();
-    let mut runs = Vec::new();
-    for target in targets.objects.iter().filter(|it| hook::is_hook(it)) {
-        for phase in hook::types(target).into_iter().filter_map(sync_phase) {
-            runs.push((phase, named(target, &format!("{revision}-{phase}-{}", state.started_at.unix()))));
-        }
-    }
-    runs
-}
-
 /// The hooks that have results, as tasks, from the results and the live objects alone.
 pub fn started_hooks(rows: &[ResourceResult], inventory: &Inventory) -> Vec<Task> {
     let task = |row: &ResourceResult| {
@@ -89,27 +73,6 @@ pub fn started_hooks(rows: &[ResourceResult], inventory: &Inventory) -> Vec<Task
         Some(Task { action: Action::Hook, slot: (row.hook_type?, 0), object, live })
     };
     rows.iter().filter(|row| row.hook_type.is_some()).filter_map(task).collect()
-}
-
-fn sync_phase(kind: HookType) -> Option<SyncPhase> {
-    match kind {
-        HookType::PreSync => Some(SyncPhase::PreSync),
-        HookType::Sync => Some(SyncPhase::Sync),
-        HookType::PostSync => Some(SyncPhase::PostSync),
-        HookType::SyncFail => Some(SyncPhase::SyncFail),
-        HookType::Skip | HookType::PreDelete | HookType::PostDelete => None,
-    }
-}
-
-/// Gives a nameless hook a name that follows from its operation, so that a restart cannot create it twice.
-pub fn named(hook: &Object, suffix: &str) -> Object {
-    if !hook.key().name().is_empty() {
-        return hook.clone();
-    }
-    let mut value = hook.value();
-    let name = format!("{}{}", hook.generate_name(), suffix.to_lowercase());
-    map_at(&mut value, &["metadata"]).insert("name".into(), name.into());
-    Object::new(&value).unwrap_or_else(|_| hook.clone())
 }
 
 /// The manifest of a namespace that `CreateNamespace=true` makes.
@@ -203,9 +166,10 @@ pub(super) mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::api::{Operation, SyncResult};
+    use crate::api::{Operation, OperationState, SyncResult};
     use crate::base::Time;
-    use crate::manifest::sample::{object, patched};
+    use crate::manifest::sample::object;
+    use crate::sync::hooks::runs;
     use crate::sync::sample::inventory;
 
     pub fn state(request: SyncRequest) -> OperationState {
@@ -219,7 +183,7 @@ pub(super) mod tests {
 
     pub fn plan(request: &SyncRequest, manifests: &[Object], live: &[Object]) -> Vec<Task> {
         let targets = Targets { objects: manifests.to_vec(), ..Targets::default() };
-        tasks(request, &targets, &inventory(manifests, live), &hook_runs(&targets, &state(request.clone())), None)
+        tasks(request, &targets, &inventory(manifests, live), &runs(&targets, &state(request.clone())), None)
     }
 
     fn order(manifests: &[Object], live: &[Object]) -> Vec<(String, i128)> {
@@ -265,13 +229,6 @@ pub(super) mod tests {
             [object("Namespace", "prod", &[("sync-wave", "2")]), object("Job", "migrate", &[("hook", "PreSync")])];
         let tasks = plan(&SyncRequest::default(), &manifests, &[]);
         assert_eq!((tasks[0].key().name(), tasks[0].slot), ("prod", (SyncPhase::PreSync, 0)));
-    }
-
-    #[test]
-    fn a_nameless_hook_is_named_after_its_operation() {
-        let hook =
-            patched(&object("Job", "", &[("hook", "PreSync")]), json!({"metadata": {"generateName": "migrate-"}}));
-        assert_eq!(order(&[hook], &[])[0].0, "migrate-1a2b3c4-presync-1700000000");
     }
 
     proptest! {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::hooks;
 use super::options::{Options, Removal};
 use super::plan::{Action, Slot, Task};
 use super::progress::{Progress, has_failed};
@@ -11,7 +12,7 @@ use crate::api::phrase::{
 use crate::api::{HealthStatus, Phase, ResourceResult, ResultCode, SyncPhase};
 use crate::base::text;
 use crate::health::Health;
-use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_RUN};
+use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_RUN};
 use crate::manifest::hook::{self, DeletePolicy};
 use crate::manifest::{Key, Object};
 
@@ -203,19 +204,25 @@ fn start(wave: &[&Task], facts: &Facts) -> Next {
         None => {
             let (prunes, applies): (Vec<Task>, Vec<Task>) = wave.iter().copied().cloned().partition(Task::is_prune);
             let mut stale = hooks_with(applies.iter(), DeletePolicy::BeforeHookCreation);
-            stale
-                .extend(applies.iter().filter_map(|task| task.live.clone().filter(|live| is_earlier_try(live, facts))));
+            stale.extend(applies.iter().filter(|task| is_superseded(task, facts)).filter_map(|task| task.live.clone()));
             let stale = distinct(stale.iter());
             Next::Run { prunes, stale, applies }
         }
     }
 }
 
-/// Whatever its policy, a retry does not read back the verdict of the try before it.
-fn is_earlier_try(live: &Object, facts: &Facts) -> bool {
+/// Whatever its policy, a hook runs again if its live run is from an earlier try of this sync, has failed, or is of
+/// another manifest.
+fn is_superseded(task: &Task, facts: &Facts) -> bool {
+    let Some(live) = task.live.as_ref().filter(|live| task.is_hook() && hook::runs_to_an_end(live)) else {
+        return false;
+    };
     let mark = live.annotation(HOOK_RUN).unwrap_or_default().split('-');
     let same: Vec<bool> = mark.zip(facts.attempt.split('-')).map(|(a, b)| a == b).collect();
-    hook::runs_to_an_end(live) && same == [true, false]
+    let is_earlier_try = same == [true, false];
+    let has_failed = verdict(task, facts.health.get(task.key())) == Phase::Failed;
+    let has_changed = live.annotation(HOOK_DIGEST).is_some_and(|it| it != hooks::digest(&task.object));
+    is_earlier_try || has_failed || has_changed
 }
 
 /// Hooks that this sync did not run are cleaned up too, or they would answer for their next run.

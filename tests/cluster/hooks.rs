@@ -190,3 +190,42 @@ fn a_hook_runs_in_each_of_its_phases_but_not_under_the_apply_strategy() {
     assert_eq!(phases, ["PreSync", "Sync", "PostSync"]);
     assert_eq!(app.deleted(), ["twice"], "the second run replaces the first");
 }
+
+#[test]
+fn a_hook_of_an_earlier_sync_runs_again_if_it_failed_or_has_changed_whatever_its_policy() {
+    let s = scenario();
+    let check = |image, tries: u32| hook("check", "PreSync").image(image).spec(json!({"backoffLimit": tries}));
+    let run = |manifest: serde_json::Value, policy, phase| {
+        s.commit(&[manifest.delete_policy(policy), settings("1")]);
+        assert_eq!(s.sync(), phase);
+        s.deleted().len()
+    };
+    s.create(json!({}));
+    assert_eq!(run(check("fail", 0), "HookSucceeded", "Failed"), 0);
+    assert_eq!(run(check("fail", 0), "HookSucceeded", "Failed"), 1);
+    assert_eq!(run(check("ok", 0), "HookFailed", "Succeeded"), 2);
+    assert_eq!(run(check("ok", 0), "HookFailed", "Succeeded"), 2);
+    assert_eq!(run(check("ok", 1), "HookFailed", "Succeeded"), 3);
+}
+
+#[test]
+fn helms_upgrade_hooks_do_not_run_in_a_first_install() {
+    let s = scenario();
+    let helm = |name, event| config_map(name).annotate("helm.sh/hook", event);
+    deploy(&s, &[helm("before", "pre-upgrade"), settings("1"), helm("after", "post-upgrade")], json!({}));
+    assert_eq!(s.written(), ["settings"]);
+    assert_eq!(s.sync(), "Succeeded");
+    assert!(s.exists("ConfigMap", "before") && s.exists("ConfigMap", "after"));
+}
+
+#[test]
+fn delete_hooks_run_after_their_folder_has_left_git() {
+    let s = scenario();
+    deploy(&s, &[settings("1"), hook("tidy", "PreDelete")], json!({}));
+    s.repo.remove("app").write("README.md", "moved").commit();
+    s.refresh();
+    s.wait_condition("ComparisonError");
+    delete_with_cascade(&s);
+    wait_app_gone(&s);
+    assert_eq!(s.written(), ["settings", "tidy"]);
+}

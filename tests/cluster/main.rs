@@ -3,6 +3,7 @@
 mod app_namespaces;
 mod approvals;
 mod auto_sync;
+mod bad_day;
 mod chart;
 mod cli;
 mod cli_actions;
@@ -31,6 +32,7 @@ mod leaks;
 mod limits;
 mod metrics;
 mod notifications;
+mod past;
 mod private_sources;
 mod projects;
 mod prune;

@@ -156,3 +156,26 @@ fn a_dry_run_writes_nothing_and_a_selective_sync_keeps_the_waves() {
     assert_eq!(app.written(), ["b", "a"]);
     assert!(app.history().is_empty());
 }
+
+#[test]
+fn a_wave_does_not_wait_for_a_claim_that_waits_for_its_first_consumer() {
+    let s = scenario();
+    let class = json!({"provisioner": "disk.example.com", "volumeBindingMode": "WaitForFirstConsumer"});
+    s.api.apply("", &object("storage.k8s.io/v1", "StorageClass", &s.name).merge(class));
+    start_by_hand(&s, &[pvc("data").spec(json!({"storageClassName": s.name})).wave(-1), config_map("after")]);
+    assert_eq!(s.finish_sync(), "Succeeded");
+    assert_eq!(s.get("PersistentVolumeClaim", "data")["status"]["phase"], "Pending");
+}
+
+#[test]
+fn an_automated_sync_waits_for_a_missing_crd_and_uses_up_no_retry() {
+    for options in [vec![], vec!["SkipDryRunOnMissingResource=true"]] {
+        let s = scenario();
+        let revision = s.commit(&[widget(&widget_group(&s), "fan"), config_map("plain")]);
+        s.create_automated(json!({"syncPolicy": {"retry": {"limit": 0}, "syncOptions": options}}));
+        wait_message(&s, &format!("waiting for the CRD of {}/Widget/fan", widget_group(&s)));
+        assert_eq!(s.exists("ConfigMap", "plain"), !options.is_empty());
+        install_widgets(&s);
+        s.wait_deployed(&revision);
+    }
+}

@@ -29,7 +29,7 @@ pub struct ControlPlane {
     _kubelet: Kubelet,
     _controller_manager: Process,
     api_server: Mutex<Option<Process>>,
-    _etcd: Process,
+    etcd: Mutex<Process>,
     site: Site,
 }
 
@@ -62,7 +62,7 @@ impl ControlPlane {
             skiff,
             _controller_manager: controller_manager,
             api_server: Mutex::new(Some(api_server)),
-            _etcd: etcd,
+            etcd: Mutex::new(etcd),
             site,
         })
     }
@@ -117,6 +117,28 @@ impl ControlPlane {
         let mut api_server = self.api_server.lock();
         *api_server = None;
         *api_server = Some(must(self.site.start_api_server(&self.api)));
+    }
+
+    /// Copies etcd's folder. The cluster is down meanwhile, so other tests must not be using it.
+    #[track_caller]
+    pub fn back_up(&self) {
+        self.while_down("cp -r etcd backup");
+    }
+
+    /// Puts the copy that [`Self::back_up`] made in its place.
+    #[track_caller]
+    pub fn restore(&self) {
+        self.while_down("rm -r etcd && mv backup etcd");
+    }
+
+    #[track_caller]
+    fn while_down(&self, script: &str) {
+        self.stop_api_server();
+        let mut etcd = self.etcd.lock();
+        must(etcd.terminate());
+        must(run(self.site.command(Path::new("sh")).args(["-c", script]), b""));
+        *etcd = must(self.site.start_etcd());
+        self.restart_api_server();
     }
 
     pub(crate) fn skiff(&self) -> Command {

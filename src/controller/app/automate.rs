@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering;
 
 use super::compare::Comparison;
+use super::manifests::Unrendered;
 use super::scope::Scope;
 use super::{Interrupt, Pass};
-use crate::api::{ConditionType, Operation, same_sources};
+use crate::api::{ConditionType, Operation, SyncRequest, same_sources};
 use crate::base::{Time, fingerprint};
 use crate::diff::generated;
 use crate::manifest::hook;
@@ -14,6 +15,10 @@ use crate::source::Rendered;
 use crate::sync::auto::{self, Decision, Situation};
 use crate::sync::options::{Options, SYNC_ON_HOOK_CHANGE};
 use crate::sync::{dependencies, operation, status};
+
+fn is_heal(operation: &Operation) -> bool {
+    operation.sync.as_ref().is_some_and(SyncRequest::is_selective)
+}
 
 impl Pass<'_> {
     /// Begins a sync if one is due. If one is running, returns the sync that should take its place, if any.
@@ -37,6 +42,8 @@ impl Pass<'_> {
                     refusal = Some(message);
                     self.memory.wake_at(again);
                 }
+                // The manifests that it would sync may already be outdated. A heal only repeats the last sync.
+                Decision::Start(it) if self.memory.manifests.is_refreshing() && !is_heal(&it) => {}
                 Decision::Start(operation) => {
                     dependency = self.unmet_dependency(&operation);
                     start = Some(*operation).filter(|_| dependency.is_none());
@@ -123,17 +130,14 @@ impl Pass<'_> {
         {
             return false;
         }
-        let digest = match &self.memory.attempt {
-            Some(attempt) => Some(attempt.rendered.steady_digest),
-            None => self
-                .memory
-                .manifests
-                .at(&self.controller.sources, scope, app, sources, revisions)
-                .await
-                .ok()
-                .map(|it| it.steady_digest),
+        let synced = match &self.memory.attempt {
+            Some(attempt) => Ok(attempt.rendered.clone()),
+            None => self.memory.manifests.at(scope, app, sources, revisions).await,
         };
-        digest != Some(comparison.rendered.steady_digest)
+        match synced {
+            Ok(synced) => synced.steady_digest != comparison.rendered.steady_digest,
+            Err(why) => matches!(why, Unrendered::Failed(_)),
+        }
     }
 
     async fn hooks_changed(&mut self, scope: &Scope, comparison: &Comparison) -> bool {
@@ -146,14 +150,12 @@ impl Pass<'_> {
             return changed;
         }
         let hooks = |it: &Rendered| generated::steady_digest(&it.objects, &it.generated, hook::is_hook);
-        let old = self
-            .memory
-            .manifests
-            .at(&self.controller.sources, scope, app, last.all_sources(), last.all_revisions())
-            .await;
-        // A revision that was pushed away cannot be compared with, and one sync too many does less harm.
-        let changed =
-            old.map_or(!comparison.inventory.hooks.is_empty(), |old| hooks(&old) != hooks(&comparison.rendered));
+        let changed = match self.memory.manifests.deployed(scope, app).await {
+            Some(Ok(old)) => hooks(&old) != hooks(&comparison.rendered),
+            Some(Err(Unrendered::Pending)) => return false,
+            // A revision that was pushed away cannot be compared with, and one sync too many does less harm.
+            _ => !comparison.inventory.hooks.is_empty(),
+        };
         self.memory.hook_change = Some((inputs, changed));
         changed
     }

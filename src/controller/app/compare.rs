@@ -1,28 +1,30 @@
 //! The comparison: renders, reads the cluster, and writes what it finds into the draft's status.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use super::manifests::Unrendered;
 use super::scope::{Scope, Scoped};
-use super::verdicts::Judge;
+use super::verdicts::{Basis, Judge};
 use super::{Interrupt, Pass, RECHECK, generated, manifests, view};
 use crate::api::ConditionType::{self, *};
 use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
-use crate::api::{ComparedTo, Condition, HealthStatus, Pinned, SyncReport, SyncStatus};
+use crate::api::{ComparedTo, Condition, HealthStatus, Pinned, SyncReport, SyncStatus, same_sources};
 use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
+use crate::diff::takeover;
 use crate::diff::targets::Targets;
 use crate::manifest::annotation::REFRESH;
-use crate::manifest::{Gvk, Key};
+use crate::manifest::{Gvk, Key, Object};
 use crate::script::ScriptError;
 use crate::source::{Freshness, Rendered};
 use crate::sync::approval::{self, AtStake};
 use crate::sync::guard::Hold;
-use crate::sync::inventory::{Inventory, Role};
+use crate::sync::inventory::{Entry, Inventory, Role};
 use crate::sync::options::Options;
-use crate::sync::{auto, cascade, lint, operation, status};
+use crate::sync::{auto, cascade, lint, operation, size, status};
 
 /// The conditions that each comparison finds anew.
 const FINDINGS: &[ConditionType] = &[
@@ -50,6 +52,7 @@ pub struct Comparison {
 /// Why manifests and live objects could not be paired.
 pub enum Failure {
     Interrupt(ApiError),
+    Unrendered,
     /// The cluster refused a read, and no watch will tell when that ends.
     Unreadable(Condition),
     Error(Condition),
@@ -64,9 +67,14 @@ impl From<ApiError> for Failure {
     }
 }
 
-impl Failure {
-    pub fn of_source(error: impl std::fmt::Display) -> Self {
-        Self::Error(Condition::new(ComparisonError, format!("{NO_TARGET_STATE}{error}")))
+impl From<Unrendered> for Failure {
+    fn from(why: Unrendered) -> Self {
+        match why {
+            Unrendered::Pending => Self::Unrendered,
+            Unrendered::Failed(error) => {
+                Self::Error(Condition::new(ComparisonError, format!("{NO_TARGET_STATE}{error}")))
+            }
+        }
     }
 }
 
@@ -101,7 +109,9 @@ impl Pass<'_> {
         };
         let has_error = found.iter().any(|it| matches!(it.kind, ComparisonError | InvalidSpecError));
         status::set_conditions(&mut self.draft.app.status, FINDINGS, found, Time::now());
-        self.consume_refresh();
+        if !self.memory.manifests.is_refreshing() {
+            self.consume_refresh();
+        }
         Ok(comparison.filter(|_| !has_error))
     }
 
@@ -118,6 +128,7 @@ impl Pass<'_> {
     }
 
     pub(super) fn consume_refresh(&mut self) {
+        self.memory.heeded_refresh = None;
         let app = &mut self.draft.app;
         if app.metadata.annotations.as_mut().and_then(|all| all.remove(REFRESH)).is_some() {
             app.status.reconciled_at = Some(Time::now());
@@ -138,6 +149,7 @@ impl Pass<'_> {
         match surveyed {
             Ok(comparison) => Ok(Some(comparison)),
             Err(Failure::Interrupt(error)) => Err(error.into()),
+            Err(Failure::Unrendered) => Err(Interrupt::Unrendered),
             Err(Failure::Unreadable(condition) | Failure::Error(condition)) => {
                 found.push(condition);
                 self.report_sync(SyncStatus::Unknown, &revisions);
@@ -161,10 +173,17 @@ impl Pass<'_> {
                 self.memory.manifests.renew();
                 (rendered, targets, inventory) = self.read(scope, revisions).await?;
             }
-            targets = self.keep_generated(scope, &rendered, &targets, &inventory.live).await;
+            targets = self.keep_generated(scope, &rendered, &targets, &inventory.live).await?;
             inventory = view::pair(scope, &targets.objects, inventory.live);
         }
+        if let Some(excess) = size::excess(&self.draft.app, &inventory) {
+            return Err(Failure::Error(Condition::new(ComparisonError, excess)));
+        }
         let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+        self.memory.basis = Basis {
+            deployed: self.edited_since_deployed(scope, &rendered, &inventory).await?,
+            targets: targets.clone(),
+        };
 
         let before = &self.draft.saved.status;
         let is_unchanged = before.sync.as_ref().is_some_and(|sync| sync.all_revisions() == rendered.revisions);
@@ -190,6 +209,7 @@ impl Pass<'_> {
         found.extend(targets.conditions.iter().cloned().chain(fights));
         found.extend(self.orphans(scope, &inventory).await?);
         let comparison = Comparison { rendered, targets, inventory, hold };
+        self.memory.manifests.note_reported();
         self.report(&comparison);
         if !operation::is_running(&self.draft.app) && !operation::is_running(&self.draft.saved) {
             self.memory.targets.keep_only(&comparison.targets);
@@ -205,9 +225,10 @@ impl Pass<'_> {
         scope: &Scope,
         revisions: &mut Vec<String>,
     ) -> Result<(Rendered, Arc<Targets>, Inventory), Failure> {
-        let rendered = self.render(scope).await.map_err(|error| {
-            revisions.clone_from(&error.revisions);
-            Failure::of_source(error)
+        let rendered = self.render(scope).await.inspect_err(|error| {
+            if let Unrendered::Failed(error) = error {
+                revisions.clone_from(&error.revisions);
+            }
         })?;
         revisions.clone_from(&rendered.revisions);
         self.check_expressions().await?;
@@ -216,8 +237,44 @@ impl Pass<'_> {
         Ok((rendered, targets, inventory))
     }
 
+    /// For the objects that someone has edited since the last sync, the manifests of that sync where they differ.
+    async fn edited_since_deployed(
+        &mut self,
+        scope: &Scope,
+        rendered: &Rendered,
+        inventory: &Inventory,
+    ) -> Result<HashMap<Key, Object>, ApiError> {
+        let (app, before) = (&self.draft.app, self.draft.saved.status.sync.as_ref());
+        let is_settled = before.is_some_and(|it| {
+            let same_sources =
+                it.compared_to.as_ref().is_some_and(|it| same_sources(it.all_sources(), app.spec.all_sources()));
+            it.status == SyncStatus::Synced && it.all_revisions() == rendered.revisions && same_sources
+        });
+        if is_settled && !operation::is_running(app) {
+            return Ok(HashMap::new());
+        }
+        let is_edited = |entry: &&Entry| {
+            !self.memory.verdicts.is_unmodified(&entry.object)
+                && entry
+                    .live
+                    .as_ref()
+                    .is_some_and(|live| takeover::has_later_edit(&live.value(), &entry.object.value()))
+        };
+        let edited: HashMap<&Key, u64> =
+            inventory.with_role(Role::Declared).filter(is_edited).map(|it| (it.key(), it.object.digest())).collect();
+        if edited.is_empty() {
+            return Ok(HashMap::new());
+        }
+        // A revision that was pushed away, or is slow to come, must not hold up a sync.
+        let Some(Ok(deployed)) = self.memory.manifests.deployed(scope, app).await else { return Ok(HashMap::new()) };
+        let deployed = self.memory.targets.get(scope, &deployed).await?;
+        let differs = |it: &&Object| edited.get(it.key()).is_some_and(|digest| *digest != it.digest());
+        Ok(deployed.objects.iter().filter(differs).map(|it| (it.key().clone(), it.clone())).collect())
+    }
+
     pub(super) fn judge<'a>(&'a self, scope: &'a Scope) -> Judge<'a> {
-        Judge { controller: self.controller, scope, app: &self.draft.app, verdicts: &self.memory.verdicts }
+        let (verdicts, basis) = (&self.memory.verdicts, &self.memory.basis);
+        Judge { controller: self.controller, scope, app: &self.draft.app, verdicts, basis }
     }
 
     pub(super) fn known_kinds(&self) -> BTreeSet<Gvk> {
@@ -235,7 +292,13 @@ impl Pass<'_> {
         if self.handle.is_behind.swap(false, Ordering::Relaxed) {
             self.memory.manifests.ask(Freshness::Known);
         }
-        let (now, Some(level)) = (Instant::now(), self.draft.app.annotation(REFRESH)) else { return Ok(()) };
+        let (now, Some(level)) = (Instant::now(), self.draft.app.annotation(REFRESH)) else {
+            self.memory.heeded_refresh = None;
+            return Ok(());
+        };
+        if self.memory.heeded_refresh.replace(level.to_owned()).is_some_and(|heeded| heeded == level) {
+            return Ok(());
+        }
         (self.memory.orphans, self.memory.stakes) = (None, Default::default());
         self.memory.verdicts.forget_refusals();
         if level != "hard" {
@@ -255,7 +318,7 @@ impl Pass<'_> {
     }
 
     /// Manifests that the last operation brought along stand in for Git's, unless Git is followed by itself.
-    pub(super) async fn render(&mut self, scope: &Scope) -> Result<Rendered, crate::source::SourceError> {
+    pub(super) async fn render(&mut self, scope: &Scope) -> Result<Rendered, Unrendered> {
         if let Some(rendered) = &self.memory.previewed {
             return Ok(rendered.clone());
         }
@@ -264,10 +327,11 @@ impl Pass<'_> {
         if let Some(sync) =
             last.filter(|sync| !sync.manifests.is_empty() && !sync.dry_run && app.spec.automated().is_none())
         {
+            self.memory.manifests.forget();
             return manifests::inline(&sync.manifests);
         }
         let last_poll = *self.controller.poll.borrow();
-        self.memory.manifests.current(&self.controller.sources, scope, app, last_poll).await
+        self.memory.manifests.current(scope, app, last_poll).await
     }
 
     /// An expression that does not compile would ignore nothing, and let a sync overwrite what it was to protect.

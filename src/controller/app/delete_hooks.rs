@@ -2,19 +2,22 @@
 
 use std::time::{Duration, Instant};
 
+use super::apply::Apply;
 use super::deletion::Unfinished;
+use super::manifests::Unrendered;
 use super::scope::Scope;
 use super::{Pass, view, writer};
-use crate::api::HealthStatus;
 use crate::api::phrase::HOOKS_FAILED;
+use crate::api::{HealthStatus, SyncStatus};
 use crate::base::text;
 use crate::cluster::Mode;
 use crate::manifest::Object;
 use crate::manifest::annotation::HOOK_RUN;
 use crate::manifest::hook::{self, DeletePolicy, HookType};
+use crate::source::Rendered;
 use crate::sync::inventory::Role;
 use crate::sync::options::Propagation;
-use crate::sync::{plan, retry};
+use crate::sync::{hooks, retry};
 
 impl Pass<'_> {
     /// Creates the hooks of this type all at once, and is done when none is running or has failed.
@@ -25,7 +28,7 @@ impl Pass<'_> {
         user: Option<&str>,
     ) -> Result<(), Unfinished> {
         let run = self.run_of(kind);
-        let hooks = self.delete_hooks(scope, kind, &run).await?;
+        let hooks = self.delete_hooks(scope, kind).await?;
         let kinds = self.known_kinds();
         self.handle.strays.lock().extend(hooks.iter().map(Object::gvk));
         let mut inventory = view::inventory(&mut self.memory.interest, scope, &hooks, kinds).await?;
@@ -47,8 +50,14 @@ impl Pass<'_> {
                 } else if !self.remove_hooks(remover, stale, Propagation::Background, None).await? {
                     let (mut manifest, kind) = (hook.value(), scope.kind(hook).await?);
                     writer::mark_hook(&mut manifest, run.clone(), live.is_none().then_some(&run));
-                    writer::apply_leniently(remover.objects, &kind, hook.key(), &mut manifest, Mode::Write, false)
-                        .await?;
+                    let apply = Apply {
+                        objects: remover.objects,
+                        kind: &kind,
+                        key: hook.key(),
+                        mode: Mode::Write,
+                        strict: false,
+                    };
+                    apply.send(manifest, None).await?;
                 }
                 continue;
             };
@@ -75,15 +84,42 @@ impl Pass<'_> {
         Err(Unfinished::Error(format!("{kind:?}{HOOKS_FAILED}{}", text::list(names, 10))))
     }
 
-    async fn delete_hooks(&mut self, scope: &Scope, kind: HookType, run: &str) -> Result<Vec<Object>, Unfinished> {
+    async fn delete_hooks(&mut self, scope: &Scope, kind: HookType) -> Result<Vec<Object>, Unfinished> {
         let cannot = |why: String| Unfinished::Error(format!("cannot run the {kind:?} hooks: {why}"));
         if let Some(objection) = scope.objections(self.draft.app.spec.all_sources()).into_iter().next() {
             return Err(cannot(objection));
         }
-        let rendered = self.render(scope).await.map_err(|error| cannot(error.to_string()))?;
+        let rendered = self.render_for_deletion(scope).await.map_err(|why| match why {
+            Unrendered::Pending => Unfinished::Waiting,
+            Unrendered::Failed(error) => cannot(error.to_string()),
+        })?;
         let targets = self.memory.targets.get(scope, &rendered).await?;
-        let hooks = targets.objects.iter().filter(|it| hook::is_hook(it) && hook::types(it).contains(&kind));
-        hooks.map(|it| plan::named(it, run)).map(|it| scope.check(it.key()).map(|()| it).map_err(cannot)).collect()
+        let time = self.draft.app.deleted_at().unwrap_or_default().unix();
+        let hooks = hooks::of_type(&targets.objects, kind, &format!("{kind:?}"), time);
+        hooks.into_iter().map(|it| scope.check(it.key()).map(|()| it).map_err(cannot)).collect()
+    }
+
+    /// The revision that the app was last in sync with, since its folder may have left Git by now. After a hook has
+    /// failed, the newest revision comes first: a commit is the way to mend it.
+    async fn render_for_deletion(&mut self, scope: &Scope) -> Result<Rendered, Unrendered> {
+        if self.memory.deletion.hook_failures > 0 {
+            match self.render(scope).await {
+                Err(Unrendered::Failed(_)) => {}
+                newest => return newest,
+            }
+        }
+        let (app, manifests) = (&self.draft.app, &mut self.memory.manifests);
+        let agreed = app.status.sync.as_ref().filter(|it| it.status == SyncStatus::Synced);
+        let synced = match agreed.and_then(|it| Some((it.compared_to.as_ref()?.all_sources(), it.all_revisions()))) {
+            Some((sources, revisions)) if scope.objections(sources).is_empty() => {
+                Some(manifests.at(scope, app, sources, revisions).await)
+            }
+            _ => manifests.deployed(scope, app).await,
+        };
+        match synced {
+            None | Some(Err(Unrendered::Failed(_))) => self.render(scope).await,
+            Some(synced) => synced,
+        }
     }
 
     /// The hooks have all succeeded by now, so those that ask to be deleted on success are.

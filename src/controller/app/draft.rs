@@ -10,12 +10,12 @@ use super::scope::Scope;
 use super::{Interrupt, Pass};
 use crate::api::{Application, Operation, Phase};
 use crate::base::Time;
-use crate::cluster::{ApiError, Call, OWN_MANAGER};
+use crate::cluster::{ApiError, Call};
 use crate::controller::events::Event;
 use crate::controller::registry::version;
 use crate::controller::{applications, inputs};
-use crate::manifest::json::map_at;
-use crate::sync::{operation, status};
+use crate::manifest::patch::Patch;
+use crate::sync::{operation, size};
 
 const REBASES: usize = 10;
 
@@ -58,6 +58,7 @@ impl Pass<'_> {
             self.draft.events.push(Event::automated_start(sync.all_revisions()));
         }
         self.memory.attempt = None;
+        self.memory.manifests.forget_others();
         operation::begin(&mut self.draft.app, requested, Time::now());
     }
 
@@ -92,7 +93,7 @@ impl Pass<'_> {
         self.mask_draft();
         let Draft { saved, app, events } = &mut self.draft;
         if *app != **saved {
-            status::fit(&mut app.status);
+            size::fit(app);
         }
         if *app == **saved {
             return Ok(());
@@ -103,10 +104,9 @@ impl Pass<'_> {
         if has_ended || (&old.sync, &old.health, &old.resources) != (&new.sync, &new.health, &new.resources) {
             new.reconciled_at = Some(Time::now());
         }
-        let mut patch = status::merge_patch(&json!(saved), json!(app));
-        map_at(&mut patch, &["metadata"]).insert("resourceVersion".into(), json!(saved.metadata.resource_version));
-        let call = Call::merge_patch(applications().path(app.namespace(), app.name()), &patch).manager(OWN_MANAGER);
-        drop(patch);
+        let patch = Patch::between(&json!(saved), json!(app)).at_version(saved.metadata.resource_version.as_deref());
+        let call =
+            self.controller.cluster.client.patch(applications().path(app.namespace(), app.name()), patch).await?;
         let stored =
             self.controller.apps.update(self.handle, inputs::slim(self.controller.cluster.client.send(call).await?));
         let lists_generated = |app: &Application| app.status.resources.iter().any(|it| !it.generated_fields.is_empty());

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::compare::{Comparison, Failure};
+use super::manifests::Unrendered;
 use super::prepare::Step;
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass};
@@ -50,6 +51,7 @@ impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Interrupt(error) => Self::Interrupt(error.into()),
+            Failure::Unrendered => Self::Wait(Unrendered::Pending.to_string()),
             Failure::Unreadable(condition) | Failure::Error(condition) => {
                 Self::End(Phase::Error, format!("{}: {}", condition.kind, condition.message))
             }
@@ -62,6 +64,16 @@ impl Pass<'_> {
         self.draft.app.status.operation_state.get_or_insert_default()
     }
 
+    /// Whether the running operation has been asked to end, or has used up its time.
+    pub(super) fn must_terminate(&mut self) -> bool {
+        if !operation::is_running(&self.draft.app) {
+            return false;
+        }
+        let deadline = self.controller.config.sync_timeout.map(|limit| self.state().started_at.after(limit));
+        self.memory.wake_at(deadline);
+        self.state().phase == Phase::Terminating || deadline.is_some_and(|deadline| Time::now() >= deadline)
+    }
+
     pub(super) async fn drive(
         &mut self,
         scope: &Scoped,
@@ -69,11 +81,9 @@ impl Pass<'_> {
         successor: Option<Operation>,
     ) -> Result<Drive, Interrupt> {
         let (now, is_deleted) = (Time::now(), self.draft.app.deleted_at().is_some());
-        let deadline = self.controller.config.sync_timeout.map(|limit| self.state().started_at.after(limit));
-        self.memory.wake_at(deadline);
-        let timed_out = deadline.is_some_and(|deadline| now >= deadline);
-        if timed_out || self.state().phase == Phase::Terminating {
-            self.terminate(scope, if timed_out { BY_TIMEOUT } else { "" }, false).await?;
+        if self.must_terminate() {
+            let cause = if self.state().phase == Phase::Terminating { "" } else { BY_TIMEOUT };
+            self.terminate(scope, cause, false).await?;
             return Ok(Drive::Moved);
         }
         let yields = successor.is_some() || (is_deleted && self.state().operation.initiated_by.automated);
@@ -133,6 +143,7 @@ impl Pass<'_> {
 
     pub(super) fn note_end(&mut self) {
         self.memory.attempt = None;
+        self.memory.manifests.forget_others();
         if self.state().phase.is_finished() {
             let event = Event::completed(self.state());
             self.draft.events.push(event);

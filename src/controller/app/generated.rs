@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Pass;
+use super::manifests::Unrendered;
 use super::scope::Scope;
 use crate::api::{Application, HealthStatus, Phase, ResourceStatus, same_sources};
 use crate::base::fingerprint;
@@ -68,38 +69,41 @@ impl Pass<'_> {
         rendered: &Rendered,
         targets: &Targets,
         live: &BTreeMap<Key, Object>,
-    ) -> Arc<Targets> {
+    ) -> Result<Arc<Targets>, Unrendered> {
         let restarts_pods = targets.generated.iter().any(|it| it.restarts_pods());
-        let inputs_changed = restarts_pods && self.inputs_changed(scope, rendered).await;
+        let inputs_changed = restarts_pods && self.inputs_changed(scope, rendered).await?;
         let is_tracked = |it: &Object| tracking::manager_of(it, &scope.settings.tracking) == Some(&scope.instance);
         let mut kept = targets.keeping(&Cluster { live, is_tracked: &is_tracked, inputs_changed });
         for row in self.draft.app.status.resources.iter().filter(|row| !row.generated_fields.is_empty()) {
             live.get(&row.key()).inspect(|live| kept.retain(live, &row.generated_fields));
         }
-        Arc::new(kept)
+        Ok(Arc::new(kept))
     }
 
     /// Whether `rendered` differs from what was last deployed, apart from what is generated.
-    async fn inputs_changed(&mut self, scope: &Scope, rendered: &Rendered) -> bool {
+    async fn inputs_changed(&mut self, scope: &Scope, rendered: &Rendered) -> Result<bool, Unrendered> {
         let app = &self.draft.app;
         let succeeded = app.status.operation_state.as_ref().filter(|state| state.phase == Phase::Succeeded);
         let (sources, revisions) = match (app.status.history.last(), succeeded.and_then(|it| it.sync_result.as_ref())) {
             (Some(last), _) => (last.all_sources(), last.all_revisions()),
             (None, Some(result)) => (result.all_sources(), result.all_revisions()),
-            (None, None) => return false,
+            (None, None) => return Ok(false),
         };
         let is_own = self.memory.manifests.is_current(rendered);
         if is_own && revisions == rendered.revisions && same_sources(sources, app.spec.all_sources()) {
-            return false;
+            return Ok(false);
         }
         let compared = fingerprint(&(serde_json::json!(sources), revisions, rendered.digest));
         if let Some((_, changed)) = self.memory.input_change.0.filter(|(known, _)| *known == compared) {
-            return changed;
+            return Ok(changed);
         }
-        let deployed = self.memory.manifests.at(&self.controller.sources, scope, app, sources, revisions).await;
-        // A revision that was pushed away cannot be compared with, and one restart too many does less harm.
-        let changed = !deployed.is_ok_and(|it| it.steady_digest == rendered.steady_digest);
+        let changed = match self.memory.manifests.at(scope, app, sources, revisions).await {
+            Ok(deployed) => deployed.steady_digest != rendered.steady_digest,
+            Err(Unrendered::Pending) => return Err(Unrendered::Pending),
+            // A revision that was pushed away cannot be compared with, and one restart too many does less harm.
+            Err(Unrendered::Failed(_)) => true,
+        };
         self.memory.input_change.0 = Some((compared, changed));
-        changed
+        Ok(changed)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! All that a pass depends on is in the cluster and in Git. [`Memory`] only spares it work.
 
+mod apply;
 mod automate;
 mod claims;
 mod compare;
@@ -32,6 +33,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
+use tokio::sync::watch;
 
 use self::draft::Draft;
 use self::drive::Drive;
@@ -43,7 +45,8 @@ use super::connection::Connection;
 use super::registry::Handle;
 use crate::api::ConditionType;
 use crate::base::Time;
-use crate::cluster::{ApiError, Interest};
+use crate::cluster::{ApiError, Interest, StatusChanges};
+use crate::settings::IgnoreStatus;
 use crate::source::{Freshness, Rendered};
 use crate::sync::approval::Receipt;
 use crate::sync::{fights::Fights, operation, questions, retry, status};
@@ -58,6 +61,8 @@ const PATIENCE: i64 = 4;
 enum Interrupt {
     #[error("the Application has changed")]
     Stale,
+    #[error("the manifests are not rendered yet")]
+    Unrendered,
     #[error(transparent)]
     Api(#[from] ApiError),
 }
@@ -73,6 +78,12 @@ struct Memory {
     previewed: Option<Rendered>,
     targets: view::TargetCache,
     interest: Interest,
+    statuses: Arc<StatusChanges>,
+    /// The last pass found nothing to do, so a change of an object's status matters only if its health follows.
+    is_at_rest: bool,
+    /// The value of the refresh annotation for which a render has been asked for.
+    heeded_refresh: Option<String>,
+    basis: verdicts::Basis,
     verdicts: verdicts::Verdicts,
     vitals: vitals::Vitals,
     /// A digest of the app's jq expressions, once they are known to compile.
@@ -100,15 +111,20 @@ struct Pass<'a> {
 }
 
 impl Memory {
-    fn new(connection: &Arc<Connection>, handle: &Handle) -> Self {
+    fn new(controller: &Controller, connection: &Arc<Connection>, handle: &Handle) -> Self {
+        let mut interest = interest(connection, handle);
         Self {
             tie: Tie::default(),
             connection: connection.clone(),
             needs_sweep: false,
-            manifests: Default::default(),
+            manifests: manifests::Manifests::new(controller.sources.clone()),
             previewed: None,
             targets: Default::default(),
-            interest: interest(connection, handle),
+            statuses: interest.divert_statuses(),
+            interest,
+            is_at_rest: false,
+            heeded_refresh: None,
+            basis: Default::default(),
             verdicts: Default::default(),
             vitals: Default::default(),
             sound_expressions: 0,
@@ -125,11 +141,37 @@ impl Memory {
         }
     }
 
-    /// Returns whether there is something new to render.
-    async fn poll(&mut self, controller: &Controller, began: Instant) -> bool {
+    async fn poll(&mut self, began: Instant) {
         // If this fails, the app's next pass says so.
         let platform = self.connection.platform().await.ok();
-        self.manifests.poll(&controller.sources, began, platform).await
+        self.manifests.poll(began, platform);
+    }
+
+    /// Returns when there is reason for a pass.
+    async fn idle(&mut self, controller: &Controller, handle: &Handle, polls: &mut watch::Receiver<Instant>) {
+        loop {
+            let (due, may_poll) = (self.due, !self.manifests.is_busy());
+            let is_due = tokio::select! {
+                () = handle.wake.notified() => true,
+                () = self.tie.changed() => true,
+                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => true,
+                has_news = self.manifests.finished() => has_news,
+                objects = self.statuses.next() => {
+                    !self.is_at_rest
+                        || Box::pin(self.vitals.would_change(&objects, &controller.settings(), &controller.scripts)).await
+                }
+                _ = polls.changed(), if may_poll => {
+                    let began = *polls.borrow_and_update();
+                    if !controller.is_skipped(&handle.app()) {
+                        Box::pin(self.poll(began)).await;
+                    }
+                    self.manifests.is_refreshing() && !self.manifests.is_busy()
+                }
+            };
+            if is_due {
+                return;
+            }
+        }
     }
 
     fn wake_in(&mut self, wait: Duration) {
@@ -158,16 +200,16 @@ pub(super) async fn keep(controller: Arc<Controller>, handle: Arc<Handle>) {
 }
 
 async fn work(controller: &Controller, handle: &Handle) {
-    let mut memory = Memory::new(&controller.home, handle);
+    let mut memory = Memory::new(controller, &controller.home, handle);
     let (mut polls, mut interruptions) = (controller.poll.subscribe(), 0);
     while !handle.is_gone() {
-        memory.due = None;
+        (memory.due, memory.is_at_rest) = (None, false);
         // Boxed, so that an app at rest does not hold the memory of a pass.
         let mut pass = Box::new(Pass { controller, handle, memory: &mut memory, draft: Draft::new(handle.app()) });
         let (began, outcome) = (Instant::now(), Box::pin(pass.run()).await);
         controller.passes.lock().observe(began.elapsed().as_secs_f64());
         match outcome {
-            Ok(()) => interruptions = 0,
+            Ok(()) | Err(Interrupt::Unrendered) => interruptions = 0,
             Err(Interrupt::Stale) => continue,
             Err(Interrupt::Api(error)) => {
                 interruptions += 1;
@@ -176,25 +218,13 @@ async fn work(controller: &Controller, handle: &Handle) {
                 if polls.has_changed().unwrap_or(false) {
                     // The next commit may be what ends the trouble.
                     let began = *polls.borrow_and_update();
-                    Box::pin(pass.memory.poll(controller, began)).await;
+                    Box::pin(pass.memory.poll(began)).await;
                 }
                 continue;
             }
         }
         drop(pass);
-        loop {
-            let due = memory.due;
-            tokio::select! {
-                () = handle.wake.notified() => break,
-                () = memory.tie.changed() => break,
-                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => break,
-                _ = polls.changed() => {}
-            }
-            let began = *polls.borrow_and_update();
-            if !controller.is_skipped(&handle.app()) && Box::pin(memory.poll(controller, began)).await {
-                break;
-            }
-        }
+        memory.idle(controller, handle, &mut polls).await;
     }
     Box::pin(halt::abandon(controller, handle, memory)).await;
 }
@@ -223,7 +253,11 @@ impl Pass<'_> {
             if self.draft.app.deleted_at().is_some() && !operation::is_running(&self.draft.app) {
                 return self.delete_app(&scope).await;
             }
-            let comparison = self.compare(&scope).await?;
+            let comparison = match self.compare(&scope).await {
+                Err(Interrupt::Unrendered) if self.must_terminate() => None,
+                Err(Interrupt::Unrendered) => return self.save().await,
+                other => other?,
+            };
             let successor = match (&scope, &comparison) {
                 (Ok(scope), Some(comparison)) => self.automate(scope, comparison).await?,
                 _ => None,
@@ -232,6 +266,9 @@ impl Pass<'_> {
                 || self.drive(&scope, comparison.as_ref(), successor).await? == Drive::Idle
             {
                 self.settle_approval();
+                self.memory.is_at_rest = comparison.is_some()
+                    && !operation::is_running(&self.draft.app)
+                    && scope.is_ok_and(|it| it.settings.compare.ignore_status == IgnoreStatus::All);
                 return self.save().await;
             }
         }
@@ -250,9 +287,9 @@ impl Pass<'_> {
         let connection = scope.as_ref().map_or(home, |it| &it.connection);
         if !Arc::ptr_eq(connection, &self.memory.connection) {
             let (tie, needs_sweep) = (std::mem::take(&mut self.memory.tie), !Arc::ptr_eq(connection, home));
+            let old = std::mem::replace(self.memory, Memory::new(self.controller, connection, self.handle));
+            (self.memory.tie, self.memory.needs_sweep, self.memory.manifests) = (tie, needs_sweep, old.manifests);
             self.memory.manifests.forget();
-            let manifests = std::mem::take(&mut self.memory.manifests);
-            *self.memory = Memory { tie, needs_sweep, manifests, ..Memory::new(connection, self.handle) };
         }
         Ok(scope)
     }

@@ -7,26 +7,28 @@ use std::time::Instant;
 
 use super::compare::Failure;
 use super::drive::Stop;
+use super::manifests::Unrendered;
 use super::scope::Scope;
 use super::vitals::Examination;
-use super::{Pass, generated, manifests, view};
-use crate::api::phrase::WINDOW_CLOSED;
+use super::{Pass, RECHECK, generated, manifests, view};
+use crate::api::phrase::{MISSING_CRD, WINDOW_CLOSED};
 use crate::api::{
-    Condition, ConditionType, OperationState, Phase, Pinned, ResultCode, SyncPhase, SyncRequest, SyncResult,
+    Condition, ConditionType, HealthStatus, OperationState, Phase, Pinned, ResultCode, SyncPhase, SyncRequest,
+    SyncResult,
 };
 use crate::base::{Time, text};
-use crate::cluster::{ApiError, Interest};
+use crate::cluster::{ApiError, Interest, Kind};
 use crate::diff::targets::Targets;
 use crate::manifest::{Key, Object, hook};
 use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
-use crate::sync::operation;
 use crate::sync::options::{
     APPLY_OUT_OF_SYNC_ONLY, CREATE_NAMESPACE, FAIL_ON_SHARED_RESOURCE, Options, SKIP_DRY_RUN_ON_MISSING,
 };
 use crate::sync::plan::{self, Action, Task};
 use crate::sync::progress::Progress;
+use crate::sync::{hooks, operation, prerequisites, size, step};
 
 /// What is kept between the steps of one attempt.
 pub struct Attempt {
@@ -54,7 +56,46 @@ pub struct Step {
     pub examination: Examination,
 }
 
+/// The applied objects that cannot become healthy until a later wave has run.
+async fn unawaited(
+    scope: &Scope,
+    tasks: &[Task],
+    progress: &Progress,
+    examination: &Examination,
+) -> Result<Vec<Key>, ApiError> {
+    let last_slot = tasks.iter().map(|task| task.slot).max();
+    let is_unwell =
+        |task: &Task| examination.health.get(task.key()).is_some_and(|it| it.status != HealthStatus::Healthy);
+    let holds_up = |it: &&Task| {
+        it.action == Action::Apply && Some(it.slot) != last_slot && progress.is_running(it) && is_unwell(it)
+    };
+    let running: Vec<&Task> = tasks.iter().filter(holds_up).collect();
+    if running.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut keys: Vec<Key> = prerequisites::awaiting_later_waves(&running, tasks).into_iter().cloned().collect();
+    let classes = Kind::known("storage.k8s.io", "v1", "StorageClass", "storageclasses", false);
+    for task in running {
+        let Some(class) = task.live.as_ref().and_then(prerequisites::class_of_unbound_claim) else { continue };
+        match scope.cluster.objects().get(&classes, &class).await {
+            Ok(Some(class)) if class.value()["volumeBindingMode"] == "WaitForFirstConsumer" => {
+                keys.push(task.key().clone())
+            }
+            Err(error) if error.is_interruption() => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(keys)
+}
+
 impl Pass<'_> {
+    /// The app is woken when the kinds of its API groups change, unless Skiff may not watch CRDs.
+    pub(super) fn await_crds(&mut self, tasks: &[&Task]) -> Result<(), Stop> {
+        let Some(message) = step::waiting(MISSING_CRD, tasks) else { return Ok(()) };
+        self.memory.wake_in(3 * RECHECK);
+        Err(Stop::Wait(message))
+    }
+
     pub(super) async fn prepare(&mut self, scope: &Scope) -> Result<Step, Stop> {
         let state = self.state().clone();
         let Some(request) = state.operation.sync.clone() else {
@@ -69,7 +110,7 @@ impl Pass<'_> {
         if let Some(invalid) = targets.conditions.iter().find(|it| it.kind == ConditionType::InvalidSpecError) {
             return Err(Failure::Error(invalid.clone()).into());
         }
-        let mut hooks = plan::hook_runs(&targets, self.state());
+        let mut hooks = hooks::runs(&targets, self.state());
         let mut progress = Progress::new(state.results(), &scope.namespace);
         let objects = |targets: &Targets, hooks: &[(SyncPhase, Object)]| -> Vec<Object> {
             targets.objects.iter().chain(hooks.iter().map(|(_, hook)| hook)).cloned().collect()
@@ -82,11 +123,16 @@ impl Pass<'_> {
             let seen = &mut self.attempt(rendered.clone()).seen;
             seen.extend(inventory.live.clone());
             let seen = seen.clone();
-            targets = self.keep_generated(scope, &rendered, &targets, &seen).await;
-            hooks = plan::hook_runs(&targets, self.state());
+            targets = self.keep_generated(scope, &rendered, &targets, &seen).await.map_err(Failure::from)?;
+            hooks = hooks::runs(&targets, self.state());
             inventory = view::pair(scope, &objects(&targets, &hooks), inventory.live);
         }
-        let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+        if let Some(excess) = size::excess(&self.draft.app, &inventory) {
+            return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, excess)).into());
+        }
+        self.memory.basis.targets = targets.clone();
+        let mut examination =
+            self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
         match &examination.error {
             Some(error) if examination.is_incomplete => return Err(ApiError::Unreachable(error.clone()).into()),
             Some(error) => return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, error)).into()),
@@ -112,6 +158,21 @@ impl Pass<'_> {
         {
             progress.record(task, ResultCode::Synced, "it has already succeeded for this revision");
             progress.update(task, Phase::Succeeded, "");
+        }
+        if hooks::is_first_install(&inventory) {
+            for task in tasks.iter().filter(|it| hooks::is_for_upgrades(it)) {
+                if progress.row(task).is_none() {
+                    progress.record(
+                        task,
+                        ResultCode::Synced,
+                        "skipped: it is for upgrades, and this is a first install",
+                    );
+                    progress.update(task, Phase::Succeeded, "");
+                }
+            }
+        }
+        for key in unawaited(scope, &tasks, &progress, &examination).await? {
+            examination.health.remove(&key);
         }
         let (attempt, origin) = (operation::attempt(&state), operation::origin(&state));
         Ok(Step { request, automated, attempt, origin, user, targets, inventory, tasks, progress, examination })
@@ -161,11 +222,15 @@ impl Pass<'_> {
         }
         let revisions = pinned.map_or(request.all_revisions(), SyncResult::all_revisions);
         let rendered = match request.manifests.as_slice() {
-            [] => self.memory.manifests.at(&self.controller.sources, scope, app, sources, revisions).await,
+            [] => self.memory.manifests.at(scope, app, sources, revisions).await,
             texts => manifests::inline(texts),
         };
         // An attempt that cannot render is pinned too, so that it counts as the attempt at that revision.
-        let resolved = rendered.as_ref().map_or_else(|error| &error.revisions, |it| &it.revisions);
+        let resolved = match &rendered {
+            Ok(rendered) => &rendered.revisions,
+            Err(Unrendered::Failed(error)) => &error.revisions,
+            Err(Unrendered::Pending) => return Err(Failure::Unrendered),
+        };
         let Pinned { source, sources, revision, revisions } =
             Pinned::new(sources, if resolved.is_empty() { revisions } else { resolved }, plural);
         if pinned.is_none() {
@@ -174,7 +239,7 @@ impl Pass<'_> {
                 SyncResult { revision, revisions, source, sources, resources: Vec::new(), managed_namespace_metadata };
             (self.state().sync_result, self.memory.attempt) = (Some(result), None);
         }
-        rendered.map_err(Failure::of_source)
+        Ok(rendered?)
     }
 
     pub(super) async fn namespace_task(
@@ -209,6 +274,7 @@ impl Pass<'_> {
     /// Nothing more is written if any task that is yet to run is forbidden, or of a kind that the cluster lacks.
     pub(super) async fn validate(&mut self, scope: &Scope, step: &mut Step) -> Result<(), Stop> {
         let (options, mut errors, mut served) = (Options(&step.request.sync_options), BTreeSet::new(), HashMap::new());
+        let mut unserved = Vec::new();
         for task in &step.tasks {
             if step.progress.row(task).is_some() {
                 continue;
@@ -223,6 +289,10 @@ impl Pass<'_> {
                 };
                 verdict = match kind {
                     Err(error) if error.is_interruption() => return Err(error.clone().into()),
+                    Err(_) if step.automated && scope.lacks_crd(&task.object).await? => {
+                        unserved.push(task);
+                        Ok(())
+                    }
                     Err(error) => Err(error.to_string()),
                     Ok(_) => Ok(()),
                 };
@@ -233,7 +303,7 @@ impl Pass<'_> {
             }
         }
         if errors.is_empty() {
-            return Ok(());
+            return self.await_crds(&unserved);
         }
         Err(Stop::End(
             Phase::Failed,

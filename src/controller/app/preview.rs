@@ -18,6 +18,7 @@ use crate::manifest::{Key, Object};
 use crate::source::Rendered;
 use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
+use crate::sync::hooks;
 use crate::sync::inventory::{Entry, Inventory, Role};
 use crate::sync::method::Method;
 use crate::sync::options::{Options, Removal};
@@ -50,7 +51,8 @@ impl Controller {
         if let Some(real) = self.apps.handle(&handle.instance) {
             handle.strays.lock().clone_from(&real.strays.lock());
         }
-        let mut memory = Memory::new(&self.home, &handle);
+        let mut memory = Memory::new(self, &self.home, &handle);
+        memory.manifests.wait_without_limit();
         let mut pass = Pass { controller: self, handle: &handle, memory: &mut memory, draft: Draft::new(handle.app()) };
         Box::pin(work(&mut pass)).await
     }
@@ -65,8 +67,7 @@ impl Pass<'_> {
         if !objections.is_empty() {
             return Err(objections.join("; "));
         }
-        let rendered =
-            self.memory.manifests.at(&self.controller.sources, &scope, app, sources, request.all_revisions());
+        let rendered = self.memory.manifests.at(&scope, app, sources, request.all_revisions());
         let rendered = rendered.await.map_err(|error| error.to_string())?;
         Ok((scope, rendered))
     }
@@ -169,13 +170,17 @@ impl Pass<'_> {
             managed_namespace_metadata: self.draft.app.spec.sync_policy.managed_namespace_metadata.clone(),
             ..SyncResult::default()
         });
-        let hooks = plan::hook_runs(targets, &state);
+        let hooks = hooks::runs(targets, &state);
         *self.state() = state;
         self.attempt(rendered.clone());
         let progress = crate::sync::progress::Progress::new(&[], &scope.namespace);
         let namespace =
             self.namespace_task(scope, request, targets, &progress).await.map_err(|error| error.to_string())?;
-        Ok(plan::tasks(request, targets, inventory, &hooks, namespace))
+        let mut tasks = plan::tasks(request, targets, inventory, &hooks, namespace);
+        if hooks::is_first_install(inventory) {
+            tasks.retain(|task| !hooks::is_for_upgrades(task));
+        }
+        Ok(tasks)
     }
 
     async fn diffs(&self, scope: &Scope, request: &SyncRequest, inventory: &Inventory) -> Vec<ObjectDiff> {

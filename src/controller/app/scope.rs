@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::tie::Tie;
-use crate::api::phrase::NO_LIVE_STATE;
+use crate::api::phrase::{NO_LIVE_STATE, SERVED_ELSEWHERE};
 use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Source};
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::controller::Controller;
 use crate::controller::connection::Connection;
-use crate::manifest::{Key, Object};
+use crate::manifest::{Gvk, Key, Object};
 use crate::project::{ClusterId, Project};
 use crate::settings::{Impersonation, Settings};
 use crate::source::{Freshness, Platform, Request};
@@ -143,13 +143,25 @@ impl Scope {
             return Ok(kind);
         }
         self.cluster.discovery.forget(&gvk.group);
-        self.cluster.discovery.find(&gvk).await?.ok_or_else(|| {
-            let message = format!(
-                "the cluster does not serve the kind {} in {}. Install its CRD, or check the spelling",
-                gvk.kind,
-                gvk.api_version(),
-            );
-            ApiError::Refused { code: 404, reason: "NotFound".into(), message }
-        })
+        let message = match self.cluster.discovery.find_any_version(&gvk).await? {
+            Some(kind) if kind.gvk == gvk => return Ok(kind),
+            Some(other) => {
+                let (kind, served, wanted) = (&gvk.kind, other.gvk.api_version(), gvk.api_version());
+                format!("{SERVED_ELSEWHERE}{kind} in {served}, and not in {wanted}. Change its apiVersion")
+            }
+            None => unserved(&gvk),
+        };
+        Err(ApiError::Refused { code: 404, reason: "NotFound".into(), message })
     }
+
+    /// Whether the object's kind is served in no version, and a CRD could bring it.
+    pub async fn lacks_crd(&self, object: &Object) -> Result<bool, ApiError> {
+        let (gvk, discovery) = (object.gvk(), &self.cluster.discovery);
+        Ok(discovery.find_any_version(&gvk).await?.is_none() && discovery.is_open_to_crds(&gvk.group).await?)
+    }
+}
+
+pub fn unserved(gvk: &Gvk) -> String {
+    let (kind, version) = (&gvk.kind, gvk.api_version());
+    format!("the cluster does not serve the kind {kind} in {version}. Install its CRD, or check the spelling")
 }

@@ -1,22 +1,25 @@
 //! Whether live objects agree with their manifests. The API server is asked by dry run, and only when it must be.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::RECHECK;
+use super::apply::{Apply, Existing};
 use super::scope::Scope;
-use super::writer::apply_leniently;
 use crate::api::phrase::WOULD_REFUSE;
 use crate::api::{Application, Condition, ConditionType};
 use crate::base::fingerprint;
-use crate::cluster::{ApiError, Kind, Mode};
+use crate::cluster::{ApiError, Call, Kind, Mode};
 use crate::controller::Controller;
+use crate::diff::autoscaling;
 use crate::diff::compare::{self, Difference, Verdict};
 use crate::diff::ignore::{self, Rules, Selector};
-use crate::diff::takeover::{self, Migration};
+use crate::diff::takeover::{self, Migration, Past};
+use crate::diff::targets::Targets;
 use crate::manifest::annotation::{self, COMPARE_OPTIONS, MIGRATION_MANAGER};
 use crate::manifest::json::{self, Path};
 use crate::manifest::{Key, Object};
@@ -56,6 +59,16 @@ pub struct Judge<'a> {
     pub scope: &'a Scope,
     pub app: &'a Application,
     pub verdicts: &'a Verdicts,
+    pub basis: &'a Basis,
+}
+
+/// The other manifests that bear on the apply of one.
+#[derive(Default)]
+pub struct Basis {
+    /// All that are compared or synced with it.
+    pub targets: Arc<Targets>,
+    /// Those of the last sync, for the objects that someone has edited since.
+    pub deployed: HashMap<Key, Object>,
 }
 
 impl Verdicts {
@@ -76,6 +89,11 @@ impl Verdicts {
     /// Whether this very version of the object is known to be what an apply of `target` would make of it.
     pub fn is_applied(&self, target: &Object, live: &Object) -> bool {
         self.0.lock().get(&target.digest()).is_some_and(|it| it.verdict.is_applied && it.version == live.digest())
+    }
+
+    /// Whether the last verdict on this manifest found no difference.
+    pub fn is_unmodified(&self, target: &Object) -> bool {
+        self.0.lock().get(&target.digest()).is_some_and(|it| !it.verdict.modified)
     }
 
     pub fn has_outage(&self) -> bool {
@@ -146,6 +164,39 @@ impl<'a> Judge<'a> {
         }
         ignore::respect(manifest, live, in_target, &in_live);
         Ok(())
+    }
+
+    pub fn past<'b>(self, kind: &Kind, deployed: Option<&'b Value>) -> Past<'b>
+    where
+        'a: 'b,
+    {
+        let is_custom = self.scope.cluster.discovery.definition(kind).is_some();
+        Past { migration: migration(self.app, self.options()), deployed, is_custom }
+    }
+
+    /// Gives `manifest` the live `replicas` if Git has dropped them for an autoscaler, and returns whether it did.
+    /// The field is no longer ours once the autoscaler has changed it.
+    pub async fn keep_replicas(
+        self,
+        key: &Key,
+        manifest: &mut Value,
+        live: &Value,
+        past: Past<'_>,
+    ) -> Result<bool, ApiError> {
+        if !autoscaling::drops_replicas(live, manifest, past) || !self.is_autoscaled(key).await? {
+            return Ok(false);
+        }
+        json::map_at(manifest, &["spec"]).insert("replicas".into(), live["spec"]["replicas"].clone());
+        Ok(true)
+    }
+
+    async fn is_autoscaled(self, key: &Key) -> Result<bool, ApiError> {
+        if self.basis.targets.objects.iter().filter_map(autoscaling::scaled_by).any(|it| it == *key) {
+            return Ok(true);
+        }
+        let scalers = Kind::known("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true);
+        let list: Value = self.scope.cluster.client.send(Call::get(scalers.collection(key.namespace()))).await?;
+        Ok(json::items(&list, "/items").iter().any(|it| autoscaling::scale_target(it, key.namespace()) == *key))
     }
 
     pub fn rules(self, target: &Object) -> Rules<'a> {
@@ -219,12 +270,13 @@ impl<'a> Judge<'a> {
         live: &Object,
         actual: Value,
     ) -> Result<(Verdict, String), ApiError> {
-        let wanted = target.value();
+        let (wanted, deployed) = (target.value(), self.basis.deployed.get(target.key()).map(Object::value));
+        let past = self.past(kind, deployed.as_ref());
         if target.version() == live.version()
             && compare::is_as_applied(&wanted, &actual)
-            && self.leftovers(&actual, &wanted).is_empty()
+            && takeover::leftovers(&actual, &actual, &wanted, past).is_empty()
         {
-            let is_applied = takeover::before_apply(&actual, &wanted, migration(self.app, self.options())).is_none();
+            let is_applied = takeover::before_apply(&actual, &wanted, past).is_none();
             return Ok((Verdict { is_applied, ..Verdict::default() }, live.resource_version().into()));
         }
         drop(wanted);
@@ -234,13 +286,6 @@ impl<'a> Judge<'a> {
             |path: &Path| Difference { pointer: json::pointer(path), manager: compare::manager_at(&whole, path) };
         let differences = found.iter().take(DIFFERENCES_KEPT).map(describe).collect();
         Ok((Verdict { modified: !found.is_empty(), differences, warnings, is_applied: false }, version))
-    }
-
-    fn leftovers(self, object: &Value, wanted: &Value) -> Vec<Path> {
-        match migration(self.app, self.options()) {
-            Migration::Off => Vec::new(),
-            _ => takeover::leftovers(object, wanted),
-        }
     }
 
     /// Asks the server what a sync would make of `actual`, which is `live` as a value.
@@ -254,8 +299,12 @@ impl<'a> Judge<'a> {
         let mut wanted = target.value();
         let rules = self.rules(target);
         rules.trust_managers(&actual, &mut wanted);
-        let (mut predicted, version, notes) = self.predict(kind, target, &wanted, &actual).await?;
-        let stale = self.leftovers(&predicted, &wanted);
+        let deployed = self.basis.deployed.get(target.key()).map(Object::value);
+        let past = self.past(kind, deployed.as_ref());
+        self.keep_replicas(target.key(), &mut wanted, &actual, past).await?;
+        let (mut predicted, version, notes) =
+            self.predict(kind, target, &wanted, Existing { live: &actual, past }).await?;
+        let stale = takeover::leftovers(&predicted, &actual, &wanted, past);
         json::remove_all(&mut predicted, stale);
 
         let mut warnings = unknown_fields(target.key(), &notes);
@@ -284,8 +333,9 @@ impl<'a> Judge<'a> {
         kind: &Kind,
         target: &Object,
         wanted: &Value,
-        live: &Value,
+        existing: Existing<'_>,
     ) -> Result<(Value, String, Vec<String>), ApiError> {
+        let live = existing.live;
         let copy = |paths: &[Path], from: &Value, to: &mut Value| {
             for path in paths {
                 json::get(from, path)
@@ -299,12 +349,13 @@ impl<'a> Judge<'a> {
         let mut sent = wanted.clone();
         copy(&unmergeable, live, &mut sent);
         let strict = self.options().is_strict(target) && !self.options().has_for(target, REPLACE);
-        let objects = self.scope.cluster.objects();
-        let mut answer = apply_leniently(objects, kind, target.key(), &mut sent, Mode::DryRun, strict).await;
+        let apply =
+            Apply { objects: self.scope.cluster.objects(), kind, key: target.key(), mode: Mode::DryRun, strict };
+        let mut answer = apply.send(sent.clone(), Some(existing)).await;
         if answer.as_ref().is_err_and(|error| error.code() == Some(422)) && !self.rules(target).is_empty() {
             // The refusal may be of an ignored field that cannot be changed.
             self.respect(target, &mut sent, live).await?;
-            answer = apply_leniently(objects, kind, target.key(), &mut sent, Mode::DryRun, strict).await;
+            answer = apply.send(sent, Some(existing)).await;
         }
         let (result, notes) = answer?;
         let with_webhooks =

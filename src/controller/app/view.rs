@@ -13,7 +13,7 @@ use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
 use crate::sync::lint;
 
-/// The targets of the newest revision, and of the one being synced.
+/// The targets of the newest revision, of the one being synced, and of the one deployed.
 #[derive(Default)]
 pub struct TargetCache(Vec<(u64, Arc<Targets>)>);
 
@@ -40,7 +40,7 @@ impl TargetCache {
             .extend(problems.into_iter().map(|it| Condition::new(ConditionType::ConfigurationWarning, it)));
         let targets = Arc::new(targets);
         self.0.insert(0, (inputs, targets.clone()));
-        self.0.truncate(2);
+        self.0.truncate(3);
         Ok(targets)
     }
 

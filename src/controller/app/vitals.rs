@@ -79,6 +79,18 @@ impl Vitals {
         found
     }
 
+    /// Whether these newer versions of objects would be reported otherwise than the ones last examined.
+    pub async fn would_change(&self, objects: &[Object], settings: &Settings, scripts: &Scripts) -> bool {
+        for object in objects {
+            let Some(known) = self.0.get(object.key()) else { return true };
+            let health = health_of(object, settings, scripts).await;
+            if health.is_err() || health.ok() != known.health.clone().ok() || summary::urls(object) != known.urls {
+                return true;
+            }
+        }
+        false
+    }
+
     /// Also forgets the objects that are not in this inventory.
     pub fn summary(&mut self, inventory: &Inventory) -> Summary {
         self.0.retain(|key, _| inventory.live.contains_key(key));

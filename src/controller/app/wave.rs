@@ -7,7 +7,7 @@ use super::Pass;
 use super::compare::Comparison;
 use super::drive::{Drive, Stop};
 use super::prepare::Step;
-use super::scope::Scope;
+use super::scope::{self, Scope};
 use super::writer::Writer;
 use crate::api::phrase::DELETION;
 use crate::api::{Application, Phase, ResultCode, SyncStatus};
@@ -25,6 +25,8 @@ pub type Outcome = Result<Option<(ResultCode, String)>, ApiError>;
 #[derive(Default)]
 struct Remainder<'a> {
     pending: Vec<&'a Task>,
+    /// Their kinds have no CRD yet.
+    unserved: Vec<&'a Task>,
     failed: bool,
 }
 
@@ -90,7 +92,14 @@ impl Pass<'_> {
             *drive = Drive::Moved;
         }
         result?;
-        let Some(message) = step::waiting(DELETION, &left.pending).filter(|_| !left.failed) else { return Ok(()) };
+        if left.failed {
+            // A task with no result would be run again at once.
+            for task in left.unserved {
+                step.progress.record(task, ResultCode::SyncFailed, scope::unserved(&task.object.gvk()));
+            }
+            return Ok(());
+        }
+        let Some(message) = step::waiting(DELETION, &left.pending) else { return self.await_crds(&left.unserved) };
         self.memory.wake_in(Duration::from_secs(1));
         Err(Stop::Wait(message))
     }
@@ -107,7 +116,14 @@ impl Pass<'_> {
         let rows = self.draft.app.status.resources.iter();
         let differing: HashSet<Key> =
             rows.filter(|row| row.status == Some(SyncStatus::OutOfSync)).map(|row| row.key()).collect();
-        for run in applies.chunk_by(|a, b| a.key().kind() == b.key().kind()) {
+        for run in applies.chunk_by(|a, b| a.key().is(b.key().group(), b.key().kind())) {
+            if step.automated
+                && step.targets.definition(run[0].key()).is_none()
+                && scope.lacks_crd(&run[0].object).await?
+            {
+                left.unserved.extend(run);
+                continue;
+            }
             let writer = Writer { judge: self.judge(scope), step };
             let mut outcomes: Vec<Option<Outcome>> = run.iter().map(|task| writer.skip(task)).collect();
             // In a large app, what has changed should not wait for all that has not.

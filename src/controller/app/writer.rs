@@ -6,6 +6,7 @@ use std::time::Duration;
 use backon::{ConstantBuilder, Retryable};
 use serde_json::Value;
 
+use super::apply::{Apply, CONFLICTS, Existing};
 use super::prepare::Step;
 use super::remover::Remover;
 use super::verdicts::{self, Judge};
@@ -13,19 +14,15 @@ use super::wave::Outcome;
 use crate::api::ResultCode;
 use crate::base::text;
 use crate::cluster::{ApiError, Kind, Mode, Objects};
-use crate::diff::{repair, takeover};
-use crate::manifest::annotation::{HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
+use crate::diff::takeover::{self, Past};
+use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
 use crate::manifest::json::{self, map_at};
-use crate::manifest::{Key, Object};
+use crate::manifest::{Key, Object, hook};
 use crate::sync::gate::{self, Cause, Loss, Permit, Verdict};
 use crate::sync::method::{self, Method};
 use crate::sync::options::{Options, Propagation, REPLACE, RESPECT_IGNORE_DIFFERENCES};
 use crate::sync::plan::{Action, Task};
-use crate::sync::step;
-
-const CONFLICTS: usize = 5;
-/// The server names one unknown field at a time.
-const REPAIRS: usize = 50;
+use crate::sync::{hooks, step};
 
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
@@ -41,30 +38,6 @@ pub fn message(key: &Key, verb: &str) -> String {
 
 fn done(key: &Key, verb: &str) -> Outcome {
     Ok(Some((ResultCode::Synced, message(key, verb))))
-}
-
-/// Unless `strict`, leaves out what the schema lacks or forbids to repeat, and says what that was.
-pub async fn apply_leniently(
-    objects: Objects<'_>,
-    kind: &Kind,
-    key: &Key,
-    manifest: &mut Value,
-    mode: Mode,
-    strict: bool,
-) -> Result<(Object, Vec<String>), ApiError> {
-    let mut notes = Vec::new();
-    loop {
-        let error = match objects.apply(kind, key, manifest, mode).await {
-            Ok(result) => return Ok((result, notes)),
-            Err(error) => error,
-        };
-        let repairs =
-            if strict || notes.len() >= REPAIRS { Vec::new() } else { repair::repair(manifest, &error.to_string()) };
-        if repairs.is_empty() {
-            return Err(error);
-        }
-        notes.extend(repairs);
-    }
 }
 
 /// Marks a hook with its run, and keeps it until its verdict is saved. One that is not new gets no `origin`.
@@ -156,6 +129,10 @@ impl<'a> Writer<'a> {
             let is_new =
                 live.is_none_or(|it| gate::is_new_hook(it, Some(origin)) && it.annotation(HOOK_RUN) != Some(&run));
             mark_hook(&mut manifest, run, is_new.then_some(origin));
+            if hook::runs_to_an_end(target) {
+                map_at(&mut manifest, &["metadata", "annotations"])
+                    .insert(HOOK_DIGEST.into(), hooks::digest(target).into());
+            }
         }
         if task.action == Action::CreateNamespace && target.annotations().next().is_none() {
             // An apply would drop the labels that an earlier sync gave a namespace that turns out to exist.
@@ -177,6 +154,12 @@ impl<'a> Writer<'a> {
         if respects {
             self.judge.respect(target, &mut manifest, &actual).await?;
         }
+        let deployed = self.judge.basis.deployed.get(key).map(Object::value);
+        let past = Past {
+            migration: verdicts::migration(self.judge.app, self.options()),
+            ..self.judge.past(kind, deployed.as_ref())
+        };
+        let keeps_replicas = self.judge.keep_replicas(key, &mut manifest, &actual, past).await?;
         if matches!(method, Method::Replace | Method::Recreate) {
             let mut objection = None;
             if method == Method::Recreate {
@@ -186,25 +169,25 @@ impl<'a> Writer<'a> {
                 }
             }
             require_version(&mut manifest, live);
-            let replaced = self.objects().replace(kind, key, &manifest).await.map_err(|error| match objection {
-                Some(why) if error.code() == Some(422) => error.map_message(|message| format!("{message}. {why}")),
-                _ => error,
-            });
-            self.adopt(kind, replaced?, &manifest).await?;
+            let replaced =
+                self.objects().replace(kind, key, &manifest, Mode::Write).await.map_err(|error| match objection {
+                    Some(why) if error.code() == Some(422) => error.map_message(|message| format!("{message}. {why}")),
+                    _ => error,
+                });
+            self.sender(kind, task).adopt(replaced?, &manifest).await?;
             return done(key, "replaced");
         }
 
-        let migration = verdicts::migration(self.judge.app, self.options());
-        let taken = match takeover::before_apply(&actual, &manifest, migration) {
+        let taken = match takeover::before_apply(&actual, &manifest, past) {
             Some(entries) => self.objects().set_metadata(kind, live, "managedFields", entries.into()).await?,
             None => live.clone(),
         };
-        drop(actual);
+        let actual = if taken.digest() == live.digest() { actual } else { taken.value() };
         let mut sent = manifest.clone();
-        if respects {
+        if respects || keeps_replicas {
             require_version(&mut sent, &taken);
         }
-        match self.apply(kind, task, sent).await {
+        match self.apply(kind, task, sent, Some(Existing { live: &actual, past })).await {
             Err(error) if error.code() == Some(422) && method == Method::ApplyOrRecreate => {
                 match self.permit(task, live).await? {
                     Err(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
@@ -218,10 +201,22 @@ impl<'a> Writer<'a> {
         }
     }
 
-    async fn apply(self, kind: &Kind, task: &Task, mut manifest: Value) -> Result<Object, ApiError> {
+    fn sender<'b>(self, kind: &'b Kind, task: &'b Task) -> Apply<'b>
+    where
+        'a: 'b,
+    {
         let strict = self.options().is_strict(&task.object);
-        let (result, notes) =
-            apply_leniently(self.objects(), kind, task.key(), &mut manifest, Mode::Write, strict).await?;
+        Apply { objects: self.objects(), kind, key: task.key(), mode: Mode::Write, strict }
+    }
+
+    async fn apply(
+        self,
+        kind: &Kind,
+        task: &Task,
+        manifest: Value,
+        existing: Option<Existing<'_>>,
+    ) -> Result<Object, ApiError> {
+        let (result, notes) = self.sender(kind, task).send(manifest, existing).await?;
         if task.action == Action::Apply {
             self.judge.note_applied(kind, &task.object, &result, &notes);
         }
@@ -230,26 +225,12 @@ impl<'a> Writer<'a> {
 
     async fn create(self, kind: &Kind, task: &Task, manifest: Value, plainly: bool) -> Outcome {
         if plainly && task.action != Action::CreateNamespace {
-            self.adopt(kind, self.objects().create(kind, task.key(), &manifest, Mode::Write).await?, &manifest).await?;
+            let created = self.objects().create(kind, task.key(), &manifest, Mode::Write).await?;
+            self.sender(kind, task).adopt(created, &manifest).await?;
         } else {
-            self.apply(kind, task, manifest).await?;
+            self.apply(kind, task, manifest, None).await?;
         }
         done(task.key(), if task.action == Action::CreateNamespace { "serverside-applied" } else { "created" })
-    }
-
-    /// Records what a create or replace wrote as applied. The write has succeeded, so a conflict must not repeat it.
-    async fn adopt(self, kind: &Kind, mut written: Object, manifest: &Value) -> Result<(), ApiError> {
-        for _ in 0..CONFLICTS {
-            let Some(entries) = takeover::after_replace(&written.value(), manifest) else { break };
-            match self.objects().set_metadata(kind, &written, "managedFields", entries.into()).await {
-                Err(error) if error.is_conflict() => match self.objects().get(kind, written.key()).await? {
-                    Some(fresh) => written = fresh,
-                    None => break,
-                },
-                _ => break,
-            }
-        }
-        Ok(())
     }
 
     /// The leave to delete this object and create it again, or why there is none.
@@ -265,7 +246,9 @@ impl<'a> Writer<'a> {
                 "Skiff does not recreate a binding that gives it its own rights; do that with kubectl".into()
             ));
         }
-        let verdict = self.judge.recreation(&task.object, live, !self.step.automated).await?;
+        // No question lists the hooks that a sync by hand replaces.
+        let by_hand = !self.step.automated && !task.is_hook();
+        let verdict = self.judge.recreation(&task.object, live, by_hand).await?;
         Ok(if verdict.permit.covers(live) { Ok(verdict.permit) } else { Err(objection(&verdict.spared)) })
     }
 

@@ -17,6 +17,7 @@ use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::controller::{applications, inputs};
 use crate::diff::ignore::Selector;
 use crate::manifest::json::{self, Path};
+use crate::manifest::patch::Patch;
 
 /// What went wrong with single apps, while the others proceeded.
 #[derive(Default)]
@@ -48,7 +49,7 @@ impl Setbacks {
 /// One write to an Application.
 enum Write {
     Create,
-    Patch(Arc<Application>, Value),
+    Patch(Arc<Application>, Patch),
 }
 
 impl Keeper {
@@ -135,7 +136,7 @@ impl Keeper {
         Ok(())
     }
 
-    async fn update(&mut self, app: &Application, live: &Application, patch: Value) -> Result<(), ApiError> {
+    async fn update(&mut self, app: &Application, live: &Application, patch: Patch) -> Result<(), ApiError> {
         let stored = self.patch_app(&live.metadata, patch).await?;
         tracing::info!(set = self.set.name(), app = app.name(), "updated the Application");
         self.settled.insert(Update::new(&self.set, app, &stored).digest(&update::ignored(&self.set, app.name())));
@@ -143,11 +144,10 @@ impl Keeper {
     }
 
     /// Patches exactly the version that has this metadata.
-    pub(super) async fn patch_app(&self, live: &ObjectMeta, mut patch: Value) -> Result<Application, ApiError> {
+    pub(super) async fn patch_app(&self, live: &ObjectMeta, patch: Patch) -> Result<Application, ApiError> {
         let name = live.name.as_deref().unwrap_or_default();
-        json::map_at(&mut patch, &["metadata"]).insert("resourceVersion".into(), json!(live.resource_version));
-        let call = Call::merge_patch(self.app_path(name), &patch).manager(OWN_MANAGER);
-        self.controller.cluster.client.send(call).await.map(inputs::slim)
+        let (client, patch) = (&self.controller.cluster.client, patch.at_version(live.resource_version.as_deref()));
+        client.send(client.patch(self.app_path(name), patch).await?).await.map(inputs::slim)
     }
 
     /// Asks the server, and not the cache.

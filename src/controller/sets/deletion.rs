@@ -21,11 +21,11 @@ use crate::controller::applications;
 use crate::controller::heirs::{self, Inquiry};
 use crate::manifest::Object;
 use crate::manifest::annotation::RESOURCES_FINALIZER;
+use crate::manifest::patch::merge_patch;
 use crate::settings::Clusters;
 use crate::sync::approval::{AtStake, Receipt};
 use crate::sync::gate::{self, Cause, Facts, Permit, Verdict};
 use crate::sync::options::Propagation::Background;
-use crate::sync::status::merge_patch;
 
 #[derive(Deserialize)]
 struct List {
@@ -132,7 +132,7 @@ impl Keeper {
         if others.len() < app.finalizers().len() && clusters.resolve(&app.spec.destination).is_err() {
             // No cascade can reach a cluster that is no longer known, so it would wait for ever.
             let patch = json!({"metadata": {"finalizers": others}});
-            app = Arc::new(self.patch_app(&app.metadata, patch).await.map_err(failed)?);
+            app = Arc::new(self.patch_app(&app.metadata, patch.into()).await.map_err(failed)?);
         }
         let Some(live) = outline(&app) else { return Ok(()) };
         self.controller.cluster.objects().delete(&applications(), &live, permit).await.map_err(failed)?;
@@ -160,7 +160,7 @@ impl Keeper {
         for Item { metadata } in self.controller.cluster.client.send::<List>(call).await?.items {
             if Ownership::of(&metadata, &self.set) == Ownership::Ours {
                 let patch = json!({"metadata": {"ownerReferences": plan::owners_without(&self.set, &metadata)}});
-                self.patch_app(&metadata, patch).await?;
+                self.patch_app(&metadata, patch.into()).await?;
             }
         }
         Ok(())

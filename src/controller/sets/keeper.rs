@@ -18,9 +18,9 @@ use crate::cluster::{ApiError, Call, OWN_MANAGER};
 use crate::controller::Controller;
 use crate::controller::consequences::Recall;
 use crate::manifest::json::map_at;
+use crate::manifest::patch::merge_patch;
 use crate::source::{Expansion, Freshness, Surroundings};
 use crate::sync::operation;
-use crate::sync::status::merge_patch;
 
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
