@@ -97,6 +97,7 @@ fn files_are_read_as_editors_save_them() {
         format!("\u{feff}{}", manifest(name)).encode_utf16().flat_map(to_bytes).collect()
     };
     s.repo.write("app/crlf.yaml", (manifest("crlf-1") + &manifest("crlf-2")).replace('\n', "\r\n"));
+    s.repo.write("app/cr.yaml", (manifest("cr-1") + &manifest("cr-2")).replace('\n', "\r"));
     s.repo.write("app/bom.yaml", format!("\u{feff}{}", manifest("bom")));
     s.repo.write("app/little.yaml", wide("little-endian", u16::to_le_bytes));
     s.repo.write("app/big.yaml", wide("big-endian", u16::to_be_bytes));
@@ -104,7 +105,7 @@ fn files_are_read_as_editors_save_them() {
     s.create_automated(json!({}));
     s.wait_deployed(&revision);
 
-    for name in ["crlf-1", "crlf-2", "bom", "little-endian", "big-endian"] {
+    for name in ["crlf-1", "crlf-2", "cr-1", "cr-2", "bom", "little-endian", "big-endian"] {
         assert_eq!(s.get("ConfigMap", name)["data"]["text"], "café\nnoir\n", "{name}");
     }
 }
@@ -174,7 +175,7 @@ fn a_source_of_another_type_that_fails_to_render_is_not_read_as_plain_manifests(
 fn monstrous_files_are_refused_by_name_and_change_nothing() {
     let s = app_with_a_change_ahead();
     let level = |n: usize| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", "));
-    let aliases = format!("l0: &l0 leaf\n{}", (1..12).map(level).collect::<String>());
+    let aliases = format!("kind: ConfigMap\nl0: &l0 leaf\n{}", (1..12).map(level).collect::<String>());
     assert_file_refused(&s, "app/aliases.yaml", aliases, &["app/aliases.yaml", "excessive aliasing"]);
     let deep = format!("nest: {}{}\n", "[".repeat(5000), "]".repeat(5000));
     assert_file_refused(&s, "app/deep.yaml", deep, &["app/deep.yaml", "more than 100 levels deep"]);

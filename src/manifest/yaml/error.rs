@@ -17,7 +17,7 @@ pub struct YamlError {
 }
 
 impl YamlError {
-    /// Whether the text was refused for its depth or its aliases, and may well be valid YAML.
+    /// Whether the text was refused for its depth, its weight or its aliases, and may well be valid YAML.
     pub fn is_limit(&self) -> bool {
         self.limit
     }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use granit_parser::{Event, Options, Parser, ScanError, Span, StrInput};
 use serde_json::{Map, Value};
 
-use super::limits::{self, Budget, Size};
+use super::limits::{self, Budget, Size, Weight};
 use super::scalar::Scalar;
 use super::split::Part;
-use super::{Document, YamlError, quirks};
+use super::{Document, YamlError, pasted, quirks};
 
 /// The first document of a part, if it has one.
 pub fn load(mut part: Part, budget: &mut Budget) -> Result<Option<Document>, YamlError> {
@@ -18,9 +18,13 @@ pub fn load(mut part: Part, budget: &mut Budget) -> Result<Option<Document>, Yam
         match outcome {
             Ok(document) => return Ok(document),
             Err(Stop::Content(error)) => return Err(error),
-            Err(Stop::Syntax(error)) => match quirks::respell(&part.text, &error) {
+            Err(Stop::Syntax { error, sound_until }) => match quirks::respell(&part.text, &error) {
                 Some(text) if budget.reread(text.len()) => part.text = text,
-                _ => return Err(YamlError::syntax(error.kind()).at(part.file_line(error.marker().line()))),
+                _ => {
+                    let line = error.marker().line();
+                    let cause = pasted::in_lines(&part, sound_until.min(line)..=line);
+                    return Err(cause.unwrap_or_else(|| YamlError::syntax(error.kind()).at(part.file_line(line))));
+                }
             },
         }
     }
@@ -28,7 +32,7 @@ pub fn load(mut part: Part, budget: &mut Budget) -> Result<Option<Document>, Yam
 
 /// Why loading ended early. A syntax error may be one that kubectl forgives.
 enum Stop {
-    Syntax(Box<ScanError>),
+    Syntax { error: Box<ScanError>, sound_until: usize },
     Content(YamlError),
 }
 
@@ -68,13 +72,25 @@ struct Loader<'a> {
     anchors: HashMap<usize, (Node, Size)>,
     written_nodes: usize,
     aliased_nodes: usize,
+    weight: Weight,
+    /// The line before which no syntax error can have its cause.
+    sound_until: usize,
 }
 
 impl<'a> Loader<'a> {
     fn new(part: &'a Part, budget: &'a mut Budget) -> Self {
         let options: Options = granit_parser::options! { emit_comments: false, disallow_directives: true };
         let parser = Parser::new_from_str_with_options(&part.text, options);
-        Self { part, parser, budget, anchors: HashMap::new(), written_nodes: 0, aliased_nodes: 0 }
+        Self {
+            part,
+            parser,
+            budget,
+            anchors: HashMap::new(),
+            written_nodes: 0,
+            aliased_nodes: 0,
+            weight: Weight::default(),
+            sound_until: 1,
+        }
     }
 
     fn document(mut self) -> Result<Option<Document>, Stop> {
@@ -93,7 +109,11 @@ impl<'a> Loader<'a> {
     /// The event that starts the next node; none at the end of the enclosing collection or of the text.
     fn next_node(&mut self) -> Result<Option<(Event<'a>, Span)>, Stop> {
         for step in self.parser.by_ref() {
-            let (event, span) = step.map_err(|error| Stop::Syntax(Box::new(error)))?;
+            let (event, span) =
+                step.map_err(|error| Stop::Syntax { error: Box::new(error), sound_until: self.sound_until })?;
+            // An unquoted scalar swallows the lines that follow it, if they are not what they were meant to be.
+            let is_plain = matches!(&event, Event::Scalar { style, .. } if style.is_plain());
+            self.sound_until = if is_plain { span.start.line() } else { span.end.line() };
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 _ if event.is_node() => return Ok(Some((event, span))),
@@ -127,6 +147,12 @@ impl<'a> Loader<'a> {
                 if style.is_double_quoted() {
                     quirks::check_escapes(&self.part.text, span)?;
                 }
+                if let Some(source) = span.byte_range()
+                    && style.is_plain()
+                {
+                    pasted::check_scalar(&self.part.text, source.start, &value)?;
+                }
+                self.weight.add(Size::leaf(value.len()))?;
                 (Node::Scalar(Scalar::resolve(&value, style.is_plain(), tag.as_deref())?), anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } => (Node::Collection(self.list(depth + 1)?), anchor_id),
@@ -137,6 +163,7 @@ impl<'a> Loader<'a> {
         if anchor != 0 {
             let size = node.size();
             self.budget.copy(size)?;
+            self.weight.add(size)?;
             self.anchors.insert(anchor, (node.clone(), size));
         }
         Ok(node)
@@ -148,11 +175,13 @@ impl<'a> Loader<'a> {
         limits::check_depth(depth + size.depth)?;
         limits::check_alias_share(self.written_nodes, self.aliased_nodes)?;
         self.budget.copy(*size)?;
+        self.weight.add(*size)?;
         Ok(node.clone())
     }
 
     fn list(&mut self, depth: usize) -> Result<Value, Stop> {
         limits::check_depth(depth)?;
+        self.weight.add(Size::EMPTY_LIST)?;
         let mut items = Vec::new();
         while let Some((event, span)) = self.next_node()? {
             items.push(self.value(event, span, depth)?);
@@ -162,6 +191,7 @@ impl<'a> Loader<'a> {
 
     fn map(&mut self, depth: usize) -> Result<Value, Stop> {
         limits::check_depth(depth)?;
+        self.weight.add(Size::EMPTY_MAP)?;
         let mut map = Map::new();
         while let Some((event, key_span)) = self.next_node()? {
             let key = self.node(event, key_span, depth)?;

@@ -1,24 +1,29 @@
 //! Reads YAML as kubectl does: `0644` is octal, `yes` is true, keys are text, and `<<` merges in place.
 //!
 //! Nesting is limited to 100 levels. In one file, anchors and aliases may copy 400,000 nodes and 16 MiB of text.
+//! What is held at one time may take 32 MiB of memory.
 
 mod encoding;
 mod error;
 mod limits;
 mod loader;
+mod pasted;
 mod quirks;
 mod scalar;
+mod skim;
 mod split;
 #[cfg(test)]
 mod tests;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use encoding::decode;
 pub use error::YamlError;
-use limits::Budget;
+use limits::{Budget, Size, Weight};
+pub use pasted::is_false_space;
+pub use skim::may_have_key;
 use split::Part;
 
 /// One document of a file.
@@ -31,7 +36,13 @@ pub struct Document {
 
 /// Every document of a file, except those that are empty, null or only comments.
 pub fn documents(text: &str) -> Result<Vec<Document>, YamlError> {
-    stream(text).collect()
+    let (mut found, mut weight) = (Vec::new(), Weight::default());
+    for document in stream(text) {
+        let document = document?;
+        weight.add(Size::of(&document.value)).map_err(|error| error.at(document.line))?;
+        found.push(document);
+    }
+    Ok(found)
 }
 
 /// As [`documents`], one at a time. A parsed document takes many times the room of its text.
@@ -60,19 +71,48 @@ pub fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> {
     serde_path_to_error::deserialize(parse(text)?).map_err(|error| YamlError::wrong_shape(&error))
 }
 
+/// A text that must be one JSON value.
+pub fn parse_json(text: &str) -> Result<Value, YamlError> {
+    Weight::default().add(Size::of_json(text.as_bytes()))?;
+    serde_json::from_str(text).map_err(|error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        match pasted::at_column(line, error.column()) {
+            Some(cause) => cause.at(error.line()),
+            None => YamlError::new(error.to_string()),
+        }
+    })
+}
+
+/// About how many bytes of memory a map takes.
+pub fn weight(map: &Map<String, Value>) -> usize {
+    Size::of_map(map).weight()
+}
+
 /// One document, ending in a newline, that reads back as the same value.
 pub fn to_string(value: &impl Serialize) -> Result<String, YamlError> {
+    // Compared as text, so that only one tree at a time is held beside the caller's.
+    let json = normal_form(value)?.to_string();
+    let reads_back = |yaml: &String| parse(yaml).map(|read| read.to_string()).is_ok_and(|read| read == json);
+    // Some valid YAML reads differently under kubectl's rules, such as a key that starts with `---`. JSON never does.
+    match serde_saphyr::to_string(value).ok().filter(reads_back) {
+        Some(yaml) => Ok(yaml),
+        None => Ok(format!("{:#}\n", normal_form(value)?)),
+    }
+}
+
+fn normal_form(value: &impl Serialize) -> Result<Value, YamlError> {
     let mut json = serde_json::to_value(value).map_err(|_| YamlError::new("the value has no JSON form"))?;
     normalize(&mut json, 0)?;
-    // Some valid YAML reads differently under kubectl's rules, such as a key that starts with `---`. JSON never does.
-    let yaml = serde_saphyr::to_string(value).ok().filter(|yaml| parse(yaml).is_ok_and(|read| read == json));
-    Ok(yaml.unwrap_or_else(|| format!("{json:#}\n")))
+    Ok(json)
 }
 
 /// The values of a part that consists of JSON, which may hold tabs and escapes that YAML refuses.
 fn json_documents(part: &Part) -> Option<Result<Vec<Document>, YamlError>> {
     if !part.text.trim_start().starts_with('{') {
         return None;
+    }
+    if let Err(error) = Weight::default().add(Size::of_json(part.text.as_bytes())) {
+        return Some(Err(error.at(part.first_line)));
     }
     let mut stream = serde_json::Deserializer::from_str(&part.text).into_iter::<Value>();
     let (mut found, mut line, mut offset) = (Vec::new(), part.first_line, 0);

@@ -29,7 +29,7 @@ pub fn check_escapes(text: &str, span: &Span) -> Result<(), YamlError> {
 
 /// Refuses control characters wherever they stand, comments included.
 pub fn check_characters(part: &Part) -> Result<(), YamlError> {
-    let refused = |c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\u{85}');
+    let refused = |c: char| c.is_control() && !matches!(c, '\t' | '\u{85}');
     match part.text.lines().position(|line| line.contains(refused)) {
         Some(index) => {
             let message = "control characters are not allowed; remove it, or write it as an escape in double quotes";

@@ -17,8 +17,13 @@ impl Part {
     }
 }
 
+/// A line ends in LF, CRLF or CR.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+}
+
 pub fn parts(text: &str) -> impl Iterator<Item = Result<Part, YamlError>> {
-    let mut lines = text.lines().zip(1..).peekable();
+    let mut lines = lines(text).zip(1..).peekable();
     std::iter::from_fn(move || {
         let first_line = lines.peek()?.1;
         let mut text = String::new();

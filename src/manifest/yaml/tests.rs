@@ -6,7 +6,7 @@ use proptest::sample::select;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{decode, documents, parse, parse_as, to_string};
+use super::{decode, documents, may_have_key, parse, parse_as, parse_json, stream, to_string};
 
 fn assert_values(cases: &[(&str, Value)]) {
     for (text, expected) in cases {
@@ -97,7 +97,7 @@ fn documents_know_their_lines_and_empty_ones_are_left_out() {
 #[test]
 fn content_is_dropped_only_after_an_end_marker() {
     assert_eq!(parse("a: 1\n...\nb: 2\n"), Ok(json!({"a": 1})));
-    for text in ["a: 1\n--- b\n", "a: 1\n-----\n", "{\"a\": 1}\n{\"b\": ", "{a: 1}\n{b: 2}", "a: 1\r---\rb: 2\r"] {
+    for text in ["a: 1\n--- b\n", "a: 1\n-----\n", "{\"a\": 1}\n{\"b\": ", "{a: 1}\n{b: 2}"] {
         assert!(documents(text).is_err(), "{text}");
     }
 }
@@ -147,6 +147,66 @@ fn aliases_are_limited_by_share_by_bytes_and_across_documents() {
     let modest = format!("- &a [{}]\n{}---\n", "1,".repeat(100), "- *a\n".repeat(100));
     assert_eq!(documents(&modest.repeat(2)).unwrap().len(), 2);
     assert!(documents(&modest.repeat(50)).unwrap_err().is_limit());
+}
+
+#[test]
+fn weight_is_limited_in_yaml_in_json_and_through_aliases() {
+    let rows = |count: usize| format!("[{}1]", r#"{"t": 1}, "#.repeat(count));
+    let copied = format!("a: &a {}\nb: *a\n", rows(15_000));
+    for text in [rows(45_000), format!("{{\"rows\": {}}}", rows(45_000)), copied] {
+        let error = parse(&text).unwrap_err();
+        assert!(error.is_limit() && error.message.contains("32 MiB"), "{error}");
+    }
+    assert!(parse_json(&rows(45_000)).unwrap_err().is_limit());
+    assert!(parse_json(&json!({"text": r#"\"{,"#.repeat(100_000)}).to_string()).is_ok());
+}
+
+#[test]
+fn documents_that_are_held_together_share_the_limit_on_weight() {
+    let text = format!("[{}1]\n---\n", "{t: 1}, ".repeat(15_000)).repeat(3);
+    assert!(stream(&text).all(|document| document.is_ok()));
+    assert!(documents(&text).unwrap_err().is_limit());
+}
+
+#[test]
+fn a_skim_rules_out_a_key_only_if_it_is_sure() {
+    for text in ["", "a: kind", "a: {kind: b}\nc: [kind]", "- kind\n- kind: a", "a: &a 1\nb: *a"] {
+        assert!(!may_have_key(text, "kind"), "{text}");
+    }
+    for text in ["{a: [1], 'kind': b}", "a: 1\n---\n  kind: b", "<<: {kind: a}", "a: &k kind\n*k : b", "a: b: c"] {
+        assert!(may_have_key(text, "kind"), "{text}");
+    }
+}
+
+#[test]
+fn a_no_break_space_that_was_meant_as_structure_is_named_with_its_line() {
+    for (text, line) in [
+        ("a:\n__b: 1\n", 2),
+        ("a:\n _b: 1\n _c: 2\n", 2),
+        ("a:_1\nb:_2\n", 1),
+        ("a: 1\nb:_2\nc: 3\n", 2),
+        ("a:\n  b:_1\n", 2),
+        ("a:_\n  b: 1\n", 1),
+        ("a:\n-_b\n", 2),
+        ("a:\n- b:_1\n", 2),
+        ("a: {b:_1}\n", 1),
+        ("{\"a\":_1}\n", 1),
+        ("a: 1\n---\nb: |\n__text\n", 4),
+    ] {
+        let error = documents(&text.replace('_', "\u{a0}")).unwrap_err();
+        assert!(error.line == Some(line) && error.message.contains("no-break space"), "{text}: {error}");
+    }
+}
+
+#[test]
+fn no_break_spaces_and_fences_in_values_stay_and_take_no_blame() {
+    assert_values(&[
+        ("Note:\u{a0}5\u{a0}km", json!("Note:\u{a0}5\u{a0}km")),
+        ("['\u{a0}a', b\u{a0}c]", json!(["\u{a0}a", "b\u{a0}c"])),
+        ("|\n  ```\n  \u{a0}a:\u{a0}b\n", json!("```\n\u{a0}a:\u{a0}b\n")),
+    ]);
+    let error = parse("a: |\n  ```\n  \u{a0}b\nc: 1\nd: e: f\n").unwrap_err();
+    assert!(error.line == Some(5) && error.message.contains("mapping values"), "{error}");
 }
 
 #[test]
@@ -203,6 +263,7 @@ proptest! {
         let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let expected = documents(&text).unwrap();
         prop_assert_eq!(&documents(&windows).unwrap(), &expected);
+        prop_assert_eq!(&documents(&text.replace('\n', "\r")).unwrap(), &expected);
         prop_assert_eq!(&documents(&decode(&wide).unwrap()).unwrap(), &expected);
     }
 

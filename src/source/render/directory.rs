@@ -117,6 +117,7 @@ impl Walk<'_> {
         self.bytes = MAX_BYTES.min(self.bytes + bytes.len());
         if !path.ends_with(".jsonnet") {
             self.output.objects.extend(documents::parse_file(path, &bytes)?);
+            documents::check_count(&self.output.objects)?;
         } else if !String::from_utf8_lossy(&bytes).contains(documents::SKIP_MARKER) {
             self.stage_jsonnet(path, file).map_err(|error| super::jsonnet::blame(error, path))?;
         }

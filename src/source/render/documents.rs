@@ -8,6 +8,8 @@ use crate::source::{Result, SourceError};
 
 pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
+/// Of one app.
+const MAX_OBJECTS: usize = 10_000;
 
 /// Reads manifests that were given as text, in YAML or JSON. Every document must be an object.
 pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
@@ -52,6 +54,17 @@ pub fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Ends the reading of an app that is far too large, before its objects fill the memory. One that is a little too
+/// large is read whole, so that its refusal can give the count.
+pub fn check_count(objects: &[Object]) -> Result<()> {
+    let most = 2 * MAX_OBJECTS;
+    if objects.len() > most {
+        let message = format!("the app has over {most} objects and the limit is {MAX_OBJECTS}; split it into several");
+        return Err(SourceError::new(message));
+    }
+    Ok(())
+}
+
 /// The error with its line, counted from the top of the file.
 pub fn describe(error: &YamlError) -> SourceError {
     let cause = SourceError::new(error.message.as_str());
@@ -62,6 +75,9 @@ pub fn describe(error: &YamlError) -> SourceError {
 }
 
 fn parse_yaml(text: &str) -> Result<Vec<Object>> {
+    if !may_hold_an_object(text) && !yaml::may_have_key(text, "kind") {
+        return Ok(Vec::new());
+    }
     let (mut objects, mut has_object, mut fault) = (Vec::new(), false, None);
     for document in yaml::stream(text) {
         let document = match document {
@@ -74,20 +90,26 @@ fn parse_yaml(text: &str) -> Result<Vec<Object>> {
             Ok(found) => objects.extend(found),
             Err(error) => fault = fault.or(Some(error)),
         }
+        check_count(&objects)?;
     }
     if has_object || looks_like_a_manifest(text) { fault.map_or(Ok(objects), Err) } else { Ok(Vec::new()) }
 }
 
 fn parse_json(text: &str) -> Result<Vec<Object>> {
-    let value: Value = serde_json::from_str(text).map_err(|error| SourceError::new(error.to_string()))?;
     let remedy = "a .json file must hold one object; if this is no manifest, leave it out with directory.exclude";
-    unpack(&value).map_err(|error| SourceError::new(format!("{error}; {remedy}")))
+    let with_remedy = |cause: SourceError| SourceError::new(format!("{cause}; {remedy}"));
+    match yaml::parse_json(text) {
+        Ok(value) => unpack(&value).map_err(with_remedy),
+        Err(error) if error.is_limit() => Err(with_remedy(describe(&error))),
+        Err(error) => Err(describe(&error)),
+    }
 }
 
 fn objects_in(text: &str) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     for document in yaml::stream(text) {
         objects.extend(objects_of(&document.map_err(|error| describe(&error))?)?);
+        check_count(&objects)?;
     }
     Ok(objects)
 }
@@ -125,7 +147,13 @@ fn may_hold_an_object(text: &str) -> bool {
 }
 
 fn starts_a_line(text: &str, word: &str) -> bool {
-    text.split(['\n', '\r']).any(|line| line.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
+    let mut lines = text.split(['\n', '\r']).map(without_pasted_indentation);
+    lines.any(|line| line.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
+}
+
+/// Indentation with a no-break space in it says nothing about a line's level.
+fn without_pasted_indentation(line: &str) -> &str {
+    if line.trim_start_matches(' ').starts_with(yaml::is_false_space) { line.trim_start() } else { line }
 }
 
 #[cfg(test)]
@@ -170,6 +198,50 @@ mod tests {
         ] {
             let message = parse_file(path, text.as_bytes()).unwrap_err().to_string();
             assert!(message.contains(path) && message.contains(wanted) && !message.contains("hush"), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_pasted_manifest_is_refused_with_the_cause_and_its_line() {
+        let json = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"Secret\",\n  \"metadata\": {\"name\": \"hush\"}\n}\n";
+        let indented = |text: &str| text.lines().map(|line| ["\u{a0}", line, "\n"].concat()).collect::<String>();
+        for (path, text, wanted) in [
+            ("a.yaml", SECRET.replace("  ", "\u{a0}\u{a0}"), "line 4: a no-break space"),
+            ("a.yaml", SECRET.replace(": ", ":\u{a0}"), "line 1: a no-break space"),
+            ("a.yaml", indented(SECRET), "line 1: a no-break space"),
+            ("a.yaml", indented(json), "line 1: a no-break space"),
+            ("a.json", json.replace("  ", "\u{a0}"), "line 2: a no-break space"),
+            ("a.yaml", format!("```yaml\n{SECRET}```\n"), "line 1: this is a Markdown code fence"),
+            ("a.yaml", format!("Try this\n\n~~~yaml\n{SECRET}~~~\n"), "line 3: this is a Markdown code fence"),
+            ("a.yaml", format!("{SECRET}```\n"), "line 7: this is a Markdown code fence"),
+            ("a.json", format!("```json\n{json}```\n"), "line 1: this is a Markdown code fence"),
+        ] {
+            let message = parse_file(path, text.as_bytes()).unwrap_err().to_string();
+            assert!(message.contains(path) && message.contains(wanted) && !message.contains("hush"), "{message}");
+        }
+    }
+
+    #[test]
+    fn bare_carriage_returns_end_lines() {
+        assert_eq!(names("a.yaml", &format!("---\n{SECRET}---\n{SECRET}").replace('\n', "\r")), ["login", "login"]);
+    }
+
+    #[test]
+    fn heavy_data_is_passed_over_in_other_yaml_and_refused_in_a_manifest_or_in_json() {
+        let rows = format!("rows:\n{}", "- {kind: a}\n".repeat(45_000));
+        assert!(names("a.yaml", &rows).is_empty());
+        let json = format!("[{}1]", r#"{"t": 1},"#.repeat(45_000));
+        for (path, text) in [("a.yaml", format!("{SECRET}{rows}")), ("a.json", json)] {
+            let message = parse_file(path, text.as_bytes()).unwrap_err().to_string();
+            assert!(message.contains(path) && message.contains("limit of 32 MiB"), "{message}");
+        }
+    }
+
+    #[test]
+    fn reading_stops_far_past_the_limit_on_objects() {
+        let text = "{\"apiVersion\": \"v1\", \"kind\": \"Pod\"}\n---\n".repeat(2 * MAX_OBJECTS + 1);
+        for outcome in [parse_file("a.yaml", text.as_bytes()), parse_strictly(text.as_bytes())] {
+            assert!(outcome.is_err_and(|error| error.to_string().contains("the limit is 10000")));
         }
     }
 

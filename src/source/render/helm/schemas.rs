@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use serde_json::Value;
 
+use crate::manifest::yaml;
 use crate::source::render::sandbox::Network;
 
 pub const NAME: &str = "values.schema.json";
@@ -15,8 +16,11 @@ const DIALECTS: [&str; 6] = ["", "/draft-04", "/draft-06", "/draft-07", "/draft/
 pub fn confine(content: &mut dyn Read) -> io::Result<Network> {
     let mut bytes = Vec::new();
     content.take(MAX_SCHEMA_BYTES).read_to_end(&mut bytes)?;
-    let schema: Value = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
-        .or_else(|error| if bytes.trim_ascii().is_empty() { Ok(Value::Null) } else { Err(error) })
+    if bytes.trim_ascii().is_empty() {
+        return Ok(Network::Closed);
+    }
+    let schema = yaml::decode(&bytes)
+        .and_then(|text| yaml::parse_json(&text))
         .map_err(|error| io::Error::other(format!("{NAME} cannot be read: {error}")))?;
     if reaches_a_file(&schema, schema["$id"].as_str().is_some_and(is_web)) {
         let remedy = "use a #/ or https:// reference, or set helm.skipSchemaValidation";

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use imports::Collector;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::build::{Build, Extent, Renderer, Variance};
+use super::documents::check_count;
 use super::workspace::Workspace;
 use super::{Grant, Job, Output, parse_output};
 use crate::api::{Jsonnet, JsonnetVar, SourceType};
@@ -133,19 +134,22 @@ fn search_path(folder: &str, libs: &[String]) -> Result<Vec<String>> {
     libs.chain([Ok(folder.to_owned())]).collect()
 }
 
+/// The items stay text, so that only one at a time becomes a tree.
 fn objects_in(json: &str) -> Result<Vec<Object>> {
-    let value = serde_json::from_str(json).map_err(|error| SourceError::new(format!("its result: {error}")))?;
-    let items = match value {
-        Value::Array(items) => items,
-        other => vec![other],
-    };
+    let items: Vec<&RawValue> = if json.trim_start().starts_with('[') {
+        serde_json::from_str(json)
+    } else {
+        serde_json::from_str(json).map(|item| vec![item])
+    }
+    .map_err(|error| SourceError::new(format!("its result: {error}")))?;
     let mut objects = Vec::new();
-    for (index, item) in items.iter().enumerate().filter(|(_, item)| !item.is_null()) {
+    for (index, item) in items.iter().map(|item| item.get()).enumerate().filter(|(_, item)| *item != "null") {
         let place = format!("item {} of {}", index + 1, items.len());
-        if !item.is_object() {
+        if !item.starts_with('{') {
             return Err(SourceError::new(format!("{place} is not an object; yield an object or a flat array of them")));
         }
-        objects.extend(parse_output("jsonnet", item.to_string().as_bytes()).map_err(|error| error.during(place))?);
+        objects.extend(parse_output("jsonnet", item.as_bytes()).map_err(|error| error.during(place))?);
+        check_count(&objects)?;
     }
     Ok(objects)
 }

@@ -5,6 +5,7 @@ use granit_parser::{Event, Options, Parser, StrInput};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+const MAX_VALUES: usize = 50_000;
 const MAX_DEPTH: usize = 100;
 
 /// A value in a SOPS file.
@@ -30,7 +31,7 @@ impl Serialize for Node {
 /// The documents of YAML or JSON as SOPS writes it: without aliases, and with scalars in their usual spelling.
 pub fn parse(text: &str) -> Result<Vec<Node>> {
     let options: Options = granit_parser::options! { emit_comments: false, disallow_directives: true };
-    let mut reader = Reader(Parser::new_from_str_with_options(text, options));
+    let mut reader = Reader { parser: Parser::new_from_str_with_options(text, options), nodes: 0 };
     let mut documents = Vec::new();
     while let Some(document) = reader.node(0)? {
         if !matches!(document, Node::Scalar(Value::Null)) {
@@ -40,12 +41,15 @@ pub fn parse(text: &str) -> Result<Vec<Node>> {
     Ok(documents)
 }
 
-struct Reader<'a>(Parser<'a, StrInput<'a>>);
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    nodes: usize,
+}
 
 impl<'a> Reader<'a> {
     /// `None` at the end of the enclosing collection or of the text.
     fn event(&mut self) -> Result<Option<Event<'a>>> {
-        for step in self.0.by_ref() {
+        for step in self.parser.by_ref() {
             let (event, _) = step.map_err(|error| {
                 anyhow!("line {} is not valid YAML or JSON; encrypt the file with sops", error.marker().line())
             })?;
@@ -61,6 +65,8 @@ impl<'a> Reader<'a> {
     fn node(&mut self, depth: usize) -> Result<Option<Node>> {
         ensure!(depth <= MAX_DEPTH, "it is nested more than {MAX_DEPTH} levels deep");
         let Some(event) = self.event()? else { return Ok(None) };
+        self.nodes += 1;
+        ensure!(self.nodes <= MAX_VALUES, "it has more than {MAX_VALUES} values; split it");
         Ok(Some(match event {
             Event::Scalar { value, style, .. } if style.is_plain() => Node::Scalar(plain(&value)),
             Event::Scalar { value, .. } => Node::Scalar(value.into_owned().into()),
