@@ -34,8 +34,8 @@ pub fn generate(
     let engine = Engine::new(spec.go_template, &spec.go_template_options).map_err(|it| Reason::Template.because(it))?;
     // A project that Git can choose must not unlock that project's credentials.
     let project = Some(json::text(&spec.template, "/spec/project")).filter(|it| !it.contains("{{")).unwrap_or_default();
-    let (missing, budget) = Default::default();
-    let mut run = Run { engine: &engine, is_go: spec.go_template, project, clusters, listings, missing, budget };
+    let (missing, budget, outer) = (BTreeSet::new(), Budget::of_parameters(), Vec::new());
+    let mut run = Run { engine: &engine, is_go: spec.go_template, project, clusters, listings, missing, budget, outer };
     let of_each = spec.generators.iter().enumerate().map(|(index, generator)| {
         run.sets(generator, 0).map_err(|error| Reason::Generation.because(format!("generators[{index}]: {error}")))
     });
@@ -49,7 +49,7 @@ pub fn generate(
         let message = format!("the set has {count} Applications and the limit is {MAX_APPLICATIONS}; split it");
         return Err(Reason::Generation.because(message));
     }
-    let (mut apps, mut budget) = (Vec::with_capacity(count), Budget::default());
+    let (mut apps, mut budget) = (Vec::with_capacity(count), Budget::of_applications());
     for (index, (generator, sets)) in spec.generators.iter().zip(yielded).enumerate() {
         let template = template_of(generator, &spec.template);
         for (number, params) in (1..).zip(&sets) {

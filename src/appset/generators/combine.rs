@@ -28,8 +28,10 @@ impl Run<'_> {
         };
         let mut sets = Vec::new();
         for outer in self.child(0, first, depth)? {
-            let second = self.engine.render_value(second, &outer).map_err(|error| format!("generators[1]: {error}"))?;
-            for mut set in self.child(1, &second, depth)? {
+            self.outer.push(outer.clone());
+            let inner = self.child(1, second, depth);
+            self.outer.pop();
+            for mut set in inner? {
                 let clashes =
                     |key: &&String| !self.is_go && set.get(*key).is_some_and(|it| Some(it) != outer.get(*key));
                 if let Some(key) = outer.keys().find(clashes) {

@@ -6,6 +6,7 @@ mod clusters;
 mod combine;
 mod git;
 mod list;
+mod templating;
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +22,7 @@ use super::limits::{Budget, MAX_PARAMETER_SETS};
 use super::params::{self, Params, StrictSelector};
 use super::template::Engine;
 use super::{Listing, Query};
-use crate::api::{ApplicationSetSpec, StringMap};
+use crate::api::ApplicationSetSpec;
 use crate::manifest::json;
 use crate::settings::Clusters;
 
@@ -40,6 +41,8 @@ pub struct Run<'a> {
     /// What Git has yet to answer. While there is any, the results are incomplete and must not be used.
     pub missing: BTreeSet<Query>,
     pub budget: Budget,
+    /// For each matrix whose second child is running, the current set of its first child. The outermost is first.
+    pub outer: Vec<Params>,
 }
 
 impl Run<'_> {
@@ -51,7 +54,8 @@ impl Run<'_> {
                         `clusters: {}`"
                 .into());
         }
-        let selector = parse::<StrictSelector>(&generator["selector"]).map_err(|error| format!("selector: {error}"))?;
+        let selector =
+            self.settings::<StrictSelector>(&generator["selector"]).map_err(|error| format!("selector: {error}"))?;
         let selector = selector.compile()?;
         let mut all = Vec::new();
         for (kind, body) in kinds {
@@ -63,12 +67,12 @@ impl Run<'_> {
 
     fn of_kind(&mut self, kind: &str, body: &Value, depth: usize) -> Sets {
         match kind {
-            "list" => self.list(parse(body)?),
-            "git" => self.git(parse(body)?),
-            "clusters" => self.of_clusters(parse(body)?),
+            "list" => self.list(self.settings(body)?),
+            "git" => self.git(self.settings(body)?),
+            "clusters" => self.of_clusters(self.settings(body)?),
             "matrix" | "merge" if depth > 1 => Err("matrix and merge may be nested one level deep only".into()),
-            "matrix" => self.matrix(parse(body)?, depth + 1),
-            "merge" => self.merge(parse(body)?, depth + 1),
+            "matrix" => self.matrix(self.settings(body)?, depth + 1),
+            "merge" => self.merge(self.settings(body)?, depth + 1),
             _ => Err("Skiff does not support this generator; use list, git, clusters, matrix or merge".into()),
         }
     }
@@ -85,19 +89,6 @@ impl Run<'_> {
     /// Structured parameters in the form that the template mode reads.
     fn shaped(&self, set: Params) -> Params {
         if self.is_go { set } else { params::flatten(&set).into_iter().map(|(key, it)| (key, it.into())).collect() }
-    }
-
-    /// All are rendered before any is added, so that none can expand another.
-    fn add_values(&self, set: &mut Params, values: &StringMap) -> Result<(), String> {
-        let mut rendered = Params::new();
-        for (key, text) in values {
-            let text = self.engine.render_text(text, set).map_err(|error| format!("values.{key}: {error}"))?;
-            rendered.insert(key.clone(), text.into());
-        }
-        if !rendered.is_empty() {
-            set.extend(self.shaped(Params::from_iter([("values".to_owned(), rendered.into())])));
-        }
-        Ok(())
     }
 }
 

@@ -85,6 +85,58 @@ fn a_matrix_renders_its_second_child_and_a_selector_filters_the_result() {
     assert_eq!(shown(matrix, "{{stage}} {{path.basename}}"), ["dev My_Blog", "prod shop"]);
 }
 
+fn matrix(first: &Value, second: &Value) -> Value {
+    json!({"matrix": {"generators": [first, second]}})
+}
+
+fn with_value(mut generator: Value, kind: &str, text: &str) -> Value {
+    generator[kind]["values"] = json!({"v": text});
+    generator
+}
+
+#[test]
+fn the_values_of_a_second_child_see_both_children_in_both_modes() {
+    let stage = list(json!([{"stage": "prod"}]));
+    for dot in ["", "."] {
+        let tag = |name: &str| ["{{", dot, name, "}}"].concat();
+        let clusters = with_value(json!({"clusters": {}}), "clusters", &(tag("stage") + &tag("name")));
+        assert_eq!(shown(matrix(&stage, &clusters), &tag("values.v")), ["prodNAS", "prodin-cluster"]);
+        let folders = git("directories", &(tag("stage") + "/*"));
+        let folders = with_value(folders, "git", &(tag("stage") + &tag("path.basename")));
+        assert_eq!(shown(matrix(&stage, &folders), &tag("values.v")), ["prodshop"]);
+    }
+}
+
+#[test]
+fn a_nested_child_sees_every_first_child_around_it() {
+    let (outer, inner) = (list(json!([{"a": "pr"}])), list(json!([{"b": "od"}])));
+    let folders = with_value(git("directories", "{{.a}}{{.b}}/*"), "git", "{{.a}} {{.b}} {{.path.basename}}");
+    assert_eq!(shown(matrix(&outer, &matrix(&inner, &folders)), "{{.values.v}}"), ["pr od shop"]);
+
+    let clusters = with_value(json!({"clusters": {}}), "clusters", "{{.a}} {{.name}}");
+    let merge = json!({"merge": {"mergeKeys": ["name"], "generators": [clusters, list(json!([]))]}});
+    assert_eq!(shown(matrix(&outer, &merge), "{{.values.v}}"), ["pr NAS", "pr in-cluster"]);
+}
+
+#[test]
+fn an_escaped_action_in_values_gets_the_childs_own_parameter_and_a_parameter_is_never_a_template() {
+    let first = list(json!([{"name": "first", "text": "{{.name}}"}]));
+    let value = |text: &str| {
+        let clusters = with_value(json!({"clusters": {}}), "clusters", text);
+        shown(matrix(&first, &clusters), "{{.values.v}}").remove(0)
+    };
+    assert_eq!(value("{{.name}} {{`{{.name}}`}}"), "first NAS");
+    assert_eq!(value("{{.text}}"), "{{.name}}");
+}
+
+#[test]
+fn parameters_count_by_the_memory_that_they_take() {
+    let rows = list(json!([{"rows": vec![json!({"t": 1}); 1000]}]));
+    let many = list((0..100).map(|number| json!({"name": number.to_string()})).collect());
+    let failure = apps(json!({"goTemplate": true, "generators": [matrix(&rows, &many)]})).unwrap_err();
+    assert!(failure.message.contains("limit of 40 MiB"), "{failure}");
+}
+
 #[test]
 fn the_first_child_wins_a_matrix_and_the_last_a_merge() {
     let first = list(json!([{"id": "a", "in": {"x": 1, "y": 1}}]));
