@@ -38,6 +38,27 @@ async fn a_value_file_must_exist_in_the_repository() {
 }
 
 #[tokio::test]
+async fn a_path_may_start_with_a_build_variable_but_not_with_an_unknown_ref() {
+    let lab = Lab::new();
+    write_chart(&lab, "app", r#"list .Values.a .Values.b .Values.c .Values.d | join "-""#, "");
+    lab.write("app/web.yaml", "a: bare");
+    lab.write("app/web/v.yaml", "b: braced");
+    lab.write("app/$.yaml", "c: escaped");
+    lab.write("app/web/d.txt", "file");
+    lab.commit(&[]);
+    let helm = json!({
+        "releaseName": "web",
+        "valueFiles": ["$ARGOCD_APP_NAME.yaml", "${ARGOCD_APP_NAME}/v.yaml", "$$.yaml"],
+        "fileParameters": [{"name": "d", "path": "$ARGOCD_APP_NAME/d.txt"}],
+    });
+    assert_eq!(names(&lab.render(json!({"helm": helm})).await), ["bare-braced-escaped-file"]);
+    for file in ["$values/app/web.yaml", "${values}/app/web.yaml"] {
+        let helm = json!({"releaseName": "web", "valueFiles": [file], "ignoreMissingValueFiles": true});
+        assert_says(&lab.error(json!({"helm": helm})).await, "no source of this app has the ref");
+    }
+}
+
+#[tokio::test]
 async fn a_local_dependency_comes_from_the_repository_only() {
     let lab = Lab::new();
     let needs = |path: &str| format!("dependencies: [{{name: lib, version: 1.0.0, repository: 'file://{path}'}}]");

@@ -9,6 +9,7 @@ use super::files::{is_pattern, read_from};
 use crate::api::HelmSource;
 use crate::base::repo_url;
 use crate::source::remote::{Need, Remote};
+use crate::source::render::Job;
 use crate::source::{Result, SourceError};
 
 const SCHEMES_KEY: &str = "helm.valuesFileSchemes";
@@ -82,7 +83,7 @@ impl Input {
 }
 
 fn resolve(chart: &mut Chart, entry: &str) -> Result<Vec<Input>> {
-    if entry.starts_with('$') {
+    if names_a_ref(chart.job, entry) {
         let reference = entry.split('/').next().unwrap_or(entry);
         let files = chart.job.ref_files(entry)?.iter();
         return Ok(files
@@ -95,6 +96,15 @@ fn resolve(chart: &mut Chart, entry: &str) -> Result<Vec<Input>> {
     }
     let files = read_from(chart.tree, chart.folder, &entry)?;
     Ok(files.into_iter().map(|(path, bytes)| Input::File { path, bytes }).collect())
+}
+
+/// A misspelt ref must not pass for an unknown variable, which would expand to nothing and name another file.
+fn names_a_ref(job: &Job, entry: &str) -> bool {
+    let Some(rest) = entry.strip_prefix('$') else { return false };
+    let mut words = rest.strip_prefix('{').unwrap_or(rest).split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let first = words.next().unwrap_or_default();
+    let expands = rest.starts_with('$') || job.variables().iter().any(|(name, _)| name == first);
+    job.refs.contains_key(entry) || !expands
 }
 
 fn remote(chart: &mut Chart, url: &Url) -> Result<Input> {
