@@ -1,22 +1,28 @@
 //! Accepts HTTP connections, and bounds what peers that send or read nothing can hold.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::ConnectInfo;
 use axum::{Extension, Router};
+use futures::TryFutureExt;
+use http::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+use super::activity::{Activity, Phase};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// One more is closed at once.
+    /// One more takes the place of another, or is closed if all are being answered.
     connections: usize,
     /// For a request's head to arrive, counted from the last answer.
     silence: Duration,
@@ -25,24 +31,42 @@ pub struct Limits {
 /// The silence is longer than the 60 or 90 s for which proxies commonly keep an idle connection.
 pub const LIMITS: Limits = Limits { connections: 256, silence: Duration::from_secs(100) };
 
+struct Connection {
+    activity: Activity,
+    task: JoinHandle<()>,
+}
+
 /// Never returns.
 pub async fn accept(mut listener: TcpListener, routes: Router, limits: Limits) {
     #[cfg(target_os = "linux")]
     drop_stalled_readers(&listener);
-    let room = Arc::new(Semaphore::new(limits.connections));
+    let mut open: Vec<Connection> = Vec::new();
     loop {
         let (stream, peer) = axum::serve::Listener::accept(&mut listener).await;
-        let Ok(place) = room.clone().try_acquire_owned() else { continue };
-        let routes = routes.clone();
-        tokio::spawn(async move {
-            answer(stream, peer, routes, limits.silence).await;
-            drop(place);
-        });
+        open.retain(|connection| !connection.task.is_finished());
+        if open.len() >= limits.connections {
+            let Some(place) = first_to_give_way(&open) else { continue };
+            open.swap_remove(place).task.abort();
+        }
+        let activity = Activity::idle();
+        let task = tokio::spawn(answer(stream, peer, routes.clone(), activity.clone(), limits.silence));
+        open.push(Connection { activity, task });
     }
 }
 
-async fn answer(stream: TcpStream, peer: SocketAddr, routes: Router, silence: Duration) {
-    let service = TowerToHyperService::new(tower_layer::Layer::layer(&Extension(ConnectInfo(peer)), routes));
+/// The connection that has been idle for longest, or else the one whose request has been arriving for longest.
+fn first_to_give_way(open: &[Connection]) -> Option<usize> {
+    let ((phase, _), place) = open.iter().map(|connection| connection.activity.current()).zip(0..).min()?;
+    (phase != Phase::Answering).then_some(place)
+}
+
+async fn answer(stream: TcpStream, peer: SocketAddr, routes: Router, activity: Activity, silence: Duration) {
+    let routes = TowerToHyperService::new(tower_layer::Layer::layer(&Extension(ConnectInfo(peer)), routes));
+    let service = service_fn(move |request: Request<Incoming>| {
+        let activity = activity.clone();
+        let reply = routes.call(request.map(|body| activity.receive(Body::new(body))));
+        reply.map_ok(move |response| response.map(|body| activity.answer(body)))
+    });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(silence).max_buf_size(BUFFER_BYTES);
     if let Err(error) = http.serve_connection(TokioIo::new(stream), service).await {
@@ -61,18 +85,28 @@ fn drop_stalled_readers(listener: &TcpListener) {
 
 #[cfg(test)]
 mod tests {
-    use axum::routing::get;
+    use std::convert::Infallible;
+
+    use axum::routing::{get, post};
+    use futures::{StreamExt, stream};
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
 
     const DEADLINE: Duration = Duration::from_secs(30);
+    const PROBE: &str = "GET / HTTP/1.1\r\nconnection: close\r\n\r\n";
+    const STREAM: &str = "GET /stream HTTP/1.1\r\n\r\n";
+    const UPLOAD: &str =
+        "POST /echo HTTP/1.1\r\nconnection: close\r\ncontent-length: 4\r\nexpect: 100-continue\r\n\r\n";
 
     async fn server(limits: Limits) -> SocketAddr {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let peer = async |ConnectInfo(peer): ConnectInfo<SocketAddr>| peer.ip().to_string();
-        tokio::spawn(accept(listener, Router::new().route("/", get(peer)), limits));
+        let endless = async || Body::from_stream(stream::iter([Ok::<_, Infallible>("first")]).chain(stream::pending()));
+        let echo = async |body: String| body;
+        let routes = Router::new().route("/", get(peer)).route("/stream", get(endless)).route("/echo", post(echo));
+        tokio::spawn(accept(listener, routes, limits));
         address
     }
 
@@ -84,13 +118,46 @@ mod tests {
         reply
     }
 
+    /// A connection that has sent `request`, and has read up to `awaited`.
+    async fn begin(address: SocketAddr, request: &str, awaited: &str) -> TcpStream {
+        let (mut stream, mut reply) = (TcpStream::connect(address).await.unwrap(), Vec::new());
+        stream.write_all(request.as_bytes()).await.unwrap();
+        while !reply.ends_with(awaited.as_bytes()) {
+            reply.push(tokio::time::timeout(DEADLINE, stream.read_u8()).await.unwrap().unwrap());
+        }
+        stream
+    }
+
+    async fn is_answered(address: SocketAddr) -> bool {
+        exchange(TcpStream::connect(address).await.unwrap(), PROBE).await.ends_with("\r\n\r\n127.0.0.1")
+    }
+
     #[tokio::test]
-    async fn a_connection_past_the_limit_is_closed_and_the_others_are_answered() {
+    async fn a_connection_that_waits_for_its_peer_gives_way() {
+        for (request, awaited) in
+            [("", ""), ("GET / HT", ""), ("GET / HTTP/1.1\r\n\r\n", "127.0.0.1"), (UPLOAD, "Continue\r\n\r\n")]
+        {
+            let address = server(Limits { connections: 1, ..LIMITS }).await;
+            let waiting = begin(address, request, awaited).await;
+            assert!(is_answered(address).await, "{request:?}");
+            assert_eq!(exchange(waiting, "").await, "");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_request_in_progress_outlasts_newer_idle_connections() {
+        let address = server(Limits { connections: 2, ..LIMITS }).await;
+        let upload = begin(address, UPLOAD, "Continue\r\n\r\n").await;
+        let _idle = [begin(address, "", "").await, begin(address, "", "").await];
+        assert!(is_answered(address).await);
+        assert!(exchange(upload, "body").await.ends_with("\r\n\r\nbody"));
+    }
+
+    #[tokio::test]
+    async fn a_stream_never_gives_way() {
         let address = server(Limits { connections: 1, ..LIMITS }).await;
-        let (first, second) = (TcpStream::connect(address).await.unwrap(), TcpStream::connect(address).await.unwrap());
-        let request = "GET / HTTP/1.1\r\nconnection: close\r\n\r\n";
-        assert_eq!(exchange(second, request).await, "");
-        assert!(exchange(first, request).await.ends_with("\r\n\r\n127.0.0.1"));
+        let _stream = begin(address, STREAM, "first").await;
+        assert!(!is_answered(address).await);
     }
 
     #[tokio::test]

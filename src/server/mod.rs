@@ -1,5 +1,6 @@
 //! The HTTP endpoints.
 
+mod activity;
 mod connections;
 pub mod dashboard;
 mod webhook;
