@@ -14,6 +14,7 @@ mod dashboard_api;
 mod data_loss;
 mod deletion;
 mod diff;
+mod differential;
 mod directory;
 mod doctor;
 mod faults;

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -14,7 +14,7 @@ use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose
 use serde_json::json;
 
 use crate::kubelet::Kubelet;
-use crate::process::{Process, Scratch, run, run_for_text};
+use crate::process::{Process, Scratch, output_of, run, run_for_text};
 use crate::tls::{self, Identity};
 use crate::tools::Tools;
 use crate::wait::{PATIENCE, poll};
@@ -104,6 +104,12 @@ impl ControlPlane {
     #[track_caller]
     pub fn kubectl(&self, args: &[&str], input: &str) -> String {
         must(run_for_text(self.kubectl_command().args(args), input.as_bytes()))
+    }
+
+    /// Like [`kubectl`](Self::kubectl), for a command that may fail.
+    #[track_caller]
+    pub fn try_kubectl(&self, args: &[&str], input: &str) -> Output {
+        must(output_of(self.kubectl_command().args(args), input.as_bytes()))
     }
 
     /// Kills the API server. Other tests must not be using this cluster.

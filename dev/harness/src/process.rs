@@ -151,19 +151,27 @@ pub(crate) fn tail<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 
 /// Runs a program to its end and returns what it printed. If it fails, the error holds its complaint.
 pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let words: Vec<_> =
-        [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy).collect();
-    let shown = words.join(" ");
+    let Output { status, stdout, stderr } = output_of(command, input)?;
+    let complaint = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
+    ensure!(status.success(), "`{}` failed ({status}):\n{}", command_line(command), tail(complaint.lines()));
+    Ok(stdout)
+}
+
+/// Runs a program to its end, whether it succeeds or not.
+pub(crate) fn output_of(command: &mut Command, input: &[u8]) -> Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().with_context(|| format!("starting `{shown}`"))?;
+    let mut child = command.spawn().with_context(|| format!("starting `{}`", command_line(command)))?;
     let stdin = child.stdin.take();
-    let Output { status, stdout, stderr } = thread::scope(|scope| {
+    Ok(thread::scope(|scope| {
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output()
-    })?;
-    let complaint = if stderr.is_empty() { &stdout } else { &stderr };
-    ensure!(status.success(), "`{shown}` failed ({status}):\n{}", tail(String::from_utf8_lossy(complaint).lines()));
-    Ok(stdout)
+    })?)
+}
+
+fn command_line(command: &Command) -> String {
+    let words: Vec<_> =
+        [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy).collect();
+    words.join(" ")
 }
 
 /// Like [`run`], for output that is text.
