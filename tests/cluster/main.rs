@@ -15,6 +15,7 @@ mod dashboard_api;
 mod data_loss;
 mod deletion;
 mod diff;
+mod differential;
 mod directory;
 mod doctor;
 mod faults;
