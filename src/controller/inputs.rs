@@ -14,11 +14,11 @@ use super::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
 use super::{Controller, applications};
 use crate::api::Application;
 use crate::base::Time;
-use crate::sync::operation;
 use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::settings::{SECRET_TYPE_LABEL, Settings};
+use crate::sync::operation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Input {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::origin::Origin;
-use super::render::{Output, Premises};
+use super::render::{MAX_OBJECTS, Output, Premises};
 use super::store::{Area, Store};
 use super::tree::Inputs;
 use super::{Rendered, Result, SourceError};
@@ -19,7 +19,6 @@ use crate::manifest::secrets::Secrets;
 
 /// One for the revision being synced, one for the revision being compared.
 const KEPT: usize = 2;
-const MAX_OBJECTS: usize = 10_000;
 
 /// A render that is under way. All who ask for it meanwhile get its outcome.
 pub type Pending = OnceCell<Result<Rendered>>;

@@ -5,8 +5,8 @@ use skiff_harness::manifests::{Manifest, config_map, widget};
 use skiff_harness::{Fault, GitAccess, GitServer};
 
 use crate::support::{
-    alone, assert_says, deploy_automated, drift, install_widgets, live_version, on_own_cluster, push, scenario, settings,
-    wait_healed, wait_message, widget_group,
+    alone, assert_says, deploy_automated, drift, install_widgets, live_version, on_own_cluster, push, scenario,
+    settings, wait_healed, wait_message, widget_group,
 };
 
 #[test]

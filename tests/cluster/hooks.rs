@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, hook, pod};
 
-use crate::support::{held_pod, invalid_config_map, nameless, scenario, start_by_hand, uid, wait_message};
+use crate::support::{
+    delete_with_cascade, deploy, held_pod, invalid_config_map, nameless, scenario, settings, start_by_hand, uid,
+    wait_app_gone, wait_message,
+};
 
 #[test]
 fn each_phase_waits_for_the_one_before() {
@@ -195,7 +198,7 @@ fn a_hook_runs_in_each_of_its_phases_but_not_under_the_apply_strategy() {
 fn a_hook_of_an_earlier_sync_runs_again_if_it_failed_or_has_changed_whatever_its_policy() {
     let s = scenario();
     let check = |image, tries: u32| hook("check", "PreSync").image(image).spec(json!({"backoffLimit": tries}));
-    let run = |manifest: serde_json::Value, policy, phase| {
+    let run = |manifest: Value, policy, phase| {
         s.commit(&[manifest.delete_policy(policy), settings("1")]);
         assert_eq!(s.sync(), phase);
         s.deleted().len()

@@ -5,8 +5,8 @@ use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, object, widget, widget_crd};
 
 use crate::support::{
-    assert_says, assert_stays_synced, child_manifest, commit_change, deploy, deploy_automated, push, redeploy, scenario,
-    settings, wait_for_widget_api, wait_sync_of, web_with, widget_group,
+    assert_says, assert_stays_synced, child_manifest, commit_change, deploy, deploy_automated, push, redeploy,
+    scenario, settings, wait_for_widget_api, wait_sync_of, web_with, widget_group,
 };
 
 fn container(s: &Scenario) -> Value {
@@ -70,7 +70,8 @@ fn a_custom_object_can_be_changed_after_the_version_that_wrote_it_has_gone() {
 
     serve(&["v1"]);
     s.eventually("a sync names the version that is served", || {
-        s.sync() == "Failed" && s.operation()["message"].to_string().contains(&format!("Widget in {group}/v1, and not in"))
+        s.sync() == "Failed"
+            && s.operation()["message"].to_string().contains(&format!("Widget in {group}/v1, and not in"))
     });
     redeploy(&s, &[widget(&group, "fan").spec(json!({"size": 2}))]);
     assert_eq!(s.get(&format!("{group}/v1/Widget"), "fan")["spec"]["size"], 2);
@@ -79,13 +80,15 @@ fn a_custom_object_can_be_changed_after_the_version_that_wrote_it_has_gone() {
 #[test]
 fn a_sync_leaves_an_injected_ca_bundle_and_an_aggregated_roles_rules() {
     let s = scenario();
-    let (hooks, roles) = ("admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "rbac.authorization.k8s.io/v1/ClusterRole");
+    let (hooks, roles) =
+        ("admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "rbac.authorization.k8s.io/v1/ClusterRole");
     let named = |kind: &str| kind.rsplit_once('/').map(|(version, kind)| object(version, kind, &s.name)).unwrap();
     let webhooks = |bundle| {
         let config = json!({"service": {"namespace": s.name, "name": "check"}, "caBundle": bundle});
         json!({"webhooks": [{"name": "a.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"], "clientConfig": config}]})
     };
-    let role = json!({"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"part-of": s.name}}]}, "rules": []});
+    let role =
+        json!({"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"part-of": s.name}}]}, "rules": []});
     deploy(&s, &[named(hooks).merge(webhooks("Cg==")), named(roles).merge(role)], json!({}));
     s.api.patch(hooks, "", &s.name, webhooks("Y2VydA=="));
     s.api.patch(roles, "", &s.name, json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}));
@@ -93,16 +96,21 @@ fn a_sync_leaves_an_injected_ca_bundle_and_an_aggregated_roles_rules() {
 
     assert_eq!(s.sync(), "Succeeded");
     assert_says(&s.api.get(hooks, "", &s.name), &["Y2VydA=="]);
-    assert_eq!(s.result("ClusterRole", &s.name)["message"], format!("clusterrole.rbac.authorization.k8s.io/{} unchanged", s.name));
+    assert_eq!(
+        s.result("ClusterRole", &s.name)["message"],
+        format!("clusterrole.rbac.authorization.k8s.io/{} unchanged", s.name)
+    );
 }
 
 #[test]
 fn replicas_that_git_drops_stay_only_for_an_autoscaler() {
     let s = scenario();
-    let workloads = |replicas: Value| ["scaled", "plain"].map(|name| deployment(name).spec(json!({"replicas": replicas})));
+    let workloads =
+        |replicas: Value| ["scaled", "plain"].map(|name| deployment(name).spec(json!({"replicas": replicas})));
     deploy_automated(&s, &workloads(3.into()));
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "scaled"});
-    let scaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "scaled").spec(json!({"scaleTargetRef": target, "maxReplicas": 6}));
+    let scaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "scaled")
+        .spec(json!({"scaleTargetRef": target, "maxReplicas": 6}));
     let revision = push(&s, &[&workloads(Value::Null)[..], &[scaler]].concat());
     assert_eq!(wait_sync_of(&s, &revision), "Succeeded");
     s.wait_synced(&revision);
@@ -115,7 +123,10 @@ fn a_null_in_helm_values_reaches_a_child_app_and_its_sync() {
     let child = parent.sibling();
     child.repo.write("app/Chart.yaml", "{apiVersion: v2, name: demo, version: 1.0.0}");
     child.repo.write("app/values.yaml", "limits: {cpu: small, memory: small}");
-    child.repo.write("app/templates/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: limits}\ndata: {{ toJson .Values.limits }}");
+    child.repo.write(
+        "app/templates/a.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: limits}\ndata: {{ toJson .Values.limits }}",
+    );
     child.repo.commit();
     let declared = |limits: Value| {
         let mut app = child_manifest(&child);

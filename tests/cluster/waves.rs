@@ -2,10 +2,12 @@
 
 use serde_json::json;
 use skiff_harness::manifests::{
-    Manifest, config_map, deployment, namespace, object, secret, service, widget, widget_crd,
+    Manifest, config_map, deployment, namespace, object, pvc, secret, service, widget, widget_crd,
 };
 
-use crate::support::{held_pod, invalid_config_map, scenario, start_by_hand, wait_message};
+use crate::support::{
+    held_pod, install_widgets, invalid_config_map, scenario, start_by_hand, wait_message, widget_group,
+};
 
 #[test]
 fn objects_are_written_by_wave_and_then_by_kind() {

@@ -29,7 +29,7 @@ pub struct ControlPlane {
     _kubelet: Kubelet,
     _controller_manager: Process,
     api_server: Mutex<Option<Process>>,
-    etcd: Mutex<Process>,
+    etcd: Mutex<Option<Process>>,
     site: Site,
 }
 
@@ -62,7 +62,7 @@ impl ControlPlane {
             skiff,
             _controller_manager: controller_manager,
             api_server: Mutex::new(Some(api_server)),
-            etcd: Mutex::new(etcd),
+            etcd: Mutex::new(Some(etcd)),
             site,
         })
     }
@@ -141,9 +141,9 @@ impl ControlPlane {
     fn while_down(&self, script: &str) {
         self.stop_api_server();
         let mut etcd = self.etcd.lock();
-        must(etcd.terminate());
+        must(etcd.take().expect("etcd runs").terminate());
         must(run(self.site.command(Path::new("sh")).args(["-c", script]), b""));
-        *etcd = must(self.site.start_etcd());
+        *etcd = Some(must(self.site.start_etcd()));
         self.restart_api_server();
     }
 

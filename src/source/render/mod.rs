@@ -19,7 +19,7 @@ mod sops;
 mod workspace;
 
 pub use build::{Build, Variance};
-pub use documents::parse_manifests;
+pub use documents::{MAX_OBJECTS, parse_manifests};
 pub use helm::read_value_files;
 pub use job::{Job, Premises, RefFiles};
 pub use kustomize::stage_base;
