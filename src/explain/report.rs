@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::phrase::awaited_crd;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, SyncStatus};
 use crate::base::{Time, repo_url, text};
 use crate::manifest::Key;
@@ -37,7 +38,7 @@ impl ObjectRef {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Attention {
     Broken,
-    /// For a person, who must approve or sync.
+    /// For a person, who must approve or sync, or for a CRD.
     Waiting,
     Busy,
     Fine,
@@ -150,6 +151,9 @@ fn standing(app: &Application) -> (Attention, String) {
     }
     if operation::is_running(app) {
         let message = state.map(|it| it.message.as_str()).filter(|it| !it.is_empty());
+        if let Some((group, kind)) = message.and_then(awaited_crd) {
+            return (Attention::Waiting, format!("The sync waits for the CRD of {}", kind_in_group(group, kind)));
+        }
         return (Attention::Busy, message.map_or("Syncing".into(), |it| format!("Syncing: {it}")));
     }
     if let Some(dependency) = status.condition(ConditionType::DependencyWarning) {
@@ -175,6 +179,11 @@ fn standing(app: &Application) -> (Attention, String) {
 fn has_failed_hook(app: &Application) -> bool {
     let mut rows = app.status.operation_state.iter().flat_map(|state| state.results());
     rows.any(|row| row.hook_type.is_some() && row.hook_phase.is_some_and(Phase::is_failure))
+}
+
+/// `Certificate in cert-manager.io`. The core group has no name.
+pub fn kind_in_group(group: &str, kind: &str) -> String {
+    if group.is_empty() { kind.into() } else { format!("{kind} in {group}") }
 }
 
 /// `1 object`, `2 objects`.
@@ -211,6 +220,16 @@ mod tests {
             let summary = Summary::of(&app(json!({"status": status})));
             assert_eq!((summary.attention, summary.note.as_str()), (attention, note));
         }
+    }
+
+    #[test]
+    fn an_app_that_lacks_only_a_crd_is_waiting() {
+        let message = "waiting for the CRD of example.com/Widget/gear and 2 more resources";
+        let state =
+            json!({"operation": {}, "phase": "Running", "message": message, "startedAt": "2026-01-01T00:00:00Z"});
+        let summary = Summary::of(&app(json!({"operation": {}, "status": {"operationState": state}})));
+        assert_eq!(summary.attention, Attention::Waiting);
+        assert_eq!(summary.note, "The sync waits for the CRD of Widget in example.com");
     }
 
     #[test]

@@ -20,7 +20,12 @@ impl<'a> Condition<'a> {
     fn read(value: &'a Value) -> Self {
         Self {
             kind: text(value, "/type"),
-            status: text(value, "/status"),
+            // Early Keycloak operators write a boolean.
+            status: match value["status"] {
+                Value::Bool(true) => "True",
+                Value::Bool(false) => "False",
+                _ => text(value, "/status"),
+            },
             reason: text(value, "/reason"),
             message: text(value, "/message"),
             observed_generation: value["observedGeneration"].as_i64(),
@@ -88,9 +93,37 @@ impl<'a> Conditions<'a> {
     }
 }
 
+/// Whether `status.observedGeneration` is known to trail the spec.
+pub fn is_behind(object: &Value) -> bool {
+    let generations = object["status"]["observedGeneration"].as_i64().zip(object["metadata"]["generation"].as_i64());
+    generations.is_some_and(|(observed, current)| observed < current)
+}
+
+/// The first condition of this type and status, unless it describes an earlier spec.
+pub fn current<'a>(object: &'a Value, kind: &str, status: &str) -> Option<Condition<'a>> {
+    Conditions::of(object).with(kind, status).filter(|found| !is_behind(object) && !found.is_outdated(object))
+}
+
+/// The verdict on an object of which its operator has said nothing that counts.
+pub fn unreported(object: &Value) -> Health {
+    Health::new(HealthStatus::Progressing, format!("Waiting for {}", text(object, "/kind")))
+}
+
 /// The verdict of the first rule that a condition meets; until one does, Progressing with the message `waiting`.
+/// A failure of an earlier spec does not count, or it would fail the sync that mends it.
 pub fn by_rules(object: &Value, rules: &[Rule], waiting: &str) -> Health {
-    let conditions = Conditions::of(object);
-    let met = rules.iter().find_map(|&(kind, status, health)| Some(conditions.with(kind, status)?.gives(health)));
+    let met = rules.iter().find_map(|&(kind, status, health)| {
+        let found = match health {
+            HealthStatus::Degraded => current(object, kind, status),
+            _ => Conditions::of(object).with(kind, status),
+        };
+        Some(found?.gives(health))
+    });
     met.unwrap_or_else(|| Health::new(HealthStatus::Progressing, waiting))
+}
+
+/// The verdict of the first rule that a condition about the present spec meets.
+pub fn by_current_rules(object: &Value, rules: &[Rule]) -> Health {
+    let met = rules.iter().find_map(|&(kind, status, health)| Some(current(object, kind, status)?.gives(health)));
+    met.unwrap_or_else(|| unreported(object))
 }

@@ -22,30 +22,21 @@ pub fn class(object: &Value) -> Health {
 pub fn gateway(object: &Value) -> Health {
     let (own, listeners) = (Conditions::of(object), items(object, "/status/listeners"));
     let of_listener =
-        |listener: &Value| Some(labelled("Listener", obstacle(Conditions::within(listener), "Listener")?));
-    obstacle(own, "Gateway")
+        |listener: &Value| Some(labelled("Listener", obstacle(object, Conditions::within(listener), "Listener")?));
+    obstacle(object, own, "Gateway")
         .or_else(|| listeners.iter().find_map(of_listener))
         .unwrap_or_else(|| unobstructed(object, !own.is_empty() || !listeners.is_empty()))
 }
 
-/// An HTTPRoute is judged by the parents that have seen its current spec.
-pub fn http_route(object: &Value) -> Health {
-    route(object, |conditions| !conditions.iter().any(|condition| condition.is_outdated(object)))
-}
-
-/// A GRPCRoute is judged by all of its parents.
-pub fn grpc_route(object: &Value) -> Health {
-    route(object, |_| true)
-}
-
-fn route(object: &Value, counts: impl Fn(Conditions<'_>) -> bool) -> Health {
+/// A route is judged by the parents that have seen its current spec.
+pub fn route(object: &Value) -> Health {
     let mut is_reported = false;
     for parent in items(object, "/status/parents") {
         let conditions = Conditions::within(parent);
-        if conditions.is_empty() || !counts(conditions) {
+        if conditions.is_empty() || conditions.iter().any(|condition| condition.is_outdated(object)) {
             continue;
         }
-        if let Some(health) = obstacle(conditions, "Route") {
+        if let Some(health) = obstacle(object, conditions, "Route") {
             return labelled(&format!("Parent {}", text(parent, "/parentRef/name")), health);
         }
         is_reported = true;
@@ -54,9 +45,11 @@ fn route(object: &Value, counts: impl Fn(Conditions<'_>) -> bool) -> Health {
 }
 
 /// What keeps a gateway, a listener or a route from carrying traffic.
-fn obstacle(conditions: Conditions<'_>, noun: &str) -> Option<Health> {
+fn obstacle(object: &Value, conditions: Conditions<'_>, noun: &str) -> Option<Health> {
     if let Some(failed) = conditions.with("ResolvedRefs", "False").or_else(|| conditions.with("Accepted", "False")) {
-        return Some(failed.gives_or(Degraded, &format!("Failed condition: {}", failed.kind)));
+        // The failure of an earlier spec must not fail the sync that mends it.
+        let status = if failed.reason == "Pending" || failed.is_outdated(object) { Progressing } else { Degraded };
+        return Some(failed.gives_or(status, &format!("Failed condition: {}", failed.kind)));
     }
     let pending = conditions.get("Programmed").filter(|programmed| !programmed.is_true())?;
     Some(pending.gives_or(Progressing, &format!("{noun} is still being programmed")))
@@ -112,6 +105,7 @@ mod tests {
             ("", "Progressing: Waiting for Gateway status"),
             ("Accepted=False ResolvedRefs=False", "Degraded: about ResolvedRefs"),
             ("Programmed=False Accepted=False", "Degraded: about Accepted"),
+            ("Accepted=False/Pending", "Progressing: about Accepted"),
             ("Accepted=True Programmed=Unknown", "Progressing: about Programmed"),
             ("Accepted=True Programmed=True", "Healthy: Gateway is healthy"),
         ];
@@ -140,9 +134,11 @@ mod tests {
     }
 
     #[test]
-    fn only_an_http_route_ignores_outdated_parents() {
+    fn the_failure_of_an_earlier_spec_does_not_count() {
         let outdated = with_parents(&[accepted("False", 1)]);
         assert_eq!(verdict(HTTP_ROUTE, outdated.clone()), "Progressing: Waiting for HTTPRoute status");
-        assert_eq!(verdict(GRPC_ROUTE, outdated), "Degraded: Parent edge: Failed condition: Accepted");
+        assert_eq!(verdict(GRPC_ROUTE, outdated), "Progressing: Waiting for GRPCRoute status");
+        let gateway = json!({"metadata": {"generation": 2}, "status": {"conditions": accepted("False", 1)}});
+        assert_eq!(verdict(GATEWAY, gateway), "Progressing: Failed condition: Accepted");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Health, argo, batch, gateway, operators, platform, pod, workload};
+use super::{Health, argo, batch, crossplane, gateway, monitoring, operators, platform, pod, postgres, workload};
 use crate::manifest::Object;
 
 /// Runs Skiff's own check. An object whose kind has none is not parsed.
@@ -23,6 +23,7 @@ pub fn judge(object: &Object) -> Result<Option<Health>, String> {
         ("extensions" | "networking.k8s.io", "Ingress") => platform::load_balancer,
         ("policy", "PodDisruptionBudget") => platform::disruption_budget,
 
+        ("acid.zalan.do", "postgresql") => postgres::zalando,
         ("argoproj.io", "ApplicationSet") => argo::application_set,
         ("argoproj.io", "Rollout") => argo::rollout,
         ("argoproj.io", "Workflow") => argo::workflow,
@@ -30,16 +31,23 @@ pub fn judge(object: &Object) -> Result<Option<Health>, String> {
         ("cert-manager.io", "Certificate") => operators::certificate,
         ("cert-manager.io", "ClusterIssuer") => operators::cluster_issuer,
         ("cert-manager.io", "Issuer") => operators::issuer,
+        ("external-secrets.io", "ClusterExternalSecret") => operators::cluster_external_secret,
         ("external-secrets.io", "ClusterSecretStore" | "ExternalSecret" | "PushSecret" | "SecretStore") => {
             operators::ready
         }
         ("gateway.networking.k8s.io", "Gateway") => gateway::gateway,
         ("gateway.networking.k8s.io", "GatewayClass") => gateway::class,
-        ("gateway.networking.k8s.io", "GRPCRoute") => gateway::grpc_route,
-        ("gateway.networking.k8s.io", "HTTPRoute") => gateway::http_route,
-        ("monitoring.coreos.com", "Prometheus") => operators::prometheus,
-        ("postgresql.cnpg.io", "Cluster") => operators::postgres_cluster,
-        _ => return Ok(None),
+        ("gateway.networking.k8s.io", "GRPCRoute" | "HTTPRoute") => gateway::route,
+        ("grafana.integreatly.org", "Grafana") => monitoring::grafana,
+        ("grafana.integreatly.org", "GrafanaDashboard" | "GrafanaDatasource") => monitoring::grafana_content,
+        ("k8s.keycloak.org", "Keycloak") => operators::keycloak,
+        ("kafka.strimzi.io", "Kafka" | "KafkaTopic") => operators::strimzi,
+        ("monitoring.coreos.com", "Prometheus") => monitoring::prometheus,
+        ("onepassword.com", "OnePasswordItem") => operators::ready,
+        ("opentelemetry.io", "OpenTelemetryCollector") => monitoring::collector,
+        ("postgresql.cnpg.io", "Cluster") => postgres::cloud_native,
+        ("snapshot.storage.k8s.io", "VolumeSnapshot") => operators::volume_snapshot,
+        (group, kind) => return Ok(crossplane::check_for(group, kind).map(|check| check(&object.value()))),
     };
     Ok(Some(check(&object.value())))
 }
@@ -57,7 +65,9 @@ mod tests {
     const KINDS: &str = "v1/Pod v1/Service v1/PersistentVolumeClaim apps/v1/DaemonSet apps/v1/Deployment \
         apps/v1/ReplicaSet apps/v1/StatefulSet autoscaling/v2/HorizontalPodAutoscaler batch/v1/CronJob batch/v1/Job \
         policy/v1/PodDisruptionBudget argoproj.io/v1alpha1/Rollout cert-manager.io/v1/Certificate \
-        gateway.networking.k8s.io/v1/Gateway gateway.networking.k8s.io/v1/HTTPRoute postgresql.cnpg.io/v1/Cluster";
+        gateway.networking.k8s.io/v1/Gateway gateway.networking.k8s.io/v1/HTTPRoute postgresql.cnpg.io/v1/Cluster \
+        grafana.integreatly.org/v1beta1/Grafana opentelemetry.io/v1beta1/OpenTelemetryCollector \
+        kafka.strimzi.io/v1/Kafka pkg.crossplane.io/v1/Provider s3.aws.upbound.io/v1beta1/Bucket";
 
     const FIELDS: &str = "replicas updatedReplicas readyReplicas observedGeneration updateStrategy type status phase \
         conditions containerStatuses listeners parents lastScheduleTime lastSuccessfulTime";

@@ -3,11 +3,14 @@
 mod argo;
 mod batch;
 mod condition;
+mod crossplane;
 mod gateway;
 mod kinds;
+mod monitoring;
 mod operators;
 mod platform;
 mod pod;
+mod postgres;
 #[cfg(test)]
 mod sample;
 mod workload;

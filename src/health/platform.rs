@@ -99,6 +99,9 @@ pub fn definition(object: &Value) -> Health {
         health
     } else if conditions.with("Established", "True").is_some() {
         Health::new(Healthy, "CRD is healthy")
+    } else if conditions.get("NamesAccepted").or(conditions.get("Established")).is_none() {
+        // In a group under k8s.io, the condition about API approval can be written before any other.
+        Health::new(Progressing, "CRD is being installed")
     } else {
         Health::new(Degraded, "CRD is not established")
     }
@@ -190,6 +193,7 @@ mod tests {
         let cases = [
             ("", "Progressing: Status conditions not found"),
             ("NamesAccepted=True Established=False/Installing", "Progressing: CRD is being installed"),
+            ("KubernetesAPIApprovalPolicyConformant=True", "Progressing: CRD is being installed"),
             ("NamesAccepted=True Established=True", "Healthy: CRD is healthy"),
             ("NamesAccepted=True Established=False", "Degraded: CRD is not established"),
             ("NamesAccepted=False Terminating=True", "Degraded: CRD names have not been accepted: about NamesAccepted"),

@@ -52,3 +52,23 @@ pub fn assert_by_patches(kind: &str, base: Value, cases: &[(Value, &str)]) {
         assert_eq!(verdict(kind, fields), *expected, "{kind}: {patch}");
     }
 }
+
+/// A patch that sets these [`conditions`].
+pub fn reporting(words: &str) -> Value {
+    json!({"status": {"conditions": conditions(words)}})
+}
+
+/// A patch that sets one condition, with this message.
+pub fn saying(word: &str, message: &str) -> Value {
+    let mut patch = reporting(word);
+    patch["status"]["conditions"][0]["message"] = message.into();
+    patch
+}
+
+/// A patch that sets these [`conditions`], and makes the first describe an earlier generation.
+pub fn outdated(words: &str) -> Value {
+    let mut patch = reporting(words);
+    patch["metadata"] = json!({"generation": 2});
+    patch["status"]["conditions"][0]["observedGeneration"] = 1.into();
+    patch
+}

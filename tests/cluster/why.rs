@@ -3,12 +3,13 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use skiff_harness::manifests::{Manifest, config_map, deployment, hook, object, project, pvc, widget};
+use skiff_harness::manifests::{Manifest, config_map, deployment, hook, object, project, pvc, widget, widget_crd};
 use skiff_harness::{Scenario, eventually};
 
 use crate::support::{
-    SKIFF, alone, assert_says, child_manifest, delete_with_cascade, deploy, deploy_automated, drift, held_pod,
-    invalid_config_map, pin, push, retries, scenario, start_by_hand, unpin, wait_healed, wait_message, web_with,
+    SKIFF, alone, assert_says, child_manifest, database, delete_with_cascade, deploy, deploy_automated, drift,
+    held_pod, invalid_config_map, pin, push, retries, scenario, start_by_hand, unpin, wait_healed, wait_message,
+    web_with, widget_group,
 };
 
 /// The answer, and the exit code.
@@ -217,6 +218,37 @@ fn a_kind_that_the_cluster_lacks() {
         "UnknownKind",
         &["Widget", "absent.example.com"],
     );
+}
+
+#[test]
+fn a_false_ready_condition_and_then_three_upgrades_that_are_refused() {
+    let s = scenario();
+    let group = widget_group(&s);
+    let unforced = |size: &str| database(size).merge(json!({"metadata": {"annotations": null}}));
+    let (crd, gear) = (widget_crd(&group), widget(&group, "gear"));
+    deploy(&s, &[crd.clone(), gear.clone()], json!({}));
+    let ready = json!({"type": "Ready", "status": "False", "reason": "NoOil", "message": "it squeaks"});
+    s.patch(&format!("{group}/v1/Widget"), "gear", json!({"status": {"conditions": [ready]}}));
+    fault(&s, "ObjectNotReady", &["/gear is not ready", "NoOil", "it squeaks"]);
+
+    let refused = |manifests: &[Value], cause: &str, words: &[&str]| {
+        push(&s, manifests);
+        assert_eq!(s.sync(), "Failed");
+        fault(&s, cause, words)
+    };
+    let mut renamed = crd.clone();
+    renamed["spec"]["versions"][0]["name"] = "v2".into();
+    let why = refused(&[renamed], "ObjectRefused", &["it drops v1"]);
+    assert_says(&why["next"], &["kubectl replace", "/status/storedVersions/0"]);
+
+    push(&s, &[crd.clone(), gear.clone(), unforced("1Gi")]);
+    assert_eq!(s.sync(), "Succeeded");
+    let why = refused(&[crd, gear, unforced("2Gi")], "ObjectRefused", &["/db", "volumeClaimTemplates"]);
+    assert_says(&why["next"], &["Force=true", "--cascade=orphan"]);
+
+    let budget = object("policy/v1beta1", "PodDisruptionBudget", "web").spec(json!({"minAvailable": 1}));
+    let why = refused(&[budget], "UnknownKind", &["in policy/v1, and not in policy/v1beta1"]);
+    assert_says(&why["next"], &["apiVersion to policy/v1,", "newer chart"]);
 }
 
 #[test]

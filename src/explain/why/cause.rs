@@ -49,12 +49,14 @@ pub enum Cause {
     VolumePending,
     /// An object's health check fails, and no more is known.
     Unhealthy,
+    /// An object that has no health check says that it is not ready.
+    ObjectNotReady,
     ChildUnhealthy,
 
     HookFailed,
     /// The API server refuses a manifest.
     ObjectRefused,
-    /// The cluster does not serve a manifest's kind.
+    /// The cluster does not serve a manifest's kind, or not in that API version.
     UnknownKind,
     SyncFailed,
     /// The policy would sync, and Skiff holds that to be unsafe.

@@ -10,7 +10,7 @@ use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult
 use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::report::{ObjectRef, Summary};
-use crate::manifest::{Key, json};
+use crate::manifest::{Key, annotation, json};
 use crate::sync::operation;
 use crate::sync::progress::has_failed;
 
@@ -28,6 +28,7 @@ pub struct Facts {
     pub suspects: Vec<Suspect>,
     /// The Applications among the app's objects.
     pub children: Vec<Summary>,
+    pub unready: Vec<Unready>,
     /// What could not be read.
     pub unread: Vec<String>,
 }
@@ -68,6 +69,28 @@ pub struct Suspect {
     pub dependent: Option<(ObjectRef, Value)>,
 }
 
+/// An object that has no health check, and whose Ready condition is false.
+pub struct Unready {
+    pub object: ObjectRef,
+    pub reason: String,
+    pub message: String,
+}
+
+impl Unready {
+    /// `None` also if the condition describes an earlier spec, or the object is exempt from health checks.
+    pub fn of(row: &ResourceStatus, live: &Value) -> Option<Self> {
+        let ready = json::items(live, "/status/conditions").iter().find(|it| it["type"] == "Ready")?;
+        let generations = ready["observedGeneration"].as_i64().zip(live["metadata"]["generation"].as_i64());
+        let is_outdated = generations.is_some_and(|(observed, current)| observed < current);
+        let is_exempt = live["metadata"]["annotations"][annotation::IGNORE_HEALTHCHECK] == "true";
+        if ready["status"] != "False" || is_outdated || is_exempt {
+            return None;
+        }
+        let [reason, message] = ["/reason", "/message"].map(|field| json::text(ready, field).to_owned());
+        Some(Self { object: (&row.key()).into(), reason, message })
+    }
+}
+
 impl Facts {
     /// A result row lists a cluster-scoped object under the destination's namespace.
     pub fn suspect(&self, key: &Key) -> Option<&Suspect> {
@@ -106,6 +129,14 @@ pub fn ailing(app: &Application) -> Vec<(&ResourceStatus, HealthStatus)> {
     rows
 }
 
+/// The custom resources that have no health. Kubernetes' own kinds without a check have no Ready condition to read.
+pub fn unjudged(app: &Application) -> Vec<&ResourceStatus> {
+    let is_custom = |row: &ResourceStatus| row.group.contains('.') && !row.group.ends_with(".k8s.io");
+    let is_own = |key: Key| key.is_application() || key.is_project();
+    let rows = app.status.resources.iter().filter(|row| !row.hook && row.health.is_none());
+    rows.filter(|row| is_custom(row) && !is_own(row.key())).collect()
+}
+
 /// The objects to read, each with its API version, most telling first.
 pub fn worth_a_look(app: &Application) -> Vec<(ObjectRef, String)> {
     let failed = results(app).iter().filter(|row| has_failed(row) && row.status != Some(ResultCode::SyncFailed));
@@ -135,6 +166,32 @@ mod tests {
 
     use super::*;
     use crate::sync::sample::app;
+
+    #[test]
+    fn only_custom_resources_without_health_are_asked_whether_they_are_ready() {
+        let rows = json!([
+            {"group": "example.com", "kind": "Widget"},
+            {"group": "cert-manager.io", "kind": "Certificate", "health": {"status": "Degraded"}},
+            {"group": "rbac.authorization.k8s.io", "kind": "Role"},
+            {"group": "argoproj.io", "kind": "Application"},
+            {"kind": "Secret"},
+        ]);
+        let app = app(json!({"status": {"resources": rows}}));
+        assert_eq!(unjudged(&app).iter().map(|row| row.kind.as_str()).collect::<Vec<_>>(), ["Widget"]);
+    }
+
+    #[test]
+    fn a_ready_condition_counts_if_it_is_false_and_about_the_present_spec() {
+        let is_unready = |status: &str, metadata: Value| {
+            let ready = json!({"type": "Ready", "status": status, "observedGeneration": 1});
+            let live = json!({"metadata": metadata, "status": {"conditions": [ready]}});
+            Unready::of(&ResourceStatus::default(), &live).is_some()
+        };
+        assert!(is_unready("False", json!({"generation": 1})));
+        assert!(!is_unready("Unknown", json!({"generation": 1})));
+        assert!(!is_unready("False", json!({"generation": 2})));
+        assert!(!is_unready("False", json!({"annotations": {annotation::IGNORE_HEALTHCHECK: "true"}})));
+    }
 
     #[test]
     fn only_a_hooks_own_failure_makes_it_a_suspect() {

@@ -8,6 +8,8 @@ mod setup;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod unready;
+mod upgrade;
 mod workload;
 
 use std::time::Duration;
@@ -48,7 +50,10 @@ fn of_living_app(case: &Case) -> Why {
     let (mere, barred) = if difference.as_ref().is_some_and(is_mere) { (difference, None) } else { (None, difference) };
     let findings = [obstacle, barred, health, difference::fight(case), mere, workload::of_children(case)];
     // The first fault, or else the first progress.
-    let why = findings.into_iter().flatten().min_by_key(|it| !it.cause.is_fault()).unwrap_or_else(|| healthy(case));
+    let why = match findings.into_iter().flatten().min_by_key(|it| !it.cause.is_fault()) {
+        Some(why) => unready::as_evidence(case, why),
+        None => unready::as_cause(case).unwrap_or_else(|| healthy(case)),
+    };
     match sickness.filter(|(cause, _)| *cause != why.cause) {
         Some((_, summary)) => why.noting(None, format!("Also: {summary}")),
         None => why,

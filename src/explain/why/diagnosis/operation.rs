@@ -1,10 +1,10 @@
 //! A sync that runs, waits or has failed.
 
-use super::{Case, because, deletion, difference, pod, setup, some_of, span, workload};
+use super::{Case, because, deletion, difference, pod, setup, some_of, span, upgrade, workload};
 use crate::api::phrase::{self, waits_for};
 use crate::api::{OperationState, Phase, ResourceResult, ResultCode, SyncPhase, SyncStatus};
 use crate::explain::actions::awaiting_approval;
-use crate::explain::report::ObjectRef;
+use crate::explain::report::{ObjectRef, kind_in_group};
 use crate::explain::why::facts::awaited;
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
@@ -18,6 +18,9 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
     let Some(state) = app.status.operation_state.as_ref().filter(|_| operation::is_running(app)) else {
         return Some(difference::about_to_sync(case));
     };
+    if let Some((group, kind)) = phrase::awaited_crd(&state.message) {
+        return Some(missing_crd(case, state, &kind_in_group(group, kind)));
+    }
     if let Some(due) = retry::due(state) {
         let limit = state.operation.retry.limit;
         let of = if limit < 0 { String::new() } else { format!(" of {limit}") };
@@ -107,6 +110,9 @@ pub(super) fn refusal(case: &Case, key: &Key, message: &str) -> Why {
     if reason.contains(phrase::VANISHED) {
         return Why::new(Cause::SyncFailed, format!("{subject} was deleted while the sync waited for it"));
     }
+    if let Some(why) = upgrade::refusal(case, key, reason) {
+        return why;
+    }
     let why = Why::new(Cause::ObjectRefused, format!("The API server refuses {subject}{}", because(reason)));
     if reason.contains("immutable") {
         why.advising("Undo that change, or have the object deleted and made anew with the sync option Force=true")
@@ -128,6 +134,18 @@ pub(super) fn hook_failure(case: &Case, hook_type: &str, key: &Key, said: &str) 
         Some(why) => Why { cause: Cause::HookFailed, ..why }.noting(Some(&object), said),
         None => workload::with_events(plain(), suspect).then(case.describe("Look at the hook", &object)),
     }
+}
+
+/// It counts as a fault, since a misspelt kind is awaited for ever.
+fn missing_crd(case: &Case, state: &OperationState, kind: &str) -> Why {
+    let summary = format!(
+        "The sync of {} waits for the CRD of {kind}, and goes on the moment that the cluster serves that kind",
+        case.app.name()
+    );
+    Why::new(Cause::UnknownKind, summary)
+        .noting(None, format!("The sync began {}, and is {}", case.when(state.started_at), state.message))
+        .advising("Install or sync the app that brings the CRD")
+        .then(case.kubectl("Or check the spelling against the kinds there are", "", &["api-resources"]))
 }
 
 fn unconfirmed(case: &Case) -> Why {

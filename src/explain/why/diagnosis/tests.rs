@@ -8,7 +8,7 @@ use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
 use crate::explain::report::{ObjectRef, Summary};
-use crate::explain::why::facts::{Closed, Facts, Leader, Suspect};
+use crate::explain::why::facts::{Closed, Facts, Leader, Suspect, Unready};
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
 use crate::sync::sample;
@@ -285,5 +285,65 @@ fn an_error_of_the_comparison_is_told_by_its_text() {
     ] {
         let app = app(json!({"status": {"conditions": [{"type": "ComparisonError", "message": message}]}}));
         assert_is(&diagnose(&app, &facts(vec![]), None), cause, part);
+    }
+}
+
+#[test]
+fn a_false_ready_condition_is_the_cause_only_if_nothing_else_is() {
+    let object = object("example.com", "Widget", "gear");
+    let unready = vec![Unready { object, reason: "NoOil".into(), message: "it squeaks".into() }];
+    let facts = Facts { unready, ..facts(vec![]) };
+    let statement = "Widget prod/gear is not ready: NoOil: it squeaks";
+    assert_is(&diagnose(&app(json!({})), &facts, None), Cause::ObjectNotReady, statement);
+
+    let why = diagnose(&out_of_sync(json!({}), "v2", json!({})), &facts, None);
+    assert_is(&why, Cause::Syncing, "about to begin");
+    assert!(why.evidence.iter().any(|it| it.lines == [statement]), "{why:#?}");
+}
+
+/// The answer for a sync that failed on one object, which is `web` after a merge patch.
+fn of_refusal(patch: Value, message: &str) -> Why {
+    let mut result = row(patch);
+    json_patch::merge(&mut result, &json!({"status": "SyncFailed", "message": message}));
+    let state = json!({
+        "operation": {}, "phase": "Failed", "startedAt": EARLIER, "syncResult": {"revision": "v1", "resources": [result]},
+    });
+    diagnose(&app(json!({"status": {"operationState": state, "sync": {"status": "OutOfSync"}}})), &facts(vec![]), None)
+}
+
+#[test]
+fn a_changed_claim_template_has_a_remedy_that_keeps_the_data() {
+    let message = "spec: Forbidden: updates to statefulset spec for fields other than 'replicas' are forbidden";
+    let why = of_refusal(json!({"kind": "StatefulSet"}), message);
+    assert_is(&why, Cause::ObjectRefused, "StatefulSet prod/web: its volumeClaimTemplates");
+    assert!(why.next[0].text.contains("Force=true"));
+    assert_eq!(why.next[1].command.as_deref(), Some("kubectl -n prod delete statefulset/web --cascade=orphan"));
+}
+
+#[test]
+fn an_api_version_that_is_gone_is_answered_with_the_one_that_is_served() {
+    let message = "the cluster serves the kind Widget in a.io/v2, and not in a.io/v1. Change its apiVersion";
+    let why = of_refusal(json!({"group": "a.io", "kind": "Widget"}), message);
+    assert_is(&why, Cause::UnknownKind, "serves Widget in a.io/v2, and not in a.io/v1.");
+    assert!(why.next[0].text.contains("apiVersion to a.io/v2") && why.next[1].text.contains("newer chart"));
+}
+
+#[test]
+fn a_stored_version_is_forgotten_only_after_its_objects_are_rewritten() {
+    let crd = json!({"group": "apiextensions.k8s.io", "kind": "CustomResourceDefinition", "name": "widgets.a.io"});
+    let why = of_refusal(crd, r#"status.storedVersions[1]: Invalid value: "v1beta1": must appear in spec.versions"#);
+    assert_is(&why, Cause::ObjectRefused, "it drops v1beta1");
+    let commands: Vec<&str> = why.next.iter().filter_map(|it| it.command.as_deref()).collect();
+    assert_eq!(commands[0], "kubectl get widgets.a.io --all-namespaces -o json | kubectl replace -f -");
+    assert!(commands[1].starts_with("kubectl patch crd widgets.a.io") && commands[1].contains("/storedVersions/1"));
+}
+
+#[test]
+fn a_wait_for_a_crd_names_the_kind() {
+    for (object, kind) in [("a.io/Widget/gear and 2 more resources", "Widget in a.io,"), ("/Secrte/db", "of Secrte,")] {
+        let message = format!("waiting for the CRD of {object}");
+        let state = json!({"operation": {}, "phase": "Running", "message": message, "startedAt": EARLIER});
+        let why = diagnose(&app(json!({"operation": {}, "status": {"operationState": state}})), &facts(vec![]), None);
+        assert_is(&why, Cause::UnknownKind, kind);
     }
 }

@@ -9,7 +9,7 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::facts::{self, Closed, Facts, Leader, time_at};
+use super::facts::{self, Closed, Facts, Leader, Unready, time_at};
 use crate::api::phrase::PENDING_DELETION;
 use crate::api::{Application, ResourceStatus};
 use crate::base::Time;
@@ -85,7 +85,8 @@ async fn read_objects(app: &Application, place: &Place, facts: &mut Facts) {
     };
     let children: Vec<&ResourceStatus> = app.status.resources.iter().filter(is_child).collect();
     let leaving = may_be_leaving(app);
-    if wanted.is_empty() && children.is_empty() && leaving.is_empty() {
+    let unjudged = facts::unjudged(app);
+    if wanted.is_empty() && children.is_empty() && leaving.is_empty() && unjudged.is_empty() {
         return;
     }
     let reader = match Reader::new(app, place) {
@@ -110,6 +111,8 @@ async fn read_objects(app: &Application, place: &Place, facts: &mut Facts) {
     }
     let summary = |_: &ResourceStatus, live: Value| Application::deserialize(live).ok().map(|it| Summary::of(&it));
     facts.children = read_rows(reader, &children, Part::Whole, &summary, &mut facts.unread).await;
+    let unready = |row: &ResourceStatus, live: Value| Unready::of(row, &live);
+    facts.unready = read_rows(reader, &unjudged, Part::Whole, &unready, &mut facts.unread).await;
 }
 
 /// No comparison updates the rows of an app that is being deleted, so any of them may be the one that stays.
