@@ -98,17 +98,18 @@ impl FieldSet {
         Self(self.0.iter().filter_map(present).collect())
     }
 
-    /// The topmost fields and list items of this set that `value` lacks, as leaves. A missing keyed list, or a map for
-    /// which `is_shared` holds, stands only for what this set has in it.
-    pub fn missing(&self, value: &Value, is_shared: &impl Fn(&str) -> bool) -> Self {
+    /// The topmost fields and list items of this set that `value` lacks, as leaves. A list that is keyed in `all`,
+    /// or a map for which `is_shared` holds, stands only for what this set has in it.
+    pub fn missing(&self, value: &Value, all: &Self, is_shared: &impl Fn(&str) -> bool) -> Self {
         let mut locator = Locator::new(value);
         let lacking = |(name, child): (&str, &Self)| {
+            let all = all.0.get(name).unwrap_or(child);
             let inner = match locator.find(name) {
                 Some((_, inner)) => inner,
-                None if is_shared(name) || child.is_keyed_list() => &Value::Null,
+                None if is_shared(name) || all.is_keyed_list() => &Value::Null,
                 None => return Some((name.to_owned(), Self::default())),
             };
-            Some((name.to_owned(), child.missing(inner, is_shared))).filter(|(_, rest)| !rest.is_empty())
+            Some((name.to_owned(), child.missing(inner, all, is_shared))).filter(|(_, rest)| !rest.is_empty())
         };
         Self(self.children().filter_map(lacking).collect())
     }

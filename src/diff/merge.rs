@@ -1,18 +1,43 @@
 //! Merges a manifest into a live object here, where the API server's own merge cannot be used.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::fields::FieldSet;
+use super::fields::{self, FieldSet};
 use super::lists::{self, Index};
 use super::takeover::{self, Past};
-use crate::manifest::json;
+use crate::manifest::json::{self, Step};
 
 /// What `live` would be after an apply of `target`, before defaults. A list may repeat a key, and keeps each item.
 pub fn merged(live: &Value, target: &Value, past: Past) -> Value {
     let mut base = live.clone();
     let going = takeover::dropped(live, target, past).union(takeover::obstacles(live, target));
-    json::remove_all(&mut base, going.paths(live));
-    overlay(&base, target, Some(&FieldSet::owned(live, |_| true)))
+    // Each round finds one item for a key, and the live list may repeat it.
+    while let mut paths = going.paths(&base)
+        && !paths.is_empty()
+    {
+        paths.sort_unstable();
+        paths.iter().rev().for_each(|path| remove_with_emptied_parents(&mut base, path));
+    }
+    let mut merged = overlay(&base, target, Some(&FieldSet::owned(live, |_| true)));
+    // A default may bring a field back, and it must not count as declared then.
+    let mut entries = takeover::before_apply(live, target, past).unwrap_or_else(|| fields::entries(live).to_vec());
+    for entry in &mut entries {
+        let rest = FieldSet::of(entry).minus(&going);
+        json::map_at(entry, &[]).insert("fieldsV1".into(), json!(rest));
+    }
+    json::map_at(&mut merged, &["metadata"]).insert("managedFields".into(), entries.into());
+    merged
+}
+
+fn remove_with_emptied_parents(object: &mut Value, mut path: &[Step]) {
+    json::remove(object, path);
+    while let [parent @ .., _] = path
+        && matches!(parent.last(), Some(Step::Field(_)))
+        && json::get(object, parent).is_some_and(|it| *it == json!({}) || *it == json!([]))
+    {
+        json::remove(object, parent);
+        path = parent;
+    }
 }
 
 /// `owned` tells which maps are atomic and which lists are keyed.
@@ -49,8 +74,6 @@ fn overlay_list(base: &Value, wanted: &Value, owned: &FieldSet) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::diff::MANIFEST_MANAGER;
     use crate::diff::takeover::Migration;

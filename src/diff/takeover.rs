@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::fields::{self, FieldSet};
+use super::compare::is_hollow;
+use super::fields::{self, FieldSet, Locator};
 use super::lists::{Identity, Index, key_field};
 use super::{MANIFEST_MANAGER, targets};
 use crate::manifest::annotation::LAST_APPLIED;
@@ -92,7 +93,8 @@ pub(super) fn dropped(live: &Value, target: &Value, past: Past) -> FieldSet {
     let earlier = last_applied.iter().chain(past.deployed).map(|manifest| others.within(manifest));
     let declared = earlier.fold(FieldSet::owned(live, fields::is_ours), FieldSet::union);
     let spared = FieldSet::owned(live, |entry| !entry["subresource"].is_null()).union(FieldSet::leaf(&["f:status"]));
-    declared.missing(target, &|name| SHARED_MAPS.contains(&name)).minus(&spared)
+    let all = others.union(declared.clone());
+    declared.missing(target, &all, &|name| SHARED_MAPS.contains(&name)).minus(&spared)
 }
 
 /// The dropped fields that an apply alone would leave, because someone else owns them too.
@@ -104,8 +106,21 @@ fn contested(live: &Value, target: &Value, past: Past) -> FieldSet {
 /// Where `object`, which is `live` or what a dry run made of it, has what only a real sync removes.
 pub fn leftovers(object: &Value, live: &Value, target: &Value, past: Past) -> Vec<Path> {
     let mut paths = contested(live, target, past).paths(object);
-    paths.retain(|path| json::get(object, path).is_some_and(|value| !super::compare::is_hollow(value)));
+    paths.retain(|path| json::get(object, path).is_some_and(|value| !is_hollow(value)));
     paths
+}
+
+/// Whether `target` has an empty map or list where we had entries. The server would make that a null.
+pub fn empties_a_field(live: &Value, target: &Value, past: Past) -> bool {
+    fn is_emptied(dropped: &FieldSet, target: &Value) -> bool {
+        let mut locator = Locator::new(target);
+        dropped.children().filter(|(_, child)| !child.is_empty()).any(|(name, child)| {
+            // To the server, no labels and an empty map of them are the same.
+            let is_metadata = matches!(name, "f:labels" | "f:annotations");
+            locator.find(name).is_some_and(|(_, inner)| (is_hollow(inner) && !is_metadata) || is_emptied(child, inner))
+        })
+    }
+    is_emptied(&dropped(live, target, past), target)
 }
 
 /// Whether someone has written a field that `target` lacks, since our last apply. An earlier manifest may have had it.
@@ -113,7 +128,7 @@ pub fn has_later_edit(live: &Value, target: &Value) -> bool {
     let applied = fields::entries(live).iter().find(|entry| fields::is_ours(entry));
     let applied_at = applied.map_or("", |entry| json::text(entry, "/time"));
     let edited = FieldSet::owned(live, |entry| is_anothers(entry) && json::text(entry, "/time") >= applied_at);
-    !edited.minus(&FieldSet::leaf(&["f:status"])).missing(target, &|_| false).is_empty()
+    !edited.minus(&FieldSet::leaf(&["f:status"])).missing(target, &edited, &|_| false).is_empty()
 }
 
 /// The parts of `target` that the server refuses to merge with `live`, though a sync can put them right.
@@ -299,5 +314,13 @@ mod tests {
             renumbered_ports(&live, &service(json!([{"name": "http", "port": 80}]))),
             [&live["spec"]["ports"][0]]
         );
+    }
+
+    #[test]
+    fn owning_a_keyed_list_itself_gives_no_right_to_others_items() {
+        let theirs = entry("injector", json!({"f:env": {r#"k:{"name":"a"}"#: {}}}));
+        let live =
+            owned(json!({"env": [{"name": "a"}]}), &[entry(MANIFEST_MANAGER, json!({"f:env": {".": {}}})), theirs]);
+        assert!(left(&live, json!({}), PAST).is_empty());
     }
 }

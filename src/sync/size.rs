@@ -19,6 +19,11 @@ fn size(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
+/// The server takes tenths of a second to store such an app, so a plain sync of it is recorded after its writes.
+pub fn is_slow_to_save(app: &Application) -> bool {
+    app.status.resources.len() >= 1000
+}
+
 /// Why no sync of this app could be recorded, if its rows would not fit.
 pub fn excess(app: &Application, inventory: &Inventory) -> Option<String> {
     let objects = || inventory.entries.iter().map(|entry| &entry.object).chain(&inventory.hooks);

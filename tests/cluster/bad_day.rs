@@ -105,3 +105,15 @@ fn a_sync_that_ended_in_the_year_9999_does_not_put_off_a_heal() {
     drift(&s, "edited");
     wait_healed(&s, "edited");
 }
+
+#[test]
+fn a_large_app_whose_commit_was_applied_but_not_recorded_gets_its_history() {
+    let s = alone();
+    let at = |version| Vec::from_iter((1..1000).map(|it| config_map(&format!("item-{it}"))).chain([settings(version)]));
+    let first = deploy_automated(&s, &at("1"));
+    s.controller.kill();
+    let second = s.commit(&at("2"));
+    s.patch("ConfigMap", "settings", json!({"data": {"version": "2"}}));
+    s.controller.restart();
+    s.eventually("the commit is recorded", || s.history() == [first.clone(), second.clone()]);
+}

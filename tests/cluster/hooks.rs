@@ -109,7 +109,7 @@ fn helm_annotations_set_phase_order_and_deletion() {
     let helm_hook = |name: &str, events: &str| config_map(name).annotate("helm.sh/hook", events);
     let manifests = [
         helm_hook("a-heavy", "pre-install,pre-upgrade").annotate("helm.sh/hook-weight", "5"),
-        helm_hook("b-light", "pre-upgrade").annotate("helm.sh/hook-weight", "-5"),
+        helm_hook("b-light", "pre-install").annotate("helm.sh/hook-weight", "-5"),
         helm_hook("tidy", "post-install").annotate("helm.sh/hook-delete-policy", "hook-succeeded"),
         helm_hook("overruled", "pre-install").hook("PostSync").wave(1),
         helm_hook("chart-test", "test"),
@@ -198,17 +198,19 @@ fn a_hook_runs_in_each_of_its_phases_but_not_under_the_apply_strategy() {
 fn a_hook_of_an_earlier_sync_runs_again_if_it_failed_or_has_changed_whatever_its_policy() {
     let s = scenario();
     let check = |image, tries: u32| hook("check", "PreSync").image(image).spec(json!({"backoffLimit": tries}));
-    let run = |manifest: Value, policy, phase| {
+    let last = std::cell::RefCell::new(String::new());
+    let runs_anew = |manifest: Value, policy, phase| {
         s.commit(&[manifest.delete_policy(policy), settings("1")]);
         assert_eq!(s.sync(), phase);
-        s.deleted().len()
+        let job = uid(&s, "Job", "check");
+        last.replace(job.clone()) != job
     };
     s.create(json!({}));
-    assert_eq!(run(check("fail", 0), "HookSucceeded", "Failed"), 0);
-    assert_eq!(run(check("fail", 0), "HookSucceeded", "Failed"), 1);
-    assert_eq!(run(check("ok", 0), "HookFailed", "Succeeded"), 2);
-    assert_eq!(run(check("ok", 0), "HookFailed", "Succeeded"), 2);
-    assert_eq!(run(check("ok", 1), "HookFailed", "Succeeded"), 3);
+    assert!(runs_anew(check("fail", 0), "HookSucceeded", "Failed"));
+    assert!(runs_anew(check("fail", 0), "HookSucceeded", "Failed"));
+    assert!(runs_anew(check("ok", 0), "HookFailed", "Succeeded"));
+    assert!(!runs_anew(check("ok", 0), "HookFailed", "Succeeded"));
+    assert!(runs_anew(check("ok", 1), "HookFailed", "Succeeded"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skiff_harness::Scenario;
-use skiff_harness::manifests::{Manifest, config_map, deployment, object, widget, widget_crd};
+use skiff_harness::manifests::{Manifest, config_map, deployment, namespace, object, widget, widget_crd};
 
 use crate::support::{
     assert_says, assert_stays_synced, child_manifest, commit_change, deploy, deploy_automated, push, redeploy,
@@ -17,6 +17,7 @@ fn container(s: &Scenario) -> Value {
 fn a_probe_that_helm_first_wrote_can_change_its_handler_and_be_dropped() {
     let s = scenario();
     let first = web_with(json!({"livenessProbe": {"httpGet": {"port": 80}}}));
+    s.api.apply("", &namespace(&s.name));
     s.api.as_manager("helm").create(&s.name, &first);
     deploy(&s, &[first], json!({}));
 

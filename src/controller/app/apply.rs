@@ -37,11 +37,15 @@ impl Apply<'_> {
         existing: Option<Existing<'_>>,
     ) -> Result<(Object, Vec<String>), ApiError> {
         let mut notes = Vec::new();
+        // Then the apply is only a check of the schema.
+        let empties = existing.is_some_and(|it| takeover::empties_a_field(it.live, &manifest, it.past));
+        let mode = if empties { Mode::DryRun } else { self.mode };
         loop {
-            let error = match self.objects.apply(self.kind, self.key, &manifest, self.mode).await {
-                Ok(result) => return Ok((result, notes)),
+            let error = match self.objects.apply(self.kind, self.key, &manifest, mode).await {
+                Ok(result) if !empties => return Ok((result, notes)),
                 Err(error) if error.is_interruption() => return Err(error),
-                Err(error) => error,
+                Err(error) if !empties || error.code() != Some(422) => error,
+                _ => return Ok((self.empty_fields(manifest, existing).await?, notes)),
             };
             // A sync puts the managedFields right first. A dry run cannot, and may be refused only for that.
             let unprepared = existing.filter(|_| self.mode == Mode::DryRun);
@@ -62,6 +66,16 @@ impl Apply<'_> {
         }
     }
 
+    /// An apply follows the replace, so that the empty fields are ours, and go when Git drops them.
+    async fn empty_fields(self, mut manifest: Value, existing: Option<Existing<'_>>) -> Result<Object, ApiError> {
+        let written = self.whole(&manifest, existing).await?;
+        if self.mode == Mode::DryRun {
+            return Ok(written);
+        }
+        map_at(&mut manifest, &["metadata"]).insert("resourceVersion".into(), written.resource_version().into());
+        self.objects.apply(self.kind, self.key, &manifest, self.mode).await
+    }
+
     /// Merges here, and creates or replaces.
     async fn whole(self, manifest: &Value, existing: Option<Existing<'_>>) -> Result<Object, ApiError> {
         let Self { objects, kind, key, mode, .. } = self;
@@ -69,9 +83,6 @@ impl Apply<'_> {
             None => objects.create(kind, key, manifest, mode).await?,
             Some(Existing { live, past }) => {
                 let mut merged = merge::merged(live, manifest, past);
-                if let Some(entries) = takeover::before_apply(live, manifest, past) {
-                    map_at(&mut merged, &["metadata"]).insert("managedFields".into(), entries.into());
-                }
                 if mode == Mode::DryRun
                     && let Some(fresh) = objects.get(kind, key).await?
                 {

@@ -14,7 +14,7 @@ use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::auto::{self, Decision, Situation};
 use crate::sync::options::{Options, SYNC_ON_HOOK_CHANGE};
-use crate::sync::{dependencies, operation, status};
+use crate::sync::{dependencies, operation, size, status};
 
 fn is_heal(operation: &Operation) -> bool {
     operation.sync.as_ref().is_some_and(SyncRequest::is_selective)
@@ -31,7 +31,7 @@ impl Pass<'_> {
         let insist = if is_running {
             self.is_outdated(scope, comparison).await
         } else {
-            self.hooks_changed(scope, comparison).await
+            self.has_unsynced_change(scope, comparison).await
         };
         let (mut refusal, mut dependency, mut start) = (None, None, None);
         if insist || !is_running {
@@ -140,17 +140,21 @@ impl Pass<'_> {
         }
     }
 
-    async fn hooks_changed(&mut self, scope: &Scope, comparison: &Comparison) -> bool {
-        let app = &self.draft.app;
-        let is_asked =
-            app.spec.automated().is_some() && Options(&app.spec.sync_policy.sync_options).has(SYNC_ON_HOOK_CHANGE);
+    /// Whether the manifests differ from those of the last sync in a way that no live object shows: in a hook, or
+    /// because a large app's sync was cut short between its writes and its record.
+    async fn has_unsynced_change(&mut self, scope: &Scope, comparison: &Comparison) -> bool {
+        let (app, inventory) = (&self.draft.app, &comparison.inventory);
+        let may_lack_record = size::is_slow_to_save(app) && inventory.hooks.is_empty() && inventory.is_synced();
+        let is_asked = app.spec.automated().is_some()
+            && (may_lack_record || Options(&app.spec.sync_policy.sync_options).has(SYNC_ON_HOOK_CHANGE));
         let Some(last) = app.status.history.last().filter(|_| is_asked) else { return false };
-        let inputs = fingerprint(&(last.id, last.all_revisions(), comparison.rendered.digest));
+        let inputs = fingerprint(&(last.id, last.all_revisions(), comparison.rendered.digest, may_lack_record));
         if let Some((_, changed)) = self.memory.hook_change.filter(|(known, _)| *known == inputs) {
             return changed;
         }
         let hooks = |it: &Rendered| generated::steady_digest(&it.objects, &it.generated, hook::is_hook);
         let changed = match self.memory.manifests.deployed(scope, app).await {
+            Some(Ok(old)) if may_lack_record => old.steady_digest != comparison.rendered.steady_digest,
             Some(Ok(old)) => hooks(&old) != hooks(&comparison.rendered),
             Some(Err(Unrendered::Pending)) => return false,
             // A revision that was pushed away cannot be compared with, and one sync too many does less harm.

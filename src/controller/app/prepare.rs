@@ -56,6 +56,14 @@ pub struct Step {
     pub examination: Examination,
 }
 
+impl Step {
+    /// Whether the whole sync is one wave of changes to objects that exist.
+    pub fn only_updates(&self) -> bool {
+        let is_update = |task: &Task| task.action == Action::Apply && task.live.is_some();
+        self.inventory.hooks.is_empty() && self.tasks.iter().all(|it| is_update(it) && it.slot == self.tasks[0].slot)
+    }
+}
+
 /// The applied objects that cannot become healthy until a later wave has run.
 async fn unawaited(
     scope: &Scope,

@@ -16,7 +16,7 @@ use crate::manifest::{Key, Object};
 use crate::sync::options::Options;
 use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
-use crate::sync::{operation, step};
+use crate::sync::{operation, size, step};
 
 /// What became of a task. `None` if it must be looked at again.
 pub type Outcome = Result<Option<(ResultCode, String)>, ApiError>;
@@ -70,7 +70,9 @@ impl Pass<'_> {
     ) -> Result<(), Stop> {
         // An apply can be repeated after a crash. A delete or a hook must find the record of what led to it.
         let is_repeatable = prunes.is_empty() && !applies.iter().any(Task::is_hook);
-        if !is_repeatable || pinned_attempt(&self.draft.saved) != pinned_attempt(&self.draft.app) {
+        let is_recorded = pinned_attempt(&self.draft.saved) == pinned_attempt(&self.draft.app);
+        let records_later = step.automated && size::is_slow_to_save(&self.draft.app) && step.only_updates();
+        if !is_repeatable || !(is_recorded || records_later) {
             self.save_progress(&step.progress).await?;
         }
         let (rows_before, mut left) = (step.progress.rows().len(), Remainder::default());

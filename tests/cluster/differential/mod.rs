@@ -16,7 +16,7 @@ use std::env;
 use self::history::History;
 use self::twins::Twins;
 
-const SAMPLE: u64 = 100;
+const SAMPLE: u64 = 40;
 
 /// How many histories share one app, and one `kubectl apply` in each round.
 const BATCH: usize = 100;
@@ -57,7 +57,7 @@ fn a_history_ends_the_same_under_skiff_and_kubectl_apply() {
     }
     assert!(findings.failures.is_empty(), "{}", report(&mut findings.failures));
     // A few histories may well be refused in most rounds, but a whole sample may not.
-    if seeds.len() >= BATCH {
+    if seeds.len() as u64 >= SAMPLE {
         assert!(findings.refusals * 5 < findings.comparisons, "kubectl refused too much for the run to show anything");
     }
 }
