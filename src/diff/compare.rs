@@ -116,8 +116,13 @@ fn keep_ours(result: &Value, live: Option<&Value>, ours: Option<&FieldSet>) -> O
         (Value::Array(items), Some(ours)) if ours.is_keyed_list() => {
             let (old, identity) = (live.unwrap_or(&Value::Null), ours.identity()?);
             let mut index = Index::new(old);
-            let keep = |(item, owned)| keep_ours(item, index.position(&identity, item).map(|at| &old[at]), owned);
-            Some(items.iter().zip(ours.for_items(result)).filter_map(keep).collect())
+            let (mut in_result, parts) = (Index::new(result), ours.for_items(result));
+            let keep = |(at, item): (usize, &Value)| match in_result.position(&identity, item) {
+                // Items with one key have one owner, and cannot be paired with live ones.
+                Some(first) if first != at => Some(item.clone()),
+                _ => keep_ours(item, index.position(&identity, item).map(|at| &old[at]), parts[at]),
+            };
+            Some(items.iter().enumerate().filter_map(keep).collect())
         }
         (_, Some(_)) => Some(result.clone()),
         (_, None) => live.cloned(),

@@ -27,6 +27,8 @@ pub struct Targets {
     pub retained: Vec<(Key, String)>,
     /// Of the objects as they were rendered.
     pub digest: u64,
+    /// For each of `objects`, the digest of the manifest that it was made from.
+    pub manifests: Vec<u64>,
 }
 
 #[derive(Clone)]
@@ -48,24 +50,31 @@ pub struct Placement<'a> {
 impl Targets {
     /// `is_namespaced` answers from discovery, and is `None` for a kind that the cluster does not serve.
     pub fn new(manifests: &[Object], place: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
-        Self::with_generated(manifests, &[], place, is_namespaced)
+        Self::with_generated(manifests, &[], place, None, is_namespaced)
     }
 
-    /// As [`Self::new`], for manifests in which these fields are generated.
+    /// As [`Self::new`], for manifests in which these fields are generated. `earlier` was made for the same place
+    /// and scopes, and lends the objects of the manifests that it shares.
     pub fn with_generated(
         manifests: &[Object],
         generated: &[Variation],
         place: &Placement,
+        earlier: Option<&Self>,
         is_namespaced: impl Fn(&Object) -> Option<bool>,
     ) -> Self {
+        let prepared: HashMap<_, _> = earlier.iter().flat_map(|it| it.manifests.iter().zip(&it.objects)).collect();
         let mut targets = Self { defined: manifests.iter().filter_map(defined_kind).collect(), ..Self::default() };
         targets.defined.sort_by(|a, b| (&a.group, &a.kind).cmp(&(&b.group, &b.kind)));
         let mut seen: HashMap<Key, (usize, usize)> = HashMap::new();
         // For each target, the position of its manifest.
         let mut origins = Vec::new();
         for (origin, manifest) in manifests.iter().enumerate() {
-            let namespaced = is_namespaced(manifest).or(targets.definition(manifest.key()).map(|it| it.namespaced));
-            let target = match prepare(manifest, place, namespaced) {
+            let defined = targets.definition(manifest.key()).map(|it| it.namespaced);
+            let target = match prepared.get(&manifest.digest()) {
+                Some(&same) if defined.is_none() => Ok(same.clone()),
+                _ => prepare(manifest, place, is_namespaced(manifest).or(defined)),
+            };
+            let target = match target {
                 Ok(target) => target,
                 Err(condition) => {
                     targets.conditions.push(condition);
@@ -91,6 +100,7 @@ impl Targets {
         let placed =
             |it: &Variation| Some(Variation { object: origins.iter().position(|at| *at == it.object)?, ..it.clone() });
         targets.generated = generated.iter().filter_map(placed).collect();
+        targets.manifests = origins.iter().map(|at| manifests[*at].digest()).collect();
         targets.digest = digest(&targets.objects);
         targets
     }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::inventory::{Inventory, Role};
+use super::inventory::{Entry, Inventory, Role};
 use super::plan::Task;
-use crate::api::{OperationState, SyncPhase, SyncRequest};
-use crate::base::Digest;
+use crate::api::{Application, OperationState, SyncPhase, SyncRequest};
+use crate::base::{Digest, Time};
 use crate::diff::targets::Targets;
+use crate::manifest::annotation::TRACKING_ID;
 use crate::manifest::hook::{self, HookType};
 use crate::manifest::json::map_at;
 use crate::manifest::{Key, Object};
@@ -79,12 +80,25 @@ fn is_label(text: &str) -> bool {
     text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || c == '-')
 }
 
-/// Whether none of the app's objects exists. Namespaces and CRDs outlast an app, so they count only if that is all it has.
-pub fn is_first_install(inventory: &Inventory) -> bool {
+/// Whether none of the app's objects exists, but for what a first sync that failed has left. Namespaces and CRDs
+/// outlast an app, so they count only if that is all it has.
+pub fn is_first_install(app: &Application, inventory: &Inventory) -> bool {
     let objects = || inventory.entries.iter().filter(|it| matches!(it.role, Role::Declared | Role::Extraneous));
     let outlasts = |key: &Key| key.is_namespace() || key.is_crd();
     let has_others = objects().any(|it| !outlasts(it.key()));
-    objects().next().is_some() && objects().all(|it| it.live.is_none() || (has_others && outlasts(it.key())))
+    let never_succeeded = app.status.history.is_empty() && app.spec.revision_history_limit != Some(0);
+    let is_from_a_try = |live: &Object| never_succeeded && was_made_for(app, live);
+    let counts = |entry: &Entry| {
+        entry.live.as_ref().is_some_and(|live| !(is_from_a_try(live) || (has_others && outlasts(live.key()))))
+    };
+    objects().next().is_some() && !objects().any(counts)
+}
+
+/// Whether Skiff has made this object since the Application was created.
+fn was_made_for(app: &Application, live: &Object) -> bool {
+    let created = |metadata: &serde_json::Value| metadata["creationTimestamp"].as_str()?.parse::<Time>().ok();
+    let (object, app) = (created(&live.value()["metadata"]), created(&serde_json::json!(app.metadata)));
+    live.annotation(TRACKING_ID).is_some() && app.is_some() && object >= app
 }
 
 /// Whether Helm would run this hook in an upgrade, and not in an install.
@@ -108,7 +122,7 @@ mod tests {
     use super::*;
     use crate::manifest::sample::{object, patched};
     use crate::sync::plan::tests::{plan, state};
-    use crate::sync::sample::inventory;
+    use crate::sync::sample::{app, inventory};
 
     fn names(revision: &str, prefixes: &[&str]) -> Vec<String> {
         let nameless =
@@ -140,9 +154,9 @@ mod tests {
     #[test]
     fn a_namespace_that_is_left_from_earlier_does_not_make_an_install_an_upgrade() {
         let manifests = [object("Namespace", "prod", &[]), object("ConfigMap", "a", &[])];
-        assert!(is_first_install(&inventory(&manifests, &manifests[..1])));
-        assert!(!is_first_install(&inventory(&manifests, &manifests[1..])));
-        assert!(!is_first_install(&inventory(&manifests[..1], &manifests[..1])));
+        assert!(is_first_install(&app(json!({})), &inventory(&manifests, &manifests[..1])));
+        assert!(!is_first_install(&app(json!({})), &inventory(&manifests, &manifests[1..])));
+        assert!(!is_first_install(&app(json!({})), &inventory(&manifests[..1], &manifests[..1])));
     }
 
     #[test]
@@ -153,5 +167,18 @@ mod tests {
         };
         assert_eq!(phases(json!({"helm.sh/hook": "pre-upgrade,post-install,post-upgrade"})), [true, false]);
         assert_eq!(phases(json!({"helm.sh/hook": "pre-upgrade", "argocd.argoproj.io/hook": "PreSync"})), [false]);
+    }
+
+    #[test]
+    fn what_a_failed_first_sync_has_left_does_not_make_the_next_an_upgrade() {
+        let created = |year| json!({"metadata": {"creationTimestamp": format!("{year}-01-01T00:00:00Z")}});
+        let is_first = |app: &Application, year| {
+            let manifests = [patched(&object("ConfigMap", "a", &[]), created(year))];
+            is_first_install(app, &inventory(&manifests, &manifests))
+        };
+        let mut app = app(created(2020));
+        assert!(is_first(&app, 2021) && !is_first(&app, 2019));
+        app.status.history.push(Default::default());
+        assert!(!is_first(&app, 2021));
     }
 }

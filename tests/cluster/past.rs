@@ -47,6 +47,8 @@ fn one_port_keeps_two_names_through_a_create_an_edit_and_the_loss_of_one() {
     let names = || Vec::from_iter(container(&s)["ports"].as_array().unwrap().iter().map(|it| it["name"].clone()));
     deploy(&s, &[web(&["http", "metrics"])], json!({}));
     assert_eq!(names(), ["http", "metrics"]);
+    s.hard_refresh();
+    assert_stays_synced(&s);
     redeploy(&s, &[web(&["http", "admin"])]);
     assert_eq!(names(), ["http", "admin"]);
     redeploy(&s, &[web(&["admin"])]);
@@ -143,4 +145,13 @@ fn a_null_in_helm_values_reaches_a_child_app_and_its_sync() {
     child.wait_idle();
     assert_stays_synced(&child);
     assert_eq!(child.history().len(), 2);
+}
+
+#[test]
+fn a_kind_that_has_moved_to_another_group_is_named_there() {
+    let s = scenario();
+    s.commit(&[object("extensions/v1beta1", "Ingress", "web")]);
+    s.create(json!({}));
+    assert_eq!(s.sync(), "Failed");
+    assert_says(&s.operation()["message"], &["Ingress in networking.k8s.io/v1, and not in extensions/v1beta1"]);
 }

@@ -116,7 +116,14 @@ impl Pass<'_> {
             }
             _ => manifests.deployed(scope, app).await,
         };
+        let is_installed =
+            app.status.operation_state.is_some() || app.status.health.status != Some(HealthStatus::Missing);
         match synced {
+            // Nothing was installed, so a source that has gone need not hold the app.
+            None if !is_installed && app.status.history.is_empty() => match self.render(scope).await {
+                Err(Unrendered::Failed(_)) => Ok(Rendered::default()),
+                newest => newest,
+            },
             None | Some(Err(Unrendered::Failed(_))) => self.render(scope).await,
             Some(synced) => synced,
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
 use super::scope::Scope;
-use crate::api::{Application, Phase, Source};
+use crate::api::{Application, Source};
 use crate::base::fingerprint;
 use crate::source::{self, Freshness, Platform, Rendered, Request, SourceError, Sources};
 
@@ -285,13 +285,14 @@ impl Manifests {
         }
     }
 
-    /// The manifests of the last full sync that succeeded. `None` if there was none.
+    /// The manifests of the last full sync that succeeded, else of the last that was tried. `None` if there was none.
     pub async fn deployed(&mut self, scope: &Scope, app: &Application) -> Option<Result<Rendered, Unrendered>> {
-        let succeeded = app.status.operation_state.as_ref().filter(|state| state.phase == Phase::Succeeded);
-        let (sources, revisions) = match (app.status.history.last(), succeeded.and_then(|it| it.sync_result.as_ref())) {
-            (Some(last), _) => (last.all_sources(), last.all_revisions()),
-            (None, Some(result)) => (result.all_sources(), result.all_revisions()),
-            (None, None) => return None,
+        let (sources, revisions) = match app.status.history.last() {
+            Some(last) => (last.all_sources(), last.all_revisions()),
+            None => {
+                let tried = app.status.operation_state.as_ref()?.sync_result.as_ref()?;
+                (tried.all_sources(), tried.all_revisions())
+            }
         };
         if !scope.objections(sources).is_empty() {
             return None;

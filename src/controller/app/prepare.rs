@@ -10,6 +10,7 @@ use super::drive::Stop;
 use super::manifests::Unrendered;
 use super::scope::Scope;
 use super::vitals::Examination;
+use super::writer::Writer;
 use super::{Pass, RECHECK, generated, manifests, view};
 use crate::api::phrase::{MISSING_CRD, WINDOW_CLOSED};
 use crate::api::{
@@ -167,7 +168,7 @@ impl Pass<'_> {
             progress.record(task, ResultCode::Synced, "it has already succeeded for this revision");
             progress.update(task, Phase::Succeeded, "");
         }
-        if hooks::is_first_install(&inventory) {
+        if tasks.iter().any(hooks::is_for_upgrades) && hooks::is_first_install(&self.draft.app, &inventory) {
             for task in tasks.iter().filter(|it| hooks::is_for_upgrades(it)) {
                 if progress.row(task).is_none() {
                     progress.record(
@@ -183,7 +184,16 @@ impl Pass<'_> {
             examination.health.remove(&key);
         }
         let (attempt, origin) = (operation::attempt(&state), operation::origin(&state));
-        Ok(Step { request, automated, attempt, origin, user, targets, inventory, tasks, progress, examination })
+        let mut step =
+            Step { request, automated, attempt, origin, user, targets, inventory, tasks, progress, examination };
+        if step.automated && size::is_slow_to_save(&self.draft.app) && step.only_updates() {
+            // Rows for what is skipped would double the size of the Application, and the time of each write to it.
+            let (judge, tasks) = (self.judge(scope), std::mem::take(&mut step.tasks));
+            let writer = Writer { judge, step: &step };
+            step.tasks =
+                tasks.into_iter().filter(|it| step.progress.row(it).is_some() || !writer.can_skip(it)).collect();
+        }
+        Ok(step)
     }
 
     pub(super) fn attempt(&mut self, rendered: Rendered) -> &mut Attempt {

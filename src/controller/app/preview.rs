@@ -177,7 +177,7 @@ impl Pass<'_> {
         let namespace =
             self.namespace_task(scope, request, targets, &progress).await.map_err(|error| error.to_string())?;
         let mut tasks = plan::tasks(request, targets, inventory, &hooks, namespace);
-        if hooks::is_first_install(inventory) {
+        if hooks::is_first_install(&self.draft.app, inventory) {
             tasks.retain(|task| !hooks::is_for_upgrades(task));
         }
         Ok(tasks)

@@ -143,12 +143,20 @@ impl Scope {
             return Ok(kind);
         }
         self.cluster.discovery.forget(&gvk.group);
-        let message = match self.cluster.discovery.find_any_version(&gvk).await? {
+        let served = match self.cluster.discovery.find_any_version(&gvk).await? {
             Some(kind) if kind.gvk == gvk => return Ok(kind),
-            Some(other) => {
-                let (kind, served, wanted) = (&gvk.kind, other.gvk.api_version(), gvk.api_version());
-                format!("{SERVED_ELSEWHERE}{kind} in {served}, and not in {wanted}. Change its apiVersion")
-            }
+            Some(other) => Some(other.gvk.api_version()),
+            None if self.cluster.discovery.is_open_to_crds(&gvk.group).await? => None,
+            // A built-in kind may have moved to another group, as Ingress has.
+            None => self
+                .platform
+                .api_versions
+                .iter()
+                .find_map(|it| Some(it.strip_suffix(&gvk.kind)?.strip_suffix('/')?.to_owned())),
+        };
+        let (kind, wanted) = (&gvk.kind, gvk.api_version());
+        let message = match served {
+            Some(served) => format!("{SERVED_ELSEWHERE}{kind} in {served}, and not in {wanted}. Change its apiVersion"),
             None => unserved(&gvk),
         };
         Err(ApiError::Refused { code: 404, reason: "NotFound".into(), message })

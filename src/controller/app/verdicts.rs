@@ -1,5 +1,6 @@
 //! Whether live objects agree with their manifests. The API server is asked by dry run, and only when it must be.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
@@ -71,6 +72,12 @@ pub struct Basis {
     pub deployed: HashMap<Key, Object>,
 }
 
+impl Remembered {
+    fn is_valid(&self, rules: u64) -> bool {
+        self.rules == rules && self.expires.is_none_or(|end| Instant::now() < end)
+    }
+}
+
 impl Verdicts {
     pub fn forget_all(&self) {
         self.0.lock().clear();
@@ -125,19 +132,27 @@ impl<'a> Judge<'a> {
         inventory: &mut Inventory,
         was_synced: impl Fn(&Key) -> bool + Sync,
     ) -> Result<Vec<Condition>, ApiError> {
-        let mut pairs = Vec::new();
+        let (mut kinds, mut pairs, mut verdicts) = (HashMap::new(), Vec::new(), Vec::new());
         for (at, entry) in inventory.entries.iter().enumerate().filter(|(_, entry)| entry.role == Role::Declared) {
-            if let Some(live) = &entry.live {
-                pairs.push((at, self.scope.kind(live).await?, entry.object.clone(), live.clone()));
+            let Some(live) = &entry.live else { continue };
+            let gvk = (live.key().group(), live.version(), live.key().kind());
+            let kind = match kinds.entry(gvk) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(self.scope.kind(live).await?),
+            };
+            match self.known(kind, &entry.object, live) {
+                Some(verdict) => verdicts.push((at, verdict)),
+                None => pairs.push((at, kind.clone(), &entry.object, live)),
             }
         }
         let verdict = |number: usize| {
             let (_, kind, target, live) = &pairs[number];
             self.verdict(kind, target, live, &was_synced)
         };
+        verdicts.extend(pairs.iter().map(|(at, ..)| *at).zip(self.scope.connection.each(pairs.len(), verdict).await));
         let mut warnings = Vec::new();
-        for ((at, ..), verdict) in pairs.iter().zip(self.scope.connection.each(pairs.len(), verdict).await) {
-            let entry = &mut inventory.entries[*at];
+        for (at, verdict) in verdicts {
+            let entry = &mut inventory.entries[at];
             (entry.modified, entry.differences) = (verdict.modified, verdict.differences);
             warnings.extend(verdict.warnings);
         }
@@ -221,13 +236,17 @@ impl<'a> Judge<'a> {
         compare::content_digest(live, compare::ignores_status(target.key(), &self.scope.settings))
     }
 
+    /// The verdict on these very versions, if there is one.
+    fn known(self, kind: &Kind, target: &Object, live: &Object) -> Option<Verdict> {
+        let (rules, all) = (self.rules_digest(kind, target), self.verdicts.0.lock());
+        let known = all.get(&target.digest())?;
+        (known.is_valid(rules) && known.version == live.digest()).then(|| known.verdict.clone())
+    }
+
     async fn verdict(self, kind: &Kind, target: &Object, live: &Object, was_synced: impl Fn(&Key) -> bool) -> Verdict {
         let rules = self.rules_digest(kind, target);
         let last = self.verdicts.0.lock().get(&target.digest()).cloned();
-        let valid = last.as_ref().filter(|it| it.rules == rules && it.expires.is_none_or(|end| Instant::now() < end));
-        if let Some(known) = valid.filter(|it| it.version == live.digest()) {
-            return known.verdict.clone();
-        }
+        let valid = last.as_ref().filter(|it| it.is_valid(rules));
         let value = live.value();
         let content = self.content(target, &value);
         let (verdict, expires) = match valid.filter(|it| it.content == content) {

@@ -15,7 +15,7 @@ use crate::sync::lint;
 
 /// The targets of the newest revision, of the one being synced, and of the one deployed.
 #[derive(Default)]
-pub struct TargetCache(Vec<(u64, Arc<Targets>)>);
+pub struct TargetCache(Vec<((u64, u64), Arc<Targets>)>);
 
 impl TargetCache {
     pub async fn get(&mut self, scope: &Scope, rendered: &Rendered) -> Result<Arc<Targets>, ApiError> {
@@ -25,15 +25,17 @@ impl TargetCache {
             let namespaced = scope.cluster.discovery.find_any_version(&gvk).await?.map(|kind| kind.namespaced);
             scopes.insert(gvk, namespaced);
         }
-        let inputs = fingerprint(&(rendered.digest, &scopes, &scope.namespace, scope.settings.fingerprint));
+        let setting = fingerprint(&(&scopes, &scope.namespace, scope.settings.fingerprint));
+        let inputs = (setting, rendered.digest);
         if let Some((_, targets)) = self.0.iter().find(|(known, _)| *known == inputs) {
             return Ok(targets.clone());
         }
         let Scope { instance, namespace, settings, cluster_id, .. } = scope;
         let place = Placement { instance, server: &cluster_id.server, namespace, settings };
-        let mut targets = Targets::with_generated(&rendered.objects, &rendered.generated, &place, |it| {
-            scopes.get(&it.gvk()).copied().flatten()
-        });
+        let earlier = self.0.iter().find(|((known, _), _)| *known == setting).map(|(_, targets)| &**targets);
+        let is_namespaced = |it: &Object| scopes.get(&it.gvk()).copied().flatten();
+        let mut targets =
+            Targets::with_generated(&rendered.objects, &rendered.generated, &place, earlier, is_namespaced);
         let problems: Vec<String> = targets.objects.iter().flat_map(lint::manifest).collect();
         targets
             .conditions

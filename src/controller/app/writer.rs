@@ -87,15 +87,20 @@ impl<'a> Writer<'a> {
         Options(&self.step.request.sync_options)
     }
 
-    /// The outcome of a task that needs no request. A sync by hand applies all, so that webhooks see it again.
+    /// Whether a task needs no request. A sync by hand applies all, so that webhooks see it again.
+    pub fn can_skip(self, task: &Task) -> bool {
+        let Some(live) = &task.live else { return false };
+        let method = Method::of(&self.step.request, &task.object, live, false);
+        self.step.automated
+            && task.action == Action::Apply
+            && matches!(method, Method::Apply | Method::ApplyOrRecreate)
+            && !live.is_deleting()
+            && self.judge.verdicts.is_applied(&task.object, live)
+    }
+
+    /// The outcome of a task that needs no request.
     pub fn skip(self, task: &Task) -> Option<Outcome> {
-        let live = task.live.as_ref().filter(|_| self.step.automated && task.action == Action::Apply)?;
-        let is_an_apply = matches!(
-            Method::of(&self.step.request, &task.object, live, false),
-            Method::Apply | Method::ApplyOrRecreate
-        );
-        (is_an_apply && !live.is_deleting() && self.judge.verdicts.is_applied(&task.object, live))
-            .then(|| done(task.key(), "unchanged"))
+        self.can_skip(task).then(|| done(task.key(), "unchanged"))
     }
 
     pub async fn write(self, task: &Task) -> Outcome {

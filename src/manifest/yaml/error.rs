@@ -13,21 +13,36 @@ pub struct YamlError {
     pub line: Option<usize>,
     /// Never holds a value from the file.
     pub message: String,
-    limit: bool,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    Syntax,
+    Limit,
+    Paste,
 }
 
 impl YamlError {
     /// Whether the text was refused for its depth, its weight or its aliases, and may well be valid YAML.
     pub fn is_limit(&self) -> bool {
-        self.limit
+        self.cause == Cause::Limit
+    }
+
+    pub(super) fn is_paste(&self) -> bool {
+        self.cause == Cause::Paste
+    }
+
+    pub(super) fn paste(message: impl Into<String>) -> Self {
+        Self { cause: Cause::Paste, ..Self::new(message) }
     }
 
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { line: None, message: message.into(), limit: false }
+        Self { line: None, message: message.into(), cause: Cause::Syntax }
     }
 
     pub(super) fn limit(message: impl Into<String>) -> Self {
-        Self { limit: true, ..Self::new(message) }
+        Self { cause: Cause::Limit, ..Self::new(message) }
     }
 
     /// Sets the line, unless a more exact one is already known.

@@ -57,6 +57,15 @@ pub fn stream(text: &str) -> impl Iterator<Item = Result<Document, YamlError>> {
     all.filter(|found| !found.as_ref().is_ok_and(|document| document.value.is_null()))
 }
 
+/// For a file that another program reads, and would misread without a word. Any other fault is left to that program.
+pub fn check_pasted(bytes: &[u8]) -> Result<(), YamlError> {
+    let text = String::from_utf8_lossy(bytes);
+    if !text.contains(is_false_space) && !text.contains("```") {
+        return Ok(());
+    }
+    stream(&text).find_map(Result::err).filter(YamlError::is_paste).map_or(Ok(()), Err)
+}
+
 /// The only document of a text, or null if it has none. A second document is an error.
 pub fn parse(text: &str) -> Result<Value, YamlError> {
     let mut found = documents(text)?.into_iter();

@@ -44,7 +44,7 @@ fn fence(line: &str) -> Option<YamlError> {
     let line = line.trim();
     let is_language = |word: &str| word.trim().chars().all(|c| c.is_ascii_alphanumeric());
     let is_fence = line.starts_with("```") || line.strip_prefix("~~~").is_some_and(is_language);
-    is_fence.then(|| YamlError::new("this is a Markdown code fence; remove the fences, and any prose around them"))
+    is_fence.then(|| YamlError::paste("this is a Markdown code fence; remove the fences, and any prose around them"))
 }
 
 /// As indentation, after a dash, or after the colon of a key.
@@ -57,7 +57,7 @@ fn misplaced_space(entry: &str) -> Option<YamlError> {
 fn leading_space(text: &str) -> Option<YamlError> {
     let space = text.chars().next().filter(|c| is_false_space(*c))?;
     let name = if matches!(space, '\u{a0}' | '\u{2007}' | '\u{202f}') { "no-break" } else { "typographic" };
-    Some(YamlError::new(format!(
+    Some(YamlError::paste(format!(
         "a {name} space (U+{:04X}) stands where a plain space belongs, as after a copy from a web page; replace each \
          one, or quote the value that it is part of",
         u32::from(space)

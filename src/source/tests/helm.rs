@@ -115,3 +115,19 @@ async fn a_chart_that_would_lose_a_template_or_read_what_is_not_its_own_is_refus
         assert_says(&lab.error(json!({"helm": {"releaseName": "web", "valueFiles": values}})).await, wanted);
     }
 }
+
+#[tokio::test]
+async fn pasted_values_are_refused_wherever_they_are() {
+    const PASTED: &str = "extra:\n \u{a0}enabled: true\n";
+    for (file, helm) in [
+        ("values.yaml", json!({})),
+        ("home.yaml", json!({"valueFiles": ["home.yaml"]})),
+        ("unused.yaml", json!({"values": PASTED})),
+    ] {
+        let lab = Lab::new();
+        write_chart(&lab, "app", ".Chart.Name", "");
+        lab.write(&format!("app/{file}"), PASTED);
+        lab.commit(&[]);
+        assert_says(&lab.error(json!({"helm": helm})).await, "line 2: a no-break space");
+    }
+}

@@ -17,9 +17,10 @@ pub const SCALED: u8 = 7;
 /// Its difference is from kubectl's object (`expected`) to Skiff's (`found`).
 type Rule = fn(&Round, &Difference) -> bool;
 
-const INTENDED: [(&str, Rule); 6] = [
+const INTENDED: [(&str, Rule); 7] = [
     ("What others added to a map or a keyed list stays when Git drops the whole of it.", spares_additions),
     ("What others added to a custom resource's keyed list stays; kubectl replaces the list.", merges_custom_list),
+    ("An empty keyed list that Git drops stays, empty: the server records no owner for it.", leaves_empty_list),
     ("A key that Git drops from stringData goes; kubectl leaves it in data.", removes_string_data),
     ("Replicas that were set through the scale subresource stay when Git drops the field.", spares_scaled_replicas),
     ("A list that repeats a key is written whole, and an env keeps the last of a name.", rewrites_repeats),
@@ -80,6 +81,14 @@ fn spares_additions(round: &Round, difference: &Difference) -> bool {
 
 fn merges_custom_list(round: &Round, difference: &Difference) -> bool {
     round.holder_of_addition(difference, &["backends"]).is_some()
+}
+
+fn leaves_empty_list(round: &Round, Difference { pointer, expected, found }: &Difference) -> bool {
+    let is_empty = |list: &Value| list.as_object().is_some_and(|items| items.is_empty());
+    last_step(pointer) == "backends"
+        && expected.is_null()
+        && is_empty(found)
+        && round.applied.pointer(pointer).is_some_and(is_empty)
 }
 
 fn removes_string_data(round: &Round, Difference { pointer, found, .. }: &Difference) -> bool {

@@ -47,6 +47,10 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     let mut flags = arguments::flags(&options, job)?;
     let workspace = Arc::new(Workspace::new(job)?);
     workspace.copy(tree, folder)?;
+    if source.chart.is_empty() {
+        let defaults = fs::read(workspace.root().join(folder).join("values.yaml")).unwrap_or_default();
+        values::check(&format!("{folder}/values.yaml"), &defaults)?;
+    }
     let mut chart = Chart { tree, folder, job, workspace: &workspace, needs: Vec::new() };
     flags.extend(parameters::flags(&options, job, &workspace)?);
     flags.extend(values::flags(&mut chart, &options)?);

@@ -8,6 +8,7 @@ use super::Chart;
 use super::files::{is_pattern, read_from};
 use crate::api::HelmSource;
 use crate::base::repo_url;
+use crate::manifest::yaml;
 use crate::source::remote::{Need, Remote};
 use crate::source::render::Job;
 use crate::source::{Result, SourceError};
@@ -32,6 +33,9 @@ pub fn flags(chart: &mut Chart, options: &HelmSource) -> Result<Vec<String>> {
     }
     let mut flags = Vec::new();
     for input in values {
+        if let Input::File { path, bytes } = &input {
+            check(path, bytes)?;
+        }
         flags.push(format!("--values={}", place(chart, flags.len(), input)?));
     }
     for parameter in &options.file_parameters {
@@ -47,6 +51,11 @@ pub fn flags(chart: &mut Chart, options: &HelmSource) -> Result<Vec<String>> {
         flags.push(format!("--set-file={name}={}", place(chart, flags.len(), input)?));
     }
     Ok(flags)
+}
+
+/// Helm takes a no-break space for a letter. The value is then lost, and with it the objects that it turns on.
+pub fn check(path: &str, bytes: &[u8]) -> Result<()> {
+    yaml::check_pasted(bytes).map_err(|error| SourceError::new(format!("in the values of {path}: {error}")))
 }
 
 /// A pattern leaves out the files that are listed by name, and those that an earlier pattern gave.

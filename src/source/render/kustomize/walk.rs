@@ -15,6 +15,8 @@ use crate::source::render::{Job, sops};
 use crate::source::tree::{Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
 
+/// Nobody pastes a larger file.
+const MAX_CHECKED_BYTES: usize = 1 << 20;
 const MAX_KUSTOMIZATIONS: usize = 5000;
 /// All that a folder of plugin configurations may use. More could rewrite their paths after the check.
 const PLUGIN_FOLDER_FIELDS: [&str; 7] =
@@ -140,6 +142,8 @@ impl Walk<'_> {
                 Err(SourceError::new(format!("{name} does not exist; add it, or drop the entry")))
             }
             Target::File(real) => {
+                let bytes = self.tree.read(&real, MAX_CHECKED_BYTES)?.unwrap_or_default();
+                yaml::check_pasted(&bytes).map_err(|error| SourceError::new(format!("{name}: {error}")))?;
                 if let Role::Plugin { base } = role
                     && let Some(rewritten) = self.configure_all(base, documents(self.tree, &real)?)?
                 {
