@@ -217,7 +217,7 @@ fn drop_placeholders(manifest: &mut Value) {
         }
         "CustomResourceDefinition" => vec!["/spec/conversion/webhook/clientConfig".to_owned()],
         "APIService" => vec!["/spec".to_owned()],
-        "ClusterRole" if manifest["aggregationRule"].is_object() => {
+        "ClusterRole" if manifest["aggregationRule"].is_object() && json::items(manifest, "/rules").is_empty() => {
             json::remove(manifest, &json::fields(&["rules"]));
             return;
         }

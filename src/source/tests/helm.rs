@@ -119,7 +119,7 @@ async fn a_chart_that_would_lose_a_template_or_read_what_is_not_its_own_is_refus
 #[tokio::test]
 async fn pasted_values_are_refused_wherever_they_are() {
     const PASTED: &str = "extra:\n \u{a0}enabled: true\n";
-    for (file, helm) in [
+    for (file, mut helm) in [
         ("values.yaml", json!({})),
         ("home.yaml", json!({"valueFiles": ["home.yaml"]})),
         ("unused.yaml", json!({"values": PASTED})),
@@ -128,6 +128,7 @@ async fn pasted_values_are_refused_wherever_they_are() {
         write_chart(&lab, "app", ".Chart.Name", "");
         lab.write(&format!("app/{file}"), PASTED);
         lab.commit(&[]);
+        helm["releaseName"] = "web".into();
         assert_says(&lab.error(json!({"helm": helm})).await, "line 2: a no-break space");
     }
 }
