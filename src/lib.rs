@@ -31,6 +31,8 @@ pub mod cluster;
 
 pub mod explain;
 
+pub mod engine;
+
 pub mod controller;
 
 pub mod server;

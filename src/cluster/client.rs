@@ -1,5 +1,6 @@
 //! Single requests, each with a deadline and a few quick retries.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, Semaphore};
 
-use super::{ApiError, OWN_MANAGER, tally};
+use super::{ApiError, Cluster, OWN_MANAGER, Objects, tally};
 use crate::base::text::causes;
 use crate::manifest::patch::Patch;
 
@@ -22,6 +23,7 @@ const DEADLINE: Duration = Duration::from_secs(45);
 const WARM_UP: Duration = Duration::from_secs(15);
 const IN_FLIGHT: usize = 32;
 
+/// Reads and dry-runs on one API server.
 #[derive(Clone)]
 pub struct Client(Arc<Shared>);
 
@@ -49,8 +51,14 @@ enum Effect {
     Urgent,
 }
 
+/// Marks a request that changes nothing.
+pub struct Read;
+
+/// Marks a request that only a [`Writer`] can send.
+pub struct Write;
+
 /// One request.
-pub struct Call {
+pub struct Call<Access = Read> {
     method: Method,
     path: String,
     query: Vec<(&'static str, String)>,
@@ -58,21 +66,25 @@ pub struct Call {
     body: Vec<u8>,
     retries: usize,
     effect: Effect,
+    access: PhantomData<Access>,
 }
 
-impl Call {
+/// The right to change the cluster. It comes only from [`super::connect`], so code that is not given one cannot write.
+#[derive(Clone)]
+pub struct Writer(pub(super) Client);
+
+impl Call<Read> {
     pub fn get(path: impl Into<String>) -> Self {
-        Self {
-            method: Method::GET,
-            path: path.into(),
-            query: vec![],
-            headers: vec![],
-            body: vec![],
-            retries: 3,
-            effect: Effect::None,
-        }
+        Self::new(Method::GET, path.into(), Effect::None)
     }
 
+    /// A POST that only asks, such as an access review.
+    pub fn review(path: String, review: &Value) -> Self {
+        Call::post(path, review).into_read(Effect::None)
+    }
+}
+
+impl Call<Write> {
     pub fn post(path: String, body: &Value) -> Self {
         Self::with_body(Method::POST, path, "application/json", body)
     }
@@ -95,27 +107,11 @@ impl Call {
 
     fn with_body(method: Method, path: String, media: &str, body: &Value) -> Self {
         let headers = vec![(header::CONTENT_TYPE, media.to_owned())];
-        Self {
-            method,
-            headers,
-            body: escape_for_yaml(body.to_string()).into_bytes(),
-            effect: Effect::Write,
-            ..Self::get(path)
-        }
-    }
-
-    pub fn param(mut self, name: &'static str, value: &str) -> Self {
-        self.query.push((name, value.to_owned()));
-        self
+        Self { headers, body: escape_for_yaml(body.to_string()).into_bytes(), ..Self::new(method, path, Effect::Write) }
     }
 
     pub fn manager(self, name: &str) -> Self {
         self.param("fieldManager", name)
-    }
-
-    pub fn accept(mut self, media: &str) -> Self {
-        self.headers.push((header::ACCEPT, media.to_owned()));
-        self
     }
 
     pub fn impersonate(mut self, user: Option<&str>) -> Self {
@@ -123,23 +119,39 @@ impl Call {
         self
     }
 
-    /// For a caller that would rather report a failure than wait.
-    pub fn once(self) -> Self {
-        Self { retries: 0, ..self }
-    }
-
-    /// For a POST that changes nothing, such as an access review.
-    pub fn read_only(self) -> Self {
-        Self { effect: Effect::None, ..self }
-    }
-
-    pub fn dry_run(self) -> Self {
-        Self { effect: Effect::DryRun, ..self.param("dryRun", "All") }
+    pub fn dry_run(self) -> Call<Read> {
+        self.param("dryRun", "All").into_read(Effect::DryRun)
     }
 
     /// It is not repeated: a lost answer is for the person to judge.
     pub fn by_request(self) -> Self {
         Self { effect: Effect::Requested, retries: 0, ..self }
+    }
+
+    fn into_read(self, effect: Effect) -> Call<Read> {
+        let Self { method, path, query, headers, body, retries, .. } = self;
+        Call { method, path, query, headers, body, retries, effect, access: PhantomData }
+    }
+}
+
+impl<Access> Call<Access> {
+    fn new(method: Method, path: String, effect: Effect) -> Self {
+        Self { method, path, query: vec![], headers: vec![], body: vec![], retries: 3, effect, access: PhantomData }
+    }
+
+    pub fn param(mut self, name: &'static str, value: &str) -> Self {
+        self.query.push((name, value.to_owned()));
+        self
+    }
+
+    pub fn accept(mut self, media: &str) -> Self {
+        self.headers.push((header::ACCEPT, media.to_owned()));
+        self
+    }
+
+    /// For a caller that would rather report a failure than wait.
+    pub fn once(self) -> Self {
+        Self { retries: 0, ..self }
     }
 
     pub fn urgent(self) -> Self {
@@ -151,11 +163,8 @@ impl Call {
         let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
         let start = Request::builder().method(&self.method).uri(uri);
         let request = self.headers.iter().fold(start, |request, (name, value)| request.header(name, value));
-        request.body(self.body.clone().into()).map_err(|error| ApiError::Refused {
-            code: 400,
-            reason: "BadRequest".into(),
-            message: format!("the request cannot be made: {error}"),
-        })
+        let sent = request.body(self.body.clone().into());
+        sent.map_err(|error| ApiError::NotSent(format!("the request cannot be made: {error}")))
     }
 }
 
@@ -174,6 +183,47 @@ fn escape_for_yaml(json: String) -> String {
         }
         escaped
     })
+}
+
+impl Writer {
+    pub fn client(&self) -> &Client {
+        &self.0
+    }
+
+    /// Writes to the objects of any cluster, as this user if one is given.
+    pub fn objects<'a>(&'a self, cluster: &'a Cluster, user: Option<&'a str>) -> Objects<'a> {
+        Objects::new(cluster, Some(self), user)
+    }
+
+    /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
+    pub async fn send<T: DeserializeOwned>(&self, call: Call<Write>) -> Result<T, ApiError> {
+        self.send_to(&self.0, call).await
+    }
+
+    pub(super) async fn send_to<T: DeserializeOwned>(&self, client: &Client, call: Call<Write>) -> Result<T, ApiError> {
+        let effect = call.effect;
+        client.send(call.into_read(effect)).await
+    }
+
+    /// The request for a patch in Skiff's own name. One that writes a null takes a read, and becomes a JSON patch.
+    pub async fn patch(&self, path: String, patch: Patch) -> Result<Call<Write>, ApiError> {
+        if patch.is_plain() {
+            return Ok(Call::merge_patch(path, &patch.merge).manager(OWN_MANAGER));
+        }
+        let stored: Value = self.0.send(Call::get(&path)).await?;
+        let patched = patch.applied_to(stored.clone());
+        let mut steps = json!(json_patch::diff(&stored, &patched));
+        if let Value::Array(steps) = &mut steps {
+            let version = &patched["metadata"]["resourceVersion"];
+            steps.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
+        }
+        Ok(Call::with_body(Method::PATCH, path, "application/json-patch+json", &steps).manager(OWN_MANAGER))
+    }
+
+    /// Writes are refused after `until`, on every cluster. `None` forbids them at once.
+    pub fn allow_writes(&self, until: Option<Instant>) {
+        *self.0.0.writes_until.lock() = until;
+    }
 }
 
 impl Client {
@@ -197,11 +247,6 @@ impl Client {
             was_answered: AtomicBool::new(true),
             last_unreachable: Mutex::new(None),
         }))
-    }
-
-    /// `None` forbids them at once.
-    pub fn allow_writes(&self, until: Option<Instant>) {
-        *self.0.writes_until.lock() = until;
     }
 
     pub fn may_write(&self) -> bool {
@@ -232,24 +277,8 @@ impl Client {
         self.0.inner.clone()
     }
 
-    /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
     pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
         Ok(serde_json::from_slice(self.exchange(call).await?.as_ref())?)
-    }
-
-    /// The request for a patch in Skiff's own name. One that writes a null takes a read, and becomes a JSON patch.
-    pub async fn patch(&self, path: String, patch: Patch) -> Result<Call, ApiError> {
-        if patch.is_plain() {
-            return Ok(Call::merge_patch(path, &patch.merge).manager(OWN_MANAGER));
-        }
-        let stored: Value = self.send(Call::get(&path)).await?;
-        let patched = patch.applied_to(stored.clone());
-        let mut steps = json!(json_patch::diff(&stored, &patched));
-        if let Value::Array(steps) = &mut steps {
-            let version = &patched["metadata"]["resourceVersion"];
-            steps.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
-        }
-        Ok(Call::with_body(Method::PATCH, path, "application/json-patch+json", &steps).manager(OWN_MANAGER))
     }
 
     /// For an answer that is no JSON, such as a log.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use super::{Client, transport};
+use super::{Client, Writer, transport};
 use crate::base::text::{causes, list};
 
 #[derive(Debug, thiserror::Error)]
@@ -20,8 +20,8 @@ struct Found {
     proxy_url: Option<String>,
 }
 
-/// The client, and the namespace that the pod or the context names.
-pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), ConnectError> {
+/// The connection, and the namespace that the pod or the context names.
+pub async fn connect(context: Option<&str>) -> Result<(Writer, Option<String>), ConnectError> {
     let stated = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
     let places: Vec<PathBuf> = match &stated {
         Some(paths) => std::env::split_paths(paths).collect(),
@@ -45,7 +45,7 @@ pub async fn connect(context: Option<&str>) -> Result<(Client, Option<String>), 
     let server = crate::base::repo_url::redacted(config.cluster_url.to_string().trim_end_matches('/')).to_string();
     let inner = transport::client(config, proxy_url.as_deref())
         .map_err(|error| ConnectError(format!("cannot set up the connection to {server}: {}", causes(&error))))?;
-    Ok((Client::new(inner, server), namespace))
+    Ok((Writer(Client::new(inner, server)), namespace))
 }
 
 async fn from_files(files: &[&PathBuf], context: Option<&str>) -> Result<Found, ConnectError> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResourceList};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Resource};
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::sync::OnceCell;
@@ -36,12 +37,15 @@ impl Kind {
 
     /// An empty namespace means all of them.
     pub fn collection(&self, namespace: &str) -> String {
-        let root = version_path(&self.gvk.group, &self.gvk.version);
-        if self.namespaced && !namespace.is_empty() {
-            format!("{root}/namespaces/{}/{}", segment(namespace), self.plural)
-        } else {
-            format!("{root}/{}", self.plural)
-        }
+        let namespace = segment(namespace).to_string();
+        DynamicObject::url_path(&self.resource(), (self.namespaced && !namespace.is_empty()).then_some(&namespace))
+    }
+
+    pub(super) fn resource(&self) -> ApiResource {
+        ApiResource::from_gvk_with_plural(
+            &GroupVersionKind::gvk(&self.gvk.group, &self.gvk.version, &self.gvk.kind),
+            &self.plural,
+        )
     }
 
     pub fn path(&self, namespace: &str, name: &str) -> String {
@@ -86,6 +90,7 @@ struct Group {
     definitions: HashMap<String, u64>,
 }
 
+/// The kinds of one cluster, as far as they have been asked for.
 pub struct Discovery {
     client: Client,
     groups: Mutex<HashMap<String, Group>>,
@@ -217,7 +222,7 @@ impl Cluster {
     pub async fn follow_api_changes(self: Arc<Self>) {
         let services = Kind::known("apiregistration.k8s.io", "v1", "APIService", "apiservices", false);
         let crds = Kind::crds();
-        if self.reach.parts(&crds).is_empty() {
+        if self.scope.parts(&crds).is_empty() {
             return std::future::pending().await;
         }
         tokio::join!(self.follow(&crds, true), self.follow(&services, false));

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::base::text;
 
+/// Why a request did not succeed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
     /// The server answered, and said no.
@@ -14,6 +15,12 @@ pub enum ApiError {
     Unreachable(String),
     #[error("the API server's answer cannot be read: {0}")]
     Unreadable(String),
+    /// Skiff itself found fault with the request.
+    #[error("{0}")]
+    NotSent(String),
+    /// The server has no such kind.
+    #[error("{0}")]
+    Unserved(String),
     #[error("this process may not write now")]
     ReadOnly,
 }
@@ -84,6 +91,8 @@ impl ApiError {
             Self::Refused { code, reason, message } => Self::Refused { code, reason, message: rewrite(message) },
             Self::Unreachable(message) => Self::Unreachable(rewrite(message)),
             Self::Unreadable(message) => Self::Unreadable(rewrite(message)),
+            Self::NotSent(message) => Self::NotSent(rewrite(message)),
+            Self::Unserved(message) => Self::Unserved(rewrite(message)),
             Self::ReadOnly => Self::ReadOnly,
         }
     }

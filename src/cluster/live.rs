@@ -47,19 +47,6 @@ pub struct WatchedKind {
     pub age: Duration,
 }
 
-impl Cluster {
-    pub fn watched_kinds(&self) -> Vec<WatchedKind> {
-        let all: Vec<Arc<Watched>> = self.stores.watched.lock().values().filter_map(Weak::upgrade).collect();
-        let figures = |it: &Arc<Watched>| WatchedKind {
-            gvk: it.kind.gvk.clone(),
-            objects: it.state.lock().store.size(),
-            events: it.events.load(Ordering::Relaxed),
-            age: it.opened.elapsed(),
-        };
-        all.iter().map(figures).collect()
-    }
-}
-
 #[derive(Default)]
 struct State {
     store: Store,
@@ -106,6 +93,17 @@ fn is_big(gvk: &Gvk) -> bool {
 }
 
 impl Stores {
+    pub(super) fn figures(&self) -> Vec<WatchedKind> {
+        let all: Vec<Arc<Watched>> = self.watched.lock().values().filter_map(Weak::upgrade).collect();
+        let figures = |it: &Arc<Watched>| WatchedKind {
+            gvk: it.kind.gvk.clone(),
+            objects: it.state.lock().store.size(),
+            events: it.events.load(Ordering::Relaxed),
+            age: it.opened.elapsed(),
+        };
+        all.iter().map(figures).collect()
+    }
+
     pub(super) fn get(&self, gvk: &Gvk, part: &str) -> Option<Arc<Watched>> {
         self.watched.lock().get(&(gvk.clone(), part.to_owned()))?.upgrade()
     }
@@ -342,13 +340,13 @@ impl Interest {
         tracking: &Tracking,
     ) -> Result<BTreeMap<Key, Object>, ApiError> {
         let (mut unread, mut asked, mut watched) = (Vec::new(), HashMap::new(), Vec::new());
-        let reach = &self.cluster.reach;
-        wanted.iter().try_for_each(|(kind, keys)| keys.iter().try_for_each(|key| reach.check(kind, key)))?;
+        let scope = &self.cluster.scope;
+        wanted.iter().try_for_each(|(kind, keys)| keys.iter().try_for_each(|key| scope.check(kind, key)))?;
         for (kind, keys) in wanted {
             asked.extend(keys.iter().map(|key| (key.clone(), kind.clone())));
             if kind.watchable {
-                for part in reach.parts(&kind) {
-                    let keys = keys.iter().filter(|key| reach.part_of(key) == part).cloned().collect();
+                for part in scope.parts(&kind) {
+                    let keys = keys.iter().filter(|key| scope.part_of(key) == part).cloned().collect();
                     let store = self.cluster.stores.open(&self.cluster, &kind, part, tracking);
                     let (wake, statuses) = (self.wake.clone(), self.statuses.clone());
                     store.enrol(self.id, Some(Reader { app: self.app, keys, wake, statuses }));

@@ -7,8 +7,8 @@ mod discovery;
 mod error;
 pub mod known;
 mod live;
+mod namespace_scope;
 mod objects;
-mod reach;
 mod store;
 mod sweep;
 mod tally;
@@ -18,13 +18,13 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use client::{Call, Client};
+pub use client::{Call, Client, Read, Write, Writer};
 pub use connect::{ConnectError, connect};
 pub use discovery::{Discovery, Kind};
 pub use error::ApiError;
 pub use live::{Interest, StatusChanges, WatchedKind};
-pub use objects::{Mode, OWN_MANAGER, Objects};
-pub use reach::Reach;
+pub use namespace_scope::NamespaceScope;
+pub use objects::{OWN_MANAGER, Objects};
 pub use store::Version;
 pub use sweep::Breadth;
 pub use tally::RequestTally;
@@ -34,7 +34,7 @@ pub use watch::{Change, Raw, Selection, watch};
 pub struct Cluster {
     pub client: Client,
     pub discovery: Discovery,
-    pub reach: Reach,
+    pub scope: NamespaceScope,
     stores: live::Stores,
     strays: sweep::Strays,
 }
@@ -42,21 +42,20 @@ pub struct Cluster {
 impl Cluster {
     /// All of the cluster that Skiff runs in.
     pub fn new(client: Client) -> Arc<Self> {
-        Self::within(client, Reach::default())
+        Self::within(client, NamespaceScope::default())
     }
 
-    pub fn within(client: Client, reach: Reach) -> Arc<Self> {
+    pub fn within(client: Client, scope: NamespaceScope) -> Arc<Self> {
         let discovery = Discovery::new(client.clone());
-        Arc::new(Self { client, discovery, reach, stores: live::Stores::default(), strays: sweep::Strays::default() })
+        Arc::new(Self { client, discovery, scope, stores: live::Stores::default(), strays: sweep::Strays::default() })
     }
 
-    /// Reads and writes as Skiff itself.
+    pub fn watched_kinds(&self) -> Vec<WatchedKind> {
+        self.stores.figures()
+    }
+
+    /// For reads and dry runs. Only a [`Writer`] gives a handle that changes anything.
     pub fn objects(&self) -> Objects<'_> {
-        Objects::new(self, None)
-    }
-
-    /// Writes as this user, if one is given.
-    pub fn objects_as<'a>(&'a self, user: Option<&'a str>) -> Objects<'a> {
-        Objects::new(self, user)
+        Objects::new(self, None, None)
     }
 }

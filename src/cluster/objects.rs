@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ApiError, Call, Cluster, Kind};
+use super::{ApiError, Call, Cluster, Kind, Write, Writer};
 use crate::diff::{MANIFEST_MANAGER, mask};
 use crate::manifest::{Key, Object};
 use crate::sync::gate::Permit;
@@ -10,21 +10,25 @@ use crate::sync::gate::Permit;
 /// The field manager of everything but manifests: status, operations and finalizers.
 pub const OWN_MANAGER: &str = "skiff";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mode {
-    Write,
-    DryRun,
-}
-
+/// The objects of one cluster. Without a [`Writer`], every write is a dry run.
 #[derive(Clone, Copy)]
 pub struct Objects<'a> {
     cluster: &'a Cluster,
+    writer: Option<&'a Writer>,
     user: Option<&'a str>,
 }
 
 impl<'a> Objects<'a> {
-    pub(super) fn new(cluster: &'a Cluster, user: Option<&'a str>) -> Self {
-        Self { cluster, user }
+    pub(super) fn new(cluster: &'a Cluster, writer: Option<&'a Writer>, user: Option<&'a str>) -> Self {
+        Self { cluster, writer, user }
+    }
+
+    pub fn dry_run(self) -> Self {
+        Self { writer: None, ..self }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.writer.is_none()
     }
 
     /// Asks the server, and not the cache.
@@ -32,25 +36,25 @@ impl<'a> Objects<'a> {
         if !kind.can_address(key) {
             return Ok(None);
         }
-        match self.exchange(kind, key, Call::get(kind.path(key.namespace(), key.name())), Mode::Write).await {
+        match self.absorb(kind, key, self.cluster.client.send(Call::get(kind.path(key.namespace(), key.name())))).await
+        {
             Err(error) if error.is_not_found() => Ok(None),
             other => other.map_err(|error| error.during(format_args!("reading {}", key.describe()))),
         }
     }
 
     /// Server-side apply, forcing conflicts.
-    pub async fn apply(&self, kind: &Kind, key: &Key, manifest: &Value, mode: Mode) -> Result<Object, ApiError> {
-        self.write_manifest(kind, key, Call::apply(kind.path(key.namespace(), key.name()), manifest), manifest, mode)
-            .await
+    pub async fn apply(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
+        self.write_manifest(kind, key, Call::apply(kind.path(key.namespace(), key.name()), manifest), manifest).await
     }
 
-    pub async fn create(&self, kind: &Kind, key: &Key, manifest: &Value, mode: Mode) -> Result<Object, ApiError> {
-        self.write_manifest(kind, key, Call::post(kind.collection(key.namespace()), manifest), manifest, mode).await
+    pub async fn create(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
+        self.write_manifest(kind, key, Call::post(kind.collection(key.namespace()), manifest), manifest).await
     }
 
-    pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value, mode: Mode) -> Result<Object, ApiError> {
+    pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
         let call = Call::put(kind.path(key.namespace(), key.name()), manifest);
-        self.write_manifest(kind, key, call, manifest, mode).await
+        self.write_manifest(kind, key, call, manifest).await
     }
 
     /// Sets one field of the metadata, provided that the object is still at this version.
@@ -64,16 +68,17 @@ impl<'a> Objects<'a> {
         let key = live.key();
         let patch = json!({"metadata": {"resourceVersion": live.resource_version(), field: value}});
         let call = Call::merge_patch(kind.path(key.namespace(), key.name()), &patch).manager(OWN_MANAGER);
-        let answer = self.exchange(kind, key, call.impersonate(self.user), Mode::Write).await;
+        let answer = self.write(kind, key, call).await;
         answer.and_then(required).map_err(|error| error.map_message(|message| mask::redact(&message, [live])))
     }
 
     /// Deletes exactly this version of this object. The caller has just read it with [`Self::get`].
     pub async fn delete(&self, kind: &Kind, live: &Object, permit: &Permit) -> Result<(), ApiError> {
         let key = live.key();
-        let Some(propagation) = permit.propagation_for(live.uid()) else {
+        // The server would ignore a dry run that is not asked for in the body.
+        let Some(propagation) = self.writer.and(permit.propagation_for(live.uid())) else {
             let message = format!("{} is not among the objects that may be deleted", key.describe());
-            return Err(ApiError::Refused { code: 409, reason: "Conflict".into(), message });
+            return Err(ApiError::NotSent(message));
         };
         let options = json!({
             "apiVersion": "v1",
@@ -81,8 +86,8 @@ impl<'a> Objects<'a> {
             "propagationPolicy": propagation,
             "preconditions": {"uid": live.uid(), "resourceVersion": live.resource_version()},
         });
-        let call = Call::delete(kind.path(key.namespace(), key.name()), &options).impersonate(self.user);
-        match self.exchange(kind, key, call, Mode::Write).await {
+        let call = Call::delete(kind.path(key.namespace(), key.name()), &options);
+        match self.write(kind, key, call).await {
             Err(error) if !error.is_not_found() => Err(error.map_message(|message| mask::redact(&message, [live]))),
             _ => Ok(()),
         }
@@ -92,20 +97,17 @@ impl<'a> Objects<'a> {
         &self,
         kind: &Kind,
         key: &Key,
-        call: Call,
+        call: Call<Write>,
         sent: &Value,
-        mode: Mode,
     ) -> Result<Object, ApiError> {
         if !kind.can_address(key) {
             let message = match key.name() {
                 "" => format!("a {} has no metadata.name; only hooks may use generateName", key.kind()),
                 _ => format!("{} cannot exist: its name or namespace is empty or not allowed", key.describe()),
             };
-            return Err(ApiError::Refused { code: 400, reason: "BadRequest".into(), message });
+            return Err(ApiError::NotSent(message));
         }
-        let call = call.manager(MANIFEST_MANAGER).impersonate(self.user);
-        let call = if mode == Mode::DryRun { call.dry_run() } else { call };
-        match self.exchange(kind, key, call, mode).await {
+        match self.write(kind, key, call.manager(MANIFEST_MANAGER)).await {
             Err(error @ ApiError::Refused { .. }) if key.is_secret() => {
                 // A webhook may quote the stored values as well as those sent.
                 let stored = self.get(kind, key).await?;
@@ -116,17 +118,25 @@ impl<'a> Objects<'a> {
         }
     }
 
-    /// `None` if the server answers with a Status, as it does for a finished delete.
-    async fn exchange(&self, kind: &Kind, key: &Key, call: Call, mode: Mode) -> Result<Option<Object>, ApiError> {
-        let store = || self.cluster.stores.get(&kind.gvk, self.cluster.reach.part_of(key));
+    async fn write(&self, kind: &Kind, key: &Key, call: Call<Write>) -> Result<Option<Object>, ApiError> {
+        let (client, call) = (&self.cluster.client, call.impersonate(self.user));
+        match self.writer {
+            Some(writer) => self.absorb(kind, key, writer.send_to(client, call)).await,
+            None => object_in(client.send(call.dry_run()).await?, kind),
+        }
+    }
+
+    /// Sends the request, and gives its answer to the cache.
+    async fn absorb(
+        &self,
+        kind: &Kind,
+        key: &Key,
+        request: impl Future<Output = Result<Value, ApiError>>,
+    ) -> Result<Option<Object>, ApiError> {
+        let store = || self.cluster.stores.get(&kind.gvk, self.cluster.scope.part_of(key));
         let ticket = store().map(|store| store.ticket(key)).unwrap_or_default();
-        let answer = self.cluster.client.send::<Value>(call).await.and_then(|value| {
-            if value["kind"] == "Status" && kind.gvk.kind != "Status" {
-                return Ok(None);
-            }
-            Object::new(&value).map(Some).map_err(|error| ApiError::Unreadable(error.to_string()))
-        });
-        if let Some(store) = store().filter(|_| mode == Mode::Write) {
+        let answer = request.await.and_then(|value| object_in(value, kind));
+        if let Some(store) = store() {
             match &answer {
                 Ok(object) => store.absorb(ticket, key, object.as_ref()),
                 Err(error) if error.is_not_found() => store.absorb(ticket, key, None),
@@ -135,6 +145,14 @@ impl<'a> Objects<'a> {
         }
         answer
     }
+}
+
+/// `None` if the server answers with a Status, as it does for a finished delete.
+fn object_in(answer: Value, kind: &Kind) -> Result<Option<Object>, ApiError> {
+    if answer["kind"] == "Status" && kind.gvk.kind != "Status" {
+        return Ok(None);
+    }
+    Object::new(&answer).map(Some).map_err(|error| ApiError::Unreadable(error.to_string()))
 }
 
 fn required(answer: Option<Object>) -> Result<Object, ApiError> {

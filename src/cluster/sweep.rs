@@ -63,7 +63,7 @@ impl Cluster {
         pick: impl Fn(Object) -> Option<T> + Sync,
     ) -> Result<Vec<T>, ApiError> {
         let mut kinds = self.discovery.all().await?;
-        kinds.retain(|it| !settings.is_excluded(&it.gvk.group, &it.gvk.kind, &self.reach.server));
+        kinds.retain(|it| !settings.is_excluded(&it.gvk.group, &it.gvk.kind, &self.scope.server));
         kinds.retain(|it| it.namespaced || namespace.is_none());
         let pick = &pick;
         let list = |kind: Arc<Kind>| async move { self.list(&kind, namespace.unwrap_or_default(), pick).await };
@@ -112,7 +112,7 @@ impl Cluster {
         pick: &impl Fn(Object) -> Option<T>,
     ) -> Result<Vec<T>, ApiError> {
         let mut found = Vec::new();
-        for part in self.reach.parts(kind) {
+        for part in self.scope.parts(kind) {
             if part.is_empty() || namespace.is_empty() || part == namespace {
                 found.extend(self.list_pages(kind, if part.is_empty() { namespace } else { part }, pick).await?);
             }

@@ -28,6 +28,7 @@ pub struct Raw {
     json: Box<RawValue>,
 }
 
+/// What a watch reports.
 pub enum Change {
     /// A list begins. What it does not name by [`Change::Ready`] is gone.
     Relisting,
@@ -185,13 +186,7 @@ fn open(client: &Client, kind: &Kind, selection: &Selection) -> Events {
 }
 
 fn events<const METADATA_ONLY: bool>(client: &Client, kind: &Kind, selection: &Selection) -> Events {
-    let resource = ApiResource {
-        group: kind.gvk.group.clone(),
-        version: kind.gvk.version.clone(),
-        api_version: kind.gvk.api_version(),
-        kind: kind.gvk.kind.clone(),
-        plural: kind.plural.clone(),
-    };
+    let resource = kind.resource();
     let api: Api<Watched<METADATA_ONLY>> = match &selection.namespace {
         Some(namespace) => Api::namespaced_with(client.kube(), namespace, &resource),
         None => Api::all_with(client.kube(), &resource),

@@ -4,43 +4,40 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Controller;
 use crate::api;
 use crate::base::text;
-use crate::cluster::{ApiError, Call, Kind, OWN_MANAGER};
+use crate::cluster::{ApiError, Call, Kind, OWN_MANAGER, Writer};
 use crate::manifest::json;
 
-impl Controller {
-    /// A refusal is reported and does not hold up the apps: the installed CRDs may well do.
-    pub(super) async fn upgrade_crds(&self) {
-        for (_, ours) in api::crds() {
-            while let Err(error) = self.upgrade_crd(&ours).await {
-                tracing::warn!("cannot upgrade the CRD {}: {error}", json::text(&ours, "/metadata/name"));
-                if !error.is_outage() && !error.is_conflict() {
-                    break;
-                }
-                tokio::time::sleep(Duration::from_secs(5)).await;
+/// A refusal is reported and does not hold up the apps: the installed CRDs may well do.
+pub async fn upgrade_all(writer: &Writer) {
+    for (_, ours) in api::crds() {
+        while let Err(error) = upgrade(writer, &ours).await {
+            tracing::warn!("cannot upgrade the CRD {}: {error}", json::text(&ours, "/metadata/name"));
+            if !error.is_outage() && !error.is_conflict() {
+                break;
             }
+            tokio::time::sleep(Duration::from_secs(5)).await;
         }
     }
+}
 
-    async fn upgrade_crd(&self, ours: &Value) -> Result<(), ApiError> {
-        let (kind, name, client) = (Kind::crds(), json::text(ours, "/metadata/name"), &self.cluster.client);
-        let call = match client.send::<Value>(Call::get(kind.path("", name))).await {
-            Err(error) if error.is_not_found() => {
-                tracing::info!("creating the CRD {name}");
-                Call::post(kind.collection(""), ours)
+async fn upgrade(writer: &Writer, ours: &Value) -> Result<(), ApiError> {
+    let (kind, name, client) = (Kind::crds(), json::text(ours, "/metadata/name"), writer.client());
+    let call = match client.send::<Value>(Call::get(kind.path("", name))).await {
+        Err(error) if error.is_not_found() => {
+            tracing::info!("creating the CRD {name}");
+            Call::post(kind.collection(""), ours)
+        }
+        Err(error) => return Err(error),
+        Ok(mut installed) => {
+            let added = api::add_missing_fields(&mut installed, ours);
+            if added.is_empty() {
+                return Ok(());
             }
-            Err(error) => return Err(error),
-            Ok(mut installed) => {
-                let added = api::add_missing_fields(&mut installed, ours);
-                if added.is_empty() {
-                    return Ok(());
-                }
-                tracing::info!("adding to the CRD {name}: {}", text::list(added, 5));
-                Call::put(kind.path("", name), &installed)
-            }
-        };
-        client.send::<serde::de::IgnoredAny>(call.manager(OWN_MANAGER)).await.map(drop)
-    }
+            tracing::info!("adding to the CRD {name}: {}", text::list(added, 5));
+            Call::put(kind.path("", name), &installed)
+        }
+    };
+    writer.send::<serde::de::IgnoredAny>(call.manager(OWN_MANAGER)).await.map(drop)
 }

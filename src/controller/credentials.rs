@@ -9,9 +9,10 @@ use ring::rand::{SecureRandom, SystemRandom};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::Controller;
-use super::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
-use crate::cluster::{ApiError, Call, OWN_MANAGER};
+use crate::cluster::{ApiError, Call, OWN_MANAGER, Writer};
+use crate::engine::Engine;
+use crate::engine::registry::version;
+use crate::engine::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
 use crate::manifest::secrets::Secrets;
 
 const OWN_SECRET: &str = "skiff-dashboard";
@@ -63,15 +64,26 @@ pub fn random_token() -> Option<String> {
     Some(BASE32_NOPAD.encode(&bytes).to_lowercase())
 }
 
-impl Controller {
+/// The Secrets that hold the dashboard's password and session key.
+#[derive(Clone, Copy)]
+pub struct CredentialStore<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) writer: &'a Writer,
+}
+
+impl CredentialStore<'_> {
+    pub fn may_write(&self) -> bool {
+        self.writer.client().may_write()
+    }
+
     /// Reads the Secrets afresh.
-    pub async fn credentials(&self) -> Result<Credentials, ApiError> {
+    pub async fn read(&self) -> Result<Credentials, ApiError> {
         let reading = async {
             // Until the settings are read, a disabled admin would look enabled.
-            let _ = self.ready.subscribe().wait_for(|ready| *ready).await;
+            self.engine.until_ready().await;
             let (skiff, argo_cd, own) =
                 tokio::try_join!(self.secret(SKIFF_SECRET), self.secret(ARGO_CD_SECRET), self.secret(OWN_SECRET))?;
-            let is_disabled = self.settings().raw("admin.enabled").is_some_and(is_false);
+            let is_disabled = self.engine.settings().raw("admin.enabled").is_some_and(is_false);
             Ok(Credentials::new(&skiff, &if is_disabled { Secret::default() } else { argo_cd }, &own))
         };
         let late = || ApiError::Unreachable("the password cannot be read yet; Skiff's log says why".into());
@@ -79,7 +91,7 @@ impl Controller {
     }
 
     /// Generates what `known` lacks. Only the leader may.
-    pub async fn complete_credentials(&self, known: &Credentials) -> Result<(), ApiError> {
+    pub async fn complete(&self, known: &Credentials) -> Result<(), ApiError> {
         let mut data = BTreeMap::new();
         for (key, is_missing) in [(PASSWORD, known.password.is_none()), (SESSION_KEY, known.session_key.is_none())] {
             data.extend(random_token().filter(|_| is_missing).map(|token| (key, BASE64.encode(token.as_bytes()))));
@@ -87,7 +99,7 @@ impl Controller {
         if data.is_empty() {
             return Ok(());
         }
-        let namespace = &self.config.namespace;
+        let namespace = &self.engine.config.namespace;
         let call = match &known.version {
             Some(version) => {
                 let patch = json!({"metadata": {"resourceVersion": version}, "data": data});
@@ -99,7 +111,7 @@ impl Controller {
                 Call::post(secrets().collection(namespace), &secret)
             }
         };
-        match self.client().send::<IgnoredAny>(call.manager(OWN_MANAGER)).await {
+        match self.writer.send::<IgnoredAny>(call.manager(OWN_MANAGER)).await {
             Ok(_) if data.contains_key(PASSWORD) => {
                 tracing::info!("the dashboard's password is in the Secret {namespace}/{OWN_SECRET}");
                 Ok(())
@@ -116,12 +128,9 @@ impl Controller {
     }
 
     /// Returns once the dashboard has a password, or cannot be given one.
-    pub(super) async fn provide_credentials(&self) {
-        if !self.config.dashboard_password {
-            return;
-        }
+    pub(super) async fn provide(&self) {
         loop {
-            match async { self.complete_credentials(&self.credentials().await?).await }.await {
+            match async { self.complete(&self.read().await?).await }.await {
                 Ok(()) => return,
                 Err(error) if error.is_outage() => tokio::time::sleep(Duration::from_secs(5)).await,
                 Err(error) => return tracing::warn!("the dashboard has no password: {error}"),
@@ -131,7 +140,7 @@ impl Controller {
 
     /// An empty one if there is none.
     async fn secret(&self, name: &str) -> Result<Secret, ApiError> {
-        match self.client().send(Call::get(secrets().path(&self.config.namespace, name)).once()).await {
+        match self.engine.client().send(Call::get(secrets().path(&self.engine.config.namespace, name)).once()).await {
             Err(error) if error.is_not_found() => Ok(Secret::default()),
             other => other.map_err(|error| error.during(format_args!("reading the Secret {name}"))),
         }

@@ -7,10 +7,9 @@ use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use serde_json::{Value, json};
 
-use super::Controller;
-use super::mirror::Mirror;
+use super::reflector::Reflector;
 use crate::cluster::known::{LEASE_NAME, leases, pods};
-use crate::cluster::{ApiError, Call, Change, OWN_MANAGER, Selection, watch};
+use crate::cluster::{ApiError, Call, Change, OWN_MANAGER, Selection, Writer, watch};
 
 pub const ARGO_CONTROLLER_SELECTOR: &str = "app.kubernetes.io/name=argocd-application-controller";
 
@@ -38,16 +37,32 @@ fn is_running(pod: &Value) -> bool {
     !matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
 }
 
-impl Controller {
+/// This replica's part in the election.
+pub struct Election {
+    writer: Writer,
+    namespace: String,
+    identity: String,
+    pub leading: tokio::sync::watch::Sender<bool>,
+}
+
+impl Election {
+    pub fn new(writer: Writer, namespace: String, identity: String) -> Self {
+        Self { writer, namespace, identity, leading: Default::default() }
+    }
+
+    pub fn is_leading(&self) -> bool {
+        *self.leading.borrow()
+    }
+
     /// Never returns.
-    pub(super) async fn campaign(&self) {
-        let here = || Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
-        let client = &self.cluster.client;
+    pub async fn campaign(&self) {
+        let here = || Selection { namespace: Some(self.namespace.clone()), ..Selection::default() };
+        let client = self.writer.client();
         let mut lease_changes =
             watch(client, &leases(), Selection { fields: Some(format!("metadata.name={LEASE_NAME}")), ..here() });
         let mut pod_changes =
             watch(client, &pods(), Selection { labels: Some(ARGO_CONTROLLER_SELECTOR.into()), ..here() });
-        let (mut campaign, mut rivals, mut said) = (Campaign::default(), Mirror::<Value>::new(), String::new());
+        let (mut campaign, mut rivals, mut said) = (Campaign::default(), Reflector::<Value>::new(), String::new());
         let (mut due, mut rival_left, mut had_rival) = (Instant::now() + RENEWAL, None::<Instant>, false);
         loop {
             let mut trouble = None;
@@ -58,7 +73,7 @@ impl Controller {
                     change => if !rivals.take(change) { continue },
                 },
                 Some(change) = lease_changes.next() => match change {
-                    Change::Put(raw) if raw.parse().is_ok_and(|it| holder(&it) == self.config.identity) => continue,
+                    Change::Put(raw) if raw.parse().is_ok_and(|it| holder(&it) == self.identity) => continue,
                     Change::Put(_) | Change::Removed(_) => campaign.is_current = false,
                     _ => continue,
                 },
@@ -93,15 +108,15 @@ impl Controller {
 
     /// Takes or renews the Lease if it may. Returns when to come back, and how things stand.
     async fn stand(&self, campaign: &mut Campaign) -> (Duration, String) {
-        let (began, client) = (Instant::now(), &self.cluster.client);
+        let began = Instant::now();
         let outcome = tokio::time::timeout(DEADLINE, self.take_lease(campaign)).await;
         match outcome.unwrap_or_else(|_| Err(ApiError::Unreachable("the API server is slow to answer".into()))) {
             Ok(None) => {
-                client.allow_writes(Some(began + TENURE));
-                (RENEWAL, format!("leading as {}", self.config.identity))
+                self.writer.allow_writes(Some(began + TENURE));
+                (RENEWAL, format!("leading as {}", self.identity))
             }
             Ok(Some((other, expiry))) => {
-                client.allow_writes(None);
+                self.writer.allow_writes(None);
                 (expiry.saturating_duration_since(Instant::now()), format!("standing by while {other} leads"))
             }
             Err(error) => {
@@ -119,7 +134,7 @@ impl Controller {
                 before.as_ref().filter(|(old, _)| Some(&old.spec) == read.as_ref().map(|it| &it.spec)).map(|it| it.1);
             // If another's Lease was deleted, its holder may not know yet, and gets the rest of its term.
             let deleted = before.filter(|(old, since)| {
-                read.is_none() && holder(old) != self.config.identity && since.elapsed() < TENURE + DEADLINE
+                read.is_none() && holder(old) != self.identity && since.elapsed() < TENURE + DEADLINE
             });
             if let Some((old, since)) = deleted.filter(|(old, _)| !holder(old).is_empty()) {
                 let other = holder(&old).to_owned();
@@ -132,13 +147,13 @@ impl Controller {
         let (old, now) = (lease.spec.clone().unwrap_or_default(), Some(MicroTime(k8s_openapi::jiff::Timestamp::now())));
         let expiry =
             since + Duration::from_secs(old.lease_duration_seconds.unwrap_or(LEASE_SECONDS).unsigned_abs().into());
-        let is_ours = holder(&lease) == self.config.identity;
+        let is_ours = holder(&lease) == self.identity;
         if !is_ours && !holder(&lease).is_empty() && Instant::now() < expiry {
             campaign.is_current = false;
             return Ok(Some((holder(&lease).to_owned(), expiry)));
         }
         lease.spec = Some(LeaseSpec {
-            holder_identity: Some(self.config.identity.clone()),
+            holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(LEASE_SECONDS),
             acquire_time: if is_ours { old.acquire_time } else { now.clone() },
             renew_time: now,
@@ -150,12 +165,12 @@ impl Controller {
     }
 
     /// Stops writing, and frees the Lease so that another replica need not wait for it to run out.
-    pub(super) async fn resign(&self) {
-        let was_leading = self.cluster.client.may_write();
-        self.cluster.client.allow_writes(None);
+    pub async fn resign(&self) {
+        let was_leading = self.writer.client().may_write();
+        self.writer.allow_writes(None);
         self.leading.send_replace(false);
         let release = async {
-            if let Some(mut lease) = self.read_lease().await?.filter(|it| holder(it) == self.config.identity) {
+            if let Some(mut lease) = self.read_lease().await?.filter(|it| holder(it) == self.identity) {
                 lease.spec.get_or_insert_default().holder_identity = None;
                 self.write_lease(lease).await?;
             }
@@ -167,8 +182,8 @@ impl Controller {
     }
 
     async fn read_lease(&self) -> Result<Option<Lease>, ApiError> {
-        let call = Call::get(leases().path(&self.config.namespace, LEASE_NAME)).urgent();
-        match self.cluster.client.send(call).await {
+        let call = Call::get(leases().path(&self.namespace, LEASE_NAME)).urgent();
+        match self.writer.client().send(call).await {
             Err(error) if error.is_not_found() => Ok(None),
             other => other.map(Some),
         }
@@ -176,11 +191,11 @@ impl Controller {
 
     /// The resourceVersion that was read makes this a compare-and-swap.
     async fn write_lease(&self, mut lease: Lease) -> Result<Lease, ApiError> {
-        let namespace = &self.config.namespace;
+        let namespace = &self.namespace;
         let call = match lease.metadata.name.replace(LEASE_NAME.into()) {
             Some(_) => Call::put(leases().path(namespace, LEASE_NAME), &json!(lease)),
             None => Call::post(leases().collection(namespace), &json!(lease)),
         };
-        self.cluster.client.send(call.manager(OWN_MANAGER).urgent()).await
+        self.writer.send(call.manager(OWN_MANAGER).urgent()).await
     }
 }

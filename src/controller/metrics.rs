@@ -3,29 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Controller;
-use super::registry::Handle;
-use crate::api::{Application, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, OperationState, Phase};
+use super::context::Context;
+use crate::api::{Application, IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use crate::base::exposition::{Exposition, Type};
 use crate::base::repo_url;
 use crate::cluster::WatchedKind;
-
-/// What is counted for one app.
-#[derive(Default)]
-pub struct AppCounts {
-    /// By outcome, and by whether it was a dry run.
-    syncs: BTreeMap<(Phase, bool), u64>,
-    sync_seconds: u64,
-    pub orphans: Option<usize>,
-}
-
-impl AppCounts {
-    pub fn note_finished(&mut self, state: &OperationState) {
-        let dry_run = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
-        *self.syncs.entry((state.phase, dry_run)).or_default() += 1;
-        self.sync_seconds += state.finished_at.map_or(0, |end| end.since(state.started_at).as_secs());
-    }
-}
+use crate::engine::connections::Connections;
+use crate::engine::registry::Handle;
 
 /// Each with its handle, and its destination's server.
 type Apps = [(Arc<Application>, Arc<Handle>, String)];
@@ -46,109 +30,104 @@ fn flag(value: bool) -> &'static str {
     if value { "true" } else { "false" }
 }
 
-impl Controller {
-    /// A standby reports only on itself, so that no app is counted twice.
-    pub fn metrics(&self) -> String {
-        let (mut page, is_leading) = (Exposition::default(), *self.leading.borrow());
-        page.family("skiff_build_info", Type::Gauge, "Skiff's version.")
-            .sample(&[("version", env!("CARGO_PKG_VERSION"))], 1.0);
-        page.family("skiff_leader", Type::Gauge, "Whether this replica does the work.").sample(&[], is_leading.into());
-        let git = self.sources.counters();
-        page.family("skiff_git_listings_total", Type::Counter, "Listings of a repository's refs.")
-            .sample(&[], git.listings as f64);
-        page.family("skiff_git_fetches_total", Type::Counter, "Fetches from a repository.")
-            .sample(&[], git.fetches as f64);
-        page.family("skiff_renders_total", Type::Counter, "Renders of a source.").sample(&[], git.renders as f64);
-        if is_leading || self.config.observe {
-            let settings = self.settings();
-            let describe = |handle: Arc<Handle>| {
-                let app = handle.newest_verdict();
-                let destination = &app.spec.destination;
-                let server = settings.clusters.resolve(destination).map_or(&destination.server, |it| &it.server);
-                let server = repo_url::redacted(server).to_string();
-                (app, handle, server)
-            };
-            let apps: Vec<_> =
-                self.apps.handles().into_iter().map(describe).filter(|(app, ..)| !self.is_skipped(app)).collect();
-            states(&mut page, &apps);
-            activity(&mut page, &apps);
-            self.chosen_details(&mut page, &apps);
-            self.cluster_metrics(&mut page);
-        }
-        page.into_text()
-    }
-
-    fn chosen_details(&self, page: &mut Exposition, apps: &Apps) {
-        let sanitize = |key: &String| format!("label_{}", key.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-        let names: BTreeMap<String, &String> =
-            self.config.metric_labels.iter().map(|key| (sanitize(key), key)).collect();
-        page.family("argocd_app_labels", Type::Gauge, "The chosen labels of each app.");
-        for (app, ..) in apps.iter().filter(|_| !names.is_empty()) {
-            let value =
-                |key: &String| app.metadata.labels.as_ref().and_then(|all| all.get(key)).map_or("", String::as_str);
-            page.sample(
-                &labels(app, &names.iter().map(|(name, key)| (name.as_str(), value(key))).collect::<Vec<_>>()),
-                1.0,
-            );
-        }
-        page.family("argocd_app_condition", Type::Gauge, "How many conditions of a chosen type an app has.");
-        for (app, ..) in apps {
-            let chosen = |kind: &str| self.config.metric_conditions.iter().any(|it| it == kind);
-            for same in app.status.conditions.chunk_by(|a, b| a.kind == b.kind).filter(|it| chosen(it[0].kind.as_str()))
-            {
-                page.sample(&labels(app, &[("condition", same[0].kind.as_str())]), same.len() as f64);
-            }
-        }
-        let all = [("namespace", self.config.namespace.as_str()), ("dest_server", IN_CLUSTER_SERVER)];
-        page.family("argocd_app_reconcile", Type::Histogram, "Seconds that a pass over an app takes.")
-            .histogram(&all, &self.passes.lock());
-    }
-
-    fn cluster_metrics(&self, page: &mut Exposition) {
-        let mut all =
-            BTreeMap::from([(IN_CLUSTER_SERVER.to_owned(), (IN_CLUSTER_NAME.to_owned(), Some(self.home.clone())))]);
-        for site in self.sites.all() {
-            let connection = site.link.borrow().clone().and_then(Result::ok);
-            all.insert(repo_url::redacted(&site.server).to_string(), (site.name.clone(), connection));
-        }
-        let clusters: Vec<_> = all
-            .iter()
-            .map(|(server, (name, connection))| ClusterFigures {
-                server: ("server", server),
-                name,
-                version: connection.as_ref().map(|it| it.version.lock().clone()).unwrap_or_default(),
-                is_up: connection.as_ref().is_some_and(|it| it.cluster.client.was_answered()),
-                kinds: connection.as_ref().map(|it| it.cluster.watched_kinds()).unwrap_or_default(),
-            })
-            .collect();
-        page.family("argocd_cluster_info", Type::Gauge, "Each cluster in use.");
-        for it in &clusters {
-            page.sample(&[it.server, ("k8s_version", &it.version), ("name", it.name)], 1.0);
-        }
-        page.family("argocd_cluster_connection_status", Type::Gauge, "Whether the last request was answered.");
-        for it in &clusters {
-            page.sample(&[it.server, ("k8s_version", &it.version)], it.is_up.into());
-        }
-        let mut gauge = |name, help, figure: fn(&[WatchedKind]) -> f64| {
-            page.family(name, Type::Gauge, help);
-            for it in &clusters {
-                page.sample(&[it.server], figure(&it.kinds));
-            }
+/// A standby reports only on itself, so that no app is counted twice.
+pub fn page(context: &Context, is_leading: bool) -> String {
+    let (mut page, engine) = (Exposition::default(), &*context.engine);
+    page.family("skiff_build_info", Type::Gauge, "Skiff's version.")
+        .sample(&[("version", env!("CARGO_PKG_VERSION"))], 1.0);
+    page.family("skiff_leader", Type::Gauge, "Whether this replica does the work.").sample(&[], is_leading.into());
+    let git = engine.sources.counters();
+    page.family("skiff_git_listings_total", Type::Counter, "Listings of a repository's refs.")
+        .sample(&[], git.listings as f64);
+    page.family("skiff_git_fetches_total", Type::Counter, "Fetches from a repository.").sample(&[], git.fetches as f64);
+    page.family("skiff_renders_total", Type::Counter, "Renders of a source.").sample(&[], git.renders as f64);
+    if is_leading || context.config.observe {
+        let settings = engine.settings();
+        let describe = |handle: Arc<Handle>| {
+            let app = handle.newest_verdict();
+            let destination = &app.spec.destination;
+            let server = settings.clusters.resolve(destination).map_or(&destination.server, |it| &it.server);
+            let server = repo_url::redacted(server).to_string();
+            (app, handle, server)
         };
-        gauge("argocd_cluster_api_resources", "Kinds that are watched.", |kinds| kinds.len() as f64);
-        gauge("argocd_cluster_api_resource_objects", "Objects in the cache.", |kinds| {
-            kinds.iter().map(|kind| kind.objects).sum::<usize>() as f64
-        });
-        gauge("argocd_cluster_cache_age_seconds", "Time since the oldest watch was opened.", |kinds| {
-            kinds.iter().map(|kind| kind.age.as_secs()).max().unwrap_or(0) as f64
-        });
-        page.family("argocd_cluster_events_total", Type::Counter, "Watch events.");
-        for cluster in &clusters {
-            let mut events: BTreeMap<(&str, &str), u64> = BTreeMap::new();
-            cluster.kinds.iter().for_each(|it| *events.entry((&it.gvk.group, &it.gvk.kind)).or_default() += it.events);
-            for ((group, kind), count) in events {
-                page.sample(&[cluster.server, ("group", group), ("kind", kind)], count as f64);
-            }
+        let apps: Vec<_> =
+            engine.apps.handles().into_iter().map(describe).filter(|(app, ..)| !engine.is_skipped(app)).collect();
+        states(&mut page, &apps);
+        activity(&mut page, &apps);
+        chosen_details(context, &mut page, &apps);
+        clusters(&engine.connections, &mut page);
+    }
+    page.into_text()
+}
+
+fn chosen_details(context: &Context, page: &mut Exposition, apps: &Apps) {
+    let sanitize = |key: &String| format!("label_{}", key.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let names: BTreeMap<String, &String> =
+        context.config.metric_labels.iter().map(|key| (sanitize(key), key)).collect();
+    page.family("argocd_app_labels", Type::Gauge, "The chosen labels of each app.");
+    for (app, ..) in apps.iter().filter(|_| !names.is_empty()) {
+        let value = |key: &String| app.metadata.labels.as_ref().and_then(|all| all.get(key)).map_or("", String::as_str);
+        page.sample(
+            &labels(app, &names.iter().map(|(name, key)| (name.as_str(), value(key))).collect::<Vec<_>>()),
+            1.0,
+        );
+    }
+    page.family("argocd_app_condition", Type::Gauge, "How many conditions of a chosen type an app has.");
+    for (app, ..) in apps {
+        let chosen = |kind: &str| context.config.metric_conditions.iter().any(|it| it == kind);
+        for same in app.status.conditions.chunk_by(|a, b| a.kind == b.kind).filter(|it| chosen(it[0].kind.as_str())) {
+            page.sample(&labels(app, &[("condition", same[0].kind.as_str())]), same.len() as f64);
+        }
+    }
+    let all = [("namespace", context.engine.config.namespace.as_str()), ("dest_server", IN_CLUSTER_SERVER)];
+    page.family("argocd_app_reconcile", Type::Histogram, "Seconds that a pass over an app takes.")
+        .histogram(&all, &context.passes.lock());
+}
+
+fn clusters(connections: &Connections, page: &mut Exposition) {
+    let mut all =
+        BTreeMap::from([(IN_CLUSTER_SERVER.to_owned(), (IN_CLUSTER_NAME.to_owned(), Some(connections.home.clone())))]);
+    for remote in connections.remotes() {
+        let connection = remote.state.borrow().clone().and_then(Result::ok);
+        all.insert(repo_url::redacted(&remote.server).to_string(), (remote.name.clone(), connection));
+    }
+    let clusters: Vec<_> = all
+        .iter()
+        .map(|(server, (name, connection))| ClusterFigures {
+            server: ("server", server),
+            name,
+            version: connection.as_ref().map(|it| it.version.lock().clone()).unwrap_or_default(),
+            is_up: connection.as_ref().is_some_and(|it| it.cluster.client.was_answered()),
+            kinds: connection.as_ref().map(|it| it.cluster.watched_kinds()).unwrap_or_default(),
+        })
+        .collect();
+    page.family("argocd_cluster_info", Type::Gauge, "Each cluster in use.");
+    for it in &clusters {
+        page.sample(&[it.server, ("k8s_version", &it.version), ("name", it.name)], 1.0);
+    }
+    page.family("argocd_cluster_connection_status", Type::Gauge, "Whether the last request was answered.");
+    for it in &clusters {
+        page.sample(&[it.server, ("k8s_version", &it.version)], it.is_up.into());
+    }
+    let mut gauge = |name, help, figure: fn(&[WatchedKind]) -> f64| {
+        page.family(name, Type::Gauge, help);
+        for it in &clusters {
+            page.sample(&[it.server], figure(&it.kinds));
+        }
+    };
+    gauge("argocd_cluster_api_resources", "Kinds that are watched.", |kinds| kinds.len() as f64);
+    gauge("argocd_cluster_api_resource_objects", "Objects in the cache.", |kinds| {
+        kinds.iter().map(|kind| kind.objects).sum::<usize>() as f64
+    });
+    gauge("argocd_cluster_cache_age_seconds", "Time since the oldest watch was opened.", |kinds| {
+        kinds.iter().map(|kind| kind.age.as_secs()).max().unwrap_or(0) as f64
+    });
+    page.family("argocd_cluster_events_total", Type::Counter, "Watch events.");
+    for cluster in &clusters {
+        let mut events: BTreeMap<(&str, &str), u64> = BTreeMap::new();
+        cluster.kinds.iter().for_each(|it| *events.entry((&it.gvk.group, &it.gvk.kind)).or_default() += it.events);
+        for ((group, kind), count) in events {
+            page.sample(&[cluster.server, ("group", group), ("kind", kind)], count as f64);
         }
     }
 }

@@ -1,261 +1,174 @@
-//! Drives the rules against a cluster. Each Application has a task of its own, woken by watches and timers.
+//! Keeps clusters in step with Git: one reconciler each for apps, sets, projects, the Lease and notifications.
 
 mod app;
-mod connection;
-mod consequences;
+mod context;
 mod crd_upgrade;
 mod credentials;
 mod events;
-mod heirs;
 mod inputs;
-mod inspect;
 mod leader;
-mod masking;
 mod metrics;
-mod mirror;
 mod notifications;
 mod observe;
 mod projects;
 mod pushes;
-mod registry;
+mod reflector;
 mod sets;
-mod sites;
 mod store_key;
-mod stored_settings;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
-use tokio::task::JoinSet;
+use tokio::sync::mpsc;
 
-pub use app::health_of;
-use connection::Connection;
-pub use credentials::{Credentials, Password, random_token};
-use events::Events;
+use self::context::Context;
+use self::inputs::Inputs;
+use self::leader::Election;
+use crate::cluster::Writer;
+use crate::engine::Engine;
+use crate::settings::Settings;
+
+pub use context::Config;
+pub use credentials::{CredentialStore, Credentials, Password, random_token};
 pub use leader::ARGO_CONTROLLER_SELECTOR;
 pub use observe::{Observation, survey};
-use projects::Projects;
-use registry::Registry;
-pub use stored_settings::{StoredSettings, read_settings};
 
-use crate::api::Application;
-use crate::base::exposition::Histogram;
-use crate::cluster::Cluster;
-use crate::cluster::known::applications;
-use crate::script::Scripts;
-use crate::settings::Settings;
-use crate::source::Sources;
-
-/// How many people's previews are worked out at once. It bounds their memory.
-const PREVIEWS: usize = 2;
-
-/// The settings that come from flags.
-#[derive(Clone, Debug, Default)]
-pub struct Config {
-    /// Where Applications, AppProjects and settings are.
-    pub namespace: String,
-    /// Patterns for the other namespaces whose Applications are managed.
-    pub application_namespaces: Vec<String>,
-    pub cache_dir: PathBuf,
-    /// What Skiff and its renderers may take together, in bytes.
-    pub memory_limit: Option<u64>,
-    /// A folder that stands in for every Git source.
-    pub repo_folder: Option<PathBuf>,
-    /// This replica's name in the Lease.
-    pub identity: String,
-    /// Skiff's own, in `namespace`. A binding that names it is never recreated.
-    pub service_account: String,
-    pub prune_guard: bool,
-    /// The pause after a wave with custom resources, in which their operators can react.
-    pub wave_delay: Duration,
-    pub sync_timeout: Option<Duration>,
-    pub upgrade_crds: bool,
-    /// Compare, and write nothing.
-    pub observe: bool,
-    /// The dashboard needs a password, which the leader generates unless one is supplied.
-    pub dashboard_password: bool,
-    /// The Application labels and condition types that get metrics.
-    pub metric_labels: Vec<String>,
-    pub metric_conditions: Vec<String>,
-}
-
-impl Config {
-    /// Whether the Applications of this namespace are managed.
-    pub fn manages(&self, namespace: &str) -> bool {
-        namespace == self.namespace || crate::project::is_listed(&self.application_namespaces, namespace)
-    }
-
-    /// The one namespace that has Applications, or nothing for all.
-    fn app_namespace(&self) -> &str {
-        if self.application_namespaces.is_empty() { &self.namespace } else { "" }
-    }
-}
-
+/// Starts and stops the reconcilers, as this replica gains and loses the Lease.
 pub struct Controller {
-    config: Config,
-    /// Where the Applications are.
-    cluster: Arc<Cluster>,
-    /// The same cluster, as a destination.
-    home: Arc<Connection>,
-    sites: sites::Sites,
-    identities: heirs::Identities,
-    sources: Arc<Sources>,
-    scripts: Scripts,
-    apps: Registry,
-    projects: Projects,
-    events: Events,
-    settings: watch::Sender<Arc<Settings>>,
-    /// When the last poll began. All apps ask for a listing that new, and so share one.
-    poll: watch::Sender<Instant>,
-    previews: Semaphore,
-    ready: watch::Sender<bool>,
-    awaits_crd: AtomicBool,
-    leading: watch::Sender<bool>,
-    passes: Mutex<Histogram>,
+    context: Arc<Context>,
+    election: Election,
+    inputs: Inputs,
 }
 
 impl Controller {
-    pub fn new(cluster: Arc<Cluster>, config: Config) -> Arc<Self> {
-        Arc::new(Self {
-            sources: match config.repo_folder.clone() {
-                Some(folder) => Sources::with_folder(config.cache_dir.clone(), folder),
-                None => Sources::new(config.cache_dir.clone()),
-            }
-            .limited_to(config.memory_limit)
-            .into(),
-            previews: Semaphore::new(PREVIEWS),
-            apps: Registry::new(config.namespace.clone()),
-            config,
-            home: Connection::new(cluster.clone()),
-            sites: Default::default(),
-            identities: Default::default(),
-            cluster,
-            scripts: Scripts::new(),
-            projects: Projects::default(),
-            events: Events::default(),
-            settings: watch::Sender::default(),
-            poll: watch::Sender::new(Instant::now()),
-            ready: watch::Sender::default(),
-            awaits_crd: AtomicBool::new(false),
-            leading: watch::Sender::default(),
-            passes: Mutex::default(),
-        })
+    pub fn new(engine: Arc<Engine>, writer: Writer, config: Config) -> Arc<Self> {
+        let election = Election::new(writer.clone(), engine.config.namespace.clone(), config.identity.clone());
+        let inputs = Inputs::new(engine.clone());
+        Arc::new(Self { context: Context::new(engine, writer, config), election, inputs })
     }
 
-    /// Whether the settings, projects and apps have all been read.
+    /// Whether the settings, projects and apps have all been read. If a CRD is missing that the leader would create, a
+    /// standby is ready too: an old leader stays until it is.
     pub fn is_ready(&self) -> bool {
-        *self.ready.borrow() || (self.awaits_crd.load(Ordering::Relaxed) && !*self.leading.borrow())
+        let would_create = self.context.config.upgrade_crds && self.inputs.lacks_crd() && !self.election.is_leading();
+        *self.context.engine.ready.borrow() || would_create
+    }
+
+    /// The settings to check a webhook against. None unless this replica leads and has read them.
+    pub fn settings_if_leading(&self) -> Option<Arc<Settings>> {
+        let engine = &self.context.engine;
+        (self.election.is_leading() && *engine.ready.borrow()).then(|| engine.settings())
+    }
+
+    /// Starts one poll for each burst of pushes that concerns an app or a set. A push is its repository's URLs.
+    pub async fn follow_pushes(&self, pushes: mpsc::Receiver<Vec<String>>) {
+        pushes::follow(&self.context.engine, pushes).await;
+    }
+
+    pub fn metrics(&self) -> String {
+        metrics::page(&self.context, self.election.is_leading())
+    }
+
+    pub fn credentials(&self) -> CredentialStore<'_> {
+        CredentialStore { engine: &self.context.engine, writer: &self.context.writer }
+    }
+
+    pub fn only_observes(&self) -> bool {
+        self.context.config.observe
     }
 
     /// Works whenever this replica leads, until `stop`. A sync can be cut short at any point: whoever leads next
     /// goes on from what is saved.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) {
-        self.sources.persist(store_key::source(self.cluster.client.clone(), self.config.namespace.clone()));
-        if self.config.observe {
-            return tokio::select! {
-                () = self.observe() => {}
-                () = stop => {}
-            };
-        }
-        let terms = async {
-            let mut leading = self.leading.subscribe();
-            while leading.wait_for(|leads| *leads).await.is_ok() {
-                tokio::select! {
-                    () = self.lead() => {}
-                    _ = leading.wait_for(|leads| !leads).map(drop) => tracing::warn!("no longer leading, so all work has stopped"),
-                }
+        let Context { engine, writer, .. } = &*self.context;
+        engine.sources.persist(store_key::source(writer.clone(), engine.config.namespace.clone()));
+        let work = async {
+            match self.only_observes() {
+                true => self.observe().await,
+                false => drop(tokio::join!(self.election.campaign(), self.serve_terms())),
             }
-        };
-        let all = async {
-            tokio::join!(self.follow_inputs(), self.campaign(), self.cluster.clone().follow_api_changes(), terms)
         };
         tokio::select! {
-            _ = all => {}
+            _ = async { tokio::join!(self.inputs.follow(), engine.home().clone().follow_api_changes(), work) } => {}
             () = stop => {}
         }
-        self.resign().await;
+        self.election.resign().await;
     }
 
-    /// Never returns. Dropping it ends the tasks of all apps.
-    async fn lead(self: &Arc<Self>) {
-        let work = async {
-            if self.config.upgrade_crds {
-                self.upgrade_crds().await;
+    /// Never returns. No Lease is taken, so the client refuses every write.
+    async fn observe(&self) {
+        let engine = &self.context.engine;
+        engine.until_ready().await;
+        tracing::info!("observing the namespace {}; nothing will be written", engine.config.namespace);
+        tokio::join!(app::supervise(&self.context), keep_polling(engine), find_strays(engine));
+    }
+
+    async fn serve_terms(&self) {
+        let mut leading = self.election.leading.subscribe();
+        while leading.wait_for(|leads| *leads).await.is_ok() {
+            tokio::select! {
+                _ = async { tokio::join!(self.lead(), self.context.events.post(&self.context.writer)) } => {}
+                _ = leading.wait_for(|leads| !leads).map(drop) => tracing::warn!("no longer leading, so all work has stopped"),
             }
-            let _ = self.ready.subscribe().wait_for(|ready| *ready).await;
-            tracing::info!(
-                "managing {} applications in the namespace {}",
-                self.apps.all().len(),
-                self.config.namespace
-            );
-            self.poll.send_replace(Instant::now());
-            tokio::join!(
-                self.notify(),
-                self.supervise(),
-                self.keep_sets(),
-                self.keep_projects(),
-                self.provide_credentials(),
-                self.keep_polling(),
-                self.find_strays()
-            )
+        }
+    }
+
+    /// Never returns. Dropping it ends the tasks of all apps and sets.
+    async fn lead(&self) {
+        let Context { engine, writer, config, .. } = &*self.context;
+        if config.upgrade_crds {
+            crd_upgrade::upgrade_all(writer).await;
+        }
+        engine.until_ready().await;
+        tracing::info!(
+            "managing {} applications in the namespace {}",
+            engine.apps.all().len(),
+            engine.config.namespace
+        );
+        engine.poll.send_replace(Instant::now());
+        let provide_password = async {
+            if config.dashboard_password {
+                self.credentials().provide().await;
+            }
         };
-        tokio::join!(work, self.post_events());
+        tokio::join!(
+            notifications::run(engine),
+            app::supervise(&self.context),
+            sets::supervise(&self.context),
+            projects::reconcile(engine, writer),
+            provide_password,
+            keep_polling(engine),
+            find_strays(engine)
+        );
     }
+}
 
-    pub fn settings(&self) -> Arc<Settings> {
-        self.settings.borrow().clone()
-    }
-
-    /// Whether the app, or its cluster's Secret, asks that it be left alone.
-    fn is_skipped(&self, app: &Application) -> bool {
-        app.is_skipped() || self.settings().clusters.resolve(&app.spec.destination).is_ok_and(|it| it.is_skipped())
-    }
-
-    async fn supervise(self: &Arc<Self>) {
-        let mut tasks = JoinSet::new();
-        self.apps.renew_all();
-        loop {
-            for handle in self.apps.take_new() {
-                tasks.spawn(handle.requests.clone().over(app::keep(self.clone(), handle)));
+async fn keep_polling(engine: &Engine) {
+    let mut settings = engine.settings.subscribe();
+    loop {
+        let interval = settings.borrow_and_update().poll_interval.0;
+        tokio::select! {
+            () = tokio::time::sleep(interval.unwrap_or_default()), if interval.is_some() => {
+                engine.poll.send_replace(Instant::now());
             }
-            tokio::select! {
-                () = self.apps.arrivals.notified() => {}
-                Some(_) = tasks.join_next() => {}
-            }
+            _ = settings.changed() => {}
         }
     }
+}
 
-    async fn keep_polling(&self) {
-        let mut settings = self.settings.subscribe();
-        loop {
-            let interval = settings.borrow_and_update().poll_interval.0;
-            tokio::select! {
-                () = tokio::time::sleep(interval.unwrap_or_default()), if interval.is_some() => {
-                    self.poll.send_replace(Instant::now());
-                }
-                _ = settings.changed() => {}
-            }
-        }
+/// Looks once for tracked objects of kinds that their app no longer mentions.
+async fn find_strays(engine: &Engine) {
+    if engine.apps.all().is_empty() {
+        return;
     }
-
-    /// Looks once for tracked objects of kinds that their app no longer mentions.
-    async fn find_strays(&self) {
-        if self.apps.all().is_empty() {
-            return;
+    // The apps' first comparisons come first.
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    loop {
+        match engine.home().tracked_kinds(&engine.settings(), Instant::now()).await {
+            Ok(kinds) => return engine.apps.report_strays(&kinds),
+            Err(error) => tracing::warn!("cannot look for stray objects yet: {error}"),
         }
-        // The apps' first comparisons come first.
-        tokio::time::sleep(Duration::from_secs(3)).await;
-        loop {
-            match self.cluster.tracked_kinds(&self.settings(), Instant::now()).await {
-                Ok(kinds) => return self.apps.report_strays(&kinds),
-                Err(error) => tracing::warn!("cannot look for stray objects yet: {error}"),
-            }
-            tokio::time::sleep(Duration::from_secs(30)).await;
-        }
+        tokio::time::sleep(Duration::from_secs(30)).await;
     }
 }

@@ -1,60 +1,47 @@
 //! Turns news of a push into an early poll.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tokio::sync::mpsc::Receiver;
 
-use super::Controller;
 use crate::cluster::{Call, known};
-use crate::settings::Settings;
+use crate::engine::Engine;
 
 /// How long the rest of a burst is waited for.
 const GATHER: Duration = Duration::from_millis(300);
 /// The pause after a burst, which bounds the load that webhooks can put on Git servers.
 const REST: Duration = Duration::from_secs(2);
 
-impl Controller {
-    /// The settings to check a webhook against. None unless this replica leads and has read them.
-    pub fn settings_if_leading(&self) -> Option<Arc<Settings>> {
-        let is_leading = *self.leading.borrow();
-        (is_leading && *self.ready.borrow()).then(|| self.settings())
-    }
-
-    /// Starts one poll for each burst of pushes that concerns an app or a set. A push is its repository's URLs.
-    pub async fn follow_pushes(&self, mut pushes: Receiver<Vec<String>>) {
-        while let Some(mut urls) = pushes.recv().await {
-            tokio::time::sleep(GATHER).await;
-            for _ in 0..pushes.len() {
-                urls.extend(pushes.try_recv().unwrap_or_default());
-            }
-            let pushed: HashSet<String> = urls.iter().filter_map(|url| place(url)).collect();
-            if self.has_app_in(&pushed) || self.may_have_set_in(&pushed).await {
-                tracing::debug!("polling after a push");
-                self.poll.send_replace(Instant::now());
-            } else {
-                tracing::info!("ignoring a push: no Application or ApplicationSet reads its repository");
-            }
-            tokio::time::sleep(REST).await;
+pub async fn follow(engine: &Engine, mut pushes: Receiver<Vec<String>>) {
+    while let Some(mut urls) = pushes.recv().await {
+        tokio::time::sleep(GATHER).await;
+        for _ in 0..pushes.len() {
+            urls.extend(pushes.try_recv().unwrap_or_default());
         }
-    }
-
-    fn has_app_in(&self, pushed: &HashSet<String>) -> bool {
-        let apps = self.apps.all();
-        apps.iter().any(|app| app.spec.all_sources().iter().any(|it| is_among(&it.repo_url, pushed)))
-    }
-
-    async fn may_have_set_in(&self, pushed: &HashSet<String>) -> bool {
-        let path = known::application_sets().collection(&self.config.namespace);
-        match self.cluster.client.send::<Value>(Call::get(path.as_str())).await {
-            Ok(list) => {
-                list["items"].as_array().into_iter().flatten().any(|set| reads(&set["spec"]["generators"], pushed))
-            }
-            // A needless poll is better than a lost push.
-            Err(error) => error.code() != Some(404),
+        let pushed: HashSet<String> = urls.iter().filter_map(|url| host_and_path(url)).collect();
+        if has_app_in(engine, &pushed) || may_have_set_in(engine, &pushed).await {
+            tracing::debug!("polling after a push");
+            engine.poll.send_replace(Instant::now());
+        } else {
+            tracing::info!("ignoring a push: no Application or ApplicationSet reads its repository");
         }
+        tokio::time::sleep(REST).await;
+    }
+}
+
+fn has_app_in(engine: &Engine, pushed: &HashSet<String>) -> bool {
+    let apps = engine.apps.all();
+    apps.iter().any(|app| app.spec.all_sources().iter().any(|it| is_among(&it.repo_url, pushed)))
+}
+
+async fn may_have_set_in(engine: &Engine, pushed: &HashSet<String>) -> bool {
+    let path = known::application_sets().collection(&engine.config.namespace);
+    match engine.client().send::<Value>(Call::get(path.as_str())).await {
+        Ok(list) => list["items"].as_array().into_iter().flatten().any(|set| reads(&set["spec"]["generators"], pushed)),
+        // A needless poll is better than a lost push.
+        Err(error) => error.code() != Some(404),
     }
 }
 
@@ -67,11 +54,11 @@ fn reads(generators: &Value, pushed: &HashSet<String>) -> bool {
 }
 
 fn is_among(url: &str, pushed: &HashSet<String>) -> bool {
-    place(url).is_some_and(|place| pushed.contains(&place))
+    host_and_path(url).is_some_and(|host_and_path| pushed.contains(&host_and_path))
 }
 
 /// The host and path of a repository, which its web, HTTP and SSH addresses share.
-fn place(url: &str) -> Option<String> {
+fn host_and_path(url: &str) -> Option<String> {
     let url = url.trim().to_lowercase();
     let (authority, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,
@@ -91,7 +78,7 @@ mod tests {
     use super::*;
 
     fn pushed() -> HashSet<String> {
-        place("https://git.example/team/repo").into_iter().collect()
+        host_and_path("https://git.example/team/repo").into_iter().collect()
     }
 
     #[test]

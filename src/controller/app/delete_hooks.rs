@@ -1,114 +1,128 @@
 //! PreDelete and PostDelete hooks.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::apply::Apply;
-use super::deletion::Unfinished;
-use super::manifests::Unrendered;
-use super::scope::Scope;
-use super::{Pass, view, writer};
+use super::executor::Executor;
+use super::flow::Unfinished;
 use crate::api::phrase::HOOKS_FAILED;
-use crate::api::{HealthStatus, SyncStatus};
+use crate::api::{Application, HealthStatus, SyncStatus};
 use crate::base::text;
-use crate::cluster::Mode;
+use crate::cluster::ApiError;
+use crate::engine::comparer::Comparer;
+use crate::engine::manifests::{Manifests, Unrendered};
+use crate::engine::requeue::Requeue;
+use crate::engine::scope::Scope;
+use crate::engine::snapshot::Caches;
 use crate::manifest::Object;
 use crate::manifest::annotation::HOOK_RUN;
 use crate::manifest::hook::{self, DeletePolicy, HookType};
 use crate::source::Rendered;
-use crate::sync::inventory::Role;
+use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::Propagation;
 use crate::sync::{hooks, retry};
 
-impl Pass<'_> {
+/// The backoff of an app's delete hooks.
+#[derive(Default)]
+pub struct DeleteHooks {
+    failures: i64,
+    /// When a failed hook is run again.
+    rerun_at: Option<Instant>,
+}
+
+fn run_of(app: &Application, kind: HookType) -> String {
+    format!("{kind:?}-{}", app.deleted_at().unwrap_or_default().unix())
+}
+
+impl DeleteHooks {
+    pub fn requeue(&self) -> Requeue {
+        let wait = self.rerun_at.map(|at| at.saturating_duration_since(Instant::now()));
+        Requeue::after(wait.filter(|wait| !wait.is_zero()))
+    }
+
     /// Creates the hooks of this type all at once, and is done when none is running or has failed.
-    pub(super) async fn run_delete_hooks(
+    pub async fn run(
         &mut self,
-        scope: &Scope,
+        executor: Executor<'_>,
+        comparer: &mut Comparer,
         kind: HookType,
-        user: Option<&str>,
     ) -> Result<(), Unfinished> {
-        let run = self.run_of(kind);
-        let hooks = self.delete_hooks(scope, kind).await?;
-        let kinds = self.known_kinds();
-        self.handle.strays.lock().extend(hooks.iter().map(Object::gvk));
-        let mut inventory = view::inventory(&mut self.memory.interest, scope, &hooks, kinds).await?;
-        let examination = self.memory.vitals.examine(&mut inventory, &scope.settings, &self.controller.scripts).await;
+        let (Executor { scope, app, .. }, run) = (executor, run_of(executor.app, kind));
+        let hooks = self.hooks(scope, app, &mut comparer.caches, kind).await?;
+        scope.handle.strays.lock().extend(hooks.iter().map(Object::gvk));
+        let mut inventory = comparer.view.read(scope, app, &hooks).await?;
+        let examination = comparer.caches.health.examine(&mut inventory, &scope.settings, &scope.engine.scripts).await;
         if let Some(error) = examination.error {
             return Err(Unfinished::Error(error));
         }
-        let (remover, mut failed, mut is_over) = (scope.remover(user), Vec::new(), true);
+        let (mut failed, mut is_over) = (Vec::new(), true);
         for hook in &hooks {
-            let live = inventory.live.get(hook.key());
+            let health = examination.health.get(hook.key()).map(|health| health.status);
             // The same object may be a hook of a sync too, and its verdict there does not count here.
-            let stale = live.filter(|it| it.annotation(HOOK_RUN).is_some_and(|mark| mark != run));
-            let Some(live) = live.filter(|_| stale.is_none()) else {
-                is_over = false;
-                let is_leaving = stale.is_some_and(Object::is_deleting);
-                let stale = Vec::from_iter(stale.cloned());
-                if is_leaving {
-                    remover.release_all(&stale).await?;
-                } else if !self.remove_hooks(remover, stale, Propagation::Background, None).await? {
-                    let (mut manifest, kind) = (hook.value(), scope.kind(hook).await?);
-                    writer::mark_hook(&mut manifest, run.clone(), live.is_none().then_some(&run));
-                    let apply = Apply {
-                        objects: remover.objects,
-                        kind: &kind,
-                        key: hook.key(),
-                        mode: Mode::Write,
-                        strict: false,
-                    };
-                    apply.send(manifest, None).await?;
+            let is_of_another_run = |live: &Object| live.annotation(HOOK_RUN).is_some_and(|mark| mark != run);
+            match inventory.live.get(hook.key()) {
+                None => executor.start_delete_hook(hook, &run, true).await?,
+                Some(old) if is_of_another_run(old) && old.is_deleting() => {
+                    executor.release_all(std::slice::from_ref(old)).await?
                 }
-                continue;
-            };
-            match examination.health.get(hook.key()).map(|health| health.status) {
-                Some(HealthStatus::Progressing) => {}
-                Some(HealthStatus::Degraded) => failed.push(live.clone()),
-                _ => continue,
+                Some(old) if is_of_another_run(old) => {
+                    if !executor.remove_hooks(vec![old.clone()], Propagation::Background, None).await? {
+                        executor.start_delete_hook(hook, &run, false).await?;
+                    }
+                }
+                Some(live) if health == Some(HealthStatus::Degraded) => failed.push(live.clone()),
+                Some(_) if health == Some(HealthStatus::Progressing) => {}
+                Some(_) => continue,
             }
             is_over = false;
         }
         if failed.is_empty() {
-            return if is_over { Ok(()) } else { Err(Unfinished::Waiting) };
+            return if is_over { Ok(()) } else { Err(Unfinished::Waiting(Requeue::default())) };
         }
         // A failed hook stays for the length of the backoff, so that its log can be read.
-        let deletion = &mut self.memory.deletion;
-        let rerun_at =
-            *deletion.rerun_at.get_or_insert(Instant::now() + retry::default_delay(deletion.hook_failures + 1));
-        if rerun_at <= Instant::now() {
-            (deletion.rerun_at, deletion.hook_failures) = (None, deletion.hook_failures + 1);
-            self.remove_hooks(remover, failed.clone(), Propagation::Background, Some(&run)).await?;
+        if *self.rerun_at.get_or_insert(Instant::now() + retry::default_delay(self.failures + 1)) <= Instant::now() {
+            (self.rerun_at, self.failures) = (None, self.failures + 1);
+            executor.remove_hooks(failed.clone(), Propagation::Background, Some(&run)).await?;
         }
-        self.memory.wake_in(rerun_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100)));
         let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
         Err(Unfinished::Error(format!("{kind:?}{HOOKS_FAILED}{}", text::list(names, 10))))
     }
 
-    async fn delete_hooks(&mut self, scope: &Scope, kind: HookType) -> Result<Vec<Object>, Unfinished> {
-        let cannot = |why: String| Unfinished::Error(format!("cannot run the {kind:?} hooks: {why}"));
-        if let Some(objection) = scope.objections(self.draft.app.spec.all_sources()).into_iter().next() {
+    async fn hooks(
+        &self,
+        scope: &Scope,
+        app: &Application,
+        caches: &mut Caches,
+        kind: HookType,
+    ) -> Result<Vec<Object>, Unfinished> {
+        let cannot = |why: &dyn std::fmt::Display| Unfinished::Error(format!("cannot run the {kind:?} hooks: {why}"));
+        if let Some(objection) = scope.objections(app.spec.all_sources()).first() {
             return Err(cannot(objection));
         }
-        let rendered = self.render_for_deletion(scope).await.map_err(|why| match why {
-            Unrendered::Pending => Unfinished::Waiting,
-            Unrendered::Failed(error) => cannot(error.to_string()),
+        let rendered = self.render(scope, app, &mut caches.manifests).await.map_err(|why| match why {
+            Unrendered::Pending => Unfinished::Waiting(Requeue::default()),
+            Unrendered::Failed(error) => cannot(&error),
         })?;
-        let targets = self.memory.targets.get(scope, &rendered).await?;
-        let time = self.draft.app.deleted_at().unwrap_or_default().unix();
-        let hooks = hooks::of_type(&targets.objects, kind, &format!("{kind:?}"), time);
-        hooks.into_iter().map(|it| scope.check(it.key()).map(|()| it).map_err(cannot)).collect()
+        let targets = caches.targets.get(scope, &rendered).await?;
+        let hooks =
+            hooks::of_type(&targets.objects, kind, &format!("{kind:?}"), app.deleted_at().unwrap_or_default().unix());
+        hooks.iter().try_for_each(|it| scope.check(it.key())).map_err(|why| cannot(&why))?;
+        Ok(hooks)
     }
 
     /// The revision that the app was last in sync with, since its folder may have left Git by now. After a hook has
     /// failed, the newest revision comes first: a commit is the way to mend it.
-    async fn render_for_deletion(&mut self, scope: &Scope) -> Result<Rendered, Unrendered> {
-        if self.memory.deletion.hook_failures > 0 {
-            match self.render(scope).await {
+    async fn render(
+        &self,
+        scope: &Scope,
+        app: &Application,
+        manifests: &mut Manifests,
+    ) -> Result<Rendered, Unrendered> {
+        if self.failures > 0 {
+            match manifests.current(scope, app).await {
                 Err(Unrendered::Failed(_)) => {}
                 newest => return newest,
             }
         }
-        let (app, manifests) = (&self.draft.app, &mut self.memory.manifests);
         let agreed = app.status.sync.as_ref().filter(|it| it.status == SyncStatus::Synced);
         let synced = match agreed.and_then(|it| Some((it.compared_to.as_ref()?.all_sources(), it.all_revisions()))) {
             Some((sources, revisions)) if scope.objections(sources).is_empty() => {
@@ -120,34 +134,19 @@ impl Pass<'_> {
             app.status.operation_state.is_some() || app.status.health.status != Some(HealthStatus::Missing);
         match synced {
             // Nothing was installed, so a source that has gone need not hold the app.
-            None if !is_installed && app.status.history.is_empty() => match self.render(scope).await {
+            None if !is_installed && app.status.history.is_empty() => match manifests.current(scope, app).await {
                 Err(Unrendered::Failed(_)) => Ok(Rendered::default()),
                 newest => newest,
             },
-            None | Some(Err(Unrendered::Failed(_))) => self.render(scope).await,
+            None | Some(Err(Unrendered::Failed(_))) => manifests.current(scope, app).await,
             Some(synced) => synced,
         }
     }
+}
 
-    /// The hooks have all succeeded by now, so those that ask to be deleted on success are.
-    pub(super) async fn clean_up_delete_hooks(
-        &mut self,
-        scope: &Scope,
-        kind: HookType,
-        user: Option<&str>,
-    ) -> Result<(), Unfinished> {
-        let kinds = self.known_kinds();
-        let inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
-        self.release_leftover_hooks(scope, &inventory).await?;
-        let is_due =
-            |it: &&Object| hook::types(it).contains(&kind) && hook::has_policy(it, DeletePolicy::HookSucceeded);
-        let doomed: Vec<Object> =
-            inventory.with_role(Role::Hook).map(|entry| &entry.object).filter(is_due).cloned().collect();
-        self.remove_hooks(scope.remover(user), doomed, Propagation::Foreground, Some(&self.run_of(kind))).await?;
-        Ok(())
-    }
-
-    fn run_of(&self, kind: HookType) -> String {
-        format!("{kind:?}-{}", self.draft.app.deleted_at().unwrap_or_default().unix())
-    }
+/// The hooks have all succeeded by now, so those that ask to be deleted on success are.
+pub async fn clean_up(executor: Executor<'_>, inventory: &Inventory, kind: HookType) -> Result<(), ApiError> {
+    let is_due = |it: &&Object| hook::types(it).contains(&kind) && hook::has_policy(it, DeletePolicy::HookSucceeded);
+    let doomed = inventory.with_role(Role::Hook).map(|entry| &entry.object).filter(is_due).cloned().collect();
+    executor.remove_hooks(doomed, Propagation::Foreground, Some(&run_of(executor.app, kind))).await.map(drop)
 }

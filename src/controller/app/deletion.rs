@@ -2,17 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use super::claims::Children;
-use super::scope::{Scope, Scoped, Unscoped};
-use super::{Interrupt, Pass, RECHECK, view};
+use super::delete_hooks::{self, DeleteHooks};
+use super::draft::Draft;
+use super::executor::Executor;
+use super::flow::{Interrupt, Unfinished};
+use super::store::AppStore;
 use crate::api::phrase::{AWAITS_APPROVAL, HOOKS_FAILED, HOW_TO_APPROVE};
 use crate::api::{Application, ConditionType, HealthStatus};
 use crate::base::{Time, text};
+use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};
-use crate::controller::applications;
-use crate::controller::events::Event;
-use crate::controller::heirs::Certainty;
-use crate::manifest::annotation::DELETION_APPROVED;
+use crate::controller::events::AppEvent;
+use crate::engine::claims::Children;
+use crate::engine::comparer::Comparer;
+use crate::engine::consequences::FactsCache;
+use crate::engine::heirs::Certainty;
+use crate::engine::prunes::Confirmation;
+use crate::engine::report;
+use crate::engine::requeue::{RECHECK, Requeue};
+use crate::engine::scope::{Scope, Scoped, Unscoped};
+use crate::manifest::annotation::{DELETION_APPROVED, REFRESH};
 use crate::manifest::{Key, Object};
 use crate::sync::approval::AtStake;
 use crate::sync::cascade::{self, Next, Stage};
@@ -21,33 +30,33 @@ use crate::sync::inventory::{Entry, Inventory};
 use crate::sync::options::Propagation;
 use crate::sync::status;
 
+/// What is kept of an app's deletion between passes.
 #[derive(Default)]
-pub struct Deletion {
+pub struct DeletionState {
     has_swept: bool,
-    pub hook_failures: i64,
-    /// When a failed hook is run again.
-    pub rerun_at: Option<Instant>,
+    hooks: DeleteHooks,
+    /// What the deletes that ask for a confirmation would take.
+    unconfirmed: FactsCache,
 }
 
-/// Why a stage is not over.
-pub enum Unfinished {
-    /// Something in the cluster will tell when to go on.
-    Waiting,
-    Error(String),
-    Interrupt(ApiError),
+/// One pass over an app that is being deleted.
+pub struct Teardown<'a> {
+    pub store: &'a AppStore,
+    pub draft: &'a mut Draft,
+    pub comparer: &'a mut Comparer,
+    pub state: &'a mut DeletionState,
 }
 
-impl From<ApiError> for Unfinished {
-    fn from(error: ApiError) -> Self {
-        if error.is_interruption() { Self::Interrupt(error) } else { Self::Error(error.to_string()) }
-    }
-}
-
-impl Pass<'_> {
-    pub(super) async fn delete_app(&mut self, scope: &Scoped) -> Result<(), Interrupt> {
-        self.consume_refresh();
+impl Teardown<'_> {
+    pub async fn run(mut self, scope: &Scoped) -> Result<Requeue, Interrupt> {
+        if self.draft.app.annotation(REFRESH).is_some() {
+            self.state.unconfirmed.forget();
+        }
+        report::consume_refresh(&mut self.draft.app, Time::now());
         loop {
-            let Some((finalizer, stage)) = cascade::stages(&self.draft.app).next() else { return self.save().await };
+            let Some((finalizer, stage)) = cascade::stages(&self.draft.app).next() else {
+                return self.save(Requeue::default()).await;
+            };
             let outcome = match scope {
                 Ok(scope) => self.work_off(scope, stage).await,
                 // There is nothing that could be deleted there.
@@ -67,31 +76,34 @@ impl Pass<'_> {
                     cascade::set_finalizer(&mut self.draft.app, finalizer, false);
                 }
                 Err(Unfinished::Interrupt(error)) => return Err(error.into()),
-                Err(Unfinished::Waiting) => {
+                Err(Unfinished::Waiting(requeue)) => {
                     // A hook's failure stands while it is run again, or each rerun would be reported as a new one.
                     let has_failed_hook = self.obstacle().is_some_and(|it| it.contains(HOOKS_FAILED));
                     if !has_failed_hook || !matches!(stage, Stage::Hooks(_)) {
                         self.report_obstacle(None);
                     }
                     status::set_health(&mut self.draft.app.status, HealthStatus::Progressing, Time::now());
-                    return self.save().await;
+                    return self.save(requeue).await;
                 }
                 Err(Unfinished::Error(message)) => {
-                    self.memory.wake_in(RECHECK);
                     if self.obstacle() != Some(message.as_str()) {
-                        self.draft.events.push(Event::deletion_failed(&message));
+                        self.draft.events.push(AppEvent::DeletionFailed(message.clone()));
                     }
                     self.report_obstacle(Some(message));
-                    return self.save().await;
+                    return self.save(Requeue::after(RECHECK) | self.state.hooks.requeue()).await;
                 }
             }
-            self.save().await?;
+            self.store.save(self.draft).await?;
             if self.draft.app.finalizers().is_empty() || self.draft.app.finalizers().iter().any(|it| it == finalizer) {
                 // The app is gone. The server answers the last patch with the copy that it deleted.
-                self.handle.retire();
-                return Ok(());
+                self.store.handle.retire();
+                return Ok(Requeue::default());
             }
         }
+    }
+
+    async fn save(self, requeue: Requeue) -> Result<Requeue, Interrupt> {
+        self.store.save(self.draft).await.map(|()| requeue)
     }
 
     fn obstacle(&self) -> Option<&str> {
@@ -106,49 +118,65 @@ impl Pass<'_> {
         if let Some(problem) = scope.settings.unsafe_to_sync.first() {
             return Err(Unfinished::Error(problem.clone()));
         }
-        let user = scope.user(&self.draft.app).map_err(Unfinished::Error)?;
-        if !self.memory.deletion.has_swept {
-            self.sweep_for_strays(scope, Instant::now()).await?;
-            self.memory.deletion.has_swept = true;
+        let user = scope.user(&self.draft.app).map_err(|why| Unfinished::Error(why.to_string()))?;
+        if !self.state.has_swept {
+            scope.sweep_for_strays(Instant::now()).await?;
+            self.state.has_swept = true;
         }
+        let (context, app, user) = (&self.store.context, &self.draft.app, user.as_deref());
+        let executor = Executor::new(context, scope, app, user);
+        if let Stage::Hooks(kind) = stage {
+            return self.state.hooks.run(executor, self.comparer, kind).await;
+        }
+        let inventory = self.comparer.view.read(scope, app, &[]).await?;
+        Executor::new(context, scope, app, None).release_leftover_hooks(&inventory).await?;
         match stage {
-            Stage::Hooks(kind) => self.run_delete_hooks(scope, kind, user.as_deref()).await,
-            Stage::Cascade(propagation) => self.cascade(scope, propagation, user.as_deref()).await,
-            Stage::Cleanup(kind) => self.clean_up_delete_hooks(scope, kind, user.as_deref()).await,
+            Stage::Cascade(propagation) => self.cascade(scope, inventory, propagation, user).await,
+            Stage::Hooks(kind) | Stage::Cleanup(kind) => Ok(delete_hooks::clean_up(executor, &inventory, kind).await?),
         }
     }
 
-    async fn cascade(&mut self, scope: &Scope, propagation: Propagation, user: Option<&str>) -> Result<(), Unfinished> {
-        let kinds = self.known_kinds();
-        let mut inventory = view::inventory(&mut self.memory.interest, scope, &[], kinds).await?;
-        self.release_leftover_hooks(scope, &inventory).await?;
-        self.mark_claims(&mut inventory);
-        let control = &self.controller.config.namespace;
-        let users = self.users_of_projects(scope, &inventory).await?;
-        let is_doubted = |it: &Entry| self.memory.claims.doubter(it).is_some();
+    async fn cascade(
+        &mut self,
+        scope: &Scope,
+        mut inventory: Inventory,
+        propagation: Propagation,
+        user: Option<&str>,
+    ) -> Result<(), Unfinished> {
+        self.comparer.caches.claims.mark(scope, &mut inventory);
+        let control = &scope.engine.config.namespace;
+        let users = users_of_projects(scope, &inventory).await?;
+        let is_doubted = |it: &Entry| self.comparer.caches.claims.doubter(it).is_some();
         let is_due = matches!(cascade::next(&self.draft.app, &inventory, &users, control), Next::Delete { .. });
         if is_due || inventory.entries.iter().any(is_doubted) {
-            self.mark_fresh_claims(scope, &mut inventory, Children::Live).await;
+            self.comparer.caches.claims.mark_fresh(scope, &self.draft.app, &mut inventory, Children::Live).await;
         }
         let owned = |objects: Vec<&Object>| Vec::from_iter(objects.into_iter().cloned());
         match cascade::next(&self.draft.app, &inventory, &users, control) {
-            Next::Done => match inventory.entries.iter().find_map(|it| Some((it, self.memory.claims.doubter(it)?))) {
-                Some((entry, (other, Certainty::Silent))) => Err(Unfinished::Error(format!(
-                    "waiting for the application {other} to say whether it takes {} over. Its source is slow to answer",
-                    entry.key().describe()
-                ))),
-                Some((entry, (other, _))) => Err(Unfinished::Error(format!(
-                    "the application {other} may take {} over, and cannot be rendered to tell. Mend or delete that app, \
+            Next::Done => {
+                match inventory.entries.iter().find_map(|it| Some((it, self.comparer.caches.claims.doubter(it)?))) {
+                    Some((entry, (other, Certainty::Silent))) => Err(Unfinished::Error(format!(
+                        "waiting for the application {other} to say whether it takes {} over. Its source is slow to answer",
+                        entry.key().describe()
+                    ))),
+                    Some((entry, (other, _))) => Err(Unfinished::Error(format!(
+                        "the application {other} may take {} over, and cannot be rendered to tell. Mend or delete that app, \
                      or remove this app's finalizers to leave the object",
-                    entry.key().describe()
-                ))),
-                None => Ok(()),
-            },
-            Next::Wait(_) => Err(Unfinished::Waiting),
+                        entry.key().describe()
+                    ))),
+                    None => Ok(()),
+                }
+            }
+            Next::Wait(_) => Err(Unfinished::Waiting(Requeue::default())),
             Next::Delete { now, asking, left } => {
                 let (since, asking, left) =
                     (self.draft.app.deleted_at().unwrap_or_default(), owned(asking), owned(left));
-                if !asking.is_empty() && !self.is_confirmed(scope, (&asking, &left), propagation, since).await? {
+                let confirmation = Confirmation { asking: &asking, all: &left, propagation, since };
+                if !asking.is_empty()
+                    && let Some(at_stake) =
+                        confirmation.outstanding(scope, &self.draft.app, &mut self.state.unconfirmed).await?
+                {
+                    AtStake::record(&mut self.draft.app.metadata, at_stake);
                     let listed = AtStake::of(&self.draft.app.metadata).objects;
                     return Err(Unfinished::Error(format!(
                         "{AWAITS_APPROVAL}{}{HOW_TO_APPROVE}{DELETION_APPROVED} to the present time",
@@ -167,32 +195,30 @@ impl Pass<'_> {
         propagation: Propagation,
         user: Option<&str>,
     ) -> Result<(), Unfinished> {
-        if self.is_stale() || self.has_moved(scope) {
+        if self.store.is_stale(self.draft) || scope.has_moved() {
             // Someone may just have taken the finalizer off, to keep these objects.
-            self.handle.wake.notify_one();
-            return Err(Unfinished::Waiting);
+            return Err(Unfinished::Waiting(Requeue::after(Duration::ZERO)));
         }
         // A person has deleted the app, or the gate has judged its deletion with all that goes along.
         let permit = gate::verdict(objects, propagation, Cause::Asked, &Facts::default()).permit;
-        let remover = scope.remover(user);
-        let deleted = scope.connection.each(objects.len(), |at| remover.delete_own(&objects[at], &permit)).await;
+        let executor = Executor::new(&self.store.context, scope, &self.draft.app, user);
+        let deleted = scope.connection.each(objects.len(), |at| executor.delete_own(&objects[at], &permit)).await;
         let all_went = deleted.into_iter().collect::<Result<Vec<bool>, _>>()?.into_iter().all(|went| went);
-        self.memory.wake_in(if all_went { Duration::ZERO } else { Duration::from_secs(1) });
-        Err(Unfinished::Waiting)
+        Err(Unfinished::Waiting(Requeue::after(if all_went { Duration::ZERO } else { Duration::from_secs(1) })))
     }
+}
 
-    /// Read from the server, because the watch of Applications may trail the one that showed a child gone.
-    async fn users_of_projects(&self, scope: &Scope, inventory: &Inventory) -> Result<Vec<Application>, ApiError> {
-        #[derive(serde::Deserialize)]
-        struct List {
-            items: Vec<Application>,
-        }
-        if !scope.is_local() || !inventory.live.keys().any(Key::is_project) {
-            return Ok(Vec::new());
-        }
-        let call = Call::get(applications().collection(self.controller.config.app_namespace()));
-        let mut apps = self.controller.cluster.client.send::<List>(call).await?.items;
-        apps.retain(|app| self.controller.config.manages(app.namespace()));
-        Ok(apps)
+/// Read from the server, because the watch of Applications may trail the one that showed a child gone.
+async fn users_of_projects(scope: &Scope, inventory: &Inventory) -> Result<Vec<Application>, ApiError> {
+    #[derive(serde::Deserialize)]
+    struct List {
+        items: Vec<Application>,
     }
+    if !scope.is_local() || !inventory.live.keys().any(Key::is_project) {
+        return Ok(Vec::new());
+    }
+    let call = Call::get(applications().collection(scope.engine.config.app_namespace()));
+    let mut apps = scope.engine.client().send::<List>(call).await?.items;
+    apps.retain(|app| scope.engine.config.manages(app.namespace()));
+    Ok(apps)
 }

@@ -1,39 +1,63 @@
-//! The one place that writes an Application. A pass edits a copy, and the difference is saved as a merge patch.
-
-mod masking;
+//! The copy of an Application that a pass edits.
 
 use std::sync::Arc;
 
-use serde_json::json;
+use crate::api::{Application, OperationState, Phase};
+use crate::controller::events::AppEvent;
+use crate::settings::Clusters;
+use crate::source::Rendered;
+use crate::sync::approval::Receipt;
+use crate::sync::progress::Progress;
+use crate::sync::{operation, questions};
 
-use super::scope::Scope;
-use super::{Interrupt, Pass};
-use crate::api::{Application, Operation, Phase};
-use crate::base::Time;
-use crate::cluster::{ApiError, Call};
-use crate::controller::events::Event;
-use crate::controller::registry::version;
-use crate::controller::{applications, inputs};
-use crate::manifest::patch::Patch;
-use crate::sync::{operation, size};
-
-const REBASES: usize = 10;
-
+/// An app as it was saved, and as it is to be.
 pub struct Draft {
     pub saved: Arc<Application>,
     pub app: Application,
     /// Published once what they tell of is saved.
-    pub events: Vec<Event>,
+    pub events: Vec<AppEvent>,
+    /// What the pass has compared or synced. Their secrets are masked in its messages.
+    pub renders: Vec<Rendered>,
 }
 
 impl Draft {
     pub fn new(saved: Arc<Application>) -> Self {
-        Self { app: (*saved).clone(), saved, events: Vec::new() }
+        Self { app: (*saved).clone(), saved, events: Vec::new(), renders: Vec::new() }
+    }
+
+    /// Of the running operation.
+    pub fn state(&mut self) -> &mut OperationState {
+        self.app.status.operation_state.get_or_insert_default()
+    }
+
+    pub fn keep_progress(&mut self, progress: &Progress) {
+        if let Some(result) = self.state().sync_result.as_mut().filter(|it| it.resources != progress.rows()) {
+            result.resources = progress.rows().to_vec();
+        }
+    }
+
+    /// Binds an approval that has appeared to what the status asks about, and forgets one that is spent.
+    pub fn settle_approval(&mut self) {
+        let questions = questions::standing(&self.app);
+        Receipt::settle(&mut self.app.metadata, &questions);
+    }
+
+    /// What a running sync did on another cluster does not count on the one at `server`.
+    pub fn start_over_if_moved(&mut self, clusters: &Clusters, server: &str) {
+        let compared = self.app.status.sync.as_ref().and_then(|sync| sync.compared_to.as_ref());
+        let has_moved =
+            compared.is_some_and(|it| clusters.resolve(&it.destination).is_ok_and(|it| it.server != server));
+        if has_moved
+            && operation::is_running(&self.app)
+            && let Some(result) = &mut self.state().sync_result
+        {
+            result.resources.clear();
+        }
     }
 
     /// Carries an operation's progress, which cannot be worked out again, over to a newer copy of the app.
     /// `None` if there is none, or if someone has replaced the operation.
-    fn rebased(&self, fresh: Arc<Application>) -> Option<Self> {
+    pub fn rebased(&self, fresh: Arc<Application>) -> Option<Self> {
         let ours = self.app.status.operation_state.as_ref()?;
         let base = self.saved.status.operation_state.as_ref().filter(|base| *base != ours)?;
         let mut theirs = fresh.status.operation_state.clone()?;
@@ -41,7 +65,7 @@ impl Draft {
         if !operation::is_running(&self.saved) || !operation::is_running(&fresh) || theirs != *base {
             return None;
         }
-        let mut draft = Self { events: self.events.clone(), ..Self::new(fresh) };
+        let mut draft = Self { events: self.events.clone(), renders: self.renders.clone(), ..Self::new(fresh) };
         draft.app.operation.clone_from(&self.app.operation);
         draft.app.status.history.clone_from(&self.app.status.history);
         let state = draft.app.status.operation_state.insert(ours.clone());
@@ -52,99 +76,10 @@ impl Draft {
     }
 }
 
-impl Pass<'_> {
-    pub(super) fn begin(&mut self, requested: Operation) {
-        if let Some(sync) = requested.sync.as_ref().filter(|_| requested.initiated_by.automated) {
-            self.draft.events.push(Event::automated_start(sync.all_revisions()));
-        }
-        self.memory.attempt = None;
-        self.memory.manifests.forget_others();
-        operation::begin(&mut self.draft.app, requested, Time::now());
-    }
-
-    /// Whether someone else has changed the Application since this pass read or wrote it.
-    pub(super) fn is_stale(&self) -> bool {
-        self.handle.is_gone()
-            || self.handle.app().metadata.resource_version != self.draft.saved.metadata.resource_version
-    }
-
-    /// Whether a cluster Secret has come, gone or changed since the scope was fixed.
-    pub(super) fn has_moved(&self, scope: &Scope) -> bool {
-        self.controller.settings().clusters != scope.settings.clusters
-    }
-
-    /// After `Ok`, the app in the cluster is the draft. A change by someone else ends the pass.
-    pub(super) async fn save(&mut self) -> Result<(), Interrupt> {
-        for rebases in 0..REBASES {
-            match self.patch().await {
-                Ok(()) if rebases == 0 => return Ok(()),
-                Ok(()) => break,
-                Err(error) if error.is_not_found() || error.is_conflict() => match self.reload().await? {
-                    Some(rebased) => self.draft = rebased,
-                    None => break,
-                },
-                Err(error) => return Err(error.during("saving the status").into()),
-            }
-        }
-        Err(Interrupt::Stale)
-    }
-
-    async fn patch(&mut self) -> Result<(), ApiError> {
-        self.mask_draft();
-        let Draft { saved, app, events } = &mut self.draft;
-        if *app != **saved {
-            size::fit(app);
-        }
-        if *app == **saved {
-            return Ok(());
-        }
-        let (old, new) = (&saved.status, &mut app.status);
-        let has_ended = old.operation_state != new.operation_state
-            && new.operation_state.as_ref().is_some_and(|it| it.phase.is_finished());
-        if has_ended || (&old.sync, &old.health, &old.resources) != (&new.sync, &new.health, &new.resources) {
-            new.reconciled_at = Some(Time::now());
-        }
-        let patch = Patch::between(&json!(saved), json!(app)).at_version(saved.metadata.resource_version.as_deref());
-        let call =
-            self.controller.cluster.client.patch(applications().path(app.namespace(), app.name()), patch).await?;
-        let stored =
-            self.controller.apps.update(self.handle, inputs::slim(self.controller.cluster.client.send(call).await?));
-        let lists_generated = |app: &Application| app.status.resources.iter().any(|it| !it.generated_fields.is_empty());
-        self.memory.omits_generated |= lists_generated(app) && !lists_generated(&stored);
-        if let Some(state) = app.status.operation_state.as_ref().filter(|_| has_ended) {
-            self.handle.counts.lock().note_finished(state);
-        }
-        for event in events.drain(..).chain(Event::changes(saved, &stored)) {
-            self.controller.events.publish(&stored, event);
-        }
-        self.draft = Draft::new(stored);
-        Ok(())
-    }
-
-    pub(super) async fn reload(&self) -> Result<Option<Draft>, ApiError> {
-        let app = &self.draft.saved;
-        let call = Call::get(applications().path(app.namespace(), app.name()));
-        match self.controller.cluster.client.send::<Application>(call).await {
-            Ok(fresh) if fresh.metadata.uid == app.metadata.uid && version(&fresh).is_before(version(app)) => {
-                // The cluster was restored from a backup, so all that is remembered of the app is void.
-                self.controller.apps.remove(&self.handle.instance);
-                self.controller.apps.put(inputs::slim(fresh));
-                Ok(None)
-            }
-            Ok(fresh) if fresh.metadata.uid == app.metadata.uid => {
-                Ok(self.draft.rebased(self.controller.apps.update(self.handle, inputs::slim(fresh))))
-            }
-            Err(error) if !error.is_not_found() => Err(error),
-            _ => {
-                self.handle.retire();
-                Ok(None)
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use serde_json::Value;
 
     use super::*;

@@ -1,25 +1,27 @@
 //! Carries out one wave: its prunes, the removal of old hooks, and its applies.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Pass;
-use super::compare::Comparison;
-use super::drive::{Drive, Stop};
-use super::prepare::Step;
-use super::scope::{self, Scope};
-use super::writer::Writer;
-use crate::api::phrase::DELETION;
-use crate::api::{Application, Phase, ResultCode, SyncStatus};
+use super::attempt::{self, Step};
+use super::executor::Executor;
+use super::executor::write::{self, Applier, TaskResult};
+use super::flow::Stop;
+use crate::api::phrase::{DELETION, REQUIRES_PRUNING};
+use crate::api::{Phase, ResultCode, SyncStatus};
 use crate::cluster::ApiError;
+use crate::engine::claims::Children;
+use crate::engine::compare::Comparison;
+use crate::engine::prunes::{self, DOUBTFUL};
+use crate::engine::requeue::Requeue;
+use crate::engine::scope;
+use crate::engine::snapshot::Caches;
 use crate::manifest::{Key, Object};
-use crate::sync::options::Options;
+use crate::sync::gate::Permit;
+use crate::sync::inventory::Role;
 use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
-use crate::sync::{operation, size, step};
-
-/// What became of a task. `None` if it must be looked at again.
-pub type Outcome = Result<Option<(ResultCode, String)>, ApiError>;
+use crate::sync::{guard, step};
 
 /// The tasks of a wave that are left without a result, or that failed.
 #[derive(Default)]
@@ -32,7 +34,12 @@ struct Remainder<'a> {
 
 impl<'a> Remainder<'a> {
     /// An interruption is no result, but does not cost the others theirs.
-    fn record(&mut self, progress: &mut Progress, tasks: &'a [Task], outcomes: Vec<Outcome>) -> Result<(), ApiError> {
+    fn record(
+        &mut self,
+        progress: &mut Progress,
+        tasks: &'a [Task],
+        outcomes: Vec<TaskResult>,
+    ) -> Result<(), ApiError> {
         let mut interruption = Ok(());
         for (task, outcome) in tasks.iter().zip(outcomes) {
             match outcome {
@@ -52,47 +59,28 @@ impl<'a> Remainder<'a> {
     }
 }
 
-/// Tells an attempt whose revision is fixed from any other.
-fn pinned_attempt(app: &Application) -> Option<(String, &crate::api::Operation)> {
-    let state =
-        app.status.operation_state.as_ref().filter(|it| it.sync_result.is_some() && it.finished_at.is_none())?;
-    Some((operation::attempt(state), &state.operation))
+/// The tasks of one wave, and what came of them.
+pub struct Wave<'a> {
+    pub prunes: &'a [Task],
+    /// Left of earlier runs of hooks.
+    pub stale: Vec<Object>,
+    pub applies: &'a [Task],
+    /// The newest revision, which may declare a prune's object again.
+    pub newest: Option<&'a Comparison>,
+    /// The render may lack objects because an API is down.
+    pub is_doubtful: bool,
+    /// Something was written or deleted.
+    pub has_moved: bool,
+    /// All went well, and an operator has a custom resource to look at.
+    pub wrote_custom: bool,
 }
 
-impl Pass<'_> {
-    pub(super) async fn run_wave(
-        &mut self,
-        scope: &Scope,
-        step: &mut Step,
-        comparison: Option<&Comparison>,
-        (prunes, stale, applies): (Vec<Task>, Vec<Object>, Vec<Task>),
-        drive: &mut Drive,
-    ) -> Result<(), Stop> {
-        // An apply can be repeated after a crash. A delete or a hook must find the record of what led to it.
-        let is_repeatable = prunes.is_empty() && !applies.iter().any(Task::is_hook);
-        let is_recorded = pinned_attempt(&self.draft.saved) == pinned_attempt(&self.draft.app);
-        let records_later = step.automated && size::is_slow_to_save(&self.draft.app) && step.only_updates();
-        if !is_repeatable || !(is_recorded || records_later) {
-            self.save_progress(&step.progress).await?;
-        }
+impl<'a> Wave<'a> {
+    pub async fn run(&mut self, executor: Executor<'_>, step: &mut Step, caches: &mut Caches) -> Result<(), Stop> {
         let (rows_before, mut left) = (step.progress.rows().len(), Remainder::default());
-        let outcomes = self.prune(scope, step, comparison, &prunes).await?;
-        let mut result = left.record(&mut step.progress, &prunes, outcomes);
-
-        if result.is_ok() && !left.failed && left.pending.is_empty() {
-            let propagation = Options(&step.request.sync_options).propagation();
-            // A hook that may not go is applied in place.
-            result = match self.remove_hooks(scope.remover(step.user.as_deref()), stale, propagation, None).await {
-                Ok(false) => self.apply_all(scope, step, &applies, &mut left).await,
-                removed => {
-                    *drive = Drive::Moved;
-                    removed.map(drop)
-                }
-            };
-        }
-        if step.progress.rows().len() > rows_before {
-            *drive = Drive::Moved;
-        }
+        let result = self.perform(executor, step, caches, &mut left).await;
+        self.has_moved |= step.progress.rows().len() > rows_before;
+        self.wrote_custom &= result.is_ok() && !left.failed && left.pending.is_empty();
         result?;
         if left.failed {
             // A task with no result would be run again at once.
@@ -101,24 +89,100 @@ impl Pass<'_> {
             }
             return Ok(());
         }
-        let Some(message) = step::waiting(DELETION, &left.pending) else { return self.await_crds(&left.unserved) };
-        self.memory.wake_in(Duration::from_secs(1));
-        Err(Stop::Wait(message))
+        match step::waiting(DELETION, &left.pending) {
+            Some(message) => Err(Stop::Wait(message.to_string(), Requeue::after(Duration::from_secs(1)))),
+            None => attempt::await_crds(&left.unserved),
+        }
+    }
+
+    async fn perform(
+        &mut self,
+        executor: Executor<'_>,
+        step: &mut Step,
+        caches: &mut Caches,
+        left: &mut Remainder<'a>,
+    ) -> Result<(), ApiError> {
+        let outcomes = self.prune(executor, step, caches).await?;
+        left.record(&mut step.progress, self.prunes, outcomes)?;
+        if left.failed || !left.pending.is_empty() {
+            return Ok(());
+        }
+        // A hook that may not go is applied in place.
+        let removed = executor.remove_hooks(std::mem::take(&mut self.stale), step.options().propagation(), None).await;
+        self.has_moved = removed != Ok(false);
+        if removed? { Ok(()) } else { self.apply(executor, step, caches, left).await }
+    }
+
+    /// The gate's leave for the prunes, or why all of them are skipped.
+    async fn permit(
+        &self,
+        executor: Executor<'_>,
+        step: &mut Step,
+        caches: &mut Caches,
+    ) -> Result<Result<Permit, &'static str>, ApiError> {
+        let Executor { scope, app, .. } = executor;
+        if !step.request.prune {
+            return Ok(Err(REQUIRES_PRUNING));
+        }
+        caches.claims.mark_fresh(scope, app, &mut step.inventory, Children::Live).await;
+        if self.is_doubtful {
+            return Ok(Err(DOUBTFUL));
+        }
+        if step.automated && !app.spec.automated().is_some_and(|policy| policy.prune) {
+            return Ok(Err("ignored (automated pruning was switched off)"));
+        }
+        prunes::permit(scope, app, (step.options(), step.automated), &step.inventory, &mut caches.held).await.map(Ok)
+    }
+
+    async fn prune(
+        &self,
+        executor: Executor<'_>,
+        step: &mut Step,
+        caches: &mut Caches,
+    ) -> Result<Vec<TaskResult>, ApiError> {
+        if self.prunes.is_empty() || (step.request.prune && prunes::awaits_a_set(executor.scope, &step.inventory)) {
+            return Ok(self.prunes.iter().map(|_| Ok(None)).collect());
+        }
+        let permit = &self.permit(executor, step, caches).await?;
+        let (step, prunes, comparison) = (&*step, self.prunes, self.newest);
+        let is_back = |key: &Key| {
+            step.automated
+                && comparison.and_then(|it| it.inventory.entry(key)).is_some_and(|it| it.role == Role::Declared)
+        };
+        let prune = |at: usize| {
+            let task = &prunes[at];
+            let reason = prunes::reason_to_spare(&step.request, &step.inventory, task)
+                .or_else(|| is_back(task.key()).then(|| "ignored (a newer revision declares it)".into()));
+            async move {
+                let skipped = |reason: &str| Ok(Some((ResultCode::PruneSkipped, reason.to_owned())));
+                let is_gone = match (reason, permit) {
+                    (Some(reason), _) => return skipped(&reason),
+                    (None, Err(reason)) => return skipped(reason),
+                    (None, Ok(_)) if task.object.is_deleting() => true,
+                    (None, Ok(permit)) if permit.covers(&task.object) => {
+                        executor.delete_own(&task.object, permit).await?
+                    }
+                    (None, Ok(_)) => return skipped(guard::HELD_BACK),
+                };
+                Ok(is_gone.then(|| (ResultCode::Pruned, "pruned".to_owned())))
+            }
+        };
+        Ok(executor.scope.connection.each(prunes.len(), prune).await)
     }
 
     /// Objects of one kind are written together, and the kinds one after another.
-    async fn apply_all<'a>(
+    async fn apply(
         &mut self,
-        scope: &Scope,
+        executor: Executor<'_>,
         step: &mut Step,
-        applies: &'a [Task],
+        caches: &Caches,
         left: &mut Remainder<'a>,
     ) -> Result<(), ApiError> {
-        let mut has_custom = false;
-        let rows = self.draft.app.status.resources.iter();
+        let (Executor { scope, app, .. }, discovery) = (executor, &executor.scope.cluster.discovery);
+        let rows = app.status.resources.iter();
         let differing: HashSet<Key> =
             rows.filter(|row| row.status == Some(SyncStatus::OutOfSync)).map(|row| row.key()).collect();
-        for run in applies.chunk_by(|a, b| a.key().is(b.key().group(), b.key().kind())) {
+        for run in self.applies.chunk_by(|a, b| a.key().is(b.key().group(), b.key().kind())) {
             if step.automated
                 && step.targets.definition(run[0].key()).is_none()
                 && scope.lacks_crd(&run[0].object).await?
@@ -126,42 +190,33 @@ impl Pass<'_> {
                 left.unserved.extend(run);
                 continue;
             }
-            let writer = Writer { judge: self.judge(scope), step };
-            let mut outcomes: Vec<Option<Outcome>> = run.iter().map(|task| writer.skip(task)).collect();
+            let applier = Applier { executor, judge: caches.judge(scope, app), step };
+            let mut outcomes: Vec<TaskResult> = run.iter().map(|task| write::done(task.key(), "unchanged")).collect();
             // In a large app, what has changed should not wait for all that has not.
-            let mut order: Vec<usize> = (0..run.len()).filter(|at| outcomes[*at].is_none()).collect();
+            let mut order: Vec<usize> =
+                (0..run.len()).filter(|at| !step.can_skip(&run[*at], &caches.verdicts)).collect();
             order.sort_by_key(|at| !differing.contains(run[*at].key()));
-            let written = scope.connection.each(order.len(), |turn| Box::pin(writer.write(&run[order[turn]]))).await;
-            order.iter().zip(written).for_each(|(at, outcome)| outcomes[*at] = Some(outcome));
-            left.record(&mut step.progress, run, outcomes.into_iter().flatten().collect())?;
-            let discovery = &scope.cluster.discovery;
-            let kind = discovery.find(&run[0].object.gvk()).await;
-            has_custom |= !order.is_empty()
-                && kind.is_ok_and(|kind| kind.is_some_and(|kind| discovery.definition(&kind).is_some()));
-        }
-        if let Some(attempt) =
-            self.memory.attempt.as_mut().filter(|_| has_custom && !left.failed && left.pending.is_empty())
-        {
-            attempt.settles_at = Instant::now().checked_add(self.controller.config.wave_delay);
+            let written = scope.connection.each(order.len(), |turn| Box::pin(applier.write(&run[order[turn]]))).await;
+            order.iter().zip(written).for_each(|(at, outcome)| outcomes[*at] = outcome);
+            left.record(&mut step.progress, run, outcomes)?;
+            let kind = discovery.find(&run[0].object.gvk()).await.ok().flatten();
+            self.wrote_custom |= !order.is_empty() && kind.is_some_and(|kind| discovery.definition(&kind).is_some());
         }
         Ok(())
     }
+}
 
-    /// A dry run: every task gets the result that it would most likely have.
-    pub(super) fn simulate(&self, step: &mut Step) -> Stop {
-        self.mark_claims(&mut step.inventory);
-        for task in &step.tasks {
-            let (code, message) = match (task.is_prune(), &task.live) {
-                (true, _) => super::prunes::reason_to_spare(&step.request, &step.inventory, task)
-                    .map_or((ResultCode::Pruned, "pruned".into()), |why| (ResultCode::PruneSkipped, why)),
-                (false, live) => (
-                    ResultCode::Synced,
-                    super::writer::message(task.key(), if live.is_some() { "configured" } else { "created" }),
-                ),
-            };
-            step.progress.record(task, code, format!("{message} (dry run)"));
-            step.progress.update(task, Phase::Succeeded, "");
-        }
-        Stop::End(Phase::Succeeded, "successfully synced (no more tasks)".into())
+/// A dry run: every task gets the result that it would most likely have.
+pub fn simulate(step: &mut Step) {
+    for task in &step.tasks {
+        let (code, message) = match (task.is_prune(), &task.live) {
+            (true, _) => prunes::reason_to_spare(&step.request, &step.inventory, task)
+                .map_or((ResultCode::Pruned, "pruned".into()), |why| (ResultCode::PruneSkipped, why.to_string())),
+            (false, live) => {
+                (ResultCode::Synced, write::message(task.key(), if live.is_some() { "configured" } else { "created" }))
+            }
+        };
+        step.progress.record(task, code, format!("{message} (dry run)"));
+        step.progress.update(task, Phase::Succeeded, "");
     }
 }

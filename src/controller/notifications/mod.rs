@@ -13,8 +13,8 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::Controller;
 use crate::base::Time;
+use crate::engine::Engine;
 use crate::settings::{Receiver, Settings};
 use format::Payload;
 use ledger::{Ledger, Notice};
@@ -28,77 +28,75 @@ const RETRY_WAITS: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(
 /// However long the receiver asks for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-impl Controller {
-    /// Never returns. Without a receiver it follows nothing and remembers nothing.
-    pub(super) async fn notify(&self) {
-        let mut settings = self.settings.subscribe();
-        while settings.wait_for(|settings| settings.receiver.is_some()).await.is_ok() {
-            let (queue, notices) = mpsc::channel(BACKLOG);
-            tokio::select! {
-                () = self.find_news(queue) => {}
-                () = self.deliver_news(notices) => {}
-                () = async { drop(settings.wait_for(|settings| settings.receiver.is_none()).await) } => {}
-            }
-            tracing::info!("notifications are off");
+/// Never returns. Without a receiver it follows nothing and remembers nothing.
+pub async fn run(engine: &Arc<Engine>) {
+    let mut settings = engine.settings.subscribe();
+    while settings.wait_for(|settings| settings.receiver.is_some()).await.is_ok() {
+        let (queue, notices) = mpsc::channel(BACKLOG);
+        tokio::select! {
+            () = find_news(engine, queue) => {}
+            () = deliver_news(engine, notices) => {}
+            () = async { drop(settings.wait_for(|settings| settings.receiver.is_none()).await) } => {}
         }
+        tracing::info!("notifications are off");
     }
+}
 
-    /// Ends when there is no receiver.
-    async fn find_news(&self, queue: mpsc::Sender<Notice>) {
-        let mut changes = self.app_changes();
-        let mut ledger = Ledger::seeded(&self.applications(), Time::now());
-        let mut has_overflowed = false;
-        tracing::info!("notifications are on");
-        loop {
-            let due = ledger.due().map(Time::remaining);
-            tokio::select! {
-                _ = changes.changed() => {}
-                () = sleep(due.unwrap_or_default()), if due.is_some() => {}
-            }
-            sleep(PAUSE).await;
-            changes.mark_unchanged();
-            let Some(service) = self.settings().receiver.as_ref().map(|receiver| receiver.service) else { return };
-            has_overflowed &= queue.capacity() < BACKLOG;
-            for notice in ledger.look(&self.applications(), service, Time::now()) {
-                if queue.try_send(notice).is_err() && !std::mem::replace(&mut has_overflowed, true) {
-                    tracing::warn!("{BACKLOG} notifications are waiting to be sent, so newer ones are dropped");
-                }
+/// Ends when there is no receiver.
+async fn find_news(engine: &Arc<Engine>, queue: mpsc::Sender<Notice>) {
+    let mut changes = engine.apps.news.subscribe();
+    let mut ledger = Ledger::seeded(&engine.applications(), Time::now());
+    let mut has_overflowed = false;
+    tracing::info!("notifications are on");
+    loop {
+        let due = ledger.due().map(Time::remaining);
+        tokio::select! {
+            _ = changes.changed() => {}
+            () = sleep(due.unwrap_or_default()), if due.is_some() => {}
+        }
+        sleep(PAUSE).await;
+        changes.mark_unchanged();
+        let Some(service) = engine.settings().receiver.as_ref().map(|receiver| receiver.service) else { return };
+        has_overflowed &= queue.capacity() < BACKLOG;
+        for notice in ledger.look(&engine.applications(), service, Time::now()) {
+            if queue.try_send(notice).is_err() && !std::mem::replace(&mut has_overflowed, true) {
+                tracing::warn!("{BACKLOG} notifications are waiting to be sent, so newer ones are dropped");
             }
         }
     }
+}
 
-    /// One at a time, so that they arrive in order.
-    async fn deliver_news(&self, mut notices: mpsc::Receiver<Notice>) {
-        let mut failing = None;
-        while let Some(notice) = notices.recv().await {
-            let why = Box::pin(self.why(&notice.app)).await;
-            let message = Message::new(&notice, &why, &self.config.namespace);
-            self.deliver_message(&message, &mut failing).await;
-        }
+/// One at a time, so that they arrive in order.
+async fn deliver_news(engine: &Arc<Engine>, mut notices: mpsc::Receiver<Notice>) {
+    let mut failing = None;
+    while let Some(notice) = notices.recv().await {
+        let why = Box::pin(engine.why(&notice.app)).await;
+        let message = Message::new(&notice, &why, &engine.config.namespace);
+        deliver_message(engine, &message, &mut failing).await;
     }
+}
 
-    /// `failing` is the receiver that the log has a warning about.
-    async fn deliver_message(&self, message: &Message, failing: &mut Option<Receiver>) {
-        let (mut changes, mut waits) = (self.settings.subscribe(), RETRY_WAITS.into_iter());
-        loop {
-            let settings = changes.borrow_and_update().clone();
-            let Some(receiver) = &settings.receiver else { return };
-            let Err(fault) = attempt(message, receiver, &settings).await else {
-                if failing.take().is_some() {
-                    tracing::info!("notifications are delivered again");
-                }
-                return;
-            };
-            if failing.replace(receiver.clone()).as_ref() != Some(receiver) {
-                tracing::warn!("cannot send to notifications.url of the Secret skiff-secret: {}", fault.reason);
+/// `failing` is the receiver that the log has a warning about.
+async fn deliver_message(engine: &Arc<Engine>, message: &Message, failing: &mut Option<Receiver>) {
+    let (mut changes, mut waits) = (engine.settings.subscribe(), RETRY_WAITS.into_iter());
+    loop {
+        let settings = changes.borrow_and_update().clone();
+        let Some(receiver) = &settings.receiver else { return };
+        let Err(fault) = attempt(message, receiver, &settings).await else {
+            if failing.take().is_some() {
+                tracing::info!("notifications are delivered again");
             }
-            let Some((asked, planned)) = fault.retry_after.zip(waits.next()) else {
-                return tracing::debug!("gave up on the notification {:?}: {}", message.title, fault.reason);
-            };
-            // A corrected address is tried at once.
-            let is_corrected = |new: &Arc<Settings>| new.receiver != settings.receiver;
-            drop(timeout(asked.clamp(planned, LONGEST_WAIT), changes.wait_for(is_corrected)).await);
+            return;
+        };
+        if failing.replace(receiver.clone()).as_ref() != Some(receiver) {
+            tracing::warn!("cannot send to notifications.url of the Secret skiff-secret: {}", fault.reason);
         }
+        let Some((asked, planned)) = fault.retry_after.zip(waits.next()) else {
+            return tracing::debug!("gave up on the notification {:?}: {}", message.title, fault.reason);
+        };
+        // A corrected address is tried at once.
+        let is_corrected = |new: &Arc<Settings>| new.receiver != settings.receiver;
+        drop(timeout(asked.clamp(planned, LONGEST_WAIT), changes.wait_for(is_corrected)).await);
     }
 }
 

@@ -8,14 +8,15 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::Interrupt;
-use super::keeper::Keeper;
+use super::reconciler::SetReconciler;
 use crate::api::Application;
 use crate::appset::Reason;
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::update::{self, Update};
+use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call, OWN_MANAGER};
-use crate::controller::{applications, inputs};
 use crate::diff::ignore::Selector;
+use crate::engine::registry;
 use crate::manifest::json::{self, Path};
 use crate::manifest::patch::Patch;
 
@@ -52,7 +53,7 @@ enum Write {
     Patch(Arc<Application>, Patch),
 }
 
-impl Keeper {
+impl SetReconciler {
     pub(super) async fn write_apps(&mut self, apps: &[&Application], policy: Policy) -> Result<(), Interrupt> {
         let reason = if policy.updates { Reason::Update } else { Reason::Create };
         let (earlier, mut setbacks, mut writes) = (std::mem::take(&mut self.settled), Setbacks::default(), Vec::new());
@@ -82,13 +83,13 @@ impl Keeper {
         settled: &HashSet<u64>,
     ) -> Result<Option<Write>, Interrupt> {
         let (set, name) = (self.set.clone(), app.name());
-        let live = match self.controller.apps.find(name) {
+        let live = match self.engine.apps.find(name) {
             None => self.read_app(name, Reason::Update).await?,
             known => known,
         };
         let Some(live) = live else { return Ok(Some(Write::Create)) };
         match Ownership::of(&live.metadata, &set) {
-            Ownership::Foreign(owner) if !plan::succeeds_owner(&set, &live.metadata, &self.controller.apps.all()) => {
+            Ownership::Foreign(owner) if !plan::succeeds_owner(&set, &live.metadata, &self.engine.apps.all()) => {
                 let message = format!("the Application {name} belongs to {owner}; generate it in one place only");
                 return Err(Reason::Update.because(message).into());
             }
@@ -119,7 +120,7 @@ impl Keeper {
     async fn paths(&self, selector: &Selector<'_>, app: &Value) -> Result<Vec<Path>, Interrupt> {
         match selector {
             Selector::Pointer(pointer) => Ok(Vec::from_iter(json::resolve(app, pointer))),
-            Selector::Jq(expression) => self.controller.scripts.jq_paths(expression, app).await.map_err(|error| {
+            Selector::Jq(expression) => self.engine.scripts.jq_paths(expression, app).await.map_err(|error| {
                 let name = json::text(app, "/metadata/name");
                 Reason::Update.because(format!("ignoreApplicationDifferences: {expression} on {name}: {error}")).into()
             }),
@@ -131,7 +132,7 @@ impl Keeper {
         metadata.owner_references = Some(plan::owners_with(&self.set, &metadata));
         let body = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": app.spec});
         let call = Call::post(applications().collection(self.set.namespace()), &body).manager(OWN_MANAGER);
-        self.controller.cluster.client.send::<IgnoredAny>(call).await?;
+        self.writer.send::<IgnoredAny>(call).await?;
         tracing::info!(set = self.set.name(), app = app.name(), "created the Application");
         Ok(())
     }
@@ -146,14 +147,14 @@ impl Keeper {
     /// Patches exactly the version that has this metadata.
     pub(super) async fn patch_app(&self, live: &ObjectMeta, patch: Patch) -> Result<Application, ApiError> {
         let name = live.name.as_deref().unwrap_or_default();
-        let (client, patch) = (&self.controller.cluster.client, patch.at_version(live.resource_version.as_deref()));
-        client.send(client.patch(self.app_path(name), patch).await?).await.map(inputs::slim)
+        let patch = patch.at_version(live.resource_version.as_deref());
+        self.writer.send(self.writer.patch(self.app_path(name), patch).await?).await.map(registry::slim)
     }
 
     /// Asks the server, and not the cache.
     pub(super) async fn read_app(&self, name: &str, reason: Reason) -> Result<Option<Arc<Application>>, Interrupt> {
-        match self.controller.cluster.client.send(Call::get(self.app_path(name))).await {
-            Ok(app) => Ok(Some(Arc::new(inputs::slim(app)))),
+        match self.engine.client().send(Call::get(self.app_path(name))).await {
+            Ok(app) => Ok(Some(Arc::new(registry::slim(app)))),
             Err(error) if error.is_not_found() => Ok(None),
             Err(error) => Err(Interrupt::of(error, reason, format_args!("reading the Application {name}"))),
         }

@@ -10,15 +10,15 @@ use serde_json::json;
 
 use super::Interrupt;
 use super::apps::Setbacks;
-use super::keeper::Keeper;
+use super::reconciler::SetReconciler;
 use crate::api::Application;
 use crate::appset::Reason;
 use crate::appset::guard::{self, Hold};
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::base::Time;
+use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};
-use crate::controller::applications;
-use crate::controller::heirs::{self, Inquiry};
+use crate::engine::heirs::{self, Inquiry};
 use crate::manifest::Object;
 use crate::manifest::annotation::RESOURCES_FINALIZER;
 use crate::manifest::patch::merge_patch;
@@ -42,7 +42,7 @@ fn outline(app: &Application) -> Option<Object> {
     Object::new(&json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": app.metadata})).ok()
 }
 
-impl Keeper {
+impl SetReconciler {
     /// Binds a new approval to the hold that stands.
     pub(super) async fn settle_approval(&mut self) -> Result<(), Interrupt> {
         let questions = Vec::from_iter(Hold::saved(&self.set).map(|hold| hold.question(&self.set)));
@@ -66,7 +66,7 @@ impl Keeper {
         clusters: &Clusters,
         is_current: impl Fn() -> bool,
     ) -> Result<(), Interrupt> {
-        let is_guarded = |app: &&Arc<Application>| self.controller.config.prune_guard && guard::covers(app);
+        let is_guarded = |app: &&Arc<Application>| self.engine.config.prune_guard && guard::covers(app);
         let (guarded, others): (Vec<_>, Vec<_>) = surplus.iter().partition(is_guarded);
         let free = Vec::from_iter(others.iter().filter_map(|it| outline(it)));
         let free = gate::verdict(&free, Background, Cause::Asked, &Facts::default()).permit;
@@ -105,13 +105,20 @@ impl Keeper {
         generated: usize,
         written: &[Application],
     ) -> Result<(Verdict, Option<Hold>), Interrupt> {
-        let (controller, doomed) = (self.controller.clone(), Vec::from_iter(apps.iter().filter_map(|it| outline(it))));
+        let (engine, doomed) = (self.engine.clone(), Vec::from_iter(apps.iter().filter_map(|it| outline(it))));
         let (since, patience, mut facts) = (Instant::now(), heirs::PATIENCE, Arc::default());
         if doomed.is_empty() {
             self.stakes.forget();
         } else {
-            let inquiry = Inquiry { connection: &controller.home, asker: None, expected: written, since, patience };
-            let found = self.stakes.facts(&controller, inquiry, &doomed, Background).await;
+            let inquiry = Inquiry {
+                engine: &engine,
+                connection: &engine.connections.home,
+                asker: None,
+                expected: written,
+                since,
+                patience,
+            };
+            let found = self.stakes.facts(inquiry, &doomed, Background).await;
             (facts, self.again) =
                 found.map_err(|error| Interrupt::of(error, Reason::Delete, "finding what a delete would take"))?;
         }
@@ -135,7 +142,7 @@ impl Keeper {
             app = Arc::new(self.patch_app(&app.metadata, patch.into()).await.map_err(failed)?);
         }
         let Some(live) = outline(&app) else { return Ok(()) };
-        self.controller.cluster.objects().delete(&applications(), &live, permit).await.map_err(failed)?;
+        self.writer.objects(self.engine.home(), None).delete(&applications(), &live, permit).await.map_err(failed)?;
         tracing::info!(set = self.set.name(), app = name, "deleted the Application");
         Ok(())
     }
@@ -148,7 +155,7 @@ impl Keeper {
         if others.len() == all.len() {
             return Ok(());
         }
-        if !Policy::of(&set, &self.controller.settings()).is_ok_and(|policy| policy.deletes) {
+        if !Policy::of(&set, &self.engine.settings()).is_ok_and(|policy| policy.deletes) {
             self.disown().await.map_err(|error| Interrupt::of(error, Reason::Update, "freeing the Applications"))?;
         }
         self.patch_set("", json!({"metadata": {"finalizers": others}})).await
@@ -157,7 +164,7 @@ impl Keeper {
     /// From a fresh list, since an app that the cache lacks would be deleted.
     async fn disown(&self) -> Result<(), ApiError> {
         let call = Call::get(applications().collection(self.set.namespace()));
-        for Item { metadata } in self.controller.cluster.client.send::<List>(call).await?.items {
+        for Item { metadata } in self.engine.client().send::<List>(call).await?.items {
             if Ownership::of(&metadata, &self.set) == Ownership::Ours {
                 let patch = json!({"metadata": {"ownerReferences": plan::owners_without(&self.set, &metadata)}});
                 self.patch_app(&metadata, patch.into()).await?;

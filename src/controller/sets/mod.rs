@@ -2,8 +2,8 @@
 
 mod apps;
 mod deletion;
-mod keeper;
 mod projects;
+mod reconciler;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -12,13 +12,13 @@ use futures::StreamExt;
 use tokio::sync::watch::Sender;
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::Controller;
-use super::mirror::Mirror;
+use self::reconciler::SetReconciler;
+use super::context::Context;
+use super::reflector::Reflector;
 use crate::api::ApplicationSet;
 use crate::appset::{Failure, Reason};
 use crate::cluster::known::application_sets;
 use crate::cluster::{self, ApiError, Change, Selection};
-use keeper::Keeper;
 
 /// Why a pass, or its work on one app, ended early.
 enum Interrupt {
@@ -55,18 +55,18 @@ struct Tasks {
 }
 
 impl Tasks {
-    fn follow(&mut self, controller: &Arc<Controller>, sets: &BTreeMap<String, Arc<ApplicationSet>>) {
+    fn follow(&mut self, context: &Arc<Context>, sets: &BTreeMap<String, Arc<ApplicationSet>>) {
         let mut earlier = std::mem::take(&mut self.by_uid);
         for set in sets.values() {
             let uid = set.metadata.uid.clone().unwrap_or_default();
             let (sender, task) = earlier.remove(&uid).filter(|(_, task)| !task.is_finished()).unwrap_or_else(|| {
                 let sender = Sender::new(set.clone());
-                let task = self.all.spawn(Keeper::new(controller.clone(), sender.subscribe()).run());
+                let task = self.all.spawn(SetReconciler::new(context, sender.subscribe()).run());
                 (sender, task)
             });
             sender.send_if_modified(|known| {
                 let old = std::mem::replace(known, set.clone());
-                !Arc::ptr_eq(&old, set) && wishes(&old) != wishes(set)
+                !Arc::ptr_eq(&old, set) && desired_state(&old) != desired_state(set)
             });
             self.by_uid.insert(uid, (sender, task));
         }
@@ -76,29 +76,27 @@ impl Tasks {
 }
 
 /// All that a pass acts on. The status is left out, or each report would start another pass.
-fn wishes(set: &ApplicationSet) -> impl PartialEq + '_ {
+fn desired_state(set: &ApplicationSet) -> impl PartialEq + '_ {
     (&set.spec, &set.metadata.annotations, &set.metadata.finalizers, &set.metadata.deletion_timestamp)
 }
 
-impl Controller {
-    /// Never returns. For the leader only, once the apps and Secrets have been listed.
-    pub(super) async fn keep_sets(self: &Arc<Self>) {
-        let selection = Selection { namespace: Some(self.config.namespace.clone()), ..Selection::default() };
-        let mut changes = cluster::watch(&self.cluster.client, &application_sets(), selection);
-        let (mut sets, mut tasks, mut is_failing) = (Mirror::new(), Tasks::default(), false);
-        while let Some(change) = changes.next().await {
-            match &change {
-                // Without the CRD there are no sets, which is no fault.
-                Change::Failed(error) if !is_failing && !matches!(error.code(), Some(404 | 410)) => {
-                    tracing::warn!("cannot watch ApplicationSets, and will keep trying: {error}");
-                    is_failing = true;
-                }
-                Change::Ready => is_failing = false,
-                _ => {}
+/// Never returns. For the leader only, once the apps and Secrets have been listed.
+pub async fn supervise(context: &Arc<Context>) {
+    let selection = Selection { namespace: Some(context.engine.config.namespace.clone()), ..Selection::default() };
+    let mut changes = cluster::watch(context.engine.client(), &application_sets(), selection);
+    let (mut sets, mut tasks, mut is_failing) = (Reflector::new(), Tasks::default(), false);
+    while let Some(change) = changes.next().await {
+        match &change {
+            // Without the CRD there are no sets, which is no fault.
+            Change::Failed(error) if !is_failing && !matches!(error.code(), Some(404 | 410)) => {
+                tracing::warn!("cannot watch ApplicationSets, and will keep trying: {error}");
+                is_failing = true;
             }
-            if sets.take(change) {
-                tasks.follow(self, &sets.objects);
-            }
+            Change::Ready => is_failing = false,
+            _ => {}
+        }
+        if sets.take(change) {
+            tasks.follow(context, &sets.objects);
         }
     }
 }

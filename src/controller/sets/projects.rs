@@ -4,42 +4,41 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::Interrupt;
-use super::keeper::Keeper;
 use crate::api::{AppProject, Application, Source};
 use crate::appset::Reason;
+use crate::engine::Engine;
 use crate::project::Project;
+use crate::source::Expansion;
 
-impl Keeper {
-    /// Those of the projects that the apps name.
-    pub(super) async fn existing_projects(&self, generated: &[Application]) -> Result<HashSet<String>, Interrupt> {
-        let named: BTreeSet<&str> = generated.iter().map(|app| app.spec.project_name()).collect();
-        let mut existing = HashSet::new();
-        for name in named {
-            if self.project(name).await?.is_some() {
-                existing.insert(name.to_owned());
-            }
+/// Those of the projects that the apps name.
+pub async fn existing(engine: &Engine, generated: &[Application]) -> Result<HashSet<String>, Interrupt> {
+    let named: BTreeSet<&str> = generated.iter().map(|app| app.spec.project_name()).collect();
+    let mut existing = HashSet::new();
+    for name in named {
+        if find(engine, name).await?.is_some() {
+            existing.insert(name.to_owned());
         }
-        Ok(existing)
     }
+    Ok(existing)
+}
 
-    /// The project that Git was read for has to exist, and must not want signatures, which Skiff cannot verify.
-    pub(super) async fn check_generators(&self) -> Result<(), Interrupt> {
-        let name = self.expansion.queries().next().map(|query| query.project.as_str()).unwrap_or_default();
-        if name.is_empty() {
-            return Ok(());
-        }
-        let missing = || Reason::Generation.because(format!("the template's project {name} does not exist"));
-        let mut declared = Arc::unwrap_or_clone(self.project(name).await?.ok_or_else(missing)?);
-        // `sourceRepos` limits what apps deploy, not what generators read.
-        declared.spec.source_repos = vec!["*".into()];
-        let project = Project::effective(&declared, |_| None, &self.controller.settings());
-        let read = self.expansion.queries().map(|it| Source { repo_url: it.repo_url.clone(), ..Source::default() });
-        let refusals = project.check_sources(&read.collect::<Vec<_>>());
-        Reason::Generation.summary(&refusals).map_or(Ok(()), |failure| Err(failure.into()))
+/// The project that Git was read for has to exist, and must not want signatures, which Skiff cannot verify.
+pub async fn check_generators(engine: &Engine, expansion: &Expansion) -> Result<(), Interrupt> {
+    let name = expansion.queries().next().map(|query| query.project.as_str()).unwrap_or_default();
+    if name.is_empty() {
+        return Ok(());
     }
+    let missing = || Reason::Generation.because(format!("the template's project {name} does not exist"));
+    let mut declared = Arc::unwrap_or_clone(find(engine, name).await?.ok_or_else(missing)?);
+    // `sourceRepos` limits what apps deploy, not what generators read.
+    declared.spec.source_repos = vec!["*".into()];
+    let project = Project::effective(&declared, |_| None, &engine.settings());
+    let read = expansion.queries().map(|it| Source { repo_url: it.repo_url.clone(), ..Source::default() });
+    let refusals = project.check_sources(&read.collect::<Vec<_>>());
+    Reason::Generation.summary(&refusals).map_or(Ok(()), |failure| Err(failure.into()))
+}
 
-    async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, Interrupt> {
-        let found = self.controller.project(name).await;
-        found.map_err(|error| Interrupt::of(error, Reason::Generation, "checking the Applications"))
-    }
+async fn find(engine: &Engine, name: &str) -> Result<Option<Arc<AppProject>>, Interrupt> {
+    let found = engine.project(name).await;
+    found.map_err(|error| Interrupt::of(error, Reason::Generation, "checking the Applications"))
 }

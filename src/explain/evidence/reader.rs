@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
 
     /// Whether the project lets the app have this object, and the cluster's Secret lets Skiff see it.
     pub fn permits(&self, key: &Key) -> bool {
-        self.project.check_object(key, self.cluster_id).is_ok() && self.cluster.reach.covers(key.namespace())
+        self.project.check_object(key, self.cluster_id).is_ok() && self.cluster.scope.covers(key.namespace())
     }
 
     /// The object without its field managers. `None` if it, or its kind, does not exist.
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Error> {
         // That is where the Events of cluster-scoped objects go.
         let namespace = if namespace.is_empty() { "default" } else { namespace };
-        if !self.cluster.reach.covers(namespace) {
+        if !self.cluster.scope.covers(namespace) {
             return Ok(());
         }
         event::collect(self.client(), namespace, selector, is_wanted, found).await

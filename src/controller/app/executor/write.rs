@@ -1,0 +1,252 @@
+//! Writes one manifest: by server-side apply, by replace, or by deleting and creating.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use serde_json::Value;
+
+use super::Executor;
+use crate::api::ResultCode;
+use crate::cluster::{ApiError, Kind, Objects};
+use crate::controller::app::attempt::Step;
+use crate::diff::takeover::{self, Past};
+use crate::engine::apply::{Apply, CONFLICTS, Existing};
+use crate::engine::verdicts::{self, Judge};
+use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
+use crate::manifest::json::{self, map_at};
+use crate::manifest::{Key, Object, hook};
+use crate::sync::gate::{self, Loss, Permit};
+use crate::sync::method::Method;
+use crate::sync::options::{Options, REPLACE, RESPECT_IGNORE_DIFFERENCES};
+use crate::sync::plan::{Action, Task};
+use crate::sync::{hooks, step};
+
+/// What became of a task. `None` if it must be looked at again.
+pub type TaskResult = Result<Option<(ResultCode, String)>, ApiError>;
+
+/// Why an object is not recreated.
+#[derive(Debug, thiserror::Error)]
+enum Objection {
+    #[error("Skiff does not recreate a binding that gives it its own rights; do that with kubectl")]
+    OwnBinding,
+    #[error("{}", verdicts::objection(.0))]
+    Losses(Vec<Loss>),
+}
+
+/// Writes the manifests of one step.
+#[derive(Clone, Copy)]
+pub struct Applier<'a> {
+    pub executor: Executor<'a>,
+    pub judge: Judge<'a>,
+    pub step: &'a Step,
+}
+
+/// As kubectl says it: `deployment.apps/web created`.
+pub fn message(key: &Key, verb: &str) -> String {
+    let dot = if key.group().is_empty() { "" } else { "." };
+    format!("{}{dot}{}/{} {verb}", key.kind().to_lowercase(), key.group(), key.name())
+}
+
+pub fn done(key: &Key, verb: &str) -> TaskResult {
+    Ok(Some((ResultCode::Synced, message(key, verb))))
+}
+
+/// Marks a hook with its run, and keeps it until its verdict is saved. One that is not new gets no `origin`.
+pub fn mark_hook(manifest: &mut Value, run: String, origin: Option<&str>) {
+    let annotations = map_at(manifest, &["metadata", "annotations"]);
+    annotations.insert(HOOK_RUN.into(), run.into());
+    annotations.extend(origin.map(|it| (HOOK_ORIGIN.into(), it.into())));
+    let mut finalizers = json::items(manifest, "/metadata/finalizers").to_vec();
+    finalizers.retain(|it| it != HOOK_FINALIZER);
+    finalizers.push(HOOK_FINALIZER.into());
+    map_at(manifest, &["metadata"]).insert("finalizers".into(), finalizers.into());
+}
+
+fn require_version(manifest: &mut Value, live: &Object) {
+    map_at(manifest, &["metadata"]).insert("resourceVersion".into(), live.resource_version().into());
+}
+
+impl<'a> Applier<'a> {
+    fn objects(self) -> Objects<'a> {
+        self.executor.objects
+    }
+
+    fn options(self) -> Options<'a> {
+        Options(&self.step.request.sync_options)
+    }
+
+    pub async fn write(self, task: &Task) -> TaskResult {
+        let (kind, key) = (self.kind(task).await?, task.key());
+        if !kind.namespaced && !key.namespace().is_empty() {
+            // The kind has only just appeared. The next step places the object anew, and checks the project again.
+            return Ok(None);
+        }
+        let mut live = task.live.clone();
+        for _ in 0..CONFLICTS {
+            match self.attempt(&kind, task, live.as_ref()).await {
+                Err(error) if error.code() == Some(409) => live = self.objects().get(&kind, key).await?,
+                outcome => return outcome,
+            }
+        }
+        self.attempt(&kind, task, live.as_ref()).await
+    }
+
+    /// A CRD of this sync gets three seconds to be served.
+    async fn kind(self, task: &Task) -> Result<Arc<Kind>, ApiError> {
+        let tries = if self.step.targets.definition(task.key()).is_some() { 30 } else { 0 };
+        let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(100)).with_max_times(tries);
+        (|| self.judge.scope.kind(&task.object))
+            .retry(pauses)
+            .when(|error| matches!(error, ApiError::Unserved(_)))
+            .await
+    }
+
+    async fn attempt(self, kind: &Kind, task: &Task, live: Option<&Object>) -> TaskResult {
+        let (target, key, mut manifest) = (&task.object, task.key(), task.object.value());
+        if task.is_hook() {
+            let (run, origin) = (step::run_mark(&self.step.attempt, task.phase()), self.step.origin.as_str());
+            // With the very same run, it is left from another sync that began in the same second.
+            let is_new =
+                live.is_none_or(|it| gate::is_new_hook(it, Some(origin)) && it.annotation(HOOK_RUN) != Some(&run));
+            mark_hook(&mut manifest, run, is_new.then_some(origin));
+            if hook::runs_to_an_end(target) {
+                map_at(&mut manifest, &["metadata", "annotations"])
+                    .insert(HOOK_DIGEST.into(), hooks::digest(target).into());
+            }
+        }
+        if task.action == Action::CreateNamespace && target.annotations().next().is_none() {
+            // An apply would drop the labels that an earlier sync gave a namespace that turns out to exist.
+            return match self.objects().create(kind, key, &manifest).await {
+                Err(error) if error.already_exists() => done(key, "unchanged"),
+                created => created.and_then(|_| done(key, "created")),
+            };
+        }
+        let Some(live) = live else {
+            return self.create(kind, task, manifest, self.options().has_for(target, REPLACE)).await;
+        };
+        let actual = live.value();
+        let method = Method::of(&self.step.request, target, live, takeover::changes_role(&actual, &manifest));
+        if matches!(method, Method::ApplyOrRecreate | Method::Recreate) && live.is_deleting() {
+            return Ok(None);
+        }
+        let respects =
+            self.options().has(RESPECT_IGNORE_DIFFERENCES) && !task.is_hook() && !self.judge.rules(target).is_empty();
+        if respects {
+            self.judge.respect(target, &mut manifest, &actual).await?;
+        }
+        let deployed = self.judge.basis.deployed.get(key).map(Object::value);
+        let past = Past {
+            migration: verdicts::migration(self.judge.app, self.options()),
+            ..self.judge.past(kind, deployed.as_ref())
+        };
+        let keeps_replicas = self.judge.keep_replicas(key, &mut manifest, &actual, past).await?;
+        if matches!(method, Method::Replace | Method::Recreate) {
+            let mut objection = None;
+            if method == Method::Recreate {
+                match self.permit(task, live).await? {
+                    Ok(permit) => return self.recreate(kind, task, (live, &permit), manifest, true).await,
+                    Err(why) => objection = Some(why),
+                }
+            }
+            require_version(&mut manifest, live);
+            let replaced = self.objects().replace(kind, key, &manifest).await.map_err(|error| match objection {
+                Some(why) if error.code() == Some(422) => error.map_message(|message| format!("{message}. {why}")),
+                _ => error,
+            });
+            self.sender(kind, task).adopt(replaced?, &manifest).await?;
+            return done(key, "replaced");
+        }
+
+        let taken = match takeover::before_apply(&actual, &manifest, past) {
+            Some(entries) => self.objects().set_metadata(kind, live, "managedFields", entries.into()).await?,
+            None => live.clone(),
+        };
+        let actual = if taken.digest() == live.digest() { actual } else { taken.value() };
+        let mut sent = manifest.clone();
+        if respects || keeps_replicas {
+            require_version(&mut sent, &taken);
+        }
+        match self.apply(kind, task, sent, Some(Existing { live: &actual, past })).await {
+            Err(error) if error.code() == Some(422) && method == Method::ApplyOrRecreate => {
+                match self.permit(task, live).await? {
+                    Err(objection) => Err(error.map_message(|message| format!("{message}. {objection}"))),
+                    Ok(permit) => self.recreate(kind, task, (live, &permit), manifest, false).await,
+                }
+            }
+            applied => done(
+                key,
+                if applied?.resource_version() == live.resource_version() { "unchanged" } else { "configured" },
+            ),
+        }
+    }
+
+    fn sender<'b>(self, kind: &'b Kind, task: &'b Task) -> Apply<'b>
+    where
+        'a: 'b,
+    {
+        let strict = self.options().is_strict(&task.object);
+        Apply { objects: self.objects(), kind, key: task.key(), strict }
+    }
+
+    async fn apply(
+        self,
+        kind: &Kind,
+        task: &Task,
+        manifest: Value,
+        existing: Option<Existing<'_>>,
+    ) -> Result<Object, ApiError> {
+        let (result, notes) = self.sender(kind, task).send(manifest, existing).await?;
+        if task.action == Action::Apply {
+            self.judge.note_applied(kind, &task.object, &result, &notes);
+        }
+        Ok(result)
+    }
+
+    async fn create(self, kind: &Kind, task: &Task, manifest: Value, plainly: bool) -> TaskResult {
+        if plainly && task.action != Action::CreateNamespace {
+            let created = self.objects().create(kind, task.key(), &manifest).await?;
+            self.sender(kind, task).adopt(created, &manifest).await?;
+        } else {
+            self.apply(kind, task, manifest, None).await?;
+        }
+        done(task.key(), if task.action == Action::CreateNamespace { "serverside-applied" } else { "created" })
+    }
+
+    /// The leave to delete this object and create it again, or why there is none.
+    async fn permit(self, task: &Task, live: &Object) -> Result<Result<Permit, Objection>, ApiError> {
+        let (key, context) = (live.key(), self.executor.context);
+        let is_skiff = |subject: &Value| {
+            subject["kind"] == "ServiceAccount"
+                && subject["name"] == *context.config.service_account
+                && subject["namespace"] == *context.engine.config.namespace
+        };
+        if key.group() == "rbac.authorization.k8s.io" && json::items(&live.value(), "/subjects").iter().any(is_skiff) {
+            return Ok(Err(Objection::OwnBinding));
+        }
+        // No question lists the hooks that a sync by hand replaces.
+        let by_hand = !self.step.automated && !task.is_hook();
+        let verdict = self.judge.recreation(&task.object, live, by_hand).await?;
+        Ok(if verdict.permit.covers(live) { Ok(verdict.permit) } else { Err(Objection::Losses(verdict.spared)) })
+    }
+
+    async fn recreate(
+        self,
+        kind: &Kind,
+        task: &Task,
+        (live, permit): (&Object, &Permit),
+        manifest: Value,
+        plainly: bool,
+    ) -> TaskResult {
+        // A typo also fails as "immutable". Only a manifest that could be created may cost the live object.
+        match self.objects().dry_run().create(kind, task.key(), &manifest).await {
+            Err(error) if !error.already_exists() => return Err(error),
+            _ => {}
+        }
+        if !self.executor.delete(live, permit, |_| true).await? || self.objects().get(kind, task.key()).await?.is_some()
+        {
+            return Ok(None);
+        }
+        self.create(kind, task, manifest, plainly).await
+    }
+}

@@ -1,0 +1,154 @@
+//! The standing comparison of one app with its own sources, which the controller repeats whenever the app is woken.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use super::compare::{self, Comparison};
+use super::connection::Connection;
+use super::health_cache::HealthCache;
+use super::manifests::Manifests;
+use super::orphans::Orphans;
+use super::registry::Handle;
+use super::report::{Findings, Outcome};
+use super::requeue::{RECHECK, Requeue};
+use super::scope::{Scope, Scoped};
+use super::snapshot::{Caches, Failure, LiveView, Snapshot};
+use super::{Engine, generated};
+use crate::api::{Application, Condition, ConditionType};
+use crate::cluster::{ApiError, StatusChanges};
+use crate::manifest::annotation::REFRESH;
+use crate::source::Freshness;
+use crate::sync::operation;
+
+/// Compares one app over one connection.
+pub struct Comparer {
+    pub connection: Arc<Connection>,
+    pub caches: Caches,
+    pub view: LiveView,
+    /// Where changes of an object's status alone are reported. They do not wake the app.
+    pub statuses: Arc<StatusChanges>,
+    orphans: Orphans,
+    /// The controller's own sweep for strays covers only the cluster that it runs in.
+    needs_sweep: bool,
+    /// The value of the refresh annotation for which a render has been asked for.
+    heeded_refresh: Option<String>,
+}
+
+impl Comparer {
+    pub fn new(engine: &Engine, connection: &Arc<Connection>, handle: &Handle) -> Self {
+        let mut view = LiveView::new(connection, handle);
+        Self {
+            connection: connection.clone(),
+            caches: Caches::new(Manifests::new(engine.sources.clone())),
+            statuses: view.interest.divert_statuses(),
+            view,
+            orphans: Orphans::default(),
+            needs_sweep: !Arc::ptr_eq(connection, &engine.connections.home),
+            heeded_refresh: None,
+        }
+    }
+
+    /// `None` while the app's first manifests are being rendered.
+    pub async fn compare(&mut self, scoped: &Scoped, app: &Application) -> Result<Option<Findings>, ApiError> {
+        let objections: Vec<Condition> = match scoped {
+            Ok(scope) => {
+                let objections = scope.objections(app.spec.all_sources());
+                objections.into_iter().map(|it| Condition::new(ConditionType::InvalidSpecError, it)).collect()
+            }
+            Err(why) => vec![why.condition()],
+        };
+        let scope = scoped.as_ref().ok().filter(|_| objections.is_empty());
+        let (mut conditions, mut requeue) = compare::configuration_warnings(app, scope.map(|it| &*it.settings));
+        let outcome = match scope {
+            None => {
+                conditions.extend(objections);
+                self.caches.manifests.forget();
+                Outcome::Invalid
+            }
+            Some(scope) => match self.compare_valid(scope, app).await {
+                Ok(comparison) => {
+                    conditions.extend(comparison.conditions.iter().cloned());
+                    requeue |= comparison.requeue;
+                    Outcome::Compared(Box::new(comparison))
+                }
+                Err(Failure::Interrupt(error)) => return Err(error),
+                Err(Failure::Unrendered) => return Ok(None),
+                Err(Failure::Unreadable(condition)) => {
+                    conditions.push(condition);
+                    requeue |= Requeue::after(RECHECK);
+                    self.health_alone(scope, app).await
+                }
+                Err(Failure::Error(condition)) => {
+                    conditions.push(condition);
+                    self.health_alone(scope, app).await
+                }
+            },
+        };
+        let is_fresh = !self.caches.manifests.is_refreshing();
+        if is_fresh {
+            self.heeded_refresh = None;
+        }
+        Ok(Some(Findings { outcome, conditions, is_fresh, requeue }))
+    }
+
+    async fn compare_valid(&mut self, scope: &Scope, app: &Application) -> Result<Comparison, Failure> {
+        self.heed_refresh(scope, app).await?;
+        let mut snapshot = self.snapshot(scope, app).await?;
+        let Snapshot { targets, inventory, .. } = &snapshot;
+        if !operation::is_running(app)
+            && generated::are_kept(app, targets)
+            && generated::was_deleted(app, targets, inventory)
+        {
+            self.caches.manifests.renew();
+            snapshot = self.snapshot(scope, app).await?;
+        }
+        let mut comparison = compare::compare(scope, app, snapshot, &mut self.caches).await?;
+        let (orphans, recount) = self.orphans.check(scope, &comparison.inventory).await?;
+        comparison.conditions.extend(orphans);
+        comparison.requeue |= recount;
+        self.caches.manifests.note_reported();
+        Ok(comparison)
+    }
+
+    async fn snapshot(&mut self, scope: &Scope, app: &Application) -> Result<Snapshot, Failure> {
+        let rendered = self.caches.manifests.current(scope, app).await?;
+        Box::pin(self.view.snapshot(scope, app, rendered, None, &mut self.caches)).await
+    }
+
+    async fn heed_refresh(&mut self, scope: &Scope, app: &Application) -> Result<(), ApiError> {
+        if self.needs_sweep {
+            scope.sweep_for_strays(scope.connection.opened).await?;
+            self.needs_sweep = false;
+        }
+        let caches = &mut self.caches;
+        if scope.handle.is_behind.swap(false, Ordering::Relaxed) {
+            caches.manifests.ask(Freshness::Known);
+        }
+        let (now, level) = (Instant::now(), app.annotation(REFRESH));
+        let heeded = std::mem::replace(&mut self.heeded_refresh, level.map(str::to_owned));
+        if level.is_none() || level == heeded.as_deref() {
+            return Ok(());
+        }
+        self.orphans = Orphans::default();
+        caches.held.forget();
+        caches.verdicts.forget_refusals();
+        if level != Some("hard") {
+            caches.manifests.ask(Freshness::Requested(now));
+            return Ok(());
+        }
+        caches.manifests.ask(Freshness::Hard(now));
+        caches.verdicts.forget_all();
+        caches.health = HealthCache::default();
+        scope.sweep_for_strays(now).await
+    }
+
+    /// The health of the app's objects goes on being followed while its manifests cannot be had.
+    async fn health_alone(&mut self, scope: &Scope, app: &Application) -> Outcome {
+        let mut live = self.view.read(scope, app, &[]).await.ok();
+        if let Some(inventory) = &mut live {
+            self.caches.health.examine(inventory, &scope.settings, &scope.engine.scripts).await;
+        }
+        Outcome::Failed { revisions: self.caches.manifests.last_revisions(), live }
+    }
+}

@@ -1,0 +1,104 @@
+//! What the command line and the dashboard ask of the engine.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::ResourceExt;
+use serde_json::Value;
+
+use super::preview::{Detached, PreviewError};
+use super::{Engine, masking};
+use crate::api::{Application, Deployment, SyncRequest};
+use crate::base::mask::Masker;
+use crate::diff::mask;
+use crate::explain::actions;
+use crate::explain::place::Place;
+use crate::explain::preview::{Preview, Wish};
+use crate::explain::report::HistoryEntry;
+use crate::explain::why::{self, Why};
+use crate::manifest::Key;
+use crate::project::ClusterId;
+use crate::source::{Freshness, Rendered, Request};
+
+/// An answer without what Git would add is better than none.
+const GIT_PATIENCE: Duration = Duration::from_secs(10);
+
+impl Engine {
+    /// Masks the secrets of the app's spec, of the renders that are kept for it, and of these.
+    pub fn masker(&self, app: &Application, renders: Vec<Rendered>) -> Masker {
+        masking::masker(self, app, renders)
+    }
+
+    /// What the sync that someone has in mind would do.
+    pub async fn preview(self: &Arc<Self>, app: &Application, wish: &Wish) -> Result<Preview, PreviewError> {
+        let request = actions::request(app, wish).map_err(PreviewError::of)?;
+        let _turn = self.previews.acquire().await;
+        let outcome =
+            Box::pin(async { Detached::render(self, app, &request).await?.preview(app, &request, wish.manual).await })
+                .await;
+        let masker = self.masker(app, Vec::new());
+        outcome.map(|it| masking::mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))
+    }
+
+    /// The manifest at this key, in the revision that the app was last compared with. Secret values are masked.
+    pub async fn desired(self: &Arc<Self>, app: &Application, key: &Key) -> Result<Option<Value>, PreviewError> {
+        let revisions = app.status.sync.as_ref().map(|it| it.all_revisions().to_vec()).unwrap_or_default();
+        let _turn = self.previews.acquire().await;
+        let mut it =
+            Box::pin(Detached::render(self, app, &SyncRequest { revisions, ..SyncRequest::default() })).await?;
+        let targets = it.caches.targets.get(&it.scope, &it.rendered).await.map_err(PreviewError::of)?;
+        Ok(targets.objects.iter().find(|it| it.key() == key).map(|it| mask::shown(&it.value())))
+    }
+
+    pub async fn place(&self, app: &Application) -> Place {
+        let settings = self.settings();
+        let project = self.projects.effective(app.spec.project_name(), &settings);
+        let destination = async {
+            let known = settings.clusters.resolve(&app.spec.destination).map_err(|why| why.to_string())?;
+            let (connection, _) = self.connections.connect(known).await.map_err(|why| why.to_string())?;
+            Ok((connection.cluster.clone(), ClusterId { server: known.server.clone(), name: known.name.clone() }))
+        };
+        let destination = destination.await;
+        Place {
+            home: self.client().clone(),
+            control_namespace: self.config.namespace.clone(),
+            settings,
+            project,
+            destination,
+        }
+    }
+
+    pub async fn why(self: &Arc<Self>, app: &Application) -> Why {
+        let mut preview = None;
+        if why::needs_preview(app) {
+            let revisions = app.status.sync.as_ref().map(|it| it.all_revisions().to_vec()).unwrap_or_default();
+            let wish = Wish { revisions, ..Wish::default() };
+            preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &wish)).await.ok().and_then(Result::ok);
+        }
+        let why = why::explain(app, &self.place(app).await, preview.as_ref()).await;
+        masking::mask_why(&self.masker(app, Vec::new()), why)
+    }
+
+    /// Newest first.
+    pub async fn history(&self, app: &Application) -> Vec<HistoryEntry> {
+        let (place, deadline) = (self.place(app).await, tokio::time::Instant::now() + GIT_PATIENCE);
+        let entry = async |deployment: Deployment| {
+            let (sources, revisions) = (deployment.all_sources().to_vec(), deployment.all_revisions().to_vec());
+            let is_permitted = place.project.as_ref().is_some_and(|it| it.check_sources(&sources).is_empty());
+            let request = Request::of(app, app.instance(&self.config.namespace), &place.settings, Freshness::Known);
+            let request = Request { sources, revisions: revisions.clone(), ..request };
+            let commit = match is_permitted {
+                true => tokio::time::timeout_at(deadline, self.sources.commit(&request)).await.ok().flatten(),
+                false => None,
+            };
+            let by =
+                if deployment.initiated_by.automated { "automated".into() } else { deployment.initiated_by.username };
+            HistoryEntry { id: deployment.id, deployed_at: deployment.deployed_at, revisions, by, commit }
+        };
+        let mut entries = Vec::new();
+        for deployment in app.status.history.iter().rev() {
+            entries.push(entry(deployment.clone()).await);
+        }
+        entries
+    }
+}

@@ -1,0 +1,186 @@
+//! From an app and a revision to a comparison, a plan and a diagnosis.
+//!
+//! Nothing here can change a cluster: that takes a `cluster::Writer`, and the engine is given none.
+
+pub mod apply;
+pub mod claims;
+pub mod compare;
+pub mod comparer;
+pub mod connection;
+pub mod connections;
+pub mod consequences;
+mod generated;
+pub mod health_cache;
+pub mod heirs;
+mod inspect;
+pub mod manifests;
+mod masking;
+mod orphans;
+mod preview;
+pub mod projects;
+pub mod prunes;
+pub mod registry;
+pub mod report;
+pub mod requeue;
+pub mod scope;
+pub mod snapshot;
+pub mod stored_settings;
+pub mod subscription;
+pub mod tasks;
+pub mod verdicts;
+mod view;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use kube::ResourceExt;
+use serde::Deserialize;
+use tokio::sync::{Semaphore, watch};
+
+use self::connections::Connections;
+use self::projects::Projects;
+use self::registry::Registry;
+use crate::api::{AppProject, AppProjectSpec, Application, DEFAULT_PROJECT};
+use crate::cluster::known::app_projects;
+use crate::cluster::{ApiError, Call, Client, Cluster};
+use crate::script::Scripts;
+use crate::settings::Settings;
+use crate::source::Sources;
+
+pub use health_cache::health_of;
+pub use preview::PreviewError;
+pub use stored_settings::{StoredSettings, read_settings};
+
+/// How many people's previews are worked out at once. It bounds their memory.
+const PREVIEWS: usize = 2;
+
+/// The flags that bear on a comparison.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// Where Applications, AppProjects and settings are.
+    pub namespace: String,
+    /// Patterns for the other namespaces whose Applications are managed.
+    pub application_namespaces: Vec<String>,
+    pub cache_dir: PathBuf,
+    /// What Skiff and its renderers may take together, in bytes.
+    pub memory_limit: Option<u64>,
+    /// A folder that stands in for every Git source.
+    pub repo_folder: Option<PathBuf>,
+    pub prune_guard: bool,
+}
+
+impl Config {
+    /// Whether the Applications of this namespace are managed.
+    pub fn manages(&self, namespace: &str) -> bool {
+        namespace == self.namespace || crate::project::is_listed(&self.application_namespaces, namespace)
+    }
+
+    /// The one namespace that has Applications, or nothing for all.
+    pub fn app_namespace(&self) -> &str {
+        if self.application_namespaces.is_empty() { &self.namespace } else { "" }
+    }
+}
+
+/// What all apps share. A controller keeps it up to date by watches, and a command loads it once.
+pub struct Engine {
+    pub config: Config,
+    pub connections: Connections,
+    pub sources: Arc<Sources>,
+    pub scripts: Scripts,
+    pub apps: Registry,
+    pub projects: Projects,
+    pub settings: watch::Sender<Arc<Settings>>,
+    /// When the last poll began. All apps ask for a listing that new, and so share one.
+    pub poll: watch::Sender<Instant>,
+    /// Whether the settings, projects and apps have all been listed.
+    pub ready: watch::Sender<bool>,
+    previews: Semaphore,
+}
+
+impl Engine {
+    pub fn new(client: Client, config: Config) -> Arc<Self> {
+        let sources = match config.repo_folder.clone() {
+            Some(folder) => Sources::with_folder(config.cache_dir.clone(), folder),
+            None => Sources::new(config.cache_dir.clone()),
+        };
+        Arc::new(Self {
+            sources: Arc::new(sources.limited_to(config.memory_limit)),
+            previews: Semaphore::new(PREVIEWS),
+            apps: Registry::new(config.namespace.clone()),
+            config,
+            connections: Connections::new(client),
+            scripts: Scripts::new(),
+            projects: Projects::default(),
+            settings: watch::Sender::default(),
+            poll: watch::Sender::new(Instant::now()),
+            ready: watch::Sender::default(),
+        })
+    }
+
+    /// The cluster that holds the Applications.
+    pub fn home(&self) -> &Arc<Cluster> {
+        &self.connections.home.cluster
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.home().client
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
+    }
+
+    pub async fn until_ready(&self) {
+        let _ = self.ready.subscribe().wait_for(|ready| *ready).await;
+    }
+
+    pub fn applications(&self) -> Vec<Arc<Application>> {
+        self.apps.handles().iter().map(|handle| handle.newest_verdict()).collect()
+    }
+
+    pub fn application(&self, namespace: &str, name: &str) -> Option<Arc<Application>> {
+        Some(self.apps.at(namespace, name)?.newest_verdict())
+    }
+
+    /// Whether the app, or its cluster's Secret, asks that it be left alone.
+    pub fn is_skipped(&self, app: &Application) -> bool {
+        app.is_skipped() || self.settings().clusters.resolve(&app.spec.destination).is_ok_and(|it| it.is_skipped())
+    }
+
+    /// Reads the projects and the settings once, and keeps what it may read.
+    pub async fn load(&self) -> Result<(), ApiError> {
+        #[derive(Deserialize)]
+        struct List {
+            items: Vec<Arc<AppProject>>,
+        }
+        let list = self.client().send::<List>(Call::get(app_projects().collection(&self.config.namespace)));
+        let (list, stored) = tokio::join!(list, read_settings(self.client(), &self.config.namespace));
+        let projects =
+            list.map(|list| self.projects.replace(list.items.into_iter().map(|it| (it.name_any(), it)).collect()));
+        self.settings.send_replace(Arc::new(stored?.settings));
+        projects.map(drop).map_err(|error| error.during("listing AppProjects"))
+    }
+
+    /// The other apps, which may declare what one app would prune.
+    pub fn add_apps(&self, apps: Vec<Application>) {
+        apps.into_iter().for_each(|app| self.apps.put(registry::slim(app)));
+    }
+
+    /// A project that came in one `kubectl apply` with its app may not have reached the watch, so a miss is checked.
+    /// A missing default project permits everything, and the controller is asked to create it.
+    pub async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, ApiError> {
+        let (kind, namespace, known) = (app_projects(), &self.config.namespace, self.projects.find(name));
+        if known.is_some() || !kind.can_address(&kind.key(namespace, name)) {
+            return Ok(known);
+        }
+        match self.client().send(Call::get(kind.path(namespace, name))).await {
+            Err(error) if error.is_not_found() && name == DEFAULT_PROJECT => {
+                self.projects.wants_default.notify_one();
+                Ok(Some(Arc::new(AppProject::new(name, AppProjectSpec::unrestricted()))))
+            }
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some).map_err(|error| error.during(format_args!("reading the project {name}"))),
+        }
+    }
+}

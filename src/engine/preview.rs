@@ -1,0 +1,261 @@
+//! What a sync would do, for a person to look at. It runs the controller's pipeline, with caches of its own.
+
+use std::sync::Arc;
+
+use super::claims::{self, Children};
+use super::compare::{self, Comparison};
+use super::manifests::Manifests;
+use super::registry::Handle;
+use super::scope::Scope;
+use super::snapshot::{Caches, LiveView};
+use super::subscription::ClusterSubscription;
+use super::tasks::NamespaceCheck;
+use super::verdicts::{self, Judge};
+use super::{Engine, consequences, prunes};
+use crate::api::{Application, ApplicationStatus, OperationState, SyncRequest, SyncResult};
+use crate::base::Time;
+use crate::cluster::ApiError;
+use crate::diff::takeover;
+use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview};
+use crate::manifest::Object;
+use crate::source::Rendered;
+use crate::sync::gate::Loss;
+use crate::sync::guard::Hold;
+use crate::sync::inventory::{Entry, Inventory, Role};
+use crate::sync::method::Method;
+use crate::sync::options::{Options, Removal};
+use crate::sync::plan::{self, Action, Task};
+use crate::sync::{hooks, status};
+
+/// Why an app cannot be compared.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PreviewError(pub(super) String);
+
+impl PreviewError {
+    pub(super) fn of(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+/// An app's manifests at some revision, with a handle that no controller follows.
+pub struct Detached {
+    pub scope: Scope,
+    pub rendered: Rendered,
+    pub caches: Caches,
+    _subscription: ClusterSubscription,
+}
+
+impl Detached {
+    pub async fn render(engine: &Arc<Engine>, app: &Application, request: &SyncRequest) -> Result<Self, PreviewError> {
+        let handle = Arc::new(Handle::new(app.instance(&engine.config.namespace), app.clone()));
+        if let Some(real) = engine.apps.handle(&handle.instance) {
+            handle.strays.lock().clone_from(&real.strays.lock());
+        }
+        let mut subscription = ClusterSubscription::default();
+        let scoped = Scope::resolve(engine, &handle, app, &mut subscription).await;
+        let scope = scoped.map_err(PreviewError::of)?.map_err(PreviewError::of)?;
+        let sources = if request.all_sources().is_empty() { app.spec.all_sources() } else { request.all_sources() };
+        let objections = scope.objections(sources);
+        if !objections.is_empty() {
+            return Err(PreviewError(objections.join("; ")));
+        }
+        let mut manifests = Manifests::new(engine.sources.clone());
+        manifests.wait_without_limit();
+        let rendered = manifests.at(&scope, app, sources, request.all_revisions()).await.map_err(PreviewError::of)?;
+        Ok(Self { scope, rendered, caches: Caches::new(manifests), _subscription: subscription })
+    }
+
+    pub async fn preview(
+        mut self,
+        app: &Application,
+        request: &SyncRequest,
+        is_manual: bool,
+    ) -> Result<Preview, PreviewError> {
+        let (scope, caches) = (&self.scope, &mut self.caches);
+        let objections = scope.objections(app.spec.all_sources());
+        if !objections.is_empty() {
+            return Err(PreviewError(objections.join("; ")));
+        }
+        let mut view = LiveView::new(&scope.connection, &scope.handle);
+        let snapshot = view.snapshot(scope, app, self.rendered, None, caches).await.map_err(PreviewError::of)?;
+        let mut comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
+        let warnings = warnings(scope, app, &comparison)?;
+        let mut hold = None;
+        if comparison.inventory.with_role(Role::Extraneous).next().is_some() {
+            caches.claims.mark_fresh(scope, app, &mut comparison.inventory, Children::Planned).await;
+            let held = prunes::hold(scope, app, &comparison.inventory, &mut caches.held, true).await;
+            hold = held.map_err(PreviewError::of)?.0.filter(|it| !is_manual && request.prune && !it.is_approved(app));
+        }
+        let tasks = tasks(scope, app, request, &comparison).await.map_err(PreviewError::of)?;
+        let outlook = Outlook { judge: caches.judge(scope, app), request, inventory: &comparison.inventory, is_manual };
+        let step = |task| step(task, request, &comparison, hold.as_ref(), is_manual && outlook.may_yet_be_pruned(task));
+        let mut steps: Vec<_> = tasks.iter().map(step).collect();
+        let deletions = outlook.deletions(&tasks, &mut steps).await.map_err(PreviewError::of)?;
+        let diffs = outlook.diffs().await;
+        let (hold, held) = hold.map_or((None, Vec::new()), |it| (Some(it.reason.to_string()), it.losses));
+        Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, deletions, hold, held, warnings })
+    }
+}
+
+/// As a status would list them. An error among the conditions ends the preview.
+fn warnings(scope: &Scope, app: &Application, comparison: &Comparison) -> Result<Vec<String>, PreviewError> {
+    let (mut conditions, _) = compare::configuration_warnings(app, Some(&scope.settings));
+    conditions.extend(comparison.conditions.iter().cloned());
+    let mut listed = ApplicationStatus::default();
+    status::set_conditions(&mut listed, &[], conditions, Time::now());
+    let ending = |word| {
+        Vec::from_iter(
+            listed.conditions.iter().filter(|it| it.kind.as_str().ends_with(word)).map(|it| it.message.clone()),
+        )
+    };
+    if !comparison.is_sound() {
+        return Err(PreviewError(ending("Error").join("; ")));
+    }
+    let forbidden = comparison.inventory.entries.iter().filter_map(|entry| scope.check(entry.key()).err());
+    Ok(ending("Warning").into_iter().chain(forbidden.map(|why| why.to_string())).collect())
+}
+
+async fn tasks(
+    scope: &Scope,
+    app: &Application,
+    request: &SyncRequest,
+    comparison: &Comparison,
+) -> Result<Vec<Task>, ApiError> {
+    let Comparison { rendered, targets, inventory, .. } = comparison;
+    let mut state = OperationState { started_at: Time::now(), ..OperationState::default() };
+    state.operation.sync = Some(request.clone());
+    state.sync_result = Some(SyncResult {
+        revision: rendered.revisions.first().cloned().unwrap_or_default(),
+        managed_namespace_metadata: app.spec.sync_policy.managed_namespace_metadata.clone(),
+        ..SyncResult::default()
+    });
+    let namespace = NamespaceCheck::default().task(scope, &state, targets).await?;
+    let mut tasks = plan::tasks(request, targets, inventory, &hooks::runs(targets, &state), namespace);
+    if hooks::is_first_install(app, inventory) {
+        tasks.retain(|task| !hooks::is_for_upgrades(task));
+    }
+    Ok(tasks)
+}
+
+/// A compared app, and the sync that someone has in mind for it.
+#[derive(Clone, Copy)]
+struct Outlook<'a> {
+    judge: Judge<'a>,
+    request: &'a SyncRequest,
+    inventory: &'a Inventory,
+    is_manual: bool,
+}
+
+impl Outlook<'_> {
+    /// All that the prunes and recreates would take. A recreate that the gate would refuse becomes an update.
+    async fn deletions(&self, tasks: &[Task], steps: &mut [PlannedStep]) -> Result<Vec<Loss>, ApiError> {
+        let Self { judge, request, inventory, is_manual } = *self;
+        let (mut losses, mut prunes) = (Vec::new(), Vec::new());
+        for (task, step) in tasks.iter().zip(steps) {
+            match (step.action, &task.live) {
+                (PlannedAction::Prune, _) => prunes.push(task.object.clone()),
+                (PlannedAction::Recreate, Some(live)) => {
+                    let verdict = judge.recreation(&task.object, live, is_manual).await?;
+                    if !verdict.permit.covers(live) {
+                        let note = format!("if it can be changed in place. {}", verdicts::objection(&verdict.spared));
+                        let is_modified = inventory.entry(task.key()).is_some_and(|it| it.modified);
+                        (step.action, step.note) = if is_modified {
+                            (PlannedAction::Update, Some(note))
+                        } else {
+                            (PlannedAction::Unchanged, None)
+                        };
+                    }
+                    losses.extend(verdict.going);
+                }
+                _ => {}
+            }
+        }
+        if !prunes.is_empty() {
+            let (expected, propagation) = (
+                claims::children(judge.scope, inventory, Children::Planned),
+                Options(&request.sync_options).propagation(),
+            );
+            let facts =
+                Box::pin(consequences::gather(judge.scope.inquiry(judge.app, &expected), &prunes, propagation)).await?;
+            losses.extend(facts.losses(&prunes, propagation));
+        }
+        Loss::sort(&mut losses);
+        Ok(losses)
+    }
+
+    /// What spares an object here may not spare it in the sync: the controller may render an app that this machine
+    /// cannot, and an APIService may come back. Only an option, or another app's status, is relied on.
+    fn may_yet_be_pruned(&self, task: &Task) -> bool {
+        let Self { judge, request, inventory, .. } = *self;
+        let claimant =
+            inventory.entry(task.key()).and_then(|it| judge.scope.engine.apps.handle(it.claimed_by.as_ref()?));
+        let is_listed = claimant.is_some_and(|handle| {
+            handle.app().status.resources.iter().any(|row| !row.requires_pruning && row.key() == *task.key())
+        });
+        request.prune && Options(&request.sync_options).prune(&task.object) != Removal::Forbidden && !is_listed
+    }
+
+    async fn diffs(&self) -> Vec<ObjectDiff> {
+        let Self { judge, request, inventory, .. } = *self;
+        let selects = request.selector();
+        let differs = |entry: &&Entry| {
+            let is_tolerated =
+                entry.role == Role::Extraneous && crate::sync::options::ignores_extraneous(&entry.object);
+            let would_go = request.prune && entry.is_prunable(Options(&request.sync_options));
+            entry.is_out_of_sync() && selects(entry.key()) && (!is_tolerated || would_go)
+        };
+        let entries: Vec<&Entry> = inventory.entries.iter().filter(differs).collect();
+        let diff = async |at: usize| match (entries[at], &entries[at].live) {
+            (entry, None) => ObjectDiff::create(entry.key(), &entry.object.value()),
+            (entry, Some(live)) if entry.role == Role::Extraneous => ObjectDiff::prune(entry.key(), &live.value()),
+            (entry, Some(live)) => self.update(&entry.object, live).await,
+        };
+        judge.scope.connection.each(entries.len(), |at| Box::pin(diff(at))).await
+    }
+
+    async fn update(&self, target: &Object, live: &Object) -> ObjectDiff {
+        let sides = async { self.judge.sides(&*self.judge.scope.kind(live).await?, target, live, live.value()).await };
+        match sides.await {
+            Ok(it) => ObjectDiff::update(target.key(), &live.value(), &it.actual, &it.predicted, &it.differences),
+            Err(error) => ObjectDiff::refused(target.key(), error.to_string()),
+        }
+    }
+}
+
+/// With `may_go`, an object that is spared for now is shown as a prune, so that a person agrees to it.
+fn step(task: &Task, request: &SyncRequest, comparison: &Comparison, hold: Option<&Hold>, may_go: bool) -> PlannedStep {
+    let (inventory, key) = (&comparison.inventory, task.key());
+    let doubt = || comparison.rendered.is_doubtful.then(|| prunes::DOUBTFUL.to_owned());
+    let (action, note) = match task.action {
+        Action::Hook => (PlannedAction::Hook, None),
+        Action::CreateNamespace => (PlannedAction::Create, Some("if it is missing".into())),
+        Action::Apply => write(task, request, inventory),
+        Action::Prune => match prunes::reason_to_spare(request, inventory, task).or_else(doubt) {
+            Some(why) if may_go => (PlannedAction::Prune, Some(format!("unless it is still {why}"))),
+            Some(why) => (PlannedAction::Keep, Some(why)),
+            None if hold.is_some() => (PlannedAction::Hold, None),
+            None => {
+                let asks = Options(&request.sync_options).prune(&task.object) == Removal::OnApproval;
+                (PlannedAction::Prune, asks.then(|| "after an approval".into()))
+            }
+        },
+    };
+    let wave = i64::try_from(task.slot.1).unwrap_or(i64::MAX);
+    PlannedStep { phase: task.phase(), wave, object: key.into(), action, note }
+}
+
+fn write(task: &Task, request: &SyncRequest, inventory: &Inventory) -> (PlannedAction, Option<String>) {
+    let Some(live) = &task.live else { return (PlannedAction::Create, None) };
+    let (key, target) = (task.key(), &task.object);
+    let is_modified = inventory.entry(key).is_some_and(|it| it.modified);
+    let changes_role = is_modified && takeover::changes_role(&live.value(), &target.value());
+    match Method::of(request, target, live, changes_role) {
+        Method::Recreate => (PlannedAction::Recreate, None),
+        Method::ApplyOrRecreate if is_modified => {
+            (PlannedAction::Recreate, Some("if it cannot be changed in place".into()))
+        }
+        _ if is_modified => (PlannedAction::Update, None),
+        _ => (PlannedAction::Unchanged, None),
+    }
+}
