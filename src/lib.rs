@@ -33,6 +33,8 @@ pub mod explain;
 
 pub mod controller;
 
+pub mod service;
+
 pub mod server;
 
 pub mod cli;

@@ -49,7 +49,7 @@ pub async fn main(args: Args) -> Result<()> {
         give_background(&app);
     }
     confirm::deletion(&format!("Approving {}", app.name()), &approved, args.yes)?;
-    let app = actions::approve(&session.client, &app, &approved).await.map_err(tidy)?;
+    let app = session.service().approve(&session.user, &app, &approved).await.map_err(tidy)?;
     args.output.print(&Report { app: Summary::of(&app), approved }, |report| {
         format!("Approved the deletion of {} of {}.\n", count_objects(report.approved.len()), report.app.name)
     })

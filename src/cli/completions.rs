@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
+/// The flags of `skiff completions`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -18,6 +18,7 @@ use crate::settings::{DEFAULTS, LabelledSecret, acts_on, key_of_problem};
 const MAX_SHOWN_BYTES: usize = 50;
 const DEFAULT: &str = "default";
 
+/// The flags of `skiff config`.
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "Example, with the variables of the running controller:\n  \

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::api;
 use crate::manifest::yaml;
 
+/// The flags of `skiff crds`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  skiff crds | kubectl apply -f -")]
 pub struct Args {

@@ -11,6 +11,7 @@ use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
 /// The patch below has the whole value.
 const VALUE_WIDTH: usize = 40;
 
+/// The flags of `skiff diff`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

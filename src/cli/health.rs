@@ -12,6 +12,7 @@ use crate::controller::health_of;
 use crate::manifest::Object;
 use crate::script::Scripts;
 
+/// The flags of `skiff health`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kubectl get service web -o yaml | skiff health -f - --settings argocd-cm.yaml")]
 pub struct Args {

@@ -10,6 +10,7 @@ use crate::explain::report::HistoryEntry;
 
 const SUBJECT_WIDTH: usize = 72;
 
+/// The flags of `skiff history`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,7 +29,7 @@ pub struct Args {
 /// Prints the app's deployments, newest first.
 pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
-    let entries = session.history(&app).await;
+    let entries = session.loaded_service().await.history(&session.user, &app).await?;
     args.output.print(&entries, |entries| text(entries, &args.app))
 }
 

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 use crate::base::fingerprint;
 
+/// The cache folder that this process has locked, and its name in the Lease.
 pub struct Home {
     pub cache_dir: PathBuf,
     pub identity: String,

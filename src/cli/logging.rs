@@ -8,6 +8,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::base::mask::urls;
 
+/// How log lines are written.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Format {
     Text,

@@ -9,6 +9,7 @@ use crate::api::SyncPhase;
 use crate::explain::preview::{PlannedAction, PlannedStep, Preview};
 use crate::sync::gate::Loss;
 
+/// The flags of `skiff plan`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

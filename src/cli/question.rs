@@ -9,7 +9,7 @@ use super::output::{Output, one_line};
 use super::session::Session;
 use super::style::{self, Tone, paint};
 use super::target::Target;
-use crate::explain::preview::{Preview, Wish};
+use crate::explain::preview::{Preview, SyncIntent};
 
 /// The arguments of a preview.
 #[derive(clap::Args)]
@@ -47,8 +47,9 @@ impl Question {
         let (session, app) = Session::with_app(&self.target, &self.app).await?;
         // Where the policy does not prune, only a person's sync can, and the guard would not hold that back.
         let manual = !app.spec.automated().is_some_and(|policy| policy.prune);
-        let wish = Wish { revisions: self.revision, prune: self.prune.then_some(true), manual, ..Wish::default() };
-        let preview = session.preview(&app, &wish, repo).await?;
+        let intent =
+            SyncIntent { revisions: self.revision, prune: self.prune.then_some(true), manual, ..SyncIntent::default() };
+        let preview = session.preview(&app, &intent, repo).await?;
 
         let source = match &self.repo {
             Some(repo) => format!("the folder {}", repo.display()),

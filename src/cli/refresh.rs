@@ -10,7 +10,6 @@ use super::output::{Output, one_line};
 use super::session::Session;
 use super::style;
 use super::target::Target;
-use crate::explain::actions;
 use crate::explain::report::Summary;
 use crate::manifest::annotation::REFRESH;
 
@@ -43,7 +42,7 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let watch = Watch::open(&session, &app).await?;
-    let asked = actions::refresh(&session.client, &app, args.hard).await.map_err(tidy)?;
+    let asked = session.service().refresh(&session.user, &app, args.hard).await.map_err(tidy)?;
     let Some(app) = acting::until(watch.since(&asked), args.timeout, |app| app.annotation(REFRESH).is_none()).await?
     else {
         acting::remark("Timed out: the refresh is asked for, and not done. `skiff doctor` checks the controller.");

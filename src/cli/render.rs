@@ -16,6 +16,7 @@ use crate::manifest::yaml;
 use crate::source::{Expansion, Freshness, Request, Sources, Surroundings};
 use crate::sync::lint;
 
+/// The flags of `skiff render`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  skiff render -f application.yaml --repo .")]
 pub struct Args {

@@ -9,7 +9,8 @@ use super::style;
 use super::target::Target;
 use crate::api::Application;
 use crate::explain::actions;
-use crate::explain::preview::Wish;
+use crate::explain::preview::SyncIntent;
+use crate::service::check_sync;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,11 +38,12 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let id = args.id.map_or_else(|| previous(&app), Ok)?;
-    let wish = Wish { history_id: Some(id), prune: Some(args.flags.prune), manual: true, ..Wish::default() };
-    actions::check_sync(&app, &wish).map_err(tidy)?;
-    let revisions = style::revisions(actions::request(&app, &wish).map_err(tidy)?.all_revisions());
+    let intent =
+        SyncIntent { history_id: Some(id), prune: Some(args.flags.prune), manual: true, ..SyncIntent::default() };
+    check_sync(&app, &intent).map_err(tidy)?;
+    let revisions = style::revisions(actions::request(&app, &intent).map_err(tidy)?.all_revisions());
     remark(&format!("Rolling {} back to deployment {id}, at {revisions}.", app.name()));
-    operation::run(&session, &app, wish, false, &args.flags).await
+    operation::run(&session, &app, &intent, false, &args.flags).await
 }
 
 fn previous(app: &Application) -> Result<i64> {

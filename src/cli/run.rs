@@ -21,6 +21,7 @@ use crate::manifest::use_spool;
 use crate::server::{self, dashboard};
 use crate::source::{FileSpool, container_memory_limit};
 
+/// The flags of `skiff run`.
 #[derive(clap::Args)]
 #[command(after_help = "Example, from outside the cluster:\n  skiff run --namespace argocd --upgrade-crds true")]
 pub struct Args {

@@ -1,7 +1,7 @@
-//! What the commands about apps share: finding an app, following it, and an engine that writes nothing.
+//! What the commands about apps share: finding an app, following it, and the service.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::stream::BoxStream;
@@ -16,23 +16,28 @@ use crate::base::text;
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call, Change, Client, Cluster, Raw, Selection, watch};
 use crate::controller::{Config, Controller};
-use crate::explain::place::Place;
-use crate::explain::preview::{Preview, Wish};
-use crate::explain::report::HistoryEntry;
+use crate::explain::preview::{Preview, SyncIntent};
 use crate::explain::why::Why;
+use crate::service::{PreparedSync, Principal, Service, ServiceError, SyncMode};
 
+/// One command's connection to an installation.
 pub struct Session {
     pub client: Client,
     pub namespace: String,
+    /// May always act: the API server checks each request against the user's own rights.
+    pub user: Principal,
     cache: TempDir,
-    engine: OnceCell<Arc<Controller>>,
+    engine: OnceLock<Arc<Controller>>,
+    /// Set once `engine` has tried to read the settings.
+    loaded: OnceCell<()>,
 }
 
 impl Session {
     pub async fn open(target: &Target) -> Result<Self> {
         let (client, namespace) = target.connect().await?;
         let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
-        Ok(Self { client, namespace, cache, engine: OnceCell::new() })
+        let user = Principal { name: "command line".into(), may_act: true };
+        Ok(Self { client, namespace, user, cache, engine: OnceLock::new(), loaded: OnceCell::new() })
     }
 
     /// For a command about one app, named as for [`Self::app`].
@@ -104,34 +109,44 @@ impl Session {
             .boxed()
     }
 
-    pub async fn place(&self, app: &Application) -> Place {
-        self.engine().await.place(app).await
+    /// For requests, which need no settings. Making it asks nothing of the cluster.
+    pub fn service(&self) -> Service {
+        Service::new(self.engine().clone())
     }
 
-    pub async fn why(&self, app: &Application) -> Why {
-        self.engine().await.why(app).await
+    /// For questions. It has as much of the settings as the user may read.
+    pub async fn loaded_service(&self) -> Service {
+        self.loaded.get_or_init(async || drop(self.engine().load().await)).await;
+        self.service()
     }
 
-    pub async fn history(&self, app: &Application) -> Vec<HistoryEntry> {
-        self.engine().await.history(app).await
+    pub async fn why(&self, app: &Application) -> Result<Why> {
+        Ok(self.loaded_service().await.why(&self.user, app).await?)
     }
 
     /// `repo` stands in for every Git source.
-    pub async fn preview(&self, app: &Application, wish: &Wish, repo: Option<PathBuf>) -> Result<Preview> {
+    pub async fn preview(&self, app: &Application, intent: &SyncIntent, repo: Option<PathBuf>) -> Result<Preview> {
+        let preview = self.preview_service(repo).await?.preview(&self.user, app, intent).await;
+        preview.map_err(|error| cannot_compare(app, error))
+    }
+
+    /// Prepares a sync with a preview of what it would delete.
+    pub async fn prepare_sync(&self, app: &Application, intent: &SyncIntent) -> Result<PreparedSync> {
+        let prepared =
+            self.preview_service(None).await?.prepare_sync(&self.user, app, intent, SyncMode::Previewed).await;
+        prepared.map_err(|error| cannot_compare(app, error))
+    }
+
+    /// A preview is wrong without the projects, the settings and the other apps, so each must be readable.
+    async fn preview_service(&self, repo: Option<PathBuf>) -> Result<Service> {
         let engine = self.new_engine(repo);
         engine.load().await.context("a preview needs the projects and the settings")?;
         engine.meet(self.apps().await?);
-        engine.preview(app, wish).await.map_err(|why| anyhow!("cannot compare {}: {why}", app.name()))
+        Ok(Service::new(engine))
     }
 
-    /// With as much of the settings as the user may read.
-    async fn engine(&self) -> &Controller {
-        let load = async || {
-            let engine = self.new_engine(None);
-            let _ = engine.load().await;
-            engine
-        };
-        self.engine.get_or_init(load).await
+    fn engine(&self) -> &Arc<Controller> {
+        self.engine.get_or_init(|| self.new_engine(None))
     }
 
     fn new_engine(&self, repo_folder: Option<PathBuf>) -> Arc<Controller> {
@@ -169,4 +184,8 @@ impl Session {
         })?;
         Ok(list.items.iter().filter_map(|raw| raw.parse().ok()).collect())
     }
+}
+
+fn cannot_compare(app: &Application, error: ServiceError) -> anyhow::Error {
+    anyhow!("cannot compare {}: {error}", app.name())
 }

@@ -7,8 +7,8 @@ use super::acting::selection::{self, Selector};
 use super::acting::{self, tidy};
 use super::session::Session;
 use super::target::Target;
-use crate::explain::actions;
-use crate::explain::preview::Wish;
+use crate::explain::preview::SyncIntent;
+use crate::service::check_sync;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,11 +43,12 @@ pub struct Args {
 
 pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
-    let mut wish = Wish { revisions: args.revisions, prune: Some(args.flags.prune), manual: true, ..Wish::default() };
-    actions::check_sync(&app, &wish).map_err(tidy)?;
-    wish.resources = selection::resolve(&session, &app, &wish, &args.resources).await?;
-    if !wish.revisions.is_empty() && !args.dry_run && app.spec.automated().is_some() {
+    let mut intent =
+        SyncIntent { revisions: args.revisions, prune: Some(args.flags.prune), manual: true, ..SyncIntent::default() };
+    check_sync(&app, &intent).map_err(tidy)?;
+    intent.resources = selection::resolve(&session, &app, &intent, &args.resources).await?;
+    if !intent.revisions.is_empty() && !args.dry_run && app.spec.automated().is_some() {
         acting::warn(format_args!("{} is synced automatically, and will return to its target revision", app.name()));
     }
-    operation::run(&session, &app, wish, args.dry_run, &args.flags).await
+    operation::run(&session, &app, &intent, args.dry_run, &args.flags).await
 }

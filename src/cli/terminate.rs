@@ -11,7 +11,6 @@ use super::output::{Output, one_line};
 use super::session::Session;
 use super::target::Target;
 use crate::api::{Application, Phase};
-use crate::explain::actions;
 use crate::explain::report::Summary;
 use crate::explain::timeline::{self, Timeline};
 use crate::sync::operation;
@@ -48,7 +47,7 @@ struct Report {
 pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let watch = Watch::open(&session, &app).await?;
-    let asked = actions::terminate(&session.client, &app).await.map_err(tidy)?;
+    let asked = session.service().terminate(&session.user, &app).await.map_err(tidy)?;
     if !operation::is_running(&asked) {
         return args.output.print(&Report { app: Summary::of(&asked), timeline: None }, text);
     }

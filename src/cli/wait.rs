@@ -13,11 +13,11 @@ use super::session::Session;
 use super::style::{self, Tone, paint, paint_remark};
 use super::target::Target;
 use crate::api::{Application, HealthStatus, OperationState, SyncStatus, same_sources};
-use crate::explain::actions::{self, Error};
 use crate::explain::report::{Attention, Summary};
 use crate::explain::revision::{is_sha, of_sync};
 use crate::explain::why::Why;
 use crate::manifest::annotation::REFRESH;
+use crate::service::ServiceError;
 
 /// As in Git.
 const SHORTEST_SHA: usize = 4;
@@ -85,7 +85,7 @@ pub async fn main(args: Args) -> Result<()> {
     if tokio::time::timeout(args.timeout, watch(&mut gates, changes, &args)).await.is_err() {
         gates.iter_mut().filter(|it| it.outcome == Outcome::Waiting).for_each(|it| it.outcome = Outcome::TimedOut);
     }
-    let reports = future::join_all(gates.into_iter().map(|gate| report(&session, gate))).await;
+    let reports = future::try_join_all(gates.into_iter().map(|gate| report(&session, gate))).await?;
     let printed = args.output.print(&reports, |reports| reports.iter().map(text).collect());
     exit::answer(printed, reports.iter().all(|it| it.outcome == Outcome::Passed))
 }
@@ -93,9 +93,9 @@ pub async fn main(args: Args) -> Result<()> {
 /// Without the right to ask for a refresh, the controller's next poll has to do.
 async fn refresh_and_follow(session: &Session, app: &Application) -> Result<Changes> {
     let watch = Watch::open(session, app).await?;
-    match actions::refresh(&session.client, app, false).await {
+    match session.service().refresh(&session.user, app, false).await {
         Ok(asked) => Ok(watch.since(&asked)),
-        Err(Error::Api(error)) if error.code() == Some(403) => Ok(watch.since(app)),
+        Err(ServiceError::Api(error)) if error.code() == Some(403) => Ok(watch.since(app)),
         Err(error) => {
             acting::warn(tidy(error));
             Ok(watch.since(app))
@@ -169,10 +169,10 @@ fn is_named(revision: &str, wanted: &str) -> bool {
         || (is_sha(revision) && wanted.len() >= SHORTEST_SHA && revision.starts_with(&wanted.to_lowercase()))
 }
 
-async fn report(session: &Session, Gate { app, outcome, message }: Gate) -> Report {
+async fn report(session: &Session, Gate { app, outcome, message }: Gate) -> Result<Report> {
     let needs_why = matches!(outcome, Outcome::Failed | Outcome::TimedOut);
-    let why = if needs_why { Some(session.why(&app).await) } else { None };
-    Report { outcome, message, app: Summary::of(&app), why }
+    let why = if needs_why { Some(session.why(&app).await?) } else { None };
+    Ok(Report { outcome, message, app: Summary::of(&app), why })
 }
 
 fn text(report: &Report) -> String {

@@ -9,6 +9,7 @@ use super::style::{Tone, paint};
 use super::target::Target;
 use crate::explain::why::{Evidence, NextStep, Why};
 
+/// The flags of `skiff why`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -29,7 +30,7 @@ pub struct Args {
 /// Prints the diagnosis, and fails unless the app is well.
 pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
-    let why = session.why(&app).await;
+    let why = session.why(&app).await?;
     exit::answer(args.output.print(&why, text), is_well(&why))
 }
 

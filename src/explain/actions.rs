@@ -1,129 +1,63 @@
-//! What a person can ask of an app. Each request is one write to the Application, and the controller does the rest.
+//! What a sync would ask for, and what an approval would delete. The service makes the requests themselves.
 
-mod approval;
-mod syncing;
+use super::preview::SyncIntent;
+use super::report::ObjectRef;
+use crate::api::{Application, Deployment, Force, Pinned, SelectedResource, SyncRequest, SyncStrategy};
+use crate::base::text;
+use crate::sync::gate::Loss;
+use crate::sync::questions;
 
-use serde_json::{Value, json};
-
-pub use self::approval::{approve, awaiting_approval, unseen};
-pub use self::syncing::{check_sync, request, sync};
-use crate::api::{Application, Phase};
-use crate::cluster::known::applications;
-use crate::cluster::{ApiError, Call, Client};
-use crate::manifest::annotation::{REFRESH, SKIP_RECONCILE};
-use crate::manifest::patch::Patch;
-use crate::sync::operation;
-
-/// A running sync saves its progress often, and each save costs a write its turn.
-const TRIES: usize = 20;
-
-/// Why a request was not made.
+/// The intent names a deployment or revisions that do not fit the app.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The app is in no state for it.
-    #[error("{0}")]
-    Refused(String),
-    #[error(transparent)]
-    Api(#[from] ApiError),
+#[error("{0}")]
+pub struct InvalidIntent(String);
+
+/// All that an approval would let go, data first: the guard's hold, and what `Prune=confirm` or `Delete=confirm` holds.
+pub fn awaiting_approval(app: &Application) -> Vec<Loss> {
+    questions::open(app).map(|(_, losses)| losses).unwrap_or_default()
 }
 
-/// Asks for a new comparison. The controller takes the annotation off when it is done.
-pub async fn refresh(client: &Client, app: &Application, hard: bool) -> Result<Application, Error> {
-    change(client, app, "asking for a refresh of", |app| refresh_patch(app, hard)).await
-}
-
-/// Asks for the running sync to be ended, or withdraws one that has not begun.
-pub async fn terminate(client: &Client, app: &Application) -> Result<Application, Error> {
-    change(client, app, "terminating the sync of", |fresh| terminate_patch(app, fresh)).await
-}
-
-fn refresh_patch(app: &Application, hard: bool) -> Result<Value, Error> {
-    check_attended(app)?;
-    let depth = if hard || app.annotation(REFRESH) == Some("hard") { "hard" } else { "normal" };
-    Ok(json!({"metadata": {"annotations": {REFRESH: depth}}}))
-}
-
-fn terminate_patch(seen: &Application, fresh: &Application) -> Result<Value, Error> {
-    let started_at = |app: &Application| {
-        app.status.operation_state.as_ref().filter(|_| operation::is_running(app)).map(|state| state.started_at)
+/// The request for this sync. Previews start from it too, so it does not check whether the app can be synced now.
+pub fn request(app: &Application, intent: &SyncIntent) -> Result<SyncRequest, InvalidIntent> {
+    let earlier = intent.history_id.map(|id| deployment(app, id)).transpose()?;
+    let (sources, plural) = match earlier.filter(|it| !it.all_sources().is_empty()) {
+        Some(earlier) => (earlier.all_sources(), !earlier.sources.is_empty()),
+        None => (app.spec.all_sources(), app.spec.has_many_sources()),
     };
-    if fresh.operation.is_none() {
-        return Err(Error::Refused(format!("no sync of {} is in progress", fresh.name())));
+    let revisions = earlier.map_or(intent.revisions.as_slice(), Deployment::all_revisions);
+    if !revisions.is_empty() && revisions.len() != sources.len() {
+        let (name, wanted, given) = (app.name(), sources.len(), revisions.len());
+        return Err(InvalidIntent(format!("{name} takes one revision for each source, so {wanted} and not {given}")));
     }
-    if fresh.operation != seen.operation || started_at(seen).is_some_and(|then| Some(then) != started_at(fresh)) {
-        return Err(Error::Refused(format!("that sync of {} has ended, and another has begun", fresh.name())));
-    }
-    Ok(match operation::is_running(fresh) {
-        true => json!({"status": {"operationState": {"phase": Phase::Terminating}}}),
-        false => json!({"operation": null}),
+    let Pinned { source, sources, revision, revisions } = Pinned::new(sources, revisions, plural);
+    Ok(SyncRequest {
+        revision,
+        revisions,
+        source,
+        sources,
+        prune: intent.prune.unwrap_or_else(|| app.spec.automated().is_some_and(|policy| policy.prune)),
+        // As in Argo CD, a rollback runs no hooks.
+        sync_strategy: earlier.map(|_| SyncStrategy { apply: Some(Force::default()), hook: None }),
+        resources: intent.resources.iter().cloned().map(selected).collect(),
+        sync_options: app.spec.sync_policy.sync_options.clone(),
+        ..SyncRequest::default()
     })
 }
 
-/// A request to an app that the controller skips would wait, and take effect at some unexpected time.
-fn check_attended(app: &Application) -> Result<(), Error> {
-    if app.is_skipped() {
-        return Err(Error::Refused(format!("{} is paused; remove its annotation {SKIP_RECONCILE} first", app.name())));
+fn deployment(app: &Application, id: i64) -> Result<&Deployment, InvalidIntent> {
+    let history = &app.status.history;
+    let entry = history.iter().find(|entry| entry.id == id).ok_or_else(|| {
+        let known =
+            if history.is_empty() { "none".into() } else { text::list(history.iter().rev().map(|it| it.id), 10) };
+        InvalidIntent(format!("the history of {} has no deployment {id}; it has {known}", app.name()))
+    })?;
+    // A request without a revision would sync the newest commit, which nobody was shown.
+    if entry.all_revisions().is_empty() {
+        return Err(InvalidIntent(format!("deployment {id} of {} records no revision to go back to", app.name())));
     }
-    Ok(())
+    Ok(entry)
 }
 
-/// Sends the merge patch that `patch_for` makes, to the very version that it was made for.
-async fn change(
-    client: &Client,
-    seen: &Application,
-    doing: &str,
-    patch_for: impl Fn(&Application) -> Result<Value, Error>,
-) -> Result<Application, Error> {
-    let (name, path) = (seen.name(), applications().path(seen.namespace(), seen.name()));
-    let failed = |error: ApiError| Error::Api(error.during(format_args!("{doing} {name}")));
-    let mut app = seen.clone();
-    for _ in 0..TRIES {
-        let patch = Patch::from(patch_for(&app)?).at_version(app.metadata.resource_version.as_deref());
-        let call = client.patch(path.clone(), patch).await.map_err(failed)?;
-        match client.send(call.by_request()).await {
-            Err(error) if error.is_conflict() => {}
-            other => return other.map_err(failed),
-        }
-        app = client.send(Call::get(path.clone())).await.map_err(failed)?;
-        if app.metadata.uid != seen.metadata.uid {
-            return Err(Error::Refused(format!("{name} was deleted and created again; look at it anew")));
-        }
-    }
-    Err(Error::Refused(format!("{name} changes too fast to be written to; try again")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::base::Time;
-    use crate::sync::sample::app;
-
-    fn running(since: i64) -> Application {
-        let state = json!({"operation": {}, "phase": "Running", "startedAt": Time::from_unix(since)});
-        app(json!({"operation": {"sync": {}}, "status": {"operationState": state}}))
-    }
-
-    #[test]
-    fn a_refresh_never_softens_a_hard_one_that_is_waiting() {
-        let asked = json!({"metadata": {"annotations": {REFRESH: "hard"}}});
-        assert_eq!(refresh_patch(&app(asked.clone()), false).unwrap(), asked);
-        assert_eq!(refresh_patch(&app(json!({})), false).unwrap()["metadata"]["annotations"][REFRESH], "normal");
-    }
-
-    #[test]
-    fn a_paused_app_is_not_asked_for_a_refresh() {
-        let paused = app(json!({"metadata": {"annotations": {SKIP_RECONCILE: "true"}}}));
-        assert!(refresh_patch(&paused, false).unwrap_err().to_string().contains(SKIP_RECONCILE));
-    }
-
-    #[test]
-    fn only_the_sync_that_was_seen_is_terminated() {
-        let (idle, asked) = (app(json!({})), app(json!({"operation": {"sync": {}}})));
-        let stop = json!({"status": {"operationState": {"phase": "Terminating"}}});
-        assert_eq!(terminate_patch(&running(1), &running(1)).unwrap(), stop);
-        assert_eq!(terminate_patch(&asked, &running(1)).unwrap(), stop);
-        assert_eq!(terminate_patch(&asked, &asked).unwrap(), json!({"operation": null}));
-        assert!(terminate_patch(&running(1), &running(2)).is_err());
-        assert!(terminate_patch(&running(1), &idle).is_err());
-    }
+fn selected(ObjectRef { group, kind, namespace, name }: ObjectRef) -> SelectedResource {
+    SelectedResource { group, kind, namespace, name }
 }

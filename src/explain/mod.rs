@@ -1,9 +1,9 @@
-//! What people are told of an app, and what they can ask of it. The command line and the dashboard only show these.
+//! What people are told of an app. Nothing here writes.
 
 pub mod actions;
+pub mod environment;
 pub mod evidence;
 mod patch;
-pub mod place;
 pub mod preview;
 pub mod report;
 pub mod revision;

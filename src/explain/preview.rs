@@ -18,7 +18,7 @@ const MOST_FIELDS: usize = 200;
 /// The sync that someone has in mind.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Wish {
+pub struct SyncIntent {
     /// One for each source. Empty means the target revisions.
     pub revisions: Vec<String>,
     /// A rollback to this entry of the history.
@@ -27,10 +27,11 @@ pub struct Wish {
     pub resources: Vec<ObjectRef>,
     /// `None` means as the sync policy says.
     pub prune: Option<bool>,
-    /// The prune guard does not hold a manual sync.
+    /// Whether a person starts the sync. The prune guard holds only automated ones.
     pub manual: bool,
 }
 
+/// What a sync would do.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Preview {
@@ -46,18 +47,20 @@ pub struct Preview {
     pub warnings: Vec<String>,
 }
 
+/// How one live object differs from its manifest.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectDiff {
     pub object: ObjectRef,
     pub change: Change,
-    /// Of an update.
+    /// The fields that differ. Only an update has any.
     pub fields: Vec<FieldDiff>,
     /// A unified diff of YAML, from live to desired.
     pub patch: String,
     pub note: Option<String>,
 }
 
+/// What would end a difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Change {
     Create,
@@ -65,7 +68,7 @@ pub enum Change {
     Prune,
 }
 
-/// Null stands for a field that is absent.
+/// One field that differs. Null stands for a field that is absent.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FieldDiff {
@@ -76,6 +79,7 @@ pub struct FieldDiff {
     pub manager: Option<String>,
 }
 
+/// What a sync would do to one object, and when.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlannedStep {
@@ -86,6 +90,7 @@ pub struct PlannedStep {
     pub note: Option<String>,
 }
 
+/// What a step would do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum PlannedAction {
     Hook,

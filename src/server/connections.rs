@@ -20,6 +20,7 @@ use super::activity::{Activity, Phase};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// How many connections may be open, and for how long they may be silent.
 #[derive(Clone, Copy)]
 pub struct Limits {
     /// One more takes the place of another, or is closed if all are being answered.

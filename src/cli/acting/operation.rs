@@ -17,12 +17,13 @@ use crate::cli::output::{Output, one_line};
 use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
 use crate::cli::target::promptly;
-use crate::cluster::{Call, Client};
+use crate::cluster::Call;
 use crate::explain::actions;
-use crate::explain::preview::Wish;
+use crate::explain::preview::SyncIntent;
 use crate::explain::report::Summary;
 use crate::explain::timeline::{self, Timeline};
 use crate::explain::why::Why;
+use crate::service::{PreparedSync, Principal, SyncMode};
 use crate::sync::gate::Loss;
 
 /// The flags that `sync` and `rollback` share.
@@ -66,11 +67,21 @@ struct Report {
 }
 
 /// Shows what would be deleted, asks for the operation, follows it and reports.
-pub async fn run(session: &Session, app: &Application, mut wish: Wish, dry_run: bool, flags: &Flags) -> Result<()> {
-    let deletions = if dry_run { Vec::new() } else { agree_on_deletions(session, app, &mut wish, flags).await? };
-    let user = user(&session.client).await;
+pub async fn run(
+    session: &Session,
+    app: &Application,
+    intent: &SyncIntent,
+    dry_run: bool,
+    flags: &Flags,
+) -> Result<()> {
+    let prepared = match dry_run {
+        true => session.service().prepare_sync(&session.user, app, intent, SyncMode::DryRun).await.map_err(tidy)?,
+        false => confirmed(session, app, intent, flags).await?,
+    };
+    let deletions = prepared.deletions().to_vec();
+    let user = named_user(session).await;
     let watch = if flags.no_wait { None } else { Some(Watch::open(session, app).await?) };
-    let mut app = actions::sync(&session.client, app, &wish, dry_run, &user).await.map_err(tidy)?;
+    let mut app = session.service().sync(&user, app, &prepared, &deletions).await.map_err(tidy)?;
     let outcome = match watch {
         Some(watch) => {
             let following = follow(watch.since(&app), &mut app, flags.output);
@@ -79,40 +90,36 @@ pub async fn run(session: &Session, app: &Application, mut wish: Wish, dry_run: 
         None => Outcome::Requested,
     };
     let needs_why = matches!(outcome, Outcome::Failed | Outcome::TimedOut);
-    let why = if needs_why { Some(session.why(&app).await) } else { None };
+    let why = if needs_why { Some(session.why(&app).await?) } else { None };
     let report = Report { outcome, app: Summary::of(&app), deletions, timeline: timeline::of(&app), why };
     exit::answer(flags.output.print(&report, text), matches!(outcome, Outcome::Requested | Outcome::Succeeded))
 }
 
-/// Pins the wish to the revisions that were previewed, even if they delete nothing: a later commit might.
-async fn agree_on_deletions(session: &Session, app: &Application, wish: &mut Wish, flags: &Flags) -> Result<Vec<Loss>> {
-    let preview = match session.preview(app, wish, None).await.map_err(tidy) {
-        Ok(preview) => preview,
+/// Returns once the person has agreed to what the sync would delete.
+async fn confirmed(session: &Session, app: &Application, intent: &SyncIntent, flags: &Flags) -> Result<PreparedSync> {
+    let prepared = match session.prepare_sync(app, intent).await.map_err(tidy) {
+        Ok(prepared) => prepared,
         // The controller may reach a repository that this machine cannot.
         Err(error) if flags.yes => {
             warn(format_args!("syncing without a preview: {error}"));
-            return Ok(Vec::new());
+            return session.service().prepare_sync(&session.user, app, intent, SyncMode::Unseen).await.map_err(tidy);
         }
         Err(error) => bail!(
             "cannot show what would be deleted: {error}. Even without --prune a sync may recreate objects. To sync unseen, add --yes"
         ),
     };
-    let deletions = preview.deletions;
-    confirm::deletion(
-        &format!("Syncing {} to {}", app.name(), style::revisions(&preview.revisions)),
-        &deletions,
-        flags.yes,
-    )?;
-    wish.revisions = preview.revisions;
-    Ok(deletions)
+    let what = format!("Syncing {} to {}", app.name(), style::revisions(prepared.revisions()));
+    confirm::deletion(&what, prepared.deletions(), flags.yes)?;
+    Ok(prepared)
 }
 
-/// The name that the cluster knows this person by.
-async fn user(client: &Client) -> String {
+/// The session's user, under the name that the cluster knows them by.
+async fn named_user(Session { client, user, .. }: &Session) -> Principal {
     let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
     let call = Call::post("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).read_only().once();
     let answer: Value = promptly(client, client.send(call)).await.unwrap_or_default();
-    answer["status"]["userInfo"]["username"].as_str().unwrap_or("command line").to_owned()
+    let name = answer["status"]["userInfo"]["username"].as_str().unwrap_or(&user.name);
+    Principal { name: name.into(), ..*user }
 }
 
 /// Keeps `app` at the last version that was about the operation which it holds at first.

@@ -9,7 +9,7 @@ use super::tidy;
 use crate::api::Application;
 use crate::base::text;
 use crate::cli::session::Session;
-use crate::explain::preview::{PlannedAction, Wish};
+use crate::explain::preview::{PlannedAction, SyncIntent};
 use crate::explain::report::ObjectRef;
 
 /// `[GROUP:]KIND:[NAMESPACE/]NAME`. What is left out may be anything.
@@ -73,14 +73,14 @@ impl Selector {
 pub async fn resolve(
     session: &Session,
     app: &Application,
-    wish: &Wish,
+    intent: &SyncIntent,
     selectors: &[Selector],
 ) -> Result<Vec<ObjectRef>> {
     let rows = app.status.resources.iter().filter(|row| !row.hook);
     let mut objects: BTreeSet<ObjectRef> = rows.map(|row| ObjectRef::from(&row.key())).collect();
     // It may be in a commit that the controller has not compared.
     if !selectors.iter().all(|selector| objects.iter().any(|it| selector.matches(it)))
-        && let Ok(preview) = session.preview(app, wish, None).await
+        && let Ok(preview) = session.preview(app, intent, None).await
     {
         objects.extend(preview.steps.into_iter().filter(|it| it.action != PlannedAction::Hook).map(|it| it.object));
     }

@@ -20,6 +20,7 @@ use crate::controller::{StoredSettings, read_settings};
 use crate::source::Landlock;
 use check::{Check, Status, Topic};
 
+/// The flags of `skiff doctor`.
 #[derive(clap::Args)]
 #[command(after_help = "Example, with the controller's own rights, tools and network:\n  \
                         kubectl -n argocd exec deploy/skiff -- skiff doctor")]

@@ -17,6 +17,7 @@ use report::{Finding, Report, Subject, Topic};
 const PAGE_SIZE: &str = "100";
 const EXAMPLE: &str = "Example, while Argo CD still runs:\n  skiff migrate check -n argocd";
 
+/// The flags of `skiff migrate`.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {

@@ -1,5 +1,6 @@
 //! One app: where it comes from, what is wrong, and its objects down to the pods.
 
+use anyhow::Result;
 use serde::Serialize;
 
 use super::{name_of, narrowed, tone_of};
@@ -9,7 +10,7 @@ use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
 use crate::explain::report::{Attention, ObjectRef, Summary};
 use crate::explain::revision;
-use crate::explain::tree::{Node, tree};
+use crate::explain::tree::Node;
 
 /// What `skiff status APP` reports.
 #[derive(Serialize)]
@@ -29,12 +30,12 @@ struct Generated {
 
 impl Detail {
     /// Without the right to list what the app's objects own, the tree has only those objects.
-    pub async fn read(session: &Session, app: &Application) -> Self {
-        let resources = tree(app, &session.place(app).await).await;
+    pub async fn read(session: &Session, app: &Application) -> Result<Self> {
+        let resources = session.loaded_service().await.tree(&session.user, app).await?;
         let rows = app.status.resources.iter().filter(|row| !row.generated_fields.is_empty());
         let generated = rows.map(|row| Generated { object: (&row.key()).into(), fields: row.generated_fields.clone() });
         let (conditions, generated) = (app.status.conditions.clone(), generated.collect());
-        Self { summary: Summary::of(app), conditions, resources, generated }
+        Ok(Self { summary: Summary::of(app), conditions, resources, generated })
     }
 
     /// `home` is the namespace that the app's name is relative to.

@@ -13,6 +13,7 @@ use super::target::Target;
 use crate::explain::report::{Attention, Summary};
 use detail::Detail;
 
+/// The flags of `skiff status`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -46,7 +47,7 @@ pub async fn main(args: Args) -> Result<()> {
     if args.watch {
         return watch::one(&session, app, args.output).await;
     }
-    args.output.print(&Detail::read(&session, &app).await, |detail| detail.text(&session.namespace))
+    args.output.print(&Detail::read(&session, &app).await?, |detail| detail.text(&session.namespace))
 }
 
 /// On a terminal, a row that wraps would break up the table.

@@ -48,7 +48,7 @@ pub async fn one(session: &Session, mut app: Application, output: Output) -> Res
     let mut screen = Screen { output, last: String::new() };
     let mut versions = session.follow(&app).ready_chunks(64);
     loop {
-        screen.show(&Detail::read(session, &app).await, |detail| detail.text(&session.namespace))?;
+        screen.show(&Detail::read(session, &app).await?, |detail| detail.text(&session.namespace))?;
         let Ok(news) = timeout(REREADING, versions.next()).await else { continue };
         let Some(newest) = news.and_then(|mut versions| versions.pop()).flatten() else {
             eprintln!("{} was deleted", app.name());

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use axum::body::to_bytes;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -57,13 +57,14 @@ async fn answer(dashboard: &Dashboard, peer: IpAddr, request: Request, next: Nex
 fn turn_away(uri: &Uri, only_reads: bool) -> Response {
     let is_page = only_reads && !matches!(uri.path().split('/').nth(1), Some("api" | "assets"));
     if !is_page {
-        return Refusal::new(StatusCode::UNAUTHORIZED, "sign in first").into_response();
+        return Refusal::not_signed_in().into_response();
     }
     let wanted = uri.path_and_query().map_or("/", |it| it.as_str());
     Redirect::to(&format!("/login?next={}", utf8_percent_encode(wanted, NON_ALPHANUMERIC))).into_response()
 }
 
-/// Another site's page can add no header without a preflight, which is never granted. The rest is a second lock.
+/// Another site's page can add no header without a preflight, which is never granted.
+/// The origin is checked as well, in case that fails.
 fn check_sender(headers: &HeaderMap) -> Result<(), Refusal> {
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_our_host = |host: &str| [text("host"), text("x-forwarded-host")].contains(&Some(host));

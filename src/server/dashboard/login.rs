@@ -119,6 +119,7 @@ fn no_password(controller: &Controller) -> Refusal {
     Refusal::unavailable(format!("{why}; {remedy}"))
 }
 
+/// The body of a sign-in.
 #[derive(Deserialize)]
 pub struct Form {
     password: String,

@@ -18,10 +18,10 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::handler::Handler;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{self, MethodRouter};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 
 pub use access::{TrustedProxy, parse_network};
 use refusal::Refusal;
@@ -30,6 +30,7 @@ use crate::api::Application;
 use crate::base::fingerprint;
 use crate::controller::Controller;
 use crate::explain::report::Summary;
+use crate::service::{Service, ServiceError};
 
 /// How many requests may ask the cluster or Git at once. It bounds their memory.
 const WORKERS: usize = 6;
@@ -61,6 +62,8 @@ impl Options {
 }
 
 struct Dashboard {
+    service: Service,
+    /// For the password, the session key and the flags. Apps are reached through the service.
     controller: Arc<Controller>,
     options: Options,
     keys: login::Keys,
@@ -116,6 +119,7 @@ pub(super) fn router(controller: Arc<Controller>, options: Options) -> Router {
         return Router::new();
     }
     let dashboard = Arc::new(Dashboard {
+        service: Service::new(controller.clone()),
         controller,
         options,
         keys: login::Keys::new(),
@@ -132,15 +136,12 @@ impl Dashboard {
         self.options.mode != Mode::On || self.controller.config().observe
     }
 
-    /// Waits for a turn at work that asks the cluster or Git.
-    async fn turn(&self) -> Result<SemaphorePermit<'_>, Refusal> {
-        let turn = tokio::time::timeout(QUEUE_PATIENCE, self.workers.acquire()).await.ok().and_then(Result::ok);
-        turn.ok_or_else(|| Refusal::unavailable("the dashboard is busy with other requests; try again"))
-    }
-
-    fn app(&self, namespace: &str, name: &str) -> Result<Arc<Application>, Refusal> {
-        let missing = || Refusal::new(StatusCode::NOT_FOUND, format!("there is no application {namespace}/{name}"));
-        self.controller.application(namespace, name).ok_or_else(missing)
+    /// Runs work that asks the cluster or Git, once one of the workers is free.
+    async fn in_turn<T>(&self, work: impl Future<Output = Result<T, ServiceError>>) -> Result<T, Refusal> {
+        let Ok(Ok(_turn)) = tokio::time::timeout(QUEUE_PATIENCE, self.workers.acquire()).await else {
+            return Err(Refusal::unavailable("the dashboard is busy with other requests; try again"));
+        };
+        Ok(work.await?)
     }
 
     /// Changes whenever the app does. An observer's verdict is never saved, so it moves no resourceVersion.

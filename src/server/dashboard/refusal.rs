@@ -5,9 +5,10 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::explain::{actions, evidence};
+use crate::explain::evidence;
+use crate::service::ServiceError;
 
-/// It is sent as `{"error": text}`.
+/// An error for the browser. It is sent as `{"error": text}`.
 #[derive(Debug)]
 pub struct Refusal {
     status: StatusCode,
@@ -23,9 +24,8 @@ impl Refusal {
         Self::new(StatusCode::FORBIDDEN, text)
     }
 
-    /// The app is in no state for what was asked.
-    pub fn conflict(text: impl Into<String>) -> Self {
-        Self::new(StatusCode::CONFLICT, text)
+    pub fn not_signed_in() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "sign in first")
     }
 
     pub fn unavailable(text: impl Into<String>) -> Self {
@@ -39,16 +39,16 @@ impl IntoResponse for Refusal {
     }
 }
 
-impl From<actions::Error> for Refusal {
-    fn from(error: actions::Error) -> Self {
-        let is_refused = matches!(error, actions::Error::Refused(_));
-        if is_refused { Self::conflict(error.to_string()) } else { Self::unavailable(error.to_string()) }
-    }
-}
-
-impl From<evidence::Error> for Refusal {
-    fn from(error: evidence::Error) -> Self {
-        let is_foreign = matches!(error, evidence::Error::NotOfApp);
-        Self::new(if is_foreign { StatusCode::NOT_FOUND } else { StatusCode::SERVICE_UNAVAILABLE }, error.to_string())
+impl From<ServiceError> for Refusal {
+    fn from(error: ServiceError) -> Self {
+        let status = match error {
+            ServiceError::Forbidden => return Self::forbidden("the dashboard is read-only"),
+            ServiceError::NoSuchApp { .. } | ServiceError::Evidence(evidence::Error::NotOfApp) => StatusCode::NOT_FOUND,
+            ServiceError::Refused(_) | ServiceError::InvalidIntent(_) | ServiceError::NoPreview(_) => {
+                StatusCode::CONFLICT
+            }
+            ServiceError::Evidence(_) | ServiceError::Api(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, error.to_string())
     }
 }

@@ -13,11 +13,12 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 
-use super::Shared;
 use super::access::Viewer;
 use super::session::Session;
+use super::{Refusal, Shared};
 use crate::base::fingerprint;
 use crate::explain::report::Summary;
+use crate::service::Principal;
 
 const MOST_STREAMS: usize = 32;
 /// How long the rest of a burst is waited for.
@@ -52,6 +53,7 @@ struct Update {
 
 struct Tab {
     dashboard: Shared,
+    who: Principal,
     session: Option<Session>,
     changes: watch::Receiver<()>,
     /// A hash of each app's version, by `namespace/name`. `None` before the first event.
@@ -71,18 +73,18 @@ impl Tab {
             {
                 return None;
             }
-            let update = self.catch_up();
+            let update = self.catch_up()?;
             if update.reset || !update.put.is_empty() || !update.gone.is_empty() {
                 return Some(update);
             }
         }
     }
 
-    fn catch_up(&mut self) -> Update {
+    fn catch_up(&mut self) -> Option<Update> {
         self.changes.mark_unchanged();
         let (reset, mut old) = (self.told.is_none(), self.told.take().unwrap_or_default());
         let (mut told, mut put) = (HashMap::with_capacity(old.len()), Vec::new());
-        for app in self.dashboard.controller.applications() {
+        for app in self.dashboard.service.apps(&self.who).ok()? {
             let (id, version) = (format!("{}/{}", app.namespace(), app.name()), self.dashboard.version(&app));
             if old.remove(&id) != Some(fingerprint(&version)) {
                 put.push(self.dashboard.summary(&app));
@@ -90,21 +92,27 @@ impl Tab {
             told.insert(id, fingerprint(&version));
         }
         self.told = Some(told);
-        Update { reset, put, gone: old.into_keys().collect() }
+        Some(Update { reset, put, gone: old.into_keys().collect() })
     }
 }
 
 /// `GET /api/stream`.
-pub async fn apps(State(dashboard): State<Shared>, Extension(viewer): Extension<Viewer>) -> impl IntoResponse {
+pub async fn apps(
+    State(dashboard): State<Shared>,
+    Extension(viewer): Extension<Viewer>,
+    who: Principal,
+) -> Result<impl IntoResponse, Refusal> {
     let life = viewer.session.as_ref().map_or(LONGEST_STREAM, |it| it.expires.remaining().min(LONGEST_STREAM));
     let end = future::select(dashboard.streams.enter(), Box::pin(tokio::time::sleep(life)));
-    let tab = Tab { changes: dashboard.controller.app_changes(), dashboard, session: viewer.session, told: None };
+    let tab =
+        Tab { changes: dashboard.service.app_changes(&who)?, dashboard, who, session: viewer.session, told: None };
     let events = stream::unfold(tab, |mut tab| async move {
         let update = tab.next().await?;
         Some((Event::default().event("apps").json_data(update), tab))
     });
+    let events = Sse::new(events.take_until(end)).keep_alive(KeepAlive::new().interval(HEARTBEAT));
     // Without the header, nginx holds events back until its buffer is full.
-    ([("x-accel-buffering", "no")], Sse::new(events.take_until(end)).keep_alive(KeepAlive::new().interval(HEARTBEAT)))
+    Ok(([("x-accel-buffering", "no")], events))
 }
 
 #[cfg(test)]

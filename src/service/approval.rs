@@ -5,23 +5,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Error, change};
+use super::error::ServiceError;
 use crate::api::Application;
 use crate::base::text;
-use crate::cluster::Client;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::sync::gate::Loss;
 use crate::sync::questions;
-
-/// All that an approval would let go, data first: the guard's hold, and what `Prune=confirm` or `Delete=confirm` holds.
-pub fn awaiting_approval(app: &Application) -> Vec<Loss> {
-    questions::open(app).map(|(_, losses)| losses).unwrap_or_default()
-}
-
-/// Approves the deletions that wait, unless there are more than were `shown`.
-pub async fn approve(client: &Client, app: &Application, shown: &[Loss]) -> Result<Application, Error> {
-    change(client, app, "approving the deletions of", |app| patch(app, shown)).await
-}
 
 /// Those of the losses that were not shown, in words.
 pub fn unseen(losses: &[Loss], shown: &[Loss]) -> Option<String> {
@@ -30,14 +19,16 @@ pub fn unseen(losses: &[Loss], shown: &[Loss]) -> Option<String> {
     Some(text::list(unseen.map(Loss::title), 10)).filter(|it| !it.is_empty())
 }
 
-/// The time is the earliest that counts, by the cluster's clocks. This machine's may be behind.
-fn patch(app: &Application, shown: &[Loss]) -> Result<Value, Error> {
-    let (time, losses) =
-        questions::open(app).ok_or_else(|| Error::Refused(format!("nothing of {} awaits approval", app.name())))?;
+/// Approves the deletions that wait, unless there are more than were `shown`.
+///
+/// The approval is dated by the time in the app's status, since this machine's clock may be behind the cluster's.
+pub fn patch(app: &Application, shown: &[Loss]) -> Result<Value, ServiceError> {
+    let (time, losses) = questions::open(app)
+        .ok_or_else(|| ServiceError::Refused(format!("nothing of {} awaits approval", app.name())))?;
     if let Some(unseen) = unseen(&losses, shown) {
-        return Err(Error::Refused(format!("an approval would now also delete {unseen}; look again")));
+        return Err(ServiceError::Refused(format!("an approval would now also delete {unseen}; look again")));
     }
-    // Only a text that differs is a new approval.
+    // The controller sees a new approval only if the annotation's text changes.
     let is_taken = app.annotation(DELETION_APPROVED) == Some(&time.to_string());
     let time = if is_taken { time.after(Duration::from_secs(1)) } else { time };
     Ok(json!({"metadata": {"annotations": {DELETION_APPROVED: time}}}))
@@ -47,6 +38,7 @@ fn patch(app: &Application, shown: &[Loss]) -> Result<Value, Error> {
 mod tests {
     use super::*;
     use crate::api::phrase::AWAITS_APPROVAL;
+    use crate::explain::actions::awaiting_approval;
     use crate::manifest::Key;
     use crate::sync::approval::{AtStake, Receipt};
     use crate::sync::sample::app;

@@ -6,7 +6,8 @@ use crate::cluster::{Client, Cluster};
 use crate::project::{ClusterId, Project};
 use crate::settings::Settings;
 
-pub struct Place {
+/// The clusters, the project and the settings that explaining one app needs.
+pub struct Environment {
     /// For the cluster that holds the Applications.
     pub home: Client,
     pub control_namespace: String,

@@ -1,0 +1,154 @@
+//! The rules for asking for a sync or a rollback.
+
+use serde_json::{Value, json};
+
+use super::error::ServiceError;
+use crate::api::{Application, Initiator, Operation, Retry, SyncRequest};
+use crate::explain::actions::request;
+use crate::explain::preview::SyncIntent;
+use crate::manifest::annotation::SKIP_RECONCILE;
+
+/// A request to an app that the controller skips would wait, and take effect at some unexpected time.
+pub fn check_not_paused(app: &Application) -> Result<(), ServiceError> {
+    if app.is_skipped() {
+        return Err(ServiceError::Refused(format!(
+            "{} is paused; remove its annotation {SKIP_RECONCILE} first",
+            app.name()
+        )));
+    }
+    Ok(())
+}
+
+/// Fails if the sync would be refused. For a caller that wants to know before it previews or asks anything.
+pub fn check_sync(app: &Application, intent: &SyncIntent) -> Result<(), ServiceError> {
+    let (name, namespace) = (app.name(), app.namespace());
+    check_not_paused(app)?;
+    if app.deleted_at().is_some() {
+        return Err(ServiceError::Refused(format!("{name} is being deleted")));
+    }
+    if intent.history_id.is_some() && app.spec.automated().is_some() {
+        let pause = json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}});
+        return Err(ServiceError::Refused(format!(
+            "{name} is synced automatically, which would undo a rollback. Revert the commit in Git, or pause \
+             automated sync first: kubectl -n {namespace} patch application {name} --type merge -p '{pause}'"
+        )));
+    }
+    if app.operation.is_some() {
+        return Err(ServiceError::Refused(format!(
+            "another operation is already in progress on {name}; wait for it, or terminate it"
+        )));
+    }
+    request(app, intent)?;
+    Ok(())
+}
+
+/// `seen` is the app that the person looked at, and `fresh` the version that is about to be patched.
+pub fn patch(
+    seen: &Application,
+    fresh: &Application,
+    intent: &SyncIntent,
+    dry_run: bool,
+    user: &str,
+) -> Result<Value, ServiceError> {
+    check_sync(fresh, intent)?;
+    let request = SyncRequest { dry_run, ..request(fresh, intent)? };
+    if request.prune && !dry_run && fresh.spec != seen.spec {
+        let name = fresh.name();
+        return Err(ServiceError::Refused(format!(
+            "the spec of {name} has changed, and with it what may be pruned; try again"
+        )));
+    }
+    let mut retry = match intent.history_id.is_some() || dry_run {
+        true => Retry::default(),
+        false => fresh.spec.sync_policy.retry.clone().unwrap_or_default(),
+    };
+    // A retry at a newer commit could prune what nobody was shown.
+    retry.refresh &= request.all_revisions().is_empty();
+    let initiated_by = Initiator { username: user.into(), automated: false };
+    let operation = Operation { sync: Some(request), initiated_by, retry, info: Vec::new() };
+    Ok(json!({"operation": operation, "status": {"operationState": null}}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sync::sample::app;
+
+    fn deployed(policy: Value) -> Application {
+        let old = json!({"repoURL": "file:///old"});
+        let history = json!([{"id": 3, "deployedAt": "2026-01-01T00:00:00Z", "revision": "aaa", "source": old}]);
+        app(json!({"spec": {"syncPolicy": policy}, "status": {"history": history}}))
+    }
+
+    fn sent(app: &Application, intent: &SyncIntent) -> Result<Value, String> {
+        patch(app, app, intent, false, "ann").map(|patch| patch["operation"].clone()).map_err(|error| error.to_string())
+    }
+
+    fn rollback(id: i64) -> SyncIntent {
+        SyncIntent { history_id: Some(id), ..SyncIntent::default() }
+    }
+
+    #[test]
+    fn a_sync_copies_the_options_and_the_retry_and_a_pinned_one_stays_pinned() {
+        let app = deployed(json!({"syncOptions": ["PruneLast=true"], "retry": {"limit": 2, "refresh": true}}));
+        let wanted = json!({
+            "initiatedBy": {"username": "ann"},
+            "retry": {"limit": 2, "refresh": true},
+            "sync": {"source": {"repoURL": "file:///r"}, "syncOptions": ["PruneLast=true"]},
+        });
+        assert_eq!(sent(&app, &SyncIntent::default()).unwrap(), wanted);
+        let pinned = sent(&app, &SyncIntent { revisions: vec!["bbb".into()], ..SyncIntent::default() }).unwrap();
+        assert_eq!((&pinned["sync"]["revision"], &pinned["retry"]), (&json!("bbb"), &json!({"limit": 2})));
+    }
+
+    #[test]
+    fn the_policy_decides_on_pruning_only_if_the_intent_does_not() {
+        let app = deployed(json!({"automated": {"prune": true}}));
+        assert!(request(&app, &SyncIntent::default()).unwrap().prune);
+        assert!(!request(&app, &SyncIntent { prune: Some(false), ..SyncIntent::default() }).unwrap().prune);
+    }
+
+    #[test]
+    fn a_rollback_takes_the_old_source_and_has_no_hooks_and_no_retry() {
+        let operation = sent(&deployed(json!({"retry": {"limit": 2}})), &rollback(3)).unwrap();
+        let wanted = json!({"revision": "aaa", "source": {"repoURL": "file:///old"}, "syncStrategy": {"apply": {}}});
+        assert_eq!((&operation["sync"], &operation["retry"]), (&wanted, &Value::Null));
+    }
+
+    #[test]
+    fn an_automated_app_can_preview_a_rollback_but_must_be_paused_for_one() {
+        let automated = deployed(json!({"automated": {}}));
+        assert!(request(&automated, &rollback(3)).is_ok());
+        assert!(sent(&automated, &rollback(3)).unwrap_err().contains(r#""enabled":false"#));
+        assert!(sent(&deployed(json!({"automated": {"enabled": false}})), &rollback(3)).is_ok());
+    }
+
+    #[test]
+    fn each_refusal_names_its_reason() {
+        let two = SyncIntent { revisions: vec!["a".into(), "b".into()], ..SyncIntent::default() };
+        let unpinned = json!([{"id": 3, "deployedAt": "2026-01-01T00:00:00Z"}]);
+        for (app, intent, reason) in [
+            (app(json!({"status": {"history": unpinned}})), rollback(3), "records no revision"),
+            (deployed(json!({})), rollback(9), "no deployment 9; it has 3"),
+            (deployed(json!({})), two, "1 and not 2"),
+            (app(json!({"operation": {}})), SyncIntent::default(), "already in progress"),
+            (
+                app(json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})),
+                SyncIntent::default(),
+                "being deleted",
+            ),
+        ] {
+            let refusal = sent(&app, &intent).unwrap_err();
+            assert!(refusal.contains(reason), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn a_prune_is_refused_if_the_spec_changed_after_it_was_seen() {
+        let (seen, moved) = (app(json!({})), app(json!({"spec": {"source": {"path": "other"}}})));
+        assert!(
+            patch(&seen, &moved, &SyncIntent { prune: Some(true), ..SyncIntent::default() }, false, "ann").is_err()
+        );
+        assert!(patch(&seen, &moved, &SyncIntent::default(), false, "ann").is_ok());
+    }
+}

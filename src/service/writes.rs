@@ -1,0 +1,212 @@
+//! What a person can ask of an app. Each request is one write to the Application, and the controller does the rest.
+
+use serde_json::{Value, json};
+
+use super::error::ServiceError;
+use super::principal::{Access, Principal};
+use super::{Service, approval, syncing};
+use crate::api::{Application, Phase};
+use crate::cluster::known::applications;
+use crate::cluster::{ApiError, Call};
+use crate::explain::actions;
+use crate::explain::preview::SyncIntent;
+use crate::manifest::annotation::REFRESH;
+use crate::manifest::patch::Patch;
+use crate::sync::gate::Loss;
+use crate::sync::operation;
+
+/// A running sync saves its progress often, and each save can make a write conflict.
+const TRIES: usize = 20;
+
+/// How a sync is prepared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncMode {
+    /// Find what it would delete, and pin it to the revisions that were previewed.
+    Previewed,
+    /// The person has agreed to sync without a preview.
+    Unseen,
+    /// It changes nothing, so it needs no preview.
+    DryRun,
+}
+
+/// A sync or a rollback that is ready to be confirmed. Only [`Service::prepare_sync`] makes one.
+pub struct PreparedSync {
+    intent: SyncIntent,
+    mode: SyncMode,
+    deletions: Vec<Loss>,
+}
+
+impl PreparedSync {
+    pub fn revisions(&self) -> &[String] {
+        &self.intent.revisions
+    }
+
+    /// What the person must be shown before the sync may start.
+    pub fn deletions(&self) -> &[Loss] {
+        &self.deletions
+    }
+
+    fn check_shown(&self, shown: &[Loss]) -> Result<(), ServiceError> {
+        let Some(names) = approval::unseen(&self.deletions, shown) else { return Ok(()) };
+        Err(ServiceError::Refused(format!(
+            "the sync would delete more than was shown: {names}; look at its plan again"
+        )))
+    }
+}
+
+impl Service {
+    /// Asks for a new comparison. The controller takes the annotation off when it is done.
+    pub async fn refresh(&self, who: &Principal, app: &Application, hard: bool) -> Result<Application, ServiceError> {
+        self.write(who, app, "asking for a refresh of", |fresh| refresh_patch(fresh, hard)).await
+    }
+
+    /// Asks for the running sync to be ended, or withdraws one that has not begun.
+    pub async fn terminate(&self, who: &Principal, app: &Application) -> Result<Application, ServiceError> {
+        self.write(who, app, "terminating the sync of", |fresh| terminate_patch(app, fresh)).await
+    }
+
+    /// Approves the deletions that wait, unless there are more than were `shown`.
+    pub async fn approve(
+        &self,
+        who: &Principal,
+        app: &Application,
+        shown: &[Loss],
+    ) -> Result<Application, ServiceError> {
+        self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown)).await
+    }
+
+    /// The first half of a sync or a rollback. It writes nothing.
+    pub async fn prepare_sync(
+        &self,
+        who: &Principal,
+        app: &Application,
+        intent: &SyncIntent,
+        mode: SyncMode,
+    ) -> Result<PreparedSync, ServiceError> {
+        who.authorize(Access::Act)?;
+        syncing::check_sync(app, intent)?;
+        // The prune guard never holds a person's sync. Pruning is settled now, so a change of policy cannot turn it on.
+        let prune = Some(actions::request(app, intent)?.prune);
+        let mut intent = SyncIntent { manual: true, prune, ..intent.clone() };
+        let mut deletions = Vec::new();
+        if mode == SyncMode::Previewed {
+            let preview = self.preview(who, app, &intent).await?;
+            // The revisions are pinned even if they delete nothing, since a later commit might.
+            intent.revisions = preview.revisions;
+            deletions = preview.deletions;
+        }
+        Ok(PreparedSync { intent, mode, deletions })
+    }
+
+    /// Asks for the sync, unless it would delete more than was `shown`.
+    pub async fn sync(
+        &self,
+        who: &Principal,
+        app: &Application,
+        prepared: &PreparedSync,
+        shown: &[Loss],
+    ) -> Result<Application, ServiceError> {
+        self.write(who, app, "asking for a sync of", |fresh| {
+            prepared.check_shown(shown)?;
+            syncing::patch(app, fresh, &prepared.intent, prepared.mode == SyncMode::DryRun, &who.name)
+        })
+        .await
+    }
+
+    /// The service's only write: sends the merge patch that `patch_for` makes, to the version that it was made for.
+    async fn write(
+        &self,
+        who: &Principal,
+        seen: &Application,
+        doing: &str,
+        patch_for: impl Fn(&Application) -> Result<Value, ServiceError>,
+    ) -> Result<Application, ServiceError> {
+        who.authorize(Access::Act)?;
+        let client = self.engine.client();
+        let (name, path) = (seen.name(), applications().path(seen.namespace(), seen.name()));
+        let failed = |error: ApiError| ServiceError::Api(error.during(format_args!("{doing} {name}")));
+        let mut app = seen.clone();
+        for _ in 0..TRIES {
+            let patch = Patch::from(patch_for(&app)?).at_version(app.metadata.resource_version.as_deref());
+            let call = client.patch(path.clone(), patch).await.map_err(failed)?;
+            match client.send(call.by_request()).await {
+                Err(error) if error.is_conflict() => {}
+                other => return other.map_err(failed),
+            }
+            app = client.send(Call::get(path.clone())).await.map_err(failed)?;
+            if app.metadata.uid != seen.metadata.uid {
+                return Err(ServiceError::Refused(format!("{name} was deleted and created again; look at it anew")));
+            }
+        }
+        Err(ServiceError::Refused(format!("{name} changes too fast to be written to; try again")))
+    }
+}
+
+fn refresh_patch(app: &Application, hard: bool) -> Result<Value, ServiceError> {
+    syncing::check_not_paused(app)?;
+    let depth = if hard || app.annotation(REFRESH) == Some("hard") { "hard" } else { "normal" };
+    Ok(json!({"metadata": {"annotations": {REFRESH: depth}}}))
+}
+
+fn terminate_patch(seen: &Application, fresh: &Application) -> Result<Value, ServiceError> {
+    let started_at = |app: &Application| {
+        app.status.operation_state.as_ref().filter(|_| operation::is_running(app)).map(|state| state.started_at)
+    };
+    if fresh.operation.is_none() {
+        return Err(ServiceError::Refused(format!("no sync of {} is in progress", fresh.name())));
+    }
+    if fresh.operation != seen.operation || started_at(seen).is_some_and(|then| Some(then) != started_at(fresh)) {
+        return Err(ServiceError::Refused(format!("that sync of {} has ended, and another has begun", fresh.name())));
+    }
+    Ok(match operation::is_running(fresh) {
+        true => json!({"status": {"operationState": {"phase": Phase::Terminating}}}),
+        false => json!({"operation": null}),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::Time;
+    use crate::manifest::Key;
+    use crate::manifest::annotation::SKIP_RECONCILE;
+    use crate::sync::sample::app;
+
+    fn running(since: i64) -> Application {
+        let state = json!({"operation": {}, "phase": "Running", "startedAt": Time::from_unix(since)});
+        app(json!({"operation": {"sync": {}}, "status": {"operationState": state}}))
+    }
+
+    #[test]
+    fn a_refresh_never_softens_a_hard_one_that_is_waiting() {
+        let asked = json!({"metadata": {"annotations": {REFRESH: "hard"}}});
+        assert_eq!(refresh_patch(&app(asked.clone()), false).unwrap(), asked);
+        assert_eq!(refresh_patch(&app(json!({})), false).unwrap()["metadata"]["annotations"][REFRESH], "normal");
+    }
+
+    #[test]
+    fn a_sync_may_delete_less_than_was_shown_but_not_more() {
+        let loss = |name: &str| Loss::from(&Key::new("", "Secret", "", name));
+        let prepared =
+            PreparedSync { intent: SyncIntent::default(), mode: SyncMode::Previewed, deletions: vec![loss("a")] };
+        assert!(prepared.check_shown(&[loss("a"), loss("b")]).is_ok());
+        assert!(prepared.check_shown(&[loss("b")]).unwrap_err().to_string().contains("more than was shown: Secret a;"));
+    }
+
+    #[test]
+    fn a_paused_app_is_not_asked_for_a_refresh() {
+        let paused = app(json!({"metadata": {"annotations": {SKIP_RECONCILE: "true"}}}));
+        assert!(refresh_patch(&paused, false).unwrap_err().to_string().contains(SKIP_RECONCILE));
+    }
+
+    #[test]
+    fn only_the_sync_that_was_seen_is_terminated() {
+        let (idle, asked) = (app(json!({})), app(json!({"operation": {"sync": {}}})));
+        let stop = json!({"status": {"operationState": {"phase": "Terminating"}}});
+        assert_eq!(terminate_patch(&running(1), &running(1)).unwrap(), stop);
+        assert_eq!(terminate_patch(&asked, &running(1)).unwrap(), stop);
+        assert_eq!(terminate_patch(&asked, &asked).unwrap(), json!({"operation": null}));
+        assert!(terminate_patch(&running(1), &running(2)).is_err());
+        assert!(terminate_patch(&running(1), &idle).is_err());
+    }
+}
