@@ -12,8 +12,8 @@ use super::{Config, Controller, inputs, read_settings};
 use crate::api::{AppProject, Application, Deployment};
 use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Call, Client};
-use crate::explain::place::Place;
-use crate::explain::preview::Wish;
+use crate::explain::environment::Environment;
+use crate::explain::preview::SyncIntent;
 use crate::explain::report::HistoryEntry;
 use crate::explain::why::{self, Why};
 use crate::project::ClusterId;
@@ -64,7 +64,7 @@ impl Controller {
         apps.into_iter().for_each(|app| self.apps.put(inputs::slim(app)));
     }
 
-    pub async fn place(&self, app: &Application) -> Place {
+    pub async fn place(&self, app: &Application) -> Environment {
         let settings = self.settings();
         let project = self.projects.effective(app.spec.project_name(), &settings);
         let destination = async {
@@ -76,7 +76,7 @@ impl Controller {
             Ok((connection.cluster.clone(), ClusterId { server: known.server.clone(), name: known.name.clone() }))
         };
         let destination = destination.await;
-        Place {
+        Environment {
             home: self.client().clone(),
             control_namespace: self.config.namespace.clone(),
             settings,
@@ -89,7 +89,7 @@ impl Controller {
         let mut preview = None;
         if why::needs_preview(app) {
             let revisions = app.status.sync.as_ref().map(|it| it.all_revisions().to_vec()).unwrap_or_default();
-            let wish = Wish { revisions, ..Wish::default() };
+            let wish = SyncIntent { revisions, ..SyncIntent::default() };
             preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &wish)).await.ok().and_then(Result::ok);
         }
         self.masked_why(app, why::explain(app, &self.place(app).await, preview.as_ref()).await)

@@ -126,7 +126,7 @@ fn standing(app: &Application) -> (Attention, String) {
         let what = format!("{} {} is {wanted}", row.kind, row.name);
         Some(if health.message.is_empty() { what } else { format!("{what}: {}", health.message) })
     };
-    let awaited = super::actions::awaiting_approval(app).len();
+    let awaited = crate::sync::questions::open(app).map_or(0, |(_, losses)| losses.len());
     if awaited > 0 {
         return (Attention::Waiting, format!("Deleting {} needs approval", count_objects(awaited)));
     }

@@ -12,7 +12,7 @@ use crate::controller::Controller;
 use crate::controller::registry::Handle;
 use crate::diff::{mask, takeover};
 use crate::explain::actions;
-use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview, Wish};
+use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview, SyncIntent};
 use crate::manifest::annotation::REFRESH;
 use crate::manifest::{Key, Object};
 use crate::source::Rendered;
@@ -26,7 +26,7 @@ use crate::sync::plan::{self, Action, Task};
 
 impl Controller {
     /// What the sync that someone has in mind would do.
-    pub async fn preview(&self, app: &Application, wish: &Wish) -> Result<Preview, String> {
+    pub async fn preview(&self, app: &Application, wish: &SyncIntent) -> Result<Preview, String> {
         let request = actions::request(app, wish).map_err(|error| error.to_string())?;
         self.masked_preview(app, self.aside(app, async |pass| pass.preview(&request, wish.manual).await).await)
     }

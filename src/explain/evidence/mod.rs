@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub use self::event::Event;
 use self::reader::{Part, Reader};
-use super::place::Place;
+use super::environment::Environment;
 use super::report::ObjectRef;
 use super::tree;
 use crate::api::{Application, ResourceStatus};
@@ -41,7 +41,7 @@ impl From<ApiError> for Error {
 }
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
-pub async fn live(app: &Application, place: &Place, object: &ObjectRef) -> Result<Option<Value>, Error> {
+pub async fn live(app: &Application, place: &Environment, object: &ObjectRef) -> Result<Option<Value>, Error> {
     promptly(async {
         let reader = Reader::new(app, place)?;
         let version = prove(app, reader, object).await?;
@@ -51,7 +51,7 @@ pub async fn live(app: &Application, place: &Place, object: &ObjectRef) -> Resul
 }
 
 /// The Events of one object, or else of the app and its whole tree: the newest 200, newest first.
-pub async fn events(app: &Application, place: &Place, object: Option<&ObjectRef>) -> Result<Vec<Event>, Error> {
+pub async fn events(app: &Application, place: &Environment, object: Option<&ObjectRef>) -> Result<Vec<Event>, Error> {
     let Some(object) = object else { return promptly(all_events(app, place)).await };
     promptly(async {
         let (reader, mut found) = (Reader::new(app, place)?, Vec::new());
@@ -66,7 +66,7 @@ pub async fn events(app: &Application, place: &Place, object: Option<&ObjectRef>
 /// The last lines of a container's log, or of its previous run's: at most 256 KiB.
 pub async fn logs(
     app: &Application,
-    place: &Place,
+    place: &Environment,
     pod: &ObjectRef,
     container: &str,
     previous: bool,
@@ -85,7 +85,7 @@ async fn promptly<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, 
     tokio::time::timeout(PATIENCE, work).await.map_err(|_| late())?
 }
 
-async fn all_events(app: &Application, place: &Place) -> Result<Vec<Event>, Error> {
+async fn all_events(app: &Application, place: &Environment) -> Result<Vec<Event>, Error> {
     let (own, mut found) = (ObjectRef::from(&applications().key(app.namespace(), app.name())), Vec::new());
     let is_own = |other: &ObjectRef| *other == own;
     event::collect(&place.home, app.namespace(), event::about(&own, None), &is_own, &mut found).await?;

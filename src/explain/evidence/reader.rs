@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::{Error, Event, event};
 use crate::api::Application;
 use crate::cluster::{ApiError, Call, Client, Cluster, Kind, known};
-use crate::explain::place::Place;
+use crate::explain::environment::Environment;
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Gvk, Key, json};
 use crate::project::{ClusterId, Project};
@@ -35,7 +35,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Without the project there is no telling what the app may see, so nothing is read.
-    pub fn new(app: &Application, place: &'a Place) -> Result<Self, Error> {
+    pub fn new(app: &Application, place: &'a Environment) -> Result<Self, Error> {
         let project = place.project.as_deref().ok_or_else(|| {
             Error::Unavailable(format!("the project {} does not exist, or cannot be read", app.spec.project_name()))
         })?;

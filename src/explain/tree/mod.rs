@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::family::Member;
+use super::environment::Environment;
 use super::evidence::reader::Reader;
-use super::place::Place;
 use super::report::ObjectRef;
 use crate::api::{Application, HealthStatus, ResourceStatus, SyncStatus};
 use crate::health::{self, Check};
@@ -42,7 +42,7 @@ pub struct Node {
 }
 
 /// The rows of the app's status, then what they own, parents first. The rows alone if the cluster cannot be read.
-pub async fn tree(app: &Application, place: &Place) -> Vec<Node> {
+pub async fn tree(app: &Application, place: &Environment) -> Vec<Node> {
     let mut nodes: Vec<Node> = app.status.resources.iter().map(Node::of_row).collect();
     let Ok(reader) = Reader::new(app, place) else { return nodes };
     let root =

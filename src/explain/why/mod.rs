@@ -11,12 +11,12 @@ mod gather;
 pub use self::answer::{Evidence, NextStep, Why};
 pub use self::cause::Cause;
 pub use self::diagnosis::needs_preview;
-use super::place::Place;
+use super::environment::Environment;
 use super::preview::Preview;
 use crate::api::Application;
 
 /// It answers within ten seconds, and says what it could not read.
-pub async fn explain(app: &Application, place: &Place, preview: Option<&Preview>) -> Why {
+pub async fn explain(app: &Application, place: &Environment, preview: Option<&Preview>) -> Why {
     let facts = Box::pin(gather::facts(app, place)).await;
     diagnosis::diagnose(app, &facts, preview)
 }

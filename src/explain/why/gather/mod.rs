@@ -15,9 +15,9 @@ use crate::api::{Application, ResourceStatus};
 use crate::base::Time;
 use crate::cluster::Call;
 use crate::cluster::known::{LEASE_NAME, leases};
+use crate::explain::environment::Environment;
 use crate::explain::evidence::Error;
 use crate::explain::evidence::reader::{Part, Reader};
-use crate::explain::place::Place;
 use crate::explain::report::{ObjectRef, Summary};
 use crate::manifest::json;
 use crate::project::{ClusterId, Project, SyncKind};
@@ -30,7 +30,7 @@ const MOST_ROWS: usize = 200;
 const SILENCE: Duration = Duration::from_secs(60);
 const MOST_WINDOW_CHANGES: usize = 200;
 
-pub async fn facts(app: &Application, place: &Place) -> Facts {
+pub async fn facts(app: &Application, place: &Environment) -> Facts {
     let now = Time::now();
     let cluster = place.settings.clusters.resolve(&app.spec.destination).ok();
     let id = cluster.map(|it| ClusterId { server: it.server.clone(), name: it.name.clone() });
@@ -64,7 +64,7 @@ fn closed(app: &Application, project: &Project, cluster: &ClusterId, now: Time) 
     Some(Closed { opens_at, admits_manual: at(true, now).open, problems: present.problems })
 }
 
-async fn read_leader(place: &Place, now: Time) -> Leader {
+async fn read_leader(place: &Environment, now: Time) -> Leader {
     match place.home.send::<Value>(Call::get(leases().path(&place.control_namespace, LEASE_NAME)).once()).await {
         Ok(lease) => leader(&lease, now),
         Err(error) if error.is_not_found() => Leader::Never,
@@ -78,7 +78,7 @@ fn leader(lease: &Value, now: Time) -> Leader {
     if is_held && renewed.is_some_and(|it| now.since(it) < SILENCE) { Leader::Alive } else { Leader::Gone(renewed) }
 }
 
-async fn read_objects(app: &Application, place: &Place, facts: &mut Facts) {
+async fn read_objects(app: &Application, place: &Environment, facts: &mut Facts) {
     let mut wanted = facts::worth_a_look(app);
     let is_child = |row: &&ResourceStatus| {
         row.key().is_application() && (row.namespace.as_str(), row.name.as_str()) != (app.namespace(), app.name())
