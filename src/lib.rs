@@ -35,6 +35,8 @@ pub mod engine;
 
 pub mod controller;
 
+pub mod service;
+
 pub mod server;
 
 pub mod cli;

@@ -12,12 +12,13 @@ use super::target::{Target, promptly};
 use super::{run, spelling};
 use crate::base::repo_url;
 use crate::base::text::{causes, shorten};
-use crate::controller::{StoredSettings, read_settings};
+use crate::engine::{StoredSettings, read_settings};
 use crate::settings::{DEFAULTS, LabelledSecret, acts_on, key_of_problem};
 
 const MAX_SHOWN_BYTES: usize = 50;
 const DEFAULT: &str = "default";
 
+/// The flags of `skiff config`.
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "Example, with the variables of the running controller:\n  \

@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::input;
 use super::output::Output;
-use crate::controller::health_of;
+use crate::engine::health_of;
 use crate::manifest::Object;
 use crate::script::Scripts;
 
+/// The flags of `skiff health`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kubectl get service web -o yaml | skiff health -f - --settings argocd-cm.yaml")]
 pub struct Args {

@@ -15,12 +15,14 @@ use super::home::Home;
 use super::target::{AppNamespaces, Target};
 use super::{heap, logging};
 use crate::base::duration;
-use crate::cluster::Cluster;
+use crate::engine::{self, Engine};
+use crate::service::Service;
 use crate::controller::{Config, Controller};
 use crate::manifest::use_spool;
 use crate::server::{self, dashboard};
 use crate::source::{FileSpool, container_memory_limit};
 
+/// The flags of `skiff run`.
 #[derive(clap::Args)]
 #[command(after_help = "Example, from outside the cluster:\n  skiff run --namespace argocd --upgrade-crds true")]
 pub struct Args {
@@ -88,7 +90,7 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<()> {
     logging::start(args.log_format, args.log_level);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (client, namespace) = args.target.connect().await?;
+    let (writer, namespace) = args.target.connect_to_write().await?;
     let home = Home::open(args.cache_dir.as_deref(), &namespace)?;
     let spool = FileSpool::new(&home.cache_dir);
     use_spool(spool.with_context(|| format!("cannot write to {}; set --cache-dir", home.cache_dir.display()))?);
@@ -98,22 +100,24 @@ pub async fn main(args: Args) -> Result<()> {
     tracing::info!(
         "Skiff {} for {}, listening on http://{}",
         env!("CARGO_PKG_VERSION"),
-        client.server(),
+        writer.client().server(),
         listener.local_addr()?
     );
 
     let networks = args.dashboard_trusted_proxies;
     let proxy = args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks });
     let dashboard = dashboard::Options { mode: args.dashboard, proxy };
-    let config = Config {
+    let reading = engine::Config {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),
         cache_dir: home.cache_dir.clone(),
         memory_limit: args.memory_limit.or_else(container_memory_limit),
         repo_folder: None,
+        prune_guard: args.prune_guard,
+    };
+    let config = Config {
         identity: home.identity.clone(),
         service_account: args.service_account,
-        prune_guard: args.prune_guard,
         wave_delay: args.sync_wave_delay,
         sync_timeout: Some(args.sync_timeout).filter(|limit| !limit.is_zero()),
         observe: args.observe,
@@ -122,7 +126,8 @@ pub async fn main(args: Args) -> Result<()> {
         metric_labels: args.metrics_application_labels,
         metric_conditions: args.metrics_application_conditions,
     };
-    let controller = Controller::new(Cluster::new(client), config);
+    let engine = Engine::new(writer.client().clone(), reading);
+    let controller = Controller::new(engine.clone(), writer.clone(), config);
     tokio::spawn(heap::keep_trimming());
     let stop = async move {
         tokio::select! {
@@ -132,7 +137,7 @@ pub async fn main(args: Args) -> Result<()> {
     };
     tokio::select! {
         ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
-        () = server::serve(listener, controller, dashboard) => {}
+        () = server::serve(listener, controller, Service::new(engine, writer), dashboard) => {}
     }
     tracing::info!("stopped");
     Ok(())

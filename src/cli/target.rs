@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{self, ApiError, Client, ConnectError};
+use crate::cluster::{self, ApiError, Client, ConnectError, Writer};
 
 const DEFAULT_NAMESPACE: &str = "argocd";
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -35,8 +35,12 @@ impl AppNamespaces {
 impl Target {
     /// The client and the namespace. No request is sent yet.
     pub async fn connect(&self) -> Result<(Client, String), ConnectError> {
-        let (client, own) = cluster::connect(self.context.as_deref()).await?;
-        Ok((client, self.namespace_or(own)))
+        self.connect_to_write().await.map(|(writer, namespace)| (writer.client().clone(), namespace))
+    }
+
+    pub async fn connect_to_write(&self) -> Result<(Writer, String), ConnectError> {
+        let (writer, own) = cluster::connect(self.context.as_deref()).await?;
+        Ok((writer, self.namespace_or(own)))
     }
 
     /// An empty name counts as none: in a request it would mean all namespaces.

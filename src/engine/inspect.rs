@@ -12,8 +12,8 @@ use crate::api::{Application, Deployment, SyncRequest};
 use crate::base::mask::Masker;
 use crate::diff::mask;
 use crate::explain::actions;
-use crate::explain::place::Place;
-use crate::explain::preview::{Preview, Wish};
+use crate::explain::environment::Environment;
+use crate::explain::preview::{Preview, SyncIntent};
 use crate::explain::report::HistoryEntry;
 use crate::explain::why::{self, Why};
 use crate::manifest::Key;
@@ -30,11 +30,11 @@ impl Engine {
     }
 
     /// What the sync that someone has in mind would do.
-    pub async fn preview(self: &Arc<Self>, app: &Application, wish: &Wish) -> Result<Preview, PreviewError> {
-        let request = actions::request(app, wish).map_err(PreviewError::of)?;
+    pub async fn preview(self: &Arc<Self>, app: &Application, intent: &SyncIntent) -> Result<Preview, PreviewError> {
+        let request = actions::request(app, intent).map_err(PreviewError::of)?;
         let _turn = self.previews.acquire().await;
         let outcome =
-            Box::pin(async { Detached::render(self, app, &request).await?.preview(app, &request, wish.manual).await })
+            Box::pin(async { Detached::render(self, app, &request).await?.preview(app, &request, intent.manual).await })
                 .await;
         let masker = self.masker(app, Vec::new());
         outcome.map(|it| masking::mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))
@@ -50,7 +50,7 @@ impl Engine {
         Ok(targets.objects.iter().find(|it| it.key() == key).map(|it| mask::shown(&it.value())))
     }
 
-    pub async fn place(&self, app: &Application) -> Place {
+    pub async fn environment(&self, app: &Application) -> Environment {
         let settings = self.settings();
         let project = self.projects.effective(app.spec.project_name(), &settings);
         let destination = async {
@@ -59,7 +59,7 @@ impl Engine {
             Ok((connection.cluster.clone(), ClusterId { server: known.server.clone(), name: known.name.clone() }))
         };
         let destination = destination.await;
-        Place {
+        Environment {
             home: self.client().clone(),
             control_namespace: self.config.namespace.clone(),
             settings,
@@ -72,20 +72,20 @@ impl Engine {
         let mut preview = None;
         if why::needs_preview(app) {
             let revisions = app.status.sync.as_ref().map(|it| it.all_revisions().to_vec()).unwrap_or_default();
-            let wish = Wish { revisions, ..Wish::default() };
-            preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &wish)).await.ok().and_then(Result::ok);
+            let intent = SyncIntent { revisions, ..SyncIntent::default() };
+            preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &intent)).await.ok().and_then(Result::ok);
         }
-        let why = why::explain(app, &self.place(app).await, preview.as_ref()).await;
+        let why = why::explain(app, &self.environment(app).await, preview.as_ref()).await;
         masking::mask_why(&self.masker(app, Vec::new()), why)
     }
 
     /// Newest first.
     pub async fn history(&self, app: &Application) -> Vec<HistoryEntry> {
-        let (place, deadline) = (self.place(app).await, tokio::time::Instant::now() + GIT_PATIENCE);
+        let (environment, deadline) = (self.environment(app).await, tokio::time::Instant::now() + GIT_PATIENCE);
         let entry = async |deployment: Deployment| {
             let (sources, revisions) = (deployment.all_sources().to_vec(), deployment.all_revisions().to_vec());
-            let is_permitted = place.project.as_ref().is_some_and(|it| it.check_sources(&sources).is_empty());
-            let request = Request::of(app, app.instance(&self.config.namespace), &place.settings, Freshness::Known);
+            let is_permitted = environment.project.as_ref().is_some_and(|it| it.check_sources(&sources).is_empty());
+            let request = Request::of(app, app.instance(&self.config.namespace), &environment.settings, Freshness::Known);
             let request = Request { sources, revisions: revisions.clone(), ..request };
             let commit = match is_permitted {
                 true => tokio::time::timeout_at(deadline, self.sources.commit(&request)).await.ok().flatten(),

@@ -15,9 +15,10 @@ use axum::routing::{get, post};
 use tokio::net::TcpListener;
 
 use crate::controller::Controller;
+use crate::service::Service;
 
 /// Answers requests. Never returns.
-pub async fn serve(listener: TcpListener, controller: Arc<Controller>, options: dashboard::Options) {
+pub async fn serve(listener: TcpListener, controller: Arc<Controller>, service: Service, options: dashboard::Options) {
     let (inbox, pushes) = webhook::Inbox::new(controller.clone());
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
@@ -25,7 +26,7 @@ pub async fn serve(listener: TcpListener, controller: Arc<Controller>, options: 
         .route("/metrics", get(metrics))
         .route("/api/webhook", post(webhook::receive).with_state(Arc::new(inbox)))
         .with_state(controller.clone())
-        .merge(dashboard::router(controller.clone(), options));
+        .merge(dashboard::router(controller.clone(), service, options));
     tokio::join!(connections::accept(listener, routes, connections::LIMITS), controller.follow_pushes(pushes));
 }
 

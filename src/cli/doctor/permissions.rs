@@ -61,7 +61,7 @@ async fn denied(client: &Client, namespace: &str, (group, resource, verbs): Need
             "kind": "SelfSubjectAccessReview",
             "spec": {"resourceAttributes": request},
         });
-        let answer: Value = client.send(Call::post(REVIEWS.into(), &review).read_only()).await?;
+        let answer: Value = client.send(Call::review(REVIEWS.into(), &review)).await?;
         if answer["status"]["allowed"] != true {
             refused.push(*verb);
         }

@@ -14,7 +14,7 @@ use crate::api::{ApplicationSpec, Source};
 use crate::base::repo_url;
 use crate::base::text::list;
 use crate::cluster::{ApiError, Call, Client, known};
-use crate::controller::StoredSettings;
+use crate::engine::StoredSettings;
 use crate::settings::{LabelledSecret, Settings};
 use crate::source::{AppFacts, Freshness, Request, Sources};
 

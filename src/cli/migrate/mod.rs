@@ -10,13 +10,15 @@ use serde_json::Value;
 use super::config;
 use super::output::Output;
 use super::target::{AppNamespaces, Target, promptly};
-use crate::cluster::{ApiError, Call, Client, known};
-use crate::controller::{Config, read_settings, survey};
+use crate::cluster::{ApiError, Call, Client, Writer, known};
+use crate::controller::survey;
+use crate::engine::{Config, read_settings};
 use report::{Finding, Report, Subject, Topic};
 
 const PAGE_SIZE: &str = "100";
 const EXAMPLE: &str = "Example, while Argo CD still runs:\n  skiff migrate check -n argocd";
 
+/// The flags of `skiff migrate`.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
@@ -42,22 +44,23 @@ enum Command {
 /// Prints the report, and fails if it has a finding.
 pub async fn main(args: Args) -> Result<()> {
     let Command::Check { target, app_namespaces, output } = args.command;
-    let (client, namespace) = target.connect().await?;
-    let report = examine(&client, &namespace, app_namespaces.patterns()).await?;
+    let (writer, namespace) = target.connect_to_write().await?;
+    let report = examine(&writer, &namespace, app_namespaces.patterns()).await?;
     let printed = output.print(&report, Report::text);
     // Before the outcome of printing, so that a closed pipe does not hide a finding.
     ensure!(report.ok, "not ready to switch: see the findings");
     printed
 }
 
-async fn examine(client: &Client, namespace: &str, application_namespaces: Vec<String>) -> Result<Report> {
+async fn examine(writer: &Writer, namespace: &str, application_namespaces: Vec<String>) -> Result<Report> {
+    let client = writer.client();
     let stored = promptly(client, read_settings(client, namespace)).await?;
     let mut general: Vec<Finding> = config::problems(&stored).map(settings_finding).collect();
 
     let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
     let cache_dir = cache.path().to_owned();
     let config = Config { namespace: namespace.into(), application_namespaces, cache_dir, ..Config::default() };
-    let observations = survey(client.clone(), config.clone()).await?;
+    let observations = survey(writer.clone(), config.clone()).await?;
     let mut applications: Vec<Subject> =
         observations.iter().map(|it| apps::judge(&it.stored, &it.seen, namespace)).collect();
     if applications.is_empty() {

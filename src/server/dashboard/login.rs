@@ -55,7 +55,7 @@ impl Keys {
         let reading = match last.clone() {
             Some((at, reading)) if at.elapsed() < max_age => reading,
             older => {
-                let reading = match (controller.credentials().await, older) {
+                let reading = match (controller.credentials().read().await, older) {
                     // People need the dashboard most while the API server is down.
                     (Err(error), Some((_, Ok(known)))) if error.is_outage() => Ok(known),
                     (fresh, _) => fresh.map(Arc::new),
@@ -70,10 +70,10 @@ impl Keys {
     /// Reads afresh, and on the leader makes up for a Secret that was deleted.
     async fn renew(&self, controller: &Controller) -> Result<Arc<Credentials>, Refusal> {
         let known = self.read(controller, Duration::ZERO).await?;
-        if known.is_complete() || !controller.client().may_write() {
+        if known.is_complete() || !controller.credentials().may_write() {
             return Ok(known);
         }
-        match controller.complete_credentials(&known).await.inspect_err(complain) {
+        match controller.credentials().complete(&known).await.inspect_err(complain) {
             Err(_) if known.password.is_none() => Err(unusable()),
             _ => self.read(controller, Duration::ZERO).await,
         }
@@ -111,7 +111,7 @@ fn unusable() -> Refusal {
 }
 
 fn no_password(controller: &Controller) -> Refusal {
-    let why = match controller.config().observe {
+    let why = match controller.only_observes() {
         true => "Skiff generates no password while it only observes",
         false => "there is no password yet, and this replica does not lead, so it cannot generate one",
     };
@@ -119,6 +119,7 @@ fn no_password(controller: &Controller) -> Refusal {
     Refusal::unavailable(format!("{why}; {remedy}"))
 }
 
+/// The body of a sign-in.
 #[derive(Deserialize)]
 pub struct Form {
     password: String,
