@@ -15,11 +15,11 @@ use super::home::Home;
 use super::target::{AppNamespaces, Target};
 use super::{heap, logging};
 use crate::base::duration;
-use crate::engine::{self, Engine};
-use crate::service::Service;
 use crate::controller::{Config, Controller};
+use crate::engine::{self, Engine};
 use crate::manifest::use_spool;
 use crate::server::{self, dashboard};
+use crate::service::Service;
 use crate::source::{FileSpool, container_memory_limit};
 
 /// The flags of `skiff run`.

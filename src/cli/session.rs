@@ -38,7 +38,15 @@ impl Session {
         let (writer, namespace) = target.connect_to_write().await?;
         let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
         let user = Principal { name: "command line".into(), may_act: true };
-        Ok(Self { client: writer.client().clone(), writer, namespace, user, cache, engine: OnceLock::new(), loaded: OnceCell::new() })
+        Ok(Self {
+            client: writer.client().clone(),
+            writer,
+            namespace,
+            user,
+            cache,
+            engine: OnceLock::new(),
+            loaded: OnceCell::new(),
+        })
     }
 
     /// For a command about one app, named as for [`Self::app`].

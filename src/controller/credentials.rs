@@ -11,7 +11,6 @@ use serde_json::json;
 
 use crate::cluster::{ApiError, Call, OWN_MANAGER, Writer};
 use crate::engine::Engine;
-use crate::engine::registry::version;
 use crate::engine::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
 use crate::manifest::secrets::Secrets;
 

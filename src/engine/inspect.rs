@@ -33,9 +33,10 @@ impl Engine {
     pub async fn preview(self: &Arc<Self>, app: &Application, intent: &SyncIntent) -> Result<Preview, PreviewError> {
         let request = actions::request(app, intent).map_err(PreviewError::of)?;
         let _turn = self.previews.acquire().await;
-        let outcome =
-            Box::pin(async { Detached::render(self, app, &request).await?.preview(app, &request, intent.manual).await })
-                .await;
+        let outcome = Box::pin(async {
+            Detached::render(self, app, &request).await?.preview(app, &request, intent.manual).await
+        })
+        .await;
         let masker = self.masker(app, Vec::new());
         outcome.map(|it| masking::mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))
     }
@@ -85,7 +86,8 @@ impl Engine {
         let entry = async |deployment: Deployment| {
             let (sources, revisions) = (deployment.all_sources().to_vec(), deployment.all_revisions().to_vec());
             let is_permitted = environment.project.as_ref().is_some_and(|it| it.check_sources(&sources).is_empty());
-            let request = Request::of(app, app.instance(&self.config.namespace), &environment.settings, Freshness::Known);
+            let request =
+                Request::of(app, app.instance(&self.config.namespace), &environment.settings, Freshness::Known);
             let request = Request { sources, revisions: revisions.clone(), ..request };
             let commit = match is_permitted {
                 true => tokio::time::timeout_at(deadline, self.sources.commit(&request)).await.ok().flatten(),

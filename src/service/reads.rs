@@ -108,7 +108,7 @@ impl Service {
             masker.tree(&mut value);
             yaml::to_string(&value).unwrap_or_else(|error| as_comment(&error.to_string()))
         };
-        let desired = desired.map_or_else(|why| Some(as_comment(&masker.text(&why))), |it| it.map(text));
+        let desired = desired.map_or_else(|why| Some(as_comment(&masker.text(&why.to_string()))), |it| it.map(text));
         Ok(Manifests { live: live.map(text), desired })
     }
 

@@ -90,7 +90,8 @@ impl Teardown<'_> {
                         self.draft.events.push(AppEvent::DeletionFailed(message.clone()));
                     }
                     self.report_obstacle(Some(message));
-                    return self.save(Requeue::after(RECHECK) | self.state.hooks.requeue()).await;
+                    let requeue = Requeue::after(RECHECK) | self.state.hooks.requeue();
+                    return self.save(requeue).await;
                 }
             }
             self.store.save(self.draft).await?;
