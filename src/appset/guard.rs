@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::generators;
 use crate::api::{Application, ApplicationSet};
 use crate::base::{Time, text};
 use crate::manifest::annotation::DELETION_APPROVED;
@@ -18,7 +19,7 @@ pub(super) const WARNING: &str = "PruneGuardWarning";
 const LOSS: &str = "These Applications are no longer generated, but deleting them would delete what may hold data";
 const SWEEPING: &str = "The set no longer generates";
 
-/// Saved as the warning, and as flags in `status.resources`.
+/// Deletions that wait for an approval. It is saved as the warning, and as flags in `status.resources`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hold {
     pub since: Time,
@@ -30,7 +31,7 @@ pub struct Hold {
 pub struct Surplus<'a> {
     pub set: &'a ApplicationSet,
     pub apps: &'a [&'a Arc<Application>],
-    /// The same, as the gate takes them.
+    /// The same apps, as the objects that the deletion gate judges.
     pub doomed: &'a [Object],
     /// How many apps the set does generate.
     pub generated: usize,
@@ -87,12 +88,13 @@ impl Surplus<'_> {
         let held = self.doomed.iter().filter(|it| !unasked.covers(it));
         let apps: BTreeSet<String> = held.map(|it| it.key().name().to_owned()).collect();
         let approves = |loss: &Loss| saved.as_ref().is_some_and(|it| receipt.covers(it.since, loss));
-        // One that grows is a new hold.
+        // A hold that gains an app starts anew, so that an earlier approval does not cover it.
         let since = saved.as_ref().filter(|it| apps.is_subset(&it.apps)).map_or(now, |it| it.since);
         (verdict(&approves), (!apps.is_empty()).then_some(Hold { since, reason, apps }))
     }
 
-    /// The apps that go in too great a number, and that in words. One that hands all its objects over is no loss.
+    /// If too many apps would go at once: their names, and the reason to show. An app whose objects all pass to
+    /// other apps does not count.
     fn sweeping(&self, facts: &Facts, saved: Option<&Hold>) -> Option<(HashSet<&str>, String)> {
         let takers: HashSet<String> =
             facts.losses(self.doomed, Background).into_iter().filter_map(|it| it.app).collect();
@@ -102,7 +104,7 @@ impl Surplus<'_> {
         let mut names: HashSet<&str> = self.apps.iter().filter(counts).map(|it| it.name()).collect();
         let (count, all) = (names.len(), self.apps.len() + self.generated);
         // A folder that was moved looks just like this, however few apps there are.
-        let reads_git = serde_json::json!(self.set.spec.generators).to_string().contains("\"git\":");
+        let reads_git = !generators::of_git(&self.set.spec.generators).is_empty();
         if guard::is_most(count, all) || (self.generated == 0 && count > 1 && reads_git) {
             return Some((names, format!("{SWEEPING} {count} of its {all} Applications")));
         }

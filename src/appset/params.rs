@@ -1,29 +1,11 @@
-//! One set of parameters: flattening, merging and selecting.
+//! One set of parameters: flattening and merging.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
-use kube::core::Selector;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::api::StringMap;
 
+/// The parameters that fill the template once, for one Application.
 pub type Params = Map<String, Value>;
-
-/// A label selector that refuses a misspelt field, which would otherwise select everything.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct StrictSelector {
-    match_labels: Option<StringMap>,
-    match_expressions: Option<Vec<LabelSelectorRequirement>>,
-}
-
-impl StrictSelector {
-    pub fn compile(self) -> Result<Selector, String> {
-        let Self { match_labels, match_expressions } = self;
-        Selector::try_from(LabelSelector { match_labels, match_expressions })
-            .map_err(|error| format!("selector: {}; use In or NotIn with values, Exists or DoesNotExist", error.0))
-    }
-}
 
 /// Every scalar as text, under its dotted path.
 pub fn flatten(params: &Params) -> StringMap {

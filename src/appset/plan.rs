@@ -73,7 +73,7 @@ pub fn owners_with(set: &ApplicationSet, app: &ObjectMeta) -> Vec<OwnerReference
     owners_without(set, app).into_iter().filter(|it| it.controller != Some(true)).chain(ours).collect()
 }
 
-/// Whether the app's set has given way to this one: a parent app declares this one, and no longer that.
+/// Whether `set` replaces the set that owns the app: one parent app declares `set`, and no longer the owner.
 pub fn succeeds_owner(set: &ApplicationSet, app: &ObjectMeta, parents: &[Arc<Application>]) -> bool {
     let owner =
         app.owner_references.iter().flatten().find(|it| it.controller == Some(true) && it.kind == "ApplicationSet");

@@ -34,11 +34,15 @@ pub struct Patterns {
     excluded: Vec<String>,
 }
 
+/// A pattern that cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("the pattern {0} is malformed; close each [ and follow each \\ with a character")]
+pub struct MalformedPattern(String);
+
 impl Patterns {
     /// A malformed pattern is an error: it would match nothing, and so delete Applications.
-    pub fn add(&mut self, pattern: &str, exclude: bool) -> Result<(), String> {
-        let malformed =
-            || format!("the pattern {pattern} is malformed; close each [ and follow each \\ with a character");
+    pub fn add(&mut self, pattern: &str, exclude: bool) -> Result<(), MalformedPattern> {
+        let malformed = || MalformedPattern(pattern.to_owned());
         let (mut plain, mut rest) = (String::new(), pattern.chars());
         while let Some(token) = rest.next() {
             match token {

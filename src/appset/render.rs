@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::generators::{self, Run};
-use super::limits::{Budget, MAX_APPLICATIONS};
+use super::limits::{Budget, LimitError, MAX_APPLICATIONS};
 use super::params::{self, Params};
-use super::template::{Engine, normalize_name};
+use super::template::{Engine, TemplateError, normalize_name};
 use super::{Failure, Listing, Query, Reason};
 use crate::api::{Application, ApplicationSet, ApplicationSpec};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
@@ -24,6 +24,19 @@ pub enum Generated {
     Needs(BTreeSet<Query>),
 }
 
+/// Why one set of parameters gave no Application.
+#[derive(Debug, thiserror::Error)]
+enum RenderError {
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error(transparent)]
+    Limit(#[from] LimitError),
+    #[error(transparent)]
+    NotAnApplication(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error("an Application has no field spec{0}; check its spelling and indentation")]
+    UnknownField(String),
+}
+
 /// All of a set's Applications or none: any error is the error of the whole.
 pub fn generate(
     set: &ApplicationSet,
@@ -34,16 +47,13 @@ pub fn generate(
     let engine = Engine::new(spec.go_template, &spec.go_template_options).map_err(|it| Reason::Template.because(it))?;
     // A project that Git can choose must not unlock that project's credentials.
     let project = Some(json::text(&spec.template, "/spec/project")).filter(|it| !it.contains("{{")).unwrap_or_default();
-    let (missing, budget, outer) = (BTreeSet::new(), Budget::of_parameters(), Vec::new());
-    let mut run = Run { engine: &engine, is_go: spec.go_template, project, clusters, listings, missing, budget, outer };
-    let of_each = spec.generators.iter().enumerate().map(|(index, generator)| {
-        run.sets(generator, 0).map_err(|error| Reason::Generation.because(format!("generators[{index}]: {error}")))
-    });
-    let yielded: Result<Vec<Vec<Params>>, Failure> = of_each.collect();
-    if !run.missing.is_empty() {
-        return Ok(Generated::Needs(run.missing));
+    let mut run = Run::new(&engine, clusters, project, listings);
+    let yielded: Result<Vec<_>, _> =
+        spec.generators.iter().enumerate().map(|(index, generator)| run.sets(index, generator, 0)).collect();
+    if !run.git.missing.is_empty() {
+        return Ok(Generated::Needs(run.git.missing));
     }
-    let yielded = yielded?;
+    let yielded = yielded.map_err(|error| Reason::Generation.because(error))?;
     let count: usize = yielded.iter().map(Vec::len).sum();
     if count > MAX_APPLICATIONS {
         let message = format!("the set has {count} Applications and the limit is {MAX_APPLICATIONS}; split it");
@@ -90,10 +100,10 @@ fn render(
     template: &Value,
     params: &Params,
     budget: &mut Budget,
-) -> Result<Application, String> {
+) -> Result<Application, RenderError> {
     let mut value = template.clone();
     if !params.is_empty() {
-        value = engine.render_value(template, params).map_err(|error| error.to_string())?;
+        value = engine.render_value(template, params)?;
         if !set.spec.sync_policy.preserve_resources_on_deletion
             && json::items(&value, "/metadata/finalizers").is_empty()
         {
@@ -102,7 +112,7 @@ fn render(
     }
     let (project, stated) = (value["spec"]["project"].clone(), value["spec"].clone());
     if !set.spec.template_patch.is_empty() {
-        engine.apply_patch(&mut value, &set.spec.template_patch, params).map_err(|error| error.to_string())?;
+        engine.apply_patch(&mut value, &set.spec.template_patch, params)?;
     }
     let spec = json::map_at(&mut value, &["spec"]);
     spec.insert("project".into(), if project.is_null() { json!("") } else { project });
@@ -113,9 +123,9 @@ fn render(
     drop_nulls(&mut app);
     app.as_object().map_or(Ok(()), |fields| budget.spend(fields))?;
     let given = app["spec"].clone();
-    let mut app: Application = serde_path_to_error::deserialize(app).map_err(|error| error.to_string())?;
+    let mut app: Application = serde_path_to_error::deserialize(app)?;
     if let Some(field) = unknown_field(&stated, &given, &json!(app.spec)) {
-        return Err(format!("an Application has no field spec{field}; check its spelling and indentation"));
+        return Err(RenderError::UnknownField(field));
     }
     app.metadata.namespace.clone_from(&set.metadata.namespace);
     app.spec = normalized(&app.spec);

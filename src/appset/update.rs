@@ -65,7 +65,7 @@ impl Update {
         }
     }
 
-    /// The same for as long as both sides, and the rules that apply to them, stay the same.
+    /// A digest that changes only with the live app, the wanted one, or the rules that apply to them.
     pub fn digest(&self, ignored: &[Selector]) -> u64 {
         fingerprint(&(self.live.to_string(), self.wanted.to_string(), ignored))
     }

@@ -25,35 +25,63 @@ const OF_USER: [(&str, &str); 5] = [
     ("/tlsClientConfig/keyData", "client-key-data"),
 ];
 
+/// A cluster's Secret gives no client.
+#[derive(Debug, thiserror::Error)]
+#[error("the cluster Secret {secret} cannot be used: {fault}")]
+pub struct CredentialsError {
+    secret: String,
+    fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("config is not a JSON object (line {line}, column {column})")]
+    NotJson { line: usize, column: usize },
+    #[error("Skiff does not support {key}; {remedy}")]
+    Unsupported { key: &'static str, remedy: &'static str },
+    #[error("server must be a URL such as https://nas.example:6443")]
+    Server,
+    #[error("a value in config has the wrong type: only insecure is not text")]
+    WrongType,
+    #[error("caData, certData and keyData must be PEM text in base64")]
+    NotPem,
+    #[error("the certificates or the key in tlsClientConfig are not valid")]
+    Tls,
+    #[error("its token is malformed, or its execProviderConfig printed no credential")]
+    Token,
+    #[error("{0}")]
+    Proxy(String),
+}
+
 impl Client {
     /// A client for another cluster, which may write only while this one may. No request is sent yet.
     ///
     /// The libraries' own errors are dropped, since they quote credentials.
-    pub async fn for_cluster(&self, cluster: &KnownCluster) -> Result<Self, String> {
-        let fault = |what: String| format!("the cluster Secret {} cannot be used: {what}", cluster.secret);
+    pub async fn for_cluster(&self, cluster: &KnownCluster) -> Result<Self, CredentialsError> {
+        let fault = |fault| CredentialsError { secret: cluster.secret.clone(), fault };
         if cluster.is_reached_as_skiff() {
             return Ok(self.clone());
         }
         let kubeconfig = kubeconfig(cluster).map_err(fault)?;
         let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
         let config = config.map_err(|error| match error {
-            KubeconfigError::ParseProxyUrl(_) => fault("HTTPS_PROXY is not a URL".into()),
-            _ => fault("caData, certData and keyData must be PEM text in base64".into()),
+            KubeconfigError::ParseProxyUrl(_) => fault(Fault::Proxy("HTTPS_PROXY is not a URL".into())),
+            _ => fault(Fault::NotPem),
         })?;
         // An execProviderConfig's program runs here.
         let inner = match tokio::task::spawn_blocking(|| transport::client(config, None)).await {
             Ok(Ok(inner)) => inner,
-            Ok(Err(SetupError::Proxy(error))) => return Err(fault(error.to_string())),
+            Ok(Err(SetupError::Proxy(error))) => return Err(fault(Fault::Proxy(error.to_string()))),
             Ok(Err(SetupError::Kube(error))) if matches!(*error, kube::Error::Auth(_)) => {
-                return Err(fault("its token is malformed, or its execProviderConfig printed no credential".into()));
+                return Err(fault(Fault::Token));
             }
-            _ => return Err(fault("the certificates or the key in tlsClientConfig are not valid".into())),
+            _ => return Err(fault(Fault::Tls)),
         };
         Ok(self.sibling(inner, repo_url::shown(&cluster.server).to_string()))
     }
 }
 
-fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, String> {
+fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, Fault> {
     let config = parse(&cluster.config)?;
     let pick = |fields: &[(&str, &str)]| -> Map<String, Value> {
         let stated = |pointer| config.pointer(pointer).filter(|it| !it.is_null() && *it != "");
@@ -69,7 +97,7 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, String> {
         user.insert("exec".into(), exec);
     }
     if !url::Url::parse(&cluster.server).is_ok_and(|it| matches!(it.scheme(), "https" | "http")) {
-        return Err("server must be a URL such as https://nas.example:6443".into());
+        return Err(Fault::Server);
     }
     if cluster.is_local() && !place.contains_key("certificate-authority-data") {
         place.insert("certificate-authority".into(), POD_CA.into());
@@ -81,16 +109,16 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, String> {
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "current-context": "it",
     });
-    serde_json::from_value(whole).map_err(|_| "a value in config has the wrong type: only insecure is not text".into())
+    serde_json::from_value(whole).map_err(|_| Fault::WrongType)
 }
 
-fn parse(config: &str) -> Result<Value, String> {
+fn parse(config: &str) -> Result<Value, Fault> {
     let parsed: Map<String, Value> = serde_json::from_str(if config.is_empty() { "{}" } else { config })
-        .map_err(|error| format!("config is not a JSON object (line {}, column {})", error.line(), error.column()))?;
+        .map_err(|error| Fault::NotJson { line: error.line(), column: error.column() })?;
     let unsupported = [("awsAuthConfig", "use execProviderConfig"), ("proxyUrl", "set HTTPS_PROXY for Skiff")];
     for (key, remedy) in unsupported {
         if parsed.get(key).is_some_and(|it| !it.is_null() && it != "") {
-            return Err(format!("Skiff does not support {key}; {remedy}"));
+            return Err(Fault::Unsupported { key, remedy });
         }
     }
     Ok(parsed.into())
@@ -100,7 +128,7 @@ fn parse(config: &str) -> Result<Value, String> {
 mod tests {
     use super::*;
 
-    fn read(server: &str, config: &str) -> Result<Kubeconfig, String> {
+    fn read(server: &str, config: &str) -> Result<Kubeconfig, Fault> {
         kubeconfig(&KnownCluster { server: server.into(), config: config.into(), ..KnownCluster::default() })
     }
 
@@ -113,7 +141,7 @@ mod tests {
             ("https://nas", r#"{"awsAuthConfig": {"roleARN": "hunter2"}}"#, "awsAuthConfig"),
             ("nas:6443", r#"{"bearerToken": "hunter2"}"#, "must be a URL"),
         ] {
-            let error = read(server, config).unwrap_err();
+            let error = read(server, config).unwrap_err().to_string();
             assert!(error.contains(words) && !error.contains("hunter2"), "{error}");
         }
     }

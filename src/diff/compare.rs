@@ -23,10 +23,11 @@ pub struct Verdict {
     pub warnings: Vec<Condition>,
 }
 
+/// A field whose live value is not the wanted one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
     pub pointer: String,
-    /// Who wrote the live value, if not we.
+    /// The field manager that wrote the live value, unless that is Skiff.
     pub manager: Option<String>,
 }
 

@@ -13,6 +13,7 @@ use crate::manifest::annotation::{INSTALLATION_ID, TRACKING_ID};
 use crate::manifest::json::{self, Path, Step};
 use crate::settings::{Settings, TrackingMethod};
 
+/// How an ignore rule names fields.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Selector<'a> {
     Pointer(&'a str),

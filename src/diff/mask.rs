@@ -43,7 +43,7 @@ pub fn shown_pair(old: &Value, new: &Value) -> (Value, Value) {
     (show(old), show(new))
 }
 
-/// Only under a field that is spelt right are the keys sure to be keys.
+/// Shows the keys of `data` and `stringData`. Any other field is masked whole, since its keys may be secret values.
 fn mask_content(field: &str, content: &mut Value, before: &Value) {
     match content {
         Value::Object(values) if matches!(field, "data" | "stringData") => {

@@ -11,7 +11,7 @@ use super::{MANIFEST_MANAGER, targets};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::manifest::json::{self, Path};
 
-/// Maps that many write to. When Git drops one, only the entries that Git gave go.
+/// Maps that several managers write to. When Git drops one, only the entries that came from Git are removed.
 const SHARED_MAPS: [&str; 6] = ["f:metadata", "f:labels", "f:annotations", "f:spec", "f:data", "f:binaryData"];
 
 /// Whether, and from whom, to take over what a client-side apply wrote.
@@ -19,7 +19,7 @@ const SHARED_MAPS: [&str; 6] = ["f:metadata", "f:labels", "f:annotations", "f:sp
 pub enum Migration<'a> {
     Off,
     LastApplied,
-    /// Also all that this manager wrote.
+    /// The fields in last-applied, and all that this manager wrote.
     Manager(&'a str),
 }
 

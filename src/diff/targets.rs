@@ -25,12 +25,13 @@ pub struct Targets {
     pub generated: Vec<Variation>,
     /// Keys of Secrets that were generated and are no longer rendered, as JSON pointers. They stay.
     pub retained: Vec<(Key, String)>,
-    /// Of the objects as they were rendered.
+    /// A digest of the objects as they were rendered.
     pub digest: u64,
     /// For each of `objects`, the digest of the manifest that it was made from.
     pub manifests: Vec<u64>,
 }
 
+/// A kind that a CRD among the manifests defines.
 #[derive(Clone)]
 pub struct DefinedKind {
     pub crd: Key,
@@ -143,7 +144,7 @@ impl Targets {
     }
 }
 
-/// The same for the same objects in any order.
+/// A digest of the objects that does not depend on their order.
 pub fn digest<'a>(objects: impl IntoIterator<Item = &'a Object>) -> u64 {
     let mut digests: Vec<u64> = objects.into_iter().map(Object::digest).collect();
     digests.sort_unstable();

@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Health, argo, batch, crossplane, gateway, monitoring, operators, platform, pod, postgres, workload};
+use super::{
+    Health, HealthError, argo, batch, crossplane, gateway, monitoring, operators, platform, pod, postgres, workload,
+};
 use crate::manifest::Object;
 
 /// Runs Skiff's own check. An object whose kind has none is not parsed.
-pub fn judge(object: &Object) -> Result<Option<Health>, String> {
+pub fn judge(object: &Object) -> Result<Option<Health>, HealthError> {
     let check: fn(&Value) -> Health = match (object.key().group(), object.key().kind()) {
         ("", "PersistentVolumeClaim") => platform::claim,
         ("", "Pod") => pod::pod,

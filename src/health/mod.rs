@@ -15,6 +15,7 @@ mod postgres;
 mod sample;
 mod workload;
 
+pub use platform::HealthError;
 pub use pod::is_stuck_pod;
 
 use crate::api::HealthStatus;
@@ -48,7 +49,7 @@ impl Health {
 /// An object's health, or what must be run to learn it.
 pub enum Check<'a> {
     /// The verdict, which is `None` for a kind without a check. An error leaves naming the object to the caller.
-    Done(Result<Option<Health>, String>),
+    Done(Result<Option<Health>, HealthError>),
     /// The user's script decides, and the caller runs it.
     Script(&'a HealthScript),
 }

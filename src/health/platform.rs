@@ -10,6 +10,13 @@ use crate::manifest::json::{items, text};
 /// Where `autoscaling/v1`, which has no field for them, keeps an autoscaler's conditions.
 const AUTOSCALER_CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions";
 
+/// Why one of Skiff's own checks could not judge an object.
+#[derive(Debug, thiserror::Error)]
+pub enum HealthError {
+    #[error("the annotation {AUTOSCALER_CONDITIONS} is not a JSON list ({0}); remove it from the manifest")]
+    AutoscalerConditions(serde_json::Error),
+}
+
 /// Only a Service of type LoadBalancer has something to wait for.
 pub fn service(object: &Value) -> Health {
     if text(object, "/spec/type") == "LoadBalancer" { load_balancer(object) } else { Health::new(Healthy, "") }
@@ -32,14 +39,12 @@ pub fn claim(object: &Value) -> Health {
 }
 
 /// A HorizontalPodAutoscaler is Degraded while it cannot read its metrics or scale its target.
-pub fn autoscaler(object: &Value) -> Result<Health, String> {
+pub fn autoscaler(object: &Value) -> Result<Health, HealthError> {
     let annotated = object["metadata"]["annotations"][AUTOSCALER_CONDITIONS].as_str();
     let Some(list) = annotated.filter(|_| object["apiVersion"] == "autoscaling/v1") else {
         return Ok(scaling(Conditions::of(object)));
     };
-    let list: Vec<Value> = serde_json::from_str(list).map_err(|error| {
-        format!("the annotation {AUTOSCALER_CONDITIONS} is not a JSON list ({error}); remove it from the manifest")
-    })?;
+    let list: Vec<Value> = serde_json::from_str(list).map_err(HealthError::AutoscalerConditions)?;
     Ok(scaling(Conditions(&list)))
 }
 

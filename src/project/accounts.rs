@@ -1,43 +1,53 @@
 //! The service account that a sync impersonates.
 
-use super::{ClusterId, Project};
+use crate::api::AppProjectSpec;
 use crate::base::glob;
 
-impl Project {
-    /// The user name of the first entry that matches the destination, as `system:serviceaccount:NAMESPACE:NAME`. An
-    /// account written without a namespace is in the destination's, or else in the app's.
-    pub fn service_account(
-        &self,
-        cluster: &ClusterId,
-        destination_namespace: &str,
-        app_namespace: &str,
-    ) -> Result<Option<String>, String> {
-        let in_project = |fault: String| format!("destinationServiceAccounts of project '{}': {fault}", self.name);
-        for entry in &self.spec.destination_service_accounts {
-            // Skipping a broken entry would hand the sync to a later one, which may have more rights.
-            if let Some(pattern) = [&entry.server, &entry.namespace].into_iter().find(|pattern| is_unclosed(pattern)) {
-                return Err(in_project(format!("close the bracket in the pattern {pattern:?}")));
-            }
-            if glob::matches(&entry.server, &cluster.server) && glob::matches(&entry.namespace, destination_namespace) {
-                let home = if destination_namespace.is_empty() { app_namespace } else { destination_namespace };
-                return user_name(&entry.default_service_account, home).map(Some).map_err(in_project);
-            }
+/// A project's `destinationServiceAccounts` has a broken entry.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AccountError {
+    #[error("destinationServiceAccounts of project '{project}': close the bracket in the pattern {pattern:?}")]
+    UnclosedPattern { project: String, pattern: String },
+    #[error(
+        "destinationServiceAccounts of project '{project}': {account:?} in namespace {namespace:?} is no service \
+         account; write NAME or NAMESPACE:NAME"
+    )]
+    BadName { project: String, account: String, namespace: String },
+}
+
+/// The user name of the first entry that matches the destination. An account written without a namespace is in the
+/// destination's, or else in the app's.
+pub fn find(
+    project: &str,
+    spec: &AppProjectSpec,
+    server: &str,
+    namespace: &str,
+    app_namespace: &str,
+) -> Result<Option<String>, AccountError> {
+    for entry in &spec.destination_service_accounts {
+        // Skipping a broken entry would hand the sync to a later one, which may have more rights.
+        if let Some(pattern) = [&entry.server, &entry.namespace].into_iter().find(|pattern| is_unclosed(pattern)) {
+            return Err(AccountError::UnclosedPattern { project: project.into(), pattern: pattern.clone() });
         }
-        Ok(None)
+        if glob::matches(&entry.server, server) && glob::matches(&entry.namespace, namespace) {
+            let home = if namespace.is_empty() { app_namespace } else { namespace };
+            return user_name(project, &entry.default_service_account, home).map(Some);
+        }
     }
+    Ok(None)
 }
 
 fn is_unclosed(pattern: &str) -> bool {
     pattern.rfind('[') > pattern.rfind(']') || pattern.matches('{').count() > pattern.matches('}').count()
 }
 
-fn user_name(account: &str, home: &str) -> Result<String, String> {
+fn user_name(project: &str, account: &str, home: &str) -> Result<String, AccountError> {
     let account = account.trim();
     let (namespace, name) = account.split_once(':').unwrap_or((home, account));
     if is_name(namespace) && is_name(name) {
         Ok(format!("system:serviceaccount:{namespace}:{name}"))
     } else {
-        Err(format!("{account:?} in namespace {namespace:?} is no service account; write NAME or NAMESPACE:NAME"))
+        Err(AccountError::BadName { project: project.into(), account: account.into(), namespace: namespace.into() })
     }
 }
 
@@ -60,7 +70,9 @@ mod tests {
             })
         };
         let entries: Vec<Value> = entries.iter().map(entry).collect();
-        project(json!({"destinationServiceAccounts": entries})).service_account(&cluster(), namespace, "argocd")
+        project(json!({"destinationServiceAccounts": entries}))
+            .service_account(&cluster(), namespace, "argocd")
+            .map_err(|error| error.to_string())
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Where a project's apps may deploy to.
 
-use super::{ClusterId, Project};
+use super::ClusterId;
 use crate::api::Destination;
 use crate::base::glob;
 
@@ -11,36 +11,14 @@ enum Verdict {
     Silent,
 }
 
-impl Project {
-    /// Whether an app may have this destination.
-    pub fn check_destination(&self, cluster: &ClusterId, namespace: &str) -> Result<(), String> {
-        if self.permits_destination(cluster, namespace) {
-            return Ok(());
-        }
-        let (server, project) = (&cluster.server, &self.name);
-        let hint = if self.permits_cluster(cluster) {
-            ""
-        } else {
-            ": it sets permitOnlyProjectScopedClusters, and the cluster has no Secret that names the project"
-        };
-        Err(format!(
-            "application destination server '{server}' and namespace '{namespace}' do not match any of the allowed \
-             destinations in project '{project}'{hint}"
-        ))
-    }
-
-    pub(super) fn permits_destination(&self, cluster: &ClusterId, namespace: &str) -> bool {
-        let any =
-            |wanted: Verdict| self.spec.destinations.iter().any(|entry| judge(entry, cluster, namespace) == wanted);
-        any(Verdict::Allows) && !any(Verdict::Vetoes) && self.permits_cluster(cluster)
-    }
-
-    fn permits_cluster(&self, cluster: &ClusterId) -> bool {
-        !self.spec.permit_only_project_scoped_clusters || self.own_servers.contains(&cluster.server)
-    }
+/// Whether one of a project's `destinations` allows this place, and none vetoes it.
+pub fn permit(entries: &[Destination], cluster: &ClusterId, namespace: &str) -> bool {
+    let any = |wanted: Verdict| entries.iter().any(|entry| judge(entry, cluster, namespace) == wanted);
+    any(Verdict::Allows) && !any(Verdict::Vetoes)
 }
 
-/// The three vetoes are lopsided, as in Argo CD, so that a project permits the same under both.
+/// A `!name` vetoes by itself, a `!server` only in its namespaces, and a `!namespace` only on its servers. That is
+/// uneven, but it is what Argo CD does, and a project must permit the same under both.
 fn judge(entry: &Destination, cluster: &ClusterId, namespace: &str) -> Verdict {
     let name_holds = !cluster.name.is_empty() && holds(&entry.name, &cluster.name);
     let server_holds = holds(&entry.server, &cluster.server);
@@ -93,7 +71,7 @@ mod tests {
     #[test]
     fn a_refusal_names_server_namespace_and_project() {
         assert_eq!(
-            project(json!({})).check_destination(&cluster(), "web").unwrap_err(),
+            project(json!({})).check_destination(&cluster(), "web").unwrap_err().to_string(),
             "application destination server 'https://prod.example' and namespace 'web' do not match any of the \
              allowed destinations in project 'team'"
         );

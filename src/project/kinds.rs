@@ -1,36 +1,19 @@
 //! Which objects a project's apps may hold.
 
-use super::{ClusterId, Project};
-use crate::api::{KindPattern, ResourcePattern};
+use crate::api::{AppProjectSpec, KindPattern, ResourcePattern};
 use crate::base::glob;
 use crate::manifest::Key;
 
-impl Project {
-    /// Whether the object is whitelisted and not blacklisted. A key with no namespace counts as cluster-scoped.
-    pub fn permits_kind(&self, key: &Key) -> bool {
-        let spec = &self.spec;
-        let covers = |group: &str, kind: &str| matches(group, key.group()) && matches(kind, key.kind());
-        if key.namespace().is_empty() {
-            let is_named = |name: &str| name.is_empty() || matches(name, key.name());
-            let lists =
-                |list: &[ResourcePattern]| list.iter().any(|it| covers(&it.group, &it.kind) && is_named(&it.name));
-            return lists(&spec.cluster_resource_whitelist) && !lists(&spec.cluster_resource_blacklist);
-        }
-        let lists = |list: &[KindPattern]| list.iter().any(|it| covers(&it.group, &it.kind));
-        spec.namespace_resource_whitelist.as_deref().is_none_or(lists) && !lists(&spec.namespace_resource_blacklist)
+/// Whether the object is whitelisted and not blacklisted. A key with no namespace counts as cluster-scoped.
+pub fn permit(spec: &AppProjectSpec, key: &Key) -> bool {
+    let covers = |group: &str, kind: &str| matches(group, key.group()) && matches(kind, key.kind());
+    if key.namespace().is_empty() {
+        let is_named = |name: &str| name.is_empty() || matches(name, key.name());
+        let lists = |list: &[ResourcePattern]| list.iter().any(|it| covers(&it.group, &it.kind) && is_named(&it.name));
+        return lists(&spec.cluster_resource_whitelist) && !lists(&spec.cluster_resource_blacklist);
     }
-
-    /// Whether the object's kind and its own namespace are both permitted.
-    pub fn check_object(&self, key: &Key, cluster: &ClusterId) -> Result<(), String> {
-        let (namespace, project) = (key.namespace(), &self.name);
-        if !self.permits_kind(key) {
-            return Err(format!("resource {}:{} is not permitted in project {project}", key.group(), key.kind()));
-        }
-        if !namespace.is_empty() && !self.permits_destination(cluster, namespace) {
-            return Err(format!("namespace {namespace} is not permitted in project '{project}'"));
-        }
-        Ok(())
-    }
+    let lists = |list: &[KindPattern]| list.iter().any(|it| covers(&it.group, &it.kind));
+    spec.namespace_resource_whitelist.as_deref().is_none_or(lists) && !lists(&spec.namespace_resource_blacklist)
 }
 
 /// These lists hold shell patterns, in which braces offer no choice.
@@ -83,8 +66,8 @@ mod tests {
         }));
         let check = |kind, namespace| project.check_object(&Key::new("batch", kind, namespace, "a"), &cluster());
         assert_eq!(check("CronJob", "web"), Ok(()));
-        assert_eq!(check("Job", "web").unwrap_err(), "resource batch:Job is not permitted in project team");
-        assert_eq!(check("CronJob", "db").unwrap_err(), "namespace db is not permitted in project 'team'");
+        assert_eq!(check("Job", "web").unwrap_err().to_string(), "resource batch:Job is not permitted in project team");
+        assert_eq!(check("CronJob", "db").unwrap_err().to_string(), "namespace db is not permitted in project 'team'");
     }
 
     proptest! {

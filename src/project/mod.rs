@@ -8,14 +8,18 @@ mod orphans;
 mod sources;
 mod windows;
 
+pub use accounts::AccountError;
 pub use namespaces::is_listed;
 pub use windows::{SyncKind, WindowState};
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kube::ResourceExt;
 
-use crate::api::{AppProject, AppProjectSpec, Destination};
+use crate::api::{AppProject, AppProjectSpec, Application, Destination, Source};
+use crate::base::Time;
+use crate::manifest::Key;
 use crate::settings::{KnownCluster, Settings};
 
 /// A destination's cluster by both of its names, whichever the app used.
@@ -26,6 +30,26 @@ pub struct ClusterId {
     /// Empty if it has none.
     pub name: String,
 }
+
+/// What a project does not permit.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("application '{app}' in namespace '{namespace}' is not permitted to use project '{project}'")]
+    App { app: String, namespace: String, project: String },
+    #[error(
+        "application destination server '{server}' and namespace '{namespace}' do not match any of the allowed \
+         destinations in project '{project}'{}",
+        if *.is_foreign_cluster { FOREIGN_CLUSTER } else { "" }
+    )]
+    Destination { server: String, namespace: String, project: String, is_foreign_cluster: bool },
+    #[error("resource {group}:{kind} is not permitted in project {project}")]
+    Kind { group: String, kind: String, project: String },
+    #[error("namespace {namespace} is not permitted in project '{project}'")]
+    Namespace { namespace: String, project: String },
+}
+
+const FOREIGN_CLUSTER: &str =
+    ": it sets permitOnlyProjectScopedClusters, and the cluster has no Secret that names the project";
 
 /// An AppProject together with what it inherits.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +87,85 @@ impl Project {
     /// The AppProject's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether the app may use this project from the namespace that it is in.
+    pub fn check_user(&self, app: &Application, control_namespace: &str) -> Result<(), Refusal> {
+        let namespace = app.namespace();
+        if namespace == control_namespace || is_listed(&self.spec.source_namespaces, namespace) {
+            return Ok(());
+        }
+        Err(Refusal::App { app: app.name().into(), namespace: namespace.into(), project: self.name.clone() })
+    }
+
+    /// Whether an app may have this destination.
+    pub fn check_destination(&self, cluster: &ClusterId, namespace: &str) -> Result<(), Refusal> {
+        let is_foreign_cluster =
+            self.spec.permit_only_project_scoped_clusters && !self.own_servers.contains(&cluster.server);
+        if !is_foreign_cluster && destinations::permit(&self.spec.destinations, cluster, namespace) {
+            return Ok(());
+        }
+        let (server, project) = (cluster.server.clone(), self.name.clone());
+        Err(Refusal::Destination { server, namespace: namespace.into(), project, is_foreign_cluster })
+    }
+
+    /// Whether the object's kind and its own namespace are both permitted.
+    pub fn check_object(&self, key: &Key, cluster: &ClusterId) -> Result<(), Refusal> {
+        let namespace = key.namespace();
+        if !self.permits_kind(key) {
+            return Err(Refusal::Kind {
+                group: key.group().into(),
+                kind: key.kind().into(),
+                project: self.name.clone(),
+            });
+        }
+        if !namespace.is_empty() && self.check_destination(cluster, namespace).is_err() {
+            return Err(Refusal::Namespace { namespace: namespace.into(), project: self.name.clone() });
+        }
+        Ok(())
+    }
+
+    /// Whether the object is whitelisted and not blacklisted. A key with no namespace counts as cluster-scoped.
+    pub fn permits_kind(&self, key: &Key) -> bool {
+        kinds::permit(&self.spec, key)
+    }
+
+    /// One message for each repository that may not be used. That includes one whose commits the project wants
+    /// signed, since Skiff verifies no signatures.
+    pub fn check_sources(&self, all: &[Source]) -> Vec<String> {
+        let refusals: BTreeSet<_> = all.iter().filter_map(|it| sources::refusal(&self.name, &self.spec, it)).collect();
+        refusals.into_iter().collect()
+    }
+
+    /// Whether `sourceRepos` lets apps use this address.
+    pub fn permits_repository(&self, url: &str) -> bool {
+        sources::permit(&self.spec.source_repos, url)
+    }
+
+    /// The user that a sync to this destination impersonates, as `system:serviceaccount:NAMESPACE:NAME`.
+    pub fn service_account(
+        &self,
+        cluster: &ClusterId,
+        namespace: &str,
+        app_namespace: &str,
+    ) -> Result<Option<String>, AccountError> {
+        accounts::find(&self.name, &self.spec, &cluster.server, namespace, app_namespace)
+    }
+
+    /// Whether the project wants a condition that counts orphans.
+    pub fn warns_of_orphans(&self) -> bool {
+        self.spec.orphaned_resources.as_ref().is_some_and(|orphans| orphans.warn)
+    }
+
+    /// Whether the project looks for orphans, and this object is one if no app manages it.
+    pub fn may_be_orphan(&self, key: &Key) -> bool {
+        let Some(orphans) = &self.spec.orphaned_resources else { return false };
+        self.permits_kind(key) && !orphans::is_exempt(&orphans.ignore, key)
+    }
+
+    /// Whether the app's windows let this sync pass. One that cannot be read blocks every sync of its apps.
+    pub fn window(&self, app: &Application, cluster: &ClusterId, kind: SyncKind, now: Time) -> WindowState {
+        windows::state(&self.name, &self.spec.sync_windows, app, cluster, kind, now)
     }
 }
 
@@ -120,7 +223,6 @@ mod tests {
 
     use super::sample::{cluster, declared};
     use super::*;
-    use crate::manifest::Key;
     use crate::settings::LabelledSecret;
 
     fn under_global(global: Value, tier: &str) -> Project {
@@ -190,6 +292,6 @@ mod tests {
             with_secret("cluster", &data, spec.clone()).check_destination(&cluster(), "web")
         };
         assert_eq!(check("team"), Ok(()));
-        assert!(check("other").unwrap_err().contains("permitOnlyProjectScopedClusters"));
+        assert!(check("other").unwrap_err().to_string().contains("permitOnlyProjectScopedClusters"));
     }
 }

@@ -2,8 +2,6 @@
 
 use regex::Regex;
 
-use super::Project;
-use crate::api::Application;
 use crate::base::glob;
 
 /// Whether any of these globs, or regular expressions between slashes, matches. A malformed one matches nothing.
@@ -16,22 +14,11 @@ pub fn is_listed(patterns: &[String], namespace: &str) -> bool {
     })
 }
 
-impl Project {
-    /// Whether the app may use this project from where it is.
-    pub fn check_user(&self, app: &Application, control_namespace: &str) -> Result<(), String> {
-        let (name, namespace) = (app.name(), app.namespace());
-        if namespace == control_namespace || is_listed(&self.spec.source_namespaces, namespace) {
-            return Ok(());
-        }
-        Err(format!("application '{name}' in namespace '{namespace}' is not permitted to use project '{}'", self.name))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::*;
+    use crate::api::Application;
 
     #[test]
     fn an_app_from_elsewhere_needs_a_matching_source_namespace() {

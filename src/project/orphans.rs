@@ -1,21 +1,12 @@
 //! Which objects count as orphans when no app manages them.
 
-use super::Project;
 use crate::api::OrphanPattern;
 use crate::base::glob;
 use crate::manifest::Key;
 
-impl Project {
-    /// Whether the project wants a condition that counts orphans.
-    pub fn warns_of_orphans(&self) -> bool {
-        self.spec.orphaned_resources.as_ref().is_some_and(|orphans| orphans.warn)
-    }
-
-    /// Whether the project looks for orphans, and this object is one if no app manages it.
-    pub fn may_be_orphan(&self, key: &Key) -> bool {
-        let Some(orphans) = &self.spec.orphaned_resources else { return false };
-        self.permits_kind(key) && !is_made_by_kubernetes(key) && !orphans.ignore.iter().any(|it| ignores(it, key))
-    }
+/// Whether the object is never an orphan: Kubernetes makes it, or the project ignores it.
+pub fn is_exempt(ignored: &[OrphanPattern], key: &Key) -> bool {
+    is_made_by_kubernetes(key) || ignored.iter().any(|it| ignores(it, key))
 }
 
 fn is_made_by_kubernetes(key: &Key) -> bool {

@@ -1,60 +1,48 @@
 //! Where a project's apps may deploy from.
 
-use super::Project;
-use crate::api::{GitPolicy, Source};
+use crate::api::{AppProjectSpec, GitPolicy, Source};
 use crate::base::glob;
 use crate::base::repo_url::{normalize, redacted};
 
-impl Project {
-    /// One message for each repository that may not be used. That includes one whose commits the project wants
-    /// signed, since Skiff verifies no signatures.
-    pub fn check_sources(&self, sources: &[Source]) -> Vec<String> {
-        let mut refusals: Vec<String> = sources.iter().filter_map(|source| self.refusal(source)).collect();
-        refusals.sort();
-        refusals.dedup();
-        refusals
+/// Why the project's apps may not use this source, if they may not.
+pub fn refusal(project: &str, spec: &AppProjectSpec, source: &Source) -> Option<String> {
+    let url = redacted(&source.repo_url);
+    if !permit(&spec.source_repos, &source.repo_url) {
+        return Some(format!("application repo {url} is not permitted in project '{project}'"));
     }
-
-    fn refusal(&self, source: &Source) -> Option<String> {
-        let (url, project) = (redacted(&source.repo_url), &self.name);
-        if !self.permits_repository(&source.repo_url) {
-            return Some(format!("application repo {url} is not permitted in project '{project}'"));
-        }
-        let field = self.field_that_wants_signatures(source)?;
-        Some(format!(
-            "project '{project}' requires signed commits from {url}, and Skiff does not verify signatures; \
+    let field = field_that_wants_signatures(spec, source)?;
+    Some(format!(
+        "project '{project}' requires signed commits from {url}, and Skiff does not verify signatures; \
              remove {field} from the project to deploy without that check"
-        ))
-    }
+    ))
+}
 
-    /// `!pattern` forbids what it matches, and permits all else.
-    /// Whether `sourceRepos` lets apps use this address.
-    pub fn permits_repository(&self, url: &str) -> bool {
-        let url = normalize(url);
-        let matches = |pattern: &str| pattern == "*" || glob::matches_path(&normalize(pattern), &url);
-        let mut permitted = false;
-        for pattern in &self.spec.source_repos {
-            match pattern.strip_prefix('!') {
-                Some(forbidden) if matches(forbidden) => return false,
-                Some(_) => permitted = true,
-                None => permitted |= matches(pattern),
-            }
+/// Whether `sourceRepos` permits this address. `!pattern` forbids what it matches, and permits all else.
+pub fn permit(patterns: &[String], url: &str) -> bool {
+    let url = normalize(url);
+    let matches = |pattern: &str| pattern == "*" || glob::matches_path(&normalize(pattern), &url);
+    let mut permitted = false;
+    for pattern in patterns {
+        match pattern.strip_prefix('!') {
+            Some(forbidden) if matches(forbidden) => return false,
+            Some(_) => permitted = true,
+            None => permitted |= matches(pattern),
         }
-        permitted
     }
+    permitted
+}
 
-    /// Signatures are those of Git: charts and images are exempt.
-    fn field_that_wants_signatures(&self, source: &Source) -> Option<&'static str> {
-        if !source.chart.is_empty() || source.repo_url.starts_with("oci://") {
-            return None;
+/// Signatures are those of Git: charts and images are exempt.
+fn field_that_wants_signatures(spec: &AppProjectSpec, source: &Source) -> Option<&'static str> {
+    if !source.chart.is_empty() || source.repo_url.starts_with("oci://") {
+        return None;
+    }
+    match &spec.source_integrity {
+        Some(integrity) => {
+            let wanted = integrity.git.policies.iter().any(|policy| wants_signatures(policy, &source.repo_url));
+            wanted.then_some("sourceIntegrity")
         }
-        match &self.spec.source_integrity {
-            Some(integrity) => {
-                let wanted = integrity.git.policies.iter().any(|policy| wants_signatures(policy, &source.repo_url));
-                wanted.then_some("sourceIntegrity")
-            }
-            None => (!self.spec.signature_keys.is_empty()).then_some("signatureKeys"),
-        }
+        None => (!spec.signature_keys.is_empty()).then_some("signatureKeys"),
     }
 }
 

@@ -17,6 +17,7 @@ use jrsonnet_stdlib::ContextInitializer;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
+use super::ScriptError;
 use crate::api::JsonnetVar;
 
 /// The first argument with which the executable must call [`serve`]. The second is a file that holds a [`Program`].
@@ -43,7 +44,7 @@ pub struct Program {
 }
 
 /// The program's value as JSON, or its error with the places that led to it.
-pub type Outcome = Result<String, String>;
+pub type Outcome = Result<String, ScriptError>;
 
 /// Runs as a worker, and prints an [`Outcome`] as JSON. Its limits bind the whole process.
 pub fn serve() -> io::Result<()> {
@@ -73,7 +74,7 @@ pub fn evaluate(program: &Program) -> Outcome {
         .import_resolved(source_path(&program.file))
         .and_then(|value| apply_tla(&arguments(&program.tlas), value))
         .and_then(|value| value.manifest(JsonFormat::minify()))
-        .map_err(|error| describe(&error))
+        .map_err(|error| ScriptError::Failed(describe(&error)))
 }
 
 #[expect(clippy::mutable_key_type, reason = "the evaluator asks for this map")]

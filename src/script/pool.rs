@@ -20,6 +20,7 @@ const DEADLINE: Duration = Duration::from_secs(15);
 /// The queue of the runs of one script.
 type Lane = tokio::sync::Mutex<()>;
 
+/// The worker processes, and the queues in front of them.
 pub struct Pool {
     command: fn() -> Command,
     slots: Semaphore,

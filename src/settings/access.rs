@@ -74,7 +74,7 @@ impl RepoAccess {
 
     pub(super) fn new(secret: &LabelledSecret) -> Self {
         let owned = |key: &str| secret.value(key).map(str::to_owned);
-        let is_set = |key: &str| secret.value(key).is_some_and(|text| boolean(text) == Ok(true));
+        let is_set = |key: &str| secret.value(key).is_some_and(|text| boolean(text).unwrap_or(false));
         Self {
             secret: Some(secret.name.clone()),
             username: owned("username"),

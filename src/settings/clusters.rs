@@ -9,6 +9,25 @@ use crate::api::{Destination, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, StringMap};
 use crate::base::repo_url;
 use crate::manifest::annotation::{self, SKIP_RECONCILE};
 
+const REMEDY: &str = "declare it in a Secret with the label argocd.argoproj.io/secret-type: cluster";
+
+/// Why a destination means no cluster that may be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DestinationError {
+    #[error("the destination has neither a server nor a name; set one")]
+    Empty,
+    #[error("the destination has both a server and a name; keep one")]
+    ServerAndName,
+    #[error("no cluster has the server {0}; {REMEDY}")]
+    UnknownServer(String),
+    #[error("no cluster is named {0}; {REMEDY}")]
+    UnknownName(String),
+    #[error("{count} clusters are named {name}; rename one, or set server")]
+    AmbiguousName { name: String, count: usize },
+    #[error("argocd-cm sets cluster.inClusterEnabled to false")]
+    LocalDisabled,
+}
+
 /// The known clusters. The default has the local one only.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Clusters {
@@ -108,25 +127,24 @@ impl Clusters {
     }
 
     /// The one cluster that a destination means.
-    pub fn resolve(&self, destination: &Destination) -> Result<&KnownCluster, String> {
-        const REMEDY: &str = "declare it in a Secret with the label argocd.argoproj.io/secret-type: cluster";
+    pub fn resolve(&self, destination: &Destination) -> Result<&KnownCluster, DestinationError> {
         let at = |server: &str| self.declared.iter().chain([&self.local]).find(|it| it.server == server);
         let cluster = match (destination.server.trim_end_matches('/'), destination.name.as_str()) {
-            ("", "") => Err("the destination has neither a server nor a name; set one".into()),
+            ("", "") => Err(DestinationError::Empty),
             (server, "") => {
-                at(server).ok_or_else(|| format!("no cluster has the server {}; {REMEDY}", repo_url::shown(server)))
+                at(server).ok_or_else(|| DestinationError::UnknownServer(repo_url::shown(server).to_string()))
             }
             ("", name) => match self.declared.iter().filter(|it| it.name == name).collect::<Vec<_>>()[..] {
                 [] => at(IN_CLUSTER_SERVER)
                     .filter(|_| name == IN_CLUSTER_NAME)
-                    .ok_or_else(|| format!("no cluster is named {name}; {REMEDY}")),
+                    .ok_or_else(|| DestinationError::UnknownName(name.into())),
                 [one] => Ok(one),
-                ref many => Err(format!("{} clusters are named {name}; rename one, or set server", many.len())),
+                ref many => Err(DestinationError::AmbiguousName { name: name.into(), count: many.len() }),
             },
-            _ => Err("the destination has both a server and a name; keep one".into()),
+            _ => Err(DestinationError::ServerAndName),
         }?;
         if cluster.is_local() && self.local_is_disabled {
-            return Err("argocd-cm sets cluster.inClusterEnabled to false".into());
+            return Err(DestinationError::LocalDisabled);
         }
         Ok(cluster)
     }
@@ -142,7 +160,7 @@ mod tests {
 
     fn resolve(clusters: &Clusters, server: &str, name: &str) -> Result<String, String> {
         let destination = Destination { server: server.into(), name: name.into(), namespace: String::new() };
-        clusters.resolve(&destination).map(|it| it.server.clone())
+        clusters.resolve(&destination).map(|it| it.server.clone()).map_err(|error| error.to_string())
     }
 
     #[test]

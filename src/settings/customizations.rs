@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::IgnoreRule;
+use super::error::KeyError;
 use super::reader::{Reader, boolean, from_yaml, one_of};
 use crate::base::glob;
 
@@ -42,7 +43,7 @@ enum Aspect {
 
 impl Aspect {
     /// The map and the split keys differ in what they call the script and its flag.
-    fn named(name: &str, [health, open_libs]: [&str; 2]) -> Result<Self, String> {
+    fn named(name: &str, [health, open_libs]: [&str; 2]) -> Result<Self, KeyError> {
         let aspects = [
             (health, Self::Health),
             (open_libs, Self::OpenLibs),
@@ -75,18 +76,18 @@ impl Customizations {
         for (key, text) in reader.entries().filter(|(_, text)| !text.trim().is_empty()) {
             if let Some(Err(complaint)) = key.strip_prefix(SPLIT_KEY_PREFIX).map(|rest| all.read_split_key(rest, text))
             {
-                reader.complain(key, complaint);
+                reader.complain(key, complaint.to_string());
             }
         }
         all
     }
 
-    fn read_map_entry(&mut self, target: &str, fields: &Value) -> Result<(), String> {
+    fn read_map_entry(&mut self, target: &str, fields: &Value) -> Result<(), KeyError> {
         if target.matches('/').count() > 1 {
-            return Err("write group/Kind, with no version".into());
+            return Err(KeyError::VersionInMapKey);
         }
         let mut outcome = Ok(());
-        for (name, value) in fields.as_object().ok_or("write a map with health.lua or ignoreDifferences")? {
+        for (name, value) in fields.as_object().ok_or(KeyError::CustomizationNotMap)? {
             let aspect = Aspect::named(name, ["health.lua", "health.lua.useOpenLibs"]);
             let stored = aspect.and_then(|aspect| self.set(target, aspect, value));
             outcome = outcome.and(stored);
@@ -94,24 +95,24 @@ impl Customizations {
         outcome
     }
 
-    fn read_split_key(&mut self, rest: &str, text: &str) -> Result<(), String> {
-        let (aspect, name) = rest.split_once('.').ok_or("end the key with .<group>_<Kind>, .<Kind> or .all")?;
+    fn read_split_key(&mut self, rest: &str, text: &str) -> Result<(), KeyError> {
+        let (aspect, name) = rest.split_once('.').ok_or(KeyError::NoKind)?;
         let aspect = Aspect::named(aspect, SPLIT_NAMES)?;
         if name.matches('_').count() > 1 {
-            return Err("write <group>_<Kind>, with one underscore and no version".into());
+            return Err(KeyError::VersionInSplitKey);
         }
         let target = if name == "all" { "*/*".to_owned() } else { name.replace('_', "/") };
         self.set(&target, aspect, &Value::from(text))
     }
 
-    fn set(&mut self, target: &str, aspect: Aspect, value: &Value) -> Result<(), String> {
+    fn set(&mut self, target: &str, aspect: Aspect, value: &Value) -> Result<(), KeyError> {
         if let (Some(("core", kind)), _) | (Some(("", kind)), Aspect::Health) = (target.split_once('/'), aspect) {
-            return Err(format!("this matches nothing; name a kind of the core group by {kind} alone"));
+            return Err(KeyError::CoreGroup(kind.into()));
         }
         let entry = self.0.entry(target.to_owned()).or_default();
         match (aspect, value) {
             (Aspect::Health, Value::String(source)) => entry.health.source.clone_from(source),
-            (Aspect::Health, _) => return Err("write the script as text, after `health.lua: |`".into()),
+            (Aspect::Health, _) => return Err(KeyError::ScriptNotText),
             (Aspect::OpenLibs, Value::String(word)) => entry.health.open_libs = boolean(word)?,
             (Aspect::OpenLibs, other) => entry.health.open_libs = boolean(&other.to_string())?,
             (Aspect::IgnoreDifferences, _) => {

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::reader::{Reader, from_yaml};
 use crate::base::glob;
 
+/// `resource.exclusions` and `resource.inclusions`: the kinds that Skiff may see on each cluster.
 #[derive(Clone, PartialEq)]
 pub(super) struct ResourceFilter {
     exclusions: Vec<Entry>,
@@ -24,8 +25,8 @@ impl ResourceFilter {
     pub fn read(reader: &mut Reader) -> Self {
         let parse = |text: &str| from_yaml::<Vec<Entry>>(text, "a list of entries with apiGroups, kinds and clusters");
         Self {
-            exclusions: reader.vital("resource.exclusions", parse).unwrap_or_default(),
-            inclusions: reader.vital("resource.inclusions", parse).unwrap_or_default(),
+            exclusions: reader.critical("resource.exclusions", parse).unwrap_or_default(),
+            inclusions: reader.critical("resource.inclusions", parse).unwrap_or_default(),
         }
     }
 

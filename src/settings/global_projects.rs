@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
+use super::error::KeyError;
 use super::reader::from_yaml;
+use super::selector::StrictSelector;
 
 /// A project whose rules are added to those of each project that it selects.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,24 +32,14 @@ struct Entry {
     label_selector: StrictSelector,
 }
 
-/// `LabelSelector` skips a misspelt field, and would then grant the rules to every project.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct StrictSelector {
-    match_labels: Option<BTreeMap<String, String>>,
-    match_expressions: Option<Vec<LabelSelectorRequirement>>,
-}
-
-pub(super) fn parse(text: &str) -> Result<Vec<GlobalProject>, String> {
+pub(super) fn parse(text: &str) -> Result<Vec<GlobalProject>, KeyError> {
     let entries: Vec<Entry> = from_yaml(text, "a list of entries with projectName and labelSelector")?;
     entries.into_iter().map(compile).collect()
 }
 
-fn compile(entry: Entry) -> Result<GlobalProject, String> {
-    let Entry { project_name: name, label_selector: StrictSelector { match_labels, match_expressions } } = entry;
-    let selector = Selector::try_from(LabelSelector { match_labels, match_expressions }).map_err(|error| {
-        format!("the labelSelector of {name}: {}; use In or NotIn with values, Exists or DoesNotExist", error.0)
-    })?;
+fn compile(entry: Entry) -> Result<GlobalProject, KeyError> {
+    let Entry { project_name: name, label_selector } = entry;
+    let selector = label_selector.compile().map_err(|error| KeyError::Selector(name.clone(), error))?;
     Ok(GlobalProject { name, selector })
 }
 

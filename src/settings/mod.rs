@@ -5,6 +5,7 @@ mod age_keys;
 mod catalog;
 mod clusters;
 mod customizations;
+mod error;
 mod filter;
 mod global_projects;
 mod ignore_rule;
@@ -14,12 +15,13 @@ mod reader;
 mod receiver;
 mod repositories;
 mod secrets;
+mod selector;
 mod trust;
 
 pub use access::{GithubApp, RepoAccess};
 pub use age_keys::AgeKeys;
 pub use catalog::{DEFAULTS, acts_on};
-pub use clusters::{Clusters, KnownCluster};
+pub use clusters::{Clusters, DestinationError, KnownCluster};
 pub use customizations::HealthScript;
 pub use global_projects::GlobalProject;
 pub use ignore_rule::IgnoreRule;
@@ -29,6 +31,7 @@ pub use reader::key_of_problem;
 pub use receiver::{Receiver, Service};
 pub use repositories::Repositories;
 pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL};
+pub use selector::{SelectorError, StrictSelector};
 pub use trust::Trust;
 
 use std::collections::BTreeMap;
@@ -89,8 +92,11 @@ impl Settings {
             poll_interval: PollInterval::read(reader),
             compare: CompareOptions::read(reader),
             impersonation: Impersonation::read(reader),
-            clusters: Clusters::new(secrets, reader.vital("cluster.inClusterEnabled", reader::boolean) == Some(false)),
-            global_projects: reader.vital("globalProjects", global_projects::parse).unwrap_or_default(),
+            clusters: Clusters::new(
+                secrets,
+                reader.critical("cluster.inClusterEnabled", reader::boolean) == Some(false),
+            ),
+            global_projects: reader.critical("globalProjects", global_projects::parse).unwrap_or_default(),
             customizations: Customizations::read(reader),
             filter: ResourceFilter::read(reader),
             repositories: Repositories::new(secrets),
@@ -101,7 +107,7 @@ impl Settings {
             config: reader.config.clone(),
             // Last, since they sum up the reads above.
             problems: reader.problems().chain(secrets.iter().filter_map(LabelledSecret::problem)).collect(),
-            unsafe_to_sync: reader.vital_problems.clone(),
+            unsafe_to_sync: reader.blocking_problems.clone(),
         }
     }
 
@@ -129,7 +135,7 @@ impl Settings {
     pub fn with_receiver(mut self, data: &BTreeMap<String, String>) -> Self {
         match Receiver::read(data) {
             Ok(receiver) => self.receiver = receiver,
-            Err(problem) => self.problems.push(problem),
+            Err(problem) => self.problems.push(problem.to_string()),
         }
         self
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::error::KeyError;
 use super::reader::{Reader, boolean, from_yaml, not_among, one_of};
 use crate::base::duration;
 
@@ -72,12 +73,12 @@ impl PollInterval {
         reader.parsed("timeout.reconciliation", |text| Self::parse(text.trim())).unwrap_or_default()
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, KeyError> {
         match duration::parse(text) {
             Ok(length) if !text.starts_with('-') => {
                 Ok(Self((!length.is_zero()).then(|| length.max(MIN_POLL_INTERVAL))))
             }
-            _ => Err(format!("write a duration such as 30s or 3m, or 0 to stop polling, not {text:?}")),
+            _ => Err(KeyError::NotInterval(text.into())),
         }
     }
 }
@@ -122,7 +123,7 @@ impl CompareOptions {
         options
     }
 
-    fn set(&mut self, name: &str, word: &str) -> Result<(), String> {
+    fn set(&mut self, name: &str, word: &str) -> Result<(), KeyError> {
         let statuses = [("all", IgnoreStatus::All), ("crd", IgnoreStatus::Crd), ("none", IgnoreStatus::None)];
         match name {
             Self::AGGREGATED_ROLES => self.ignore_aggregated_roles = boolean(word)?,
@@ -154,7 +155,7 @@ impl Impersonation {
         const ENABLED: &str = "application.sync.impersonation.enabled";
         const ENFORCED: &str = "application.sync.impersonation.enforced";
         // A value that cannot be read counts as the stricter choice.
-        let enabled = reader.vital(ENABLED, boolean).unwrap_or_else(|| reader.text(ENABLED).is_some());
+        let enabled = reader.critical(ENABLED, boolean).unwrap_or_else(|| reader.text(ENABLED).is_some());
         match (enabled, reader.parsed(ENFORCED, boolean)) {
             (false, _) => Self::Off,
             (true, Some(false)) => Self::Optional,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::error::KeyError;
 use crate::base::text::{did_you_mean, shorten};
 use crate::manifest::yaml;
 
@@ -14,16 +15,17 @@ const MAX_COMPLAINT_BYTES: usize = 400;
 const MAX_TYPOS: usize = 2;
 const PROBLEM_PREFIX: &str = "argocd-cm key ";
 
+/// The data of `argocd-cm`, the keys that were asked for, and what is wrong with their values.
 pub(super) struct Reader<'a> {
     pub config: &'a BTreeMap<String, String>,
     pub known_keys: Vec<&'static str>,
     complaints: BTreeMap<String, String>,
-    pub vital_problems: Vec<String>,
+    pub blocking_problems: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(config: &'a BTreeMap<String, String>) -> Self {
-        Self { config, known_keys: Vec::new(), complaints: BTreeMap::new(), vital_problems: Vec::new() }
+        Self { config, known_keys: Vec::new(), complaints: BTreeMap::new(), blocking_problems: Vec::new() }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
@@ -37,16 +39,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a key whose default is a safe guess.
-    pub fn parsed<T>(&mut self, key: &'static str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
-        parse(self.text(key)?).map_err(|complaint| self.complain(key, complaint)).ok()
+    pub fn parsed<T>(&mut self, key: &'static str, parse: impl FnOnce(&str) -> Result<T, KeyError>) -> Option<T> {
+        parse(self.text(key)?).map_err(|complaint| self.complain(key, complaint.to_string())).ok()
     }
 
-    /// Reads a key that limits what Skiff may touch, so that no guess is safe.
-    pub fn vital<T>(&mut self, key: &'static str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+    /// Reads a key that limits what Skiff may touch, so that no guess is safe: a bad value blocks all syncs.
+    pub fn critical<T>(&mut self, key: &'static str, parse: impl FnOnce(&str) -> Result<T, KeyError>) -> Option<T> {
         let value = self.parsed(key, parse);
         if let Some(complaint) = self.complaints.get_mut(key) {
             complaint.push_str("; nothing is synced until this is corrected");
-            self.vital_problems.push(problem(key, complaint));
+            self.blocking_problems.push(problem(key, complaint));
         }
         value
     }
@@ -84,16 +86,16 @@ pub fn key_of_problem(problem: &str) -> Option<&str> {
 }
 
 /// The spellings that Go accepts.
-pub(super) fn boolean(text: &str) -> Result<bool, String> {
+pub(super) fn boolean(text: &str) -> Result<bool, KeyError> {
     match text.trim() {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
-        other => Err(format!("write true or false, not {other:?}")),
+        other => Err(KeyError::NotBoolean(other.into())),
     }
 }
 
 /// The value that `word` names.
-pub(super) fn one_of<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, String> {
+pub(super) fn one_of<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, KeyError> {
     let found = choices.iter().find(|(name, _)| *name == word);
     found.map(|(_, value)| *value).ok_or_else(|| {
         let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
@@ -102,21 +104,21 @@ pub(super) fn one_of<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, St
 }
 
 /// The complaint about an unknown word.
-pub(super) fn not_among(word: &str, names: &[&str]) -> String {
-    format!("{word:?} is not one of {}{}", names.join(", "), did_you_mean(word, names.iter().copied()))
+pub(super) fn not_among(word: &str, names: &[&str]) -> KeyError {
+    let suggestion = did_you_mean(word, names.iter().copied());
+    KeyError::UnknownWord { word: word.into(), choices: names.join(", "), suggestion }
 }
 
 /// Reads YAML text. `shape` says what it should hold, for the complaint.
-pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, shape: &str) -> Result<T, String> {
-    let value = yaml::parse(text).map_err(|error| format!("its YAML cannot be read: {error}"))?;
-    from_value(value, shape)
+pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, shape: &'static str) -> Result<T, KeyError> {
+    from_value(yaml::parse(text)?, shape)
 }
 
 /// As in Go, a null is the same as an absent field.
-pub(super) fn from_value<T: DeserializeOwned + Default>(mut value: Value, shape: &str) -> Result<T, String> {
+pub(super) fn from_value<T: DeserializeOwned + Default>(mut value: Value, shape: &'static str) -> Result<T, KeyError> {
     drop_null_fields(&mut value);
     let read = serde_json::from_value::<Option<T>>(value);
-    read.map(Option::unwrap_or_default).map_err(|error| format!("write {shape} ({error})"))
+    read.map(Option::unwrap_or_default).map_err(|error| KeyError::Shape(shape, error))
 }
 
 fn drop_null_fields(value: &mut Value) {

@@ -33,6 +33,15 @@ pub struct Receiver {
     pub authorization: Option<String>,
 }
 
+/// Why `skiff-secret` names no usable receiver. It quotes nothing of the address.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum ReceiverError {
+    #[error("Secret skiff-secret: the key {0} is unknown; did you mean {KEY}?")]
+    MisspeltKey(String),
+    #[error("Secret skiff-secret: no notifications are sent, since {KEY} {0}")]
+    BadUrl(&'static str),
+}
+
 impl Service {
     fn prefixed(prefix: &str) -> Option<Self> {
         match prefix.to_ascii_lowercase().as_str() {
@@ -55,17 +64,16 @@ impl Service {
 }
 
 impl Receiver {
-    /// From the data of `skiff-secret`. A blank value means none, and a problem quotes nothing of the value.
-    pub(super) fn read(data: &BTreeMap<String, String>) -> Result<Option<Self>, String> {
+    /// From the data of `skiff-secret`. A blank value means none.
+    pub(super) fn read(data: &BTreeMap<String, String>) -> Result<Option<Self>, ReceiverError> {
         let Some(text) = data.get(KEY) else {
             return match nearest(KEY, data.keys().map(String::as_str)) {
-                Some(key) => Err(format!("Secret skiff-secret: the key {key} is unknown; did you mean {KEY}?")),
+                Some(key) => Err(ReceiverError::MisspeltKey(key.to_string())),
                 None => Ok(None),
             };
         };
         let text = Some(text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty());
-        let problem = |fault| format!("Secret skiff-secret: no notifications are sent, since {KEY} {fault}");
-        text.map(Self::parse).transpose().map_err(problem)
+        text.map(Self::parse).transpose().map_err(ReceiverError::BadUrl)
     }
 
     fn parse(text: &str) -> Result<Self, &'static str> {

@@ -6,32 +6,34 @@ use kube::core::SelectorExt;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Params, Run, Sets};
+use super::{Params, Sets, Templating};
 use crate::api::StringMap;
-use crate::appset::params::{StrictSelector, fields_of};
+use crate::appset::limits::Budget;
+use crate::appset::params::fields_of;
 use crate::appset::template::normalize_name;
-use crate::settings::KnownCluster;
+use crate::settings::{Clusters, KnownCluster, StrictSelector};
 
+/// Yields a set for each known cluster that it selects.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct ClusterChoice {
+pub struct ClusterGenerator {
     selector: StrictSelector,
     values: StringMap,
     flat_list: bool,
 }
 
-impl Run<'_> {
-    pub(super) fn of_clusters(&mut self, choice: ClusterChoice) -> Sets {
-        let (selector, known) = (choice.selector.compile()?, self.clusters);
+impl ClusterGenerator {
+    pub fn sets(self, known: &Clusters, templating: &Templating, budget: &mut Budget) -> Sets {
+        let selector = self.selector.compile()?;
         let implied = known.implied().filter(|_| selector.selects_all());
         let mut sets = Vec::new();
         let selected = known.declared().iter().filter(|it| selector.matches(&it.labels));
         for cluster in selected.map(|it| (&it.name, it)).collect::<BTreeMap<_, _>>().into_values().chain(implied) {
-            let mut set = self.shaped(describe(cluster));
-            self.add_values(&mut set, &choice.values)?;
-            self.push(&mut sets, set)?;
+            let mut set = templating.shaped(describe(cluster));
+            templating.add_values(&mut set, &self.values)?;
+            budget.push(&mut sets, set)?;
         }
-        Ok(if choice.flat_list { vec![fields_of(json!({"clusters": sets}))] } else { sets })
+        Ok(if self.flat_list { vec![fields_of(json!({"clusters": sets}))] } else { sets })
     }
 }
 

@@ -5,15 +5,17 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Params, Run, Sets};
+use super::{GeneratorError, Params, Run, Sets};
 use crate::appset::params::overlay;
 
+/// Yields every set of its first child joined with every set of its second.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Matrix {
     generators: Vec<Value>,
 }
 
+/// Yields the sets of its first child, overlaid by those of the others that have the same merge keys.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Merge {
@@ -21,42 +23,41 @@ pub struct Merge {
     merge_keys: Vec<String>,
 }
 
-impl Run<'_> {
-    pub(super) fn matrix(&mut self, matrix: Matrix, depth: usize) -> Sets {
-        let [first, second] = matrix.generators.as_slice() else {
-            return Err(format!("expected exactly two generators, found {}", matrix.generators.len()));
+impl Matrix {
+    pub fn sets(self, run: &mut Run, depth: usize) -> Sets {
+        let [first, second] = self.generators.as_slice() else {
+            return Err(GeneratorError::MatrixSize(self.generators.len()));
         };
+        let is_go = run.templating.engine.is_go();
         let mut sets = Vec::new();
-        for outer in self.child(0, first, depth)? {
-            self.outer.push(outer.clone());
-            let inner = self.child(1, second, depth);
-            self.outer.pop();
+        for outer in run.sets(0, first, depth)? {
+            run.templating.outer.push(outer.clone());
+            let inner = run.sets(1, second, depth);
+            run.templating.outer.pop();
             for mut set in inner? {
-                let clashes =
-                    |key: &&String| !self.is_go && set.get(*key).is_some_and(|it| Some(it) != outer.get(*key));
+                let clashes = |key: &&String| !is_go && set.get(*key).is_some_and(|it| Some(it) != outer.get(*key));
                 if let Some(key) = outer.keys().find(clashes) {
-                    return Err(format!(
-                        "found duplicate key {key} with different value; rename it, or set pathParamPrefix"
-                    ));
+                    return Err(GeneratorError::MatrixClash(key.clone()));
                 }
                 overlay(&mut set, &outer);
-                self.push(&mut sets, set)?;
+                run.budget.push(&mut sets, set)?;
             }
         }
         Ok(sets)
     }
+}
 
-    pub(super) fn merge(&mut self, merge: Merge, depth: usize) -> Sets {
-        let ([first, others @ ..], 2.., 1..) =
-            (merge.generators.as_slice(), merge.generators.len(), merge.merge_keys.len())
-        else {
-            return Err("expected two or more generators, and at least one of mergeKeys".into());
+impl Merge {
+    pub fn sets(self, run: &mut Run, depth: usize) -> Sets {
+        let (first, others) = match self.generators.as_slice() {
+            [first, others @ ..] if !others.is_empty() && !self.merge_keys.is_empty() => (first, others),
+            _ => return Err(GeneratorError::MergeSize),
         };
-        let mut sets = self.child(0, first, depth)?;
-        let places = by_key(&sets, &merge.merge_keys, 0)?;
+        let mut sets = run.sets(0, first, depth)?;
+        let places = by_key(&sets, &self.merge_keys, 0)?;
         for (index, generator) in (1..).zip(others) {
-            let winners = self.child(index, generator, depth)?;
-            for (key, at) in by_key(&winners, &merge.merge_keys, index)? {
+            let winners = run.sets(index, generator, depth)?;
+            for (key, at) in by_key(&winners, &self.merge_keys, index)? {
                 if let Some((set, winner)) =
                     places.get(&key).and_then(|place| sets.get_mut(*place)).zip(winners.get(at))
                 {
@@ -66,19 +67,15 @@ impl Run<'_> {
         }
         Ok(sets)
     }
-
-    fn child(&mut self, index: usize, generator: &Value, depth: usize) -> Sets {
-        self.sets(generator, depth).map_err(|error| format!("generators[{index}]: {error}"))
-    }
 }
 
 /// The place of each set, by the values of its merge keys.
-fn by_key(sets: &[Params], keys: &[String], child: usize) -> Result<HashMap<String, usize>, String> {
+fn by_key(sets: &[Params], keys: &[String], child: usize) -> Result<HashMap<String, usize>, GeneratorError> {
     let mut places = HashMap::new();
     for (at, set) in sets.iter().enumerate() {
         let key = Value::Object(keys.iter().map(|key| (key.clone(), json!(set.get(key)))).collect()).to_string();
         if places.insert(key.clone(), at).is_some() {
-            return Err(format!("generators[{child}]: several sets of parameters have {key}; add to mergeKeys"));
+            return Err(GeneratorError::MergeKeyRepeats { child, key });
         }
     }
     Ok(places)

@@ -1,15 +1,29 @@
 //! The Git generator, over directories or files.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Params, Run, Sets};
+use super::{GeneratorError, Params, Sets, Templating};
 use crate::api::StringMap;
+use crate::appset::limits::Budget;
 use crate::appset::params::fields_of;
 use crate::appset::template::normalize_name;
 use crate::appset::{Listing, Patterns, Query, Wanted};
 use crate::manifest::yaml;
 
+/// What Git has answered so far, and what it has yet to answer.
+pub struct Listings<'a> {
+    /// Whose credentials may be used.
+    pub project: &'a str,
+    pub answers: &'a BTreeMap<Query, Arc<Listing>>,
+    /// While there is any, the generators' results are incomplete and must not be used.
+    pub missing: BTreeSet<Query>,
+}
+
+/// Yields a set for each matching folder of a repository, or for each entry of its matching files.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Git {
@@ -31,64 +45,64 @@ struct Item {
     exclude: Option<bool>,
 }
 
-impl Run<'_> {
-    pub(super) fn git(&mut self, git: Git) -> Sets {
-        let of_files = git.directories.is_empty();
-        let items = if of_files { &git.files } else { &git.directories };
+impl Git {
+    pub fn sets(self, listings: &mut Listings, templating: &Templating, budget: &mut Budget) -> Sets {
+        let of_files = self.directories.is_empty();
+        let items = if of_files { &self.files } else { &self.directories };
         if items.is_empty() {
-            return Err("set directories or files".into());
+            return Err(GeneratorError::NoPaths);
         }
         let mut patterns = Patterns::default();
         items.iter().try_for_each(|item| patterns.add(&item.path, item.exclude == Some(true)))?;
         let query = Query {
-            repo_url: git.repo_url.clone(),
-            revision: git.revision.trim().into(),
-            project: self.project.into(),
+            repo_url: self.repo_url.clone(),
+            revision: self.revision.trim().into(),
+            project: listings.project.into(),
             wanted: if of_files { Wanted::Files(patterns.clone()) } else { Wanted::Folders },
         };
-        match self.listings.get(&query).cloned() {
-            Some(listing) if of_files => self.files(&git, &listing),
-            Some(listing) => self.directories(&git, &patterns, &listing),
+        match listings.answers.get(&query) {
+            Some(listing) if of_files => self.of_files(listing, templating, budget),
+            Some(listing) => self.of_folders(listing, &patterns, templating, budget),
             None => {
-                self.missing.insert(query);
+                listings.missing.insert(query);
                 Ok(Vec::new())
             }
         }
     }
 
-    fn directories(&mut self, git: &Git, patterns: &Patterns, listing: &Listing) -> Sets {
+    fn of_folders(&self, listing: &Listing, patterns: &Patterns, templating: &Templating, budget: &mut Budget) -> Sets {
         let mut sets = Vec::new();
         for folder in listing.folders.iter().filter(|folder| patterns.take_folder(folder)) {
-            let mut set = self.path_params(git, folder, None);
-            self.add_values(&mut set, &git.values)?;
-            self.push(&mut sets, set)?;
+            let mut set = self.path_params(templating, folder, None);
+            templating.add_values(&mut set, &self.values)?;
+            budget.push(&mut sets, set)?;
         }
         Ok(sets)
     }
 
-    fn files(&mut self, git: &Git, listing: &Listing) -> Sets {
+    fn of_files(&self, listing: &Listing, templating: &Templating, budget: &mut Budget) -> Sets {
         let mut sets = Vec::new();
         for (path, bytes) in &listing.files {
             let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
-            for entry in entries(bytes).map_err(|error| format!("{path}: {error}"))? {
-                let mut set = self.shaped(entry);
-                set.extend(self.path_params(git, folder, Some(name)));
-                self.add_values(&mut set, &git.values).map_err(|error| format!("{path}: {error}"))?;
-                self.push(&mut sets, set)?;
+            for entry in entries(bytes).map_err(|error| error.at(path))? {
+                let mut set = templating.shaped(entry);
+                set.extend(self.path_params(templating, folder, Some(name)));
+                templating.add_values(&mut set, &self.values).map_err(|error| error.at(path))?;
+                budget.push(&mut sets, set)?;
             }
         }
         Ok(sets)
     }
 
-    fn path_params(&self, git: &Git, folder: &str, file: Option<&str>) -> Params {
+    fn path_params(&self, templating: &Templating, folder: &str, file: Option<&str>) -> Params {
         let basename = folder.rsplit('/').next().unwrap_or_default();
         let mut names = Params::new();
         for (key, name) in [("basename", basename)].into_iter().chain(file.map(|name| ("filename", name))) {
             names.insert(key.into(), name.into());
             names.insert(format!("{key}Normalized"), normalize_name(name).into());
         }
-        let prefix = git.path_param_prefix.as_str();
-        if self.is_go {
+        let prefix = self.path_param_prefix.as_str();
+        if templating.engine.is_go() {
             names.insert("path".into(), folder.into());
             names.insert("segments".into(), folder.split('/').collect());
             return fields_of(if prefix.is_empty() {
@@ -106,13 +120,13 @@ impl Run<'_> {
 }
 
 /// Only a file's first document counts, as in Argo CD.
-fn entries(bytes: &[u8]) -> Result<Vec<Params>, String> {
-    let text = yaml::decode(bytes).map_err(|error| error.to_string())?;
-    let first = yaml::documents(&text).map_err(|error| error.to_string())?.into_iter().next();
+fn entries(bytes: &[u8]) -> Result<Vec<Params>, GeneratorError> {
+    let text = yaml::decode(bytes)?;
+    let first = yaml::documents(&text)?.into_iter().next();
     let entry = |value: Value| match value {
         Value::Object(map) => Ok(map),
         Value::Null => Ok(Params::new()),
-        _ => Err("expected a map, or a list of maps; fix the file, or exclude it".to_owned()),
+        _ => Err(GeneratorError::FileNotMap),
     };
     match first.map_or(Value::Null, |document| document.value) {
         Value::Array(items) => items.into_iter().map(entry).collect(),

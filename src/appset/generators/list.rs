@@ -3,9 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Params, Run, Sets};
+use super::{GeneratorError, Params, Sets, Templating};
+use crate::appset::limits::Budget;
 use crate::manifest::yaml;
 
+/// Yields the sets that are written in it.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct List {
@@ -13,20 +15,20 @@ pub struct List {
     elements_yaml: String,
 }
 
-impl Run<'_> {
-    pub(super) fn list(&mut self, list: List) -> Sets {
+impl List {
+    pub fn sets(self, templating: &Templating, budget: &mut Budget) -> Sets {
+        let is_go = templating.engine.is_go();
         let mut sets = Vec::new();
-        for (index, element) in list.elements.into_iter().enumerate() {
-            if let Some((key, _)) = element.iter().find(|(key, value)| !self.is_go && !is_flat(key, value)) {
-                return Err(format!("elements[{index}].{key} is not a string; quote it, or set goTemplate: true"));
+        for (index, element) in self.elements.into_iter().enumerate() {
+            if let Some((key, _)) = element.iter().find(|(key, value)| !is_go && !is_flat(key, value)) {
+                return Err(GeneratorError::ElementNotText { index, key: key.clone() });
             }
-            let set = self.shaped(element);
-            self.push(&mut sets, set)?;
+            budget.push(&mut sets, templating.shaped(element))?;
         }
         let more: Option<Vec<Params>> =
-            yaml::parse_as(&list.elements_yaml).map_err(|error| format!("elementsYaml: {error}"))?;
+            yaml::parse_as(&self.elements_yaml).map_err(|error| GeneratorError::Yaml(error).at("elementsYaml"))?;
         for set in more.into_iter().flatten() {
-            self.push(&mut sets, set)?;
+            budget.push(&mut sets, set)?;
         }
         Ok(sets)
     }

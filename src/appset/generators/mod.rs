@@ -4,6 +4,7 @@
 
 mod clusters;
 mod combine;
+mod error;
 mod git;
 mod list;
 mod templating;
@@ -15,80 +16,101 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::core::SelectorExt;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::limits::{Budget, MAX_PARAMETER_SETS};
-use super::params::{self, Params, StrictSelector};
+use super::limits::Budget;
+use super::params::{self, Params};
 use super::template::Engine;
 use super::{Listing, Query};
 use crate::api::ApplicationSetSpec;
 use crate::manifest::json;
-use crate::settings::Clusters;
+use crate::settings::{Clusters, StrictSelector};
+use clusters::ClusterGenerator;
+use combine::{Matrix, Merge};
+use error::GeneratorError;
+use git::{Git, Listings};
+use list::List;
+use templating::Templating;
 
 const DEFAULT_REQUEUE_SECONDS: u64 = 180;
 const MAX_REQUEUE_SECONDS: u64 = 365 * 24 * 3600;
 
-type Sets = Result<Vec<Params>, String>;
+type Sets = Result<Vec<Params>, GeneratorError>;
+
+/// The generators that Skiff has.
+#[derive(Clone, Copy)]
+enum Kind {
+    List,
+    Git,
+    Clusters,
+    Matrix,
+    Merge,
+}
+
+impl Kind {
+    fn named(name: &str) -> Result<Self, GeneratorError> {
+        match name {
+            "list" => Ok(Self::List),
+            "git" => Ok(Self::Git),
+            "clusters" => Ok(Self::Clusters),
+            "matrix" => Ok(Self::Matrix),
+            "merge" => Ok(Self::Merge),
+            _ => Err(GeneratorError::Unsupported),
+        }
+    }
+}
 
 /// One evaluation of a set's generators.
 pub struct Run<'a> {
-    pub engine: &'a Engine,
-    pub is_go: bool,
-    pub project: &'a str,
-    pub clusters: &'a Clusters,
-    pub listings: &'a BTreeMap<Query, Arc<Listing>>,
-    /// What Git has yet to answer. While there is any, the results are incomplete and must not be used.
-    pub missing: BTreeSet<Query>,
-    pub budget: Budget,
-    /// For each matrix whose second child is running, the current set of its first child. The outermost is first.
-    pub outer: Vec<Params>,
+    templating: Templating<'a>,
+    clusters: &'a Clusters,
+    budget: Budget,
+    pub git: Listings<'a>,
 }
 
-impl Run<'_> {
-    /// The sets of a generator that lies inside `depth` others.
-    pub fn sets(&mut self, generator: &Value, depth: usize) -> Sets {
+impl<'a> Run<'a> {
+    /// `project` is the one whose credentials Git may use, and `answers` is what Git has said so far.
+    pub fn new(
+        engine: &'a Engine,
+        clusters: &'a Clusters,
+        project: &'a str,
+        answers: &'a BTreeMap<Query, Arc<Listing>>,
+    ) -> Self {
+        let git = Listings { project, answers, missing: BTreeSet::new() };
+        Self { templating: Templating { engine, outer: Vec::new() }, clusters, budget: Budget::of_parameters(), git }
+    }
+
+    /// The sets of a generator that has this place in its list, and lies inside `depth` other generators.
+    pub fn sets(&mut self, index: usize, generator: &Value, depth: usize) -> Sets {
+        self.selected(generator, depth).map_err(|error| error.at(format!("generators[{index}]")))
+    }
+
+    fn selected(&mut self, generator: &Value, depth: usize) -> Sets {
         let kinds: Vec<_> = kinds(generator).collect();
         if kinds.is_empty() || (depth > 0 && kinds.len() > 1) {
-            return Err("expected exactly one of list, git, clusters, matrix and merge; for all clusters, write \
-                        `clusters: {}`"
-                .into());
+            return Err(GeneratorError::NotOneKind);
         }
-        let selector =
-            self.settings::<StrictSelector>(&generator["selector"]).map_err(|error| format!("selector: {error}"))?;
-        let selector = selector.compile()?;
+        let selector = self.templating.settings::<StrictSelector>(&generator["selector"]);
+        let selector = selector.map_err(|error| error.at("selector"))?.compile()?;
         let mut all = Vec::new();
-        for (kind, body) in kinds {
-            all.extend(self.of_kind(kind, body, depth).map_err(|error| format!("{kind}: {error}"))?);
+        for (name, body) in kinds {
+            let sets = Kind::named(name).and_then(|kind| self.of_kind(kind, body, depth));
+            all.extend(sets.map_err(|error| error.at(name))?);
         }
         all.retain(|set| selector.selects_all() || selector.matches(&params::flatten(set)));
         Ok(all)
     }
 
-    fn of_kind(&mut self, kind: &str, body: &Value, depth: usize) -> Sets {
+    fn of_kind(&mut self, kind: Kind, body: &Value, depth: usize) -> Sets {
+        let Self { templating, clusters, budget, git } = self;
         match kind {
-            "list" => self.list(self.settings(body)?),
-            "git" => self.git(self.settings(body)?),
-            "clusters" => self.of_clusters(self.settings(body)?),
-            "matrix" | "merge" if depth > 1 => Err("matrix and merge may be nested one level deep only".into()),
-            "matrix" => self.matrix(self.settings(body)?, depth + 1),
-            "merge" => self.merge(self.settings(body)?, depth + 1),
-            _ => Err("Skiff does not support this generator; use list, git, clusters, matrix or merge".into()),
+            Kind::List => templating.settings::<List>(body)?.sets(templating, budget),
+            Kind::Git => templating.settings::<Git>(body)?.sets(git, templating, budget),
+            Kind::Clusters => templating.settings::<ClusterGenerator>(body)?.sets(clusters, templating, budget),
+            Kind::Matrix | Kind::Merge if depth > 1 => Err(GeneratorError::TooDeep),
+            Kind::Matrix => templating.settings::<Matrix>(body)?.sets(self, depth + 1),
+            Kind::Merge => templating.settings::<Merge>(body)?.sets(self, depth + 1),
         }
-    }
-
-    fn push(&mut self, sets: &mut Vec<Params>, set: Params) -> Result<(), String> {
-        if sets.len() >= MAX_PARAMETER_SETS {
-            return Err(format!("it yields more than the limit of {MAX_PARAMETER_SETS} sets of parameters"));
-        }
-        self.budget.spend(&set)?;
-        sets.push(set);
-        Ok(())
-    }
-
-    /// Structured parameters in the form that the template mode reads.
-    fn shaped(&self, set: Params) -> Params {
-        if self.is_go { set } else { params::flatten(&set).into_iter().map(|(key, it)| (key, it.into())).collect() }
     }
 }
 
@@ -97,24 +119,18 @@ pub fn kinds(generator: &Value) -> impl Iterator<Item = (&String, &Value)> {
     generator.as_object().into_iter().flatten().filter(|(kind, body)| *kind != "selector" && !body.is_null())
 }
 
-/// A null counts as absent. A generator's `template` is the renderer's business.
-fn parse<T: DeserializeOwned>(body: &Value) -> Result<T, String> {
-    if !body.is_object() && !body.is_null() {
-        return Err("expected a map of settings".into());
-    }
-    let fields = body.as_object().into_iter().flatten().filter(|(name, it)| *name != "template" && !it.is_null());
-    let fields: Params = fields.map(|(name, it)| (name.clone(), it.clone())).collect();
-    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| error.to_string())
+/// The settings of each Git generator among these, at any depth.
+pub fn of_git(generators: &[Value]) -> Vec<&Value> {
+    let within = generators.iter().flat_map(kinds).flat_map(|(name, body)| match Kind::named(name) {
+        Ok(Kind::Git) => vec![body],
+        _ => of_git(json::items(body, "/generators")),
+    });
+    within.collect()
 }
 
 /// How long the set's Git generators may go without a look at their repositories. `None` is for ever.
 pub fn requeue_interval(spec: &ApplicationSetSpec) -> Option<Duration> {
-    fn shortest(generators: &[Value]) -> Option<u64> {
-        let of_kind = |(kind, body): (&String, &Value)| match kind.as_str() {
-            "git" => Some(body["requeueAfterSeconds"].as_u64().unwrap_or(DEFAULT_REQUEUE_SECONDS)),
-            _ => shortest(json::items(body, "/generators")),
-        };
-        generators.iter().flat_map(kinds).filter_map(of_kind).filter(|seconds| *seconds > 0).min()
-    }
-    shortest(&spec.generators).map(|seconds| Duration::from_secs(seconds.min(MAX_REQUEUE_SECONDS)))
+    let seconds = |git: &Value| git["requeueAfterSeconds"].as_u64().unwrap_or(DEFAULT_REQUEUE_SECONDS);
+    let shortest = of_git(&spec.generators).into_iter().map(seconds).filter(|seconds| *seconds > 0).min()?;
+    Some(Duration::from_secs(shortest.min(MAX_REQUEUE_SECONDS)))
 }

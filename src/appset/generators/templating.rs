@@ -3,26 +3,45 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Params, Run, parse};
+use super::error::GeneratorError;
 use crate::api::StringMap;
-use crate::appset::params::{fields_of, overlay};
+use crate::appset::params::{Params, fields_of, flatten, overlay};
+use crate::appset::template::Engine;
 
 /// These may use parameters that exist only once the generator has run.
 const RENDERED_LATER: [&str; 3] = ["values", "generators", "template"];
 
-impl Run<'_> {
+/// The template engine, and the parameters that a generator may use from the matrices around it.
+pub struct Templating<'a> {
+    pub engine: &'a Engine,
+    /// For each matrix whose second child is running, the current set of its first child. The outermost is first.
+    pub outer: Vec<Params>,
+}
+
+impl Templating<'_> {
     /// A generator's settings, rendered with the parameters of the matrices around it.
-    pub(super) fn settings<T: DeserializeOwned>(&self, body: &Value) -> Result<T, String> {
-        let Value::Object(fields) = body else { return parse(body) };
+    pub fn settings<T: DeserializeOwned>(&self, body: &Value) -> Result<T, GeneratorError> {
+        let fields = match body {
+            Value::Object(fields) => fields,
+            Value::Null => return Ok(serde_path_to_error::deserialize(json!({}))?),
+            _ => return Err(GeneratorError::SettingsNotMap),
+        };
         let (later, now): (Params, Params) =
             fields.clone().into_iter().partition(|(name, _)| RENDERED_LATER.contains(&name.as_str()));
         let mut fields = fields_of(self.render(now.into(), None)?);
         fields.extend(later);
-        parse(&fields.into())
+        // A null counts as absent. A generator's `template` is read when the Applications are rendered.
+        fields.retain(|name, it| name != "template" && !it.is_null());
+        Ok(serde_path_to_error::deserialize(Value::Object(fields))?)
     }
 
-    /// All are rendered before any is added, so that none can expand another.
-    pub(super) fn add_values(&self, set: &mut Params, values: &StringMap) -> Result<(), String> {
+    /// Structured parameters in the form that the template mode reads.
+    pub fn shaped(&self, set: Params) -> Params {
+        if self.engine.is_go() { set } else { flatten(&set).into_iter().map(|(key, it)| (key, it.into())).collect() }
+    }
+
+    /// Adds a generator's `values` to a set. All are rendered before any is added, so that none can expand another.
+    pub fn add_values(&self, set: &mut Params, values: &StringMap) -> Result<(), GeneratorError> {
         if !values.is_empty() {
             let rendered = self.render(json!({"values": values}), Some(set))?;
             set.extend(self.shaped(fields_of(rendered)));
@@ -34,13 +53,13 @@ impl Run<'_> {
     ///
     /// Argo CD renders once for each layer of parameters, so people escape an action to save it for a later layer.
     /// Only such a template is rendered again here.
-    fn render(&self, mut template: Value, own: Option<&Params>) -> Result<Value, String> {
+    fn render(&self, mut template: Value, own: Option<&Params>) -> Result<Value, GeneratorError> {
         let layers: Vec<&Params> = self.outer.iter().chain(own).collect();
         let passes = if has_escaped_action(&template) { layers.len() } else { layers.len().min(1) };
         for pass in 0..passes {
             let mut params = Params::new();
             layers.iter().skip(pass).rev().for_each(|layer| overlay(&mut params, layer));
-            template = self.engine.render_value(&template, &params).map_err(|error| error.to_string())?;
+            template = self.engine.render_value(&template, &params)?;
         }
         Ok(template)
     }

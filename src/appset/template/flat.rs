@@ -3,9 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::budget::Output;
+use super::fault::Fault;
 
 /// A tag that names no string parameter stays as written: it may be meant for Helm or a later generator.
-pub fn render(text: &str, params: &Map<String, Value>, output: &mut Output) -> Result<String, String> {
+pub fn render(text: &str, params: &Map<String, Value>, output: &mut Output) -> Result<String, Fault> {
     let mut rest = text;
     while let Some((before, opened)) = rest.split_once("{{")
         && let Some((tag, after)) = opened.split_once("}}")

@@ -7,7 +7,8 @@ use gotmpl::{MissingKey, Template};
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::budget::{Budget, Output};
+use super::budget::{Budget, OUTPUT_TOO_LARGE, Output};
+use super::fault::Fault;
 use super::prepare::Preparer;
 use super::{TemplateError, value};
 
@@ -22,10 +23,8 @@ const MAIN: &str = "\0";
 pub fn on_large_stack<T: Send>(job: impl FnOnce() -> Result<T, TemplateError> + Send) -> Result<T, TemplateError> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("template".into()).stack_size(STACK_BYTES);
-        let running = thread
-            .spawn_scoped(scope, job)
-            .map_err(|error| TemplateError::new(format!("cannot start a thread for the template: {error}")))?;
-        running.join().unwrap_or_else(|_| Err(TemplateError::new("cannot read the template; check its syntax")))
+        let running = thread.spawn_scoped(scope, job).map_err(Fault::NoThread)?;
+        running.join().unwrap_or_else(|_| Err(Fault::Unreadable.into()))
     })
 }
 
@@ -43,7 +42,7 @@ impl Renderer {
     }
 
     /// Renders one string.
-    pub fn render(&self, text: &str, output: &mut Output) -> Result<String, String> {
+    pub fn render(&self, text: &str, output: &mut Output) -> Result<String, Fault> {
         if !text.contains("{{") {
             output.push(text)?;
             return Ok(output.take());
@@ -55,7 +54,7 @@ impl Renderer {
         Ok(rendered)
     }
 
-    fn compile(&self, text: &str) -> Result<Template, String> {
+    fn compile(&self, text: &str) -> Result<Template, Fault> {
         check_source(text)?;
         let (main, defines) = parse(text)?;
         let defines = defines.into_iter().map(|define| (define.name, define.body));
@@ -70,39 +69,37 @@ impl Renderer {
 }
 
 /// The parser recurses for each `else if` and copies each `block`, with no limit of its own.
-fn check_source(text: &str) -> Result<(), String> {
+fn check_source(text: &str) -> Result<(), Fault> {
     static KEYWORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\{\{-?\s*(else\s+(if|with)|block)").expect("the pattern is valid"));
     if text.len() > MAX_SOURCE_KIB * 1024 {
-        return Err(format!("the template passed the limit of {MAX_SOURCE_KIB} KiB"));
+        return Err(Fault::Limit("the template", MAX_SOURCE_KIB, "KiB"));
     }
     let (blocks, else_ifs): (Vec<_>, Vec<_>) = KEYWORD.find_iter(text).partition(|at| at.as_str().ends_with("block"));
     if blocks.len() > MAX_BLOCKS || else_ifs.len() > MAX_ELSE_IFS {
-        return Err(format!(
-            "the template passed the limit of {MAX_ELSE_IFS} `else if` or {MAX_BLOCKS} `block` actions"
-        ));
+        return Err(Fault::BranchLimit { else_ifs: MAX_ELSE_IFS, blocks: MAX_BLOCKS });
     }
     Ok(())
 }
 
 /// The parser accepts a missing `end`, and drops all that follows a stray one. A marker after the text comes back
 /// as the last node only if neither happened. The dot keeps the marker apart from a final `{`.
-fn parse(text: &str) -> Result<(ListNode, Vec<DefineNode>), String> {
+fn parse(text: &str) -> Result<(ListNode, Vec<DefineNode>), Fault> {
     let marked = [text, ".{{break}}"].concat();
     let (mut main, defines) = Parser::new(&marked, "{{", "}}").and_then(Parser::parse).map_err(explain)?;
     match main.nodes.pop() {
         Some(Node::Break(at)) if at.offset > text.len() => Ok((main, defines)),
-        _ => Err("unbalanced template: each if, range, with, define and block needs exactly one {{ end }}".into()),
+        _ => Err(Fault::Unbalanced),
     }
 }
 
-fn explain(error: gotmpl::TemplateError) -> String {
+fn explain(error: gotmpl::TemplateError) -> Fault {
     use gotmpl::TemplateError::{Exec, MissingKey, RecursionLimit, Write};
     match error {
-        Exec(message) => message,
-        Write => Output::too_large(),
-        RecursionLimit => "the template passed the limit of 200 nested actions and template calls".into(),
-        MissingKey { key } => format!("map has no entry for key {key:?}; add the parameter, or read it with dig"),
-        other => other.to_string(),
+        Exec(message) => Fault::Raised(message),
+        Write => OUTPUT_TOO_LARGE,
+        RecursionLimit => Fault::Limit("the template", 200, "nested actions and template calls"),
+        MissingKey { key } => Fault::MissingKey(key),
+        other => Fault::Raised(other.to_string()),
     }
 }

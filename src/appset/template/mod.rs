@@ -1,6 +1,7 @@
 //! Fills an ApplicationSet's template with one set of parameters. Nothing here does I/O.
 
 mod budget;
+mod fault;
 mod flat;
 mod functions;
 mod go;
@@ -14,21 +15,24 @@ mod value;
 use gotmpl::MissingKey;
 use serde_json::{Map, Value};
 
+use fault::Fault;
 pub use names::normalize_name;
 
 /// Why a template gave no result.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{field}{}{message}", if .field.is_empty() { "" } else { ": " })]
+#[derive(Debug, thiserror::Error)]
+#[error("{field}{}{fault}", if .field.is_empty() { "" } else { ": " })]
 pub struct TemplateError {
     field: String,
-    message: String,
+    fault: Fault,
+}
+
+impl From<Fault> for TemplateError {
+    fn from(fault: Fault) -> Self {
+        Self { field: String::new(), fault }
+    }
 }
 
 impl TemplateError {
-    fn new(message: impl Into<String>) -> Self {
-        Self { field: String::new(), message: message.into() }
-    }
-
     /// The same error, seen from the map or list that holds the field.
     fn under(mut self, step: &str) -> Self {
         let dot = if self.field.is_empty() || self.field.starts_with('[') { "" } else { "." };
@@ -58,12 +62,15 @@ impl Engine {
         }
         let mut missing_key = MissingKey::default();
         for option in options {
-            missing_key = option.strip_prefix("missingkey=").and_then(|mode| mode.parse().ok()).ok_or_else(|| {
-                let known = "missingkey=error, missingkey=zero, missingkey=invalid or missingkey=default";
-                TemplateError::new(format!("unknown option {option:?}; use {known}")).under("goTemplateOptions")
-            })?;
+            let unknown = || TemplateError::from(Fault::UnknownOption(option.clone())).under("goTemplateOptions");
+            missing_key = option.strip_prefix("missingkey=").and_then(|mode| mode.parse().ok()).ok_or_else(unknown)?;
         }
         Ok(Self(Syntax::Go(missing_key)))
+    }
+
+    /// Whether the templates are Go's, which read structured parameters.
+    pub fn is_go(&self) -> bool {
+        matches!(self.0, Syntax::Go(_))
     }
 
     /// Renders one string.
@@ -84,7 +91,7 @@ impl Engine {
         params: &Map<String, Value>,
     ) -> Result<(), TemplateError> {
         self.render_text(template_patch, params)
-            .and_then(|text| patch::apply(application, &text).map_err(TemplateError::new))
+            .and_then(|text| patch::apply(application, &text).map_err(TemplateError::from))
             .map_err(|error| error.under("templatePatch"))
     }
 
@@ -95,10 +102,10 @@ impl Engine {
     ) -> Result<T, TemplateError> {
         let mut output = budget::Output::default();
         match self.0 {
-            Syntax::Flat => job(&mut |text| flat::render(text, params, &mut output).map_err(TemplateError::new)),
+            Syntax::Flat => job(&mut |text| flat::render(text, params, &mut output).map_err(TemplateError::from)),
             Syntax::Go(missing_key) => go::on_large_stack(|| {
                 let renderer = go::Renderer::new(params, missing_key);
-                job(&mut |text| renderer.render(text, &mut output).map_err(TemplateError::new))
+                job(&mut |text| renderer.render(text, &mut output).map_err(TemplateError::from))
             }),
         }
     }

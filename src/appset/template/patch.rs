@@ -2,14 +2,15 @@
 
 use serde_json::{Map, Value};
 
+use super::fault::Fault;
 use crate::manifest::yaml;
 
 /// Maps merge, null deletes and lists are replaced, except that finalizers add up. The project cannot change.
-pub fn apply(application: &mut Value, text: &str) -> Result<(), String> {
-    let patch = match yaml::parse(text).map_err(|error| format!("the rendered patch is not valid YAML: {error}"))? {
+pub fn apply(application: &mut Value, text: &str) -> Result<(), Fault> {
+    let patch = match yaml::parse(text).map_err(Fault::PatchSyntax)? {
         Value::Null => return Ok(()),
         Value::Object(patch) => patch,
-        _ => return Err("the rendered patch must be a map, with keys such as metadata and spec".into()),
+        _ => return Err(Fault::PatchNotMap),
     };
     let mut patched = application.clone();
     merge(&mut patched, patch)?;
@@ -23,13 +24,13 @@ pub fn apply(application: &mut Value, text: &str) -> Result<(), String> {
         (Some(Value::Object(spec)), Some(project)) => spec.insert("project".into(), project.clone()),
         (Some(Value::Object(spec)), None) => spec.remove("project"),
         (None, None) => None,
-        _ => return Err("the rendered patch leaves no spec; give spec a field, or leave it out of the patch".into()),
+        _ => return Err(Fault::PatchDropsSpec),
     };
     *application = patched;
     Ok(())
 }
 
-fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<(), String> {
+fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<(), Fault> {
     let mut fields = match target.take() {
         Value::Object(fields) => fields,
         _ => Map::new(),
@@ -38,12 +39,12 @@ fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<(), String
         None => {}
         Some(directive) if directive == "replace" => fields.clear(),
         Some(directive) if directive == "delete" => (fields, patch) = (Map::new(), Map::new()),
-        Some(_) => return Err("$patch must be replace or delete".into()),
+        Some(_) => return Err(Fault::PatchStrategy),
     }
     for (key, value) in patch {
         if key == "$retainKeys" || key.starts_with("$deleteFromPrimitiveList/") || key.starts_with("$setElementOrder/")
         {
-            return Err(format!("the directive {key} is not supported; use null or $patch"));
+            return Err(Fault::PatchDirective(key));
         }
         match value {
             Value::Null => drop(fields.remove(&key)),

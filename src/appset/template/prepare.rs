@@ -7,6 +7,7 @@ use gotmpl::parse::{ActionNode, CommandNode, Expr, ListNode, Node, Number, PipeN
 use gotmpl::{FuncMap, TemplateError, Value, ValueFunc};
 
 use super::budget::{Budget, ITEM_BYTES, STEP_BYTES};
+use super::fault::Fault;
 use super::functions::{self, Entry};
 
 // A template cannot call these, because their names hold a space.
@@ -33,7 +34,7 @@ pub struct Preparer {
 
 impl Preparer {
     /// Rewrites a body. An unknown function is an error even in a branch that never runs.
-    pub fn list(&mut self, list: &mut ListNode) -> Result<(), String> {
+    pub fn list(&mut self, list: &mut ListNode) -> Result<(), Fault> {
         let outer = std::mem::replace(&mut self.cost, STEP_BYTES);
         list.nodes.iter_mut().try_for_each(|node| self.node(node))?;
         let cost = i64::try_from(std::mem::replace(&mut self.cost, outer)).unwrap_or(i64::MAX);
@@ -56,7 +57,7 @@ impl Preparer {
         all
     }
 
-    fn node(&mut self, node: &mut Node) -> Result<(), String> {
+    fn node(&mut self, node: &mut Node) -> Result<(), Fault> {
         self.cost += ITEM_BYTES;
         match node {
             Node::Action(action) => {
@@ -74,9 +75,9 @@ impl Preparer {
         }
     }
 
-    fn pipe(&mut self, pipe: &mut PipeNode) -> Result<(), String> {
+    fn pipe(&mut self, pipe: &mut PipeNode) -> Result<(), Fault> {
         if pipe.commands.iter().filter(|command| calls(command, CHANGING)).count() > MAX_CHANGES {
-            return Err(format!("a pipeline passed the limit of {MAX_CHANGES} calls to set, unset and merge"));
+            return Err(Fault::Limit("a pipeline", MAX_CHANGES, "calls to set, unset and merge"));
         }
         for mut command in std::mem::take(&mut pipe.commands) {
             let pos = command.pos;
@@ -106,13 +107,13 @@ impl Preparer {
         Ok(())
     }
 
-    fn expr(&mut self, expr: &mut Expr) -> Result<(), String> {
+    fn expr(&mut self, expr: &mut Expr) -> Result<(), Fault> {
         self.cost += ITEM_BYTES;
         match expr {
             Expr::Pipe(_, pipe) => self.pipe(pipe),
             Expr::Chain(_, inner, _) => self.expr(inner),
             Expr::Identifier(pos, name) if !CHEAP.contains(&name.as_str()) && !READING.contains(&name.as_str()) => {
-                let unknown = || format!("line {}: function {:?} not defined", pos.line, name.as_str());
+                let unknown = || Fault::UnknownFunction(pos.line, name.to_string());
                 self.used.insert(name.clone(), functions::find(name).ok_or_else(unknown)?);
                 Ok(())
             }
@@ -134,14 +135,13 @@ fn changed_variable(command: &CommandNode) -> Option<SmolStr> {
     }
 }
 
-/// Refuses a change that would be lost without a word.
-fn check_change_is_kept(pipe: &PipeNode) -> Result<(), String> {
+/// Refuses `$_ := set .map ...`: only a variable can be changed here, so the call would silently do nothing.
+fn check_change_is_kept(pipe: &PipeNode) -> Result<(), Fault> {
     let discarded = matches!(pipe.decl.as_slice(), [name] if name.as_str() == "$_");
     match pipe.commands.last() {
-        Some(last) if discarded && calls(last, CHANGING) && changed_variable(last).is_none() => Err(format!(
-            "line {}: set, unset and merge can change only a variable; assign the map to one, and read it from there",
-            last.pos.line
-        )),
+        Some(last) if discarded && calls(last, CHANGING) && changed_variable(last).is_none() => {
+            Err(Fault::LostChange(last.pos.line))
+        }
         _ => Ok(()),
     }
 }
@@ -164,18 +164,18 @@ fn pipeline(pos: Pos, commands: Vec<CommandNode>) -> PipeNode {
 
 fn bind(
     budget: &Arc<Budget>,
-    function: impl Fn(&Budget, &[Value]) -> Result<Value, String> + Send + Sync + 'static,
+    function: impl Fn(&Budget, &[Value]) -> Result<Value, Fault> + Send + Sync + 'static,
 ) -> ValueFunc {
     let budget = Arc::clone(budget);
-    Arc::new(move |args: &[Value]| function(&budget, args).map_err(TemplateError::Exec))
+    Arc::new(move |args: &[Value]| function(&budget, args).map_err(|fault| TemplateError::Exec(fault.to_string())))
 }
 
-fn spend(budget: &Budget, args: &[Value]) -> Result<Value, String> {
+fn spend(budget: &Budget, args: &[Value]) -> Result<Value, Fault> {
     budget.spend(args.first().and_then(Value::as_int).and_then(|cost| usize::try_from(cost).ok()).unwrap_or(0))?;
     Ok(Value::String("".into()))
 }
 
-fn read(budget: &Budget, args: &[Value]) -> Result<Value, String> {
+fn read(budget: &Budget, args: &[Value]) -> Result<Value, Fault> {
     let value = args.first().cloned().unwrap_or(Value::Nil);
     budget.spend(match &value {
         Value::List(items) => items.len() * ITEM_BYTES,
@@ -184,7 +184,7 @@ fn read(budget: &Budget, args: &[Value]) -> Result<Value, String> {
     Ok(value)
 }
 
-fn or_empty(_: &Budget, args: &[Value]) -> Result<Value, String> {
+fn or_empty(_: &Budget, args: &[Value]) -> Result<Value, Fault> {
     Ok(match args.first() {
         None | Some(Value::Nil) => Value::String("".into()),
         Some(value) => value.clone(),

@@ -115,7 +115,7 @@ fn walk(a: &Value, b: &Value, path: &mut Path, report: &mut impl FnMut(&Path, &V
     }
 }
 
-/// The same words in another order are no generated value. Keeping them would hide every later change.
+/// Texts that differ only in the order of their words are not generated. Keeping the live one would hide edits.
 fn is_reordered(key: &Key, path: &[Step], a: &Value, b: &Value) -> bool {
     let words = |value: &Value| {
         let text = Encoding::at(key, path).decode(value)?;

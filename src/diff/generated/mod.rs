@@ -16,13 +16,13 @@ use text::Choice;
 use crate::manifest::json::{self, Step};
 use crate::manifest::{Key, Object, hook};
 
-/// A shorter value is replaced only where it is a whole field.
+/// A generated value shorter than this is replaced only where it is a whole field, not inside a text.
 const MIN_EMBEDDED: usize = 4;
 
 /// What the cluster has, and what has happened since the last sync.
 pub struct Cluster<'a> {
     pub live: &'a BTreeMap<Key, Object>,
-    /// Whether an object is the app's own. Only such a one can have had another generated name.
+    /// Whether an object is the app's own. Only those are matched to a target whose name is generated.
     pub is_tracked: &'a dyn Fn(&Object) -> bool,
     /// The app's own inputs have changed, so the checksums that restart its pods change too.
     pub inputs_changed: bool,
@@ -32,33 +32,37 @@ pub struct Cluster<'a> {
 pub fn keep(targets: &mut [Object], variations: &[Variation], cluster: &Cluster) {
     let mut drafts: HashMap<usize, Draft> = HashMap::new();
     let declared: HashSet<&Key> = targets.iter().map(Object::key).collect();
-    // Pods also start anew for a Secret that gets, or has got, the values of this render.
+    // Pods restart when the inputs change, and also when a Secret takes, or already has, this render's values.
     let (mut adopted, mut restarts) = (HashSet::new(), cluster.inputs_changed);
     for group in variations.chunk_by(|a, b| a.object == b.object) {
         let Some(target) = targets.get(group[0].object) else { continue };
         let is_free = |it: &&Object| !declared.contains(it.key()) && !adopted.contains(it.key());
         let live = cluster.live.get(target.key()).or_else(|| {
             let name = group.iter().find(|it| it.is_name())?;
-            cluster.live.values().filter(is_free).find(|it| (cluster.is_tracked)(it) && is_namesake(target, name, it))
+            cluster
+                .live
+                .values()
+                .filter(is_free)
+                .find(|it| (cluster.is_tracked)(it) && is_earlier_name(target, name, it))
         });
         adopted.extend(live.map(Object::key));
         let (key, live) = (target.key().clone(), live.map(Object::value));
-        // A hook that is gone was deleted by its policy, and not to get new values.
-        let leads = key.is_secret() && (live.is_some() || !hook::is_hook(target));
-        let draft = Draft { key, value: target.value(), live, leads };
-        let is_this_render_s =
+        // Deleting a Secret asks for new values. A missing hook does not: its delete policy removed it.
+        let is_origin = key.is_secret() && (live.is_some() || !hook::is_hook(target));
+        let draft = Draft { key, value: target.value(), live, is_origin };
+        let has_rendered_value =
             |it: &Variation| draft.live.is_none() || draft.live_values(&it.path).contains(&&it.first);
-        restarts |= leads && !hook::is_hook(target) && group.iter().all(is_this_render_s);
+        restarts |= is_origin && !hook::is_hook(target) && group.iter().all(has_rendered_value);
         drafts.insert(group[0].object, draft);
     }
 
     let mut order: Vec<&Variation> = variations.iter().filter(|it| drafts.contains_key(&it.object)).collect();
-    // A value is chosen before the longer ones that may hold it. Among its copies a Secret's counts, so that deleting
-    // the Secret renews them all.
+    // A value is chosen before the longer ones that may hold it. Where several objects hold the same value, the
+    // Secret's wins, so that deleting the Secret renews them all.
     order.sort_by_cached_key(|it| {
         let draft = &drafts[&it.object];
         let length = Encoding::at(&draft.key, &it.path).decode(&it.first).map_or(0, |text| text.trim().len());
-        (length, !draft.leads, draft.live_values(&it.path).is_empty())
+        (length, !draft.is_origin, draft.live_values(&it.path).is_empty())
     });
     let (mut choices, mut chosen) = (Vec::new(), Vec::new());
     for variation in order {
@@ -92,7 +96,7 @@ impl Variation {
 }
 
 /// Whether `live` is this target under the name that an earlier render gave it. Jobs get new names in order to run again.
-fn is_namesake(target: &Object, name: &Variation, live: &Object) -> bool {
+fn is_earlier_name(target: &Object, name: &Variation, live: &Object) -> bool {
     let (ours, theirs) = (target.key(), live.key());
     let [first, second, old] = [ours.name(), name.second.as_str().unwrap_or_default(), theirs.name()]
         .map(|name| name.split(['-', '.']).collect::<Vec<_>>());
@@ -109,8 +113,8 @@ struct Draft {
     key: Key,
     value: Value,
     live: Option<Value>,
-    /// Its values count above their copies in other objects.
-    leads: bool,
+    /// It is a Secret whose values win over their copies in other objects.
+    is_origin: bool,
 }
 
 impl Draft {
@@ -123,7 +127,7 @@ impl Draft {
         let (first, second) = substitute(&rendered, &other, choices);
         let mut live_texts = live.iter().filter_map(|it| encoding.decode(it));
         let kept = match live.first() {
-            // Two Secrets that have come apart may each be the only record of a password.
+            // Each Secret keeps its own live copy: if two differ, either may be the only record of a password.
             Some(&own) if is_copy && self.key.is_secret() => return own.clone(),
             _ if first == second => return encoding.encode(&first),
             _ if restarts && variation.restarts_pods() => return encoding.encode(&first),

@@ -111,7 +111,7 @@ impl<'a> Hole<'a> {
         [self.before, value, self.after].concat()
     }
 
-    /// This line with the live value. The live line is known by its start, of which less and less must match.
+    /// This line with the live value. The live line is the one in `spare` that shares the longest start with it.
     fn take_from(&self, spare: &mut Vec<&str>) -> Option<String> {
         if self.before.trim().is_empty() {
             let is_alike = |line: &&str| match self.after.trim_end() {

@@ -4,10 +4,10 @@ mod schedule;
 
 use jiff::tz::TimeZone;
 
-use super::{ClusterId, Project};
+use super::ClusterId;
 use crate::api::{Application, SyncWindow};
 use crate::base::{Time, glob};
-use schedule::{Phase, Schedule};
+use schedule::{Phase, Schedule, WindowError};
 
 /// The sync that asks to pass. The default is an automated one that has not begun.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,36 +44,40 @@ struct Window<'a> {
     active_at_start: Option<bool>,
 }
 
-impl Project {
-    /// Whether the app's windows let this sync pass. One that cannot be read blocks every sync of its apps.
-    pub fn window(&self, app: &Application, cluster: &ClusterId, kind: SyncKind, now: Time) -> WindowState {
-        let (mut windows, mut problems, mut all_readable) = (Vec::new(), Vec::new(), true);
-        for (number, declared) in (1..).zip(&self.spec.sync_windows).filter(|(_, it)| applies(it, app, cluster)) {
-            let mut report =
-                |fault: String| problems.push(format!("sync window {number} of project '{}' {fault}", self.name));
-            let zone = zone_named(&declared.time_zone).unwrap_or_else(|| {
-                report(format!("uses UTC: write a timeZone such as Europe/Paris, not {:?}", declared.time_zone));
-                TimeZone::UTC
-            });
-            match Window::read(declared, zone, kind, now) {
-                Ok(window) => windows.push(window),
-                Err(fault) => {
-                    report(format!("blocks all syncs: {fault}"));
-                    all_readable = false;
-                }
+/// What those of a project's windows that apply to the app say to this sync.
+pub fn state(
+    project: &str,
+    all: &[SyncWindow],
+    app: &Application,
+    cluster: &ClusterId,
+    kind: SyncKind,
+    now: Time,
+) -> WindowState {
+    let (mut windows, mut problems, mut all_readable) = (Vec::new(), Vec::new(), true);
+    for (number, declared) in (1..).zip(all).filter(|(_, it)| applies(it, app, cluster)) {
+        let mut report = |fault: String| problems.push(format!("sync window {number} of project '{project}' {fault}"));
+        let zone = zone_named(&declared.time_zone).unwrap_or_else(|| {
+            report(format!("uses UTC: write a timeZone such as Europe/Paris, not {:?}", declared.time_zone));
+            TimeZone::UTC
+        });
+        match Window::read(declared, zone, kind, now) {
+            Ok(window) => windows.push(window),
+            Err(fault) => {
+                report(format!("blocks all syncs: {fault}"));
+                all_readable = false;
             }
         }
-        let changes_at = windows.iter().map(|window| window.now.until).min();
-        WindowState { open: all_readable && is_open(&windows, kind), changes_at, problems }
     }
+    let changes_at = windows.iter().map(|window| window.now.until).min();
+    WindowState { open: all_readable && is_open(&windows, kind), changes_at, problems }
 }
 
 impl<'a> Window<'a> {
-    fn read(declared: &'a SyncWindow, zone: TimeZone, kind: SyncKind, now: Time) -> Result<Self, String> {
+    fn read(declared: &'a SyncWindow, zone: TimeZone, kind: SyncKind, now: Time) -> Result<Self, WindowError> {
         let effect = match declared.kind.as_str() {
             "allow" => Effect::Allow,
             "deny" => Effect::Deny,
-            other => return Err(format!("write allow or deny as its kind, not {other:?}")),
+            other => return Err(WindowError::Kind(other.into())),
         };
         let schedule = Schedule::new(&declared.schedule, &declared.duration, zone)?;
         let at_start = kind.started_at.map(|start| schedule.at(start)).transpose()?;

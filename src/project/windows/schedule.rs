@@ -9,6 +9,19 @@ use jiff::tz::TimeZone;
 
 use crate::base::{Time, duration};
 
+/// Why a sync window cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum WindowError {
+    #[error("write allow or deny as its kind, not {0:?}")]
+    Kind(String),
+    #[error("write its schedule as five cron fields, such as \"0 22 * * *\", not {0:?} ({1})")]
+    Schedule(String, CronError),
+    #[error("write its duration in h, m or s, such as 1h30m, not {0:?}")]
+    Duration(String),
+    #[error("its schedule never comes round; check the day and month ({0})")]
+    Never(CronError),
+}
+
 /// Recurring stretches of time. Each includes its first second and not its last.
 pub(super) struct Schedule {
     cron: Cron,
@@ -24,20 +37,18 @@ pub(super) struct Phase {
 }
 
 impl Schedule {
-    pub fn new(schedule: &str, length: &str, zone: TimeZone) -> Result<Self, String> {
+    pub fn new(schedule: &str, length: &str, zone: TimeZone) -> Result<Self, WindowError> {
         let parser = CronParser::builder().seconds(Seconds::Disallowed).sloppy_ranges(true).build();
-        let cron = parser.parse(schedule).map_err(|error| {
-            format!("write its schedule as five cron fields, such as \"0 22 * * *\", not {schedule:?} ({error})")
-        })?;
+        let cron = parser.parse(schedule).map_err(|error| WindowError::Schedule(schedule.into(), error))?;
         // A bare `8` more likely means hours than seconds.
         let is_plain = length.ends_with(['h', 'm', 's']) && !length.starts_with('-');
         match duration::parse(length) {
             Ok(length) if is_plain => Ok(Self { cron, length, zone }),
-            _ => Err(format!("write its duration in h, m or s, such as 1h30m, not {length:?}")),
+            _ => Err(WindowError::Duration(length.into())),
         }
     }
 
-    pub fn at(&self, time: Time) -> Result<Phase, String> {
+    pub fn at(&self, time: Time) -> Result<Phase, WindowError> {
         let moment = time.timestamp().to_zoned_datetime(self.zone.clone());
         let end = occurrence(self.cron.find_previous_occurrence(&moment, true))?.after(self.length);
         if time < end {
@@ -47,9 +58,8 @@ impl Schedule {
     }
 }
 
-fn occurrence(found: Result<ZonedDateTime, CronError>) -> Result<Time, String> {
-    let found = found.map_err(|error| format!("its schedule never comes round; check the day and month ({error})"))?;
-    Ok(Time::from_unix(found.timestamp().as_second()))
+fn occurrence(found: Result<ZonedDateTime, CronError>) -> Result<Time, WindowError> {
+    Ok(Time::from_unix(found.map_err(WindowError::Never)?.timestamp().as_second()))
 }
 
 #[cfg(test)]

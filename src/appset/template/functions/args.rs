@@ -5,10 +5,11 @@ use std::sync::Arc;
 use gotmpl::Value;
 
 use crate::appset::template::budget::MAX_ITEMS;
+use crate::appset::template::fault::Fault;
 use crate::appset::template::value::Dict;
 
 /// What a function returns.
-pub type Outcome = Result<Value, String>;
+pub type Outcome = Result<Value, Fault>;
 
 /// The arguments of one call. Errors name their types and never their values.
 #[derive(Clone, Copy)]
@@ -16,8 +17,8 @@ pub struct Args<'a>(pub &'a [Value]);
 
 impl<'a> Args<'a> {
     /// An argument of any type.
-    pub fn any(self, index: usize) -> Result<&'a Value, String> {
-        self.0.get(index).ok_or_else(|| format!("argument {} is missing", index + 1))
+    pub fn any(self, index: usize) -> Result<&'a Value, Fault> {
+        self.0.get(index).ok_or_else(|| Fault::Argument(index + 1, "is missing".into()))
     }
 
     /// The arguments from `index` on.
@@ -26,32 +27,32 @@ impl<'a> Args<'a> {
     }
 
     /// A string.
-    pub fn text(self, index: usize) -> Result<&'a str, String> {
+    pub fn text(self, index: usize) -> Result<&'a str, Fault> {
         self.typed(index, "a string", Value::as_str)
     }
 
     /// A whole number.
-    pub fn int(self, index: usize) -> Result<i64, String> {
+    pub fn int(self, index: usize) -> Result<i64, Fault> {
         self.typed(index, "a whole number", |value| value.as_float().filter(|n| n.fract() == 0.0).and(value.as_int()))
     }
 
     /// A whole number that is not negative.
-    pub fn size(self, index: usize) -> Result<usize, String> {
-        usize::try_from(self.int(index)?).map_err(|_| format!("argument {} must not be negative", index + 1))
+    pub fn size(self, index: usize) -> Result<usize, Fault> {
+        usize::try_from(self.int(index)?).map_err(|_| Fault::Argument(index + 1, "must not be negative".into()))
     }
 
     /// True or false.
-    pub fn flag(self, index: usize) -> Result<bool, String> {
+    pub fn flag(self, index: usize) -> Result<bool, Fault> {
         self.typed(index, "true or false", |value| if let Value::Bool(flag) = value { Some(*flag) } else { None })
     }
 
     /// A list.
-    pub fn list(self, index: usize) -> Result<&'a [Value], String> {
+    pub fn list(self, index: usize) -> Result<&'a [Value], Fault> {
         self.typed(index, "a list", |value| if let Value::List(items) = value { Some(&**items) } else { None })
     }
 
     /// A map. A missing value counts as an empty one, as in Go.
-    pub fn dict(self, index: usize) -> Result<&'a Dict, String> {
+    pub fn dict(self, index: usize) -> Result<&'a Dict, Fault> {
         static EMPTY: Dict = Dict::new();
         self.typed(index, "a map", |value| match value {
             Value::Map(entries) => Some(&**entries),
@@ -61,13 +62,13 @@ impl<'a> Args<'a> {
     }
 
     /// The arguments from `index` on, each of them a map.
-    pub fn dicts(self, index: usize) -> Result<Vec<&'a Dict>, String> {
+    pub fn dicts(self, index: usize) -> Result<Vec<&'a Dict>, Fault> {
         (index..self.0.len()).map(|index| self.dict(index)).collect()
     }
 
-    fn typed<T>(self, index: usize, wanted: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<T, String> {
+    fn typed<T>(self, index: usize, wanted: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<T, Fault> {
         let value = self.any(index)?;
-        read(value).ok_or_else(|| format!("argument {} must be {wanted}, not {}", index + 1, value.type_name()))
+        read(value).ok_or_else(|| Fault::Argument(index + 1, format!("must be {wanted}, not {}", value.type_name())))
     }
 }
 
@@ -90,7 +91,7 @@ pub fn dict(entries: Dict) -> Outcome {
 pub fn list(items: impl IntoIterator<Item = Value>) -> Outcome {
     let items: Arc<[Value]> = items.into_iter().take(MAX_ITEMS + 1).collect();
     if items.len() > MAX_ITEMS {
-        return Err(format!("a list passed the limit of {MAX_ITEMS} items"));
+        return Err(Fault::Limit("a list", MAX_ITEMS, "items"));
     }
     Ok(Value::List(items))
 }

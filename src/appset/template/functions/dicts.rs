@@ -7,6 +7,7 @@ use gotmpl::Value;
 
 use super::args::{Args, Outcome, dict, flag, list, printed, text, texts};
 use super::{ANY, Entry};
+use crate::appset::template::fault::Fault;
 use crate::appset::template::value::Dict;
 
 /// This family's functions.
@@ -54,12 +55,14 @@ fn pluck(args: Args) -> Outcome {
 }
 
 fn dig(args: Args) -> Outcome {
-    let [_, .., fallback, root] = args.0 else { return Err("it needs keys, a default and a map".into()) };
+    let [_, .., fallback, root] = args.0 else {
+        return Err(Fault::BadValue("it needs keys, a default and a map".into()));
+    };
     let mut found = root;
     for index in 0..args.0.len() - 2 {
         let key = args.text(index)?;
         let Value::Map(entries) = found else {
-            return Err(format!("cannot look for {key:?} in a value of type {}", found.type_name()));
+            return Err(Fault::BadValue(format!("cannot look for {key:?} in a value of type {}", found.type_name())));
         };
         let Some(inner) = entries.get(key) else { return Ok(fallback.clone()) };
         found = inner;

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256, Sha512};
 
 use super::Entry;
 use super::args::{Args, Outcome, text};
+use crate::appset::template::fault::Fault;
 use crate::appset::template::value::{from_json, to_json};
 use crate::manifest::yaml;
 
@@ -38,7 +39,7 @@ pub const FUNCTIONS: &[Entry] = &[
 ];
 
 fn decoded(bytes: Option<Vec<u8>>) -> Outcome {
-    text(String::from_utf8_lossy(&bytes.ok_or("the text is not in this encoding")?))
+    text(String::from_utf8_lossy(&bytes.ok_or_else(|| Fault::BadValue("the text is not in this encoding".into()))?))
 }
 
 fn checksum<D: Digest>(args: Args) -> Outcome {
@@ -59,20 +60,22 @@ fn escape_html(json: &str) -> Outcome {
     text(json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"))
 }
 
-fn document(args: Args<'_>) -> Result<&str, String> {
+fn document(args: Args<'_>) -> Result<&str, Fault> {
     let document = args.text(0)?;
     if document.len() > MAX_DOCUMENT_KIB * 1024 {
-        return Err(format!("the text passed the limit of {MAX_DOCUMENT_KIB} KiB"));
+        return Err(Fault::Limit("the text", MAX_DOCUMENT_KIB, "KiB"));
     }
     Ok(document)
 }
 
 fn read_json(document: &str) -> Outcome {
-    serde_json::from_str::<Json>(document).map(|json| from_json(&json)).map_err(|error| error.to_string())
+    serde_json::from_str::<Json>(document)
+        .map(|json| from_json(&json))
+        .map_err(|error| Fault::Raised(error.to_string()))
 }
 
 fn to_yaml(args: Args) -> Outcome {
-    let document = yaml::to_string(&to_json(args.any(0)?)).map_err(|error| error.to_string())?;
+    let document = yaml::to_string(&to_json(args.any(0)?))?;
     let document = without_quoted_versions(document);
     text(document.strip_suffix('\n').unwrap_or(&document))
 }
@@ -85,10 +88,10 @@ fn without_quoted_versions(document: String) -> String {
 }
 
 fn read_yaml(args: Args, empty: Json, wanted: &str) -> Outcome {
-    match yaml::parse(document(args)?).map_err(|error| error.to_string())? {
+    match yaml::parse(document(args)?)? {
         Json::Null => Ok(from_json(&empty)),
         json if std::mem::discriminant(&json) == std::mem::discriminant(&empty) => Ok(from_json(&json)),
-        _ => Err(format!("the YAML must be {wanted}")),
+        _ => Err(Fault::BadValue(format!("the YAML must be {wanted}"))),
     }
 }
 

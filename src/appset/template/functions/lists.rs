@@ -6,6 +6,7 @@ use gotmpl::Value;
 
 use super::args::{Args, Outcome, flag, identity, list, printed_items, texts};
 use super::{ANY, Entry};
+use crate::appset::template::fault::Fault;
 
 /// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
@@ -53,7 +54,7 @@ fn has(args: Args) -> Outcome {
 
 fn chunk(args: Args) -> Outcome {
     match args.size(0)? {
-        0 => Err("the size must be at least 1".into()),
+        0 => Err(Fault::BadValue("the size must be at least 1".into())),
         size => list(args.list(1)?.chunks(size).map(|items| Value::List(items.into()))),
     }
 }

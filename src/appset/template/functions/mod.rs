@@ -17,6 +17,7 @@ mod versions;
 use gotmpl::Value;
 
 use super::budget::{self, Budget};
+use super::fault::Fault;
 use args::{Args, Outcome};
 
 /// A function's name, the most arguments that it takes, and its code.
@@ -53,9 +54,9 @@ pub fn find(name: &str) -> Option<&'static Entry> {
 
 /// Runs a function, and charges for what goes in and comes out.
 pub fn call(&(name, most, function): &Entry, args: &[Value], budget: &Budget) -> Outcome {
-    let named = |error| format!("error calling {name}: {error}");
+    let named = |fault| Fault::Call(name, Box::new(fault));
     if args.len() > most {
-        return Err(named(format!("it takes at most {most} arguments, and got {}", args.len())));
+        return Err(named(Fault::TooManyArguments { most, got: args.len() }));
     }
     budget.spend(budget::weigh(args).map_err(named)?)?;
     let result = function(Args(args)).map_err(named)?;

@@ -5,6 +5,7 @@ use regex::{Regex, RegexBuilder};
 use super::Entry;
 use super::args::{Args, Outcome, flag, text, texts};
 use crate::appset::template::budget::check_size;
+use crate::appset::template::fault::Fault;
 
 const MAX_PATTERN_KIB: usize = 4;
 const MAX_COMPILED_KIB: usize = 256;
@@ -21,16 +22,16 @@ pub const FUNCTIONS: &[Entry] = &[
     ("regexQuoteMeta", 1, quote),
 ];
 
-fn most(args: Args) -> Result<usize, String> {
+fn most(args: Args) -> Result<usize, Fault> {
     Ok(usize::try_from(args.int(2)?).unwrap_or(usize::MAX))
 }
 
-fn compile(args: Args) -> Result<Regex, String> {
+fn compile(args: Args) -> Result<Regex, Fault> {
     if args.text(0)?.len() > MAX_PATTERN_KIB * 1024 || args.text(1)?.len() > MAX_SUBJECT_KIB * 1024 {
-        return Err(format!("the limit is {MAX_PATTERN_KIB} KiB for a pattern and {MAX_SUBJECT_KIB} KiB for its text"));
+        return Err(Fault::RegexLimit { pattern_kib: MAX_PATTERN_KIB, text_kib: MAX_SUBJECT_KIB });
     }
     let compiled = RegexBuilder::new(&from_go(args.text(0)?)).size_limit(MAX_COMPILED_KIB * 1024).build();
-    compiled.map_err(|error| error.to_string())
+    compiled.map_err(|error| Fault::Raised(error.to_string()))
 }
 
 /// In Go, `\w` and its kin are ASCII only, and `\<` and `\>` are plain characters.

@@ -5,6 +5,7 @@ use gotmpl::Value;
 use super::args::{Args, Outcome, dict, printed, text};
 use super::{ANY, Entry};
 use crate::appset::template::budget::{check_size, weigh};
+use crate::appset::template::fault::Fault;
 
 const MAX_VERBS: usize = 256;
 
@@ -24,14 +25,15 @@ fn built_in(name: &str, args: &[Value]) -> Outcome {
     let keys: Vec<_> = (0..args.len()).map(|index| format!("a{index}")).collect();
     let data = dict(keys.iter().map(|key| key.as_str().into()).zip(args.iter().cloned()).collect())?;
     let fields: String = keys.iter().flat_map(|key| [" .", key.as_str()]).collect();
-    text(gotmpl::execute(&["{{", name, &fields, "}}"].concat(), &data).map_err(|error| error.to_string())?)
+    let action = ["{{", name, &fields, "}}"].concat();
+    text(gotmpl::execute(&action, &data).map_err(|error| Fault::Raised(error.to_string()))?)
 }
 
 /// Each verb can pad to 64 KiB, and `%[1]s` can repeat an argument.
 fn printf(args: Args) -> Outcome {
     let format = args.text(0)?;
     if format.matches('%').count() > MAX_VERBS {
-        return Err(format!("the format passed the limit of {MAX_VERBS} verbs"));
+        return Err(Fault::Limit("the format", MAX_VERBS, "verbs"));
     }
     check_size(format.matches('[').count().min(MAX_VERBS) * weigh(args.rest(1))?)?;
     built_in("printf", args.0)

@@ -5,6 +5,7 @@ use gotmpl::Value;
 use super::args::{Args, Outcome, dict, flag, printed, printed_items, text, texts};
 use super::{ANY, Entry};
 use crate::appset::template::budget::check_size;
+use crate::appset::template::fault::Fault;
 use crate::appset::template::names::{normalize_name, slugify};
 
 /// This family's functions.
@@ -50,14 +51,15 @@ fn repeat(args: Args) -> Outcome {
     text(piece.repeat(count))
 }
 
-fn replace(whole: &str, old: &str, new: &str) -> Result<String, String> {
+fn replace(whole: &str, old: &str, new: &str) -> Result<String, Fault> {
     check_size(whole.matches(old).count().saturating_mul(new.len()))?;
     Ok(whole.replace(old, new))
 }
 
 /// Positions count bytes, as in Go. A character that is cut in two becomes U+FFFD.
-fn cut(whole: &str, start: usize, end: usize) -> Result<String, String> {
-    let bytes = whole.as_bytes().get(start..end).ok_or("the range is outside the string")?;
+fn cut(whole: &str, start: usize, end: usize) -> Result<String, Fault> {
+    let bytes =
+        whole.as_bytes().get(start..end).ok_or_else(|| Fault::BadValue("the range is outside the string".into()))?;
     Ok(String::from_utf8_lossy(bytes).into_owned())
 }
 
@@ -79,7 +81,7 @@ fn abbrev(args: Args) -> Outcome {
     if width < 4 || whole.len() <= width { text(whole) } else { text(cut(whole, 0, width - 3)? + "...") }
 }
 
-fn indent(args: Args) -> Result<String, String> {
+fn indent(args: Args) -> Result<String, Fault> {
     check_size(args.size(0)?)?;
     let margin = " ".repeat(args.size(0)?);
     Ok(format!("{margin}{}", replace(args.text(1)?, "\n", &format!("\n{margin}"))?))

@@ -4,18 +4,20 @@ use gotmpl::Value;
 
 use super::Entry;
 use super::args::{Args, Outcome, dict, flag, text};
+use crate::appset::template::fault::Fault;
 use crate::appset::template::value::Dict;
 use crate::base::version::{Range, Version};
 
 /// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[("semver", 1, parts), ("semverCompare", 2, compare)];
 
-fn version(written: &str) -> Result<Version, String> {
-    Version::parse(written).ok_or_else(|| "invalid semantic version; write it like 1.2.3".into())
+fn version(written: &str) -> Result<Version, Fault> {
+    Version::parse(written).ok_or_else(|| Fault::BadValue("invalid semantic version; write it like 1.2.3".into()))
 }
 
 fn compare(args: Args) -> Outcome {
-    let range = Range::parse(args.text(0)?).ok_or("invalid version range; write it like >=1.2.3")?;
+    let range = Range::parse(args.text(0)?)
+        .ok_or_else(|| Fault::BadValue("invalid version range; write it like >=1.2.3".into()))?;
     flag(range.contains(&version(args.text(1)?)?))
 }
 

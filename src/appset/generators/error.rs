@@ -1,0 +1,56 @@
+//! Why a generator yields nothing.
+
+use crate::appset::limits::LimitError;
+use crate::appset::query::MalformedPattern;
+use crate::appset::template::TemplateError;
+use crate::manifest::yaml::YamlError;
+use crate::settings::SelectorError;
+
+/// What is wrong with a generator, or with what it read.
+#[derive(Debug, thiserror::Error)]
+pub enum GeneratorError {
+    /// The field, file or child generator in which the error lies.
+    #[error("{0}: {1}")]
+    At(String, Box<Self>),
+    #[error("expected exactly one of list, git, clusters, matrix and merge; for all clusters, write `clusters: {{}}`")]
+    NotOneKind,
+    #[error("Skiff does not support this generator; use list, git, clusters, matrix or merge")]
+    Unsupported,
+    #[error("matrix and merge may be nested one level deep only")]
+    TooDeep,
+    #[error("expected a map of settings")]
+    SettingsNotMap,
+    #[error(transparent)]
+    Settings(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error("selector: {0}")]
+    Selector(#[from] SelectorError),
+    #[error("elements[{index}].{key} is not a string; quote it, or set goTemplate: true")]
+    ElementNotText { index: usize, key: String },
+    #[error("set directories or files")]
+    NoPaths,
+    #[error(transparent)]
+    Pattern(#[from] MalformedPattern),
+    #[error("expected a map, or a list of maps; fix the file, or exclude it")]
+    FileNotMap,
+    #[error("expected exactly two generators, found {0}")]
+    MatrixSize(usize),
+    #[error("found duplicate key {0} with different value; rename it, or set pathParamPrefix")]
+    MatrixClash(String),
+    #[error("expected two or more generators, and at least one of mergeKeys")]
+    MergeSize,
+    #[error("generators[{child}]: several sets of parameters have {key}; add to mergeKeys")]
+    MergeKeyRepeats { child: usize, key: String },
+    #[error(transparent)]
+    Yaml(#[from] YamlError),
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error(transparent)]
+    Limit(#[from] LimitError),
+}
+
+impl GeneratorError {
+    /// The same error, with the place that it was found in.
+    pub fn at(self, place: impl Into<String>) -> Self {
+        Self::At(place.into(), Box::new(self))
+    }
+}
