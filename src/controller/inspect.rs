@@ -68,7 +68,7 @@ impl Controller {
         let settings = self.settings();
         let project = self.projects.effective(app.spec.project_name(), &settings);
         let destination = async {
-            let known = settings.clusters.resolve(&app.spec.destination)?;
+            let known = settings.clusters.resolve(&app.spec.destination).map_err(|it| it.to_string())?;
             let connection = match self.site(known) {
                 Some(site) => site.connection().await?,
                 None => self.home.clone(),

@@ -94,7 +94,7 @@ async fn keep(home: Client, known: KnownCluster, link: watch::Sender<Option<Link
                 Ok(Ok(client)) => client,
                 failure => {
                     let is_stuck = failure.is_err();
-                    report(failure.ok().and_then(Result::err).unwrap_or_else(|| {
+                    report(failure.ok().and_then(Result::err).map(|it| it.to_string()).unwrap_or_else(|| {
                         format!("the execProviderConfig of the cluster Secret {} does not end", known.secret)
                     }));
                     tokio::time::sleep(if is_stuck { AFTER_HANG } else { WHILE_UP }).await;

@@ -63,13 +63,13 @@ impl Scope {
         };
         let project = Arc::new(Project::effective(&stated, |name| controller.projects.find(name), &settings));
         if let Err(why) = project.check_user(app, namespace) {
-            return Ok(Err(Unscoped::NotAdmitted(why)));
+            return Ok(Err(Unscoped::NotAdmitted(why.to_string())));
         }
         let known = match settings.clusters.resolve(&app.spec.destination) {
             Ok(known) => known,
             Err(why) => {
                 *tie = Tie::default();
-                return Ok(Err(Unscoped::NoCluster(why)));
+                return Ok(Err(Unscoped::NoCluster(why.to_string())));
             }
         };
         let connection = match tie.connect(controller, known).await {
@@ -103,7 +103,8 @@ impl Scope {
     /// Why these sources may not be deployed here.
     pub fn objections(&self, sources: &[Source]) -> Vec<String> {
         let mut objections = self.project.check_sources(sources);
-        objections.extend(self.project.check_destination(&self.cluster_id, &self.namespace).err());
+        objections
+            .extend(self.project.check_destination(&self.cluster_id, &self.namespace).err().map(|it| it.to_string()));
         if sources.is_empty() {
             objections.push("the Application has neither spec.source nor spec.sources".into());
         }
@@ -119,7 +120,7 @@ impl Scope {
     }
 
     pub fn check(&self, key: &Key) -> Result<(), String> {
-        self.project.check_object(key, &self.cluster_id)
+        self.project.check_object(key, &self.cluster_id).map_err(|it| it.to_string())
     }
 
     /// Whom to write as, if not as Skiff.
@@ -127,7 +128,11 @@ impl Scope {
         if self.settings.impersonation == Impersonation::Off {
             return Ok(None);
         }
-        match self.project.service_account(&self.cluster_id, &self.namespace, app.namespace())? {
+        match self
+            .project
+            .service_account(&self.cluster_id, &self.namespace, app.namespace())
+            .map_err(|it| it.to_string())?
+        {
             None if self.settings.impersonation == Impersonation::Enforced => Err(format!(
                 "no matching service account found for destination server {} and namespace {}",
                 self.cluster_id.server, self.namespace

@@ -24,7 +24,7 @@ struct Known {
 /// `None` for a kind with no check.
 pub async fn health_of(object: &Object, settings: &Settings, scripts: &Scripts) -> Result<Option<Health>, ScriptError> {
     match health::check(object, settings) {
-        Check::Done(health) => health.map_err(ScriptError::Failed),
+        Check::Done(health) => health.map_err(|error| ScriptError::Failed(error.to_string())),
         Check::Script(script) => {
             let answer = scripts.health(&script.source, script.open_libs, &object.json()).await?;
             Ok(answer.map(|it| Health::from_script(&it.status, &it.message)))

@@ -99,7 +99,7 @@ impl Renderer for Evaluator {
                 // A test's executable cannot act as a worker.
                 let outcome =
                     if cfg!(test) { jsonnet::evaluate(&program) } else { in_worker(&program, workspace, grant)? };
-                let json = outcome.map_err(SourceError::new)?;
+                let json = outcome.map_err(|error| SourceError::new(error.to_string()))?;
                 let too_much =
                     || SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app"));
                 room = room.checked_sub(json.len()).ok_or_else(too_much)?;
