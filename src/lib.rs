@@ -25,6 +25,8 @@ pub mod appset;
 
 pub mod script;
 
+pub mod net;
+
 pub mod source;
 
 pub mod cluster;

@@ -25,9 +25,18 @@ pub mod manifest {
 
 #[path = "../../src/source"]
 pub mod source {
-    mod error;
+    type Result<T> = std::result::Result<T, SourceError>;
 
-    use error::{Result, SourceError};
+    /// Stands in for Skiff's own, which would bring in the HTTP client.
+    #[derive(Debug, PartialEq, Eq, thiserror::Error)]
+    #[error("{0}")]
+    pub struct SourceError(String);
+
+    impl SourceError {
+        fn new(message: impl Into<String>) -> Self {
+            Self(message.into())
+        }
+    }
 
     pub mod git {
         pub mod advertisement;

@@ -1,7 +1,10 @@
 //! Durations as Argo CD's fields spell them.
+//!
+//! jiff's parser has another grammar: it refuses Go's `.5h`, `1.5h30m` and `30s1m`, and accepts `1m 30s`.
 
 use std::time::Duration;
 
+/// A text that is neither whole seconds nor a Go duration.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("unable to parse {0} as a duration")]
 pub struct InvalidDuration(String);

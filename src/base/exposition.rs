@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 
+/// The type of a metric family.
 #[derive(Clone, Copy)]
 pub enum Type {
     Counter,
@@ -13,6 +14,7 @@ pub enum Type {
     Untyped,
 }
 
+/// The text of a metrics page, as it is being written.
 #[derive(Default)]
 pub struct Exposition {
     text: String,

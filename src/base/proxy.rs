@@ -11,7 +11,7 @@ use url::{Host, Position, Url};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Proxy(Url);
 
-/// It names the setting and not its value, which may hold a password.
+/// A proxy setting that is no usable URL. It names the setting and not its value, which may hold a password.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{setting} is not an http:// or https:// URL")]
 pub struct BadProxy {

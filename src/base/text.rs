@@ -1,6 +1,12 @@
-//! Helpers for messages.
+//! Helpers for text and messages.
 
 use std::fmt::Display;
+
+/// Bytes as an editor saved them: UTF-8, or UTF-16 with a byte order mark.
+/// The mark is left out, and a damaged sequence becomes U+FFFD.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -46,6 +52,13 @@ pub fn causes(error: &dyn std::error::Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_obeyed_and_left_out() {
+        for bytes in ["é".as_bytes(), "\u{feff}é".as_bytes(), b"\xff\xfe\xe9\0"] {
+            assert_eq!(decode_lossy(bytes), "é");
+        }
+    }
 
     #[test]
     fn only_a_near_word_is_suggested() {

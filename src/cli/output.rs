@@ -1,14 +1,38 @@
 //! What subcommands print: aligned text for people, or JSON for programs.
 
-use std::io::Write;
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
+use console::measure_text_width as width;
 use serde::Serialize;
 
-use super::style;
-
 const GAP: usize = 2;
-const ESCAPE: char = '\x1b';
+const RESET: &str = "\x1b[0m";
+
+static STDOUT_IS_SCREEN: AtomicBool = AtomicBool::new(false);
+static STDERR_IS_SCREEN: AtomicBool = AtomicBool::new(false);
+
+/// Notes which streams go to a terminal that understands escape codes. Until this is called, all text is plain.
+pub fn detect_terminal() {
+    let understands_codes = std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+    STDOUT_IS_SCREEN.store(understands_codes && std::io::stdout().is_terminal(), Relaxed);
+    STDERR_IS_SCREEN.store(understands_codes && std::io::stderr().is_terminal(), Relaxed);
+}
+
+/// Whether text for standard output is coloured.
+pub fn has_colour() -> bool {
+    wants_colour(STDOUT_IS_SCREEN.load(Relaxed), std::env::var_os("NO_COLOR"))
+}
+
+pub fn stderr_has_colour() -> bool {
+    wants_colour(STDERR_IS_SCREEN.load(Relaxed), std::env::var_os("NO_COLOR"))
+}
+
+fn wants_colour(is_screen: bool, no_color: Option<OsString>) -> bool {
+    is_screen && no_color.is_none_or(|value| value.is_empty())
+}
 
 /// The choices of `--output`.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -28,9 +52,9 @@ impl Output {
     }
 }
 
-/// One line for each row, with the columns aligned. Each cell is made one line, and keeps what [`style::paint`] added.
+/// One line for each row, with the columns aligned. Each cell is made one line, and keeps its colours.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [impl AsRef<str>; N]>) -> String {
-    aligned(rows.into_iter().map(|row| row.map(|text| cell(text.as_ref(), style::has_colour()))))
+    aligned(rows.into_iter().map(|row| row.map(|text| cell(text.as_ref(), has_colour()))))
 }
 
 /// As [`table`], for cells that are clean already and whose spaces matter. A column with nothing in it takes no room.
@@ -48,46 +72,28 @@ pub fn aligned<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> S
     text
 }
 
-fn cell(text: &str, has_colour: bool) -> String {
-    let is_colour = |at: usize| has_colour && style::leading_code(&text[at..]).is_some();
+/// `text` on one line, with no escape code but those of Skiff's own colours. No colour runs on into what follows.
+pub fn cell(text: &str, has_colour: bool) -> String {
+    let is_colour = |at: usize| {
+        let code = text[at..].strip_prefix("\x1b[").and_then(|rest| rest.split_once('m'));
+        has_colour && matches!(code, Some(("0" | "1" | "2" | "31" | "32" | "33" | "36", _)))
+    };
     let spaced: String =
         text.char_indices().map(|(at, c)| if c.is_control() && !is_colour(at) { ' ' } else { c }).collect();
-    closed(spaced.split_whitespace().collect::<Vec<_>>().join(" "))
-}
-
-/// No colour runs on into what follows.
-fn closed(text: String) -> String {
-    if text.contains(ESCAPE) && !text.ends_with(style::RESET) { text + style::RESET } else { text }
-}
-
-/// Where each character that takes up room starts.
-fn visible(text: &str) -> impl Iterator<Item = usize> {
-    let mut code_end = 0;
-    text.char_indices().filter_map(move |(at, c)| {
-        if c == ESCAPE {
-            code_end = at + style::leading_code(&text[at..]).map_or(0, str::len);
-        }
-        (at >= code_end).then_some(at)
-    })
-}
-
-fn width(text: &str) -> usize {
-    visible(text).count()
+    let line = spaced.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.contains('\x1b') && !line.ends_with(RESET) { line + RESET } else { line }
 }
 
 /// `line`, ending in `…` if it was wider than `columns`.
 pub fn cut(line: &str, columns: usize) -> String {
-    let mut beyond = visible(line).skip(columns.saturating_sub(1));
-    match (beyond.next(), beyond.next()) {
-        (Some(end), Some(_)) => closed(format!("{}…", &line[..end])),
-        _ => line.into(),
-    }
+    console::truncate_str(line, columns, "…").into_owned()
 }
 
 /// The columns and rows of the terminal that standard output goes to.
 pub fn screen_size() -> Option<(usize, usize)> {
     let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
-    (style::is_screen() && size.ws_col > 0 && size.ws_row > 0).then(|| (size.ws_col.into(), size.ws_row.into()))
+    (STDOUT_IS_SCREEN.load(Relaxed) && size.ws_col > 0 && size.ws_row > 0)
+        .then(|| (size.ws_col.into(), size.ws_row.into()))
 }
 
 /// A line of a log or a file: it keeps its spaces, and a control character shows as `\u{fffd}`.
@@ -104,6 +110,13 @@ pub fn one_line(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn colour_needs_a_terminal_and_no_objection() {
+        assert!(wants_colour(true, None) && wants_colour(true, Some("".into())));
+        assert!(!wants_colour(true, Some("1".into())) && !wants_colour(true, Some("0".into())));
+        assert!(!wants_colour(false, None));
+    }
 
     #[test]
     fn columns_line_up_and_no_line_ends_in_spaces() {

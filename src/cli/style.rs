@@ -1,18 +1,12 @@
 //! Colour, and the short forms of times and revisions. Colour never says anything that the words do not.
 
-use std::ffi::OsString;
-use std::io::IsTerminal;
-use std::sync::LazyLock;
-
+use console::Style;
 use jiff::tz::TimeZone;
 
-use super::output::one_line;
+use super::output::{self, one_line};
 use crate::api::{HealthStatus, SyncStatus};
 use crate::base::Time;
 use crate::explain::revision;
-
-/// Ends a tone.
-pub const RESET: &str = "\x1b[0m";
 
 /// What a colour means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,57 +19,26 @@ pub enum Tone {
     Bold,
 }
 
-impl Tone {
-    const ALL: [Self; 6] = [Self::Good, Self::Bad, Self::Warn, Self::Busy, Self::Dim, Self::Bold];
-
-    fn code(self) -> &'static str {
-        match self {
-            Self::Good => "\x1b[32m",
-            Self::Bad => "\x1b[31m",
-            Self::Warn => "\x1b[33m",
-            Self::Busy => "\x1b[36m",
-            Self::Dim => "\x1b[2m",
-            Self::Bold => "\x1b[1m",
-        }
-    }
-}
-
-/// Whether standard output is a terminal that understands escape codes. Unit tests see the same text everywhere.
-pub fn is_screen() -> bool {
-    understands_codes(&std::io::stdout())
-}
-
-fn understands_codes(stream: &impl IsTerminal) -> bool {
-    !cfg!(test) && stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
-}
-
-/// Whether [`paint`] adds colour.
-pub fn has_colour() -> bool {
-    static WANTED: LazyLock<bool> = LazyLock::new(|| wants_colour(is_screen(), std::env::var_os("NO_COLOR")));
-    *WANTED
-}
-
-fn wants_colour(is_screen: bool, no_color: Option<OsString>) -> bool {
-    is_screen && no_color.is_none_or(|value| value.is_empty())
-}
-
 /// `text` in a tone, or as it is where colour is unwanted. Text from outside must be cleaned first.
 pub fn paint(text: &str, tone: Tone) -> String {
-    paint_if(has_colour(), text, tone)
+    paint_if(output::has_colour(), text, tone)
 }
 
 /// As [`paint`], for text that goes to standard error.
 pub fn paint_remark(text: &str, tone: Tone) -> String {
-    paint_if(wants_colour(understands_codes(&std::io::stderr()), std::env::var_os("NO_COLOR")), text, tone)
+    paint_if(output::stderr_has_colour(), text, tone)
 }
 
 fn paint_if(is_wanted: bool, text: &str, tone: Tone) -> String {
-    if is_wanted && !text.is_empty() { format!("{}{text}{RESET}", tone.code()) } else { text.into() }
-}
-
-/// The code that `text` starts with, if it is one that [`paint`] writes.
-pub fn leading_code(text: &str) -> Option<&'static str> {
-    Tone::ALL.into_iter().map(Tone::code).chain([RESET]).find(|code| text.starts_with(code))
+    let style = match tone {
+        Tone::Good => Style::new().green(),
+        Tone::Bad => Style::new().red(),
+        Tone::Warn => Style::new().yellow(),
+        Tone::Busy => Style::new().cyan(),
+        Tone::Dim => Style::new().dim(),
+        Tone::Bold => Style::new().bold(),
+    };
+    style.force_styling(is_wanted && !text.is_empty()).apply_to(text).to_string()
 }
 
 /// A sync status, in its colour.
@@ -121,9 +84,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn colour_needs_a_terminal_and_no_objection() {
-        assert!(wants_colour(true, None) && wants_colour(true, Some("".into())));
-        assert!(!wants_colour(true, Some("1".into())) && !wants_colour(true, Some("0".into())));
-        assert!(!wants_colour(false, None));
+    fn a_table_keeps_every_tone() {
+        for tone in [Tone::Good, Tone::Bad, Tone::Warn, Tone::Busy, Tone::Dim, Tone::Bold] {
+            let painted = paint_if(true, "a", tone);
+            assert!(painted != "a" && output::cell(&painted, true) == painted, "{tone:?}");
+            assert_eq!(paint_if(false, "a", tone), "a");
+        }
     }
 }

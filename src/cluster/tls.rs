@@ -13,7 +13,25 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use secrecy::ExposeSecret;
 
-use super::transport::SetupError;
+use crate::base::proxy::BadProxy;
+
+/// Why no client could be made for a cluster.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SetupError {
+    #[error(transparent)]
+    Proxy(#[from] BadProxy),
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// Its text may quote credentials.
+    #[error(transparent)]
+    Kube(Box<kube::Error>),
+}
+
+impl From<kube::Error> for SetupError {
+    fn from(error: kube::Error) -> Self {
+        Self::Kube(Box::new(error))
+    }
+}
 
 /// The server is verified in the same way whatever the client certificate is.
 pub(super) fn client_config(config: &Config) -> Result<ClientConfig, SetupError> {

@@ -20,7 +20,7 @@ use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 use url::Url;
 
-use super::tls;
+use super::tls::{self, SetupError};
 use crate::base::proxy::{self, BadProxy, Proxy};
 use crate::base::text::causes;
 
@@ -31,23 +31,6 @@ const READ_TIMEOUT: Duration = Duration::from_secs(330);
 
 /// Opens a stream to a host, directly or through a proxy. One type for both keeps one HTTP client in the binary.
 type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum SetupError {
-    #[error(transparent)]
-    Proxy(#[from] BadProxy),
-    #[error("{0}")]
-    Invalid(&'static str),
-    /// Its text may quote credentials.
-    #[error(transparent)]
-    Kube(Box<kube::Error>),
-}
-
-impl From<kube::Error> for SetupError {
-    fn from(error: kube::Error) -> Self {
-        Self::Kube(Box::new(error))
-    }
-}
 
 /// `proxy_url` is the kubeconfig's own. It wins over HTTPS_PROXY and NO_PROXY, as it does for kubectl.
 ///

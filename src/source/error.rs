@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use crate::base::mask::Masker;
 use crate::base::text::shorten;
+use crate::manifest::yaml::YamlError;
+use crate::net::HttpError;
 
 /// Messages quote names from Git and from servers, which can be of any length.
 const MAX_MESSAGE_BYTES: usize = 2000;
@@ -17,6 +19,18 @@ pub struct SourceError {
     message: String,
     /// One for each source if all were resolved before the failure, else none.
     pub revisions: Vec<String>,
+}
+
+impl From<HttpError> for SourceError {
+    fn from(error: HttpError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<YamlError> for SourceError {
+    fn from(error: YamlError) -> Self {
+        Self::new(error.to_string())
+    }
 }
 
 impl SourceError {

@@ -10,7 +10,6 @@
 mod commit;
 mod error;
 mod git;
-mod http;
 mod lane;
 mod listing;
 mod masking;
@@ -40,14 +39,13 @@ use parking_lot::Mutex;
 pub use commit::Commit;
 use error::Result;
 pub use error::SourceError;
-pub use http::agent_for;
 pub use listing::{Expansion, Surroundings};
 pub use masking::masker;
 use origin::{Origin, Origins};
 use pipeline::Pipeline;
 pub use platform::Platform;
 use remote::{Bases, Remotes};
-use render::{Budget, Job};
+use render::{Budget, Job, Tools};
 pub use render::{Landlock, container_memory_limit, parse_manifests};
 use renders::Renders;
 use request::Logins;
@@ -69,7 +67,7 @@ pub struct Sources {
     bases: Bases,
     store: Arc<Store>,
     budget: Arc<Budget>,
-    landlock: Landlock,
+    tools: Tools,
     apps: Mutex<HashMap<String, Arc<Mutex<Renders>>>>,
     tally: Arc<Tally>,
 }
@@ -97,8 +95,8 @@ impl Sources {
     fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
         let (tally, store) = (Arc::<Tally>::default(), Arc::new(Store::new(cache_dir.clone())));
         let origins = Origins::new(&cache_dir, folder, store.clone(), tally.clone());
-        let (budget, landlock) = (Budget::new(None), Landlock::detect());
-        Self { origins, bases: Bases::default(), store, budget, landlock, apps: Mutex::default(), tally }
+        let (budget, tools) = (Budget::new(None), Tools::detect());
+        Self { origins, bases: Bases::default(), store, budget, tools, apps: Mutex::default(), tally }
     }
 
     /// Ends a renderer before Skiff and its renderers together take this many bytes.
@@ -229,7 +227,7 @@ impl Sources {
             }
             let (origin, revision, recipe) = (&origins[index], revisions[index].as_str(), recipes[index]);
             let mut job = Job::new(source.clone(), revision.into(), request, self.store.clone());
-            job.landlock = self.landlock;
+            job.tools = self.tools;
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
             let Self { store, budget, tally, .. } = self;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+/// The remaining characters of a text, and the way back to their places in it.
 pub struct Folded {
     pub bytes: Vec<u8>,
     /// For each byte, where its character is in the original.

@@ -5,7 +5,7 @@ use crate::base::repo_url::is_scp_form;
 /// The URL of the submodule at `path`, as it is written.
 pub fn url_of(text: &str, path: &str) -> Option<String> {
     let mut sections: Vec<(Option<String>, Option<String>)> = Vec::new();
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
+    for line in text.lines().map(str::trim) {
         if line.starts_with('[') {
             sections.push((None, None));
         } else if let (Some((key, rest)), Some((path, url))) = (line.split_once('='), sections.last_mut()) {
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn a_submodule_is_found_by_its_path() {
-        let text = "\u{feff}[submodule \"a\"]\r\n\tURL = ../a.git ; old\r\n\tpath = \"lib/a #1\"\r\n\
+        let text = "[submodule \"a\"]\r\n\tURL = ../a.git ; old\r\n\tpath = \"lib/a #1\"\r\n\
                     [submodule \"b\"]\r\n\tpath = b\r\n#\turl = ../b.git\r\n";
         assert_eq!(url_of(text, "lib/a #1").as_deref(), Some("../a.git"));
         assert_eq!(url_of(text, "b"), None);

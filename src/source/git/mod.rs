@@ -28,14 +28,14 @@ use mirror::Mirror;
 use parking_lot::Mutex;
 use repo::Backend;
 pub use repo::Repo;
-use server::{Link, Server};
+use server::{Endpoint, Server};
 use sha2::{Digest, Sha256};
 use ssh::Ssh;
 use submodules::Parent;
 
-use super::http::{Agents, Client};
 use super::store::Store;
 use super::{Result, Tally};
+use crate::net::{Agents, Client};
 use crate::settings::RepoAccess;
 
 const SWEEP_EVERY: Duration = Duration::from_secs(300);
@@ -67,11 +67,11 @@ impl Repos {
             return Ok(repo);
         }
         let shown = crate::base::repo_url::shown(url);
-        let mirror = |link| Backend::Mirror(Mirror::new(self.clones.join(&identity), Server::new(link)));
+        let mirror = |endpoint| Backend::Mirror(Mirror::new(self.clones.join(&identity), Server::new(endpoint)));
         let backend = match Location::parse(url).map_err(|error| error.during(format!("cannot read {shown}")))? {
             Location::Local(path) => Backend::InPlace { path, clones: self.clones.clone() },
-            Location::Http(url) => mirror(Link::Http(Box::new(Client::new(&self.agents, url, access)))),
-            Location::Ssh(address) => mirror(Link::Ssh(Box::new(Ssh::new(address, access, self.store.clone())))),
+            Location::Http(url) => mirror(Endpoint::Http(Box::new(Client::new(&self.agents, url, access)))),
+            Location::Ssh(address) => mirror(Endpoint::Ssh(Box::new(Ssh::new(address, access, self.store.clone())))),
         };
         let parent = Parent { repos: self.clone(), url: url.to_owned(), access: access.clone() };
         let repo = Arc::new(Repo::new(identity.clone(), shown, backend, parent, self.tally.clone()));

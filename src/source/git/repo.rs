@@ -128,7 +128,7 @@ impl Repo {
                 Ok((outcome, None)) => return Ok(outcome),
                 Ok((_, Some(need))) => {
                     needs += 1;
-                    meet(&need, needs, freshness).await.map_err(|error| need.explain(error))?;
+                    satisfy(&need, needs, freshness).await.map_err(|error| need.explain(error))?;
                     continue;
                 }
                 Err(_) if matches!(self.backend, Backend::Mirror(_)) && fetches < MAX_FETCHES => fetches += 1,
@@ -291,7 +291,7 @@ impl Repo {
 }
 
 /// Fetches a submodule's commit, as the `count`th for one reading.
-async fn meet(need: &Need, count: usize, freshness: Freshness) -> Result<()> {
+async fn satisfy(need: &Need, count: usize, freshness: Freshness) -> Result<()> {
     if count > MAX_SUBMODULES + MAX_FETCHES {
         return Err(SourceError::new(format!("{} does not give the files of {}", need.repo.url, need.commit)));
     }

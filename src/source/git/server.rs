@@ -13,7 +13,7 @@ use super::advertisement::ls_refs::{self, Greeting, VERSION_2};
 use super::advertisement::{Advertisement, Listing, Offer};
 use super::refs::Scope;
 use super::ssh::Ssh;
-use crate::source::http::{Client, Reply};
+use crate::net::{Client, Reply};
 use crate::source::{Result, SourceError};
 
 const MAX_LISTING_BYTES: u64 = 32 << 20;
@@ -27,29 +27,29 @@ const ACCEPTS_RESULT: (&str, &str) = ("Accept", RESULT);
 const IN_VERSION_2: (&str, &str) = ("Git-Protocol", VERSION_2);
 
 /// How a server is reached.
-pub enum Link {
+pub enum Endpoint {
     Http(Box<Client>),
     Ssh(Box<Ssh>),
 }
 
 /// One repository on a Git server.
 pub struct Server {
-    link: Link,
+    endpoint: Endpoint,
     last_offer: Mutex<Option<Offer>>,
     /// The repository's own HTTP URL answered the last `ls-refs`, so the next needs no greeting.
     takes_ls_refs: AtomicBool,
 }
 
 impl Server {
-    pub fn new(link: Link) -> Self {
-        Self { link, last_offer: Mutex::default(), takes_ls_refs: AtomicBool::new(false) }
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint, last_offer: Mutex::default(), takes_ls_refs: AtomicBool::new(false) }
     }
 
     /// Asks for the refs in `scope`. A server that speaks only version 0 sends all.
     pub fn list(&self, scope: &Scope) -> Result<Listing> {
-        let listing = match &self.link {
-            Link::Http(client) => self.list_over_http(client, scope)?,
-            Link::Ssh(ssh) => ssh.list(scope, MAX_LISTING_BYTES)?,
+        let listing = match &self.endpoint {
+            Endpoint::Http(client) => self.list_over_http(client, scope)?,
+            Endpoint::Ssh(ssh) => ssh.list(scope, MAX_LISTING_BYTES)?,
         };
         if let Some(offer) = &listing.offer {
             *self.last_offer.lock() = Some(offer.clone());
@@ -68,12 +68,12 @@ impl Server {
         if let Some(offer) = self.last_offer.lock().clone() {
             return Ok(offer);
         }
-        let offer = match &self.link {
-            Link::Http(client) => {
+        let offer = match &self.endpoint {
+            Endpoint::Http(client) => {
                 let (url, mut reply) = greet(client, &[])?;
                 Offer::read(url, &mut reply)?
             }
-            Link::Ssh(ssh) => ssh.offer(MAX_LISTING_BYTES)?,
+            Endpoint::Ssh(ssh) => ssh.offer(MAX_LISTING_BYTES)?,
         };
         *self.last_offer.lock() = Some(offer.clone());
         Ok(offer)
@@ -81,17 +81,17 @@ impl Server {
 
     /// The end of the last pause that a request ran into. It may be past.
     pub fn paused_until(&self) -> Option<Instant> {
-        match &self.link {
-            Link::Http(client) => client.paused_until(),
-            Link::Ssh(_) => None,
+        match &self.endpoint {
+            Endpoint::Http(client) => client.paused_until(),
+            Endpoint::Ssh(_) => None,
         }
     }
 
     /// Sends one round of a negotiation.
     pub fn upload_pack(&self, offer: &Offer, request: &[u8]) -> Result<Box<dyn Read + Send>> {
-        let client = match &self.link {
-            Link::Http(client) => client,
-            Link::Ssh(ssh) => return ssh.upload_pack(request, MAX_PACK_BYTES),
+        let client = match &self.endpoint {
+            Endpoint::Http(client) => client,
+            Endpoint::Ssh(ssh) => return ssh.upload_pack(request, MAX_PACK_BYTES),
         };
         let headers = [SENDS_REQUEST, ACCEPTS_RESULT];
         let reply = client.post(&under(&offer.url, UPLOAD_PACK), &headers, request, MAX_PACK_BYTES)?;
@@ -108,7 +108,7 @@ impl Server {
             return Ok(listing);
         }
         let (url, reply) = greet(client, &[IN_VERSION_2])?;
-        let body = read_all(reply)?;
+        let body = reply.read_all()?;
         let listing = match Greeting::of(&body) {
             Greeting::Advertisement => return Advertisement::parse(url, &body).map(Listing::from),
             Greeting::LsRefs => post_ls_refs(client, &url, scope)?,
@@ -116,7 +116,7 @@ impl Server {
         };
         let Some(listing) = listing else {
             let (url, reply) = greet(client, &[])?;
-            return Advertisement::parse(url, &read_all(reply)?).map(Listing::from);
+            return Advertisement::parse(url, &reply.read_all()?).map(Listing::from);
         };
         // A redirect is followed anew each time: it may change while its old target still answers.
         self.takes_ls_refs.store(url == *client.url(), Ordering::Relaxed);
@@ -148,13 +148,8 @@ fn post_ls_refs(client: &Client, repository: &Url, scope: &Scope) -> Result<Opti
         // A server that limits requests is not sent a second one.
         client.check_status(&reply)?;
     }
-    Ok(expect(client, reply, RESULT).and_then(read_all).ok().and_then(|body| ls_refs::parse(&body, scope)))
-}
-
-fn read_all(mut reply: Reply) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    reply.read_to_end(&mut body).map_err(|error| SourceError::new(error.to_string()))?;
-    Ok(body)
+    let body = expect(client, reply, RESULT).ok().and_then(|reply| reply.read_all().ok());
+    Ok(body.and_then(|body| ls_refs::parse(&body, scope)))
 }
 
 fn expect(client: &Client, reply: Reply, content_type: &str) -> Result<Reply> {

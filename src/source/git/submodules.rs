@@ -12,6 +12,7 @@ use git2::{Oid, Repository};
 use super::location::Location;
 use super::{Repo, Repos, gitmodules};
 use crate::base::repo_url::shown;
+use crate::base::text::decode_lossy;
 use crate::settings::RepoAccess;
 use crate::source::request::Logins;
 use crate::source::tree::{CommitStore, Entry, Listing, Store, Tree};
@@ -168,7 +169,7 @@ impl<'a> Nested<'a> {
         let bytes =
             self.within(owner.as_deref(), |store| Tree::new(store).read(".gitmodules", MAX_GITMODULES_BYTES))?;
         let bytes = bytes.ok_or_else(|| SourceError::new(".gitmodules is over the limit of 1 MiB"))?;
-        let url = gitmodules::url_of(&String::from_utf8_lossy(&bytes), inner);
+        let url = gitmodules::url_of(&decode_lossy(&bytes), inner);
         let url = url.ok_or_else(|| SourceError::new(".gitmodules gives no URL for it; add one, or remove it"))?;
         parent.child(&url, self.logins)
     }

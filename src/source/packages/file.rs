@@ -6,7 +6,7 @@ use tokio::sync::Mutex as Turn;
 use url::Url;
 
 use super::archive::digest_of;
-use super::web::{Ask, Validators, Web, read_all};
+use super::web::{Ask, Validators, Web};
 use crate::base::Digest;
 use crate::source::memo::Memo;
 use crate::source::store::{Area, Store};
@@ -69,7 +69,7 @@ impl WebFile {
             _ => return Err(SourceError::new(format!("the server answered {}; check the URL", reply.status()))),
         }
         let validators = Validators::of(&reply);
-        let bytes = read_all(reply)?;
+        let bytes = reply.read_all()?;
         // As a manifest or values, a page would be an error that misses the cause.
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(100)]).to_lowercase();
         if ["<!doctype html", "<html"].iter().any(|tag| start.trim_start().starts_with(tag)) {

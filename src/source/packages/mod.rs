@@ -18,11 +18,11 @@ use repository::Repository;
 use url::Url;
 use web::Web;
 
-use super::http::Agents;
 use super::recent::Recent;
 use super::store::Store;
 use super::{Result, SourceError, Tally};
 use crate::base::Digest;
+use crate::net::Agents;
 use crate::settings::RepoAccess;
 
 /// A chart or artifact, as an Application or a chart names it.

@@ -16,7 +16,7 @@ use super::repository::Repository;
 use super::web::onward;
 use crate::base::Digest;
 use crate::base::version::{Range, Version};
-use crate::source::http::Agents;
+use crate::net::Agents;
 use crate::source::memo::Memo;
 use crate::source::request::Logins;
 use crate::source::store::{Area, Store};

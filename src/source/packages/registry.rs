@@ -4,7 +4,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::archive::{self, Claim, Download, Layout};
-use super::web::{Ask, Web, onward, read_all};
+use super::web::{Ask, Web, onward};
 use crate::source::{Result, SourceError};
 
 const ACCEPT_MANIFEST: (&str, &str) =
@@ -54,7 +54,7 @@ impl Registry {
         for _ in 0..MAX_PAGES {
             let reply = self.0.get(&url, MAX_DOCUMENT_BYTES)?;
             let next = reply.header("link").and_then(next_page).map(|next| onward(&url, next)).transpose()?;
-            let page: TagPage = serde_json::from_slice(&read_all(reply)?).map_err(|_| not_a("tag list"))?;
+            let page: TagPage = serde_json::from_slice(&reply.read_all()?).map_err(|_| not_a("tag list"))?;
             tags.extend(page.tags.unwrap_or_default());
             match next {
                 None => return Ok(tags),
@@ -98,7 +98,7 @@ impl Registry {
         if reply.status() == 404 {
             return Ok(None);
         }
-        let body = read_all(self.0.accept(reply)?)?;
+        let body = self.0.accept(reply)?.read_all()?;
         let manifest = serde_json::from_slice(&body).map_err(|_| not_a("manifest"))?;
         let digest = archive::digest_of(&body);
         if is_digest(reference) && digest != reference {

@@ -1,6 +1,5 @@
 //! Requests that follow redirects and answer a registry's demand for a token.
 
-use std::io::Read;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -8,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
+use crate::net::{Agents, Client, Reply};
 use crate::settings::RepoAccess;
-use crate::source::http::{Agents, Client, Reply};
 use crate::source::{Result, SourceError};
 
 const MAX_REDIRECTS: usize = 10;
@@ -100,7 +99,7 @@ impl Web {
     /// The reply, if its status is 200.
     pub fn accept(&self, reply: Reply) -> Result<Reply> {
         match reply.status().as_u16() {
-            200 | 401 | 403 | 404 | 429 | 500.. => self.client.check_status(&reply).map(|()| reply),
+            200 | 401 | 403 | 404 | 429 | 500.. => Ok(self.client.check_status(&reply).map(|()| reply)?),
             _ => Err(SourceError::new(format!("the server answered {}; check repoURL", reply.status()))),
         }
     }
@@ -160,7 +159,7 @@ impl Web {
             url.query_pairs_mut().append_pair("service", service);
         }
         let (service, asked) = (self.lent_to(&url), Instant::now());
-        let body = read_all(service.get(&url, MAX_TOKEN_BYTES)?)?;
+        let body = service.get(&url, MAX_TOKEN_BYTES)?.read_all()?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let token =
             ["token", "access_token"].iter().find_map(|key| answer.get(key)?.as_str().filter(|it| !it.is_empty()));
@@ -173,14 +172,7 @@ impl Web {
 
 fn request(client: &Client, url: &Url, ask: Ask, token: Option<&str>) -> Result<Reply> {
     let headers: Vec<_> = ask.headers.iter().copied().chain(token.map(|token| ("Authorization", token))).collect();
-    if ask.is_head { client.head_with(url, &headers) } else { client.get_with(url, &headers, ask.limit) }
-}
-
-/// The whole body.
-pub fn read_all(mut reply: Reply) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    reply.read_to_end(&mut body).map_err(|error| SourceError::new(error.to_string()))?;
-    Ok(body)
+    Ok(if ask.is_head { client.head_with(url, &headers)? } else { client.get_with(url, &headers, ask.limit)? })
 }
 
 /// Where a server points to from `base`. HTTPS is never left: GitHub Pages sends its custom domains through plain
@@ -196,18 +188,11 @@ pub fn onward(base: &Url, reference: &str) -> Result<Url> {
     Ok(url)
 }
 
+/// The fields of a `Bearer` challenge, with their names in lower case.
 fn bearer_challenge(header: &str) -> Option<Vec<(String, String)>> {
-    let (_, mut rest) = header.trim().split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))?;
-    let mut fields = Vec::new();
-    while let Some((key, tail)) = rest.split_once('=') {
-        let (value, tail) = match tail.strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"')?,
-            None => tail.split_once(',').unwrap_or((tail, "")),
-        };
-        fields.push((key.trim_matches([',', ' ']).to_ascii_lowercase(), value.to_owned()));
-        rest = tail;
-    }
-    Some(fields)
+    let mut challenges = http_auth::ChallengeParser::new(header.trim()).map_while(Result::ok);
+    let bearer = challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
+    Some(bearer.params.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.to_unescaped())).collect())
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::manifest::Object;
-use crate::manifest::yaml::{self, Document, YamlError};
+use crate::manifest::yaml::{self, Document};
 use crate::source::{Result, SourceError};
 
 pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
@@ -23,7 +23,7 @@ pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
 
 /// The objects in text that holds nothing else.
 pub fn parse_strictly(bytes: &[u8]) -> Result<Vec<Object>> {
-    objects_in(&yaml::decode(bytes).map_err(|error| describe(&error))?)
+    objects_in(&yaml::decode(bytes)?)
 }
 
 /// The objects in a file of a folder, where other YAML may lie beside the manifests.
@@ -35,12 +35,8 @@ pub fn parse_file(path: &str, bytes: &[u8]) -> Result<Vec<Object>> {
             Ok(text) if text.contains(SKIP_MARKER) => Ok(Vec::new()),
             Ok(text) if is_yaml => parse_yaml(&text),
             Ok(text) => parse_json(&text),
-            Err(error) => {
-                // Dropping NULs makes the ASCII of any wide encoding legible.
-                let legible = String::from_utf8_lossy(bytes).replace(['\0', '\u{fffd}'], "");
-                let is_other = legible.contains(SKIP_MARKER) || (is_yaml && !may_hold_an_object(&legible));
-                if is_other { Ok(Vec::new()) } else { Err(describe(&error)) }
-            }
+            Err(_) if String::from_utf8_lossy(bytes).contains(SKIP_MARKER) => Ok(Vec::new()),
+            Err(error) => Err(error.into()),
         }
     };
     parse().map_err(|error| error.during(format!("Failed to unmarshal \"{path}\"")))
@@ -65,15 +61,6 @@ pub fn check_count(objects: &[Object]) -> Result<()> {
     Ok(())
 }
 
-/// The error with its line, counted from the top of the file.
-pub fn describe(error: &YamlError) -> SourceError {
-    let cause = SourceError::new(error.message.as_str());
-    match error.line {
-        Some(line) => cause.during(format!("line {line}")),
-        None => cause,
-    }
-}
-
 fn parse_yaml(text: &str) -> Result<Vec<Object>> {
     if !may_hold_an_object(text) && !yaml::may_have_key(text, "kind") {
         return Ok(Vec::new());
@@ -82,7 +69,7 @@ fn parse_yaml(text: &str) -> Result<Vec<Object>> {
     for document in yaml::stream(text) {
         let document = match document {
             Ok(document) => document,
-            Err(error) if error.is_limit() || may_hold_an_object(text) => return Err(describe(&error)),
+            Err(error) if error.is_limit() || may_hold_an_object(text) => return Err(error.into()),
             Err(_) => return Ok(Vec::new()),
         };
         has_object |= has_kind(&document.value);
@@ -100,15 +87,15 @@ fn parse_json(text: &str) -> Result<Vec<Object>> {
     let with_remedy = |cause: SourceError| SourceError::new(format!("{cause}; {remedy}"));
     match yaml::parse_json(text) {
         Ok(value) => unpack(&value).map_err(with_remedy),
-        Err(error) if error.is_limit() => Err(with_remedy(describe(&error))),
-        Err(error) => Err(describe(&error)),
+        Err(error) if error.is_limit() => Err(with_remedy(error.into())),
+        Err(error) => Err(error.into()),
     }
 }
 
 fn objects_in(text: &str) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     for document in yaml::stream(text) {
-        objects.extend(objects_of(&document.map_err(|error| describe(&error))?)?);
+        objects.extend(objects_of(&document?)?);
         check_count(&objects)?;
     }
     Ok(objects)
@@ -181,7 +168,7 @@ mod tests {
         for text in ["", "replicas: 2\n", "- hosts: all\n", "items: [a]\n", "a: b: c\n", marked.as_str()] {
             assert!(names("a.yaml", text).is_empty(), "{text}");
         }
-        assert!(parse_file("a.yaml", b"\x89PNG\xff").unwrap().is_empty());
+        assert!(parse_file("a.yaml", &[b"# caf\xe9\n".as_slice(), marked.as_bytes()].concat()).unwrap().is_empty());
     }
 
     #[test]
@@ -250,6 +237,10 @@ mod tests {
         let wide: Vec<u8> = format!("\u{feff}{SECRET}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(parse_file("a.yaml", &wide).unwrap().len(), 1);
         assert!(parse_file("a.yaml", &[b"# caf\xe9\n".as_slice(), SECRET.as_bytes()].concat()).is_err());
+        for (bytes, cause) in [(&wide[2..], "without a byte order mark"), (b"\x89PNG\xff".as_slice(), "neither UTF-8")]
+        {
+            assert!(parse_file("a.yaml", bytes).unwrap_err().to_string().contains(cause), "{cause}");
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Landlock, program_identity};
+use super::{Tools, program_identity};
 use crate::api::Source;
 use crate::base::Digest;
 use crate::settings::Settings;
@@ -24,7 +24,7 @@ pub struct Job {
     pub app: AppFacts,
     pub refs: RefFiles,
     pub store: Arc<Store>,
-    pub landlock: Landlock,
+    pub tools: Tools,
     settings: Arc<Settings>,
     revision: String,
     platform: Option<Arc<Platform>>,
@@ -90,18 +90,8 @@ impl Premises {
 impl Job {
     pub fn new(source: Source, revision: String, request: &Request, store: Arc<Store>) -> Self {
         let (app, settings, platform) = (request.app.clone(), request.settings.clone(), request.platform.clone());
-        let landlock = Landlock::detect();
-        Self {
-            source,
-            app,
-            refs: RefFiles::new(),
-            store,
-            landlock,
-            settings,
-            revision,
-            platform,
-            uses: Mutex::default(),
-        }
+        let (refs, tools) = (RefFiles::new(), Tools::detect());
+        Self { source, app, refs, store, tools, settings, revision, platform, uses: Mutex::default() }
     }
 
     /// A key of `argocd-cm`.

@@ -18,6 +18,8 @@ mod secrets;
 mod sops;
 mod workspace;
 
+use std::path::PathBuf;
+
 pub use build::{Build, Variance};
 pub use documents::{MAX_OBJECTS, parse_manifests};
 pub use helm::read_value_files;
@@ -35,8 +37,25 @@ use crate::base::text::{did_you_mean, list};
 use crate::diff::generated::Variation;
 use crate::manifest::Object;
 use crate::manifest::secrets::Secrets;
+use crate::script::jsonnet::{Outcome, Program};
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// The means by which this machine runs renderers.
+#[derive(Clone, Copy)]
+pub struct Tools {
+    pub landlock: Landlock,
+    /// The file to run for a program's name.
+    pub locate: fn(&str) -> PathBuf,
+    pub jsonnet: fn(&Program, &Workspace, &Grant) -> Result<Outcome>,
+}
+
+impl Tools {
+    /// The kernel's Landlock, programs from `PATH`, and Jsonnet in a worker process.
+    pub fn detect() -> Self {
+        Self { landlock: Landlock::detect(), locate: |name| name.into(), jsonnet: jsonnet::in_worker }
+    }
+}
 
 /// What one source renders to.
 #[derive(Default)]

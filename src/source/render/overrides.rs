@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::documents::{describe, refuse_lfs_pointer};
+use super::documents::refuse_lfs_pointer;
 use crate::api::Source;
 use crate::manifest::secrets::Secrets;
 use crate::manifest::yaml;
@@ -27,7 +27,7 @@ pub fn apply(tree: &Tree, folder: &str, source: &Source, instance: &str) -> Resu
 fn read_patch(tree: &Tree, file: &str) -> Result<Value> {
     let bytes = tree.read(file, MAX_BYTES)?.ok_or_else(|| SourceError::new(format!("it is over {MAX_BYTES} bytes")))?;
     refuse_lfs_pointer(&bytes)?;
-    let documents = yaml::decode(&bytes).and_then(|text| yaml::documents(&text)).map_err(|error| describe(&error))?;
+    let documents = yaml::documents(&yaml::decode(&bytes)?)?;
     Ok(documents.into_iter().next().map_or_else(|| json!({}), |document| document.value))
 }
 

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::kustomize::Charts;
-use super::sandbox::{Landlock, Network, Sandbox};
-use super::{Grant, Job, program};
+use super::sandbox::{Network, Sandbox};
+use super::{Grant, Job, Tools, program};
 use crate::source::tree::{Kind, Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
 
@@ -32,7 +32,7 @@ const INHERITED: &[&str] = &[
     "no_proxy",
 ];
 
-/// It is removed when dropped.
+/// A temporary folder with the files of one render. It is removed when dropped.
 pub struct Workspace {
     /// Free of links.
     top: PathBuf,
@@ -41,7 +41,7 @@ pub struct Workspace {
     pub charts: Charts,
     /// Whether Helm needs the network for these files.
     pub network: Mutex<Network>,
-    landlock: Landlock,
+    pub tools: Tools,
     _folder: TempDir,
 }
 
@@ -60,17 +60,17 @@ fn failed(doing: &'static str) -> impl Fn(std::io::Error) -> SourceError {
 
 impl Workspace {
     pub fn new(job: &Job) -> Result<Self> {
-        Self::within(job.store.scratch()?, job.landlock)
+        Self::within(job.store.scratch()?, job.tools)
     }
 
     /// Another workspace with the same repository, at the same path each time.
     pub fn fresh_copy(&self) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("copy").rand_bytes(0).tempdir_in(&self.top);
-        let copy = Self::within(folder.map_err(failed("making a temporary folder"))?, self.landlock)?;
+        let copy = Self::within(folder.map_err(failed("making a temporary folder"))?, self.tools)?;
         copy_folder(&self.root, &copy.root).map(|()| copy).map_err(failed("copying a folder to render it"))
     }
 
-    fn within(folder: TempDir, landlock: Landlock) -> Result<Self> {
+    fn within(folder: TempDir, tools: Tools) -> Result<Self> {
         let make = || {
             for name in ["repository", "private", "home", "tmp"] {
                 fs::create_dir(folder.path().join(name))?;
@@ -84,7 +84,7 @@ impl Workspace {
             copies: Mutex::default(),
             charts: Charts::default(),
             network: Mutex::default(),
-            landlock,
+            tools,
             _folder: folder,
         })
     }
@@ -143,10 +143,7 @@ impl Workspace {
 
     /// A command that sees nothing of Skiff's environment, and has a home of its own.
     pub fn command(&self, program: &str) -> Command {
-        #[cfg(test)]
-        let program =
-            if matches!(program, "helm" | "kustomize") { skiff_harness::program(program) } else { program.into() };
-        let (mut command, home) = (Command::new(program), self.top.join("home"));
+        let (mut command, home) = (Command::new((self.tools.locate)(program)), self.top.join("home"));
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         for (name, folder) in [("XDG_CACHE_HOME", "cache"), ("XDG_CONFIG_HOME", "config"), ("XDG_DATA_HOME", "data")] {
             command.env(name, home.join(folder));
@@ -169,7 +166,7 @@ impl Workspace {
 
     /// What it prints. If it fails, the error has its own words.
     pub fn run(&self, mut command: Command, sandbox: Sandbox, grant: &Grant) -> Result<Vec<u8>> {
-        sandbox.confine(&mut command, &self.top, self.landlock)?;
+        sandbox.confine(&mut command, &self.top, self.tools.landlock)?;
         program::run(command, grant, |words| self.without_own_path(words))
     }
 

@@ -38,7 +38,7 @@ struct Lab {
 impl Lab {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let lab = Self { sources: Sources::new(folder.path().join("cache")), folder };
+        let lab = Self { sources: sources(folder.path().join("cache")), folder };
         fs::create_dir(lab.repo()).unwrap();
         lab.git(&["init", "-q", "-b", "main"]);
         lab
@@ -108,6 +108,15 @@ impl Lab {
     async fn error(&self, fields: Value) -> String {
         self.sources.render(&self.request(fields)).await.unwrap_err().to_string()
     }
+}
+
+/// Helm and Kustomize are the harness's. Jsonnet runs in this process, since a test's executable is no worker.
+fn sources(cache: PathBuf) -> Sources {
+    let mut sources = Sources::new(cache);
+    sources.tools.locate =
+        |name| if matches!(name, "helm" | "kustomize") { skiff_harness::program(name) } else { name.into() };
+    sources.tools.jsonnet = |program, _, _| Ok(crate::script::jsonnet::evaluate(program));
+    sources
 }
 
 /// Git, untouched by the developer's settings and by a hook that runs the tests.

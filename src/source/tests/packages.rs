@@ -257,7 +257,7 @@ async fn a_pinned_chart_is_downloaded_once_and_a_restart_repeats_no_render() {
     for is_umbrella in [true, false] {
         let (lab, host) = (Lab::new(), Host::start().await);
         let start = |key: &'static str| {
-            let sources = Sources::new(lab.cache());
+            let sources = super::sources(lab.cache());
             sources.persist(Box::new(move || std::future::ready(Some(key.into())).boxed()));
             sources
         };

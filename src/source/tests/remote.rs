@@ -11,9 +11,9 @@ use skiff_harness::eventually;
 
 use super::server::{Behaviour, GitServer};
 use super::{Lab, assert_says, names};
+use crate::net::{Agents, Client};
 use crate::settings::{LabelledSecret, RepoAccess, Settings};
-use crate::source::http::{Agents, Client};
-use crate::source::{Freshness, Request, SourceError, Sources};
+use crate::source::{Freshness, Request, SourceError};
 
 fn served() -> (Lab, GitServer) {
     let lab = Lab::new();
@@ -220,7 +220,7 @@ async fn a_commit_in_the_clone_needs_no_server_even_after_a_restart() {
     let mut request = lab.request(json!({"repoURL": server.url()}));
     request.revisions = lab.sources.render(&request).await.unwrap().revisions;
     server.behave(Behaviour::Status(500));
-    assert_eq!(names(&Sources::new(lab.cache()).render(&request).await.unwrap()), ["a"]);
+    assert_eq!(names(&super::sources(lab.cache()).render(&request).await.unwrap()), ["a"]);
 }
 
 #[tokio::test]

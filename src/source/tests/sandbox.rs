@@ -99,7 +99,7 @@ async fn init_and_discovery_are_confined_too() {
 #[tokio::test]
 async fn without_landlock_a_plugin_must_be_unconfined_and_helm_still_runs() {
     let (mut lab, _) = lab_with_canary();
-    lab.sources.landlock = Landlock::Missing;
+    lab.sources.tools.landlock = Landlock::Missing;
     assert_says(&run_plugin(&lab, "echo made", json!({})).await, "`unconfined: true`");
     let discovered = json!({"discover": {"find": {"command": ["ls"]}}});
     assert_says(&run_plugin(&lab, "echo made", discovered).await, "discover: this system has no Landlock");

@@ -11,7 +11,6 @@ const PUBLISHED: &str = include_str!("published_keys");
 /// The `known_hosts` file for a connection. An entry in `configured` shuts out the published keys of its host, so that
 /// a key that was withdrawn can be replaced without a new release.
 pub fn for_host(configured: &str, host: &str, port: u16) -> String {
-    let configured = configured.trim_start_matches('\u{feff}');
     let host = host.to_ascii_lowercase();
     let name = if port == 22 { host.clone() } else { format!("[{host}]:{port}") };
     let mut lines: Vec<&str> = configured.lines().collect();

@@ -136,7 +136,7 @@ impl Ssh {
 /// `ssh` takes no key with CRLF, or without a final line break.
 fn write_private(path: &Path, text: &str) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
-    text.trim_start_matches('\u{feff}').trim().lines().try_for_each(|line| writeln!(file, "{}", line.trim()))
+    text.trim().lines().try_for_each(|line| writeln!(file, "{}", line.trim()))
 }
 
 fn receive(session: &mut Session) -> io::Result<Vec<u8>> {

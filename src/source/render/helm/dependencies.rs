@@ -91,8 +91,7 @@ fn listed(chart: &Chart, files: [&str; 2]) -> Result<Vec<Dependency>> {
 }
 
 fn parse(bytes: &[u8]) -> Result<Value> {
-    let documents = yaml::decode(bytes).and_then(|text| yaml::documents(&text));
-    let documents = documents.map_err(|error| SourceError::new(error.to_string()))?;
+    let documents = yaml::documents(&yaml::decode(bytes)?)?;
     Ok(documents.into_iter().next().map(|document| document.value).unwrap_or_default())
 }
 

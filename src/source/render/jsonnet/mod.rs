@@ -96,10 +96,7 @@ impl Renderer for Evaluator {
                         "the source's Jsonnet files take over {MAX_TIME:?}; split the app"
                     )));
                 }
-                // A test's executable cannot act as a worker.
-                let outcome =
-                    if cfg!(test) { jsonnet::evaluate(&program) } else { in_worker(&program, workspace, grant)? };
-                let json = outcome.map_err(SourceError::new)?;
+                let json = (workspace.tools.jsonnet)(&program, workspace, grant)?.map_err(SourceError::new)?;
                 let too_much =
                     || SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app"));
                 room = room.checked_sub(json.len()).ok_or_else(too_much)?;
@@ -112,7 +109,8 @@ impl Renderer for Evaluator {
     }
 }
 
-fn in_worker(program: &Program, workspace: &Workspace, grant: &Grant) -> Result<Outcome> {
+/// Evaluates a file in a confined copy of this executable.
+pub fn in_worker(program: &Program, workspace: &Workspace, grant: &Grant) -> Result<Outcome> {
     let garbled = |_| SourceError::new("a message to or from the Jsonnet worker is garbled");
     let request = workspace.write_private("program.json", &serde_json::to_vec(program).map_err(garbled)?)?;
     // The link in /proc still works after an upgrade has replaced the file.

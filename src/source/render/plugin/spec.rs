@@ -7,7 +7,6 @@ use serde::Deserialize;
 use crate::manifest::yaml;
 use crate::settings::PLUGIN_PREFIX;
 use crate::source::render::Job;
-use crate::source::render::documents::describe;
 use crate::source::render::sandbox::Sandbox;
 use crate::source::{Result, SourceError};
 
@@ -45,6 +44,7 @@ pub struct Rule {
     pub find: Find,
 }
 
+/// `discover.find`: how a plugin recognises a folder that it renders.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Find {
@@ -72,7 +72,7 @@ impl Spec {
 
 impl Definition<'_> {
     pub fn parse(&self) -> Result<Spec> {
-        let spec = yaml::parse_as::<Spec>(self.text).map_err(|error| describe(&error)).and_then(|spec| {
+        let spec = yaml::parse_as::<Spec>(self.text).map_err(SourceError::from).and_then(|spec| {
             if spec.generate.command.is_empty() {
                 Err(SourceError::new("generate.command is missing"))
             } else if let Some(path) = spec.read_paths.iter().find(|path| !path.is_absolute()) {

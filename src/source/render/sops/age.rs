@@ -1,7 +1,9 @@
 //! Opens the small age files in which SOPS keeps its data key. X25519 recipients only.
+//!
+//! The `age` crate would add over 50 crates to the build, even without its default features.
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use ring::{aead, hkdf, hmac};
 use x25519_dalek::{X25519_BASEPOINT_BYTES, x25519};
 
@@ -14,7 +16,7 @@ pub struct Identity {
 impl Identity {
     /// The keys in the text of a key file. Comments and keys of other kinds are passed over.
     pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
-        let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with('#'));
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         lines.flat_map(str::split_whitespace).filter_map(Self::parse)
     }
 
@@ -31,8 +33,7 @@ impl Identity {
 
     /// The content of an armored file of one chunk. `None` if it is damaged or for someone else.
     pub fn open(&self, armored: &str) -> Option<Vec<u8>> {
-        let encoded: String = armored.lines().map(str::trim).filter(|line| !line.starts_with("-----")).collect();
-        let file = STANDARD.decode(encoded).ok()?;
+        let file = pem::parse(armored).ok()?.into_contents();
         let (header, rest) = file.split_at_checked(file.windows(5).position(|bytes| bytes == b"\n--- ")? + 4)?;
         let (mac_line, payload) = rest.split_at_checked(rest.iter().position(|byte| *byte == b'\n')? + 1)?;
         let file_key = self.file_key(str::from_utf8(header).ok()?)?;

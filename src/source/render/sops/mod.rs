@@ -18,6 +18,8 @@ use serde_json::{Map, Value, json};
 
 use self::age::Identity;
 use super::Job;
+use crate::base::text::decode_lossy;
+use crate::manifest::yaml;
 use crate::source::tree::{Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
 
@@ -52,10 +54,10 @@ pub fn generate(tree: &Tree, kustomization_folder: &str, generator: &Value, job:
 /// The keys of the Secrets, or else those of the environment.
 fn identities(mut texts: Vec<String>) -> anyhow::Result<Vec<Identity>> {
     if texts.is_empty() {
-        texts.extend(env::var("SOPS_AGE_KEY"));
+        texts.extend(env::var("SOPS_AGE_KEY").map(|key| decode_lossy(key.as_bytes())));
         if let Some(path) = env::var_os("SOPS_AGE_KEY_FILE").filter(|path| !path.is_empty()) {
             // The path is left out of the message because people put the key itself there.
-            texts.push(fs::read_to_string(path).context("cannot read the file that SOPS_AGE_KEY_FILE names")?);
+            texts.push(decode_lossy(&fs::read(path).context("cannot read the file that SOPS_AGE_KEY_FILE names")?));
         }
     }
     Ok(texts.iter().flat_map(|text| Identity::all_in(text)).collect())
@@ -124,7 +126,7 @@ impl<'a> Files<'a> {
         let inside = clean(&join(self.folder, path)).filter(|_| !path.starts_with('/'));
         let path =
             inside.with_context(|| format!("{path} is outside the repository; use a relative path within it"))?;
-        let opened = self.read(&path).and_then(|text| open(text.trim_start_matches('\u{feff}'), &self.keys));
+        let opened = self.read(&path).and_then(|text| open(&text, &self.keys));
         opened.with_context(|| format!("cannot decrypt {path}"))
     }
 
@@ -136,6 +138,8 @@ impl<'a> Files<'a> {
         let bytes =
             bytes.with_context(|| format!("the generator's files are over {} MiB; split it", MAX_BYTES >> 20))?;
         self.bytes_left.set(self.bytes_left.get().saturating_sub(bytes.len()));
-        String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8; encrypt it with sops, and save it as UTF-8"))
+        yaml::decode(&bytes)
+            .map(String::from)
+            .map_err(|_| anyhow!("it is not UTF-8; encrypt it with sops, and save it as UTF-8"))
     }
 }

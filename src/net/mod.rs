@@ -20,8 +20,14 @@ use ureq::http::{HeaderMap, Response, StatusCode};
 use ureq::{Agent, Body, BodyReader, RequestBuilder};
 use url::Url;
 
-use super::{Result, SourceError};
 use crate::settings::{RepoAccess, Trust};
+
+type Result<T, E = HttpError> = std::result::Result<T, E>;
+
+/// Why a request failed, with the remedy.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct HttpError(String);
 
 /// An agent for a server that is no repository. It has the same CAs and proxy, and follows no redirect.
 pub fn agent_for(url: &Url, trust: &Trust) -> Result<Agent> {
@@ -70,7 +76,7 @@ impl Client {
     }
 
     /// The `Authorization` header of the stored login.
-    pub fn authorization(&self) -> Result<Option<String>> {
+    fn authorization(&self) -> Result<Option<String>> {
         self.login.as_ref().map(|login| login.header(&self.agents, &self.url, &self.access)).transpose()
     }
 
@@ -104,7 +110,7 @@ impl Client {
             (500.., _) => "it is out of order; see its log".to_owned(),
             _ => "check that repoURL is the repository's clone URL".to_owned(),
         };
-        Err(SourceError::new(format!("the server answered {}: {advice}", reply.status)))
+        Err(HttpError(format!("the server answered {}: {advice}", reply.status)))
     }
 
     fn is_own(&self, url: &Url) -> bool {
@@ -115,7 +121,7 @@ impl Client {
         (url.origin(), if self.is_own(url) { self.login_id } else { None })
     }
 
-    fn run_into(&self, pause: Pause) -> SourceError {
+    fn run_into(&self, pause: Pause) -> HttpError {
         *self.paused_until.lock() = Some(pause.until);
         pause.error
     }
@@ -152,11 +158,9 @@ impl Client {
         if let Some(pause) = Pause::asked_by(&url.origin(), response.status(), response.headers()) {
             return Err(self.run_into(self.agents.pauses.begin(self.caller(url), pause)));
         }
-        let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         Ok(Reply {
             url: url.clone(),
             status: response.status(),
-            content_type: header("content-type").unwrap_or_default(),
             headers: response.headers().clone(),
             body: response.into_body().into_with_config().limit(limit).reader(),
         })
@@ -167,7 +171,6 @@ impl Client {
 pub struct Reply {
     url: Url,
     status: StatusCode,
-    content_type: String,
     headers: HeaderMap,
     body: BodyReader<'static>,
 }
@@ -183,17 +186,23 @@ impl Reply {
     }
 
     pub fn content_type(&self) -> &str {
-        &self.content_type
+        self.header("content-type").unwrap_or_default()
+    }
+
+    /// The whole body.
+    pub fn read_all(mut self) -> Result<Vec<u8>> {
+        let mut body = Vec::new();
+        self.read_to_end(&mut body).map_err(|error| HttpError(error.to_string()))?;
+        Ok(body)
     }
 
     /// Where this redirects to, without login or query. Leaving HTTPS is an error.
     pub fn redirect(&self) -> Result<Option<Url>> {
         let Some(location) = self.header("location").filter(|_| self.status.is_redirection()) else { return Ok(None) };
         let target = self.url.join(location).map(bare);
-        let target =
-            target.map_err(|error| SourceError::new(format!("the server redirected to a bad URL: {error}")))?;
+        let target = target.map_err(|error| HttpError(format!("the server redirected to a bad URL: {error}")))?;
         if target.scheme() != "https" && target.scheme() != self.url.scheme() {
-            return Err(SourceError::new(format!("the server redirected to {target}, which is not HTTPS")));
+            return Err(HttpError(format!("the server redirected to {target}, which is not HTTPS")));
         }
         Ok(Some(target))
     }

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use ureq::http::{HeaderMap, StatusCode};
 use url::{Origin, Url};
 
+use super::HttpError;
 use crate::base::{Time, fingerprint};
 use crate::settings::RepoAccess;
-use crate::source::SourceError;
 
 /// One wrong header must not stop deployments for days.
 const MAX_PAUSE: Duration = Duration::from_secs(3600);
@@ -33,7 +33,7 @@ pub fn login_id(url: &Url, access: &RepoAccess) -> u64 {
 pub struct Pause {
     pub until: Instant,
     /// Worded once, so that an app's status is not rewritten during the wait.
-    pub error: SourceError,
+    pub error: HttpError,
 }
 
 impl Pause {
@@ -44,7 +44,7 @@ impl Pause {
         let (origin, end) = (origin.ascii_serialization(), now.after(wait));
         let message =
             format!("the server answered {status} and asked for a pause: {origin} is not asked again until {end}");
-        Some(Self { until: Instant::now() + wait, error: SourceError::new(message) })
+        Some(Self { until: Instant::now() + wait, error: HttpError(message) })
     }
 }
 

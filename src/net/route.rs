@@ -4,10 +4,9 @@ use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 use super::tls;
-pub use crate::base::proxy::is_exempt;
-use crate::base::proxy::{self, BadProxy, Proxy};
+use super::{HttpError, Result};
+use crate::base::proxy::{self, BadProxy, Proxy, is_exempt};
 use crate::settings::RepoAccess;
-use crate::source::{Result, SourceError};
 
 /// Requests with equal routes share connections.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -47,10 +46,9 @@ impl Route {
     }
 
     pub fn proxy(&self) -> Result<Option<ureq::Proxy>> {
-        let chosen = self.proxy.as_ref().map_err(|error| SourceError::new(error.to_string()))?;
+        let chosen = self.proxy.as_ref().map_err(|error| HttpError(error.to_string()))?;
         let Some(proxy) = chosen else { return Ok(None) };
-        let unusable =
-            |_| SourceError::new(format!("the URL of the proxy {proxy} has characters that HTTP does not allow"));
+        let unusable = |_| HttpError(format!("the URL of the proxy {proxy} has characters that HTTP does not allow"));
         ureq::Proxy::new(proxy.url_with_login()).map(Some).map_err(unusable)
     }
 }

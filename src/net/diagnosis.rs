@@ -5,21 +5,21 @@ use std::io::ErrorKind;
 use rustls::CertificateError;
 use ureq::{Error, Timeout};
 
+use super::HttpError;
 use super::agents::{CONNECT_DEADLINE, Lookup, REQUEST_DEADLINE, STALL_DEADLINE};
 use crate::base::text::list;
-use crate::source::SourceError;
 
 const TRUST_IT: &str = "add its CA to argocd-tls-certs-cm under the host's name or to the file that SSL_CERT_FILE \
                         names, or set `insecure: \"true\"` in the repository's Secret to skip the check";
 
 /// The cause, the address and the remedy.
-pub fn explain(error: &Error, lookup: &Lookup) -> SourceError {
+pub fn explain(error: &Error, lookup: &Lookup) -> HttpError {
     let Lookup { host, addresses } = lookup;
     let peer = format!("{host} ({})", list(addresses, 4));
     if let Some(tls) = tls_error(error) {
-        return SourceError::new(explain_tls(tls, &peer));
+        return HttpError(explain_tls(tls, &peer));
     }
-    SourceError::new(match error {
+    HttpError(match error {
         Error::Http(_) | Error::BadUri(_) => "the URL or the token has characters that HTTP does not allow".to_owned(),
         _ if addresses.is_empty() => {
             format!("DNS has no address for {host} ({error}); check the spelling, and the cluster's DNS")

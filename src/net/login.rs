@@ -7,9 +7,9 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use super::Result;
 use super::{Agents, github};
 use crate::settings::{GithubApp, RepoAccess};
-use crate::source::Result;
 
 /// An `Authorization` header. Displayed, it only says where it came from.
 pub struct Login {

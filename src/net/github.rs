@@ -14,8 +14,8 @@ use serde_json::json;
 use url::Url;
 
 use super::{Agents, Client, Reply, tls};
+use super::{HttpError, Result};
 use crate::settings::{GithubApp, RepoAccess};
-use crate::source::{Result, SourceError};
 
 /// Long enough for the slowest request to finish.
 const RENEW_BEFORE_SECONDS: i64 = 360;
@@ -49,7 +49,7 @@ pub fn token(agents: &Agents, repository: &Url, app: &GithubApp, access: &RepoAc
     }
     let secret = access.secret.as_deref().unwrap_or_default();
     let fresh = request(agents, repository, app, access)
-        .map_err(|error| error.during(format!("cannot get a token for the GitHub App of Secret {secret}")))?;
+        .map_err(|error| HttpError(format!("cannot get a token for the GitHub App of Secret {secret}: {error}")))?;
     let text = fresh.token.clone();
     TOKENS.lock().insert(key, fresh);
     Ok(text)
@@ -67,7 +67,7 @@ fn key(repository: &Url, app: &GithubApp) -> (GithubApp, String) {
 fn request(agents: &Agents, repository: &Url, app: &GithubApp, access: &RepoAccess) -> Result<Token> {
     let at = |path: &str| {
         Url::parse(&format!("{}/{path}", app.api_url))
-            .map_err(|error| SourceError::new(format!("githubAppEnterpriseBaseUrl is not a URL: {error}")))
+            .map_err(|error| HttpError(format!("githubAppEnterpriseBaseUrl is not a URL: {error}")))
     };
     let bearer_token = Some(signed_claim(app, Timestamp::now().as_second())?);
     let as_app = RepoAccess { bearer_token, github_app: None, ca_pem: app.ca_pem.clone(), ..access.clone() };
@@ -96,13 +96,13 @@ fn answer<T: DeserializeOwned>(reply: Reply) -> Result<T> {
         500.. => "it is out of order",
         _ => "check that the app is installed, githubAppInstallationID, and githubAppEnterpriseBaseUrl (…/api/v3)",
     };
-    Err(SourceError::new(format!("the API answered {status}: {advice}")))
+    Err(HttpError(format!("the API answered {status}: {advice}")))
 }
 
 /// A JSON Web Token. It is dated back for clocks that differ, and GitHub allows ten minutes at most.
 fn signed_claim(app: &GithubApp, now: i64) -> Result<String> {
     if app.id.is_empty() {
-        return Err(SourceError::new("add the key githubAppID"));
+        return Err(HttpError("add the key githubAppID".into()));
     }
     let parts = [json!({"alg": "RS256", "typ": "JWT"}), json!({"iss": app.id, "iat": now - 60, "exp": now + 480})];
     let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
@@ -110,7 +110,7 @@ fn signed_claim(app: &GithubApp, now: i64) -> Result<String> {
         .and_then(|der| tls::provider().key_provider.load_private_key(der).ok())
         .and_then(|key| key.choose_scheme(&[SignatureScheme::RSA_PKCS1_SHA256]))
         .and_then(|signer| signer.sign(message.as_bytes()).ok())
-        .ok_or_else(|| SourceError::new("githubAppPrivateKey is not an RSA key in PEM, of 2048 to 4096 bits"))?;
+        .ok_or_else(|| HttpError("githubAppPrivateKey is not an RSA key in PEM, of 2048 to 4096 bits".into()))?;
     Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature)))
 }
 

@@ -13,9 +13,9 @@ use ureq::http::Uri;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
+use super::HttpError;
 use super::pauses::Pauses;
 use super::route::Route;
-use crate::source::SourceError;
 
 /// For the name's lookup, and again for the connection and its handshake.
 pub const CONNECT_DEADLINE: Duration = Duration::from_secs(15);
@@ -50,7 +50,7 @@ impl Agents {
         Self { stall_deadline, made: Arc::default(), pauses: Arc::default() }
     }
 
-    pub(super) fn get(&self, route: Route) -> Result<Agent, SourceError> {
+    pub(super) fn get(&self, route: Route) -> Result<Agent, HttpError> {
         let mut made = self.made.lock();
         if let Some(agent) = made.get(&route) {
             return Ok(agent.clone());
@@ -63,7 +63,7 @@ impl Agents {
         Ok(agent)
     }
 
-    fn make(&self, route: &Route) -> Result<Agent, SourceError> {
+    fn make(&self, route: &Route) -> Result<Agent, HttpError> {
         let config = Agent::config_builder()
             .tls_config(route.tls()?)
             .proxy(route.proxy()?)
