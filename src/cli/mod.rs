@@ -117,6 +117,7 @@ pub fn main() -> ExitCode {
         Some(word) if word == script::WORKER_COMMAND => (script::serve().map_err(Into::into), exit::FAILURE),
         Some(word) if word == script::jsonnet::COMMAND => (script::jsonnet::serve().map_err(Into::into), exit::FAILURE),
         _ => {
+            output::detect_terminal();
             let matches = parse();
             let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
             let on_error = command.on_error();

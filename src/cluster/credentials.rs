@@ -4,7 +4,8 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::{Map, Value, json};
 
 use super::Client;
-use super::transport::{self, SetupError};
+use super::tls::SetupError;
+use super::transport;
 use crate::base::repo_url;
 use crate::manifest::json::{items, text};
 use crate::settings::KnownCluster;

@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use serde::de::DeserializeOwned;
 
 use crate::api::StringMap;
+use crate::base::text::decode_lossy;
 use crate::cluster::{ApiError, Call, Client, Kind};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Settings, Trust};
@@ -47,7 +48,11 @@ impl StoredSettings {
         find_secret: impl Fn(&str) -> Option<&'a Secret>,
         secrets: impl Iterator<Item = &'a Secret>,
     ) -> Self {
-        let map_data = |name: &str| find(name).and_then(|map| map.data.clone()).unwrap_or_default();
+        // `kubectl create configmap --from-file` keeps a file's byte order mark.
+        let map_data = |name: &str| -> StringMap {
+            let entries = find(name).into_iter().flat_map(|map| map.data.iter().flatten());
+            entries.map(|(key, value)| (key.clone(), decode_lossy(value.as_bytes()))).collect()
+        };
         let secret_data = |name: &str| find_secret(name).map(decoded).unwrap_or_default();
         let mut keys = BTreeMap::new();
         for name in LAYERS {
@@ -96,7 +101,7 @@ async fn read_named<T: DeserializeOwned>(
 
 pub fn decoded(secret: &Secret) -> BTreeMap<String, String> {
     let entries = secret.data.iter().flatten();
-    entries.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
+    entries.map(|(key, bytes)| (key.clone(), decode_lossy(&bytes.0))).collect()
 }
 
 fn labelled(secret: &Secret) -> LabelledSecret {

@@ -24,7 +24,7 @@ impl AgeKeys {
     /// Adds the identities on any line of a Secret's values. Its key `project` limits them.
     pub(super) fn add(&mut self, data: &BTreeMap<String, String>) {
         let project = data.get("project").map(|name| name.trim()).filter(|name| !name.is_empty());
-        let lines = data.values().flat_map(|text| text.trim_start_matches('\u{feff}').lines()).map(str::trim);
+        let lines = data.values().flat_map(|text| text.lines()).map(str::trim);
         let identities = lines.filter(|line| line.starts_with("AGE-SECRET-KEY-"));
         self.0.extend(identities.map(|it| Key { identity: it.to_owned(), project: project.map(str::to_owned) }));
     }

@@ -55,7 +55,7 @@ impl KnownCluster {
             project: value("project").into(),
             namespaces: namespaces.map(str::to_owned).collect(),
             cluster_resources: value("clusterResources") == "true",
-            config: value("config").trim_start_matches('\u{feff}').into(),
+            config: value("config").into(),
             labels: secret.labels.clone(),
             annotations: secret.annotations.clone(),
         }

@@ -63,7 +63,7 @@ impl Receiver {
                 None => Ok(None),
             };
         };
-        let text = Some(text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty());
+        let text = Some(text.trim()).filter(|text| !text.is_empty());
         let problem = |fault| format!("Secret skiff-secret: no notifications are sent, since {KEY} {fault}");
         text.map(Self::parse).transpose().map_err(problem)
     }
@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_login_becomes_a_header_and_the_query_stays() {
-        let receiver = settings(KEY, "\u{feff}ntfy+https://me:p%40ss@push.example/a?b=c#d\r\n").receiver.unwrap();
+        let receiver = settings(KEY, "ntfy+https://me:p%40ss@push.example/a?b=c#d\r\n").receiver.unwrap();
         assert_eq!(receiver.url.as_str(), "https://push.example/a?b=c");
         assert_eq!(receiver.authorization, Some(format!("Basic {}", STANDARD.encode("me:p@ss"))));
         assert_eq!(settings(KEY, "https://push.example/a").receiver.unwrap().authorization, None);

@@ -7,8 +7,8 @@ use ureq::Error;
 use ureq::http::StatusCode;
 
 use super::format::Payload;
+use crate::net::agent_for;
 use crate::settings::{Receiver, Trust};
-use crate::source::agent_for;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const USER_AGENT: &str = concat!("skiff/", env!("CARGO_PKG_VERSION"));
