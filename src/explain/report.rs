@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::phrase::awaited_crd;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, SyncStatus};
+use crate::api::{Reason, Wait};
 use crate::base::{Time, repo_url, text};
 use crate::manifest::Key;
 use crate::source::Commit;
@@ -44,6 +44,7 @@ pub enum Attention {
     Fine,
 }
 
+/// An app as one row of a list.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
@@ -74,6 +75,7 @@ pub struct Summary {
     pub version: String,
 }
 
+/// One past sync of an app.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HistoryEntry {
@@ -151,7 +153,7 @@ fn standing(app: &Application) -> (Attention, String) {
     }
     if operation::is_running(app) {
         let message = state.map(|it| it.message.as_str()).filter(|it| !it.is_empty());
-        if let Some((group, kind)) = message.and_then(awaited_crd) {
+        if let Some(Reason::Waiting { wait: Wait::MissingCrd, group, kind, .. }) = message.and_then(Reason::parse) {
             return (Attention::Waiting, format!("The sync waits for the CRD of {}", kind_in_group(group, kind)));
         }
         return (Attention::Busy, message.map_or("Syncing".into(), |it| format!("Syncing: {it}")));

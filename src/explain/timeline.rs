@@ -11,7 +11,7 @@ use crate::api::{
 };
 use crate::base::Time;
 use crate::manifest::Key;
-use crate::sync::options::{APPLY_OUT_OF_SYNC_ONLY, Options};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::{progress, retry};
 
 /// One operation.
@@ -113,7 +113,8 @@ fn started(result: &ResourceResult, operation: &OperationState, waves: &HashMap<
 }
 
 fn still_to_come(app: &Application, request: &SyncRequest, done: &HashSet<Key>) -> Vec<Placed> {
-    let (selects, skips_synced) = (request.selector(), Options(&request.sync_options).has(APPLY_OUT_OF_SYNC_ONLY));
+    let (selects, skips_synced) =
+        (request.selector(), Options(&request.sync_options).has(SyncOption::ApplyOutOfSyncOnly));
     let is_touched = |row: &ResourceStatus| match row.status {
         _ if row.hook => false,
         _ if row.requires_pruning => request.prune,

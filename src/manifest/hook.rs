@@ -3,6 +3,7 @@
 use super::Object;
 use super::annotation::{self, entries};
 
+/// When a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HookType {
     PreSync,
@@ -14,6 +15,7 @@ pub enum HookType {
     PostDelete,
 }
 
+/// When a hook's live object is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeletePolicy {
     BeforeHookCreation,

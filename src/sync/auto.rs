@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::approval::Receipt;
-use super::guard::{HELD_BACK, Hold};
+use super::guard::Hold;
 use super::inventory::{Entry, Inventory, Role};
-use super::options::{CREATE_NAMESPACE, Options};
+use super::options::{Options, SyncOption};
 use super::{operation, retry};
-use crate::api::phrase::{CLAIMED_BY, FAILED_LAST_SYNC};
+use crate::api::Reason;
 use crate::api::{
     Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, ResultCode, Retry,
     SelectedResource, SyncPhase, SyncRequest, same_sources,
@@ -31,10 +31,11 @@ pub struct Situation<'a> {
     pub revisions: &'a [String],
     pub hold: Option<&'a Hold>,
     /// A full sync is wanted even if the app is Synced: a hook changed, or the running sync is outdated.
-    pub insist: bool,
+    pub must_sync: bool,
     pub now: Time,
 }
 
+/// Whether an automated sync starts now.
 #[derive(Debug, PartialEq)]
 pub enum Decision {
     Rest,
@@ -50,70 +51,115 @@ pub fn namespace_changed(app: &Application) -> bool {
     let policy = &app.spec.sync_policy;
     let synced =
         app.status.operation_state.as_ref().and_then(|it| it.sync_result.as_ref()?.managed_namespace_metadata.as_ref());
-    Options(&policy.sync_options).has(CREATE_NAMESPACE)
+    Options(&policy.sync_options).has(SyncOption::CreateNamespace)
         && policy.managed_namespace_metadata.as_ref().is_some_and(|wanted| Some(wanted) != synced)
 }
 
 pub fn decide(situation: &Situation) -> Decision {
-    let Situation { app, inventory, revisions, hold, insist, now } = *situation;
-    let Some(policy) = app.spec.automated().filter(|_| app.deleted_at().is_none()) else { return Decision::Rest };
-    let matters = |entry: &&Entry| entry.is_out_of_sync() && (policy.prune || entry.role != Role::Extraneous);
-    let differs = !inventory.is_synced() && inventory.entries.iter().any(|entry| matters(&entry));
-    if !differs && !insist && !namespace_changed(app) {
+    let Situation { app, inventory, revisions, must_sync, now, .. } = *situation;
+    let Some(policy) = app.spec.automated() else { return Decision::Rest };
+    if app.deleted_at().is_some() {
+        return Decision::Rest;
+    }
+    let differs = !inventory.is_synced() && inventory.entries.iter().any(|entry| needs_sync(entry, policy));
+    if !differs && !must_sync && !namespace_changed(app) {
         return Decision::Rest;
     }
     if policy.prune && !policy.allow_empty && inventory.is_emptied() {
-        let message = format!(
-            "Skipping sync attempt to [{}]: auto-sync will wipe out all resources. If that is meant, set allowEmpty",
-            revisions.join(" ")
-        );
-        return Decision::Refuse(message, None);
+        let why = "auto-sync will wipe out all resources. If that is meant, set allowEmpty";
+        let sync = &format!("sync attempt to [{}]", revisions.join(" "));
+        return Decision::Refuse(Reason::SyncSkipped { sync, why }.into(), None);
     }
+
+    let approval = situation.approval();
     let mut operation = Box::new(full_sync(app, policy, revisions));
-    let approved = hold.is_some_and(|hold| hold.is_approved(app));
-    let approval = approved.then(|| NamedValue { name: APPROVAL.into(), value: Receipt::of(&app.metadata).approval });
     operation.info.extend(approval.clone());
     let Some(last) = app.status.operation_state.as_ref().filter(|last| is_attempt(last, app, revisions)) else {
         return Decision::Start(operation);
     };
-    let finished = last.finished_at.unwrap_or(last.started_at);
-    let newly_approved = approval.is_some_and(|it| !last.operation.info.contains(&it));
-    if last.phase != Phase::Succeeded && !newly_approved {
-        let again = may_try_afresh(last, app).then(|| finished.after(AFRESH));
-        if again.is_none_or(|again| now < again) {
-            let message = format!("{FAILED_LAST_SYNC} to [{}]: {}", revisions.join(" "), last.message);
-            return Decision::Refuse(message, again);
-        }
+    let is_newly_approved = approval.as_ref().is_some_and(|it| !last.operation.info.contains(it));
+    let has_failed = last.phase != Phase::Succeeded;
+    if has_failed
+        && !is_newly_approved
+        && let Some(refusal) = situation.refusal_after(last)
+    {
+        return refusal;
     }
-    if last.phase != Phase::Succeeded && !last.operation.sync.as_ref().is_some_and(SyncRequest::is_selective) {
+    if has_failed && !last.operation.sync.as_ref().is_some_and(SyncRequest::is_selective) {
         operation.info.extend(operation::skip_succeeded_hooks(last));
         return Decision::Start(operation);
     }
 
-    let options = Options(&app.spec.sync_policy.sync_options);
-    let put_off = last.results().iter().filter(|row| row.message == HELD_BACK || row.message.starts_with(CLAIMED_BY));
-    let held_back: HashSet<Key> = put_off.map(|row| row.key()).collect();
-    let was_held =
-        |key: &Key| held_back.contains(key) || held_back.contains(&key.with_namespace(&app.spec.destination.namespace));
-    let is_due = |entry: &&Entry| match entry.role {
-        Role::Extraneous if hold.is_some() => approved && entry.is_prunable(options),
-        Role::Extraneous => (policy.self_heal || was_held(entry.key())) && entry.is_prunable(options),
-        _ => policy.self_heal,
-    };
-    let resources: Vec<_> = inventory.entries.iter().filter(matters).filter(is_due).map(selection).collect();
+    // This revision has had its full sync, so only single objects are synced from here on.
+    let resources = situation.due_objects(policy, last, approval.is_some());
     if resources.is_empty() {
         return Decision::Rest;
     }
-    let heals = last.operation.sync.as_ref().map_or(0, |sync| sync.auto_heal_attempts_count);
-    let heals = if now.since(finished) >= CALM || newly_approved { 0 } else { heals };
-    let due = finished.after(retry::backoff(Duration::from_secs(2), 3, Duration::from_secs(300), heals));
+    let heals = if is_newly_approved { 0 } else { recent_heals(last, now) };
+    let due = end_of(last).after(retry::backoff(Duration::from_secs(2), 3, Duration::from_secs(300), heals));
     if heals > 0 && now < due {
         return Decision::Later(due);
     }
     if let Some(sync) = &mut operation.sync {
-        (sync.resources, sync.auto_heal_attempts_count) = (resources, heals.saturating_add(1));
+        sync.resources = resources;
+        sync.auto_heal_attempts_count = heals.saturating_add(1);
     }
     Decision::Start(operation)
+}
+
+impl Situation<'_> {
+    /// The `info` entry for the approval of the guard's hold, if it has one.
+    fn approval(&self) -> Option<NamedValue> {
+        let is_approved = self.hold?.is_approved(self.app);
+        is_approved.then(|| NamedValue { name: APPROVAL.into(), value: Receipt::of(&self.app.metadata).approval })
+    }
+
+    /// A failed sync is not repeated, unless it may be tried afresh and the time for that has come.
+    fn refusal_after(&self, failed: &OperationState) -> Option<Decision> {
+        let again = may_try_afresh(failed, self.app).then(|| end_of(failed).after(AFRESH));
+        if again.is_some_and(|again| self.now >= again) {
+            return None;
+        }
+        let message = Reason::FailedLastSync { revisions: &self.revisions.join(" "), error: &failed.message }.into();
+        Some(Decision::Refuse(message, again))
+    }
+
+    /// What self-heal puts back, and the prunes that the last sync put off and that may now go ahead.
+    fn due_objects(&self, policy: &Automated, last: &OperationState, is_approved: bool) -> Vec<SelectedResource> {
+        let spec = &self.app.spec;
+        let options = Options(&spec.sync_policy.sync_options);
+        let put_off = put_off_prunes(last);
+        let was_put_off =
+            |key: &Key| put_off.contains(key) || put_off.contains(&key.with_namespace(&spec.destination.namespace));
+        let is_due = |entry: &Entry| match entry.role {
+            Role::Extraneous if self.hold.is_some() => is_approved && entry.is_prunable(options),
+            Role::Extraneous => (policy.self_heal || was_put_off(entry.key())) && entry.is_prunable(options),
+            _ => policy.self_heal,
+        };
+        self.inventory.entries.iter().filter(|it| needs_sync(it, policy) && is_due(it)).map(selection).collect()
+    }
+}
+
+fn needs_sync(entry: &Entry, policy: &Automated) -> bool {
+    entry.is_out_of_sync() && (policy.prune || entry.role != Role::Extraneous)
+}
+
+/// The prunes that a sync left for later, because the guard held them or another app might want them.
+fn put_off_prunes(sync: &OperationState) -> HashSet<Key> {
+    let is_put_off = |message| matches!(Reason::parse(message), Some(Reason::HeldBack | Reason::Claimed { .. }));
+    sync.results().iter().filter(|row| is_put_off(&row.message)).map(|row| row.key()).collect()
+}
+
+/// How many self-heals have followed one another without a calm between them.
+fn recent_heals(last: &OperationState, now: Time) -> i64 {
+    if now.since(end_of(last)) >= CALM {
+        return 0;
+    }
+    last.operation.sync.as_ref().map_or(0, |sync| sync.auto_heal_attempts_count)
+}
+
+fn end_of(sync: &OperationState) -> Time {
+    sync.finished_at.unwrap_or(sync.started_at)
 }
 
 /// Any finished operation counts as the one attempt at what it synced: manual, partial and dry ones too.
@@ -208,7 +254,7 @@ mod tests {
 
     fn decision(app: &Application, inventory: &Inventory, revision: &str, after: i64, hold: Option<&Hold>) -> Decision {
         let now = Time::from_unix(ENDED + after);
-        decide(&Situation { app, inventory, revisions: &[revision.into()], hold, insist: false, now })
+        decide(&Situation { app, inventory, revisions: &[revision.into()], hold, must_sync: false, now })
     }
 
     fn request(decision: Decision) -> SyncRequest {
@@ -275,7 +321,7 @@ mod tests {
 
     #[test]
     fn what_the_guard_held_back_goes_once_it_is_lifted() {
-        let row = json!({"group": "", "version": "v1", "kind": "ConfigMap", "namespace": "prod", "name": "b", "message": HELD_BACK});
+        let row = json!({"group": "", "version": "v1", "kind": "ConfigMap", "namespace": "prod", "name": "b", "message": Reason::HeldBack.to_string()});
         let app = synced(json!({"prune": true}), json!({"syncResult": {"resources": [row]}}));
         let left = inventory(&[map("a")], &[map("a"), map("b"), map("stray")]);
         assert_eq!(request(decision(&app, &left, "a", 0, None)).resources.len(), 1);

@@ -58,6 +58,7 @@ pub fn follow_hooks(app: &mut Application, hooks: &[Object]) {
     }
 }
 
+/// What an app's cascading deletion does next.
 #[derive(Debug)]
 pub enum Next<'a> {
     Done,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::api::{Application, HealthStatus, SyncStatus};
+use crate::api::{Application, HealthStatus, Reason, SyncStatus};
 use crate::manifest::annotation::{self, DEPENDS_ON};
 
 fn of(app: &Application) -> impl Iterator<Item = &str> {
@@ -13,21 +13,22 @@ fn of(app: &Application) -> impl Iterator<Item = &str> {
 /// What this app's automated sync waits for, if anything.
 pub fn unmet(app: &Application, find: impl Fn(&str) -> Option<Arc<Application>>) -> Option<String> {
     let obstacle = |name: &str| {
-        let Some(other) = find(name) else { return Some(format!("{name}, which does not exist")) };
+        let Some(other) = find(name) else { return Some(Reason::DependencyMissing { app: name }.into()) };
         let (sync, health) = (other.status.sync_status(), other.status.health.status);
         if sync == Some(SyncStatus::Synced) && health == Some(HealthStatus::Healthy) && other.operation.is_none() {
             return None;
         }
         Some(match (leads_to(name, app.name(), &find), &other.operation) {
-            (true, _) => format!("{name}, which in turn waits for this app (a cycle)"),
-            (false, Some(_)) => format!("{name}, which is syncing"),
+            (true, _) => Reason::DependencyCycle { app: name }.into(),
+            (false, Some(_)) => Reason::DependencySyncing { app: name }.into(),
             (false, None) => {
-                format!("{name}, which is {} and {}", sync.unwrap_or_default(), health.unwrap_or_default())
+                let (sync, health) = (sync.unwrap_or_default().as_str(), health.unwrap_or_default().as_str());
+                Reason::DependencyUnready { app: name, sync, health }.into()
             }
         })
     };
     let obstacles: Vec<String> = of(app).filter_map(obstacle).collect();
-    (!obstacles.is_empty()).then(|| format!("The automated sync waits ({DEPENDS_ON}) for {}", obstacles.join("; ")))
+    (!obstacles.is_empty()).then(|| Reason::AwaitsDependencies { obstacles: &obstacles.join("; ") }.into())
 }
 
 fn leads_to(start: &str, goal: &str, find: &impl Fn(&str) -> Option<Arc<Application>>) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::inventory::Entry;
-use crate::api::{Condition, ConditionType};
+use crate::api::{Condition, ConditionType, Reason};
 use crate::base::Time;
 use crate::manifest::Key;
 
@@ -40,15 +40,12 @@ impl Fights {
         });
         let fights = || self.0.iter().filter(|(_, rounds)| rounds.times.len() >= ROUNDS);
         let warnings = fights().map(|((key, pointer), rounds)| {
-            let message = format!(
-                "{} keeps changing {pointer} of {}, and self-heal keeps undoing it. To leave the field alone, add to \
-                 ignoreDifferences: {{group: \"{}\", kind: {}, name: {}, jsonPointers: [\"{pointer}\"]}}",
-                rounds.manager.as_deref().unwrap_or("Something"),
-                key.describe(),
-                key.group(),
-                key.kind(),
-                key.name(),
-            );
+            let manager = rounds.manager.as_deref().unwrap_or("Something");
+            let what =
+                &format!("{manager} keeps changing {pointer} of {}, and self-heal keeps undoing it", key.describe());
+            let (group, kind, name) = (key.group(), key.kind(), key.name());
+            let rule = &format!("{{group: \"{group}\", kind: {kind}, name: {name}, jsonPointers: [\"{pointer}\"]}}");
+            let message = String::from(Reason::Fight { what, rule });
             Condition::new(ConditionType::FieldConflictWarning, message)
         });
         (warnings.collect(), fights().filter_map(|(_, rounds)| Some(rounds.times.first()?.after(WINDOW))).min())

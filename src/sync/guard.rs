@@ -6,7 +6,7 @@ use super::approval::{AtStake, Receipt};
 use super::gate::Loss;
 use super::inventory::{Entry, Inventory, Role};
 use super::options::Options;
-use crate::api::{Application, Condition, ConditionType, same_sources};
+use crate::api::{Application, Condition, ConditionType, Reason, find_reason, same_sources};
 use crate::base::{Time, text};
 use crate::manifest::Key;
 use crate::manifest::annotation::DELETION_APPROVED;
@@ -15,12 +15,8 @@ use crate::manifest::annotation::DELETION_APPROVED;
 const MANY: usize = 5;
 /// Of the objects in one list of a warning.
 const NAMED: usize = 30;
-pub const HELD_BACK: &str = "ignored (held back by the prune guard)";
-/// Ends the reason in a warning.
-pub const CLOSING: &str = ". Held back: ";
-const LOSS: &str = "Pruning would delete";
 
-/// Saved as the warning, as flags in `status.resources`, and as what is at stake.
+/// Prunes that wait for an approval. It is saved as a warning, as flags in `status.resources`, and as [`AtStake`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hold {
     pub since: Time,
@@ -36,7 +32,7 @@ impl Hold {
         let held = app.status.resources.iter().filter(|row| row.requires_pruning && row.requires_deletion_confirmation);
         Some(Self {
             since: condition.last_transition_time?,
-            reason: condition.message.split(CLOSING).next()?.into(),
+            reason: saved_reason(&condition.message).into(),
             keys: held.map(|row| row.key()).collect(),
             losses: AtStake::of(&app.metadata).objects,
         })
@@ -50,14 +46,15 @@ impl Hold {
         let allows_empty = app.spec.automated().is_some_and(|policy| policy.allow_empty);
         let saved = Self::saved(app).filter(|saved| !saved.keys.is_disjoint(&keys));
         let since = saved.as_ref().filter(|saved| keys.is_subset(&saved.keys)).map_or(now, |saved| saved.since);
-        let data = losses.iter().find(|it| it.data.is_some());
-        let reason = data.map(|it| format!("{LOSS} {}, which may hold data", it.describe())).or_else(|| {
-            let earlier = saved.map(|saved| saved.reason).filter(|reason| !reason.starts_with(LOSS));
-            too_sweeping(app, inventory, &prunes)
+        // A hold on data ends once no data is at stake. Any other lasts while some of its prunes are left.
+        let lasts = |reason: &String| !matches!(Reason::parse(reason), Some(Reason::PrunesData { .. }));
+        let reason = match losses.iter().find(|it| it.data.is_some()) {
+            Some(data) => Reason::PrunesData { object: &data.describe() }.into(),
+            None if allows_empty => return None,
+            None => too_sweeping(app, inventory, &prunes)
                 .or_else(|| apps_of_sets(&losses))
-                .or(earlier)
-                .filter(|_| !allows_empty)
-        })?;
+                .or_else(|| saved.map(|saved| saved.reason).filter(lasts))?,
+        };
         Some(Self { since, reason, keys, losses })
     }
 
@@ -67,17 +64,22 @@ impl Hold {
 
     pub fn condition(&self, app: &Application) -> Condition {
         let named = self.losses.iter().filter(|it| it.through.is_none());
-        let message = format!(
-            "{}{CLOSING}{}{}. To delete them, sync by hand with prune, or run: kubectl -n {} annotate --overwrite \
+        let detail = &format!(
+            "{}{}. To delete them, sync by hand with prune, or run: kubectl -n {} annotate --overwrite \
              application {} {DELETION_APPROVED}=$(date -u +%Y-%m-%dT%H:%M:%SZ)",
-            self.reason,
             text::list(named.map(Loss::title), NAMED),
             going_along(&self.losses, 0),
             app.namespace(),
             app.name(),
         );
+        let message = Reason::Held { reason: &self.reason, detail }.into();
         Condition { kind: ConditionType::PruneGuardWarning, message, last_transition_time: Some(self.since) }
     }
+}
+
+/// The reason in the warning of a hold, without the list of what is held back.
+pub fn saved_reason(warning: &str) -> &str {
+    find_reason!(warning, Held { reason, .. } => reason).unwrap_or(warning)
 }
 
 /// The sentence on what goes without being deleted by name, if anything does. `more` did not fit into `losses`.
@@ -98,20 +100,19 @@ fn too_sweeping(app: &Application, inventory: &Inventory, prunes: &[&Entry]) -> 
         return Some(reason);
     }
     if is_most(prunes.len(), live) {
-        return Some(format!("Pruning would remove {} of the app's {live} objects", prunes.len()));
+        return Some(Reason::PrunesMost { count: &prunes.len().to_string(), all: &live.to_string() }.into());
     }
     let synced = app.status.operation_state.as_ref().and_then(|state| Some(state.sync_result.as_ref()?.all_sources()));
     let deployed = app.status.history.last().map(|entry| entry.all_sources());
     let moved = synced.into_iter().chain(deployed).any(|sources| !same_sources(sources, app.spec.all_sources()));
-    (!prunes.is_empty() && spared == 0 && moved)
-        .then(|| "The source has changed, and the new one keeps none of the app's objects".into())
+    (!prunes.is_empty() && spared == 0 && moved).then(|| Reason::SourceReplaced.into())
 }
 
 /// A set is one object, and takes all of its apps.
 fn apps_of_sets(losses: &[Loss]) -> Option<String> {
     let set = losses.iter().find(|it| it.key().is_set())?;
     let emptied: HashSet<&String> = losses.iter().filter_map(|it| it.app.as_ref()).collect();
-    (emptied.len() >= MANY).then(|| format!("Pruning would empty {} Applications, with {}", emptied.len(), set.title()))
+    (emptied.len() >= MANY).then(|| Reason::PrunesApps { count: &emptied.len().to_string(), set: &set.title() }.into())
 }
 
 /// No status records where an app was deployed, so a move shows as most objects having a twin that is left behind.
@@ -124,7 +125,7 @@ fn change_of_namespace(app: &Application, inventory: &Inventory, prunes: &[&Entr
     let moved: Vec<&&Key> = declared.iter().filter(|it| names.contains(&it.with_namespace(""))).collect();
     let (from, to) = (left.iter().find(|it| !it.namespace().is_empty())?.namespace(), moved.first()?.namespace());
     (moved.len() * 2 > declared.len() && (moved.len() > 1 || to == app.spec.destination.namespace))
-        .then(|| format!("The app has moved from the namespace {from} to {to}, and keeps nothing in {from}"))
+        .then(|| Reason::NamespaceMoved { from, to, left: from }.into())
 }
 
 #[cfg(test)]

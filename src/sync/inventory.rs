@@ -11,6 +11,7 @@ use crate::manifest::annotation::IGNORE_HEALTHCHECK;
 use crate::manifest::{Key, Object, hook};
 use crate::settings::Tracking;
 
+/// What an object is to its app.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// The source declares it.
@@ -25,6 +26,7 @@ pub enum Role {
     Borrowed,
 }
 
+/// One object of an app: declared, live, or both.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub role: Role,
@@ -41,6 +43,7 @@ pub struct Entry {
     pub claimed_by: Option<String>,
 }
 
+/// An app's manifests, paired with its live objects.
 #[derive(Default)]
 pub struct Inventory {
     /// Sorted by key.

@@ -1,5 +1,6 @@
 //! Finds settings that would be silently ignored, and says how to fix them.
 
+use super::options::{Options, SyncOption};
 use crate::api::{ApplicationSpec, IgnoreDifferences};
 use crate::base::text::did_you_mean;
 use crate::manifest::annotation::{self, HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS, SYNC_WAVE};
@@ -42,9 +43,7 @@ pub fn spec(spec: &ApplicationSpec) -> Vec<String> {
     if spec.source_hydrator.is_some() {
         problems.push("spec.sourceHydrator is not acted on; point spec.source at the hydrated branch".into());
     }
-    if policy.managed_namespace_metadata.is_some()
-        && !policy.sync_options.iter().any(|it| it == super::options::CREATE_NAMESPACE)
-    {
+    if policy.managed_namespace_metadata.is_some() && !Options(&policy.sync_options).has(SyncOption::CreateNamespace) {
         problems.push("managedNamespaceMetadata has no effect without the sync option CreateNamespace=true".into());
     }
     problems

@@ -1,9 +1,10 @@
 //! How a manifest is written over the live object. The sync and its preview both ask here.
 
-use super::options::{self, FORCE, Options, REPLACE};
+use super::options::{self, Options, SyncOption};
 use crate::api::SyncRequest;
 use crate::manifest::{Object, hook};
 
+/// How a manifest is written over its live object.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     Apply,
@@ -18,8 +19,8 @@ impl Method {
     /// A binding cannot change its role in place, and a hook of an earlier sync must not block this one.
     pub fn of(request: &SyncRequest, target: &Object, live: &Object, changes_role: bool) -> Self {
         let is_marked = |option| [target, live].iter().any(|it| options::object_has(it, option));
-        let is_forced = request.forces() || is_marked(FORCE);
-        if !Options(&request.sync_options).has(REPLACE) && !is_marked(REPLACE) {
+        let is_forced = request.forces() || is_marked(SyncOption::Force);
+        if !Options(&request.sync_options).has(SyncOption::Replace) && !is_marked(SyncOption::Replace) {
             return if is_forced || changes_role || hook::is_hook(target) {
                 Self::ApplyOrRecreate
             } else {

@@ -18,6 +18,7 @@ pub mod prerequisites;
 pub mod progress;
 pub mod questions;
 pub mod retry;
+pub mod run_mark;
 pub mod size;
 pub mod status;
 pub mod step;

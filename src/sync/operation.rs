@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::retry;
-use crate::api::phrase::RETRYING;
+use crate::api::Reason;
 use crate::api::{
     Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, ResourceResult, SyncPhase,
 };
@@ -47,11 +47,6 @@ pub fn origin(state: &OperationState) -> String {
     state.started_at.unix().to_string()
 }
 
-/// Tells this attempt from all others of the app.
-pub fn attempt(state: &OperationState) -> String {
-    format!("{}-{}", origin(state), state.retry_count)
-}
-
 /// Ends an attempt: schedules a retry if one is left, and else ends the operation.
 pub fn end_attempt(app: &mut Application, mut phase: Phase, mut message: String, now: Time) {
     let Some(state) = &mut app.status.operation_state else { return };
@@ -62,7 +57,8 @@ pub fn end_attempt(app: &mut Application, mut phase: Phase, mut message: String,
                 Ok(_) => {
                     (state.retry_count, state.finished_at) = (count.saturating_add(1), Some(now));
                     let due = retry::due(state).unwrap_or(now);
-                    state.message = format!("{message}{RETRYING}{} at {due}.", state.retry_count);
+                    let attempt = &state.retry_count.to_string();
+                    state.message = Reason::Retrying { failure: &message, attempt, due: &due.to_string() }.into();
                     return;
                 }
                 Err(reason) => (phase, message) = (Phase::Error, format!("{message} (failed to retry: {reason})")),

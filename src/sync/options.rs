@@ -3,19 +3,55 @@
 use crate::manifest::Object;
 use crate::manifest::annotation::{self, COMPARE_OPTIONS, SYNC_OPTIONS};
 
-pub const APPLY_OUT_OF_SYNC_ONLY: &str = "ApplyOutOfSyncOnly=true";
-pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
-pub const FAIL_ON_SHARED_RESOURCE: &str = "FailOnSharedResource=true";
-pub const FORCE: &str = "Force=true";
-pub const NO_KEEPING: &str = "KeepGeneratedValues=false";
-pub const NO_MIGRATION: &str = "ClientSideApplyMigration=false";
-pub const NO_PRUNE_GUARD: &str = "PruneGuard=false";
-const NO_VALIDATION: &str = "Validate=false";
-pub const PRUNE_LAST: &str = "PruneLast=true";
-pub const REPLACE: &str = "Replace=true";
-pub const RESPECT_IGNORE_DIFFERENCES: &str = "RespectIgnoreDifferences=true";
-pub const SKIP_DRY_RUN_ON_MISSING: &str = "SkipDryRunOnMissingResource=true";
-pub const SYNC_ON_HOOK_CHANGE: &str = "SyncOnHookChange=true";
+/// An entry of `syncOptions`, or of an object's sync-options annotation, that Skiff acts on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SyncOption {
+    ApplyOutOfSyncOnly,
+    ConfirmPrune,
+    CreateNamespace,
+    FailOnSharedResource,
+    Force,
+    NoDelete,
+    NoKeeping,
+    NoMigration,
+    NoPruneGuard,
+    NoServerSideApply,
+    NoValidation,
+    PruneInBackground,
+    PruneLast,
+    PruneOrphaning,
+    Replace,
+    RespectIgnoreDifferences,
+    ServerSideApply,
+    SkipDryRunOnMissing,
+    SyncOnHookChange,
+}
+
+impl SyncOption {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ApplyOutOfSyncOnly => "ApplyOutOfSyncOnly=true",
+            Self::ConfirmPrune => "Prune=confirm",
+            Self::CreateNamespace => "CreateNamespace=true",
+            Self::FailOnSharedResource => "FailOnSharedResource=true",
+            Self::Force => "Force=true",
+            Self::NoDelete => "Delete=false",
+            Self::NoKeeping => "KeepGeneratedValues=false",
+            Self::NoMigration => "ClientSideApplyMigration=false",
+            Self::NoPruneGuard => "PruneGuard=false",
+            Self::NoServerSideApply => "ServerSideApply=false",
+            Self::NoValidation => "Validate=false",
+            Self::PruneInBackground => "PrunePropagationPolicy=background",
+            Self::PruneLast => "PruneLast=true",
+            Self::PruneOrphaning => "PrunePropagationPolicy=orphan",
+            Self::Replace => "Replace=true",
+            Self::RespectIgnoreDifferences => "RespectIgnoreDifferences=true",
+            Self::ServerSideApply => "ServerSideApply=true",
+            Self::SkipDryRunOnMissing => "SkipDryRunOnMissingResource=true",
+            Self::SyncOnHookChange => "SyncOnHookChange=true",
+        }
+    }
+}
 
 /// What becomes of the objects that a deleted one owns.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -37,8 +73,8 @@ pub enum Removal {
 #[derive(Clone, Copy)]
 pub struct Options<'a>(pub &'a [String]);
 
-pub fn object_has(object: &Object, option: &str) -> bool {
-    annotation::entries(object, SYNC_OPTIONS).any(|entry| entry == option)
+pub fn object_has(object: &Object, option: SyncOption) -> bool {
+    annotation::entries(object, SYNC_OPTIONS).any(|entry| entry == option.as_str())
 }
 
 pub fn ignores_extraneous(live: &Object) -> bool {
@@ -46,12 +82,12 @@ pub fn ignores_extraneous(live: &Object) -> bool {
 }
 
 impl Options<'_> {
-    pub fn has(self, option: &str) -> bool {
-        self.0.iter().any(|entry| entry == option)
+    pub fn has(self, option: SyncOption) -> bool {
+        self.0.iter().any(|entry| entry == option.as_str())
     }
 
     /// On the app, or on the object.
-    pub fn has_for(self, object: &Object, option: &str) -> bool {
+    pub fn has_for(self, object: &Object, option: SyncOption) -> bool {
         self.has(option) || object_has(object, option)
     }
 
@@ -74,9 +110,9 @@ impl Options<'_> {
     }
 
     pub fn propagation(self) -> Propagation {
-        if self.has("PrunePropagationPolicy=background") {
+        if self.has(SyncOption::PruneInBackground) {
             Propagation::Background
-        } else if self.has("PrunePropagationPolicy=orphan") {
+        } else if self.has(SyncOption::PruneOrphaning) {
             Propagation::Orphan
         } else {
             Propagation::Foreground
@@ -85,9 +121,9 @@ impl Options<'_> {
 
     /// Whether a field that the schema lacks fails the object, and is not left out.
     pub fn is_strict(self, target: &Object) -> bool {
-        self.has_for(target, "ServerSideApply=true")
-            && !object_has(target, "ServerSideApply=false")
-            && !self.has_for(target, NO_VALIDATION)
+        self.has_for(target, SyncOption::ServerSideApply)
+            && !object_has(target, SyncOption::NoServerSideApply)
+            && !self.has_for(target, SyncOption::NoValidation)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::json;
 
 use super::inventory::{Inventory, Role};
-use super::options::{Options, PRUNE_LAST};
+use super::options::{Options, SyncOption};
 use crate::api::{NamespaceMetadata, ResourceResult, SyncPhase, SyncRequest};
 use crate::diff::targets::Targets;
 use crate::manifest::hook;
@@ -19,6 +19,7 @@ const KIND_ORDER: &str = "Namespace NetworkPolicy ResourceQuota LimitRange PodSe
     RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment \
     HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService";
 
+/// What a task does with its object.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Apply,
@@ -31,6 +32,7 @@ pub enum Action {
 /// A phase and a wave. The wave is wide enough to lie beyond any that a manifest can state.
 pub type Slot = (SyncPhase, i128);
 
+/// One action of a sync on one object, in its phase and wave.
 #[derive(Clone, Debug)]
 pub struct Task {
     pub action: Action,
@@ -131,7 +133,7 @@ fn order_prunes(tasks: &mut [Task], options: Options) {
     let delay = last_heir.zip(waves.first()).map_or(0, |(heir, first)| (heir - first).max(0));
     for task in tasks.iter_mut().filter(|task| task.is_prune()) {
         task.slot.1 = delay
-            + match options.has_for(&task.object, PRUNE_LAST) {
+            + match options.has_for(&task.object, SyncOption::PruneLast) {
                 true => highest.unwrap_or(0).max(0) + 1,
                 false => mirror[&task.slot.1],
             };
@@ -162,7 +164,7 @@ fn pull_ahead(tasks: Vec<Task>, needs: impl Fn(&Key) -> Option<Key>) -> Vec<Task
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use proptest::prelude::*;
 
     use super::*;

@@ -7,6 +7,7 @@ use super::summary;
 use crate::api::{Phase, ResourceResult, ResultCode, SyncPhase};
 use crate::manifest::Key;
 
+/// An operation's result rows, indexed by task.
 pub struct Progress {
     rows: Vec<ResourceResult>,
     index: HashMap<(Key, SyncPhase), usize>,
@@ -37,6 +38,14 @@ impl Progress {
     /// `None` until the task starts.
     pub fn phase(&self, task: &Task) -> Option<Phase> {
         self.row(task).map(|row| row.hook_phase.unwrap_or(Phase::Failed))
+    }
+
+    pub fn code(&self, task: &Task) -> Option<ResultCode> {
+        self.row(task)?.status
+    }
+
+    pub fn is_pending(&self, task: &Task) -> bool {
+        self.row(task).is_none()
     }
 
     pub fn is_running(&self, task: &Task) -> bool {

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::approval::{AtStake, Question, Receipt};
 use super::gate::Loss;
 use super::guard::Hold;
-use super::options::Options;
+use super::options::{Options, SyncOption};
 use super::{cascade, operation};
-use crate::api::phrase::{AWAITS_APPROVAL, PRUNE_CONFIRMATION, waits_for};
 use crate::api::{Application, ConditionType, HealthStatus, ResourceStatus, SyncResult, same_sources};
+use crate::api::{Reason, Wait};
 use crate::base::Time;
 use crate::manifest::Key;
 
@@ -37,8 +37,9 @@ fn held_prunes(app: &Application) -> Option<Question> {
 /// An approval counts for the whole of a sync, so those of later waves are listed too.
 fn prunes_to_confirm(app: &Application) -> Option<Question> {
     let state = app.status.operation_state.as_ref().filter(|_| operation::is_running(app))?;
-    let (request, is_asked) = (state.operation.sync.as_ref()?, waits_for(&state.message, PRUNE_CONFIRMATION));
-    let (selects, all_ask) = (request.selector(), Options(&request.sync_options).has("Prune=confirm"));
+    let (request, is_asked) =
+        (state.operation.sync.as_ref()?, Wait::of(&state.message) == Some(Wait::PruneConfirmation));
+    let (selects, all_ask) = (request.selector(), Options(&request.sync_options).has(SyncOption::ConfirmPrune));
     let done: HashSet<Key> = state.results().iter().map(|row| row.key()).collect();
     // The rows tell only what the target revision lacks.
     let is_elsewhere = state.sync_result.as_ref().is_some_and(|result| !is_of_target(result, app));
@@ -56,7 +57,8 @@ fn prunes_to_confirm(app: &Application) -> Option<Question> {
 fn deletes_to_confirm(app: &Application) -> Option<Question> {
     let since = app.deleted_at().filter(|_| cascade::propagation(app).is_some())?;
     let condition = app.status.condition(ConditionType::DeletionError);
-    let is_asked = condition.is_some_and(|it| it.message.starts_with(AWAITS_APPROVAL));
+    let is_asked =
+        condition.is_some_and(|it| matches!(Reason::parse(&it.message), Some(Reason::AwaitsApproval { .. })));
     // The rows stand still during a deletion, so they count only until the controller has listed what goes.
     let is_listed = is_asked && !AtStake::of(&app.metadata).objects.is_empty();
     let flagged = live_rows(app).filter(|row| row.requires_deletion_confirmation && !is_listed);

@@ -8,6 +8,11 @@ use crate::base::{Time, duration};
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(180);
 
+/// A duration in a retry policy that cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("unable to parse {0} as a duration")]
+pub struct BadDuration(String);
+
 /// `first × factor^(attempt - 1)`, at most `cap`.
 pub fn backoff(first: Duration, factor: i64, cap: Duration, attempt: i64) -> Duration {
     let exponent = i32::try_from(attempt.saturating_sub(1).max(0)).unwrap_or(i32::MAX);
@@ -20,12 +25,12 @@ pub fn default_delay(failures: i64) -> Duration {
     backoff(FIRST_WAIT, 2, LONGEST_WAIT, failures)
 }
 
-/// The wait before retry number `count`, or why the policy cannot be read.
-pub fn delay(retry: &Retry, count: i64) -> Result<Duration, String> {
+/// The wait before retry number `count`.
+pub fn delay(retry: &Retry, count: i64) -> Result<Duration, BadDuration> {
     let policy = retry.backoff.clone().unwrap_or_default();
     let read = |text: &str, default| match text {
         "" => Ok(default),
-        _ => duration::parse(text).map_err(|_| format!("unable to parse {text} as a duration")),
+        _ => duration::parse(text).map_err(|_| BadDuration(text.into())),
     };
     let cap = Some(read(&policy.max_duration, LONGEST_WAIT)?).filter(|cap| !cap.is_zero());
     Ok(backoff(read(&policy.duration, FIRST_WAIT)?, policy.factor.unwrap_or(2), cap.unwrap_or(Duration::MAX), count))
@@ -62,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_bad_duration_is_named() {
-        assert_eq!(delay(&policy("soon", 2, ""), 1).unwrap_err(), "unable to parse soon as a duration");
+        assert_eq!(delay(&policy("soon", 2, ""), 1).unwrap_err().to_string(), "unable to parse soon as a duration");
     }
 
     proptest! {

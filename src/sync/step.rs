@@ -4,18 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use super::hooks;
 use super::options::{Options, Removal};
-use super::plan::{Action, Slot, Task};
+use super::plan::{Action, Task};
 use super::progress::{Progress, has_failed};
-use crate::api::phrase::{
-    DELETION, HEALTHY_STATE, HOOK_COMPLETION, HOOK_TERMINATED, PRUNE_CONFIRMATION, VANISHED, WAITING_FOR,
-};
+use super::run_mark::{AttemptId, RunMark};
 use crate::api::{HealthStatus, Phase, ResourceResult, ResultCode, SyncPhase};
+use crate::api::{Reason, Wait};
 use crate::base::text;
 use crate::health::Health;
-use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_RUN};
+use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER};
 use crate::manifest::hook::{self, DeletePolicy};
 use crate::manifest::{Key, Object};
 
+/// What the driver of a sync is to do now.
 #[derive(Debug)]
 pub enum Next {
     /// Save the progress, then take the finalizer off these hooks.
@@ -40,74 +40,93 @@ pub struct Facts<'a> {
     pub options: Options<'a>,
     /// The health of live objects that have a check.
     pub health: &'a HashMap<Key, Health>,
-    /// Names this attempt. See [`run_mark`].
-    pub attempt: &'a str,
+    pub attempt: AttemptId,
     /// The prunes that ask for an approval have one.
     pub approved: bool,
     /// The last wave is too recent for its health to mean anything.
     pub settling: bool,
 }
 
-/// The value of a hook's run annotation.
-pub fn run_mark(attempt: &str, phase: SyncPhase) -> String {
-    format!("{attempt}-{phase}")
-}
-
+/// Brings `progress` up to date with the live objects, and says what to do next.
 pub fn next(tasks: &[Task], progress: &mut Progress, facts: &Facts) -> Next {
     adopt_hooks(tasks, progress, facts);
-    let main = || tasks.iter().filter(|task| task.phase() != SyncPhase::SyncFail);
-    let last_slot = main().map(|task| task.slot).max();
-    let ends_with_hook = main().any(|task| task.is_hook() && Some(task.slot) == last_slot);
-    let all_run = main().all(|task| progress.row(task).is_some() && !(task.is_hook() && progress.is_running(task)));
     // The last wave is not awaited, so its health must not be looked at.
-    if all_run && !ends_with_hook && !has_failure(progress) {
-        let release = finished_hooks(tasks, progress);
-        return if release.is_empty() { succeed(tasks, progress, "all tasks run") } else { Next::Release(release) };
+    if has_nothing_to_await(tasks, progress) && !has_failure(progress) {
+        return release_hooks(tasks, progress).unwrap_or_else(|| succeed(tasks, progress, "all tasks run"));
     }
     if facts.settling {
         return Next::Wait("waiting for operators to see the last wave".into());
     }
-    let has_waves = tasks.iter().any(|task| Some(task.slot) != last_slot);
-    judge_running(tasks, progress, facts, has_waves);
-    let release = finished_hooks(tasks, progress);
-    if !release.is_empty() {
-        return Next::Release(release);
+    judge_running(tasks, progress, facts);
+    if let Some(release) = release_hooks(tasks, progress) {
+        return release;
     }
+    if has_failure(progress) {
+        return after_failure(tasks, progress, facts);
+    }
+    next_wave(tasks, progress, facts)
+}
 
-    let failed = has_failure(progress);
-    let pending = |task: &&Task| progress.row(task).is_none();
-    if failed {
-        // The other applies of the failed wave still run. One may be an object that was deleted to be created anew.
-        let applies = || main().filter(|task| !task.is_prune());
-        let was_refused =
-            |task: &&Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::SyncFailed));
-        let begun = applies().find(was_refused).map(|task| task.slot);
-        let rest: Vec<&Task> = applies().filter(pending).filter(|task| Some(task.slot) == begun).collect();
-        if !rest.is_empty() {
-            return start(&rest, facts);
-        }
-    }
-    let slot = main().find(pending).map(|task| task.slot).filter(|_| !failed);
-    let mut wave: Vec<&Task> = main().filter(pending).filter(|task| Some(task.slot) == slot).collect();
+/// The tasks of a sync in which nothing fails: all but the SyncFail hooks.
+fn regular(tasks: &[Task]) -> impl Iterator<Item = &Task> {
+    tasks.iter().filter(|task| task.phase() != SyncPhase::SyncFail)
+}
+
+fn has_waves(tasks: &[Task]) -> bool {
+    let last_slot = regular(tasks).map(|task| task.slot).max();
+    tasks.iter().any(|task| Some(task.slot) != last_slot)
+}
+
+/// Whether every task has run, no hook still runs, and the last wave has no hook.
+fn has_nothing_to_await(tasks: &[Task], progress: &Progress) -> bool {
+    let last_slot = regular(tasks).map(|task| task.slot).max();
+    let is_awaited = |task: &Task| task.is_hook() && (progress.is_running(task) || Some(task.slot) == last_slot);
+    regular(tasks).all(|task| !progress.is_pending(task) && !is_awaited(task))
+}
+
+/// Starts the first wave that has tasks left, once the earlier ones are done.
+fn next_wave(tasks: &[Task], progress: &Progress, facts: &Facts) -> Next {
+    let slot = regular(tasks).find(|task| progress.is_pending(task)).map(|task| task.slot);
+    let in_slot = || regular(tasks).filter(|task| Some(task.slot) == slot);
+    let mut wave: Vec<&Task> = in_slot().filter(|task| progress.is_pending(task)).collect();
     // An app that this wave makes may take over what the wave would prune, so it comes first.
-    let makes_heirs = main().any(|task| Some(task.slot) == slot && task.makes_heir());
     if wave.iter().any(|task| task.makes_heir()) {
         wave.retain(|task| !task.is_prune());
     }
     // A wave that a restart or a leftover hook cut short goes on without waiting for its own first half.
-    let resumed: Option<Slot> = slot.filter(|_| makes_heirs || wave.iter().any(|task| !task.is_prune()));
-    let earlier: Vec<&Task> = tasks.iter().filter(|task| Some(task.slot) != resumed).collect();
-    let wait = awaited(&earlier, progress, has_waves);
-
-    let was_refused = progress.rows().iter().any(|row| row.status == Some(ResultCode::SyncFailed));
-    let alerts: Vec<&Task> = tasks.iter().filter(pending).filter(|task| task.phase() == SyncPhase::SyncFail).collect();
-    match wait {
-        _ if failed && !alerts.is_empty() && (was_refused || wait.is_none()) => start(&alerts, facts),
-        Some(message) => Next::Wait(message),
-        None if failed => fail(tasks, progress),
-        None if wave.is_empty() => succeed(tasks, progress, "no more tasks"),
-        None => start(&wave, facts),
+    let skips_own_half = in_slot().any(Task::makes_heir) || wave.iter().any(|task| !task.is_prune());
+    let others: Vec<&Task> = tasks.iter().filter(|task| !skips_own_half || Some(task.slot) != slot).collect();
+    if let Some(message) = awaited(&others, progress, has_waves(tasks)) {
+        return Next::Wait(message);
     }
+    if wave.is_empty() {
+        return succeed(tasks, progress, "no more tasks");
+    }
+    start(&wave, facts)
+}
+
+/// Finishes the wave that failed, runs the SyncFail hooks, and ends the attempt.
+fn after_failure(tasks: &[Task], progress: &Progress, facts: &Facts) -> Next {
+    let rest = rest_of_refused_wave(tasks, progress);
+    if !rest.is_empty() {
+        return start(&rest, facts);
+    }
+    let wait = awaited(&Vec::from_iter(tasks), progress, has_waves(tasks));
+    let was_refused = progress.rows().iter().any(|row| row.status == Some(ResultCode::SyncFailed));
+    let fail_hooks: Vec<&Task> =
+        tasks.iter().filter(|task| task.phase() == SyncPhase::SyncFail && progress.is_pending(task)).collect();
+    // After a refused write, the SyncFail hooks do not wait for what still runs.
+    if !fail_hooks.is_empty() && (was_refused || wait.is_none()) {
+        return start(&fail_hooks, facts);
+    }
+    wait.map_or_else(|| fail(tasks, progress), Next::Wait)
+}
+
+/// The other applies of a wave with a refused one still run. One may be an object that was deleted to be created anew.
+fn rest_of_refused_wave<'a>(tasks: &'a [Task], progress: &Progress) -> Vec<&'a Task> {
+    let applies = || regular(tasks).filter(|task| !task.is_prune());
+    let slot = applies().find(|task| progress.code(task) == Some(ResultCode::SyncFailed)).map(|task| task.slot);
+    applies().filter(|task| Some(task.slot) == slot && progress.is_pending(task)).collect()
 }
 
 fn has_failure(progress: &Progress) -> bool {
@@ -117,15 +136,16 @@ fn has_failure(progress: &Progress) -> bool {
 /// A hook that this attempt created just before a crash has no row yet.
 fn adopt_hooks(tasks: &[Task], progress: &mut Progress, facts: &Facts) {
     for task in tasks.iter().filter(|task| task.is_hook()) {
-        let mark = run_mark(facts.attempt, task.phase());
-        let is_ours = |live: &Object| live.annotation(HOOK_RUN) == Some(&mark) && live.has_finalizer(HOOK_FINALIZER);
-        if progress.row(task).is_none() && task.live.as_ref().is_some_and(is_ours) {
+        let mark = facts.attempt.mark(task.phase());
+        let is_ours = |live: &Object| RunMark::of(live) == Some(mark) && live.has_finalizer(HOOK_FINALIZER);
+        if progress.is_pending(task) && task.live.as_ref().is_some_and(is_ours) {
             progress.record(task, ResultCode::Synced, format!("{} created", task.key().name()));
         }
     }
 }
 
-fn judge_running(tasks: &[Task], progress: &mut Progress, facts: &Facts, has_waves: bool) {
+fn judge_running(tasks: &[Task], progress: &mut Progress, facts: &Facts) {
+    let has_waves = has_waves(tasks);
     for task in tasks {
         if !progress.is_running(task) || task.is_prune() {
             continue;
@@ -137,8 +157,8 @@ fn judge_running(tasks: &[Task], progress: &mut Progress, facts: &Facts, has_wav
             let health = facts.health.get(key);
             progress.update(task, verdict(task, health), health.map_or("", |it| &it.message));
         } else if has_waves || task.is_hook() {
-            let message = format!("Resource {} {VANISHED}", name(key));
-            progress.record(task, ResultCode::SyncFailed, message);
+            let object = &format!("{}/{}/{}", key.group(), key.kind(), key.name());
+            progress.record(task, ResultCode::SyncFailed, Reason::Vanished { object });
             progress.update(task, Phase::Error, "");
         }
     }
@@ -153,12 +173,13 @@ fn verdict(task: &Task, health: Option<&Health>) -> Phase {
     }
 }
 
-/// Those that still carry the finalizer. One object can be a hook of two phases.
-fn finished_hooks(tasks: &[Task], progress: &Progress) -> Vec<Object> {
+/// Releases the finished hooks that still carry the finalizer. One object can be a hook of two phases.
+fn release_hooks(tasks: &[Task], progress: &Progress) -> Option<Next> {
     let hooks = || tasks.iter().filter(|task| task.is_hook());
     let running: HashSet<&Key> = hooks().filter(|task| progress.is_running(task)).map(Task::key).collect();
     let finished = hooks().filter(|task| progress.row(task).is_some() && !running.contains(task.key()));
-    distinct(finished.filter_map(|task| task.live.as_ref()).filter(|live| live.has_finalizer(HOOK_FINALIZER)))
+    let held = distinct(finished.filter_map(|task| task.live.as_ref()).filter(|it| it.has_finalizer(HOOK_FINALIZER)));
+    (!held.is_empty()).then_some(Next::Release(held))
 }
 
 fn distinct<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<Object> {
@@ -169,36 +190,35 @@ fn distinct<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<Object> {
 fn awaited(tasks: &[&Task], progress: &Progress, has_waves: bool) -> Option<String> {
     let those = |test: &dyn Fn(&Task) -> bool| tasks.iter().copied().filter(|task| test(task)).collect::<Vec<_>>();
     let running = those(&|task| !task.is_prune() && progress.is_running(task) && (has_waves || task.is_hook()));
-    let reason = if running.iter().any(|task| task.is_hook()) { HOOK_COMPLETION } else { HEALTHY_STATE };
-    let was_pruned = |task: &Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::Pruned));
-    waiting(reason, &running).or_else(|| waiting(DELETION, &those(&|it| was_pruned(it) && it.object.is_deleting())))
+    let reason = if running.iter().any(|task| task.is_hook()) { Wait::HookCompletion } else { Wait::HealthyState };
+    let was_pruned = |task: &Task| progress.code(task) == Some(ResultCode::Pruned);
+    waiting(reason, &running)
+        .or_else(|| waiting(Wait::Deletion, &those(&|it| was_pruned(it) && it.object.is_deleting())))
 }
 
-/// `None` if there is nothing to wait for.
-pub fn waiting(reason: &str, tasks: &[&Task]) -> Option<String> {
+/// The message of a sync that waits for these tasks. `None` if there are none.
+pub fn waiting(wait: Wait, tasks: &[&Task]) -> Option<String> {
     let first = tasks.iter().find(|task| task.is_hook()).or(tasks.first())?;
     let others = match tasks.len() - 1 {
         0 => String::new(),
         more if tasks.iter().all(|task| task.is_hook()) => format!(" and {more} more hooks"),
         more => format!(" and {more} more resources"),
     };
-    Some(format!("{WAITING_FOR}{reason} {}{others}", name(first.key())))
-}
-
-fn name(key: &Key) -> String {
-    format!("{}/{}/{}", key.group(), key.kind(), key.name())
+    let key = first.key();
+    let names = &format!("{}{others}", key.name());
+    Some(Reason::Waiting { wait, group: key.group(), kind: key.kind(), names }.into())
 }
 
 fn start(wave: &[&Task], facts: &Facts) -> Next {
     let those = |test: &dyn Fn(&Task) -> bool| wave.iter().copied().filter(|task| test(task)).collect::<Vec<_>>();
     let unconfirmed =
         those(&|it| it.is_prune() && !facts.approved && facts.options.prune(&it.object) == Removal::OnApproval);
-    if let Some(message) = waiting(PRUNE_CONFIRMATION, &unconfirmed) {
+    if let Some(message) = waiting(Wait::PruneConfirmation, &unconfirmed) {
         return Next::Wait(message);
     }
     let leaving = those(&|task| task.is_hook() && task.live.as_ref().is_some_and(Object::is_deleting));
     let held = distinct(leaving.iter().filter_map(|it| it.live.as_ref()).filter(|it| it.has_finalizer(HOOK_FINALIZER)));
-    match waiting("deletion of hook", &leaving) {
+    match waiting(Wait::HookDeletion, &leaving) {
         Some(_) if !held.is_empty() => Next::Release(held),
         Some(message) => Next::Wait(message),
         None => {
@@ -217,9 +237,8 @@ fn is_superseded(task: &Task, facts: &Facts) -> bool {
     let Some(live) = task.live.as_ref().filter(|live| task.is_hook() && hook::runs_to_an_end(live)) else {
         return false;
     };
-    let mark = live.annotation(HOOK_RUN).unwrap_or_default().split('-');
-    let same: Vec<bool> = mark.zip(facts.attempt.split('-')).map(|(a, b)| a == b).collect();
-    let is_earlier_try = same == [true, false];
+    let is_earlier_try =
+        RunMark::of(live).is_some_and(|it| it.attempt.started == facts.attempt.started && it.attempt != facts.attempt);
     let has_failed = verdict(task, facts.health.get(task.key())) == Phase::Failed;
     let has_changed = live.annotation(HOOK_DIGEST).is_some_and(|it| it != hooks::digest(&task.object));
     is_earlier_try || has_failed || has_changed
@@ -249,7 +268,7 @@ fn fail(tasks: &[Task], progress: &Progress) -> Next {
     let (alerts, others): (Vec<_>, Vec<_>) =
         progress.rows().iter().partition(|row| row.sync_phase == Some(SyncPhase::SyncFail));
     let slot = tasks.iter().find(|task| progress.row(task).is_some_and(has_failed)).map(|task| task.slot);
-    let was_applied = |task: &Task| progress.row(task).is_some_and(|row| row.status == Some(ResultCode::Synced));
+    let was_applied = |task: &Task| progress.code(task) == Some(ResultCode::Synced);
     let what = match alerts.is_empty() && !tasks.iter().any(|task| Some(task.slot) == slot && was_applied(task)) {
         true => "objects failed to apply",
         false => "synchronization tasks completed unsuccessfully",
@@ -286,9 +305,9 @@ pub fn terminate(
         let (was_running, health) = (progress.is_running(task), health.get(task.key()));
         match (&task.live, verdict(task, health)) {
             _ if !was_running => {}
-            (None, _) => progress.update(task, Phase::Succeeded, HOOK_TERMINATED),
+            (None, _) => progress.update(task, Phase::Succeeded, &Reason::HookTerminated.to_string()),
             (Some(live), Phase::Running) => {
-                progress.update(task, Phase::Failed, HOOK_TERMINATED);
+                progress.update(task, Phase::Failed, &Reason::HookTerminated.to_string());
                 doomed.push(live.clone());
             }
             (Some(_), phase) => progress.update(task, phase, health.map_or("", |it| &it.message)),
@@ -308,6 +327,7 @@ mod tests {
 
     use super::*;
     use crate::api::SyncRequest;
+    use crate::manifest::annotation::HOOK_RUN;
     use crate::manifest::sample::{object, patched};
     use crate::sync::plan::tests::plan;
 
@@ -342,7 +362,13 @@ mod tests {
             loop {
                 let tasks = plan(&SyncRequest::default(), &self.manifests, &self.live);
                 let (options, health) = (Options(&[]), &self.health);
-                let facts = Facts { options, health, attempt: "1-0", approved: self.approved, settling: false };
+                let facts = Facts {
+                    options,
+                    health,
+                    attempt: AttemptId { started: 1, retry: 0 },
+                    approved: self.approved,
+                    settling: false,
+                };
                 let (gone, applies, end) = match next(&tasks, &mut self.progress, &facts) {
                     Next::Release(hooks) => {
                         let released = hooks.iter().map(|it| patched(it, json!({"metadata": {"finalizers": null}})));

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Error;
-use super::reader::Pages;
+use super::pages::Pages;
 use crate::base::{Time, text};
 use crate::cluster::{Client, known};
 use crate::explain::report::ObjectRef;

@@ -1,6 +1,7 @@
 //! Live manifests, Events and logs, of an app's own objects only.
 
 pub(super) mod event;
+pub(super) mod pages;
 pub(super) mod reader;
 
 use std::collections::{BTreeSet, HashSet};

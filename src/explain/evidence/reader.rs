@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::{Error, Event, event};
 use crate::api::Application;
@@ -14,7 +12,6 @@ use crate::explain::report::ObjectRef;
 use crate::manifest::{Gvk, Key, json};
 use crate::project::{ClusterId, Project};
 
-const PAGE_SIZE: &str = "100";
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const LONGEST_LOG: usize = 256 * 1024;
 
@@ -127,37 +124,6 @@ impl<'a> Reader<'a> {
 /// The server cuts a long answer at its end, where the newest lines are. Returns how many to ask for instead.
 fn lines_that_fit(log: &str, asked: usize) -> Option<usize> {
     (log.len() >= LONGEST_LOG && asked > 1).then(|| (log.lines().count() * 3 / 4).clamp(1, asked - 1))
-}
-
-/// A list that is read a page at a time, with its items left unparsed.
-pub struct Pages<'a> {
-    client: &'a Client,
-    path: String,
-    selector: (&'static str, String),
-    /// `None` after the last page.
-    token: Option<String>,
-}
-
-impl<'a> Pages<'a> {
-    /// `selector` is the name of a query parameter and its value, which may be empty.
-    pub fn new(client: &'a Client, kind: &Kind, namespace: &str, selector: (&'static str, String)) -> Self {
-        Self { client, path: kind.collection(namespace), selector, token: Some(String::new()) }
-    }
-
-    /// `None` at the end.
-    pub async fn turn(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
-        #[derive(Deserialize)]
-        struct Page {
-            metadata: Value,
-            items: Option<Vec<Box<RawValue>>>,
-        }
-        let Some(token) = self.token.take() else { return Ok(None) };
-        let call = Call::get(&self.path).param("limit", PAGE_SIZE).param("continue", &token);
-        let page = self.client.send::<Page>(call.param(self.selector.0, &self.selector.1).once()).await;
-        let page = page.map_err(|error| error.during(format_args!("listing {}", self.path)))?;
-        self.token = Some(json::text(&page.metadata, "/continue").to_owned()).filter(|it| !it.is_empty());
-        Ok(Some(page.items.unwrap_or_default()))
-    }
 }
 
 #[cfg(test)]

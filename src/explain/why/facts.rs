@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::api::phrase::HOOKS_FAILED;
+use crate::api::find_reason;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult, ResourceStatus, ResultCode};
 use crate::base::Time;
 use crate::explain::evidence::Event;
@@ -16,6 +16,7 @@ use crate::sync::progress::has_failed;
 
 const MOST_SUSPECTS: usize = 16;
 
+/// What a diagnosis knows beside the app's own status.
 #[derive(Default)]
 pub struct Facts {
     pub now: Time,
@@ -45,6 +46,7 @@ pub enum Leader {
     Gone(Option<Time>),
 }
 
+/// The sync windows that bar a sync.
 pub struct Closed {
     /// `None` if no opening was found.
     pub opens_at: Option<Time>,
@@ -151,7 +153,7 @@ pub fn worth_a_look(app: &Application) -> Vec<(ObjectRef, String)> {
 /// The type of a delete hook that has failed, and what it may be: the condition does not give its kind.
 pub fn failed_delete_hook(app: &Application) -> Option<(&str, [Key; 2])> {
     let message = &app.status.condition(ConditionType::DeletionError)?.message;
-    let (hook_type, names) = message.split_once(HOOKS_FAILED)?;
+    let (hook_type, names) = find_reason!(message, DeleteHooksFailed { hook_type, names } => (hook_type, names))?;
     // Another error can quote these words from Git, and must not name a pod whose log is then read.
     if !matches!(hook_type, "PreDelete" | "PostDelete") {
         return None;

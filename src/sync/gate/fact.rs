@@ -12,6 +12,7 @@ use crate::manifest::{Key, Object, json};
 use crate::settings::Tracking;
 use crate::sync::options::{Options, Removal};
 
+/// One live object: what it goes with, what it takes along, and whether it holds data.
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub uid: String,

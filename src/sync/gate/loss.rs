@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Approves;
 use super::fact::Data;
-use super::reach::Fall;
 use crate::manifest::Key;
 
+/// An object that a delete would take.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Loss {
@@ -35,17 +35,6 @@ impl From<&Key> for Loss {
 }
 
 impl Loss {
-    pub(super) fn of(fall: &Fall) -> Self {
-        let along = Some(fall.fact).filter(|_| !fall.is_root());
-        Self {
-            cluster: fall.fact.cluster.to_string(),
-            data: fall.fact.data,
-            through: along.map(|_| fall.root.key.describe()),
-            app: along.and_then(|it| it.app.clone()),
-            ..Self::from(&fall.fact.key)
-        }
-    }
-
     pub fn key(&self) -> Key {
         Key::new(&self.group, &self.kind, &self.namespace, &self.name)
     }
@@ -74,10 +63,4 @@ impl Loss {
         losses.retain(|it| seen.insert((it.cluster.clone(), it.key())));
         losses.sort_by_cached_key(|it| (it.data.is_none(), it.through.is_some(), it.cluster.clone(), it.key()));
     }
-}
-
-pub(super) fn listed(falls: &[Fall]) -> Vec<Loss> {
-    let mut losses = falls.iter().filter(|it| it.is_listed()).map(Loss::of).collect();
-    Loss::sort(&mut losses);
-    losses
 }

@@ -2,18 +2,18 @@
 //!
 //! The cluster deletes only on a [`Permit`], and only [`verdict`] makes one.
 
+mod dependents;
 mod fact;
 mod loss;
-mod reach;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
 
+pub use self::dependents::Facts;
+use self::dependents::{Fall, listed};
 pub use self::fact::{Data, Fact, Takes};
 pub use self::loss::Loss;
-pub use self::reach::Facts;
-use self::reach::Fall;
 use super::options::Propagation;
 use crate::manifest::annotation::HOOK_ORIGIN;
 use crate::manifest::{Key, Object};
@@ -43,6 +43,7 @@ pub struct Permit {
     propagation: Propagation,
 }
 
+/// Which of the deletes may go ahead, and what they take.
 #[derive(Debug)]
 pub struct Verdict {
     pub permit: Permit,
@@ -90,7 +91,7 @@ pub fn verdict(doomed: &[Object], mut propagation: Propagation, cause: Cause, fa
     let gone: HashSet<&str> = going.iter().map(|it| it.fact.uid.as_str()).collect();
     all.retain(|it| !gone.contains(it.fact.uid.as_str()));
     let permit = Permit { uids: permitted.iter().map(|it| it.uid.clone()).collect(), propagation };
-    Verdict { permit, going: loss::listed(&going), spared: loss::listed(&all) }
+    Verdict { permit, going: listed(&going), spared: listed(&all) }
 }
 
 /// The UIDs of the roots that may not go.
@@ -98,7 +99,7 @@ fn stopped<'a>(falls: &[Fall<'a>], cause: Cause, doomed: &[Object]) -> HashSet<&
     let roots = |test: &dyn Fn(&Fall) -> bool| -> HashSet<&'a str> {
         falls.iter().filter(|it| test(it)).map(|it| it.root.uid.as_str()).collect()
     };
-    let unapproved = |approves: Approves| roots(&|it| it.is_listed() && !Loss::of(it).is_agreed(approves));
+    let unapproved = |approves: Approves| roots(&|it| it.is_listed() && !it.loss().is_agreed(approves));
     // A sync gives the generated values to the object that takes this one's place.
     let is_lost = |it: &Fall| it.is_data() && !(it.is_root() && it.fact.data == Some(Data::Generated));
     match cause {

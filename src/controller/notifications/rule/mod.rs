@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::api::phrase::{AWAITS_APPROVAL, BY_TIMEOUT, FAILED_LAST_SYNC, TERMINATED, TERMINATION_FAILED};
+use crate::api::Reason;
 use crate::api::{Application, Condition, ConditionType, HealthStatus, OperationState, Phase, SyncPhase, SyncStatus};
 use crate::base::Time;
 use crate::explain::actions::awaiting_approval;
@@ -147,8 +147,9 @@ impl Told {
 /// The last sync, if it was a real one and has failed for good. A timeout is a failure; a termination is not.
 pub fn failed_sync(app: &Application) -> Option<&OperationState> {
     let state = app.status.operation_state.as_ref().filter(|state| state.phase.is_failure())?;
-    let was_ended = [TERMINATED, TERMINATION_FAILED].iter().any(|words| state.message.starts_with(*words));
-    let was_stopped = was_ended && !state.message.contains(BY_TIMEOUT);
+    let was_ended =
+        matches!(Reason::parse(&state.message), Some(Reason::Terminated { .. } | Reason::TerminationFailed { .. }));
+    let was_stopped = was_ended && !Reason::all(&state.message).any(|it| it == Reason::ByTimeout);
     let is_dry = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
     (!was_stopped && !is_dry).then_some(state)
 }
@@ -172,8 +173,8 @@ fn is_mended(app: &Application) -> bool {
 /// Leaves out those that only repeat other news: how the last sync ended, and that a deletion awaits approval.
 fn errors(app: &Application) -> impl Iterator<Item = &Condition> {
     let is_echo = |it: &Condition| match it.kind {
-        ConditionType::SyncError => it.message.starts_with(FAILED_LAST_SYNC),
-        ConditionType::DeletionError => it.message.starts_with(AWAITS_APPROVAL),
+        ConditionType::SyncError => matches!(Reason::parse(&it.message), Some(Reason::FailedLastSync { .. })),
+        ConditionType::DeletionError => matches!(Reason::parse(&it.message), Some(Reason::AwaitsApproval { .. })),
         _ => false,
     };
     app.status.conditions.iter().filter(move |it| it.kind.as_str().ends_with("Error") && !is_echo(it))

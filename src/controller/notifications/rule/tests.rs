@@ -118,7 +118,9 @@ fn an_error_is_told_after_a_minute_however_its_words_change() {
 
 #[test]
 fn a_condition_that_repeats_a_failed_sync_is_not_told_again() {
-    for echo in [condition("SyncError", "Failed last sync attempt: boom", 0), condition("ComparisonError", "boom", 0)] {
+    for echo in
+        [condition("SyncError", "Failed last sync attempt to [a]: boom", 0), condition("ComparisonError", "boom", 0)]
+    {
         let app = app(&[sync("Error", "a", 0), echo]);
         expect(&[(app.clone(), &[Failed]), (app.clone(), &[]), (app, &[])]);
     }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::steps::target;
-use super::{Case, because, operation, span};
-use crate::api::ConditionType;
-use crate::api::phrase::{AWAITS_APPROVAL, HOW_TO_APPROVE};
+use super::{Case, because, pod, span};
+use crate::api::{ConditionType, Reason};
 use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::{Suspect, failed_delete_hook, time_at};
 use crate::explain::why::{Cause, Why};
@@ -34,17 +33,16 @@ pub(super) fn of_app(case: &Case) -> Option<Why> {
 
 fn error(case: &Case) -> Option<Why> {
     let (name, message) = (case.app.name(), case.condition(ConditionType::DeletionError)?);
-    if let Some(rest) = message.strip_prefix(AWAITS_APPROVAL) {
+    if let Some(Reason::AwaitsApproval { objects }) = Reason::parse(message) {
         // The controller has yet to see the approval.
         questions::open(case.app)?;
-        let objects = rest.split(HOW_TO_APPROVE).next().unwrap_or(rest);
         let summary = format!("The deletion of {name} waits for a confirmation to delete {objects}");
         return Some(Why::new(Cause::NeedsConfirmation, summary).then(case.skiff("Confirm it", &["approve"])));
     }
     if let Some((hook_type, keys)) = failed_delete_hook(case.app)
         && let Some(hook) = keys.iter().find_map(|key| case.facts.suspect(key))
     {
-        let why = operation::hook_failure(case, hook_type, &hook.object.key(), "");
+        let why = pod::hook_failure(case, hook_type, &hook.object.key(), "");
         return Some(why.advising("Skiff runs it again until it succeeds. A fix in Git is picked up"));
     }
     Some(Why::new(Cause::DeletionFailed, format!("{name} cannot be deleted: {message}")))

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Case, operation, some_of};
-use crate::api::phrase::{CLAIMED_BY, PENDING_DELETION, REQUIRES_PRUNING, WOULD_REFUSE};
+use super::{Case, refusal, some_of};
 use crate::api::{
     Application, ConditionType, HealthStatus, Phase, ResourceStatus, ResultCode, SyncStatus, same_sources,
 };
+use crate::api::{Reason, find_reason};
 use crate::base::text;
 use crate::explain::preview::{Change, FieldDiff, ObjectDiff};
 use crate::explain::why::facts::results;
@@ -63,9 +63,11 @@ pub(super) fn held(case: &Case) -> Option<Why> {
 
 pub(super) fn fight(case: &Case) -> Option<Why> {
     let message = case.condition(ConditionType::FieldConflictWarning)?;
-    let (what, remedy) = message.split_once(". To leave").unwrap_or((message, " the field alone, ignore it"));
+    let (what, remedy) =
+        find_reason!(message, Fight { what, rule } => (what, format!("add to ignoreDifferences: {rule}")))
+            .unwrap_or_else(|| (message, "ignore it".into()));
     let why = Why::new(Cause::FieldFight, format!("A field is fought over: {what}"));
-    Some(why.advising(format!("To leave{remedy}")).advising("Or take the field out of the manifest"))
+    Some(why.advising(format!("To leave the field alone, {remedy}")).advising("Or take the field out of the manifest"))
 }
 
 pub(super) fn of_app(case: &Case) -> Option<Why> {
@@ -96,17 +98,17 @@ pub(super) fn of_app(case: &Case) -> Option<Why> {
 fn barred(case: &Case) -> Option<Why> {
     let (app, name) = (case.app, case.app.name());
     if let Some(row) = app.status.resources.iter().find(|row| row.status == Some(SyncStatus::Unknown)) {
-        return Some(forbidden(case, &row.key()));
+        return Some(refusal::forbidden(case, &row.key()));
     }
-    let separator = format!(": {WOULD_REFUSE}: ");
     let mut refusals = app.status.conditions.iter().filter(|it| it.kind == ConditionType::DryRunWarning);
-    if let Some((object, reason)) = refusals.find_map(|it| it.message.split_once(separator.as_str()))
+    if let Some((object, reason)) =
+        refusals.find_map(|it| find_reason!(&it.message, WouldRefuse { object, error } => (object, error)))
         && let Some(row) = differing(app).find(|row| row.key().describe() == object)
     {
-        return Some(operation::refusal(case, &row.key(), reason));
+        return Some(refusal::of_object(case, &row.key(), reason));
     }
     if let Some(message) = case.condition(ConditionType::SyncError) {
-        let reason = message.strip_prefix("Skipping").and_then(|it| it.split_once(": ")).map_or(message, |it| it.1);
+        let reason = find_reason!(message, SyncSkipped { why, .. } => why).unwrap_or(message);
         let (reason, remedy) = reason.split_once(". ").unwrap_or((reason, ""));
         let why = Why::new(Cause::AutoSyncRefused, format!("Skiff does not sync {name} by itself: {reason}"));
         let why = if remedy.is_empty() { why } else { why.advising(remedy) };
@@ -116,35 +118,27 @@ fn barred(case: &Case) -> Option<Why> {
 }
 
 fn dependency(case: &Case) -> Option<Why> {
-    let (_, obstacles) = case.condition(ConditionType::DependencyWarning)?.split_once(") for ")?;
-    let is_on_its_way = |it: &&str| it.ends_with("is syncing") || it.ends_with("and Progressing");
+    let message = case.condition(ConditionType::DependencyWarning)?;
+    let obstacles = find_reason!(message, AwaitsDependencies { obstacles } => obstacles)?;
+    let is_on_its_way = |it: &&str| match Reason::parse(it) {
+        Some(Reason::DependencySyncing { .. }) => true,
+        Some(Reason::DependencyUnready { health, .. }) => health == HealthStatus::Progressing.as_str(),
+        _ => false,
+    };
     let broken = obstacles.split("; ").find(|it| !is_on_its_way(it));
     let cause = if broken.is_some() { Cause::DependencyBroken } else { Cause::WaitingForDependency };
     let why = Why::new(
         cause,
         format!("{} is not synced until an app that it depends on is ready: {obstacles}", case.app.name()),
     );
-    let (other, state) = broken.unwrap_or(obstacles).split_once(", which ")?;
-    let why = if state.starts_with("is ") {
-        let (namespace, name) = other.split_once('/').unwrap_or((case.app.namespace(), other));
-        why.then(case.skiff_on("Ask that app", &["why"], namespace, name))
-    } else {
-        why.then(case.kubectl_on_app("Correct the annotation skiff/depends-on", &["edit"]))
+    let why = match Reason::parse(broken.or(obstacles.split("; ").next())?)? {
+        Reason::DependencySyncing { app } | Reason::DependencyUnready { app, .. } => {
+            let (namespace, name) = app.split_once('/').unwrap_or((case.app.namespace(), app));
+            why.then(case.skiff_on("Ask that app", &["why"], namespace, name))
+        }
+        _ => why.then(case.kubectl_on_app("Correct the annotation skiff/depends-on", &["edit"])),
     };
     Some(why.then(case.skiff("Or sync by hand, which waits for no other app", &["sync"])))
-}
-
-pub(super) fn forbidden(case: &Case, key: &Key) -> Why {
-    let fields = match key.namespace() {
-        "" => "clusterResourceWhitelist or clusterResourceBlacklist",
-        namespace if namespace == case.app.spec.destination.namespace => {
-            "namespaceResourceWhitelist or namespaceResourceBlacklist"
-        }
-        _ => "destinations or its lists of kinds",
-    };
-    let summary = format!("The project {} does not permit {}", case.app.spec.project_name(), key.describe());
-    Why::new(Cause::ProjectDenied, summary)
-        .then(case.edit_project(&format!("Take it out of the app, or change the project's {fields}")))
 }
 
 pub(super) fn window_closed(case: &Case) -> Why {
@@ -174,12 +168,16 @@ pub(super) fn about_to_sync(case: &Case) -> Why {
 
 fn left_over(case: &Case, rows: &[&ResourceStatus]) -> Why {
     let keys: Vec<Key> = rows.iter().map(|row| row.key()).collect();
-    if rows.iter().all(|row| row.health.as_ref().is_some_and(|it| it.message == PENDING_DELETION)) {
+    if rows
+        .iter()
+        .all(|row| row.health.as_ref().is_some_and(|it| Reason::parse(&it.message) == Some(Reason::PendingDeletion)))
+    {
         return Why::new(Cause::Deleting, format!("Skiff has pruned {}, and waits for that to finish", some_of(&keys)));
     }
     let skipped = results(case.app).iter().filter(|row| row.status == Some(ResultCode::PruneSkipped));
-    let spared: Vec<_> = skipped.filter(|row| row.message != REQUIRES_PRUNING).collect();
-    let is_claimed = spared.len() >= keys.len() && spared.iter().all(|row| row.message.starts_with(CLAIMED_BY));
+    let spared: Vec<_> = skipped.filter(|row| Reason::parse(&row.message) != Some(Reason::RequiresPruning)).collect();
+    let is_claimed = spared.len() >= keys.len()
+        && spared.iter().all(|row| matches!(Reason::parse(&row.message), Some(Reason::Claimed { .. })));
     let reason = match case.app.spec.automated() {
         _ if is_claimed => "another app may take that over",
         _ if spared.len() >= keys.len() => "the last sync was told not to prune that",

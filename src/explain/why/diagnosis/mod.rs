@@ -2,8 +2,11 @@
 
 mod deletion;
 mod difference;
+#[cfg(test)]
+mod old_statuses;
 mod operation;
 pub mod pod;
+mod refusal;
 mod setup;
 mod steps;
 #[cfg(test)]

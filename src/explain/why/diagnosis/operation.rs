@@ -1,10 +1,10 @@
 //! A sync that runs, waits or has failed.
 
-use super::{Case, because, deletion, difference, pod, setup, some_of, span, upgrade, workload};
-use crate::api::phrase::{self, waits_for};
+use super::{Case, because, deletion, difference, pod, refusal, setup, some_of, span, workload};
 use crate::api::{OperationState, Phase, ResourceResult, ResultCode, SyncPhase, SyncStatus};
+use crate::api::{Reason, Wait, find_reason};
 use crate::explain::actions::awaiting_approval;
-use crate::explain::report::{ObjectRef, kind_in_group};
+use crate::explain::report::kind_in_group;
 use crate::explain::why::facts::awaited;
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
@@ -18,7 +18,8 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
     let Some(state) = app.status.operation_state.as_ref().filter(|_| operation::is_running(app)) else {
         return Some(difference::about_to_sync(case));
     };
-    if let Some((group, kind)) = phrase::awaited_crd(&state.message) {
+    let reason = Reason::parse(&state.message);
+    if let Some(Reason::Waiting { wait: Wait::MissingCrd, group, kind, .. }) = reason {
         return Some(missing_crd(case, state, &kind_in_group(group, kind)));
     }
     if let Some(due) = retry::due(state) {
@@ -29,10 +30,10 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
         why.summary = format!("{}; {retry}", why.summary.trim_end_matches('.'));
         return Some(why.then(case.skiff("Or stop retrying", &["terminate"])));
     }
-    if state.message.starts_with(phrase::WINDOW_CLOSED) {
+    if let Some(Reason::WindowClosed { .. }) = reason {
         return Some(difference::window_closed(case));
     }
-    if waits_for(&state.message, phrase::PRUNE_CONFIRMATION) {
+    if let Some(Reason::Waiting { wait: Wait::PruneConfirmation, .. }) = reason {
         return Some(unconfirmed(case));
     }
     if culprit(state).is_some() {
@@ -63,22 +64,23 @@ pub(super) fn failed(case: &Case) -> Option<Why> {
 
 /// A SyncFail hook only follows the failure.
 fn culprit(state: &OperationState) -> Option<&ResourceResult> {
-    let is_cause =
-        |row: &&ResourceResult| row.sync_phase != Some(SyncPhase::SyncFail) && row.message != phrase::HOOK_TERMINATED;
+    let is_cause = |row: &&ResourceResult| {
+        row.sync_phase != Some(SyncPhase::SyncFail) && Reason::parse(&row.message) != Some(Reason::HookTerminated)
+    };
     state.results().iter().filter(is_cause).find(|row| has_failed(row))
 }
 
 fn failure(case: &Case, state: &OperationState) -> Why {
     let Some(row) = culprit(state) else {
-        let message = state.message.split(phrase::RETRYING).next().unwrap_or_default();
+        let message = find_reason!(&state.message, Retrying { failure, .. } => failure).unwrap_or(&state.message);
         let generic =
             || Why::new(Cause::SyncFailed, format!("The sync of {} failed{}", case.app.name(), because(message)));
         return setup::of_message(case, message).unwrap_or_else(generic);
     };
     let key = key_of(case, row);
     let why = match row.hook_type {
-        _ if row.status == Some(ResultCode::SyncFailed) => refusal(case, &key, &row.message),
-        Some(phase) => hook_failure(case, phase.as_str(), &key, &row.message),
+        _ if row.status == Some(ResultCode::SyncFailed) => refusal::of_object(case, &key, &row.message),
+        Some(phase) => pod::hook_failure(case, phase.as_str(), &key, &row.message),
         None => {
             case.facts.suspect(&key).and_then(|it| workload::fault(case, it, &key.describe())).unwrap_or_else(|| {
                 let summary =
@@ -89,51 +91,6 @@ fn failure(case: &Case, state: &OperationState) -> Why {
     };
     let others = state.results().iter().filter(|it| has_failed(it) && *it != row);
     why.listing(None, "These failed too", others.map(|it| format!("{} {}{}", it.kind, it.name, because(&it.message))))
-}
-
-/// Why an object was not written.
-pub(super) fn refusal(case: &Case, key: &Key, message: &str) -> Why {
-    let subject = key.describe();
-    if message.contains("is not permitted in project") {
-        return difference::forbidden(case, key).noting(None, message);
-    }
-    if let Some((_, kind)) = message.split_once("does not serve the kind ") {
-        let kind = kind.split(". Install").next().unwrap_or(kind);
-        return Why::new(Cause::UnknownKind, format!("{subject} cannot be applied: the cluster has no kind {kind}"))
-            .then(case.kubectl(
-                "Install its CRD, or check the spelling against the kinds there are",
-                "",
-                &["api-resources"],
-            ));
-    }
-    let reason = message.strip_prefix(&format!("{subject}: ")).unwrap_or(message);
-    if reason.contains(phrase::VANISHED) {
-        return Why::new(Cause::SyncFailed, format!("{subject} was deleted while the sync waited for it"));
-    }
-    if let Some(why) = upgrade::refusal(case, key, reason) {
-        return why;
-    }
-    let why = Why::new(Cause::ObjectRefused, format!("The API server refuses {subject}{}", because(reason)));
-    if reason.contains("immutable") {
-        why.advising("Undo that change, or have the object deleted and made anew with the sync option Force=true")
-    } else if reason.contains("namespaces \"") && reason.contains("not found") {
-        why.advising("Add CreateNamespace=true to the app's syncOptions, or declare the Namespace")
-    } else {
-        why.then(case.skiff("Correct the manifest, and try it from your working tree", &["diff", "--repo", "."]))
-    }
-}
-
-/// `said` is what the sync recorded of the hook, which may since have been deleted.
-pub(super) fn hook_failure(case: &Case, hook_type: &str, key: &Key, said: &str) -> Why {
-    let (subject, object) = (format!("The {hook_type} hook {}", key.describe()), ObjectRef::from(key));
-    let plain = || Why::new(Cause::HookFailed, format!("{subject} failed{}", because(said)));
-    let Some(suspect) = case.facts.suspect(key) else {
-        return plain().noting(Some(&object), "It was not found, so its log is lost: see its hook-delete-policy");
-    };
-    match pod::fault(case, suspect, &subject) {
-        Some(why) => Why { cause: Cause::HookFailed, ..why }.noting(Some(&object), said),
-        None => workload::with_events(plain(), suspect).then(case.describe("Look at the hook", &object)),
-    }
 }
 
 /// It counts as a fault, since a misspelt kind is awaited for ever.
@@ -173,8 +130,11 @@ fn stuck(case: &Case, state: &OperationState) -> Option<Why> {
         Some(why.noting(Some(&suspect.object), format!("The sync began {age} ago, and waits for this in {step}")))
     };
     let of_prune = || {
-        let leaving = case.facts.suspects.iter().filter(|_| waits_for(&state.message, phrase::DELETION));
-        let why = leaving.filter_map(|it| deletion::of_object(case, it)).find(|it| it.cause.is_fault())?;
+        if !matches!(Wait::of(&state.message), Some(Wait::Deletion | Wait::HookDeletion)) {
+            return None;
+        }
+        let why =
+            case.facts.suspects.iter().filter_map(|it| deletion::of_object(case, it)).find(|it| it.cause.is_fault())?;
         Some(why.noting(None, format!("The sync began {age} ago, and waits for this deletion")))
     };
     let why = awaited(case.app).find_map(of_row).or_else(of_prune)?;
@@ -185,10 +145,7 @@ fn progress(case: &Case, state: &OperationState) -> Why {
     let name = case.app.name();
     let doing = match awaited(case.app).next() {
         _ if state.phase == Phase::Terminating => ", and was asked to stop".to_owned(),
-        Some(row)
-            if waits_for(&state.message, phrase::HOOK_COMPLETION)
-                || waits_for(&state.message, phrase::HEALTHY_STATE) =>
-        {
+        Some(row) if matches!(Wait::of(&state.message), Some(Wait::HookCompletion | Wait::HealthyState)) => {
             let key = key_of(case, row);
             match row.hook_type {
                 Some(phase) => format!(": it waits for the {phase} hook {} to finish", key.describe()),

@@ -4,16 +4,19 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Case, because, span, workload};
+use super::{Case, because, span};
 use crate::base::Time;
 use crate::explain::evidence::Event;
+use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::{Suspect, pod_ref, time_at};
 use crate::explain::why::{Cause, Why};
 use crate::health::is_stuck_pod;
+use crate::manifest::Key;
 use crate::manifest::json::{items, text};
 
 /// How long a container may run without being ready before that counts as a fault.
 const START_UP: Duration = Duration::from_secs(120);
+const MOST_EVENTS: usize = 5;
 const SET_UP_FAILURES: &[&str] = &["FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"];
 
 /// How much a pod may have to tell: a plain fault before mere slowness, then the newest. `None` if nothing.
@@ -50,7 +53,7 @@ pub(super) fn fault(case: &Case, suspect: &Suspect, subject: &str) -> Option<Why
         .or_else(|| crash(case, pod, subject))
         .or_else(|| cannot_set_up(case, suspect, pod, subject))
         .or_else(|| not_ready(case, suspect, pod, subject))?;
-    let mut why = workload::with_events(why, suspect);
+    let mut why = with_events(why, suspect);
     if let Some((container, previous)) = telling_log(pod) {
         let words = ["logs", &object.name, "-c", container, "--previous"];
         let words = if previous { &words[..] } else { &words[..4] };
@@ -193,4 +196,26 @@ fn crashed(pod: &Value) -> Option<&Value> {
 
 fn unready(pod: &Value) -> Option<&Value> {
     items(pod, "/status/containerStatuses").iter().find(|it| it["ready"] != true && it["state"]["running"].is_object())
+}
+
+/// Adds the newest warnings.
+pub fn with_events(why: Why, suspect: &Suspect) -> Why {
+    let line = |event: &Event| {
+        let times = if event.count > 1 { format!(" ({} times)", event.count) } else { String::new() };
+        format!("{}: {}{times}", event.reason, event.message)
+    };
+    why.listing(None, "Warning events", suspect.events.iter().filter(|it| it.warning).take(MOST_EVENTS).map(line))
+}
+
+/// `said` is what the sync recorded of the hook, which may since have been deleted.
+pub(super) fn hook_failure(case: &Case, hook_type: &str, key: &Key, said: &str) -> Why {
+    let (subject, object) = (format!("The {hook_type} hook {}", key.describe()), ObjectRef::from(key));
+    let plain = || Why::new(Cause::HookFailed, format!("{subject} failed{}", because(said)));
+    let Some(suspect) = case.facts.suspect(key) else {
+        return plain().noting(Some(&object), "It was not found, so its log is lost: see its hook-delete-policy");
+    };
+    match fault(case, suspect, &subject) {
+        Some(why) => Why { cause: Cause::HookFailed, ..why }.noting(Some(&object), said),
+        None => with_events(plain(), suspect).then(case.describe("Look at the hook", &object)),
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Case;
 use super::steps::kubectl_at_home;
 use crate::api::ConditionType::{ComparisonError, InvalidSpecError, UnknownError};
-use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
+use crate::api::Reason;
 use crate::base::{Time, repo_url};
 use crate::explain::why::facts::Leader;
 use crate::explain::why::{Cause, Why};
@@ -74,7 +74,7 @@ pub(super) fn error(case: &Case) -> Option<Why> {
                 .then(case.kubectl_on_app("Correct the Application, in Git if it is declared there", &["edit"]))
         }
         _ => {
-            let reason = first.message.trim_start_matches(NO_LIVE_STATE);
+            let reason = live_state_error(&first.message);
             Why::new(
                 Cause::ComparisonError,
                 format!("{} cannot be compared with its cluster: {reason}", case.app.name()),
@@ -87,52 +87,64 @@ pub(super) fn error(case: &Case) -> Option<Why> {
 
 /// The cause behind the text of a condition, or of a failed sync, if it is one of those that the engine words itself.
 pub(super) fn of_message(case: &Case, message: &str) -> Option<Why> {
-    let has = |parts: &[&str]| parts.iter().any(|part| message.contains(part));
-    let (name, project, home) = (case.app.name(), case.app.spec.project_name(), &case.facts.control_namespace);
-    if let Some(why) = denial(case, message) {
-        return Some(why);
-    }
-    if let Some((_, reason)) = message.split_once(NO_TARGET_STATE) {
-        return Some(source_error(case, reason));
-    }
-    if message.contains("referencing project") {
-        let why = Why::new(Cause::ProjectMissing, format!("{name} names the project {project}, which does not exist"));
-        return Some(why.then(kubectl_at_home("Create it, or name one of these", home, &["get", "appprojects"])));
-    }
-    if has(&["no cluster has the server", "no cluster is named", "clusters are named"]) {
-        let (reason, remedy) = message.split_once("; ").unwrap_or((message, "declare it"));
-        let why = Why::new(Cause::ClusterUnknown, format!("The destination of {name} is unknown: {reason}"));
-        let words = ["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
-        let why = why.advising(format!("Correct spec.destination, or {remedy}"));
-        return Some(why.then(kubectl_at_home("See the clusters that are declared", home, &words)));
-    }
-    if has(&["the API server at ", "the cluster Secret ", "cannot be renewed", "Unauthorized"]) {
-        let reason = message.trim_start_matches(NO_LIVE_STATE);
-        let why = Why::new(Cause::ClusterUnreachable, format!("The cluster of {name} cannot be used: {reason}"));
-        return Some(
-            why.advising("Check that it is up, and the address and credentials in its Secret. Skiff keeps trying"),
-        );
-    }
-    None
+    // "Unauthorized" is the API server's own word.
+    let known = Reason::all(message).find_map(|reason| of_reason(case, reason, message));
+    known.or_else(|| message.contains("Unauthorized").then(|| unusable_cluster(case, message)))
 }
 
-fn denial(case: &Case, message: &str) -> Option<Why> {
-    let (app, project) = (case.app, case.app.spec.project_name());
-    let between = |start: &str, end: &str| Some(message.split_once(start)?.1.split_once(end)?.0);
-    let (what, field) = if let Some(url) = between("application repo ", " is not permitted in project") {
-        (format!("the repository {url}"), "sourceRepos")
-    } else if let Some(server) = between("application destination server '", "' and namespace") {
-        (format!("the namespace {} on {server} as a destination", app.spec.destination.namespace), "destinations")
-    } else if message.contains("is not permitted to use project") {
-        (format!("Applications in the namespace {}", app.namespace()), "sourceNamespaces")
-    } else if message.contains("requires signed commits") {
-        ("unsigned commits, and Skiff verifies no signatures".to_owned(), "signature rules")
-    } else {
-        return None;
+fn of_reason(case: &Case, reason: Reason, message: &str) -> Option<Why> {
+    let (app, home) = (case.app, &case.facts.control_namespace);
+    let (name, project) = (app.name(), app.spec.project_name());
+    let denied = |what: &str, field: &str| {
+        Why::new(Cause::ProjectDenied, format!("The project {project} does not permit {what}"))
+            .noting(None, message)
+            .then(case.edit_project(&format!("Change the project's {field}, or the app")))
     };
-    let why =
-        Why::new(Cause::ProjectDenied, format!("The project {project} does not permit {what}")).noting(None, message);
-    Some(why.then(case.edit_project(&format!("Change the project's {field}, or the app"))))
+    Some(match reason {
+        Reason::RepoDenied { url, .. } => denied(&format!("the repository {url}"), "sourceRepos"),
+        Reason::DestinationDenied { server, .. } => {
+            let namespace = &app.spec.destination.namespace;
+            denied(&format!("the namespace {namespace} on {server} as a destination"), "destinations")
+        }
+        Reason::AppNamespaceDenied { .. } => {
+            denied(&format!("Applications in the namespace {}", app.namespace()), "sourceNamespaces")
+        }
+        Reason::SignatureRequired { .. } => {
+            denied("unsigned commits, and Skiff verifies no signatures", "signature rules")
+        }
+        Reason::NoTargetState { error } => source_error(case, error),
+        Reason::ProjectMissing { .. } => {
+            Why::new(Cause::ProjectMissing, format!("{name} names the project {project}, which does not exist"))
+                .then(kubectl_at_home("Create it, or name one of these", home, &["get", "appprojects"]))
+        }
+        Reason::UnknownServer { remedy, .. }
+        | Reason::UnknownCluster { remedy, .. }
+        | Reason::AmbiguousCluster { remedy, .. } => {
+            let problem = message.strip_suffix(&format!("; {remedy}")).unwrap_or(message);
+            let words = ["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
+            Why::new(Cause::ClusterUnknown, format!("The destination of {name} is unknown: {problem}"))
+                .advising(format!("Correct spec.destination, or {remedy}"))
+                .then(kubectl_at_home("See the clusters that are declared", home, &words))
+        }
+        Reason::ServerUnusable { .. } | Reason::ClusterSecretUnusable { .. } | Reason::CredentialsExpired { .. } => {
+            unusable_cluster(case, message)
+        }
+        _ => return None,
+    })
+}
+
+fn unusable_cluster(case: &Case, message: &str) -> Why {
+    let summary = format!("The cluster of {} cannot be used: {}", case.app.name(), live_state_error(message));
+    Why::new(Cause::ClusterUnreachable, summary)
+        .advising("Check that it is up, and the address and credentials in its Secret. Skiff keeps trying")
+}
+
+/// The message without its opening, if that only says that the live state is missing.
+fn live_state_error(message: &str) -> &str {
+    match Reason::parse(message) {
+        Some(Reason::NoLiveState { error }) => live_state_error(error),
+        _ => message,
+    }
 }
 
 fn source_error(case: &Case, reason: &str) -> Why {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Case;
 use super::steps::target;
-use crate::api::phrase::SERVED_ELSEWHERE;
+use crate::api::find_reason;
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
 
@@ -17,10 +17,8 @@ pub(super) fn refusal(case: &Case, key: &Key, reason: &str) -> Option<Why> {
 }
 
 fn unserved_version(key: &Key, reason: &str) -> Option<Why> {
-    let (_, rest) = reason.split_once(SERVED_ELSEWHERE)?;
-    let (kind, versions) = rest.split_once(" in ")?;
-    let (served, rest) = versions.split_once(", and not in ")?;
-    let declared = rest.split(". ").next()?;
+    let (kind, served, declared) =
+        find_reason!(reason, ServedElsewhere { kind, served, declared } => (kind, served, declared))?;
     let summary =
         format!("{} cannot be applied: the cluster serves {kind} in {served}, and not in {declared}", key.describe());
     let why = Why::new(Cause::UnknownKind, summary)

@@ -10,7 +10,6 @@ use crate::explain::why::facts::{Suspect, ailing, time_at};
 use crate::explain::why::{Cause, Why};
 use crate::manifest::json::{items, text};
 
-const MOST_EVENTS: usize = 5;
 /// How long a provisioner may take over a volume.
 const PROVISIONING: Duration = Duration::from_secs(120);
 
@@ -52,7 +51,7 @@ fn by_health(case: &Case, row: &ResourceStatus, health: HealthStatus) -> Why {
     let (key, message) = (row.key(), row.health.as_ref().map_or("", |it| &it.message));
     let why = Why::new(cause_of(health), format!("{} is {health}{}", key.describe(), because(message)));
     let why = match case.facts.suspect(&key) {
-        Some(suspect) => with_events(why, suspect),
+        Some(suspect) => pod::with_events(why, suspect),
         None => why,
     };
     match key.is_application() {
@@ -118,15 +117,6 @@ fn pods_refused(case: &Case, suspect: &Suspect, subject: &str) -> Option<Why> {
         )),
         false => Why::new(Cause::PodsRefused, summary).then(case.describe("Look at it", &suspect.object)),
     })
-}
-
-/// Adds the newest warnings.
-pub fn with_events(why: Why, suspect: &Suspect) -> Why {
-    let line = |event: &Event| {
-        let times = if event.count > 1 { format!(" ({} times)", event.count) } else { String::new() };
-        format!("{}: {}{times}", event.reason, event.message)
-    };
-    why.listing(None, "Warning events", suspect.events.iter().filter(|it| it.warning).take(MOST_EVENTS).map(line))
 }
 
 /// An Application has no health check, so a broken child does not show in its parent's status.

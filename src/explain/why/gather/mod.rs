@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::facts::{self, Closed, Facts, Leader, Unready, time_at};
-use crate::api::phrase::PENDING_DELETION;
+use crate::api::Reason;
 use crate::api::{Application, ResourceStatus};
 use crate::base::Time;
 use crate::cluster::Call;
@@ -117,7 +117,9 @@ async fn read_objects(app: &Application, place: &Place, facts: &mut Facts) {
 
 /// No comparison updates the rows of an app that is being deleted, so any of them may be the one that stays.
 fn may_be_leaving(app: &Application) -> Vec<&ResourceStatus> {
-    let is_pending = |row: &ResourceStatus| row.health.as_ref().is_some_and(|it| it.message == PENDING_DELETION);
+    let is_pending = |row: &ResourceStatus| {
+        row.health.as_ref().is_some_and(|it| Reason::parse(&it.message) == Some(Reason::PendingDeletion))
+    };
     let mut rows: Vec<_> =
         app.status.resources.iter().filter(|it| app.deleted_at().is_some() || is_pending(it)).collect();
     rows.sort_by_key(|row| Reverse(row.sync_wave));

@@ -1,9 +1,9 @@
-//! How far a delete reaches: through owners, a Namespace's contents, a CRD's objects and an Application's cascade.
+//! What a delete takes along: dependents, a Namespace's contents, a CRD's objects and an Application's cascade.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::fact::{Fact, Takes};
-use super::loss::{self, Loss};
+use super::loss::Loss;
 use crate::manifest::Object;
 use crate::sync::options::Propagation;
 
@@ -22,7 +22,7 @@ pub(super) struct Fall<'a> {
 
 /// What an object would go with.
 #[derive(PartialEq, Eq, Hash)]
-enum Tie<'a> {
+enum Parent<'a> {
     Owner(&'a str),
     Namespace { cluster: &'a str, name: &'a str },
     Kind { cluster: &'a str, group: &'a str, kind: &'a str },
@@ -30,6 +30,16 @@ enum Tie<'a> {
 }
 
 impl Fall<'_> {
+    pub fn loss(&self) -> Loss {
+        let mut loss =
+            Loss { cluster: self.fact.cluster.to_string(), data: self.fact.data, ..Loss::from(&self.fact.key) };
+        if !self.is_root() {
+            loss.through = Some(self.root.key.describe());
+            loss.app.clone_from(&self.fact.app);
+        }
+        loss
+    }
+
     pub fn is_root(&self) -> bool {
         self.fact.uid == self.root.uid
     }
@@ -72,7 +82,7 @@ impl Facts {
     /// What a person is told that these deletes take, data first.
     pub fn losses(&self, doomed: &[Object], propagation: Propagation) -> Vec<Loss> {
         let roots: Vec<Fact> = doomed.iter().map(|it| self.about(it)).collect();
-        loss::listed(&self.falls(&Vec::from_iter(&roots), propagation))
+        listed(&self.falls(&Vec::from_iter(&roots), propagation))
     }
 
     /// Only the facts about what these deletes take. They give the same verdicts, in less memory.
@@ -94,8 +104,8 @@ impl Facts {
     }
 
     pub(super) fn falls<'a>(&'a self, roots: &[&'a Fact], propagation: Propagation) -> Vec<Fall<'a>> {
-        let tied = self.ties();
-        let those = |tie: Tie<'a>| tied.get(&tie).into_iter().flatten().copied();
+        let children = self.by_parent();
+        let those = |parent: Parent<'a>| children.get(&parent).into_iter().flatten().copied();
         let mut going: HashSet<&str> = roots.iter().map(|it| it.uid.as_str()).collect();
         let has_no_owner_left = |fact: &Fact, going: &HashSet<&str>| {
             fact.owners.iter().all(|uid| going.contains(uid.as_str()) || !self.0.contains_key(uid))
@@ -106,17 +116,17 @@ impl Facts {
             done.push((fact, root));
             let (cluster, mut along) = (&*fact.cluster, Vec::new());
             if propagation != Propagation::Orphan || fact.uid != root.uid {
-                along.extend(those(Tie::Owner(&fact.uid)).filter(|it| has_no_owner_left(it, &going)));
+                along.extend(those(Parent::Owner(&fact.uid)).filter(|it| has_no_owner_left(it, &going)));
             }
             if fact.key.is_namespace() {
-                along.extend(those(Tie::Namespace { cluster, name: fact.key.name() }));
+                along.extend(those(Parent::Namespace { cluster, name: fact.key.name() }));
             }
             match &fact.takes {
                 Takes::Nothing => {}
-                Takes::Kind { group, kind } => along.extend(those(Tie::Kind { cluster, group, kind })),
+                Takes::Kind { group, kind } => along.extend(those(Parent::Kind { cluster, group, kind })),
                 Takes::App { instance, cascade, keeps_by_default } => {
                     gone_apps.insert(instance);
-                    let own = cascade.iter().flat_map(|cluster| those(Tie::App { cluster, instance }));
+                    let own = cascade.iter().flat_map(|cluster| those(Parent::App { cluster, instance }));
                     cascaded.extend(own.filter(|it| !it.is_kept.unwrap_or(*keeps_by_default)).map(|it| (it, root)));
                 }
             }
@@ -131,19 +141,25 @@ impl Facts {
         done.into_iter().map(|(fact, root)| Fall { fact, root, is_part: is_part(fact) }).collect()
     }
 
-    fn ties(&self) -> HashMap<Tie<'_>, Vec<&Fact>> {
-        let mut tied: HashMap<Tie, Vec<&Fact>> = HashMap::new();
+    fn by_parent(&self) -> HashMap<Parent<'_>, Vec<&Fact>> {
+        let mut children: HashMap<Parent, Vec<&Fact>> = HashMap::new();
         for fact in self.0.values() {
             let (cluster, key) = (&*fact.cluster, &fact.key);
             let places = [
-                Tie::Namespace { cluster, name: key.namespace() },
-                Tie::Kind { cluster, group: key.group(), kind: key.kind() },
+                Parent::Namespace { cluster, name: key.namespace() },
+                Parent::Kind { cluster, group: key.group(), kind: key.kind() },
             ];
-            let app = fact.app.iter().map(|instance| Tie::App { cluster, instance });
-            for tie in fact.owners.iter().map(|uid| Tie::Owner(uid)).chain(places).chain(app) {
-                tied.entry(tie).or_default().push(fact);
+            let app = fact.app.iter().map(|instance| Parent::App { cluster, instance });
+            for parent in fact.owners.iter().map(|uid| Parent::Owner(uid)).chain(places).chain(app) {
+                children.entry(parent).or_default().push(fact);
             }
         }
-        tied
+        children
     }
+}
+
+pub(super) fn listed(falls: &[Fall]) -> Vec<Loss> {
+    let mut losses = falls.iter().filter(|it| it.is_listed()).map(Fall::loss).collect();
+    Loss::sort(&mut losses);
+    losses
 }
