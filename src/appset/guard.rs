@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use crate::api::{Application, ApplicationSet};
+use crate::api::{Application, ApplicationSet, Reason};
 use crate::base::{Time, text};
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::manifest::{Key, Object};
 use crate::sync::approval::{AtStake, Question, Receipt};
 use crate::sync::cascade;
 use crate::sync::gate::{self, Cause, Facts, Loss, Verdict};
-use crate::sync::guard::{self, CLOSING};
-use crate::sync::options::{NO_PRUNE_GUARD, Options, Propagation::Background};
+use crate::sync::guard;
+use crate::sync::options::{Options, Propagation::Background, SyncOption};
 
 /// The type of the condition that tells of a hold.
 pub(super) const WARNING: &str = "PruneGuardWarning";
@@ -44,7 +44,7 @@ impl Hold {
         let held = status.resources.iter().filter(|row| row.requires_deletion_confirmation);
         Some(Self {
             since: warning.last_transition_time?,
-            reason: warning.message.split(CLOSING).next()?.into(),
+            reason: guard::saved_reason(&warning.message).into(),
             apps: held.map(|row| row.name.clone()).collect(),
         })
     }
@@ -62,15 +62,15 @@ impl Hold {
 
     pub(super) fn message(&self, set: &ApplicationSet) -> String {
         let AtStake { objects, more } = AtStake::of(&set.metadata);
-        format!(
-            "{}{CLOSING}{}{}. To delete them, run: kubectl -n {} annotate --overwrite applicationset {} \
+        let detail = &format!(
+            "{}{}. To delete them, run: kubectl -n {} annotate --overwrite applicationset {} \
              {DELETION_APPROVED}=$(date -u +%Y-%m-%dT%H:%M:%SZ)",
-            self.reason,
             text::list(&self.apps, 30),
             guard::going_along(&objects, more),
             set.namespace(),
             set.name(),
-        )
+        );
+        Reason::Held { reason: &self.reason, detail }.into()
     }
 }
 
@@ -114,7 +114,7 @@ impl Surplus<'_> {
 
 /// Whether deleting the app does more than remove it, and it has not opted out of the guard.
 pub fn covers(app: &Application) -> bool {
-    cascade::stages(app).next().is_some() && !Options(&app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
+    cascade::stages(app).next().is_some() && !Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoPruneGuard)
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::manifest::{Key, Object};
 use crate::settings::Settings;
 use crate::sync::cascade::{self, Stage};
 use crate::sync::gate::{Data, Fact, Facts, Takes};
-use crate::sync::options::{Options, Propagation};
+use crate::sync::options::{Options, Propagation, SyncOption};
 
 /// While deletes wait for a person, what they would take is looked up again this often at most.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -193,7 +193,7 @@ impl Survey<'_> {
         };
         let (instance, keeps_by_default) = (
             app.instance(&controller.config.namespace),
-            Options(&app.spec.sync_policy.sync_options).has("Delete=false"),
+            Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoDelete),
         );
         let takes = |cascade| Takes::App { instance: instance.clone(), cascade, keeps_by_default };
         // Nothing can be deleted on a cluster that is not known.

@@ -17,8 +17,7 @@ mod workload;
 
 pub use pod::is_stuck_pod;
 
-use crate::api::HealthStatus;
-use crate::api::phrase::PENDING_DELETION;
+use crate::api::{HealthStatus, Reason};
 use crate::manifest::{Object, annotation};
 use crate::settings::{HealthScript, Settings};
 
@@ -57,7 +56,7 @@ pub enum Check<'a> {
 pub fn check<'a>(object: &Object, settings: &'a Settings) -> Check<'a> {
     // The hook finalizer keeps a deleted hook around precisely so that its result can still be read.
     if object.is_deleting() && !object.has_finalizer(annotation::HOOK_FINALIZER) {
-        return Check::Done(Ok(Some(Health::new(HealthStatus::Progressing, PENDING_DELETION))));
+        return Check::Done(Ok(Some(Health::new(HealthStatus::Progressing, Reason::PendingDeletion))));
     }
     match settings.health_script(object.key().group(), object.key().kind()) {
         Some(script) => Check::Script(script),

@@ -13,7 +13,7 @@ use crate::manifest::hook;
 use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::auto::{self, Decision, Situation};
-use crate::sync::options::{Options, SYNC_ON_HOOK_CHANGE};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::{dependencies, operation, size, status};
 
 fn is_heal(operation: &Operation) -> bool {
@@ -28,14 +28,14 @@ impl Pass<'_> {
         comparison: &Comparison,
     ) -> Result<Option<Operation>, Interrupt> {
         let is_running = operation::is_running(&self.draft.app);
-        let insist = if is_running {
+        let must_sync = if is_running {
             self.is_outdated(scope, comparison).await
         } else {
             self.has_unsynced_change(scope, comparison).await
         };
         let (mut refusal, mut dependency, mut start) = (None, None, None);
-        if insist || !is_running {
-            match self.decide(scope, comparison, insist) {
+        if must_sync || !is_running {
+            match self.decide(scope, comparison, must_sync) {
                 Decision::Rest => {}
                 Decision::Later(time) => self.memory.wake_at(Some(time)),
                 Decision::Refuse(message, again) => {
@@ -67,7 +67,7 @@ impl Pass<'_> {
         Ok(None)
     }
 
-    fn decide(&mut self, scope: &Scope, comparison: &Comparison, insist: bool) -> Decision {
+    fn decide(&mut self, scope: &Scope, comparison: &Comparison, must_sync: bool) -> Decision {
         let Comparison { rendered, targets, inventory, hold } = comparison;
         let (app, now) = (&self.draft.app, Time::now());
         let decision = auto::decide(&Situation {
@@ -75,7 +75,7 @@ impl Pass<'_> {
             inventory,
             revisions: &rendered.revisions,
             hold: hold.as_ref(),
-            insist,
+            must_sync,
             now,
         });
         if !matches!(decision, Decision::Start(_)) {
@@ -146,7 +146,7 @@ impl Pass<'_> {
         let (app, inventory) = (&self.draft.app, &comparison.inventory);
         let may_lack_record = size::is_slow_to_save(app) && inventory.hooks.is_empty() && inventory.is_synced();
         let is_asked = app.spec.automated().is_some()
-            && (may_lack_record || Options(&app.spec.sync_policy.sync_options).has(SYNC_ON_HOOK_CHANGE));
+            && (may_lack_record || Options(&app.spec.sync_policy.sync_options).has(SyncOption::SyncOnHookChange));
         let Some(last) = app.status.history.last().filter(|_| is_asked) else { return false };
         let inputs = fingerprint(&(last.id, last.all_revisions(), comparison.rendered.digest, may_lack_record));
         if let Some((_, changed)) = self.memory.hook_change.filter(|(known, _)| *known == inputs) {

@@ -10,7 +10,7 @@ use super::scope::{Scope, Scoped};
 use super::verdicts::{Basis, Judge};
 use super::{Interrupt, Pass, RECHECK, generated, manifests, view};
 use crate::api::ConditionType::{self, *};
-use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
+use crate::api::Reason;
 use crate::api::{ComparedTo, Condition, HealthStatus, Pinned, SyncReport, SyncStatus, same_sources};
 use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
@@ -62,7 +62,9 @@ impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         match error.is_interruption() {
             true => Self::Interrupt(error),
-            false => Self::Unreadable(Condition::new(ComparisonError, format!("{NO_LIVE_STATE}{error}"))),
+            false => {
+                Self::Unreadable(Condition::new(ComparisonError, Reason::NoLiveState { error: &error.to_string() }))
+            }
         }
     }
 }
@@ -72,7 +74,7 @@ impl From<Unrendered> for Failure {
         match why {
             Unrendered::Pending => Self::Unrendered,
             Unrendered::Failed(error) => {
-                Self::Error(Condition::new(ComparisonError, format!("{NO_TARGET_STATE}{error}")))
+                Self::Error(Condition::new(ComparisonError, Reason::NoTargetState { error: &error.to_string() }))
             }
         }
     }

@@ -7,7 +7,7 @@ use super::deletion::Unfinished;
 use super::manifests::Unrendered;
 use super::scope::Scope;
 use super::{Pass, view, writer};
-use crate::api::phrase::HOOKS_FAILED;
+use crate::api::Reason;
 use crate::api::{HealthStatus, SyncStatus};
 use crate::base::text;
 use crate::cluster::Mode;
@@ -81,7 +81,9 @@ impl Pass<'_> {
         }
         self.memory.wake_in(rerun_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100)));
         let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
-        Err(Unfinished::Error(format!("{kind:?}{HOOKS_FAILED}{}", text::list(names, 10))))
+        Err(Unfinished::Error(
+            Reason::DeleteHooksFailed { hook_type: &format!("{kind:?}"), names: &text::list(names, 10) }.into(),
+        ))
     }
 
     async fn delete_hooks(&mut self, scope: &Scope, kind: HookType) -> Result<Vec<Object>, Unfinished> {

@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 use super::claims::Children;
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass, RECHECK, view};
-use crate::api::phrase::{AWAITS_APPROVAL, HOOKS_FAILED, HOW_TO_APPROVE};
 use crate::api::{Application, ConditionType, HealthStatus};
+use crate::api::{Reason, find_reason};
 use crate::base::{Time, text};
 use crate::cluster::{ApiError, Call};
 use crate::controller::applications;
 use crate::controller::events::Event;
 use crate::controller::heirs::Certainty;
-use crate::manifest::annotation::DELETION_APPROVED;
 use crate::manifest::{Key, Object};
 use crate::sync::approval::AtStake;
 use crate::sync::cascade::{self, Next, Stage};
@@ -69,7 +68,8 @@ impl Pass<'_> {
                 Err(Unfinished::Interrupt(error)) => return Err(error.into()),
                 Err(Unfinished::Waiting) => {
                     // A hook's failure stands while it is run again, or each rerun would be reported as a new one.
-                    let has_failed_hook = self.obstacle().is_some_and(|it| it.contains(HOOKS_FAILED));
+                    let has_failed_hook =
+                        self.obstacle().is_some_and(|it| find_reason!(it, DeleteHooksFailed { .. } => ()).is_some());
                     if !has_failed_hook || !matches!(stage, Stage::Hooks(_)) {
                         self.report_obstacle(None);
                     }
@@ -150,10 +150,8 @@ impl Pass<'_> {
                     (self.draft.app.deleted_at().unwrap_or_default(), owned(asking), owned(left));
                 if !asking.is_empty() && !self.is_confirmed(scope, (&asking, &left), propagation, since).await? {
                     let listed = AtStake::of(&self.draft.app.metadata).objects;
-                    return Err(Unfinished::Error(format!(
-                        "{AWAITS_APPROVAL}{}{HOW_TO_APPROVE}{DELETION_APPROVED} to the present time",
-                        text::list(listed.iter().map(Loss::title), 30)
-                    )));
+                    let objects = &text::list(listed.iter().map(Loss::title), 30);
+                    return Err(Unfinished::Error(Reason::AwaitsApproval { objects }.into()));
                 }
                 self.delete_wave(scope, &owned(now), propagation, user).await
             }

@@ -7,7 +7,7 @@ use super::manifests::Unrendered;
 use super::prepare::Step;
 use super::scope::{Scope, Scoped, Unscoped};
 use super::{Interrupt, Pass};
-use crate::api::phrase::BY_TIMEOUT;
+use crate::api::Reason;
 use crate::api::{Operation, OperationState, Phase, SyncPhase};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -82,7 +82,7 @@ impl Pass<'_> {
     ) -> Result<Drive, Interrupt> {
         let (now, is_deleted) = (Time::now(), self.draft.app.deleted_at().is_some());
         if self.must_terminate() {
-            let cause = if self.state().phase == Phase::Terminating { "" } else { BY_TIMEOUT };
+            let cause = if self.state().phase == Phase::Terminating { "" } else { &Reason::ByTimeout.to_string() };
             self.terminate(scope, cause, false).await?;
             return Ok(Drive::Moved);
         }
@@ -214,7 +214,7 @@ impl Pass<'_> {
         let facts = Facts {
             options: Options(&step.request.sync_options),
             health: &step.examination.health,
-            attempt: &step.attempt,
+            attempt: step.attempt,
             approved,
             settling: pause.is_some(),
         };

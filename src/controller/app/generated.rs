@@ -14,7 +14,7 @@ use crate::diff::tracking;
 use crate::manifest::{Key, Object, hook};
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
-use crate::sync::options::{NO_KEEPING, Options};
+use crate::sync::options::{Options, SyncOption};
 
 /// Of one object, in its row of the status.
 const FIELDS_LISTED: usize = 50;
@@ -25,7 +25,8 @@ pub struct InputChange(Option<(u64, bool)>);
 
 pub fn are_kept(app: &Application, targets: &Targets) -> bool {
     let had_some = app.status.resources.iter().any(|row| !row.generated_fields.is_empty());
-    (had_some || !targets.generated.is_empty()) && !Options(&app.spec.sync_policy.sync_options).has(NO_KEEPING)
+    (had_some || !targets.generated.is_empty())
+        && !Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoKeeping)
 }
 
 /// Whether a Secret with generated values has been deleted since the last comparison, which asks for new ones.

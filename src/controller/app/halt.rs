@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::prepare::Step;
 use super::scope::{Scope, Scoped};
 use super::{Interrupt, Memory, Pass, remover, view};
-use crate::api::phrase::{TERMINATED, TERMINATION_FAILED};
+use crate::api::Reason;
 use crate::api::{HealthStatus, Phase};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call, known};
@@ -32,9 +32,9 @@ impl Pass<'_> {
             Err(_) => Ok(()),
         };
         let (phase, message) = match stopped {
-            Ok(()) => (Phase::Failed, format!("{TERMINATED}{cause}")),
+            Ok(()) => (Phase::Failed, Reason::Terminated { cause }.into()),
             Err(error) if error.is_interruption() => return Err(error.into()),
-            Err(error) => (Phase::Error, format!("{TERMINATION_FAILED}{cause}: {error}")),
+            Err(error) => (Phase::Error, Reason::TerminationFailed { cause, error: &error.to_string() }.into()),
         };
         operation::end(&mut self.draft.app, phase, message, Time::now());
         self.note_end();

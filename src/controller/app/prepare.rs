@@ -12,11 +12,11 @@ use super::scope::Scope;
 use super::vitals::Examination;
 use super::writer::Writer;
 use super::{Pass, RECHECK, generated, manifests, view};
-use crate::api::phrase::{MISSING_CRD, WINDOW_CLOSED};
 use crate::api::{
     Condition, ConditionType, HealthStatus, OperationState, Phase, Pinned, ResultCode, SyncPhase, SyncRequest,
     SyncResult,
 };
+use crate::api::{Reason, Wait};
 use crate::base::{Time, text};
 use crate::cluster::{ApiError, Interest, Kind};
 use crate::diff::targets::Targets;
@@ -24,11 +24,10 @@ use crate::manifest::{Key, Object, hook};
 use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
-use crate::sync::options::{
-    APPLY_OUT_OF_SYNC_ONLY, CREATE_NAMESPACE, FAIL_ON_SHARED_RESOURCE, Options, SKIP_DRY_RUN_ON_MISSING,
-};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::plan::{self, Action, Task};
 use crate::sync::progress::Progress;
+use crate::sync::run_mark::AttemptId;
 use crate::sync::{hooks, operation, prerequisites, size, step};
 
 /// What is kept between the steps of one attempt.
@@ -46,7 +45,7 @@ pub struct Attempt {
 pub struct Step {
     pub request: SyncRequest,
     pub automated: bool,
-    pub attempt: String,
+    pub attempt: AttemptId,
     /// Names the operation, in all its attempts.
     pub origin: String,
     pub user: Option<String>,
@@ -100,7 +99,7 @@ async fn unawaited(
 impl Pass<'_> {
     /// The app is woken when the kinds of its API groups change, unless Skiff may not watch CRDs.
     pub(super) fn await_crds(&mut self, tasks: &[&Task]) -> Result<(), Stop> {
-        let Some(message) = step::waiting(MISSING_CRD, tasks) else { return Ok(()) };
+        let Some(message) = step::waiting(Wait::MissingCrd, tasks) else { return Ok(()) };
         self.memory.wake_in(3 * RECHECK);
         Err(Stop::Wait(message))
     }
@@ -152,12 +151,14 @@ impl Pass<'_> {
         let shared = || {
             inventory.shared(&scope.instance, &format!("{}/{}", app.namespace(), app.name()), &scope.settings.tracking)
         };
-        if let Some(shared) = options.has(FAIL_ON_SHARED_RESOURCE).then(shared).and_then(|all| all.into_iter().next()) {
+        if let Some(shared) =
+            options.has(SyncOption::FailOnSharedResource).then(shared).and_then(|all| all.into_iter().next())
+        {
             return Err(Stop::End(Phase::Failed, format!("Shared resource found: {}", shared.message)));
         }
         let namespace = self.namespace_task(scope, &request, &targets, &progress).await?;
         let mut tasks = plan::tasks(&request, &targets, &inventory, &hooks, namespace);
-        if options.has(APPLY_OUT_OF_SYNC_ONLY) {
+        if options.has(SyncOption::ApplyOutOfSyncOnly) {
             self.judge(scope).judge(&mut inventory, |_| false).await.map_err(Failure::from)?;
             let is_synced = |task: &Task| inventory.entry(task.key()).is_some_and(|entry| !entry.is_out_of_sync());
             tasks.retain(|task| task.action != Action::Apply || progress.row(task).is_some() || !is_synced(task));
@@ -183,7 +184,7 @@ impl Pass<'_> {
         for key in unawaited(scope, &tasks, &progress, &examination).await? {
             examination.health.remove(&key);
         }
-        let (attempt, origin) = (operation::attempt(&state), operation::origin(&state));
+        let (attempt, origin) = (AttemptId::of(&state), operation::origin(&state));
         let mut step =
             Step { request, automated, attempt, origin, user, targets, inventory, tasks, progress, examination };
         if step.automated && size::is_slow_to_save(&self.draft.app) && step.only_updates() {
@@ -218,8 +219,8 @@ impl Pass<'_> {
             return Ok(());
         }
         self.memory.wake_at(window.changes_at);
-        let problems = window.problems.iter().map(|problem| format!("; {problem}"));
-        Err(Stop::Wait(problems.fold(WINDOW_CLOSED.into(), |all: String, it| all + &it)))
+        let problems: Vec<String> = window.problems.iter().map(|problem| format!("; {problem}")).collect();
+        Err(Stop::Wait(Reason::WindowClosed { problems: &problems.concat() }.into()))
     }
 
     /// Renders what the attempt syncs. Its first step fixes the sources and revisions for all others.
@@ -269,7 +270,8 @@ impl Pass<'_> {
     ) -> Result<Option<Task>, ApiError> {
         let key = Key::new("", "Namespace", "", &scope.namespace);
         let is_declared = targets.objects.iter().any(|it| *it.key() == key && !hook::is_skipped(it));
-        if !Options(&request.sync_options).has(CREATE_NAMESPACE) || scope.namespace.is_empty() || is_declared {
+        if !Options(&request.sync_options).has(SyncOption::CreateNamespace) || scope.namespace.is_empty() || is_declared
+        {
             return Ok(None);
         }
         let managed = self.state().sync_result.as_ref().and_then(|it| it.managed_namespace_metadata.clone());
@@ -297,8 +299,8 @@ impl Pass<'_> {
             if step.progress.row(task).is_some() {
                 continue;
             }
-            let may_come =
-                step.targets.definition(task.key()).is_some() || options.has_for(&task.object, SKIP_DRY_RUN_ON_MISSING);
+            let may_come = step.targets.definition(task.key()).is_some()
+                || options.has_for(&task.object, SyncOption::SkipDryRunOnMissing);
             let mut verdict = scope.check(task.key());
             if verdict.is_ok() && !may_come {
                 let kind = match served.entry(task.object.gvk()) {

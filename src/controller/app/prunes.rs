@@ -10,7 +10,7 @@ use super::compare::Comparison;
 use super::prepare::Step;
 use super::scope::Scope;
 use super::wave::Outcome;
-use crate::api::phrase::{CLAIMED_BY, REQUIRES_PRUNING};
+use crate::api::Reason;
 use crate::api::{ResultCode, SyncRequest};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -18,9 +18,9 @@ use crate::controller::consequences::Recall;
 use crate::manifest::{Key, Object, json};
 use crate::sync::approval::{AtStake, Receipt};
 use crate::sync::gate::{self, Cause, Facts, Loss, Permit};
-use crate::sync::guard::{self, Hold};
+use crate::sync::guard::Hold;
 use crate::sync::inventory::{Entry, Inventory, Role};
-use crate::sync::options::{NO_PRUNE_GUARD, Options, Propagation, Removal};
+use crate::sync::options::{Options, Propagation, Removal, SyncOption};
 use crate::sync::plan::Task;
 
 pub const DOUBTFUL: &str = "ignored (an APIService is down, and the chart may depend on it)";
@@ -38,13 +38,13 @@ pub struct Stakes {
 /// What the request, the object's options and other apps say against a prune.
 pub fn reason_to_spare(request: &SyncRequest, inventory: &Inventory, task: &Task) -> Option<String> {
     if !request.prune {
-        return Some(REQUIRES_PRUNING.into());
+        return Some(Reason::RequiresPruning.into());
     }
     if Options(&request.sync_options).prune(&task.object) == Removal::Forbidden {
         return Some("ignored (no prune)".into());
     }
     let other = inventory.entry(task.key())?.claimed_by.as_ref()?;
-    Some(format!("{CLAIMED_BY}{other} declares it, or cannot say and may)"))
+    Some(Reason::Claimed { app: other, unable_to: "say" }.into())
 }
 
 fn prunable(inventory: &Inventory, options: Options) -> Vec<Object> {
@@ -54,7 +54,7 @@ fn prunable(inventory: &Inventory, options: Options) -> Vec<Object> {
 impl Pass<'_> {
     fn is_guarded(&self) -> bool {
         self.controller.config.prune_guard
-            && !Options(&self.draft.app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
+            && !Options(&self.draft.app.spec.sync_policy.sync_options).has(SyncOption::NoPruneGuard)
     }
 
     /// The guard's hold on this inventory's prunes. With `would_start`, an emptied app is held too.
@@ -146,7 +146,7 @@ impl Pass<'_> {
     async fn permit(&mut self, scope: &Scope, step: &Step) -> Result<Permit, ApiError> {
         let options = Options(&step.request.sync_options);
         let (doomed, propagation) = (prunable(&step.inventory, options), options.propagation());
-        if !step.automated || !self.is_guarded() || options.has(NO_PRUNE_GUARD) {
+        if !step.automated || !self.is_guarded() || options.has(SyncOption::NoPruneGuard) {
             return Ok(gate::verdict(&doomed, propagation, Cause::Asked, &Facts::default()).permit);
         }
         let (app, expected) = (&self.draft.app, self.children(scope, &step.inventory, Children::Live));
@@ -179,7 +179,8 @@ impl Pass<'_> {
         comparison: Option<&Comparison>,
         prunes: &[Task],
     ) -> Result<Vec<Outcome>, ApiError> {
-        let mut permit = Err(REQUIRES_PRUNING);
+        let requires_pruning = Reason::RequiresPruning.to_string();
+        let mut permit = Err(requires_pruning.as_str());
         if step.request.prune && !prunes.is_empty() {
             if self.awaits_a_set(scope, &step.inventory) {
                 return Ok(prunes.iter().map(|_| Ok(None)).collect());
@@ -211,7 +212,7 @@ impl Pass<'_> {
                     (None, Ok(permit)) if permit.covers(&task.object) => {
                         remover.delete_own(&task.object, permit).await?
                     }
-                    (None, Ok(_)) => return skipped(guard::HELD_BACK),
+                    (None, Ok(_)) => return skipped(&Reason::HeldBack.to_string()),
                 };
                 Ok(is_gone.then(|| (ResultCode::Pruned, "pruned".to_owned())))
             }

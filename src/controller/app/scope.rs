@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::tie::Tie;
-use crate::api::phrase::{NO_LIVE_STATE, SERVED_ELSEWHERE};
+use crate::api::Reason;
 use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Source};
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::controller::Controller;
@@ -30,7 +30,7 @@ pub struct Scope {
 /// Why an app has no scope.
 #[derive(Debug, thiserror::Error)]
 pub enum Unscoped {
-    #[error("Application referencing project {0} which does not exist")]
+    #[error("{}", Reason::ProjectMissing { project: _0 })]
     NoProject(String),
     #[error("{0}")]
     NoCluster(String),
@@ -38,7 +38,7 @@ pub enum Unscoped {
     #[error("{0}")]
     NotAdmitted(String),
     /// Its cluster is known, and cannot be reached now.
-    #[error("{}{}", NO_LIVE_STATE, .0)]
+    #[error("{}", Reason::NoLiveState { error: _0 })]
     Unreachable(String),
 }
 
@@ -156,7 +156,7 @@ impl Scope {
         };
         let (kind, wanted) = (&gvk.kind, gvk.api_version());
         let message = match served {
-            Some(served) => format!("{SERVED_ELSEWHERE}{kind} in {served}, and not in {wanted}. Change its apiVersion"),
+            Some(served) => Reason::ServedElsewhere { kind, served: &served, declared: &wanted }.into(),
             None => unserved(&gvk),
         };
         Err(ApiError::Refused { code: 404, reason: "NotFound".into(), message })
@@ -170,6 +170,5 @@ impl Scope {
 }
 
 pub fn unserved(gvk: &Gvk) -> String {
-    let (kind, version) = (&gvk.kind, gvk.api_version());
-    format!("the cluster does not serve the kind {kind} in {version}. Install its CRD, or check the spelling")
+    Reason::KindUnserved { kind: &gvk.kind, version: &gvk.api_version() }.into()
 }

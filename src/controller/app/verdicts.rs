@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::RECHECK;
 use super::apply::{Apply, Existing};
 use super::scope::Scope;
-use crate::api::phrase::WOULD_REFUSE;
+use crate::api::Reason;
 use crate::api::{Application, Condition, ConditionType};
 use crate::base::fingerprint;
 use crate::cluster::{ApiError, Call, Kind, Mode};
@@ -26,7 +26,7 @@ use crate::manifest::json::{self, Path};
 use crate::manifest::{Key, Object};
 use crate::script::ScriptError;
 use crate::sync::inventory::{Inventory, Role};
-use crate::sync::options::{NO_MIGRATION, Options, REPLACE};
+use crate::sync::options::{Options, SyncOption};
 
 const DIFFERENCES_KEPT: usize = 20;
 
@@ -110,7 +110,7 @@ impl Verdicts {
 
 pub fn migration<'a>(app: &'a Application, options: Options) -> Migration<'a> {
     match app.annotation(MIGRATION_MANAGER) {
-        _ if options.has(NO_MIGRATION) => Migration::Off,
+        _ if options.has(SyncOption::NoMigration) => Migration::Off,
         Some(manager) => Migration::Manager(manager),
         None => Migration::LastApplied,
     }
@@ -255,11 +255,16 @@ impl<'a> Judge<'a> {
                 Ok(verdict) => (verdict, None),
                 Err(error) => {
                     let kept = || last.as_ref().map_or_else(|| !was_synced(target.key()), |it| it.verdict.modified);
-                    let (modified, expires, what) = match error.is_outage() {
-                        true => (kept(), Some(Instant::now() + RECHECK), "cannot be compared for now"),
-                        false => (true, None, WOULD_REFUSE),
+                    let (object, text) = (&target.key().describe(), &error.to_string());
+                    let (modified, expires, message) = match error.is_outage() {
+                        true => (
+                            kept(),
+                            Some(Instant::now() + RECHECK),
+                            format!("{object}: cannot be compared for now: {text}"),
+                        ),
+                        false => (true, None, Reason::WouldRefuse { object, error: text }.into()),
                     };
-                    let warning = warning(ConditionType::DryRunWarning, target.key(), format_args!("{what}: {error}"));
+                    let warning = Condition::new(ConditionType::DryRunWarning, message);
                     (Verdict { modified, warnings: vec![warning], ..Verdict::default() }, expires)
                 }
             },
@@ -367,7 +372,7 @@ impl<'a> Judge<'a> {
         let unmergeable = takeover::unmergeable(live, wanted);
         let mut sent = wanted.clone();
         copy(&unmergeable, live, &mut sent);
-        let strict = self.options().is_strict(target) && !self.options().has_for(target, REPLACE);
+        let strict = self.options().is_strict(target) && !self.options().has_for(target, SyncOption::Replace);
         let apply =
             Apply { objects: self.scope.cluster.objects(), kind, key: target.key(), mode: Mode::DryRun, strict };
         let mut answer = apply.send(sent.clone(), Some(existing)).await;

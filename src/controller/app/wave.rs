@@ -9,14 +9,15 @@ use super::drive::{Drive, Stop};
 use super::prepare::Step;
 use super::scope::{self, Scope};
 use super::writer::Writer;
-use crate::api::phrase::DELETION;
+use crate::api::Wait;
 use crate::api::{Application, Phase, ResultCode, SyncStatus};
 use crate::cluster::ApiError;
 use crate::manifest::{Key, Object};
 use crate::sync::options::Options;
 use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
-use crate::sync::{operation, size, step};
+use crate::sync::run_mark::AttemptId;
+use crate::sync::{size, step};
 
 /// What became of a task. `None` if it must be looked at again.
 pub type Outcome = Result<Option<(ResultCode, String)>, ApiError>;
@@ -53,10 +54,10 @@ impl<'a> Remainder<'a> {
 }
 
 /// Tells an attempt whose revision is fixed from any other.
-fn pinned_attempt(app: &Application) -> Option<(String, &crate::api::Operation)> {
+fn pinned_attempt(app: &Application) -> Option<(AttemptId, &crate::api::Operation)> {
     let state =
         app.status.operation_state.as_ref().filter(|it| it.sync_result.is_some() && it.finished_at.is_none())?;
-    Some((operation::attempt(state), &state.operation))
+    Some((AttemptId::of(state), &state.operation))
 }
 
 impl Pass<'_> {
@@ -101,7 +102,9 @@ impl Pass<'_> {
             }
             return Ok(());
         }
-        let Some(message) = step::waiting(DELETION, &left.pending) else { return self.await_crds(&left.unserved) };
+        let Some(message) = step::waiting(Wait::Deletion, &left.pending) else {
+            return self.await_crds(&left.unserved);
+        };
         self.memory.wake_in(Duration::from_secs(1));
         Err(Stop::Wait(message))
     }

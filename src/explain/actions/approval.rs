@@ -46,7 +46,7 @@ fn patch(app: &Application, shown: &[Loss]) -> Result<Value, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::phrase::AWAITS_APPROVAL;
+    use crate::api::Reason;
     use crate::manifest::Key;
     use crate::sync::approval::{AtStake, Receipt};
     use crate::sync::sample::app;
@@ -127,7 +127,7 @@ mod tests {
     fn a_deletion_awaits_approval_for_declared_objects_too() {
         let app = app(json!({
             "metadata": {"deletionTimestamp": ASKED, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
-            "status": {"resources": rows(), "conditions": [{"type": "DeletionError", "message": AWAITS_APPROVAL}]},
+            "status": {"resources": rows(), "conditions": [{"type": "DeletionError", "message": Reason::AwaitsApproval { objects: "" }.to_string()}]},
         }));
         assert_eq!(names(&app), ["declared", "left"]);
         assert_eq!(approval_time(&app), ASKED);

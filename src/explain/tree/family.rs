@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::cluster::Kind;
 use crate::explain::evidence::Error;
-use crate::explain::evidence::reader::{Pages, Part, Reader};
+use crate::explain::evidence::pages::Pages;
+use crate::explain::evidence::reader::{Part, Reader};
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Key, Owner, json};
 
