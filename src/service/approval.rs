@@ -37,7 +37,7 @@ pub fn patch(app: &Application, shown: &[Loss]) -> Result<Value, ServiceError> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::phrase::AWAITS_APPROVAL;
+    use crate::api::Reason;
     use crate::explain::actions::awaiting_approval;
     use crate::manifest::Key;
     use crate::sync::approval::{AtStake, Receipt};
@@ -119,7 +119,7 @@ mod tests {
     fn a_deletion_awaits_approval_for_declared_objects_too() {
         let app = app(json!({
             "metadata": {"deletionTimestamp": ASKED, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
-            "status": {"resources": rows(), "conditions": [{"type": "DeletionError", "message": AWAITS_APPROVAL}]},
+            "status": {"resources": rows(), "conditions": [{"type": "DeletionError", "message": Reason::AwaitsApproval { objects: "" }.to_string()}]},
         }));
         assert_eq!(names(&app), ["declared", "left"]);
         assert_eq!(approval_time(&app), ASKED);
