@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::api::StringMap;
-use crate::diff::targets;
+use crate::diff::normalize::normalize;
 use crate::manifest::yaml;
 use crate::settings::Settings;
 
@@ -30,7 +30,7 @@ pub fn documents(path: &Path) -> Result<Vec<Value>> {
 /// Those of a file's documents that are of this kind.
 pub fn of_kind<T: DeserializeOwned>(documents: &[Value], kind: &str, file: &Path) -> Result<Vec<T>> {
     let parse = |mut document: Value| {
-        targets::normalize(&mut document);
+        normalize(&mut document);
         let parsed = serde_path_to_error::deserialize(document);
         parsed.map_err(|error| anyhow!("the {kind} in {} is invalid: {error}", file.display()))
     };

@@ -12,8 +12,9 @@ use serde_json::json;
 use super::input;
 use crate::api::{Application, ApplicationSet};
 use crate::appset::plan;
+use crate::engine::expansion::{Expansion, Surroundings};
 use crate::manifest::yaml;
-use crate::source::{Expansion, Freshness, Request, Sources, Surroundings};
+use crate::source::{Freshness, Request, Sources};
 use crate::sync::lint;
 
 /// The flags of `skiff render`.

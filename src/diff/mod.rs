@@ -9,6 +9,7 @@ pub mod ignore;
 mod lists;
 pub mod mask;
 pub mod merge;
+pub mod normalize;
 pub mod repair;
 pub mod takeover;
 pub mod targets;

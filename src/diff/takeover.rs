@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use super::MANIFEST_MANAGER;
 use super::compare::is_hollow;
 use super::fields::{self, FieldSet, Locator};
 use super::lists::{Identity, Index, key_field};
-use super::{MANIFEST_MANAGER, targets};
+use super::normalize::normalize;
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::manifest::json::{self, Path};
 
@@ -185,7 +186,7 @@ fn last_applied(live: &Value, migration: Migration) -> Option<Value> {
         return None;
     }
     let mut declared: Value = serde_json::from_str(live["metadata"]["annotations"][LAST_APPLIED].as_str()?).ok()?;
-    targets::normalize(&mut declared);
+    normalize(&mut declared);
     declared.as_object_mut()?.remove("status");
     Some(declared)
 }

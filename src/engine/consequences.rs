@@ -16,7 +16,7 @@ use crate::manifest::{Key, Object};
 use crate::settings::Settings;
 use crate::sync::cascade::{self, Stage};
 use crate::sync::gate::{Data, Fact, Facts, Takes};
-use crate::sync::options::{Options, Propagation};
+use crate::sync::options::{Options, Propagation, SyncOption};
 
 /// While deletes wait for a person, what they would take is looked up again this often at most.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -183,8 +183,10 @@ impl Survey<'_> {
             // Another controller may manage it.
             return (Takes::Nothing, is_finalized.then_some(Data::Unknown));
         };
-        let (instance, keeps_by_default) =
-            (app.instance(&engine.config.namespace), Options(&app.spec.sync_policy.sync_options).has("Delete=false"));
+        let (instance, keeps_by_default) = (
+            app.instance(&engine.config.namespace),
+            Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoDelete),
+        );
         let takes = |cascade| Takes::App { instance: instance.clone(), cascade, keeps_by_default };
         // Nothing can be deleted on a cluster that is not known.
         if !is_finalized || settings.clusters.resolve(&app.spec.destination).is_err() {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::ResourceExt;
 use serde_json::Value;
 
 use super::preview::{Detached, PreviewError};

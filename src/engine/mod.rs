@@ -9,6 +9,7 @@ pub mod comparer;
 pub mod connection;
 pub mod connections;
 pub mod consequences;
+pub mod expansion;
 mod generated;
 pub mod health_cache;
 pub mod heirs;

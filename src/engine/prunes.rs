@@ -8,7 +8,7 @@ use super::consequences::FactsCache;
 use super::requeue::Requeue;
 use super::scope::Scope;
 use super::snapshot::Caches;
-use crate::api::phrase::{CLAIMED_BY, REQUIRES_PRUNING};
+use crate::api::Reason;
 use crate::api::{Application, SyncRequest};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -17,7 +17,7 @@ use crate::sync::approval::Receipt;
 use crate::sync::gate::{self, Cause, Facts, Loss, Permit};
 use crate::sync::guard::Hold;
 use crate::sync::inventory::{Entry, Inventory, Role};
-use crate::sync::options::{NO_PRUNE_GUARD, Options, Propagation, Removal};
+use crate::sync::options::{Options, Propagation, Removal, SyncOption};
 use crate::sync::plan::Task;
 
 pub const DOUBTFUL: &str = "ignored (an APIService is down, and the chart may depend on it)";
@@ -28,13 +28,13 @@ const SET_PATIENCE: Duration = Duration::from_secs(60);
 /// What the request, the object's options and other apps say against a prune.
 pub fn reason_to_spare(request: &SyncRequest, inventory: &Inventory, task: &Task) -> Option<String> {
     if !request.prune {
-        return Some(REQUIRES_PRUNING.into());
+        return Some(Reason::RequiresPruning.into());
     }
     if Options(&request.sync_options).prune(&task.object) == Removal::Forbidden {
         return Some("ignored (no prune)".into());
     }
     let other = inventory.entry(task.key())?.claimed_by.as_ref()?;
-    Some(format!("{CLAIMED_BY}{other} declares it, or cannot say and may)"))
+    Some(Reason::Claimed { app: other, unable_to: "say" }.into())
 }
 
 fn prunable(inventory: &Inventory, options: Options) -> Vec<Object> {
@@ -42,7 +42,7 @@ fn prunable(inventory: &Inventory, options: Options) -> Vec<Object> {
 }
 
 fn is_guarded(scope: &Scope, app: &Application) -> bool {
-    scope.engine.config.prune_guard && !Options(&app.spec.sync_policy.sync_options).has(NO_PRUNE_GUARD)
+    scope.engine.config.prune_guard && !Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoPruneGuard)
 }
 
 /// The guard's hold on this inventory's prunes. With `would_start`, an emptied app is held too.
@@ -135,7 +135,7 @@ pub async fn permit(
     cache: &mut FactsCache,
 ) -> Result<Permit, ApiError> {
     let (doomed, propagation) = (prunable(inventory, options), options.propagation());
-    if !is_automated || !is_guarded(scope, app) || options.has(NO_PRUNE_GUARD) {
+    if !is_automated || !is_guarded(scope, app) || options.has(SyncOption::NoPruneGuard) {
         return Ok(gate::verdict(&doomed, propagation, Cause::Asked, &Facts::default()).permit);
     }
     let expected = claims::children(scope, inventory, Children::Live);

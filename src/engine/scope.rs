@@ -8,12 +8,12 @@ use super::connection::Connection;
 use super::heirs::{self, Inquiry};
 use super::registry::Handle;
 use super::subscription::ClusterSubscription;
-use crate::api::phrase::{NO_LIVE_STATE, SERVED_ELSEWHERE};
+use crate::api::Reason;
 use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Source};
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::manifest::{Gvk, Key, Object};
-use crate::project::{ClusterId, Project};
-use crate::settings::{Impersonation, Settings};
+use crate::project::{ClusterId, Project, Refusal};
+use crate::settings::{DestinationError, Impersonation, Settings};
 use crate::source::{Freshness, Platform, Request};
 
 /// What an app may do and where.
@@ -36,15 +36,15 @@ pub struct Scope {
 /// Why an app has no scope.
 #[derive(Debug, thiserror::Error)]
 pub enum Unscoped {
-    #[error("Application referencing project {0} which does not exist")]
+    #[error("{}", Reason::ProjectMissing { project: _0 })]
     NoProject(String),
     #[error("{0}")]
-    NoCluster(String),
+    NoCluster(DestinationError),
     /// The project does not admit apps from its namespace.
     #[error("{0}")]
-    NotAdmitted(String),
+    NotAdmitted(Refusal),
     /// Its cluster is known, and cannot be reached now.
-    #[error("{}{}", NO_LIVE_STATE, .0)]
+    #[error("{}", Reason::NoLiveState { error: _0 })]
     Unreachable(String),
 }
 
@@ -75,13 +75,13 @@ impl Scope {
         };
         let project = Arc::new(Project::effective(&stated, |name| engine.projects.find(name), &settings));
         if let Err(why) = project.check_user(app, &engine.config.namespace) {
-            return Ok(Err(Unscoped::NotAdmitted(why.to_string())));
+            return Ok(Err(Unscoped::NotAdmitted(why)));
         }
         let known = match settings.clusters.resolve(&app.spec.destination) {
             Ok(known) => known,
             Err(why) => {
                 *subscription = ClusterSubscription::default();
-                return Ok(Err(Unscoped::NoCluster(why.to_string())));
+                return Ok(Err(Unscoped::NoCluster(why)));
             }
         };
         let connection = match subscription.connect(&engine.connections, known).await {
@@ -134,7 +134,8 @@ impl Scope {
     /// Why these sources may not be deployed here.
     pub fn objections(&self, sources: &[Source]) -> Vec<String> {
         let mut objections = self.project.check_sources(sources);
-        objections.extend(self.project.check_destination(&self.cluster_id, &self.namespace).err());
+        objections
+            .extend(self.project.check_destination(&self.cluster_id, &self.namespace).err().map(|it| it.to_string()));
         if sources.is_empty() {
             objections.push("the Application has neither spec.source nor spec.sources".into());
         }
@@ -149,7 +150,7 @@ impl Scope {
         objections
     }
 
-    pub fn check(&self, key: &Key) -> Result<(), String> {
+    pub fn check(&self, key: &Key) -> Result<(), Refusal> {
         self.project.check_object(key, &self.cluster_id)
     }
 
@@ -158,7 +159,11 @@ impl Scope {
         if self.settings.impersonation == Impersonation::Off {
             return Ok(None);
         }
-        match self.project.service_account(&self.cluster_id, &self.namespace, app.namespace())? {
+        match self
+            .project
+            .service_account(&self.cluster_id, &self.namespace, app.namespace())
+            .map_err(|it| it.to_string())?
+        {
             None if self.settings.impersonation == Impersonation::Enforced => Err(format!(
                 "no matching service account found for destination server {} and namespace {}",
                 self.cluster_id.server, self.namespace
@@ -187,7 +192,7 @@ impl Scope {
         };
         let (kind, wanted) = (&gvk.kind, gvk.api_version());
         let message = match served {
-            Some(served) => format!("{SERVED_ELSEWHERE}{kind} in {served}, and not in {wanted}. Change its apiVersion"),
+            Some(served) => Reason::ServedElsewhere { kind, served: &served, declared: &wanted }.into(),
             None => unserved(&gvk),
         };
         Err(ApiError::Unserved(message))
@@ -201,6 +206,5 @@ impl Scope {
 }
 
 pub fn unserved(gvk: &Gvk) -> String {
-    let (kind, version) = (&gvk.kind, gvk.api_version());
-    format!("the cluster does not serve the kind {kind} in {version}. Install its CRD, or check the spelling")
+    Reason::KindUnserved { kind: &gvk.kind, version: &gvk.api_version() }.into()
 }

@@ -14,7 +14,7 @@ use super::registry::Handle;
 use super::scope::Scope;
 use super::verdicts::{Basis, Judge, Verdicts};
 use super::view::{self, TargetCache};
-use crate::api::phrase::{NO_LIVE_STATE, NO_TARGET_STATE};
+use crate::api::Reason;
 use crate::api::{Application, Condition, ConditionType, OperationState, SyncPhase};
 use crate::base::fingerprint;
 use crate::cluster::{ApiError, Interest};
@@ -75,9 +75,10 @@ impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         match error.is_interruption() {
             true => Self::Interrupt(error),
-            false => {
-                Self::Unreadable(Condition::new(ConditionType::ComparisonError, format!("{NO_LIVE_STATE}{error}")))
-            }
+            false => Self::Unreadable(Condition::new(
+                ConditionType::ComparisonError,
+                Reason::NoLiveState { error: &error.to_string() },
+            )),
         }
     }
 }
@@ -86,9 +87,10 @@ impl From<Unrendered> for Failure {
     fn from(why: Unrendered) -> Self {
         match why {
             Unrendered::Pending => Self::Unrendered,
-            Unrendered::Failed(error) => {
-                Self::Error(Condition::new(ConditionType::ComparisonError, format!("{NO_TARGET_STATE}{error}")))
-            }
+            Unrendered::Failed(error) => Self::Error(Condition::new(
+                ConditionType::ComparisonError,
+                Reason::NoTargetState { error: &error.to_string() },
+            )),
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::api::{HealthStatus, OperationState, SyncPhase};
 use crate::cluster::{ApiError, Kind, known};
 use crate::diff::targets::Targets;
 use crate::manifest::{Key, hook};
-use crate::sync::options::{CREATE_NAMESPACE, Options};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::plan::{self, Action, Task};
 use crate::sync::prerequisites;
 use crate::sync::progress::Progress;
@@ -24,7 +24,8 @@ impl NamespaceCheck {
         targets: &Targets,
     ) -> Result<Option<Task>, ApiError> {
         let key = Key::new("", "Namespace", "", &scope.namespace);
-        let is_asked = state.operation.sync.as_ref().is_some_and(|it| Options(&it.sync_options).has(CREATE_NAMESPACE));
+        let is_asked =
+            state.operation.sync.as_ref().is_some_and(|it| Options(&it.sync_options).has(SyncOption::CreateNamespace));
         if !is_asked
             || scope.namespace.is_empty()
             || targets.objects.iter().any(|it| *it.key() == key && !hook::is_skipped(it))

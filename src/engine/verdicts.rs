@@ -12,7 +12,7 @@ use super::apply::{Apply, Existing};
 use super::consequences;
 use super::requeue::RECHECK;
 use super::scope::Scope;
-use crate::api::phrase::WOULD_REFUSE;
+use crate::api::Reason;
 use crate::api::{Application, Condition, ConditionType};
 use crate::base::{fingerprint, text};
 use crate::cluster::{ApiError, Call, Kind};
@@ -28,7 +28,7 @@ use crate::script::ScriptError;
 use crate::sync::gate::{self, Cause, Loss};
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::method;
-use crate::sync::options::{NO_MIGRATION, Options, Propagation, REPLACE};
+use crate::sync::options::{Options, Propagation, SyncOption};
 
 const DIFFERENCES_KEPT: usize = 20;
 
@@ -112,7 +112,7 @@ impl Verdicts {
 
 pub fn migration<'a>(app: &'a Application, options: Options) -> Migration<'a> {
     match app.annotation(MIGRATION_MANAGER) {
-        _ if options.has(NO_MIGRATION) => Migration::Off,
+        _ if options.has(SyncOption::NoMigration) => Migration::Off,
         Some(manager) => Migration::Manager(manager),
         None => Migration::LastApplied,
     }
@@ -265,11 +265,16 @@ impl<'a> Judge<'a> {
                 Ok(verdict) => (verdict, None),
                 Err(error) => {
                     let kept = || last.as_ref().map_or_else(|| !was_synced(target.key()), |it| it.verdict.modified);
-                    let (modified, expires, what) = match error.is_outage() {
-                        true => (kept(), Some(Instant::now() + RECHECK), "cannot be compared for now"),
-                        false => (true, None, WOULD_REFUSE),
+                    let (object, text) = (&target.key().describe(), &error.to_string());
+                    let (modified, expires, message) = match error.is_outage() {
+                        true => (
+                            kept(),
+                            Some(Instant::now() + RECHECK),
+                            format!("{object}: cannot be compared for now: {text}"),
+                        ),
+                        false => (true, None, Reason::WouldRefuse { object, error: text }.into()),
                     };
-                    let warning = warning(ConditionType::DryRunWarning, target.key(), format_args!("{what}: {error}"));
+                    let warning = Condition::new(ConditionType::DryRunWarning, message);
                     (Verdict { modified, warnings: vec![warning], ..Verdict::default() }, expires)
                 }
             },
@@ -377,7 +382,7 @@ impl<'a> Judge<'a> {
         let unmergeable = takeover::unmergeable(live, wanted);
         let mut sent = wanted.clone();
         copy(&unmergeable, live, &mut sent);
-        let strict = self.options().is_strict(target) && !self.options().has_for(target, REPLACE);
+        let strict = self.options().is_strict(target) && !self.options().has_for(target, SyncOption::Replace);
         let apply = Apply { objects: self.scope.cluster.objects(), kind, key: target.key(), strict };
         let mut answer = apply.send(sent.clone(), Some(existing)).await;
         if answer.as_ref().is_err_and(|error| error.code() == Some(422)) && !self.rules(target).is_empty() {

@@ -5,6 +5,7 @@ pub mod environment;
 pub mod evidence;
 mod patch;
 pub mod preview;
+mod reader;
 pub mod report;
 pub mod revision;
 pub mod timeline;

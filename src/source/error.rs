@@ -41,7 +41,7 @@ impl SourceError {
     }
 
     /// Puts what was being done before the cause.
-    pub(super) fn during(self, activity: impl Display) -> Self {
+    pub fn during(self, activity: impl Display) -> Self {
         Self { revisions: self.revisions, ..Self::new(format!("{activity}: {}", self.message)) }
     }
 

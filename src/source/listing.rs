@@ -6,132 +6,45 @@ use std::sync::Arc;
 use super::origin::Origin;
 use super::request::Logins;
 use super::tree::{Kind, Target, Tree, join};
-use super::{AppFacts, Freshness, Request, Result, SourceError, Sources, blocking};
-use crate::api::{Application, ApplicationSet, Source};
-use crate::appset::{self, Failure, Generated, Listing, Query, Reason, Wanted};
-use crate::base::fingerprint;
-use crate::project::Project;
-use crate::settings::Settings;
+use super::{Request, Result, SourceError, Sources};
+use crate::api::Source;
+use crate::appset::{Listing, Query, Wanted};
 
-const MAX_QUERIES: usize = 1000;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 100;
 /// Of all the files that one set reads.
-const MAX_FILES_MIB: usize = 16;
+pub const MAX_FILES_MIB: usize = 16;
 
-type Outcome = Result<Arc<[Application]>, Failure>;
-
-/// One set's Applications, kept for as long as its spec, the clusters and the commits that it read stay the same.
-#[derive(Default)]
-pub struct Expansion {
-    answers: BTreeMap<Query, Answer>,
-    last: Option<(u64, Outcome)>,
-}
-
-#[derive(Clone)]
-struct Answer {
+/// What one Git generator read, at one commit.
+pub struct Listed {
     /// Also keeps the repository alive, and its listing with it.
     origin: Origin,
     commit: String,
-    listing: Arc<Listing>,
+    pub listing: Arc<Listing>,
     /// The submodules that it read with a login.
     lent: BTreeSet<String>,
 }
 
-/// What an [`Expansion`] reads from.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
-    pub sources: &'a Sources,
-    pub settings: &'a Arc<Settings>,
-    pub freshness: Freshness,
-    /// By name. It decides which submodules get a login.
-    pub project: &'a (dyn Fn(&str) -> Option<Arc<Project>> + Sync),
-}
+impl Listed {
+    /// Reads at most `room` bytes of files. `request` has no sources: it says whose credentials to use.
+    pub async fn read(sources: &Sources, query: &Query, request: &Request, room: usize) -> Result<Self> {
+        let source = Source { repo_url: query.repo_url.clone(), path: ".".into(), ..Source::default() };
+        let origin = sources.origins.of(&source, request)?;
+        let commit = origin.resolve(&query.revision, "", request.freshness).await?;
+        let (wanted, logins) = (query.wanted.clone(), Logins::of_request(request));
+        let (listing, _) =
+            origin.read(&commit, (request.freshness, &logins), move |tree| list(tree, &wanted, room)).await?;
+        Ok(Self { origin, commit, listing: Arc::new(listing), lent: logins.lent_to_submodules() })
+    }
 
-impl Surroundings<'_> {
-    fn request(&self, query: &Query) -> Request {
-        let app = AppFacts { project: query.project.clone(), ..AppFacts::default() };
-        Request {
-            project: (self.project)(&query.project),
-            ..Request::new(app, Vec::new(), self.settings, self.freshness)
+    /// Whether reading it again would give the same.
+    pub async fn is_current(&self, query: &Query, request: &Request) -> Result<bool> {
+        if !self.lent.iter().all(|url| Logins::of_request(request).permits(url)) {
+            return Ok(false);
         }
+        let now = self.origin.resolve(&query.revision, "", request.freshness).await?;
+        Ok(now == self.commit && self.origin.is_immutable())
     }
-}
-
-impl Expansion {
-    /// The set's Applications. A failure of Git is never remembered: the next call tries again.
-    pub async fn applications(&mut self, set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Outcome {
-        let recipe = fingerprint(&(
-            serde_json::json!(set.spec).to_string(),
-            &around.settings.clusters,
-            around.settings.fingerprint,
-        ));
-        if let Some((_, outcome)) = self.last.as_ref().filter(|(known, _)| *known == recipe)
-            && self.is_current(around).await?
-        {
-            return outcome.clone();
-        }
-        let (mut answers, mut room) = (BTreeMap::<Query, Answer>::new(), MAX_FILES_MIB << 20);
-        let outcome: Outcome = loop {
-            let listings: BTreeMap<_, _> =
-                answers.iter().map(|(query, it)| (query.clone(), it.listing.clone())).collect();
-            let (set, clusters) = (set.clone(), around.settings.clusters.clone());
-            let queries = match blocking(move || appset::generate(&set, &clusters, &listings)).await.map_err(failure)? {
-                Ok(Generated::Needs(queries)) => queries,
-                Ok(Generated::Applications(apps)) => break Ok(apps.into()),
-                Err(failure) => break Err(failure),
-            };
-            if answers.len() + queries.len() > MAX_QUERIES {
-                let message =
-                    format!("the set makes more than the limit of {MAX_QUERIES} different Git requests; split it");
-                break Err(Reason::Generation.because(message));
-            }
-            for query in queries {
-                let answer = answer(&query, room, around).await.map_err(failure)?;
-                room = room.saturating_sub(answer.listing.files.iter().map(|(_, bytes)| bytes.len()).sum());
-                answers.insert(query, answer);
-            }
-        };
-        *self = Self { answers, last: Some((recipe, outcome.clone())) };
-        outcome
-    }
-
-    /// What the last Applications were generated from.
-    pub fn queries(&self) -> impl Iterator<Item = &Query> {
-        self.answers.keys()
-    }
-
-    async fn is_current(&self, around: Surroundings<'_>) -> Result<bool, Failure> {
-        let mut first_error = None;
-        for (query, Answer { origin, commit, lent, .. }) in &self.answers {
-            if !lent.iter().all(|url| Logins::of_request(&around.request(query)).permits(url)) {
-                return Ok(false);
-            }
-            match origin.resolve(&query.revision, "", around.freshness).await {
-                Ok(now) if now == *commit && origin.is_immutable() => {}
-                // What failed may no longer be asked for after this change.
-                Ok(_) => return Ok(false),
-                Err(error) => first_error = first_error.or(Some(error)),
-            }
-        }
-        first_error.map_or(Ok(true), |error| Err(failure(error)))
-    }
-}
-
-fn failure(error: SourceError) -> Failure {
-    Reason::Generation.because(error.during("reading a Git generator's repository"))
-}
-
-async fn answer(query: &Query, room: usize, around: Surroundings<'_>) -> Result<Answer> {
-    let Surroundings { sources, freshness, .. } = around;
-    let source = Source { repo_url: query.repo_url.clone(), path: ".".into(), ..Source::default() };
-    let request = around.request(query);
-    let origin = sources.origins.of(&source, &request)?;
-    let commit = origin.resolve(&query.revision, "", freshness).await?;
-    let wanted = query.wanted.clone();
-    let logins = Logins::of_request(&request);
-    let (listing, _) = origin.read(&commit, (freshness, &logins), move |tree| list(tree, &wanted, room)).await?;
-    Ok(Answer { origin, commit, listing: Arc::new(listing), lent: logins.lent_to_submodules() })
 }
 
 fn list(tree: &Tree, wanted: &Wanted, mut room: usize) -> Result<Listing> {

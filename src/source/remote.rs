@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::git::Repo;
+use super::git::{self, Repo};
 use super::memo::KEEP_ANSWER;
+use super::need::{Need, Pin, Remote};
 use super::origin::{Origin, Origins};
 use super::packages::{Address, Package, WebFile};
 use super::recent::Recent;
@@ -21,39 +21,6 @@ use crate::base::{Digest, repo_url};
 
 /// Of one source. It also ends a ring of remote bases.
 const MAX_NEEDS: usize = 200;
-
-/// Something outside a source's tree that its files name.
-#[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
-pub enum Remote {
-    /// `repository` is a URL, `@name` or `alias:name`.
-    Chart {
-        repository: String,
-        name: String,
-        version: String,
-        pass_credentials: bool,
-    },
-    File {
-        url: String,
-    },
-    /// A folder of a Git repository, with a kustomization.
-    Base {
-        url: String,
-        reference: String,
-        folder: String,
-    },
-}
-
-/// A remote, and where a renderer expects it.
-pub struct Need {
-    pub remote: Remote,
-    /// What to try if that fails. Some addresses may be a file or a repository.
-    pub otherwise: Option<Remote>,
-    /// A chart stays packed if this ends in `.tgz`.
-    pub to: PathBuf,
-}
-
-/// What a remote resolved to: its revision, and the credentials that it was read with.
-pub type Pin = (Remote, Digest);
 
 /// What fetching gave, apart from files.
 #[derive(Default)]
@@ -155,7 +122,8 @@ impl Remotes<'_> {
                 (Located::File(file), revision, Digest::default())
             }
             Remote::Base { url, reference, folder } => {
-                let access = self.logins.of_repository(url, self.home);
+                let access =
+                    self.logins.of_repository(url, Some(self.home).filter(|home| git::share_a_server(url, home)));
                 let repo = self.bases.0.get(Digest::of(&(url, &access)), || self.origins.repos.get(url, &access))?;
                 // Other people's repositories are asked as seldom as chart repositories are.
                 let freshness = match self.freshness {

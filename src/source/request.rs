@@ -7,7 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 
-use super::{Platform, Result, SourceError, git};
+use super::{Platform, Result, SourceError};
 use crate::api::{Application, Source, SourceType};
 use crate::diff::generated::Variation;
 use crate::diff::targets;
@@ -163,10 +163,10 @@ impl Logins {
         Some(self.of(place)).filter(|it| it.secret.is_some()).unwrap_or_else(|| self.of(&format!("oci://{place}")))
     }
 
-    /// A Git repository with no Secret of its own gets that of `home`, if both are on one server.
-    pub fn of_repository(&self, url: &str, home: &str) -> RepoAccess {
-        let borrows = self.stored(url).secret.is_none() && self.permits(url) && git::share_a_server(url, home);
-        if borrows { self.stored(home) } else { self.of(url) }
+    /// A Git repository with no Secret of its own gets that of `neighbour`, a repository on the same server.
+    pub fn of_repository(&self, url: &str, neighbour: Option<&str>) -> RepoAccess {
+        let lender = neighbour.filter(|_| self.stored(url).secret.is_none() && self.permits(url));
+        lender.map_or_else(|| self.of(url), |lender| self.stored(lender))
     }
 
     /// Whether the submodule at `url` may have its parent's login. If so, that is noted.
@@ -244,7 +244,7 @@ mod tests {
         let logins = Logins::of_request(&Request { project, ..request });
         assert!(logins.of_registry("r.example/ours/charts").password.is_some());
         assert!(logins.of_registry("r.example/theirs/charts").password.is_none());
-        assert!(logins.of_repository("https://git.example/base", "https://git.example/home").password.is_some());
-        assert!(logins.of_repository("https://git.example/other", "https://git.example/home").password.is_none());
+        assert!(logins.of_repository("https://git.example/base", Some("https://git.example/home")).password.is_some());
+        assert!(logins.of_repository("https://git.example/other", Some("https://git.example/home")).password.is_none());
     }
 }

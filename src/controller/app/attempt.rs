@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use super::draft::Draft;
 use super::flow::Stop;
-use crate::api::phrase::{MISSING_CRD, WINDOW_CLOSED};
 use crate::api::{
     Application, Condition, ConditionType, Operation, OperationState, Phase, Pinned, ResultCode, SyncRequest,
     SyncResult,
 };
+use crate::api::{Reason, Wait};
 use crate::base::{Time, text};
 use crate::cluster::ApiError;
 use crate::diff::targets::Targets;
@@ -27,9 +27,10 @@ use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
 use crate::sync::method::Method;
-use crate::sync::options::{APPLY_OUT_OF_SYNC_ONLY, FAIL_ON_SHARED_RESOURCE, Options, SKIP_DRY_RUN_ON_MISSING};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::plan::{self, Action, Task};
 use crate::sync::progress::Progress;
+use crate::sync::run_mark::AttemptId;
 use crate::sync::{hooks, operation, size, step};
 
 /// What is kept between the steps of one attempt.
@@ -45,7 +46,7 @@ pub struct Attempt {
 pub struct Step {
     pub request: SyncRequest,
     pub automated: bool,
-    pub attempt: String,
+    pub attempt: AttemptId,
     /// Names the operation, in all its attempts.
     pub origin: String,
     pub user: Option<String>,
@@ -165,7 +166,7 @@ impl Attempt {
             tasks: plan::tasks(&request, &targets, &inventory, &hooks, namespace),
             progress: Progress::new(state.results(), &scope.namespace),
             automated: state.operation.initiated_by.automated,
-            attempt: operation::attempt(state),
+            attempt: AttemptId::of(state),
             origin: operation::origin(state),
             request,
             user,
@@ -173,7 +174,7 @@ impl Attempt {
             inventory,
             examination,
         };
-        if step.options().has(APPLY_OUT_OF_SYNC_ONLY) {
+        if step.options().has(SyncOption::ApplyOutOfSyncOnly) {
             caches.judge(scope, app).judge(&mut step.inventory, |_| false).await.map_err(Failure::from)?;
             let is_synced = |task: &Task| step.inventory.entry(task.key()).is_some_and(|entry| !entry.is_out_of_sync());
             step.tasks
@@ -201,7 +202,7 @@ fn check(scope: &Scope, app: &Application, snapshot: &Snapshot, options: Options
         Some(error) => return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, error)).into()),
         None => {}
     }
-    if options.has(FAIL_ON_SHARED_RESOURCE)
+    if options.has(SyncOption::FailOnSharedResource)
         && let Some(shared) = compare::shared_objects(scope, app, &snapshot.inventory).first()
     {
         return Err(Stop::Fail(Phase::Failed, format!("Shared resource found: {}", shared.message)));
@@ -217,13 +218,13 @@ pub fn check_window(scope: &Scope, app: &Application, state: &OperationState) ->
     if window.open {
         return Ok(());
     }
-    let problems = window.problems.iter().map(|problem| format!("; {problem}"));
-    Err(Stop::Wait(problems.fold(WINDOW_CLOSED.into(), |all: String, it| all + &it), Requeue::at(window.changes_at)))
+    let problems: Vec<String> = window.problems.iter().map(|problem| format!("; {problem}")).collect();
+    Err(Stop::Wait(Reason::WindowClosed { problems: &problems.concat() }.into(), Requeue::at(window.changes_at)))
 }
 
 /// The app is woken when the kinds of its API groups change, unless Skiff may not watch CRDs.
 pub fn await_crds(tasks: &[&Task]) -> Result<(), Stop> {
-    step::waiting(MISSING_CRD, tasks)
+    step::waiting(Wait::MissingCrd, tasks)
         .map_or(Ok(()), |message| Err(Stop::Wait(message.to_string(), Requeue::after(3 * RECHECK))))
 }
 
@@ -235,8 +236,8 @@ pub async fn validate(scope: &Scope, step: &mut Step) -> Result<(), Stop> {
         if step.progress.row(task).is_some() {
             continue;
         }
-        let may_come =
-            step.targets.definition(task.key()).is_some() || options.has_for(&task.object, SKIP_DRY_RUN_ON_MISSING);
+        let may_come = step.targets.definition(task.key()).is_some()
+            || options.has_for(&task.object, SyncOption::SkipDryRunOnMissing);
         let mut verdict = scope.check(task.key()).map_err(|why| why.to_string());
         if verdict.is_ok() && !may_come {
             let kind = match served.entry(task.object.gvk()) {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use crate::api::{Application, Operation, SyncRequest, same_sources};
+use crate::api::{Application, Operation, Reason, SyncRequest, same_sources};
 use crate::base::{Time, fingerprint};
 use crate::diff::generated;
 use crate::engine::compare::Comparison;
@@ -14,7 +14,7 @@ use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::auto::{self, Decision, Situation};
 use crate::sync::fights::Fights;
-use crate::sync::options::{Options, SYNC_ON_HOOK_CHANGE};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::{dependencies, operation, size};
 
 /// What the automated syncs of one app remember.
@@ -46,14 +46,16 @@ impl Automation {
         synced: Option<&Rendered>,
     ) -> Proposal {
         let is_running = operation::is_running(app);
-        let insist = match is_running {
+        let must_sync = match is_running {
             true => is_outdated(scope, app, comparison, manifests, synced).await,
             false => self.has_unsynced_change(scope, app, comparison, manifests).await,
         };
-        if is_running && !insist {
+        if is_running && !must_sync {
             return Proposal::default();
         }
-        Proposal::of(decide(scope, app, comparison, insist), manifests.is_refreshing(), || unmet_dependency(scope, app))
+        Proposal::of(decide(scope, app, comparison, must_sync), manifests.is_refreshing(), || {
+            unmet_dependency(scope, app)
+        })
     }
 
     /// Counts a self-heal against the fields that it restores.
@@ -77,7 +79,7 @@ impl Automation {
         let inventory = &comparison.inventory;
         let may_lack_record = size::is_slow_to_save(app) && inventory.hooks.is_empty() && inventory.is_synced();
         let is_asked = app.spec.automated().is_some()
-            && (may_lack_record || Options(&app.spec.sync_policy.sync_options).has(SYNC_ON_HOOK_CHANGE));
+            && (may_lack_record || Options(&app.spec.sync_policy.sync_options).has(SyncOption::SyncOnHookChange));
         let (true, Some(last)) = (is_asked, app.status.history.last()) else { return false };
         let inputs = fingerprint(&(last.id, last.all_revisions(), comparison.rendered.digest, may_lack_record));
         if let Some((_, changed)) = self.unsynced_change.filter(|(known, _)| *known == inputs) {
@@ -118,23 +120,28 @@ impl Proposal {
     }
 }
 
-fn decide(scope: &Scope, app: &Application, comparison: &Comparison, insist: bool) -> Decision {
+fn decide(scope: &Scope, app: &Application, comparison: &Comparison, must_sync: bool) -> Decision {
     let Comparison { rendered, targets, inventory, hold, .. } = comparison;
     let now = Time::now();
-    let decision =
-        auto::decide(&Situation { app, inventory, revisions: &rendered.revisions, hold: hold.as_ref(), insist, now });
+    let decision = auto::decide(&Situation {
+        app,
+        inventory,
+        revisions: &rendered.revisions,
+        hold: hold.as_ref(),
+        must_sync,
+        now,
+    });
     if !matches!(decision, Decision::Start(_)) {
         return decision;
     }
     if scope.is_local()
         && let Some(rival) = auto::rival_controller(&targets.objects, &scope.engine.config.namespace)
     {
-        let message = format!(
-            "Skipping the automated sync: {} would start Argo CD's controller beside Skiff. Remove it from the \
-                 source, or sync by hand to go back to Argo CD",
+        let why = &format!(
+            "{} would start Argo CD's controller beside Skiff. Remove it from the source, or sync by hand to go back to Argo CD",
             rival.key().describe()
         );
-        return Decision::Refuse(message, None);
+        return Decision::Refuse(Reason::SyncSkipped { sync: "the automated sync", why }.into(), None);
     }
     let window = scope.project.window(app, &scope.cluster_id, SyncKind { manual: false, started_at: None }, now);
     match (window.open, window.problems.is_empty()) {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::executor::Executor;
 use super::flow::Unfinished;
-use crate::api::phrase::HOOKS_FAILED;
+use crate::api::Reason;
 use crate::api::{Application, HealthStatus, SyncStatus};
 use crate::base::text;
 use crate::cluster::ApiError;
@@ -84,7 +84,8 @@ impl DeleteHooks {
             executor.remove_hooks(failed.clone(), Propagation::Background, Some(&run)).await?;
         }
         let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
-        Err(Unfinished::Error(format!("{kind:?}{HOOKS_FAILED}{}", text::list(names, 10))))
+        let failed = Reason::DeleteHooksFailed { hook_type: &format!("{kind:?}"), names: &text::list(names, 10) };
+        Err(Unfinished::Error(failed.into()))
     }
 
     async fn hooks(

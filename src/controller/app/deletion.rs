@@ -7,8 +7,8 @@ use super::draft::Draft;
 use super::executor::Executor;
 use super::flow::{Interrupt, Unfinished};
 use super::store::AppStore;
-use crate::api::phrase::{AWAITS_APPROVAL, HOOKS_FAILED, HOW_TO_APPROVE};
 use crate::api::{Application, ConditionType, HealthStatus};
+use crate::api::{Reason, find_reason};
 use crate::base::{Time, text};
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};
@@ -21,7 +21,7 @@ use crate::engine::prunes::Confirmation;
 use crate::engine::report;
 use crate::engine::requeue::{RECHECK, Requeue};
 use crate::engine::scope::{Scope, Scoped, Unscoped};
-use crate::manifest::annotation::{DELETION_APPROVED, REFRESH};
+use crate::manifest::annotation::REFRESH;
 use crate::manifest::{Key, Object};
 use crate::sync::approval::AtStake;
 use crate::sync::cascade::{self, Next, Stage};
@@ -78,7 +78,8 @@ impl Teardown<'_> {
                 Err(Unfinished::Interrupt(error)) => return Err(error.into()),
                 Err(Unfinished::Waiting(requeue)) => {
                     // A hook's failure stands while it is run again, or each rerun would be reported as a new one.
-                    let has_failed_hook = self.obstacle().is_some_and(|it| it.contains(HOOKS_FAILED));
+                    let has_failed_hook =
+                        self.obstacle().is_some_and(|it| find_reason!(it, DeleteHooksFailed { .. } => ()).is_some());
                     if !has_failed_hook || !matches!(stage, Stage::Hooks(_)) {
                         self.report_obstacle(None);
                     }
@@ -179,10 +180,8 @@ impl Teardown<'_> {
                 {
                     AtStake::record(&mut self.draft.app.metadata, at_stake);
                     let listed = AtStake::of(&self.draft.app.metadata).objects;
-                    return Err(Unfinished::Error(format!(
-                        "{AWAITS_APPROVAL}{}{HOW_TO_APPROVE}{DELETION_APPROVED} to the present time",
-                        text::list(listed.iter().map(Loss::title), 30)
-                    )));
+                    let objects = &text::list(listed.iter().map(Loss::title), 30);
+                    return Err(Unfinished::Error(Reason::AwaitsApproval { objects }.into()));
                 }
                 self.delete_wave(scope, &owned(now), propagation, user).await
             }

@@ -83,6 +83,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
+    use crate::base::Time;
     use crate::sync::sample::app;
 
     fn running(state: Value) -> Arc<Application> {

@@ -24,6 +24,7 @@ use crate::sync::approval::AtStake;
 use crate::sync::options::{Options, Removal};
 use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
+use crate::sync::run_mark::AttemptId;
 use crate::sync::step::{self, Facts, Next};
 use crate::sync::{operation, retry};
 
@@ -78,10 +79,10 @@ impl SyncState {
 }
 
 /// Tells an attempt whose revision is fixed from any other.
-fn pinned_attempt(app: &Application) -> Option<(String, &Operation)> {
+fn pinned_attempt(app: &Application) -> Option<(AttemptId, &Operation)> {
     let state =
         app.status.operation_state.as_ref().filter(|it| it.sync_result.is_some() && it.finished_at.is_none())?;
-    Some((operation::attempt(state), &state.operation))
+    Some((AttemptId::of(state), &state.operation))
 }
 
 impl<'a> SyncRun<'a> {
@@ -269,7 +270,7 @@ impl<'a> SyncRun<'a> {
         let facts = Facts {
             options: Options(&step.request.sync_options),
             health: &step.examination.health,
-            attempt: &step.attempt,
+            attempt: step.attempt,
             approved,
             settling: pause.is_some(),
         };

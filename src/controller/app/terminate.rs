@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::attempt::Step;
 use super::draft::Draft;
 use super::executor::Executor;
-use crate::api::phrase::{BY_TIMEOUT, TERMINATED, TERMINATION_FAILED};
+use crate::api::Reason;
 use crate::api::{Application, HealthStatus, OperationState, Phase};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call, known};
@@ -83,9 +83,10 @@ pub async fn terminate(
     health: &mut HealthCache,
     ending: Ending,
 ) -> Result<(), ApiError> {
+    let by_timeout = Reason::ByTimeout.to_string();
     let (cause, is_replaced) = match ending {
         Ending::Asked => ("", false),
-        Ending::Timeout => (BY_TIMEOUT, false),
+        Ending::Timeout => (by_timeout.as_str(), false),
         Ending::Deletion => (": the app is being deleted", true),
         Ending::NewerRevision => (": a newer revision takes over", true),
     };
@@ -94,9 +95,9 @@ pub async fn terminate(
         Err(_) => Ok(()),
     };
     let (phase, message) = match stopped {
-        Ok(()) => (Phase::Failed, format!("{TERMINATED}{cause}")),
+        Ok(()) => (Phase::Failed, Reason::Terminated { cause }.into()),
         Err(error) if error.is_interruption() => return Err(error),
-        Err(error) => (Phase::Error, format!("{TERMINATION_FAILED}{cause}: {error}")),
+        Err(error) => (Phase::Error, Reason::TerminationFailed { cause, error: &error.to_string() }.into()),
     };
     operation::end(&mut draft.app, phase, message, Time::now());
     Ok(())

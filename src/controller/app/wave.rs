@@ -7,8 +7,8 @@ use super::attempt::{self, Step};
 use super::executor::Executor;
 use super::executor::write::{self, Applier, TaskResult};
 use super::flow::Stop;
-use crate::api::phrase::{DELETION, REQUIRES_PRUNING};
 use crate::api::{Phase, ResultCode, SyncStatus};
+use crate::api::{Reason, Wait};
 use crate::cluster::ApiError;
 use crate::engine::claims::Children;
 use crate::engine::compare::Comparison;
@@ -21,7 +21,7 @@ use crate::sync::gate::Permit;
 use crate::sync::inventory::Role;
 use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
-use crate::sync::{guard, step};
+use crate::sync::step;
 
 /// The tasks of a wave that are left without a result, or that failed.
 #[derive(Default)]
@@ -89,7 +89,7 @@ impl<'a> Wave<'a> {
             }
             return Ok(());
         }
-        match step::waiting(DELETION, &left.pending) {
+        match step::waiting(Wait::Deletion, &left.pending) {
             Some(message) => Err(Stop::Wait(message.to_string(), Requeue::after(Duration::from_secs(1)))),
             None => attempt::await_crds(&left.unserved),
         }
@@ -119,17 +119,17 @@ impl<'a> Wave<'a> {
         executor: Executor<'_>,
         step: &mut Step,
         caches: &mut Caches,
-    ) -> Result<Result<Permit, &'static str>, ApiError> {
+    ) -> Result<Result<Permit, String>, ApiError> {
         let Executor { scope, app, .. } = executor;
         if !step.request.prune {
-            return Ok(Err(REQUIRES_PRUNING));
+            return Ok(Err(Reason::RequiresPruning.into()));
         }
         caches.claims.mark_fresh(scope, app, &mut step.inventory, Children::Live).await;
         if self.is_doubtful {
-            return Ok(Err(DOUBTFUL));
+            return Ok(Err(DOUBTFUL.into()));
         }
         if step.automated && !app.spec.automated().is_some_and(|policy| policy.prune) {
-            return Ok(Err("ignored (automated pruning was switched off)"));
+            return Ok(Err("ignored (automated pruning was switched off)".into()));
         }
         prunes::permit(scope, app, (step.options(), step.automated), &step.inventory, &mut caches.held).await.map(Ok)
     }
@@ -162,7 +162,7 @@ impl<'a> Wave<'a> {
                     (None, Ok(permit)) if permit.covers(&task.object) => {
                         executor.delete_own(&task.object, permit).await?
                     }
-                    (None, Ok(_)) => return skipped(guard::HELD_BACK),
+                    (None, Ok(_)) => return skipped(&Reason::HeldBack.to_string()),
                 };
                 Ok(is_gone.then(|| (ResultCode::Pruned, "pruned".to_owned())))
             }

@@ -7,8 +7,8 @@ use super::Interrupt;
 use crate::api::{AppProject, Application, Source};
 use crate::appset::Reason;
 use crate::engine::Engine;
+use crate::engine::expansion::Expansion;
 use crate::project::Project;
-use crate::source::Expansion;
 
 /// Those of the projects that the apps name.
 pub async fn existing(engine: &Engine, generated: &[Application]) -> Result<HashSet<String>, Interrupt> {

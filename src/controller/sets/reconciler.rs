@@ -18,9 +18,10 @@ use crate::cluster::{ApiError, Call, OWN_MANAGER, Writer};
 use crate::controller::context::Context;
 use crate::engine::Engine;
 use crate::engine::consequences::FactsCache;
+use crate::engine::expansion::{Expansion, Surroundings};
 use crate::manifest::json::map_at;
 use crate::manifest::patch::merge_patch;
-use crate::source::{Expansion, Freshness, Surroundings};
+use crate::source::Freshness;
 use crate::sync::operation;
 
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::text::skeleton;
 use super::{Encoding, name_of};
 use crate::base::fingerprint;
-use crate::diff::targets::normalize;
+use crate::diff::normalize::normalize;
 use crate::manifest::json::{self, Path, Step};
 use crate::manifest::{Key, Object};
 

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::diff::targets::normalize;
+use crate::diff::normalize::normalize;
 
 fn object(kind: &str, name: &str, mut body: Value) -> Object {
     json_patch::merge(&mut body, &json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}}));

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cluster::Kind;
-use crate::explain::evidence::Error;
-use crate::explain::evidence::pages::Pages;
-use crate::explain::evidence::reader::{Part, Reader};
+use crate::explain::reader::Error;
+use crate::explain::reader::pages::Pages;
+use crate::explain::reader::{Part, Reader};
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Key, Owner, json};
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use self::family::Member;
 use super::environment::Environment;
-use super::evidence::reader::Reader;
+use super::reader::Reader;
 use super::report::ObjectRef;
 use crate::api::{Application, HealthStatus, ResourceStatus, SyncStatus};
 use crate::health::{self, Check};

@@ -10,7 +10,7 @@ use crate::diff::generated;
 use crate::manifest::Object;
 use crate::manifest::secrets::Secrets;
 use crate::source::Result;
-use crate::source::remote::Need;
+use crate::source::need::Need;
 
 /// A render that takes a program.
 pub struct Build {

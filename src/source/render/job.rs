@@ -10,8 +10,8 @@ use super::{Tools, program_identity};
 use crate::api::Source;
 use crate::base::Digest;
 use crate::settings::Settings;
+use crate::source::need::Pin;
 use crate::source::platform::{Apis, Platform};
-use crate::source::remote::Pin;
 use crate::source::store::Store;
 use crate::source::{AppFacts, Request, Result, SourceError};
 

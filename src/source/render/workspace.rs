@@ -10,7 +10,6 @@ use std::process::Command;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::kustomize::Charts;
 use super::sandbox::{Network, Sandbox};
 use super::{Grant, Job, Tools, program};
 use crate::source::tree::{Kind, Target, Tree, clean, join};
@@ -234,6 +233,19 @@ impl Copies {
             _ => {}
         }
         Ok(true)
+    }
+}
+
+/// What the kustomizations of one workspace say about charts, those of remote bases included.
+#[derive(Default)]
+pub struct Charts(pub Mutex<Option<Vec<Variants>>>);
+
+/// A kustomization whose charts include their CRDs: its path, its text, and its text without them.
+type Variants = (PathBuf, Vec<u8>, Vec<u8>);
+
+impl Charts {
+    pub fn include_crds(&self) -> bool {
+        self.0.lock().as_ref().is_some_and(|variants| !variants.is_empty())
     }
 }
 

@@ -17,10 +17,10 @@ use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK
 use crate::manifest::json::{self, map_at};
 use crate::manifest::{Key, Object, hook};
 use crate::sync::gate::{self, Loss, Permit};
+use crate::sync::hooks;
 use crate::sync::method::Method;
-use crate::sync::options::{Options, REPLACE, RESPECT_IGNORE_DIFFERENCES};
+use crate::sync::options::{Options, SyncOption};
 use crate::sync::plan::{Action, Task};
-use crate::sync::{hooks, step};
 
 /// What became of a task. `None` if it must be looked at again.
 pub type TaskResult = Result<Option<(ResultCode, String)>, ApiError>;
@@ -105,7 +105,7 @@ impl<'a> Applier<'a> {
     async fn attempt(self, kind: &Kind, task: &Task, live: Option<&Object>) -> TaskResult {
         let (target, key, mut manifest) = (&task.object, task.key(), task.object.value());
         if task.is_hook() {
-            let (run, origin) = (step::run_mark(&self.step.attempt, task.phase()), self.step.origin.as_str());
+            let (run, origin) = (self.step.attempt.mark(task.phase()).to_string(), self.step.origin.as_str());
             // With the very same run, it is left from another sync that began in the same second.
             let is_new =
                 live.is_none_or(|it| gate::is_new_hook(it, Some(origin)) && it.annotation(HOOK_RUN) != Some(&run));
@@ -123,15 +123,16 @@ impl<'a> Applier<'a> {
             };
         }
         let Some(live) = live else {
-            return self.create(kind, task, manifest, self.options().has_for(target, REPLACE)).await;
+            return self.create(kind, task, manifest, self.options().has_for(target, SyncOption::Replace)).await;
         };
         let actual = live.value();
         let method = Method::of(&self.step.request, target, live, takeover::changes_role(&actual, &manifest));
         if matches!(method, Method::ApplyOrRecreate | Method::Recreate) && live.is_deleting() {
             return Ok(None);
         }
-        let respects =
-            self.options().has(RESPECT_IGNORE_DIFFERENCES) && !task.is_hook() && !self.judge.rules(target).is_empty();
+        let respects = self.options().has(SyncOption::RespectIgnoreDifferences)
+            && !task.is_hook()
+            && !self.judge.rules(target).is_empty();
         if respects {
             self.judge.respect(target, &mut manifest, &actual).await?;
         }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::explain::evidence::reader::{Part, Reader};
-use crate::explain::evidence::{Error, event};
+use crate::explain::reader::{Error, event};
+use crate::explain::reader::{Part, Reader};
 use crate::explain::report::ObjectRef;
 use crate::explain::tree::family::{self, Member};
 use crate::explain::why::diagnosis::pod;

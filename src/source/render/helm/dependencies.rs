@@ -11,7 +11,7 @@ use super::Chart;
 use super::files::read_from;
 use crate::base::version::{Range, Version};
 use crate::manifest::yaml;
-use crate::source::remote::{Need, Remote};
+use crate::source::need::{Need, Remote};
 use crate::source::tree::{clean, join};
 use crate::source::{Result, SourceError};
 

@@ -21,7 +21,7 @@ use crate::api::{Source, SourceType};
 use crate::manifest::Object;
 use crate::manifest::secrets::Secrets;
 use crate::source::Result;
-use crate::source::remote::Need;
+use crate::source::need::Need;
 use crate::source::tree::Tree;
 
 /// One chart on its way into a workspace.

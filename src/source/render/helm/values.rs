@@ -9,7 +9,7 @@ use super::files::{is_pattern, read_from};
 use crate::api::HelmSource;
 use crate::base::repo_url;
 use crate::manifest::yaml;
-use crate::source::remote::{Need, Remote};
+use crate::source::need::{Need, Remote};
 use crate::source::render::Job;
 use crate::source::{Result, SourceError};
 

@@ -96,7 +96,8 @@ impl Renderer for Evaluator {
                         "the source's Jsonnet files take over {MAX_TIME:?}; split the app"
                     )));
                 }
-                let json = (workspace.tools.jsonnet)(&program, workspace, grant)?.map_err(|error| SourceError::new(error.to_string()))?;
+                let json = (workspace.tools.jsonnet)(&program, workspace, grant)?
+                    .map_err(|error| SourceError::new(error.to_string()))?;
                 let too_much =
                     || SourceError::new(format!("Jsonnet may yield {MAX_OUTPUT_BYTES} bytes; split the app"));
                 room = room.checked_sub(json.len()).ok_or_else(too_much)?;

@@ -12,8 +12,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::build::{Build, Extent, Renderer, Variance};
 use super::helm::Survey;
 use super::workspace::Workspace;
@@ -21,7 +19,7 @@ use super::{Grant, Job, app_folder, parse_output};
 use crate::api::{Source, SourceType};
 use crate::manifest::Object;
 use crate::manifest::secrets::Secrets;
-use crate::source::remote::Need;
+use crate::source::need::Need;
 use crate::source::tree::Tree;
 use crate::source::{Result, SourceError};
 use file::Kustomization;
@@ -37,19 +35,6 @@ struct Kustomize {
     /// The programs that the options name as Helm.
     helms: Vec<PathBuf>,
     secrets: Secrets,
-}
-
-/// What the kustomizations of one workspace say about charts, those of remote bases included.
-#[derive(Default)]
-pub struct Charts(Mutex<Option<Vec<Variants>>>);
-
-/// A kustomization whose charts include their CRDs: its path, its text, and its text without them.
-type Variants = (PathBuf, Vec<u8>, Vec<u8>);
-
-impl Charts {
-    pub fn include_crds(&self) -> bool {
-        self.0.lock().as_ref().is_some_and(|variants| !variants.is_empty())
-    }
 }
 
 /// Copies what the kustomization in `folder` reaches, with the source's overrides, and says what must be downloaded.

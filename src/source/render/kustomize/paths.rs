@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::file::fold;
 use crate::base::Digest;
-use crate::source::remote::Remote;
+use crate::source::need::Remote;
 use crate::source::tree::{clean, join};
 use crate::source::{Result, SourceError};
 

@@ -10,7 +10,7 @@ use super::{ksops, options, remote};
 use crate::base::repo_url;
 use crate::manifest::secrets::Secrets;
 use crate::manifest::{json, yaml};
-use crate::source::remote::Remote;
+use crate::source::need::Remote;
 use crate::source::render::{Job, sops};
 use crate::source::tree::{Target, Tree, clean, join};
 use crate::source::{Result, SourceError};

@@ -1,22 +1,18 @@
 //! Live manifests, Events and logs, of an app's own objects only.
 
-pub(super) mod event;
-pub(super) mod pages;
-pub(super) mod reader;
-
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::event::Event;
-use self::reader::{Part, Reader};
 use super::environment::Environment;
+pub use super::reader::Error;
+pub use super::reader::event::Event;
+use super::reader::{Part, Reader, event};
 use super::report::ObjectRef;
 use super::tree;
 use crate::api::{Application, ResourceStatus};
-use crate::cluster::ApiError;
 use crate::cluster::known::applications;
 use crate::diff::mask;
 use crate::manifest::{Owner, json};
@@ -25,21 +21,6 @@ const PATIENCE: Duration = Duration::from_secs(15);
 /// How many owners are read in search of one that is the app's.
 const MOST_OWNERS: usize = 16;
 const MOST_LOG_LINES: usize = 10_000;
-
-/// Why nothing is shown.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the object does not belong to this app, or its project or its cluster's Secret does not permit it")]
-    NotOfApp,
-    #[error("{0}")]
-    Unavailable(String),
-}
-
-impl From<ApiError> for Error {
-    fn from(error: ApiError) -> Self {
-        Self::Unavailable(error.to_string())
-    }
-}
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
 pub async fn live(app: &Application, place: &Environment, object: &ObjectRef) -> Result<Option<Value>, Error> {

@@ -1,16 +1,34 @@
 //! Reads an app's cluster, and nothing there that the app's project or the cluster's Secret forbids.
 
+pub mod event;
+pub mod pages;
+
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Error, Event, event};
+use self::event::Event;
 use crate::api::Application;
 use crate::cluster::{ApiError, Call, Client, Cluster, Kind, known};
 use crate::explain::environment::Environment;
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Gvk, Key, json};
 use crate::project::{ClusterId, Project};
+
+/// Why nothing is shown.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the object does not belong to this app, or its project or its cluster's Secret does not permit it")]
+    NotOfApp,
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl From<ApiError> for Error {
+    fn from(error: ApiError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const LONGEST_LOG: usize = 256 * 1024;
