@@ -1,13 +1,9 @@
 //! The Application resource and its spec.
 
-use std::borrow::Cow;
-
-use k8s_openapi::NamespaceResourceScope;
+use kube::CustomResource;
 use kube::api::ObjectMeta;
-use kube::{CustomResource, Resource};
 use serde::{Deserialize, Serialize};
 
-use super::source::one_or_many;
 use super::{ApplicationStatus, NamedValue, Operation, Retry, Source, SourceHydrator, StringMap};
 use crate::base::Time;
 use crate::manifest::annotation;
@@ -104,35 +100,6 @@ pub struct Application {
     pub status: ApplicationStatus,
 }
 
-impl Resource for Application {
-    type DynamicType = ();
-    type Scope = NamespaceResourceScope;
-
-    fn kind(_: &()) -> Cow<'_, str> {
-        DeclaredApplication::kind(&())
-    }
-
-    fn group(_: &()) -> Cow<'_, str> {
-        DeclaredApplication::group(&())
-    }
-
-    fn version(_: &()) -> Cow<'_, str> {
-        DeclaredApplication::version(&())
-    }
-
-    fn plural(_: &()) -> Cow<'_, str> {
-        DeclaredApplication::plural(&())
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
-}
-
 /// An app's name in tracking marks, which is unique across namespaces.
 pub fn instance_name(namespace: &str, name: &str, control_namespace: &str) -> String {
     if namespace.is_empty() || namespace == control_namespace { name.to_owned() } else { format!("{namespace}_{name}") }
@@ -171,10 +138,6 @@ impl Application {
 impl ApplicationSpec {
     pub fn project_name(&self) -> &str {
         if self.project.is_empty() { DEFAULT_PROJECT } else { &self.project }
-    }
-
-    pub fn all_sources(&self) -> &[Source] {
-        one_or_many(&self.source, &self.sources)
     }
 
     /// Whether the status uses the plural fields.

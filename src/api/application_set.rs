@@ -5,6 +5,7 @@ use kube::CustomResource;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
+use super::source::any_map;
 use super::{HealthReport, ResourceStatus};
 use crate::base::Time;
 
@@ -114,10 +115,6 @@ record! {
         target_revisions: Vec<String>,
         last_transition_time: Option<Time>,
     }
-}
-
-fn any_map(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 fn any_maps(generator: &mut SchemaGenerator) -> Schema {

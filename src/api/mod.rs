@@ -48,8 +48,34 @@ pub use source::*;
 pub use states::*;
 pub use status::*;
 
+/// Labels, annotations or the data of a ConfigMap.
 pub type StringMap = std::collections::BTreeMap<String, String>;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+macro_rules! impl_all_sources {
+    ($($record:ty),*) => {$(
+        impl $record {
+            /// The list `sources`, or if that is empty, the one `source`.
+            pub fn all_sources(&self) -> &[Source] {
+                if self.sources.is_empty() { self.source.as_slice() } else { &self.sources }
+            }
+        }
+    )*};
+}
+impl_all_sources!(ApplicationSpec, ComparedTo, Deployment, SyncRequest, SyncResult);
+
+macro_rules! impl_all_revisions {
+    ($($record:ty),*) => {$(
+        impl $record {
+            /// The list `revisions`, or if that is empty, the one `revision`.
+            pub fn all_revisions(&self) -> &[String] {
+                let is_singular = self.revisions.is_empty() && !self.revision.is_empty();
+                if is_singular { std::slice::from_ref(&self.revision) } else { &self.revisions }
+            }
+        }
+    )*};
+}
+impl_all_revisions!(Deployment, SyncReport, SyncRequest, SyncResult);

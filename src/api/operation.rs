@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::source::{one_or_many, revisions};
 use super::{NamedValue, NamespaceMetadata, Phase, ResultCode, Source, SyncPhase};
 use crate::base::Time;
 use crate::manifest::Key;
@@ -126,14 +125,6 @@ record! {
 }
 
 impl SyncRequest {
-    pub fn all_sources(&self) -> &[Source] {
-        one_or_many(&self.source, &self.sources)
-    }
-
-    pub fn all_revisions(&self) -> &[String] {
-        revisions(&self.revision, &self.revisions)
-    }
-
     pub fn is_selective(&self) -> bool {
         !self.resources.is_empty()
     }
@@ -165,16 +156,6 @@ impl OperationState {
 
     pub fn waits_for_retry(&self) -> bool {
         self.phase == Phase::Running && self.finished_at.is_some()
-    }
-}
-
-impl SyncResult {
-    pub fn all_sources(&self) -> &[Source] {
-        one_or_many(&self.source, &self.sources)
-    }
-
-    pub fn all_revisions(&self) -> &[String] {
-        revisions(&self.revision, &self.revisions)
     }
 }
 

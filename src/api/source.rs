@@ -204,7 +204,8 @@ record! {
     }
 }
 
-fn any_map(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+/// The schema of a map that may hold anything.
+pub(super) fn any_map(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
@@ -226,16 +227,6 @@ impl Source {
 /// Whether two lists of sources mean the same.
 pub fn same_sources(a: &[Source], b: &[Source]) -> bool {
     a == b || a.iter().map(Source::normalized).eq(b.iter().map(Source::normalized))
-}
-
-/// Many records hold either `source` or `sources`; the list wins.
-pub(super) fn one_or_many<'a>(one: &'a Option<Source>, many: &'a [Source]) -> &'a [Source] {
-    if many.is_empty() { one.as_slice() } else { many }
-}
-
-/// Likewise for `revision` and `revisions`.
-pub(super) fn revisions<'a>(one: &'a String, many: &'a [String]) -> &'a [String] {
-    if many.is_empty() && !one.is_empty() { std::slice::from_ref(one) } else { many }
 }
 
 /// Sources with a revision for each, ready to be stored in the singular or the plural fields.

@@ -1,6 +1,5 @@
 //! What the controller reports about an Application.
 
-use super::source::{one_or_many, revisions};
 use super::{
     ConditionType, Destination, HealthStatus, IgnoreDifferences, Initiator, OperationState, Source, SourceHydrator,
     SourceType, SyncStatus,
@@ -140,28 +139,6 @@ impl ApplicationStatus {
 
     pub fn condition(&self, kind: ConditionType) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.kind == kind)
-    }
-}
-
-impl SyncReport {
-    pub fn all_revisions(&self) -> &[String] {
-        revisions(&self.revision, &self.revisions)
-    }
-}
-
-impl ComparedTo {
-    pub fn all_sources(&self) -> &[Source] {
-        one_or_many(&self.source, &self.sources)
-    }
-}
-
-impl Deployment {
-    pub fn all_sources(&self) -> &[Source] {
-        one_or_many(&self.source, &self.sources)
-    }
-
-    pub fn all_revisions(&self) -> &[String] {
-        revisions(&self.revision, &self.revisions)
     }
 }
 

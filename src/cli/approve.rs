@@ -13,16 +13,14 @@ use crate::explain::report::{Summary, count_objects};
 use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
 
-const EXAMPLES: &str = "\
+/// The flags of `skiff approve`.
+#[derive(clap::Args)]
+#[command(after_help = "\
 Examples:
   skiff approve web         List what the prune guard, Prune=confirm or Delete=confirm holds back, and ask
   skiff approve web --yes   Approve it without asking
 
-Exits with 1 if you decline, and with 2 if nothing awaits approval.";
-
-/// The flags of `skiff approve`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+Exits with 1 if you decline, and with 2 if nothing awaits approval.")]
 pub struct Args {
     /// The Application, as NAME or NAMESPACE/NAME
     app: String,
@@ -55,7 +53,7 @@ pub async fn main(args: Args) -> Result<()> {
     })
 }
 
-/// What the list alone does not tell.
+/// Says why the deletions wait, which their list does not show.
 fn give_background(app: &Application) {
     if app.deleted_at().is_some() {
         acting::remark(&format!("{} is being deleted.", app.name()));

@@ -1,36 +1,25 @@
 //! `skiff diff`.
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::output::{aligned, cut, one_line, printable};
-use super::question::{Question, Sides};
+use super::preview::Sides;
 use super::style::{Tone, paint, tally};
 use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
 
-/// The patch below has the whole value.
+/// A field's value is cut to this width, since the patch below it shows all of it.
 const VALUE_WIDTH: usize = 40;
 
-/// The flags of `skiff diff`.
-#[derive(clap::Args)]
-#[command(after_help = "\
+pub const EXAMPLES: &str = "\
 Examples:
   skiff diff web                   the cluster against the target revision
   skiff diff web --repo .          against this checkout, with what is not committed
   skiff diff web --revision v2.1   against another revision
 
-Exit codes: 0 no difference, 1 a difference, 2 the command failed")]
-pub struct Args {
-    #[command(flatten)]
-    question: Question,
-}
+Exit codes: 0 no difference, 1 a difference, 2 the command failed";
 
-/// Prints the differences, and fails if there are any.
-pub async fn main(args: Args) -> Result<()> {
-    args.question.answer(text).await
-}
-
-fn text(preview: &Preview, sides: &Sides) -> String {
+/// Each object that differs, and then the counts.
+pub fn text(preview: &Preview, sides: &Sides) -> String {
     if !preview.has_difference() {
         return sides.agreement();
     }

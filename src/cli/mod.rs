@@ -17,7 +17,7 @@ mod logging;
 mod migrate;
 mod output;
 mod plan;
-mod question;
+mod preview;
 mod refresh;
 mod render;
 mod rollback;
@@ -66,9 +66,11 @@ enum Command {
     /// Say what is wrong with an app, and what to do about it
     Why(why::Args),
     /// Show how an app differs from its source, field by field
-    Diff(diff::Args),
+    #[command(after_help = diff::EXAMPLES)]
+    Diff(preview::PreviewArgs),
     /// Show what a sync would do, step by step
-    Plan(plan::Args),
+    #[command(after_help = plan::EXAMPLES)]
+    Plan(preview::PreviewArgs),
     /// Sync an app, and follow its progress
     Sync(sync::Args),
     /// Wait until apps are Synced and Healthy
@@ -88,7 +90,8 @@ enum Command {
     /// Check the cluster, the controller, the tools and every repository
     Doctor(doctor::Args),
     /// Prepare the switch from Argo CD
-    Migrate(migrate::Args),
+    #[command(subcommand)]
+    Migrate(migrate::Command),
     /// Print each setting, and where it comes from
     Config(config::Args),
     /// Print the CustomResourceDefinitions
@@ -145,8 +148,8 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
         match command {
             Command::Status(args) => status::main(args).await,
             Command::Why(args) => why::main(args).await,
-            Command::Diff(args) => diff::main(args).await,
-            Command::Plan(args) => plan::main(args).await,
+            Command::Diff(args) => args.answer(diff::text).await,
+            Command::Plan(args) => args.answer(plan::text).await,
             Command::Sync(args) => sync::main(args).await,
             Command::Wait(args) => wait::main(args).await,
             Command::Refresh(args) => refresh::main(args).await,
@@ -156,7 +159,7 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
             Command::Terminate(args) => terminate::main(args).await,
             Command::Run(args) => run::main(args).await,
             Command::Doctor(args) => doctor::main(args).await,
-            Command::Migrate(args) => migrate::main(args).await,
+            Command::Migrate(command) => migrate::main(command).await,
             Command::Config(args) => config::main(args, flags).await,
             Command::Crds(args) => crds::main(&args),
             Command::Render(args) => render::main(args).await,

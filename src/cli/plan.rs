@@ -1,38 +1,26 @@
 //! `skiff plan`.
 
-use anyhow::Result;
-
 use super::output::{aligned, one_line};
-use super::question::{Question, Sides};
+use super::preview::Sides;
 use super::style::{Tone, paint, tally};
 use crate::api::SyncPhase;
 use crate::explain::preview::{PlannedAction, PlannedStep, Preview};
 use crate::sync::gate::Loss;
 
-/// The flags of `skiff plan`.
-#[derive(clap::Args)]
-#[command(after_help = "\
+pub const EXAMPLES: &str = "\
 Examples:
   skiff plan web            what the next sync would do
   skiff plan web --repo .   what merging this checkout would do
   skiff plan web --prune    what `skiff sync web --prune` would delete
 
-Exit codes: 0 no difference, 1 a difference, 2 the command failed")]
-pub struct Args {
-    #[command(flatten)]
-    question: Question,
-}
+Exit codes: 0 no difference, 1 a difference, 2 the command failed";
 
-/// Prints the steps of a sync, and fails if the app differs from its source.
-pub async fn main(args: Args) -> Result<()> {
-    args.question.answer(text).await
-}
-
-fn text(preview: &Preview, sides: &Sides) -> String {
+/// The steps of a sync by phase and wave, and then the counts.
+pub fn text(preview: &Preview, sides: &Sides) -> String {
     let stages = preview.steps.chunk_by(|a, b| (a.phase, a.wave) == (b.phase, b.wave));
     let mut text: String = stages.map(stage).collect();
-    text += &along("With what is deleted would go:", &preview.deletions);
-    text += &along("With what is held would go:", &preview.held);
+    text += &indirect_losses("With what is deleted would go:", &preview.deletions);
+    text += &indirect_losses("With what is held would go:", &preview.held);
     if let Some(reason) = &preview.hold {
         let title = paint("The prune guard would hold back the prunes.", Tone::Warn);
         text += &format!(
@@ -48,10 +36,10 @@ fn text(preview: &Preview, sides: &Sides) -> String {
     text + last.as_str()
 }
 
-/// The steps name the rest.
-fn along(title: &str, losses: &[Loss]) -> String {
-    let along = losses.iter().filter(|it| it.through.is_some());
-    let lines: String = along.map(|it| format!("  {}\n", paint(&one_line(&it.describe()), Tone::Bad))).collect();
+/// Lists the objects that would be lost along with another. Direct deletions are among the steps already.
+fn indirect_losses(title: &str, losses: &[Loss]) -> String {
+    let indirect = losses.iter().filter(|it| it.through.is_some());
+    let lines: String = indirect.map(|it| format!("  {}\n", paint(&one_line(&it.describe()), Tone::Bad))).collect();
     if lines.is_empty() { lines } else { format!("{}\n{lines}\n", paint(title, Tone::Bold)) }
 }
 
@@ -67,7 +55,7 @@ fn stage(steps: &[PlannedStep]) -> String {
     format!("{}  {wave}\n{}{unchanged}\n", paint(first.phase.as_str(), Tone::Bold), aligned(rows))
 }
 
-/// An unchanged object has none.
+/// `None` for an unchanged object, which is only counted.
 fn row(step: &PlannedStep) -> Option<[String; 3]> {
     let (verb, tone) = match step.action {
         PlannedAction::Hook => ("hook", Tone::Busy),

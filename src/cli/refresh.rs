@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::acting::{self, Watch, tidy};
-use super::exit::{Exit, NO};
 use super::output::{Output, one_line};
 use super::session::Session;
 use super::style;
@@ -13,16 +12,14 @@ use super::target::Target;
 use crate::explain::report::Summary;
 use crate::manifest::annotation::REFRESH;
 
-const EXAMPLES: &str = "\
+/// The flags of `skiff refresh`.
+#[derive(clap::Args)]
+#[command(after_help = "\
 Examples:
   skiff refresh web          Look for a new commit now
   skiff refresh web --hard   Also render again, whatever is cached
 
-Exits with 1 if the controller has not done it in time.";
-
-/// The flags of `skiff refresh`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+Exits with 1 if the controller has not done it in time.")]
 pub struct Args {
     /// The Application, as NAME or NAMESPACE/NAME
     app: String,
@@ -43,11 +40,8 @@ pub async fn main(args: Args) -> Result<()> {
     let (session, app) = Session::with_app(&args.target, &args.app).await?;
     let watch = Watch::open(&session, &app).await?;
     let asked = session.service().refresh(&session.user, &app, args.hard).await.map_err(tidy)?;
-    let Some(app) = acting::until(watch.since(&asked), args.timeout, |app| app.annotation(REFRESH).is_none()).await?
-    else {
-        acting::remark("Timed out: the refresh is asked for, and not done. `skiff doctor` checks the controller.");
-        return Err(Exit(NO).into());
-    };
+    let late = "the refresh is asked for, and not done";
+    let app = acting::until(watch.since(&asked), args.timeout, late, |app| app.annotation(REFRESH).is_none()).await?;
     args.output.print(&Summary::of(&app), text)
 }
 

@@ -45,13 +45,10 @@ pub async fn main(args: Args) -> Result<()> {
     };
     let (freshness, mut output) = (Freshness::Requested(Instant::now()), String::new());
     for app in &apps {
-        ensure!(
-            !app.spec.all_sources().is_empty(),
-            "the Application {} has neither spec.source nor spec.sources",
-            app.name()
-        );
-        let request = Request::of(app, app.name().into(), &settings, freshness);
-        let rendered = sources.render(&request).await.with_context(|| format!("rendering {}", app.name()))?;
+        let name = app.name();
+        ensure!(!app.spec.all_sources().is_empty(), "the Application {name} has neither spec.source nor spec.sources");
+        let request = Request::of(app, name.into(), &settings, freshness);
+        let rendered = sources.render(&request).await.with_context(|| format!("rendering {name}"))?;
         let of_manifests = rendered.objects.iter().flat_map(lint::manifest);
         for warning in lint::spec(&app.spec).into_iter().chain(of_manifests).chain(rendered.warnings) {
             eprintln!("warning: {warning}");

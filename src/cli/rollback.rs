@@ -12,18 +12,16 @@ use crate::explain::actions;
 use crate::explain::preview::SyncIntent;
 use crate::service::check_sync;
 
-const EXAMPLES: &str = "\
+/// The flags of `skiff rollback`.
+#[derive(clap::Args)]
+#[command(after_help = "\
 Examples:
   skiff rollback web             Go back to the deployment before the last
   skiff rollback web 4           Go back to deployment 4 of `skiff history web`
   skiff rollback web 4 --prune   Also delete what was added since, after asking
 
 A rollback runs no hooks and leaves the Application's spec alone. It is refused while automated sync is on.
-Exits with 1 if the sync fails, the time runs out or you decline, and with 2 if it could not be asked for.";
-
-/// The flags of `skiff rollback`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+Exits with 1 if the sync fails, the time runs out or you decline, and with 2 if it could not be asked for.")]
 pub struct Args {
     /// The Application, as NAME or NAMESPACE/NAME
     app: String,

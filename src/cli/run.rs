@@ -97,11 +97,11 @@ pub async fn main(args: Args) -> Result<()> {
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}; set --listen", args.listen))?;
+    let address = listener.local_addr()?;
     tracing::info!(
-        "Skiff {} for {}, listening on http://{}",
+        "Skiff {} for {}, listening on http://{address}",
         env!("CARGO_PKG_VERSION"),
-        writer.client().server(),
-        listener.local_addr()?
+        writer.client().server()
     );
 
     let networks = args.dashboard_trusted_proxies;

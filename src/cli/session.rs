@@ -38,15 +38,8 @@ impl Session {
         let (writer, namespace) = target.connect_to_write().await?;
         let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
         let user = Principal { name: "command line".into(), may_act: true };
-        Ok(Self {
-            client: writer.client().clone(),
-            writer,
-            namespace,
-            user,
-            cache,
-            engine: OnceLock::new(),
-            loaded: OnceCell::new(),
-        })
+        let client = writer.client().clone();
+        Ok(Self { client, writer, namespace, user, cache, engine: OnceLock::new(), loaded: OnceCell::new() })
     }
 
     /// For a command about one app, named as for [`Self::app`].
@@ -56,7 +49,7 @@ impl Session {
         Ok((session, app))
     }
 
-    /// Those of this namespace, and those elsewhere that its controller manages.
+    /// The apps of this namespace, and those elsewhere that its controller manages.
     pub async fn apps(&self) -> Result<Vec<Application>> {
         Ok(self.visible_apps().await?.into_iter().filter(|app| self.is_ours(app)).collect())
     }
@@ -118,12 +111,12 @@ impl Session {
             .boxed()
     }
 
-    /// For requests, which need no settings. Making it asks nothing of the cluster.
+    /// A service for writes, which need no settings. Making it sends no request.
     pub fn service(&self) -> Service {
         Service::new(self.engine().clone(), self.writer.clone())
     }
 
-    /// For questions. It has as much of the settings as the user may read.
+    /// A service for reads. It has as much of the settings as the user may read.
     pub async fn loaded_service(&self) -> Service {
         self.loaded.get_or_init(async || drop(self.engine().load().await)).await;
         self.service()

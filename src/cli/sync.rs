@@ -10,7 +10,9 @@ use super::target::Target;
 use crate::explain::preview::SyncIntent;
 use crate::service::check_sync;
 
-const EXAMPLES: &str = "\
+/// The flags of `skiff sync`.
+#[derive(clap::Args)]
+#[command(after_help = "\
 Examples:
   skiff sync web                             Apply the target revision, and prune nothing
   skiff sync web --prune                     Also delete what has left Git, after asking
@@ -18,11 +20,7 @@ Examples:
   skiff sync web --revision v1.4.0           Sync a tag, a branch or a commit
   skiff sync web --resource Deployment:api   Sync one object, with no hooks
 
-Exits with 1 if the sync fails, the time runs out or you decline, and with 2 if it could not be asked for.";
-
-/// The flags of `skiff sync`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+Exits with 1 if the sync fails, the time runs out or you decline, and with 2 if it could not be asked for.")]
 pub struct Args {
     /// The Application, as NAME or NAMESPACE/NAME
     app: String,

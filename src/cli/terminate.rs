@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::acting::{self, Watch, tidy};
-use super::exit::{Exit, NO};
 use super::output::{Output, one_line};
 use super::session::Session;
 use super::target::Target;
@@ -15,15 +14,13 @@ use crate::explain::report::Summary;
 use crate::explain::timeline::{self, Timeline};
 use crate::sync::operation;
 
-const EXAMPLES: &str = "\
+/// The flags of `skiff terminate`.
+#[derive(clap::Args)]
+#[command(after_help = "\
 Examples:
   skiff terminate web   Stop the sync and its running hooks. What has been applied stays
 
-Exits with 1 if the sync has not ended in time, and with 2 if none is in progress.";
-
-/// The flags of `skiff terminate`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+Exits with 1 if the sync has not ended in time, and with 2 if none is in progress.")]
 pub struct Args {
     /// The Application, as NAME or NAMESPACE/NAME
     app: String,
@@ -53,10 +50,8 @@ pub async fn main(args: Args) -> Result<()> {
     }
     let has_ended =
         |app: &Application| app.status.operation_state.as_ref().is_none_or(|it| it.phase != Phase::Terminating);
-    let Some(app) = acting::until(watch.since(&asked), args.timeout, has_ended).await? else {
-        acting::remark("Timed out: the sync is told to end, and has not. `skiff doctor` checks the controller.");
-        return Err(Exit(NO).into());
-    };
+    let app =
+        acting::until(watch.since(&asked), args.timeout, "the sync is told to end, and has not", has_ended).await?;
     args.output.print(&Report { app: Summary::of(&app), timeline: timeline::of(&app) }, text)
 }
 

@@ -22,18 +22,16 @@ use crate::service::ServiceError;
 /// As in Git.
 const SHORTEST_SHA: usize = 4;
 
-const EXAMPLES: &str = "\
+/// The flags of `skiff wait`.
+#[derive(clap::Args)]
+#[command(after_help = "\
 Examples:
   skiff wait web                        Until it is Synced and Healthy, with no sync in progress
   skiff wait web --revision 3f2a9c1     Until that is so at this commit
   skiff wait web api db --timeout 15m   For several apps
 
 It asks for one refresh if it may, and starts no sync.
-Exits with 1, and says why, if the time runs out or the sync of that revision has failed for good.";
-
-/// The flags of `skiff wait`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+Exits with 1, and says why, if the time runs out or the sync of that revision has failed for good.")]
 pub struct Args {
     /// The Applications, each as NAME or NAMESPACE/NAME
     #[arg(required = true, value_name = "APP")]
@@ -135,13 +133,11 @@ fn judge(app: &Application, wanted: Option<&str>) -> (Outcome, String) {
     let (summary, revisions, is_idle) = (Summary::of(app), report.all_revisions(), app.operation.is_none());
     let is_wanted = |them: &[String]| wanted.map_or(them == revisions, |it| them.iter().any(|one| is_named(one, it)));
     let (is_there, is_synced) = (is_wanted(revisions), report.status == SyncStatus::Synced);
-    // A failure is over if the objects are right all the same, unless it was a hook's.
+    // A failed sync no longer counts once the app is Synced at the wanted revision, unless a hook failed.
     let is_outlived = is_there && is_synced && summary.attention != Attention::Broken;
     if let Some(failure) = final_failure(app).filter(|it| is_wanted(of_sync(it)) && !is_outlived) {
-        return (
-            Outcome::Failed,
-            format!("the sync of {} failed: {}", style::revisions(of_sync(failure)), failure.message),
-        );
+        let revisions = style::revisions(of_sync(failure));
+        return (Outcome::Failed, format!("the sync of {revisions} failed: {}", failure.message));
     }
     let state = format!("{} and {} at {}", summary.sync, summary.health, style::revisions(revisions));
     match wanted {

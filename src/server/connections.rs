@@ -23,7 +23,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// How many connections may be open, and for how long they may be silent.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// One more takes the place of another, or is closed if all are being answered.
+    /// Beyond this, a new connection evicts an old one, or is closed if all are being answered.
     connections: usize,
     /// For a request's head to arrive, counted from the last answer.
     silence: Duration,
@@ -46,8 +46,8 @@ pub async fn accept(mut listener: TcpListener, routes: Router, limits: Limits) {
         let (stream, peer) = axum::serve::Listener::accept(&mut listener).await;
         open.retain(|connection| !connection.task.is_finished());
         if open.len() >= limits.connections {
-            let Some(place) = first_to_give_way(&open) else { continue };
-            open.swap_remove(place).task.abort();
+            let Some(index) = first_to_give_way(&open) else { continue };
+            open.swap_remove(index).task.abort();
         }
         let activity = Activity::idle();
         let task = tokio::spawn(answer(stream, peer, routes.clone(), activity.clone(), limits.silence));
@@ -57,8 +57,8 @@ pub async fn accept(mut listener: TcpListener, routes: Router, limits: Limits) {
 
 /// The connection that has been idle for longest, or else the one whose request has been arriving for longest.
 fn first_to_give_way(open: &[Connection]) -> Option<usize> {
-    let ((phase, _), place) = open.iter().map(|connection| connection.activity.current()).zip(0..).min()?;
-    (phase != Phase::Answering).then_some(place)
+    let ((phase, _), index) = open.iter().map(|connection| connection.activity.current()).zip(0..).min()?;
+    (phase != Phase::Answering).then_some(index)
 }
 
 async fn answer(stream: TcpStream, peer: SocketAddr, routes: Router, activity: Activity, silence: Duration) {

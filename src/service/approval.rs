@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::error::ServiceError;
+use super::error::{Result, refuse};
 use crate::api::Application;
 use crate::base::text;
 use crate::manifest::annotation::DELETION_APPROVED;
 use crate::sync::gate::Loss;
 use crate::sync::questions;
 
-/// Those of the losses that were not shown, in words.
+/// Lists the deletions that the person was not shown. `None` if they saw all.
 pub fn unseen(losses: &[Loss], shown: &[Loss]) -> Option<String> {
     let shown: HashSet<_> = shown.iter().map(|it| (&it.cluster, it.key())).collect();
     let unseen = losses.iter().filter(|it| !shown.contains(&(&it.cluster, it.key())));
@@ -22,11 +22,12 @@ pub fn unseen(losses: &[Loss], shown: &[Loss]) -> Option<String> {
 /// Approves the deletions that wait, unless there are more than were `shown`.
 ///
 /// The approval is dated by the time in the app's status, since this machine's clock may be behind the cluster's.
-pub fn patch(app: &Application, shown: &[Loss]) -> Result<Value, ServiceError> {
-    let (time, losses) = questions::open(app)
-        .ok_or_else(|| ServiceError::Refused(format!("nothing of {} awaits approval", app.name())))?;
+pub fn patch(app: &Application, shown: &[Loss]) -> Result<Value> {
+    let Some((time, losses)) = questions::open(app) else {
+        return refuse(format!("nothing of {} awaits approval", app.name()));
+    };
     if let Some(unseen) = unseen(&losses, shown) {
-        return Err(ServiceError::Refused(format!("an approval would now also delete {unseen}; look again")));
+        return refuse(format!("an approval would now also delete {unseen}; look again"));
     }
     // The controller sees a new approval only if the annotation's text changes.
     let is_taken = app.annotation(DELETION_APPROVED) == Some(&time.to_string());

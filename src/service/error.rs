@@ -4,6 +4,14 @@ use crate::cluster::ApiError;
 use crate::explain::actions::InvalidIntent;
 use crate::explain::evidence;
 
+/// The outcome of a call of the service.
+pub type Result<T, E = ServiceError> = std::result::Result<T, E>;
+
+/// Fails with [`ServiceError::Refused`].
+pub fn refuse<T>(why: String) -> Result<T> {
+    Err(ServiceError::Refused(why))
+}
+
 /// Why a question was not answered, or a request not made.
 #[derive(Debug, thiserror::Error)]
 pub enum ServiceError {

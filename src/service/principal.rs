@@ -1,6 +1,6 @@
 //! Who asks, and what they may do.
 
-use super::error::ServiceError;
+use super::error::{Result, ServiceError};
 
 /// The person on whose behalf the service is called.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub enum Access {
 
 impl Principal {
     /// The one check of rights. Every call of the service makes it.
-    pub fn authorize(&self, access: Access) -> Result<(), ServiceError> {
+    pub fn authorize(&self, access: Access) -> Result<()> {
         if access == Access::Act && !self.may_act {
             return Err(ServiceError::Forbidden);
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::Service;
-use super::error::ServiceError;
+use super::error::{Result, ServiceError};
 use super::principal::{Access, Principal};
 use crate::api::Application;
 use crate::explain::evidence::{self, Event};
@@ -30,59 +30,49 @@ pub struct LogTail {
 }
 
 impl Service {
-    pub fn apps(&self, who: &Principal) -> Result<Vec<Arc<Application>>, ServiceError> {
+    pub fn apps(&self, who: &Principal) -> Result<Vec<Arc<Application>>> {
         who.authorize(Access::Read)?;
         Ok(self.engine.applications())
     }
 
-    pub fn app(&self, who: &Principal, namespace: &str, name: &str) -> Result<Arc<Application>, ServiceError> {
+    pub fn app(&self, who: &Principal, namespace: &str, name: &str) -> Result<Arc<Application>> {
         who.authorize(Access::Read)?;
         let missing = || ServiceError::NoSuchApp { namespace: namespace.into(), name: name.into() };
         self.engine.application(namespace, name).ok_or_else(missing)
     }
 
-    /// Tells that some app came, went or changed.
-    pub fn app_changes(&self, who: &Principal) -> Result<watch::Receiver<()>, ServiceError> {
+    /// Signals each time an app is added, changed or removed.
+    pub fn app_changes(&self, who: &Principal) -> Result<watch::Receiver<()>> {
         who.authorize(Access::Read)?;
         Ok(self.engine.apps.news.subscribe())
     }
 
     /// The root cause of the app's trouble, if it has any.
-    pub async fn why(&self, who: &Principal, app: &Application) -> Result<Why, ServiceError> {
+    pub async fn why(&self, who: &Principal, app: &Application) -> Result<Why> {
         who.authorize(Access::Read)?;
         Ok(self.engine.why(app).await)
     }
 
     /// The app's objects, and what they own.
-    pub async fn tree(&self, who: &Principal, app: &Application) -> Result<Vec<Node>, ServiceError> {
+    pub async fn tree(&self, who: &Principal, app: &Application) -> Result<Vec<Node>> {
         who.authorize(Access::Read)?;
         Ok(tree::tree(app, &self.engine.environment(app).await).await)
     }
 
     /// What was deployed, newest first.
-    pub async fn history(&self, who: &Principal, app: &Application) -> Result<Vec<HistoryEntry>, ServiceError> {
+    pub async fn history(&self, who: &Principal, app: &Application) -> Result<Vec<HistoryEntry>> {
         who.authorize(Access::Read)?;
         Ok(self.engine.history(app).await)
     }
 
     /// What a sync would do.
-    pub async fn preview(
-        &self,
-        who: &Principal,
-        app: &Application,
-        intent: &SyncIntent,
-    ) -> Result<Preview, ServiceError> {
+    pub async fn preview(&self, who: &Principal, app: &Application, intent: &SyncIntent) -> Result<Preview> {
         who.authorize(Access::Read)?;
         self.engine.preview(app, intent).await.map_err(|why| ServiceError::NoPreview(why.to_string()))
     }
 
     /// The Events of one object, or else of the whole app.
-    pub async fn events(
-        &self,
-        who: &Principal,
-        app: &Application,
-        object: Option<&ObjectRef>,
-    ) -> Result<Vec<Event>, ServiceError> {
+    pub async fn events(&self, who: &Principal, app: &Application, object: Option<&ObjectRef>) -> Result<Vec<Event>> {
         who.authorize(Access::Read)?;
         let mut events = evidence::events(app, &self.engine.environment(app).await, object).await?;
         let masker = self.engine.masker(app, Vec::new());
@@ -91,12 +81,7 @@ impl Service {
     }
 
     /// One object as it is, and as Git has it.
-    pub async fn manifest(
-        &self,
-        who: &Principal,
-        app: &Application,
-        object: &ObjectRef,
-    ) -> Result<Manifests, ServiceError> {
+    pub async fn manifest(&self, who: &Principal, app: &Application, object: &ObjectRef) -> Result<Manifests> {
         who.authorize(Access::Read)?;
         let live = evidence::live(app, &self.engine.environment(app).await, object).await?;
         let key = object.key();
@@ -113,13 +98,7 @@ impl Service {
     }
 
     /// The end of one container's log.
-    pub async fn logs(
-        &self,
-        who: &Principal,
-        app: &Application,
-        pod: &ObjectRef,
-        tail: &LogTail,
-    ) -> Result<String, ServiceError> {
+    pub async fn logs(&self, who: &Principal, app: &Application, pod: &ObjectRef, tail: &LogTail) -> Result<String> {
         who.authorize(Access::Read)?;
         let environment = self.engine.environment(app).await;
         let lines = tail.lines.unwrap_or(USUAL_LINES).clamp(1, MOST_LINES);

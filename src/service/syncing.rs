@@ -2,61 +2,48 @@
 
 use serde_json::{Value, json};
 
-use super::error::ServiceError;
+use super::error::{Result, refuse};
 use crate::api::{Application, Initiator, Operation, Retry, SyncRequest};
 use crate::explain::actions::request;
 use crate::explain::preview::SyncIntent;
 use crate::manifest::annotation::SKIP_RECONCILE;
 
 /// A request to an app that the controller skips would wait, and take effect at some unexpected time.
-pub fn check_not_paused(app: &Application) -> Result<(), ServiceError> {
+pub fn check_not_paused(app: &Application) -> Result<()> {
     if app.is_skipped() {
-        return Err(ServiceError::Refused(format!(
-            "{} is paused; remove its annotation {SKIP_RECONCILE} first",
-            app.name()
-        )));
+        return refuse(format!("{} is paused; remove its annotation {SKIP_RECONCILE} first", app.name()));
     }
     Ok(())
 }
 
 /// Fails if the sync would be refused. For a caller that wants to know before it previews or asks anything.
-pub fn check_sync(app: &Application, intent: &SyncIntent) -> Result<(), ServiceError> {
+pub fn check_sync(app: &Application, intent: &SyncIntent) -> Result<()> {
     let (name, namespace) = (app.name(), app.namespace());
     check_not_paused(app)?;
     if app.deleted_at().is_some() {
-        return Err(ServiceError::Refused(format!("{name} is being deleted")));
+        return refuse(format!("{name} is being deleted"));
     }
     if intent.history_id.is_some() && app.spec.automated().is_some() {
         let pause = json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}});
-        return Err(ServiceError::Refused(format!(
+        return refuse(format!(
             "{name} is synced automatically, which would undo a rollback. Revert the commit in Git, or pause \
              automated sync first: kubectl -n {namespace} patch application {name} --type merge -p '{pause}'"
-        )));
+        ));
     }
     if app.operation.is_some() {
-        return Err(ServiceError::Refused(format!(
-            "another operation is already in progress on {name}; wait for it, or terminate it"
-        )));
+        return refuse(format!("another operation is already in progress on {name}; wait for it, or terminate it"));
     }
     request(app, intent)?;
     Ok(())
 }
 
 /// `seen` is the app that the person looked at, and `fresh` the version that is about to be patched.
-pub fn patch(
-    seen: &Application,
-    fresh: &Application,
-    intent: &SyncIntent,
-    dry_run: bool,
-    user: &str,
-) -> Result<Value, ServiceError> {
+pub fn patch(seen: &Application, fresh: &Application, intent: &SyncIntent, dry_run: bool, user: &str) -> Result<Value> {
     check_sync(fresh, intent)?;
     let request = SyncRequest { dry_run, ..request(fresh, intent)? };
     if request.prune && !dry_run && fresh.spec != seen.spec {
         let name = fresh.name();
-        return Err(ServiceError::Refused(format!(
-            "the spec of {name} has changed, and with it what may be pruned; try again"
-        )));
+        return refuse(format!("the spec of {name} has changed, and with it what may be pruned; try again"));
     }
     let mut retry = match intent.history_id.is_some() || dry_run {
         true => Retry::default(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::error::ServiceError;
+use super::error::{Result, ServiceError, refuse};
 use super::principal::{Access, Principal};
 use super::{Service, approval, syncing};
 use crate::api::{Application, Phase};
@@ -46,32 +46,25 @@ impl PreparedSync {
         &self.deletions
     }
 
-    fn check_shown(&self, shown: &[Loss]) -> Result<(), ServiceError> {
+    fn check_shown(&self, shown: &[Loss]) -> Result<()> {
         let Some(names) = approval::unseen(&self.deletions, shown) else { return Ok(()) };
-        Err(ServiceError::Refused(format!(
-            "the sync would delete more than was shown: {names}; look at its plan again"
-        )))
+        refuse(format!("the sync would delete more than was shown: {names}; look at its plan again"))
     }
 }
 
 impl Service {
     /// Asks for a new comparison. The controller takes the annotation off when it is done.
-    pub async fn refresh(&self, who: &Principal, app: &Application, hard: bool) -> Result<Application, ServiceError> {
+    pub async fn refresh(&self, who: &Principal, app: &Application, hard: bool) -> Result<Application> {
         self.write(who, app, "asking for a refresh of", |fresh| refresh_patch(fresh, hard)).await
     }
 
     /// Asks for the running sync to be ended, or withdraws one that has not begun.
-    pub async fn terminate(&self, who: &Principal, app: &Application) -> Result<Application, ServiceError> {
+    pub async fn terminate(&self, who: &Principal, app: &Application) -> Result<Application> {
         self.write(who, app, "terminating the sync of", |fresh| terminate_patch(app, fresh)).await
     }
 
     /// Approves the deletions that wait, unless there are more than were `shown`.
-    pub async fn approve(
-        &self,
-        who: &Principal,
-        app: &Application,
-        shown: &[Loss],
-    ) -> Result<Application, ServiceError> {
+    pub async fn approve(&self, who: &Principal, app: &Application, shown: &[Loss]) -> Result<Application> {
         self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown)).await
     }
 
@@ -82,7 +75,7 @@ impl Service {
         app: &Application,
         intent: &SyncIntent,
         mode: SyncMode,
-    ) -> Result<PreparedSync, ServiceError> {
+    ) -> Result<PreparedSync> {
         who.authorize(Access::Act)?;
         syncing::check_sync(app, intent)?;
         // The prune guard never holds a person's sync. Pruning is settled now, so a change of policy cannot turn it on.
@@ -105,7 +98,7 @@ impl Service {
         app: &Application,
         prepared: &PreparedSync,
         shown: &[Loss],
-    ) -> Result<Application, ServiceError> {
+    ) -> Result<Application> {
         self.write(who, app, "asking for a sync of", |fresh| {
             prepared.check_shown(shown)?;
             syncing::patch(app, fresh, &prepared.intent, prepared.mode == SyncMode::DryRun, &who.name)
@@ -119,8 +112,8 @@ impl Service {
         who: &Principal,
         seen: &Application,
         doing: &str,
-        patch_for: impl Fn(&Application) -> Result<Value, ServiceError>,
-    ) -> Result<Application, ServiceError> {
+        patch_for: impl Fn(&Application) -> Result<Value>,
+    ) -> Result<Application> {
         who.authorize(Access::Act)?;
         let (client, writer) = (self.engine.client(), &self.writer);
         let (name, path) = (seen.name(), applications().path(seen.namespace(), seen.name()));
@@ -135,28 +128,28 @@ impl Service {
             }
             app = client.send(Call::get(path.clone())).await.map_err(failed)?;
             if app.metadata.uid != seen.metadata.uid {
-                return Err(ServiceError::Refused(format!("{name} was deleted and created again; look at it anew")));
+                return refuse(format!("{name} was deleted and created again; look at it anew"));
             }
         }
-        Err(ServiceError::Refused(format!("{name} changes too fast to be written to; try again")))
+        refuse(format!("{name} changes too fast to be written to; try again"))
     }
 }
 
-fn refresh_patch(app: &Application, hard: bool) -> Result<Value, ServiceError> {
+fn refresh_patch(app: &Application, hard: bool) -> Result<Value> {
     syncing::check_not_paused(app)?;
     let depth = if hard || app.annotation(REFRESH) == Some("hard") { "hard" } else { "normal" };
     Ok(json!({"metadata": {"annotations": {REFRESH: depth}}}))
 }
 
-fn terminate_patch(seen: &Application, fresh: &Application) -> Result<Value, ServiceError> {
+fn terminate_patch(seen: &Application, fresh: &Application) -> Result<Value> {
     let started_at = |app: &Application| {
         app.status.operation_state.as_ref().filter(|_| operation::is_running(app)).map(|state| state.started_at)
     };
     if fresh.operation.is_none() {
-        return Err(ServiceError::Refused(format!("no sync of {} is in progress", fresh.name())));
+        return refuse(format!("no sync of {} is in progress", fresh.name()));
     }
     if fresh.operation != seen.operation || started_at(seen).is_some_and(|then| Some(then) != started_at(fresh)) {
-        return Err(ServiceError::Refused(format!("that sync of {} has ended, and another has begun", fresh.name())));
+        return refuse(format!("that sync of {} has ended, and another has begun", fresh.name()));
     }
     Ok(match operation::is_running(fresh) {
         true => json!({"status": {"operationState": {"phase": Phase::Terminating}}}),

@@ -13,6 +13,7 @@ use anyhow::{Result, anyhow};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, future};
 
+use super::exit::{Exit, NO};
 use super::output::one_line;
 use super::session::Session;
 use super::style::{Tone, paint_remark};
@@ -45,12 +46,13 @@ impl Watch {
     }
 }
 
-/// Waits for the first version of the app that passes `test`. `None` if the time runs out.
+/// Waits for the first version of the app that passes `test`. If the time runs out, prints `late` and fails.
 pub async fn until(
     mut changes: Changes,
     timeout: Duration,
+    late: &str,
     test: impl Fn(&Application) -> bool,
-) -> Result<Option<Application>> {
+) -> Result<Application> {
     let passing = async {
         while let Some(Some(app)) = changes.next().await {
             if test(&app) {
@@ -59,7 +61,10 @@ pub async fn until(
         }
         Err(anyhow!("the app was deleted meanwhile"))
     };
-    tokio::time::timeout(timeout, passing).await.ok().transpose()
+    tokio::time::timeout(timeout, passing).await.unwrap_or_else(|_| {
+        remark(&format!("Timed out: {late}. `skiff doctor` checks the controller."));
+        Err(Exit(NO).into())
+    })
 }
 
 /// Reads `--timeout`, for which 0 means no limit.
@@ -77,12 +82,12 @@ pub fn tidy(error: impl Display) -> anyhow::Error {
     anyhow!(one_line(&format!("{error:#}")))
 }
 
-/// Tells the person something that is no part of the command's result.
+/// Prints a line to standard error, so that it is no part of the command's result.
 pub fn remark(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
-/// Likewise, for something that may not be what they expect.
+/// Prints a warning to standard error.
 pub fn warn(text: impl Display) {
     remark(&format!("{} {}", paint_remark("warning:", Tone::Warn), one_line(&format!("{text:#}"))));
 }

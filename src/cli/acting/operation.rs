@@ -60,7 +60,7 @@ enum Outcome {
 struct Report {
     outcome: Outcome,
     app: Summary,
-    /// Those that were shown beforehand.
+    /// The deletions that were shown before the sync.
     deletions: Vec<Loss>,
     timeline: Option<Timeline>,
     why: Option<Why>,
@@ -122,7 +122,7 @@ async fn named_user(Session { client, user, .. }: &Session) -> Principal {
     Principal { name: name.into(), ..*user }
 }
 
-/// Keeps `app` at the last version that was about the operation which it holds at first.
+/// Follows the operation that `app` holds until it ends. `app` is left at the last version that had that operation.
 async fn follow(mut changes: Changes, app: &mut Application, output: Output) -> Outcome {
     let (mut progress, mut has_hinted) = (Progress::default(), false);
     while let Some(Some(next)) = changes.next().await {

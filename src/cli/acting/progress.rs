@@ -72,11 +72,8 @@ fn line(item: &Item) -> Option<String> {
     };
     let hook = if item.hook { " (hook)" } else { "" };
     let start = format!("  {}  {}{hook}", paint(word, tone), one_line(&item.object.key().describe()));
-    Some(if item.message.is_empty() {
-        start
-    } else {
-        format!("{start}  {}", paint(&one_line(&item.message), Tone::Dim))
-    })
+    let message = paint(&one_line(&item.message), Tone::Dim);
+    Some(if item.message.is_empty() { start } else { format!("{start}  {message}") })
 }
 
 #[cfg(test)]

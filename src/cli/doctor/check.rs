@@ -1,8 +1,8 @@
 //! The result of one check.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::cluster::ApiError;
 
@@ -26,7 +26,8 @@ pub enum Status {
 }
 
 /// What is checked, in the order of the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Topic {
     Kubeconfig,
     ApiServer,
@@ -65,23 +66,6 @@ impl Status {
 }
 
 impl Topic {
-    /// As it is printed.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Kubeconfig => "kubeconfig",
-            Self::ApiServer => "api-server",
-            Self::Version => "version",
-            Self::Crds => "crds",
-            Self::Permissions => "permissions",
-            Self::Controller => "controller",
-            Self::ArgoCd => "argo-cd",
-            Self::Settings => "settings",
-            Self::Tools => "tools",
-            Self::Sandbox => "sandbox",
-            Self::Repositories => "repositories",
-        }
-    }
-
     /// All is well.
     pub fn ok(self, message: impl Display) -> Check {
         Check { name: self, status: Status::Ok, message: message.to_string(), remedy: None }
@@ -104,7 +88,7 @@ impl Topic {
 
     /// Nothing was checked, since it needs what another check found wanting.
     pub fn skipped_after(self, failed: Self) -> Check {
-        self.skipped(format!("the {} check failed", failed.word()))
+        self.skipped(format!("the {failed} check failed"))
     }
 
     /// The API server did not hand over what the check needs.
@@ -119,8 +103,9 @@ impl Topic {
     }
 }
 
-impl Serialize for Topic {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.word())
+impl Display for Topic {
+    /// The same word as in JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }

@@ -1,13 +1,10 @@
 //! `skiff doctor`. It only reads.
 
 mod check;
-mod controller;
-mod crds;
+mod cluster;
+mod machine;
 mod permissions;
 mod repositories;
-mod sandbox;
-mod server;
-mod tools;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -39,9 +36,9 @@ struct Report {
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let (mut checks, tools) = tokio::join!(examine(&args.target), tools::check());
+    let (mut checks, tools) = tokio::join!(examine(&args.target), machine::check_tools());
     checks.extend(tools);
-    checks.push(sandbox::check(Landlock::detect()));
+    checks.push(machine::check_sandbox(Landlock::detect()));
     checks.sort_by_key(|check| check.name);
     let failed = checks.iter().filter(|check| check.status == Status::Failed).count();
     let report = Report { ok: failed == 0, checks };
@@ -60,7 +57,7 @@ async fn examine(target: &Target) -> Vec<Check> {
         }
     };
     let mut checks = vec![Topic::Kubeconfig.ok(format!("{}, namespace {namespace}", client.server()))];
-    match server::check(&client).await {
+    match cluster::check_server(&client).await {
         Ok(found) => {
             checks.extend(found);
             checks.extend(examine_installation(&client, &namespace).await);
@@ -72,10 +69,10 @@ async fn examine(target: &Target) -> Vec<Check> {
 
 async fn examine_installation(client: &Client, namespace: &str) -> Vec<Check> {
     let (crds, permissions, lease, rival, sources) = tokio::join!(
-        crds::check(client),
+        cluster::check_crds(client),
         permissions::check(client, namespace),
-        controller::check_lease(client, namespace),
-        controller::check_argo_cd(client, namespace),
+        cluster::check_lease(client, namespace),
+        cluster::check_argo_cd(client, namespace),
         examine_settings_and_repositories(client, namespace),
     );
     crds.into_iter().chain([permissions, lease, rival]).chain(sources).collect()
@@ -108,7 +105,7 @@ impl Report {
     fn text(&self) -> String {
         table(self.checks.iter().flat_map(|check| {
             let remedy = check.remedy.as_ref().map(|remedy| [String::new(), String::new(), format!("fix: {remedy}")]);
-            [[check.status.word().into(), check.name.word().into(), check.message.clone()]].into_iter().chain(remedy)
+            [[check.status.word().into(), check.name.to_string(), check.message.clone()]].into_iter().chain(remedy)
         }))
     }
 }

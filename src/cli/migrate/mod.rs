@@ -18,16 +18,10 @@ use report::{Finding, Report, Subject, Topic};
 const PAGE_SIZE: &str = "100";
 const EXAMPLE: &str = "Example, while Argo CD still runs:\n  skiff migrate check -n argocd";
 
-/// The flags of `skiff migrate`.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLE)]
-pub struct Args {
-    #[command(subcommand)]
-    command: Command,
-}
-
+/// The subcommands of `skiff migrate`.
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = EXAMPLE)]
+pub enum Command {
     /// Report, app by app, what would change under Skiff. It writes nothing, and exits with 1 if anything needs attention
     #[command(after_help = EXAMPLE)]
     Check {
@@ -42,8 +36,7 @@ enum Command {
 }
 
 /// Prints the report, and fails if it has a finding.
-pub async fn main(args: Args) -> Result<()> {
-    let Command::Check { target, app_namespaces, output } = args.command;
+pub async fn main(Command::Check { target, app_namespaces, output }: Command) -> Result<()> {
     let (writer, namespace) = target.connect_to_write().await?;
     let report = examine(&writer, &namespace, app_namespaces.patterns()).await?;
     let printed = output.print(&report, Report::text);

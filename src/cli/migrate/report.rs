@@ -1,5 +1,7 @@
 //! What the check found, and how it is printed.
 
+use std::fmt::{self, Display};
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -7,7 +9,7 @@ use crate::cli::output::one_line;
 
 /// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(into = "&'static str")]
+#[serde(rename_all = "kebab-case")]
 pub enum Topic {
     /// Argo CD manages itself through the app.
     SelfManaged,
@@ -29,19 +31,10 @@ pub enum Topic {
     Incomplete,
 }
 
-impl From<Topic> for &'static str {
-    fn from(topic: Topic) -> Self {
-        match topic {
-            Topic::SelfManaged => "self-managed",
-            Topic::Unsupported => "unsupported",
-            Topic::Verdict => "verdict",
-            Topic::Revision => "revision",
-            Topic::Sync => "sync",
-            Topic::Delete => "delete",
-            Topic::Hold => "hold",
-            Topic::Settings => "settings",
-            Topic::Incomplete => "incomplete",
-        }
+impl Display for Topic {
+    /// The same word as in JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
@@ -117,7 +110,7 @@ fn section(title: &str, findings: &[Finding]) -> Vec<String> {
     let mut lines = vec![format!("{}: {state}", one_line(title))];
     // Neighbours that share a remedy give it once.
     for group in findings.chunk_by(|a, b| a.remedy == b.remedy) {
-        lines.extend(group.iter().map(|it| format!("  {}: {}", <&str>::from(it.topic), one_line(&it.message))));
+        lines.extend(group.iter().map(|it| format!("  {}: {}", it.topic, one_line(&it.message))));
         lines.extend(group.last().map(|it| format!("    fix: {}", one_line(&it.remedy))));
     }
     lines

@@ -51,14 +51,8 @@ impl Detail {
             _ => paint(&format!("For the cause: skiff why {name}"), Tone::Dim) + "\n",
         };
         let resources = narrowed(&resources(&self.resources, &app.destination_namespace));
-        let parts = [
-            title,
-            facts(app),
-            self.conditions.iter().map(condition).collect(),
-            resources,
-            generated(&self.generated),
-            hint,
-        ];
+        let conditions = self.conditions.iter().map(condition).collect();
+        let parts = [title, facts(app), conditions, resources, generated(&self.generated), hint];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -77,9 +71,8 @@ fn facts(app: &Summary) -> String {
         ("Syncs", joined(&[policy, &last])),
         ("Links", one_line(&app.urls.join(" "))),
     ];
-    aligned(
-        facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(label, value)| [paint(label, Tone::Dim), value]),
-    )
+    let stated = facts.into_iter().filter(|(_, value)| !value.is_empty());
+    aligned(stated.map(|(label, value)| [paint(label, Tone::Dim), value]))
 }
 
 fn generated(all: &[Generated]) -> String {

@@ -58,7 +58,7 @@ fn narrowed(text: &str) -> String {
     }
 }
 
-/// As the other commands take it.
+/// The app's name as the other commands accept it: with its namespace, unless that is `home`.
 fn name_of(app: &Summary, home: &str) -> String {
     if app.namespace == home { app.name.clone() } else { format!("{}/{}", app.namespace, app.name) }
 }

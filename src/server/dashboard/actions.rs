@@ -1,7 +1,7 @@
 //! What people ask of an app.
 
 use axum::Json;
-use axum::extract::{FromRequestParts, State};
+use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use futures::TryFutureExt;
@@ -44,7 +44,7 @@ pub struct Approval {
 /// The body of a sync. Unknown fields are refused, so that a misspelt `dryRun` cannot start a real sync.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Order {
+pub struct SyncBody {
     #[serde(rename = "wish")]
     intent: SyncIntent,
     dry_run: bool,
@@ -52,43 +52,33 @@ pub struct Order {
     shown: Vec<Loss>,
 }
 
-pub async fn refresh(
-    State(dashboard): State<Shared>,
-    _: MayAct,
-    App(app, who): App,
-    Json(it): Json<Refresh>,
-) -> Outcome {
+pub async fn refresh(_: MayAct, App(dashboard, app, who): App, Json(it): Json<Refresh>) -> Outcome {
     dashboard.service.refresh(&who, &app, it.hard).await?;
     Ok(logged(&who, "a refresh", &app))
 }
 
-pub async fn terminate(State(dashboard): State<Shared>, _: MayAct, App(app, who): App) -> Outcome {
+pub async fn terminate(_: MayAct, App(dashboard, app, who): App) -> Outcome {
     dashboard.service.terminate(&who, &app).await?;
     Ok(logged(&who, "the end of the sync", &app))
 }
 
-pub async fn approve(
-    State(dashboard): State<Shared>,
-    _: MayAct,
-    App(app, who): App,
-    Json(it): Json<Approval>,
-) -> Outcome {
+pub async fn approve(_: MayAct, App(dashboard, app, who): App, Json(it): Json<Approval>) -> Outcome {
     dashboard.service.approve(&who, &app, &it.shown).await?;
     Ok(logged(&who, "an approval", &app))
 }
 
 /// Starts a sync or a rollback.
-pub async fn sync(State(dashboard): State<Shared>, _: MayAct, App(app, who): App, Json(order): Json<Order>) -> Outcome {
-    let mode = if order.dry_run { SyncMode::DryRun } else { SyncMode::Previewed };
-    let preparing = dashboard.service.prepare_sync(&who, &app, &order.intent, mode).map_err(|error| match error {
+pub async fn sync(_: MayAct, App(dashboard, app, who): App, Json(body): Json<SyncBody>) -> Outcome {
+    let mode = if body.dry_run { SyncMode::DryRun } else { SyncMode::Previewed };
+    let preparing = dashboard.service.prepare_sync(&who, &app, &body.intent, mode).map_err(|error| match error {
         ServiceError::NoPreview(why) => {
             ServiceError::NoPreview(format!("cannot tell what the sync would delete: {why}"))
         }
         other => other,
     });
-    let prepared = if order.dry_run { preparing.await? } else { dashboard.in_turn(preparing).await? };
-    dashboard.service.sync(&who, &app, &prepared, &order.shown).await?;
-    Ok(logged(&who, if order.intent.history_id.is_some() { "a rollback" } else { "a sync" }, &app))
+    let prepared = if body.dry_run { preparing.await? } else { dashboard.in_turn(preparing).await? };
+    dashboard.service.sync(&who, &app, &prepared, &body.shown).await?;
+    Ok(logged(&who, if body.intent.history_id.is_some() { "a rollback" } else { "a sync" }, &app))
 }
 
 /// The API server's audit log knows only Skiff, so the user is logged here.

@@ -51,7 +51,7 @@ async fn answer(dashboard: &Dashboard, peer: IpAddr, request: Request, next: Nex
         };
         head.extensions.insert(viewer);
     }
-    in_one_form(next.run(Request::from_parts(head, body)).await).await
+    with_json_error(next.run(Request::from_parts(head, body)).await).await
 }
 
 fn turn_away(uri: &Uri, only_reads: bool) -> Response {
@@ -82,7 +82,7 @@ fn check_sender(headers: &HeaderMap) -> Result<(), Refusal> {
 }
 
 /// Gives the router's own rejections, which are plain text, the form of all other errors.
-async fn in_one_form(response: Response) -> Result<Response, Refusal> {
+async fn with_json_error(response: Response) -> Result<Response, Refusal> {
     let status = response.status();
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json");
     if is_json || !(status.is_client_error() || status.is_server_error()) {

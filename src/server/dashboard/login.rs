@@ -21,7 +21,7 @@ use crate::controller::{Controller, Credentials, Password, random_token};
 
 /// How long a session can outlive its password.
 const FRESH_FOR: Duration = Duration::from_secs(5);
-/// Each step doubles the work, and this one takes seconds.
+/// The highest bcrypt cost that is accepted. Each step doubles the work, and this one takes seconds.
 const HIGHEST_COST: u32 = 15;
 
 type Reading = Result<Arc<Credentials>, ApiError>;
@@ -91,10 +91,10 @@ impl Keys {
         if !hash.parse::<bcrypt::HashParts>().is_ok_and(|parts| parts.get_cost() <= HIGHEST_COST) {
             return Err(malformed());
         }
-        // The thread holds the turn, since it goes on if the browser hangs up.
-        let turn = self.hashing.clone().acquire_owned().await;
+        // The hashing thread owns the permit, since it keeps running if the browser hangs up.
+        let permit = self.hashing.clone().acquire_owned().await;
         let check = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
+            let _permit = permit;
             bcrypt::verify(offered, &hash).ok()
         });
         check.await.ok().flatten().ok_or_else(malformed)

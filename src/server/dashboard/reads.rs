@@ -31,8 +31,8 @@ impl FromRequestParts<Shared> for Principal {
     }
 }
 
-/// The app that the path names, and who asks about it.
-pub struct App(pub Arc<Application>, pub Principal);
+/// What a handler for one app needs: the dashboard, the app that the path names, and who asks.
+pub struct App(pub Shared, pub Arc<Application>, pub Principal);
 
 impl FromRequestParts<Shared> for App {
     type Rejection = Refusal;
@@ -41,7 +41,7 @@ impl FromRequestParts<Shared> for App {
         let path = Path::<(String, String)>::from_request_parts(parts, dashboard).await;
         let Path((namespace, name)) = path.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.body_text()))?;
         let who = Principal::from_request_parts(parts, dashboard).await?;
-        Ok(Self(dashboard.service.app(&who, &namespace, &name)?, who))
+        Ok(Self(dashboard.clone(), dashboard.service.app(&who, &namespace, &name)?, who))
     }
 }
 
@@ -57,7 +57,7 @@ pub async fn session(State(dashboard): State<Shared>, Extension(viewer): Extensi
 }
 
 /// What the Application alone tells. The spec is not sent whole, since Helm values may hold credentials.
-pub async fn app(State(dashboard): State<Shared>, App(app, _): App) -> Json<Value> {
+pub async fn app(App(dashboard, app, _): App) -> Json<Value> {
     let source = |it: &Source| {
         let url = repo_url::shown(&it.repo_url);
         json!({"repoUrl": url, "path": it.path, "chart": it.chart, "targetRevision": it.target_revision})
@@ -73,39 +73,30 @@ pub async fn app(State(dashboard): State<Shared>, App(app, _): App) -> Json<Valu
     }))
 }
 
-pub async fn why(State(dashboard): State<Shared>, App(app, who): App) -> Answer<Why> {
+pub async fn why(App(dashboard, app, who): App) -> Answer<Why> {
     dashboard.in_turn(dashboard.service.why(&who, &app)).await.map(Json)
 }
 
-pub async fn tree(State(dashboard): State<Shared>, App(app, who): App) -> Answer<Vec<Node>> {
+pub async fn tree(App(dashboard, app, who): App) -> Answer<Vec<Node>> {
     dashboard.in_turn(dashboard.service.tree(&who, &app)).await.map(Json)
 }
 
-pub async fn history(State(dashboard): State<Shared>, App(app, who): App) -> Answer<Vec<HistoryEntry>> {
+pub async fn history(App(dashboard, app, who): App) -> Answer<Vec<HistoryEntry>> {
     dashboard.in_turn(dashboard.service.history(&who, &app)).await.map(Json)
 }
 
 /// A query that names no object asks for the Events of the whole app.
-pub async fn events(
-    State(dashboard): State<Shared>,
-    App(app, who): App,
-    Query(object): Query<ObjectRef>,
-) -> Answer<Vec<Event>> {
+pub async fn events(App(dashboard, app, who): App, Query(object): Query<ObjectRef>) -> Answer<Vec<Event>> {
     let object = (object != ObjectRef::default()).then_some(&object);
     dashboard.in_turn(dashboard.service.events(&who, &app, object)).await.map(Json)
 }
 
-pub async fn manifest(
-    State(dashboard): State<Shared>,
-    App(app, who): App,
-    Query(object): Query<ObjectRef>,
-) -> Answer<Manifests> {
+pub async fn manifest(App(dashboard, app, who): App, Query(object): Query<ObjectRef>) -> Answer<Manifests> {
     dashboard.in_turn(dashboard.service.manifest(&who, &app, &object)).await.map(Json)
 }
 
 pub async fn logs(
-    State(dashboard): State<Shared>,
-    App(app, who): App,
+    App(dashboard, app, who): App,
     Query(pod): Query<ObjectRef>,
     Query(tail): Query<LogTail>,
 ) -> Answer<Value> {
@@ -113,10 +104,6 @@ pub async fn logs(
     Ok(Json(json!({"text": text})))
 }
 
-pub async fn preview(
-    State(dashboard): State<Shared>,
-    App(app, who): App,
-    Json(intent): Json<SyncIntent>,
-) -> Answer<Preview> {
+pub async fn preview(App(dashboard, app, who): App, Json(intent): Json<SyncIntent>) -> Answer<Preview> {
     dashboard.in_turn(dashboard.service.preview(&who, &app, &intent)).await.map(Json)
 }

@@ -22,7 +22,7 @@ pub struct Session {
 pub struct Signer(hmac::Key);
 
 impl Signer {
-    /// A change of either ends all sessions.
+    /// Changing the key or the password ends all sessions.
     pub fn new(session_key: &str, password: &str) -> Self {
         let derived = hmac::sign(&hmac::Key::new(HMAC_SHA256, session_key.as_bytes()), password.as_bytes());
         Self(hmac::Key::new(HMAC_SHA256, derived.as_ref()))

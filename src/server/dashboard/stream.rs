@@ -32,15 +32,15 @@ const LONGEST_STREAM: Duration = Duration::from_secs(3600);
 pub struct Streams(Mutex<VecDeque<oneshot::Sender<()>>>);
 
 impl Streams {
-    /// Takes a place, if need be the oldest stream's. The receiver resolves when the place is lost.
+    /// Registers a stream, and evicts the oldest if there are too many. The receiver resolves on eviction.
     fn enter(&self) -> oneshot::Receiver<()> {
-        let (mut open, (place, lost)) = (self.0.lock(), oneshot::channel());
+        let (mut open, (sender, evicted)) = (self.0.lock(), oneshot::channel());
         open.retain(|it| !it.is_closed());
-        open.push_back(place);
+        open.push_back(sender);
         if open.len() > MOST_STREAMS {
             open.pop_front();
         }
-        lost
+        evicted
     }
 }
 
@@ -85,11 +85,12 @@ impl Tab {
         let (reset, mut old) = (self.told.is_none(), self.told.take().unwrap_or_default());
         let (mut told, mut put) = (HashMap::with_capacity(old.len()), Vec::new());
         for app in self.dashboard.service.apps(&self.who).ok()? {
-            let (id, version) = (format!("{}/{}", app.namespace(), app.name()), self.dashboard.version(&app));
-            if old.remove(&id) != Some(fingerprint(&version)) {
+            let (id, version) =
+                (format!("{}/{}", app.namespace(), app.name()), fingerprint(&self.dashboard.version(&app)));
+            if old.remove(&id) != Some(version) {
                 put.push(self.dashboard.summary(&app));
             }
-            told.insert(id, fingerprint(&version));
+            told.insert(id, version);
         }
         self.told = Some(told);
         Some(Update { reset, put, gone: old.into_keys().collect() })

@@ -33,7 +33,7 @@ fn with_condition(kind: &str) -> Value {
 
 fn found(stored: &Value, seen: &Value) -> Vec<String> {
     let findings = judge(&app(stored), &app(seen), "argocd").findings;
-    findings.iter().map(|it| format!("{}: {}", <&str>::from(it.topic), it.message)).collect()
+    findings.iter().map(|it| format!("{}: {}", it.topic, it.message)).collect()
 }
 
 #[test]

@@ -1,13 +1,64 @@
-//! Whether a Skiff controller is at work, and no Argo CD controller beside it.
+//! Checks of the cluster: its API server, the CRDs, and which controllers run in it.
 
+use futures::future::join_all;
 use serde_json::Value;
 
 use super::{Check, Topic};
+use crate::api;
 use crate::base::Time;
 use crate::base::text::list;
+use crate::cli::target::promptly;
 use crate::cluster::known::{self, LEASE_NAME, leases};
 use crate::cluster::{Call, Client};
 use crate::controller::ARGO_CONTROLLER_SELECTOR;
+
+const OLDEST: (u32, u32) = (1, 24);
+const CRD_REMEDY: &str = "install or upgrade the chart, or run `skiff crds | kubectl apply -f -`";
+
+/// Whether the API server answers, and is new enough. An error if it cannot be used at all.
+pub async fn check_server(client: &Client) -> Result<[Check; 2], Check> {
+    match promptly(client, client.send::<Value>(Call::get("/version"))).await {
+        Ok(version) => Ok([Topic::ApiServer.ok("it answers"), judge_version(&version)]),
+        Err(error) => Err(Topic::ApiServer.unreadable("its version", &error)),
+    }
+}
+
+fn judge_version(version: &Value) -> Check {
+    let field = |name: &str| version[name].as_str().unwrap_or_default();
+    // Some builds fill in only one of the two.
+    let found = release(&format!("{}.{}", field("major"), field("minor"))).or_else(|| release(field("gitVersion")));
+    let needed = format!("Kubernetes {}.{} or later", OLDEST.0, OLDEST.1);
+    let Some((major, minor)) = found else {
+        return Topic::Version.warning("the server does not say which it is", format!("check that it is {needed}"));
+    };
+    if (major, minor) < OLDEST {
+        return Topic::Version.failed(format!("Kubernetes {major}.{minor} is too old"), format!("upgrade to {needed}"));
+    }
+    Topic::Version.ok(format!("Kubernetes {major}.{minor}"))
+}
+
+/// The first two numbers of `1.28+` or `v1.28.3+k3s1`. A build that was given no version says `v0.0.0`.
+fn release(text: &str) -> Option<(u32, u32)> {
+    let mut numbers = text.trim_start_matches('v').split(|c: char| !c.is_ascii_digit()).map(str::parse::<u32>);
+    let (major, minor) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
+    (major > 0).then_some((major, minor))
+}
+
+/// Whether each CRD is installed, with every field that Skiff stores.
+pub async fn check_crds(client: &Client) -> Vec<Check> {
+    join_all(api::crds().into_iter().map(|(_, ours)| check_crd(client, ours))).await
+}
+
+async fn check_crd(client: &Client, ours: Value) -> Check {
+    let name = ours["metadata"]["name"].as_str().unwrap_or_default();
+    let call = Call::get(format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}"));
+    match client.send::<Value>(call).await.map(|installed| api::missing_fields(&installed, &ours)) {
+        Ok(missing) if missing.is_empty() => Topic::Crds.ok(format!("{name} has every field")),
+        Ok(missing) => Topic::Crds.failed(format!("{name} lacks {}", list(missing, 5)), CRD_REMEDY),
+        Err(error) if error.is_not_found() => Topic::Crds.failed(format!("{name} is not installed"), CRD_REMEDY),
+        Err(error) => Topic::Crds.unreadable(name, &error),
+    }
+}
 
 /// A running controller keeps renewing its Lease.
 pub async fn check_lease(client: &Client, namespace: &str) -> Check {
@@ -63,6 +114,20 @@ mod tests {
 
     use super::*;
     use crate::cli::doctor::Status;
+
+    #[test]
+    fn versions_are_compared_as_numbers_however_they_are_written() {
+        for (version, wanted) in [
+            (json!({"major": "1", "minor": "24+"}), Status::Ok),
+            (json!({"major": "1", "minor": "9"}), Status::Failed),
+            (json!({"major": "", "minor": "", "gitVersion": "v1.23.17+k3s1"}), Status::Failed),
+            (json!({"gitVersion": "v1.100.0"}), Status::Ok),
+            (json!({"gitVersion": "v0.0.0-master"}), Status::Warning),
+            (json!([]), Status::Warning),
+        ] {
+            assert_eq!(judge_version(&version).status, wanted, "{version}");
+        }
+    }
 
     #[test]
     fn a_lease_counts_while_it_is_held_and_fresh() {

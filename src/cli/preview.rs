@@ -13,7 +13,7 @@ use crate::explain::preview::{Preview, SyncIntent};
 
 /// The arguments of a preview.
 #[derive(clap::Args)]
-pub struct Question {
+pub struct PreviewArgs {
     /// NAME or NAMESPACE/NAME
     app: String,
     /// A folder that stands in for every Git repository, with what is not committed yet. It is only read
@@ -40,7 +40,7 @@ pub struct Sides {
     pub source: String,
 }
 
-impl Question {
+impl PreviewArgs {
     /// Prints the preview, and fails if it has a difference.
     pub async fn answer(self, as_text: fn(&Preview, &Sides) -> String) -> Result<()> {
         let repo = self.repo.as_deref().map(folder).transpose()?;
