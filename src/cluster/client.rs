@@ -31,7 +31,7 @@ struct Shared {
     inner: kube::Client,
     server: String,
     in_flight: Semaphore,
-    /// Writes are refused after this, and until it is set.
+    /// Writes are allowed until this time. `None` forbids them.
     writes_until: Arc<Mutex<Option<Instant>>>,
     was_answered: AtomicBool,
     last_unreachable: Mutex<Option<Instant>>,
@@ -47,7 +47,7 @@ enum Effect {
     Write,
     /// A write that a person has asked for, which needs no Lease.
     Requested,
-    /// It decides who may write, or whether the server is up, so it waits neither for that nor behind other requests.
+    /// A Lease request or a probe of the server. It needs no Lease, and does not queue behind other requests.
     Urgent,
 }
 
@@ -123,7 +123,7 @@ impl Call<Write> {
         self.param("dryRun", "All").into_read(Effect::DryRun)
     }
 
-    /// It is not repeated: a lost answer is for the person to judge.
+    /// For a write that a person asked for. It needs no Lease and is not retried: they judge a lost answer.
     pub fn by_request(self) -> Self {
         Self { effect: Effect::Requested, retries: 0, ..self }
     }
@@ -192,7 +192,7 @@ impl Writer {
 
     /// Writes to the objects of any cluster, as this user if one is given.
     pub fn objects<'a>(&'a self, cluster: &'a Cluster, user: Option<&'a str>) -> Objects<'a> {
-        Objects::new(cluster, Some(self), user)
+        Objects { cluster, writer: Some(self), user }
     }
 
     /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
@@ -227,16 +227,12 @@ impl Writer {
 }
 
 impl Client {
-    pub(super) fn new(inner: kube::Client, server: String) -> Self {
-        Self::gated(inner, server, Arc::default())
-    }
-
-    /// It may write only while this client may.
+    /// A client for another cluster, which may write only while this one may.
     pub(super) fn sibling(&self, inner: kube::Client, server: String) -> Self {
-        Self::gated(inner, server, self.0.writes_until.clone())
+        Self::new(inner, server, self.0.writes_until.clone())
     }
 
-    fn gated(inner: kube::Client, server: String, writes_until: Arc<Mutex<Option<Instant>>>) -> Self {
+    pub(super) fn new(inner: kube::Client, server: String, writes_until: Arc<Mutex<Option<Instant>>>) -> Self {
         Self(Arc::new(Shared {
             inner,
             server,
@@ -279,6 +275,11 @@ impl Client {
 
     pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
         Ok(serde_json::from_slice(self.exchange(call).await?.as_ref())?)
+    }
+
+    /// As [`Self::send`], with `None` for a 404.
+    pub async fn send_optional<T: DeserializeOwned>(&self, call: Call) -> Result<Option<T>, ApiError> {
+        self.send(call).await.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
     }
 
     /// For an answer that is no JSON, such as a log.

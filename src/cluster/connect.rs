@@ -24,17 +24,17 @@ struct Found {
 /// The connection, and the namespace that the pod or the context names.
 pub async fn connect(context: Option<&str>) -> Result<(Writer, Option<String>), ConnectError> {
     let stated = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
-    let places: Vec<PathBuf> = match &stated {
+    let paths: Vec<PathBuf> = match &stated {
         Some(paths) => std::env::split_paths(paths).collect(),
         None => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
     };
-    let files: Vec<&PathBuf> = places.iter().filter(|place| place.exists()).collect();
+    let files: Vec<&PathBuf> = paths.iter().filter(|path| path.exists()).collect();
     let Found { config, namespace, proxy_url } = if files.is_empty() {
         let config = Config::incluster().map_err(|_| {
-            let places = list(places.iter().map(|place| place.display()), 10);
+            let paths = list(paths.iter().map(|path| path.display()), 10);
             let why = if stated.is_some() { "from KUBECONFIG" } else { "KUBECONFIG is not set" };
             ConnectError(format!(
-                "no cluster to connect to: there is no kubeconfig at {places} ({why}), and no in-cluster identity \
+                "no cluster to connect to: there is no kubeconfig at {paths} ({why}), and no in-cluster identity \
                  (KUBERNETES_SERVICE_HOST and a service account token). Set KUBECONFIG, or run Skiff in a pod"
             ))
         })?;
@@ -46,7 +46,7 @@ pub async fn connect(context: Option<&str>) -> Result<(Writer, Option<String>), 
     let server = crate::base::repo_url::redacted(config.cluster_url.to_string().trim_end_matches('/')).to_string();
     let inner = transport::client(config, proxy_url.as_deref())
         .map_err(|error| ConnectError(format!("cannot set up the connection to {server}: {}", causes(&error))))?;
-    Ok((Writer(Client::new(inner, server)), namespace))
+    Ok((Writer(Client::new(inner, server, Default::default())), namespace))
 }
 
 async fn from_files(files: &[&PathBuf], context: Option<&str>) -> Result<Found, ConnectError> {

@@ -88,7 +88,7 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, Fault> {
         let stated = |pointer| config.pointer(pointer).filter(|it| !it.is_null() && *it != "");
         fields.iter().filter_map(|(pointer, name)| Some(((*name).to_owned(), stated(pointer)?.clone()))).collect()
     };
-    let (mut place, mut user) = (pick(&OF_CLUSTER), pick(&OF_USER));
+    let (mut endpoint, mut user) = (pick(&OF_CLUSTER), pick(&OF_USER));
     if let Some(exec) = config.get("execProviderConfig").filter(|it| !it.is_null()) {
         let env = exec["env"].as_object().into_iter().flatten();
         let env: Vec<Value> = env.map(|(name, value)| json!({"name": name, "value": value})).collect();
@@ -100,12 +100,12 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, Fault> {
     if !url::Url::parse(&cluster.server).is_ok_and(|it| matches!(it.scheme(), "https" | "http")) {
         return Err(Fault::Server);
     }
-    if cluster.is_local() && !place.contains_key("certificate-authority-data") {
-        place.insert("certificate-authority".into(), POD_CA.into());
+    if cluster.is_local() && !endpoint.contains_key("certificate-authority-data") {
+        endpoint.insert("certificate-authority".into(), POD_CA.into());
     }
-    place.insert("server".into(), cluster.server.clone().into());
+    endpoint.insert("server".into(), cluster.server.clone().into());
     let whole = json!({
-        "clusters": [{"name": "it", "cluster": place}],
+        "clusters": [{"name": "it", "cluster": endpoint}],
         "users": [{"name": "it", "user": user}],
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "current-context": "it",

@@ -26,7 +26,7 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// A kind whose place in the API is known without asking.
+    /// A kind whose path in the API is known without asking.
     pub fn known(group: &str, version: &str, kind: &str, plural: &str, namespaced: bool) -> Self {
         Self { gvk: Gvk::new(group, version, kind), plural: plural.into(), namespaced, watchable: true }
     }
@@ -42,14 +42,16 @@ impl Kind {
     }
 
     pub(super) fn resource(&self) -> ApiResource {
-        ApiResource::from_gvk_with_plural(
-            &GroupVersionKind::gvk(&self.gvk.group, &self.gvk.version, &self.gvk.kind),
-            &self.plural,
-        )
+        let gvk = GroupVersionKind::gvk(&self.gvk.group, &self.gvk.version, &self.gvk.kind);
+        ApiResource::from_gvk_with_plural(&gvk, &self.plural)
     }
 
     pub fn path(&self, namespace: &str, name: &str) -> String {
         format!("{}/{}", self.collection(namespace), segment(name))
+    }
+
+    pub(super) fn path_of(&self, key: &Key) -> String {
+        self.path(key.namespace(), key.name())
     }
 
     pub fn key(&self, namespace: &str, name: &str) -> Key {
@@ -69,13 +71,6 @@ fn is_segment(text: &str) -> bool {
 fn segment(text: &str) -> impl std::fmt::Display + '_ {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
     utf8_percent_encode(text, RESERVED)
-}
-
-fn version_path(group: &str, version: &str) -> String {
-    match group {
-        "" => format!("/api/{}", segment(version)),
-        _ => format!("/apis/{}/{}", segment(group), segment(version)),
-    }
 }
 
 type Kinds = Arc<[Arc<Kind>]>;
@@ -201,12 +196,13 @@ impl Discovery {
     }
 
     async fn ask(&self, group: &str, version: &str) -> Result<Kinds, ApiError> {
-        let path = version_path(group, version);
-        let list: APIResourceList = match self.client.send(Call::get(&path)).await {
-            Ok(list) => list,
-            Err(error) if error.is_not_found() => return Ok(Kinds::default()),
-            Err(error) => return Err(error.during(format_args!("asking which kinds {path} serves"))),
+        let path = match group {
+            "" => format!("/api/{}", segment(version)),
+            _ => format!("/apis/{}/{}", segment(group), segment(version)),
         };
+        let list = self.client.send_optional::<APIResourceList>(Call::get(&path)).await;
+        let list = list.map_err(|error| error.during(format_args!("asking which kinds {path} serves")))?;
+        let Some(list) = list else { return Ok(Kinds::default()) };
         let kinds = list.resources.into_iter().filter(|it| is_segment(&it.name)).map(|it| {
             let watchable = ["list", "watch"].iter().all(|verb| it.verbs.iter().any(|has| has == verb));
             Arc::new(Kind { watchable, ..Kind::known(group, version, &it.kind, &it.name, it.namespaced) })
@@ -235,11 +231,10 @@ impl Cluster {
             let (raw, exists) = match change {
                 Change::Listed(raw) | Change::Put(raw) => (raw, true),
                 Change::Removed(raw) => (raw, false),
-                Change::Ready => {
-                    has_listed = true;
+                other => {
+                    has_listed |= matches!(other, Change::Ready);
                     continue;
                 }
-                Change::Relisting | Change::Failed(_) => continue,
             };
             // A CRD is named `plural.group`, and an APIService `version.group`.
             let Some((plural, group)) = raw.name().split_once('.') else { continue };

@@ -109,19 +109,16 @@ impl Stores {
     }
 
     pub(super) fn wake_group(&self, group: &str) {
-        self.groups
-            .lock()
-            .values()
-            .filter(|(groups, _)| groups.contains(group))
-            .for_each(|(_, wake)| wake.notify_one());
+        let readers = self.groups.lock();
+        readers.values().filter(|(groups, _)| groups.contains(group)).for_each(|(_, wake)| wake.notify_one());
     }
 
     fn open(&self, cluster: &Cluster, kind: &Arc<Kind>, part: &str, tracking: &Tracking) -> Arc<Watched> {
-        let (mut all, place) = (self.watched.lock(), (kind.gvk.clone(), part.to_owned()));
+        let (mut all, id) = (self.watched.lock(), (kind.gvk.clone(), part.to_owned()));
         let fits = |it: &Arc<Watched>| {
             it.kind == *kind && it.tracking == *tracking && *it.readiness.borrow() != Readiness::Unserved
         };
-        if let Some(watched) = all.get(&place).and_then(Weak::upgrade).filter(fits) {
+        if let Some(watched) = all.get(&id).and_then(Weak::upgrade).filter(fits) {
             return watched;
         }
         let watched = Arc::new(Watched {
@@ -138,7 +135,7 @@ impl Stores {
         let selection = Selection { namespace, metadata_only: is_big(&kind.gvk), ..Selection::default() };
         let (mut changes, weak) = (watch(&cluster.client, kind, selection), Arc::downgrade(&watched));
         all.retain(|_, watched| watched.strong_count() > 0);
-        all.insert(place, weak.clone());
+        all.insert(id, weak.clone());
         let task = tokio::spawn(async move {
             while let Some(change) = changes.next().await
                 && weak.upgrade().is_some_and(|watched| watched.take(change))
@@ -231,13 +228,12 @@ impl Watched {
     pub(super) fn absorb(&self, ticket: Ticket, key: &Key, answer: Option<&Object>) {
         let mut state = self.state.lock();
         let Some(object) = answer else { return state.store.absorb_absence(ticket, key) };
-        let (version, app) =
-            (Version::of(object.resource_version()), tracking::manager_of(object, &self.tracking).map(fingerprint));
+        let version = Version::of(object.resource_version());
+        let app = tracking::manager_of(object, &self.tracking).map(fingerprint);
         let old_app = state.store.app_at(key);
         let is_news = state.store.ticket(key).is_before(version);
-        let sighting =
-            Sighting { key: key.clone(), uid: fingerprint(object.uid()), version, app, object: Some(object.clone()) };
-        state.store.absorb(ticket, sighting);
+        let uid = fingerprint(object.uid());
+        state.store.absorb(ticket, Sighting { key: key.clone(), uid, version, app, object: Some(object.clone()) });
         if is_news {
             state.wake(key, [app, old_app]);
         }
@@ -263,11 +259,8 @@ impl Watched {
                     Readiness::Failed(error) => return Err(error.clone()),
                     Readiness::Unserved => return Err(ApiError::Unreachable("the kind is no longer served".into())),
                     Readiness::Ready => {
-                        return Ok(state
-                            .readers
-                            .get(&id)
-                            .map(|it| state.store.read(&it.keys, it.app))
-                            .unwrap_or_default());
+                        let reader = state.readers.get(&id);
+                        return Ok(reader.map(|it| state.store.read(&it.keys, it.app)).unwrap_or_default());
                     }
                 }
             }
@@ -313,14 +306,8 @@ pub struct Interest {
 impl Interest {
     pub fn new(cluster: Arc<Cluster>, instance: &str, wake: Arc<Notify>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self {
-            cluster,
-            id: NEXT.fetch_add(1, Ordering::Relaxed),
-            app: fingerprint(instance),
-            wake,
-            statuses: None,
-            watched: Vec::new(),
-        }
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        Self { cluster, id, app: fingerprint(instance), wake, statuses: None, watched: Vec::new() }
     }
 
     /// From now on a change of an object's status alone does not wake the app, and is reported there.
@@ -368,9 +355,8 @@ impl Interest {
                 error.during(format_args!("listing {}", store.kind.gvk))
             })?;
             // Where an app uses two versions of a kind, each object is read in its manifest's.
-            for (key, object) in
-                objects.into_iter().filter(|(key, _)| asked.get(key).is_none_or(|it| *it == store.kind))
-            {
+            let is_in_its_version = |key: &Key| asked.get(key).is_none_or(|it| *it == store.kind);
+            for (key, object) in objects.into_iter().filter(|(key, _)| is_in_its_version(key)) {
                 match object {
                     Some(object) => drop(found.insert(key, object)),
                     None => unread.push((store.kind.clone(), key)),

@@ -56,6 +56,6 @@ impl Cluster {
 
     /// For reads and dry runs. Only a [`Writer`] gives a handle that changes anything.
     pub fn objects(&self) -> Objects<'_> {
-        Objects::new(self, None, None)
+        Objects { cluster: self, writer: None, user: None }
     }
 }

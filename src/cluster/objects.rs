@@ -13,16 +13,12 @@ pub const OWN_MANAGER: &str = "skiff";
 /// The objects of one cluster. Without a [`Writer`], every write is a dry run.
 #[derive(Clone, Copy)]
 pub struct Objects<'a> {
-    cluster: &'a Cluster,
-    writer: Option<&'a Writer>,
-    user: Option<&'a str>,
+    pub(super) cluster: &'a Cluster,
+    pub(super) writer: Option<&'a Writer>,
+    pub(super) user: Option<&'a str>,
 }
 
-impl<'a> Objects<'a> {
-    pub(super) fn new(cluster: &'a Cluster, writer: Option<&'a Writer>, user: Option<&'a str>) -> Self {
-        Self { cluster, writer, user }
-    }
-
+impl Objects<'_> {
     pub fn dry_run(self) -> Self {
         Self { writer: None, ..self }
     }
@@ -36,8 +32,7 @@ impl<'a> Objects<'a> {
         if !kind.can_address(key) {
             return Ok(None);
         }
-        match self.absorb(kind, key, self.cluster.client.send(Call::get(kind.path(key.namespace(), key.name())))).await
-        {
+        match self.absorb(kind, key, self.cluster.client.send(Call::get(kind.path_of(key)))).await {
             Err(error) if error.is_not_found() => Ok(None),
             other => other.map_err(|error| error.during(format_args!("reading {}", key.describe()))),
         }
@@ -45,7 +40,7 @@ impl<'a> Objects<'a> {
 
     /// Server-side apply, forcing conflicts.
     pub async fn apply(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
-        self.write_manifest(kind, key, Call::apply(kind.path(key.namespace(), key.name()), manifest), manifest).await
+        self.write_manifest(kind, key, Call::apply(kind.path_of(key), manifest), manifest).await
     }
 
     pub async fn create(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
@@ -53,8 +48,7 @@ impl<'a> Objects<'a> {
     }
 
     pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
-        let call = Call::put(kind.path(key.namespace(), key.name()), manifest);
-        self.write_manifest(kind, key, call, manifest).await
+        self.write_manifest(kind, key, Call::put(kind.path_of(key), manifest), manifest).await
     }
 
     /// Sets one field of the metadata, provided that the object is still at this version.
@@ -67,7 +61,7 @@ impl<'a> Objects<'a> {
     ) -> Result<Object, ApiError> {
         let key = live.key();
         let patch = json!({"metadata": {"resourceVersion": live.resource_version(), field: value}});
-        let call = Call::merge_patch(kind.path(key.namespace(), key.name()), &patch).manager(OWN_MANAGER);
+        let call = Call::merge_patch(kind.path_of(key), &patch).manager(OWN_MANAGER);
         let answer = self.write(kind, key, call).await;
         answer.and_then(required).map_err(|error| error.map_message(|message| mask::redact(&message, [live])))
     }
@@ -86,8 +80,7 @@ impl<'a> Objects<'a> {
             "propagationPolicy": propagation,
             "preconditions": {"uid": live.uid(), "resourceVersion": live.resource_version()},
         });
-        let call = Call::delete(kind.path(key.namespace(), key.name()), &options);
-        match self.write(kind, key, call).await {
+        match self.write(kind, key, Call::delete(kind.path_of(key), &options)).await {
             Err(error) if !error.is_not_found() => Err(error.map_message(|message| mask::redact(&message, [live]))),
             _ => Ok(()),
         }

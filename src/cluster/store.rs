@@ -70,6 +70,7 @@ impl Ticket {
     }
 }
 
+/// The cached objects of one kind.
 #[derive(Default)]
 pub struct Store {
     entries: HashMap<Key, Entry>,

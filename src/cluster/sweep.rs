@@ -112,33 +112,25 @@ impl Cluster {
         pick: &impl Fn(Object) -> Option<T>,
     ) -> Result<Vec<T>, ApiError> {
         let mut found = Vec::new();
-        for part in self.scope.parts(kind) {
-            if part.is_empty() || namespace.is_empty() || part == namespace {
-                found.extend(self.list_pages(kind, if part.is_empty() { namespace } else { part }, pick).await?);
+        let mut parts = self.scope.parts(kind);
+        parts.retain(|part| part.is_empty() || namespace.is_empty() || *part == namespace);
+        for part in parts {
+            let path = kind.collection(if part.is_empty() { namespace } else { part });
+            let mut position = String::new();
+            loop {
+                let call = Call::get(&path).accept(METADATA_LIST).param("limit", "200");
+                let call = if position.is_empty() { call } else { call.param("continue", &position) };
+                let page: Page =
+                    self.client.send(call).await.map_err(|error| error.during(format_args!("listing {}", kind.gvk)))?;
+                for raw in page.items.unwrap_or_default() {
+                    found.extend(pick(raw.object(kind)?));
+                }
+                position = page.metadata.r#continue;
+                if position.is_empty() {
+                    break;
+                }
             }
         }
         Ok(found)
-    }
-
-    async fn list_pages<T>(
-        &self,
-        kind: &Kind,
-        namespace: &str,
-        pick: &impl Fn(Object) -> Option<T>,
-    ) -> Result<Vec<T>, ApiError> {
-        let (mut found, mut position) = (Vec::new(), String::new());
-        loop {
-            let call = Call::get(kind.collection(namespace)).accept(METADATA_LIST).param("limit", "200");
-            let call = if position.is_empty() { call } else { call.param("continue", &position) };
-            let page: Page =
-                self.client.send(call).await.map_err(|error| error.during(format_args!("listing {}", kind.gvk)))?;
-            for raw in page.items.unwrap_or_default() {
-                found.extend(pick(raw.object(kind)?));
-            }
-            position = page.metadata.r#continue;
-            if position.is_empty() {
-                return Ok(found);
-            }
-        }
     }
 }

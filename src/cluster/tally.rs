@@ -10,9 +10,11 @@ tokio::task_local! {
     static CURRENT: Arc<RequestTally>;
 }
 
+/// How many requests of each class a task has made.
 #[derive(Default)]
 pub struct RequestTally(Mutex<BTreeMap<RequestClass, u64>>);
 
+/// What requests are counted by.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RequestClass {
     pub verb: &'static str,
@@ -53,13 +55,8 @@ fn classify(method: &Method, path: &str, dry_run: bool, code: u16) -> RequestCla
         _ if rest.len() == 1 => "List",
         _ => "Get",
     };
-    RequestClass {
-        verb,
-        resource: rest.first().copied().unwrap_or_default().into(),
-        namespace: namespace.into(),
-        dry_run,
-        code,
-    }
+    let resource = rest.first().copied().unwrap_or_default().into();
+    RequestClass { verb, resource, namespace: namespace.into(), dry_run, code }
 }
 
 #[cfg(test)]

@@ -24,13 +24,12 @@ pub async fn upgrade_all(writer: &Writer) {
 
 async fn upgrade(writer: &Writer, ours: &Value) -> Result<(), ApiError> {
     let (kind, name, client) = (Kind::crds(), json::text(ours, "/metadata/name"), writer.client());
-    let call = match client.send::<Value>(Call::get(kind.path("", name))).await {
-        Err(error) if error.is_not_found() => {
+    let call = match client.send_optional::<Value>(Call::get(kind.path("", name))).await? {
+        None => {
             tracing::info!("creating the CRD {name}");
             Call::post(kind.collection(""), ours)
         }
-        Err(error) => return Err(error),
-        Ok(mut installed) => {
+        Some(mut installed) => {
             let added = api::add_missing_fields(&mut installed, ours);
             if added.is_empty() {
                 return Ok(());

@@ -1,31 +1,33 @@
-//! The dashboard's password: finding the one that was supplied, or generating one into a Secret.
+//! The secrets that Skiff generates: the dashboard's password and session key, and the key of the store on disk.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use data_encoding::{BASE32_NOPAD, BASE64};
+use futures::FutureExt;
 use k8s_openapi::api::core::v1::Secret;
 use ring::rand::{SecureRandom, SystemRandom};
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cluster::{ApiError, Call, OWN_MANAGER, Writer};
+use crate::cluster::{ApiError, Call, OWN_MANAGER, Write, Writer};
 use crate::engine::Engine;
 use crate::engine::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
 use crate::manifest::secrets::Secrets;
+use crate::source::KeySource;
 
 const OWN_SECRET: &str = "skiff-dashboard";
 const PASSWORD: &str = "password";
 const SESSION_KEY: &str = "sessionKey";
+const STORE_SECRET: &str = "skiff-cache";
+const STORE_KEY: &str = "key";
 const READING_DEADLINE: Duration = Duration::from_secs(10);
 
 /// What a sign-in is checked against. It has no `Debug`, so that it cannot be logged.
 pub enum Password {
     /// A bcrypt hash, and the key and Secret that hold it.
-    Hash {
-        hash: String,
-        origin: &'static str,
-    },
+    Hash { hash: String, origin: &'static str },
+    /// The password in the dashboard's own Secret.
     Generated(String),
 }
 
@@ -104,11 +106,7 @@ impl CredentialStore<'_> {
                 let patch = json!({"metadata": {"resourceVersion": version}, "data": data});
                 Call::merge_patch(secrets().path(namespace, OWN_SECRET), &patch)
             }
-            None => {
-                let metadata = json!({"name": OWN_SECRET, "labels": {"app.kubernetes.io/name": "skiff"}});
-                let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data});
-                Call::post(secrets().collection(namespace), &secret)
-            }
+            None => create_secret(namespace, OWN_SECRET, json!(data)),
         };
         match self.writer.send::<IgnoredAny>(call.manager(OWN_MANAGER)).await {
             Ok(_) if data.contains_key(PASSWORD) => {
@@ -139,11 +137,39 @@ impl CredentialStore<'_> {
 
     /// An empty one if there is none.
     async fn secret(&self, name: &str) -> Result<Secret, ApiError> {
-        match self.engine.client().send(Call::get(secrets().path(&self.engine.config.namespace, name)).once()).await {
-            Err(error) if error.is_not_found() => Ok(Secret::default()),
-            other => other.map_err(|error| error.during(format_args!("reading the Secret {name}"))),
-        }
+        let call = Call::get(secrets().path(&self.engine.config.namespace, name)).once();
+        let found = self.engine.client().send_optional::<Secret>(call).await;
+        Ok(found.map_err(|error| error.during(format_args!("reading the Secret {name}")))?.unwrap_or_default())
     }
+}
+
+fn create_secret(namespace: &str, name: &str, data: Value) -> Call<Write> {
+    let metadata = json!({"name": name, "labels": {"app.kubernetes.io/name": "skiff"}});
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data});
+    Call::post(secrets().collection(namespace), &secret)
+}
+
+/// The secret from which the key of the store on disk is derived. It is kept in the cluster, away from that disk.
+/// Its Secret is read when a render is first stored, and created if there is none.
+pub fn store_key_source(writer: Writer, namespace: String) -> KeySource {
+    Box::new(move || {
+        let (writer, namespace) = (writer.clone(), namespace.clone());
+        async move {
+            let secret = store_secret(&writer, &namespace).await;
+            let complain = |error: &ApiError| tracing::debug!("renders will not outlast a restart: {:?}", error.code());
+            Some(secret.inspect_err(complain).ok()?.data?.remove(STORE_KEY)?.0).filter(|key| !key.is_empty())
+        }
+        .boxed()
+    })
+}
+
+async fn store_secret(writer: &Writer, namespace: &str) -> Result<Secret, ApiError> {
+    match writer.client().send(Call::get(secrets().path(namespace, STORE_SECRET)).once()).await {
+        Err(error) if error.is_not_found() => {}
+        found => return found,
+    }
+    let data = json!({STORE_KEY: random_token().map(|token| BASE64.encode(token.as_bytes()))});
+    writer.send(create_secret(namespace, STORE_SECRET, data).manager(OWN_MANAGER).once()).await
 }
 
 /// The spellings that Argo CD takes for false.

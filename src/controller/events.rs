@@ -21,17 +21,15 @@ pub struct Events {
 /// Something that has happened to an app.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AppEvent {
-    AutomatedSyncStarted {
-        revisions: Vec<String>,
-    },
+    /// Skiff has started a sync by itself.
+    AutomatedSyncStarted { revisions: Vec<String> },
     /// `failure` is the message of a sync that did not succeed.
-    SyncEnded {
-        is_partial: bool,
-        revisions: Option<Vec<String>>,
-        failure: Option<String>,
-    },
+    SyncEnded { is_partial: bool, revisions: Option<Vec<String>>, failure: Option<String> },
+    /// The app's objects could not be deleted, with the error.
     DeletionFailed(String),
+    /// The old status, then the new one.
     SyncStatusChanged(Option<SyncStatus>, Option<SyncStatus>),
+    /// The old health, then the new one.
     HealthChanged(Option<HealthStatus>, Option<HealthStatus>),
 }
 
@@ -72,10 +70,8 @@ impl AppEvent {
     /// The reason and the message of its Kubernetes Event, in Argo CD's words.
     fn describe(&self) -> (&'static str, String) {
         let updated = |what, old: Option<&str>, new: Option<&str>| {
-            (
-                "ResourceUpdated",
-                format!("Updated {what} status: {} -> {}", old.unwrap_or_default(), new.unwrap_or_default()),
-            )
+            let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+            ("ResourceUpdated", format!("Updated {what} status: {old} -> {new}"))
         };
         match self {
             Self::AutomatedSyncStarted { revisions } => {

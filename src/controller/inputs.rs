@@ -21,9 +21,9 @@ use crate::settings::{SECRET_TYPE_LABEL, Settings};
 enum Input {
     Apps,
     Projects,
-    /// By its place in `CONFIG_MAPS`.
+    /// By its index in `CONFIG_MAPS`.
     Config(usize),
-    /// By its place in `NAMED_SECRETS`.
+    /// By its index in `NAMED_SECRETS`.
     NamedSecret(usize),
     Secrets,
 }
@@ -50,8 +50,7 @@ impl Inputs {
             .into_iter()
             .chain((0..CONFIG_MAPS.len()).map(Input::Config))
             .chain((0..NAMED_SECRETS.len()).map(Input::NamedSecret));
-        let watches: Vec<_> = inputs.map(|input| self.watch(input)).collect();
-        let mut changes = stream::select_all(watches);
+        let mut changes = stream::select_all(inputs.map(|input| self.watch(input)));
         let mut named = NAMED_SECRETS.map(|_| Reflector::new());
         let (mut projects, mut config, mut secrets) =
             (Reflector::new(), CONFIG_MAPS.map(|_| Reflector::new()), Reflector::new());
@@ -81,8 +80,8 @@ impl Inputs {
                 Input::Secrets => secrets.take(change),
             };
             if settings_changed {
-                let find = |name: &str| config.iter().find_map(|mirror| mirror.objects.get(name));
-                let find_secret = |name: &str| named.iter().find_map(|mirror| mirror.objects.get(name));
+                let find = |name: &str| config.iter().find_map(|reflector| reflector.objects.get(name));
+                let find_secret = |name: &str| named.iter().find_map(|reflector| reflector.objects.get(name));
                 self.set_settings(StoredSettings::new(find, find_secret, secrets.objects.values()).settings);
             }
             self.engine.ready.send_if_modified(|was| std::mem::replace(was, ready.len() == changes.len()) != *was);
@@ -90,24 +89,19 @@ impl Inputs {
     }
 
     fn watch(&self, input: Input) -> BoxStream<'static, (Input, Change)> {
-        let mut selection = Selection { namespace: Some(self.engine.config.namespace.clone()), ..Selection::default() };
-        let kind = match input {
+        let config = &self.engine.config;
+        let here = Selection { namespace: Some(config.namespace.clone()), ..Selection::default() };
+        let named = |name: &str| Selection { fields: Some(format!("metadata.name={name}")), ..here.clone() };
+        let (kind, selection) = match input {
             Input::Apps => {
-                selection.namespace = Some(self.engine.config.app_namespace().to_owned()).filter(|it| !it.is_empty());
-                applications()
+                let namespace = Some(config.app_namespace().to_owned()).filter(|it| !it.is_empty());
+                (applications(), Selection { namespace, ..here })
             }
-            Input::Projects => app_projects(),
-            Input::Config(at) => {
-                selection.fields = Some(format!("metadata.name={}", CONFIG_MAPS[at]));
-                stored_settings::config_maps()
-            }
-            Input::NamedSecret(at) => {
-                selection.fields = Some(format!("metadata.name={}", NAMED_SECRETS[at]));
-                stored_settings::secrets()
-            }
+            Input::Projects => (app_projects(), here),
+            Input::Config(at) => (stored_settings::config_maps(), named(CONFIG_MAPS[at])),
+            Input::NamedSecret(at) => (stored_settings::secrets(), named(NAMED_SECRETS[at])),
             Input::Secrets => {
-                selection.labels = Some(SECRET_TYPE_LABEL.into());
-                stored_settings::secrets()
+                (stored_settings::secrets(), Selection { labels: Some(SECRET_TYPE_LABEL.into()), ..here })
             }
         };
         watch(self.engine.client(), &kind, selection).map(move |change| (input, change)).boxed()
@@ -127,10 +121,10 @@ impl Inputs {
         if is_listed {
             listed.insert(name.clone());
         }
-        if self.engine.apps.has(&name, Version::of(raw.resource_version())) {
+        let seen = Version::of(raw.resource_version());
+        if self.engine.apps.has(&name, seen) {
             // A list is behind us after a write of ours that it missed, or after the cluster was restored from a backup.
-            let is_behind =
-                |it: &Arc<Handle>| is_listed && Version::of(raw.resource_version()).is_before(version(&it.app()));
+            let is_behind = |it: &Arc<Handle>| is_listed && seen.is_before(version(&it.app()));
             if let Some(handle) = self.engine.apps.handle(&name).filter(is_behind) {
                 handle.is_doubted.store(true, Ordering::Relaxed);
                 handle.wake.notify_one();
@@ -149,9 +143,8 @@ impl Inputs {
     fn set_projects(&self, projects: &ProjectsByName) {
         let old = self.engine.projects.replace(projects.clone());
         let has_global = !self.engine.settings().global_projects.is_empty();
-        self.engine
-            .apps
-            .wake_if(|app| has_global || old.get(app.spec.project_name()) != projects.get(app.spec.project_name()));
+        let has_changed = |name: &str| has_global || old.get(name) != projects.get(name);
+        self.engine.apps.wake_if(|app| has_changed(app.spec.project_name()));
         self.engine.apps.departures.notify_one();
     }
 

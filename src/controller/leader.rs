@@ -182,11 +182,7 @@ impl Election {
     }
 
     async fn read_lease(&self) -> Result<Option<Lease>, ApiError> {
-        let call = Call::get(leases().path(&self.namespace, LEASE_NAME)).urgent();
-        match self.writer.client().send(call).await {
-            Err(error) if error.is_not_found() => Ok(None),
-            other => other.map(Some),
-        }
+        self.writer.client().send_optional(Call::get(leases().path(&self.namespace, LEASE_NAME)).urgent()).await
     }
 
     /// The resourceVersion that was read makes this a compare-and-swap.

@@ -67,10 +67,8 @@ fn chosen_details(context: &Context, page: &mut Exposition, apps: &Apps) {
     page.family("argocd_app_labels", Type::Gauge, "The chosen labels of each app.");
     for (app, ..) in apps.iter().filter(|_| !names.is_empty()) {
         let value = |key: &String| app.metadata.labels.as_ref().and_then(|all| all.get(key)).map_or("", String::as_str);
-        page.sample(
-            &labels(app, &names.iter().map(|(name, key)| (name.as_str(), value(key))).collect::<Vec<_>>()),
-            1.0,
-        );
+        let chosen: Vec<_> = names.iter().map(|(name, key)| (name.as_str(), value(key))).collect();
+        page.sample(&labels(app, &chosen), 1.0);
     }
     page.family("argocd_app_condition", Type::Gauge, "How many conditions of a chosen type an app has.");
     for (app, ..) in apps {
@@ -135,12 +133,8 @@ fn clusters(connections: &Connections, page: &mut Exposition) {
 fn states(page: &mut Exposition, apps: &Apps) {
     page.family("argocd_app_info", Type::Gauge, "Each app, and how it stands.");
     for (app, _, server) in apps {
-        let repo = app
-            .spec
-            .all_sources()
-            .first()
-            .map(|it| repo_url::normalize(&repo_url::shown(&it.repo_url)))
-            .unwrap_or_default();
+        let source = app.spec.all_sources().first();
+        let repo = source.map(|it| repo_url::normalize(&repo_url::shown(&it.repo_url))).unwrap_or_default();
         let operation = match (app.deleted_at(), &app.operation) {
             (Some(_), _) => "delete",
             (None, Some(_)) => "sync",

@@ -14,7 +14,6 @@ mod projects;
 mod pushes;
 mod reflector;
 mod sets;
-mod store_key;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -82,7 +81,7 @@ impl Controller {
     /// goes on from what is saved.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) {
         let Context { engine, writer, .. } = &*self.context;
-        engine.sources.persist(store_key::source(writer.clone(), engine.config.namespace.clone()));
+        engine.sources.persist(credentials::store_key_source(writer.clone(), engine.config.namespace.clone()));
         let work = async {
             match self.only_observes() {
                 true => self.observe().await,
@@ -121,11 +120,8 @@ impl Controller {
             crd_upgrade::upgrade_all(writer).await;
         }
         engine.until_ready().await;
-        tracing::info!(
-            "managing {} applications in the namespace {}",
-            engine.apps.all().len(),
-            engine.config.namespace
-        );
+        let count = engine.apps.all().len();
+        tracing::info!("managing {count} applications in the namespace {}", engine.config.namespace);
         engine.poll.send_replace(Instant::now());
         let provide_password = async {
             if config.dashboard_password {

@@ -22,7 +22,7 @@ const SKEW: Duration = Duration::from_secs(60);
 /// Deletions that wait for an approval which is dated `since` or later.
 pub struct Question {
     pub since: Time,
-    /// The controller has come to them, and waits.
+    /// The sync or deletion has reached these objects, and waits for the approval.
     pub is_asked: bool,
     pub keys: Vec<Key>,
 }
@@ -135,20 +135,17 @@ impl Receipt {
 /// What is wrong with the approval's time, and when that ends.
 pub fn problem(metadata: &ObjectMeta, now: Time) -> Option<(String, Option<Time>)> {
     const RIGHT_WAY: &str = "$(date -u +%Y-%m-%dT%H:%M:%SZ)";
-    match text(metadata, DELETION_APPROVED)?.parse::<Time>() {
-        Ok(time) if time <= now.after(SKEW) => None,
-        Ok(time) => Some((
-            format!(
-                "the annotation {DELETION_APPROVED} lies in the future, at {time}. It counted only for what awaited \
-                 approval when it was set. Remove it, and give the next one in UTC: {RIGHT_WAY}"
-            ),
-            Some(time),
-        )),
-        Err(_) => Some((
-            format!("the annotation {DELETION_APPROVED} is no time, and approves nothing; use {RIGHT_WAY}"),
-            None,
-        )),
-    }
+    let Ok(time) = text(metadata, DELETION_APPROVED)?.parse::<Time>() else {
+        let message = format!("the annotation {DELETION_APPROVED} is no time, and approves nothing; use {RIGHT_WAY}");
+        return Some((message, None));
+    };
+    (time > now.after(SKEW)).then(|| {
+        let message = format!(
+            "the annotation {DELETION_APPROVED} lies in the future, at {time}. It counted only for what awaited \
+             approval when it was set. Remove it, and give the next one in UTC: {RIGHT_WAY}"
+        );
+        (message, Some(time))
+    })
 }
 
 #[cfg(test)]

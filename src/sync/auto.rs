@@ -8,9 +8,8 @@ use super::guard::Hold;
 use super::inventory::{Entry, Inventory, Role};
 use super::options::{Options, SyncOption};
 use super::{operation, retry};
-use crate::api::Reason;
 use crate::api::{
-    Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, ResultCode, Retry,
+    Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, Reason, ResultCode, Retry,
     SelectedResource, SyncPhase, SyncRequest, same_sources,
 };
 use crate::base::Time;
@@ -176,31 +175,21 @@ fn is_attempt(last: &OperationState, app: &Application, revisions: &[String]) ->
 /// An apply error often ends by itself, as when another app installs a CRD. A failed hook does not.
 fn may_try_afresh(last: &OperationState, app: &Application) -> bool {
     let rows = || last.results().iter().filter(|row| row.sync_phase != Some(SyncPhase::SyncFail));
+    let mut created_hooks = rows().filter(|row| row.status == Some(ResultCode::Synced) && row.hook_type.is_some());
     last.operation.initiated_by.automated
         && app.spec.sync_policy.retry.is_none()
         && last.retry_count >= last.operation.retry.limit
         && rows().any(|row| row.status == Some(ResultCode::SyncFailed))
-        && !rows().any(|row| {
-            row.status == Some(ResultCode::Synced)
-                && row.hook_type.is_some()
-                && row.hook_phase.is_some_and(Phase::is_failure)
-        })
+        && !created_hooks.any(|row| row.hook_phase.is_some_and(Phase::is_failure))
 }
 
 fn full_sync(app: &Application, policy: &Automated, revisions: &[String]) -> Operation {
     let Pinned { source, sources, revision, revisions } =
         Pinned::new(app.spec.all_sources(), revisions, app.spec.has_many_sources());
     let sync_options = app.spec.sync_policy.sync_options.clone();
+    let request = SyncRequest { revision, revisions, source, sources, sync_options, ..Default::default() };
     Operation {
-        sync: Some(SyncRequest {
-            revision,
-            revisions,
-            source,
-            sources,
-            prune: policy.prune,
-            sync_options,
-            ..Default::default()
-        }),
+        sync: Some(SyncRequest { prune: policy.prune, ..request }),
         initiated_by: Initiator { automated: true, username: String::new() },
         retry: app.spec.sync_policy.retry.clone().unwrap_or(Retry { limit: DEFAULT_RETRIES, ..Retry::default() }),
         info: Vec::new(),
@@ -209,12 +198,8 @@ fn full_sync(app: &Application, policy: &Automated, revisions: &[String]) -> Ope
 
 fn selection(entry: &Entry) -> SelectedResource {
     let key = entry.key();
-    SelectedResource {
-        group: key.group().into(),
-        kind: key.kind().into(),
-        namespace: key.namespace().into(),
-        name: key.name().into(),
-    }
+    let [group, kind, namespace, name] = [key.group(), key.kind(), key.namespace(), key.name()].map(Into::into);
+    SelectedResource { group, kind, namespace, name }
 }
 
 /// A manifest that would start an Argo CD application controller beside Skiff, to fight it over every app.

@@ -61,15 +61,12 @@ pub fn follow_hooks(app: &mut Application, hooks: &[Object]) {
 /// What an app's cascading deletion does next.
 #[derive(Debug)]
 pub enum Next<'a> {
+    /// Nothing is left to delete.
     Done,
     /// These are still terminating, or needed by an app that is.
     Wait(Vec<&'a Object>),
     /// These go next, once those that are `asking` have an approval. All that is `left` goes in the end.
-    Delete {
-        now: Vec<&'a Object>,
-        asking: Vec<&'a Object>,
-        left: Vec<&'a Object>,
-    },
+    Delete { now: Vec<&'a Object>, asking: Vec<&'a Object>, left: Vec<&'a Object> },
 }
 
 /// `inventory` holds no manifests, so that the cascade does not depend on Git. `all_apps` matters only if the

@@ -12,6 +12,13 @@ use crate::manifest::hook::{self, HookType};
 use crate::manifest::json::map_at;
 use crate::manifest::{Key, Object};
 
+const PHASES: [(HookType, SyncPhase); 4] = [
+    (HookType::PreSync, SyncPhase::PreSync),
+    (HookType::Sync, SyncPhase::Sync),
+    (HookType::PostSync, SyncPhase::PostSync),
+    (HookType::SyncFail, SyncPhase::SyncFail),
+];
+
 /// The hooks that this operation runs, once for each of their phases, and named.
 pub fn runs(targets: &Targets, state: &OperationState) -> Vec<(SyncPhase, Object)> {
     if !state.operation.sync.as_ref().is_some_and(SyncRequest::runs_hooks) {
@@ -20,22 +27,11 @@ pub fn runs(targets: &Targets, state: &OperationState) -> Vec<(SyncPhase, Object
     let revision = state.sync_result.as_ref().map(|result| result.revision.as_str()).unwrap_or_default();
     let revision: String = revision.trim_start_matches("sha256:").chars().take(7).collect();
     let mut runs = Vec::new();
-    for kind in [HookType::PreSync, HookType::Sync, HookType::PostSync, HookType::SyncFail] {
-        let Some(phase) = sync_phase(kind) else { continue };
+    for (kind, phase) in PHASES {
         let hooks = of_type(&targets.objects, kind, &format!("{revision}-{phase}"), state.started_at.unix());
         runs.extend(hooks.into_iter().map(|hook| (phase, hook)));
     }
     runs
-}
-
-fn sync_phase(kind: HookType) -> Option<SyncPhase> {
-    match kind {
-        HookType::PreSync => Some(SyncPhase::PreSync),
-        HookType::Sync => Some(SyncPhase::Sync),
-        HookType::PostSync => Some(SyncPhase::PostSync),
-        HookType::SyncFail => Some(SyncPhase::SyncFail),
-        HookType::Skip | HookType::PreDelete | HookType::PostDelete => None,
-    }
 }
 
 /// The hooks of one type. A nameless one gets a name that follows from `run` and `time`, so that a restart cannot

@@ -6,8 +6,9 @@ use crate::base::text::did_you_mean;
 use crate::manifest::annotation::{self, HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS, SYNC_WAVE};
 use crate::manifest::{Object, hook};
 
+/// Where a sync option has an effect.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Level {
     App,
     Object,
     Either,
@@ -16,29 +17,29 @@ enum Place {
 const FLAG: &[&str] = &["true", "false"];
 const REMOVAL: &[&str] = &["true", "false", "confirm"];
 
-const OPTIONS: &[(&str, Place, &[&str])] = &[
-    ("ApplyOutOfSyncOnly", Place::App, FLAG),
-    ("ClientSideApplyMigration", Place::App, FLAG),
-    ("CreateNamespace", Place::App, FLAG),
-    ("Delete", Place::Either, REMOVAL),
-    ("FailOnSharedResource", Place::App, FLAG),
-    ("Force", Place::Object, FLAG),
-    ("KeepGeneratedValues", Place::App, FLAG),
-    ("Prune", Place::Either, REMOVAL),
-    ("PruneGuard", Place::App, FLAG),
-    ("PruneLast", Place::Either, FLAG),
-    ("PrunePropagationPolicy", Place::App, &["foreground", "background", "orphan"]),
-    ("Replace", Place::Either, FLAG),
-    ("RespectIgnoreDifferences", Place::App, FLAG),
-    ("ServerSideApply", Place::Either, FLAG),
-    ("SkipDryRunOnMissingResource", Place::Either, FLAG),
-    ("SyncOnHookChange", Place::App, FLAG),
-    ("Validate", Place::Either, FLAG),
+const OPTIONS: &[(&str, Level, &[&str])] = &[
+    ("ApplyOutOfSyncOnly", Level::App, FLAG),
+    ("ClientSideApplyMigration", Level::App, FLAG),
+    ("CreateNamespace", Level::App, FLAG),
+    ("Delete", Level::Either, REMOVAL),
+    ("FailOnSharedResource", Level::App, FLAG),
+    ("Force", Level::Object, FLAG),
+    ("KeepGeneratedValues", Level::App, FLAG),
+    ("Prune", Level::Either, REMOVAL),
+    ("PruneGuard", Level::App, FLAG),
+    ("PruneLast", Level::Either, FLAG),
+    ("PrunePropagationPolicy", Level::App, &["foreground", "background", "orphan"]),
+    ("Replace", Level::Either, FLAG),
+    ("RespectIgnoreDifferences", Level::App, FLAG),
+    ("ServerSideApply", Level::Either, FLAG),
+    ("SkipDryRunOnMissingResource", Level::Either, FLAG),
+    ("SyncOnHookChange", Level::App, FLAG),
+    ("Validate", Level::Either, FLAG),
 ];
 
 pub fn spec(spec: &ApplicationSpec) -> Vec<String> {
     let policy = &spec.sync_policy;
-    let mut problems: Vec<String> = policy.sync_options.iter().filter_map(|it| option(it, Place::App)).collect();
+    let mut problems: Vec<String> = policy.sync_options.iter().filter_map(|it| option(it, Level::App)).collect();
     problems.extend(spec.ignore_differences.iter().flat_map(ignore_rule));
     if spec.source_hydrator.is_some() {
         problems.push("spec.sourceHydrator is not acted on; point spec.source at the hydrated branch".into());
@@ -51,7 +52,7 @@ pub fn spec(spec: &ApplicationSpec) -> Vec<String> {
 
 pub fn manifest(object: &Object) -> Vec<String> {
     let mut problems: Vec<String> =
-        annotation::entries(object, SYNC_OPTIONS).filter_map(|it| option(it, Place::Object)).collect();
+        annotation::entries(object, SYNC_OPTIONS).filter_map(|it| option(it, Level::Object)).collect();
     if let Some(wave) = object.annotation(SYNC_WAVE).filter(|wave| wave.parse::<i64>().is_err()) {
         problems.push(format!("the sync wave {wave:?} is no whole number, and is ignored"));
     }
@@ -66,23 +67,21 @@ fn unknown_words<T>(object: &Object, name: &str, what: &str, known: &[(&str, T)]
     unknown.map(|entry| format!("unknown {what} {entry:?}{}", did_you_mean(entry, words()))).collect()
 }
 
-fn option(entry: &str, found_on: Place) -> Option<String> {
+fn option(entry: &str, found_on: Level) -> Option<String> {
     let (name, value) = entry.split_once('=').unwrap_or((entry, ""));
-    let Some((_, place, values)) = OPTIONS.iter().find(|(known, ..)| *known == name) else {
-        return Some(format!(
-            "unknown sync option {entry:?}{}",
-            did_you_mean(name.trim(), OPTIONS.iter().map(|it| it.0))
-        ));
+    let Some((_, level, values)) = OPTIONS.iter().find(|(known, ..)| *known == name) else {
+        let hint = did_you_mean(name.trim(), OPTIONS.iter().map(|it| it.0));
+        return Some(format!("unknown sync option {entry:?}{hint}"));
     };
     if !values.contains(&value) {
         return Some(format!("the sync option {entry:?} is ignored: {name} takes {}", values.join(" or ")));
     }
-    let right_place = match place {
-        Place::App if found_on == Place::Object => "the Application's syncOptions",
-        Place::Object if found_on == Place::App => "an object's sync-options annotation",
+    let right_level = match level {
+        Level::App if found_on == Level::Object => "the Application's syncOptions",
+        Level::Object if found_on == Level::App => "an object's sync-options annotation",
         _ => return None,
     };
-    (value != "false").then(|| format!("the sync option {entry:?} only has an effect in {right_place}"))
+    (value != "false").then(|| format!("the sync option {entry:?} only has an effect in {right_level}"))
 }
 
 fn ignore_rule(rule: &IgnoreDifferences) -> Vec<String> {

@@ -21,11 +21,8 @@ impl Method {
         let is_marked = |option| [target, live].iter().any(|it| options::object_has(it, option));
         let is_forced = request.forces() || is_marked(SyncOption::Force);
         if !Options(&request.sync_options).has(SyncOption::Replace) && !is_marked(SyncOption::Replace) {
-            return if is_forced || changes_role || hook::is_hook(target) {
-                Self::ApplyOrRecreate
-            } else {
-                Self::Apply
-            };
+            let may_recreate = is_forced || changes_role || hook::is_hook(target);
+            return if may_recreate { Self::ApplyOrRecreate } else { Self::Apply };
         }
         let key = target.key();
         if is_forced && !key.is_namespace() && !key.is_crd() { Self::Recreate } else { Self::Replace }

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use super::retry;
-use crate::api::Reason;
 use crate::api::{
-    Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, ResourceResult, SyncPhase,
+    Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, Reason, ResourceResult, SyncPhase,
 };
 use crate::base::Time;
 use crate::manifest::{Key, Object, hook};

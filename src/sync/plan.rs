@@ -132,11 +132,8 @@ fn order_prunes(tasks: &mut [Task], options: Options) {
     let last_heir = tasks.iter().filter(|task| task.makes_heir()).map(|task| task.slot.1).max();
     let delay = last_heir.zip(waves.first()).map_or(0, |(heir, first)| (heir - first).max(0));
     for task in tasks.iter_mut().filter(|task| task.is_prune()) {
-        task.slot.1 = delay
-            + match options.has_for(&task.object, SyncOption::PruneLast) {
-                true => highest.unwrap_or(0).max(0) + 1,
-                false => mirror[&task.slot.1],
-            };
+        let goes_last = options.has_for(&task.object, SyncOption::PruneLast);
+        task.slot.1 = delay + if goes_last { highest.unwrap_or(0).max(0) + 1 } else { mirror[&task.slot.1] };
     }
 }
 

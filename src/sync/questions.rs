@@ -7,8 +7,7 @@ use super::gate::Loss;
 use super::guard::Hold;
 use super::options::{Options, SyncOption};
 use super::{cascade, operation};
-use crate::api::{Application, ConditionType, HealthStatus, ResourceStatus, SyncResult, same_sources};
-use crate::api::{Reason, Wait};
+use crate::api::{Application, ConditionType, HealthStatus, Reason, ResourceStatus, SyncResult, Wait, same_sources};
 use crate::base::Time;
 use crate::manifest::Key;
 
@@ -37,11 +36,11 @@ fn held_prunes(app: &Application) -> Option<Question> {
 /// An approval counts for the whole of a sync, so those of later waves are listed too.
 fn prunes_to_confirm(app: &Application) -> Option<Question> {
     let state = app.status.operation_state.as_ref().filter(|_| operation::is_running(app))?;
-    let (request, is_asked) =
-        (state.operation.sync.as_ref()?, Wait::of(&state.message) == Some(Wait::PruneConfirmation));
+    let request = state.operation.sync.as_ref()?;
+    let is_asked = Wait::of(&state.message) == Some(Wait::PruneConfirmation);
     let (selects, all_ask) = (request.selector(), Options(&request.sync_options).has(SyncOption::ConfirmPrune));
     let done: HashSet<Key> = state.results().iter().map(|row| row.key()).collect();
-    // The rows tell only what the target revision lacks.
+    // The rows describe the target revision, so they say nothing about a sync of another one.
     let is_elsewhere = state.sync_result.as_ref().is_some_and(|result| !is_of_target(result, app));
     let may_go = |row: &&ResourceStatus| {
         (row.requires_deletion_confirmation || all_ask) && row.requires_pruning && !is_elsewhere

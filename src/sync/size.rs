@@ -48,7 +48,7 @@ fn size_of_rows(object: &Object) -> usize {
     2 * names.iter().sum::<usize>() + if key.group().is_empty() { 200 } else { 290 }
 }
 
-/// Shortens messages, and then the history, until the app can be stored. Rows are never dropped: they are its memory.
+/// Shortens messages, and then the history, until the app can be stored. Rows stay: a sync resumes from them.
 pub fn fit(app: &mut Application) {
     if let Some(state) = &mut app.status.operation_state {
         text::shorten(&mut state.message, MESSAGE_LIMIT);

@@ -7,8 +7,7 @@ use super::options::{Options, Removal};
 use super::plan::{Action, Task};
 use super::progress::{Progress, has_failed};
 use super::run_mark::{AttemptId, RunMark};
-use crate::api::{HealthStatus, Phase, ResourceResult, ResultCode, SyncPhase};
-use crate::api::{Reason, Wait};
+use crate::api::{HealthStatus, Phase, Reason, ResourceResult, ResultCode, SyncPhase, Wait};
 use crate::base::text;
 use crate::health::Health;
 use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER};
@@ -21,18 +20,11 @@ pub enum Next {
     /// Save the progress, then take the finalizer off these hooks.
     Release(Vec<Object>),
     /// Prune, then delete what is left of earlier runs of hooks, then (if nothing was left) apply.
-    Run {
-        prunes: Vec<Task>,
-        stale: Vec<Object>,
-        applies: Vec<Task>,
-    },
+    Run { prunes: Vec<Task>, stale: Vec<Object>, applies: Vec<Task> },
+    /// Show this message, and ask again when something changes.
     Wait(String),
     /// Save the progress, delete these hooks, and end the attempt.
-    Finish {
-        phase: Phase,
-        message: String,
-        cleanup: Vec<Object>,
-    },
+    Finish { phase: Phase, message: String, cleanup: Vec<Object> },
 }
 
 /// What a step needs to know beside the plan.
@@ -225,8 +217,7 @@ fn start(wave: &[&Task], facts: &Facts) -> Next {
             let (prunes, applies): (Vec<Task>, Vec<Task>) = wave.iter().copied().cloned().partition(Task::is_prune);
             let mut stale = hooks_with(applies.iter(), DeletePolicy::BeforeHookCreation);
             stale.extend(applies.iter().filter(|task| is_superseded(task, facts)).filter_map(|task| task.live.clone()));
-            let stale = distinct(stale.iter());
-            Next::Run { prunes, stale, applies }
+            Next::Run { prunes, stale: distinct(stale.iter()), applies }
         }
     }
 }
@@ -244,7 +235,7 @@ fn is_superseded(task: &Task, facts: &Facts) -> bool {
     is_earlier_try || has_failed || has_changed
 }
 
-/// Hooks that this sync did not run are cleaned up too, or they would answer for their next run.
+/// Hooks that this sync did not run are cleaned up too, or their old outcome would count for their next run.
 fn cleanup(tasks: &[Task], progress: &Progress, policy: DeletePolicy) -> Vec<Object> {
     let is_over = |task: &&Task| match progress.phase(task) {
         Some(phase) => phase != Phase::Running,
@@ -292,8 +283,8 @@ fn reasons(rows: &[&ResourceResult]) -> String {
 
 /// Ends an operation early. Hooks that have finished keep their outcome. Returns the hooks to delete.
 ///
-/// If another sync replaces this one, hooks that its success would have deleted go too. Left in place, they would
-/// answer for the next run.
+/// If another sync replaces this one, hooks that its success would have deleted go too. Left in place, their
+/// outcome would count for the next run.
 pub fn terminate(
     hooks: &[Task],
     progress: &mut Progress,
@@ -312,10 +303,11 @@ pub fn terminate(
             }
             (Some(_), phase) => progress.update(task, phase, health.map_or("", |it| &it.message)),
         }
-        let policies =
-            [(DeletePolicy::HookFailed, was_running || is_replaced), (DeletePolicy::HookSucceeded, is_replaced)];
-        for (policy, _) in policies.into_iter().filter(|(_, applies)| *applies) {
-            doomed.extend(hooks_with([task].into_iter(), policy));
+        if was_running || is_replaced {
+            doomed.extend(hooks_with([task].into_iter(), DeletePolicy::HookFailed));
+        }
+        if is_replaced {
+            doomed.extend(hooks_with([task].into_iter(), DeletePolicy::HookSucceeded));
         }
     }
     distinct(doomed.iter())

@@ -36,16 +36,13 @@ fn ingress_urls(ingress: &Value) -> Vec<String> {
     let has_certificate =
         json::items(ingress, "/spec/tls").iter().any(|tls| !json::text(tls, "/secretName").is_empty());
     let scheme = if has_certificate { "https" } else { "http" };
+    let balancer = &ingress["status"]["loadBalancer"]["ingress"][0];
+    let balancer_host = balancer["hostname"].as_str().or(balancer["ip"].as_str());
     let mut urls = Vec::new();
     for rule in json::items(ingress, "/spec/rules") {
-        let balancer = &ingress["status"]["loadBalancer"]["ingress"][0];
-        let Some(host) = [&rule["host"], &balancer["hostname"], &balancer["ip"]].iter().find_map(|it| it.as_str())
-        else {
-            continue;
-        };
-        urls.extend(
-            json::items(rule, "/http/paths").iter().map(|it| format!("{scheme}://{host}{}", json::text(it, "/path"))),
-        );
+        let Some(host) = rule["host"].as_str().or(balancer_host) else { continue };
+        let paths = json::items(rule, "/http/paths").iter().map(|it| json::text(it, "/path"));
+        urls.extend(paths.map(|path| format!("{scheme}://{host}{path}")));
     }
     urls
 }

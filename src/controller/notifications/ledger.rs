@@ -21,7 +21,7 @@ pub struct Notice {
     pub at: Time,
 }
 
-/// Apps go by UID here, so that one which is made anew starts afresh.
+/// What has been said about each app. Apps go by UID, so that one which is made anew starts afresh.
 pub struct Ledger(HashMap<String, Entry>);
 
 #[derive(Default)]

@@ -15,7 +15,7 @@ const MAX_EVIDENCE: usize = 5;
 const MAX_STEPS: usize = 3;
 const MAX_LISTED: usize = 20;
 
-/// As JSON, it is the body of a plain webhook. Each text is one line of bounded length.
+/// A notification. As JSON, it is the body of a plain webhook. Each text is one line of bounded length.
 #[derive(Debug, Serialize)]
 pub struct Message {
     pub event: Event,

@@ -153,11 +153,10 @@ impl SetReconciler {
 
     /// Asks the server, and not the cache.
     pub(super) async fn read_app(&self, name: &str, reason: Reason) -> Result<Option<Arc<Application>>, Interrupt> {
-        match self.engine.client().send(Call::get(self.app_path(name))).await {
-            Ok(app) => Ok(Some(Arc::new(registry::slim(app)))),
-            Err(error) if error.is_not_found() => Ok(None),
-            Err(error) => Err(Interrupt::of(error, reason, format_args!("reading the Application {name}"))),
-        }
+        let found = self.engine.client().send_optional(Call::get(self.app_path(name))).await;
+        let app =
+            found.map_err(|error| Interrupt::of(error, reason, format_args!("reading the Application {name}")))?;
+        Ok(app.map(registry::slim).map(Arc::new))
     }
 
     pub(super) fn app_path(&self, name: &str) -> String {

@@ -110,14 +110,8 @@ impl SetReconciler {
         if doomed.is_empty() {
             self.stakes.forget();
         } else {
-            let inquiry = Inquiry {
-                engine: &engine,
-                connection: &engine.connections.home,
-                asker: None,
-                expected: written,
-                since,
-                patience,
-            };
+            let connection = &engine.connections.home;
+            let inquiry = Inquiry { engine: &engine, connection, asker: None, expected: written, since, patience };
             let found = self.stakes.facts(inquiry, &doomed, Background).await;
             (facts, self.again) =
                 found.map_err(|error| Interrupt::of(error, Reason::Delete, "finding what a delete would take"))?;

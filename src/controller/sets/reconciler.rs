@@ -14,7 +14,7 @@ use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::{self, Reason, status};
 use crate::base::Time;
 use crate::cluster::known::application_sets;
-use crate::cluster::{ApiError, Call, OWN_MANAGER, Writer};
+use crate::cluster::{Call, OWN_MANAGER, Writer};
 use crate::controller::context::Context;
 use crate::engine::Engine;
 use crate::engine::consequences::FactsCache;
@@ -41,14 +41,14 @@ pub struct SetReconciler {
     updates: Receiver<Arc<ApplicationSet>>,
     /// The last copy from the watch.
     watched: Arc<ApplicationSet>,
-    /// That, or what the server has answered since.
+    /// The newest copy: the watched one, or what the server has answered since.
     pub(super) set: Arc<ApplicationSet>,
     /// Whether this pass has checked `set` against the server.
     pub(super) is_confirmed: bool,
     pub(super) hold: Option<Hold>,
     /// What the held apps would take.
     pub(super) stakes: FactsCache,
-    /// When that should be looked up again.
+    /// When `stakes` should be looked up again.
     pub(super) again: Option<Duration>,
     /// Digests of differences that need no write: they are ignored, or the server brings them back.
     pub(super) settled: HashSet<u64>,
@@ -216,14 +216,11 @@ impl SetReconciler {
     pub(super) async fn patch_set(&mut self, subresource: &str, mut patch: Value) -> Result<(), Interrupt> {
         map_at(&mut patch, &["metadata"]).insert("resourceVersion".into(), json!(self.set.metadata.resource_version));
         let call = Call::merge_patch(self.path() + subresource, &patch).manager(OWN_MANAGER);
-        let stored = self.writer.send::<ApplicationSet>(call).await;
-        self.set = Arc::new(stored.map_err(|error: ApiError| {
-            if error.is_not_found() {
-                Interrupt::Unanswered(error)
-            } else {
-                Interrupt::of(error, Reason::Update, "saving the set")
-            }
-        })?);
+        self.set = match self.writer.send::<ApplicationSet>(call).await {
+            Ok(stored) => Arc::new(stored),
+            Err(error) if error.is_not_found() => return Err(Interrupt::Unanswered(error)),
+            Err(error) => return Err(Interrupt::of(error, Reason::Update, "saving the set")),
+        };
         Ok(())
     }
 

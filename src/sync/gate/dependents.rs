@@ -87,11 +87,10 @@ impl Facts {
 
     /// Only the facts about what these deletes take. They give the same verdicts, in less memory.
     pub fn reached(&self, doomed: &[Object], propagation: Propagation) -> Self {
-        let roots: Vec<&Fact> = doomed.iter().filter_map(|it| self.0.get(it.uid())).collect();
-        let falls = self.falls(&roots, propagation);
-        let owners = falls.iter().flat_map(|it| &it.fact.owners).filter_map(|uid| self.0.get(uid));
+        let going = self.going(doomed, propagation);
+        let owners = going.iter().flat_map(|it| &it.owners).filter_map(|uid| self.0.get(uid));
         let mut reached = Self::default();
-        reached.add(falls.iter().map(|it| it.fact.clone()));
+        reached.add(going.iter().copied().cloned());
         // These stay, and would seem not to if their own owners were missing.
         reached.add(owners.map(|it| Fact { owners: Vec::new(), ..it.clone() }));
         reached
@@ -132,7 +131,7 @@ impl Facts {
             }
             ahead.extend(along.into_iter().filter(|it| going.insert(&it.uid)).map(|it| (it, root)));
             if ahead.is_empty() {
-                // An heir that goes too takes nothing over, and which do is known only now.
+                // An app that is deleted too cannot take an object over. Which apps go is known only now.
                 let is_unclaimed = |(it, _): &mut (&Fact, &Fact)| it.heirs.iter().all(|it| gone_apps.contains(it));
                 ahead.extend(cascaded.extract_if(.., is_unclaimed).filter(|(it, _)| going.insert(&it.uid)));
             }
@@ -145,12 +144,12 @@ impl Facts {
         let mut children: HashMap<Parent, Vec<&Fact>> = HashMap::new();
         for fact in self.0.values() {
             let (cluster, key) = (&*fact.cluster, &fact.key);
-            let places = [
+            let containers = [
                 Parent::Namespace { cluster, name: key.namespace() },
                 Parent::Kind { cluster, group: key.group(), kind: key.kind() },
             ];
             let app = fact.app.iter().map(|instance| Parent::App { cluster, instance });
-            for parent in fact.owners.iter().map(|uid| Parent::Owner(uid)).chain(places).chain(app) {
+            for parent in fact.owners.iter().map(|uid| Parent::Owner(uid)).chain(containers).chain(app) {
                 children.entry(parent).or_default().push(fact);
             }
         }

@@ -23,7 +23,7 @@ pub struct Fact {
     pub owners: Vec<String>,
     /// The app that tracks it.
     pub app: Option<String>,
-    /// What its own options say of that app's cascade, if anything.
+    /// Whether it stays when that app is deleted. `None` if the app's options decide.
     pub is_kept: Option<bool>,
     /// The other apps that declare it.
     pub heirs: Vec<String>,
@@ -49,18 +49,12 @@ pub enum Data {
 /// What goes with an object, apart from its dependents and a Namespace's contents.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Takes {
+    /// Most kinds take nothing more.
     Nothing,
     /// A CRD takes the objects of its kind.
-    Kind {
-        group: String,
-        kind: String,
-    },
+    Kind { group: String, kind: String },
     /// An Application declares nothing once it is gone, and may take its objects on a cluster.
-    App {
-        instance: String,
-        cascade: Option<Arc<str>>,
-        keeps_by_default: bool,
-    },
+    App { instance: String, cascade: Option<Arc<str>>, keeps_by_default: bool },
 }
 
 impl Data {
@@ -85,13 +79,8 @@ impl Fact {
             true => Some(true),
             false => Some(stays_by("")).filter(|stays| *stays == stays_by("Delete=false")),
         };
-        Self {
-            cluster: cluster.clone(),
-            app: app.map(str::to_owned),
-            is_kept,
-            data: data(object, app.is_some()),
-            ..Self::unknown(object)
-        }
+        let data = data(object, app.is_some());
+        Self { cluster: cluster.clone(), app: app.map(str::to_owned), is_kept, data, ..Self::unknown(object) }
     }
 
     pub(super) fn unknown(object: &Object) -> Self {

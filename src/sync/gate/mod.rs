@@ -36,7 +36,7 @@ pub enum Cause<'a> {
 /// Whether a person has agreed to a loss.
 pub type Approves<'a> = &'a dyn Fn(&Loss) -> bool;
 
-/// The leave to delete certain objects in a certain way.
+/// Permission to delete certain objects, with a certain propagation policy.
 #[derive(Debug)]
 pub struct Permit {
     uids: HashSet<String>,

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::api::Reason;
-use crate::api::{Application, Condition, ConditionType, HealthStatus, OperationState, Phase, SyncPhase, SyncStatus};
+use crate::api::{
+    Application, Condition, ConditionType, HealthStatus, OperationState, Phase, Reason, SyncPhase, SyncStatus,
+};
 use crate::base::Time;
 use crate::explain::actions::awaiting_approval;
 use crate::explain::report::ObjectRef;
@@ -66,14 +67,10 @@ impl Told {
     /// The news, which from now on counts as told.
     pub fn look(&mut self, app: &Application, now: Time) -> Vec<Event> {
         let has_failed = self.note_failure(app);
-        let mut events: Vec<Event> = [
-            (self.note_error(app, now) || has_failed).then_some(Event::Failed),
-            self.note_health(app).then_some(Event::Degraded),
-            self.note_hold(app).then_some(Event::PruneHeld),
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
+        let mut events = Vec::new();
+        events.extend((self.note_error(app, now) || has_failed).then_some(Event::Failed));
+        events.extend(self.note_health(app).then_some(Event::Degraded));
+        events.extend(self.note_hold(app).then_some(Event::PruneHeld));
         if !self.is_well(app) {
             self.owes_recovery |= !events.is_empty();
         } else if std::mem::take(&mut self.owes_recovery) {
