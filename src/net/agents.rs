@@ -58,12 +58,6 @@ impl Agents {
         if made.len() >= MAX_AGENTS {
             made.clear();
         }
-        let agent = self.make(&route)?;
-        made.insert(route, agent.clone());
-        Ok(agent)
-    }
-
-    fn make(&self, route: &Route) -> Result<Agent, HttpError> {
         let config = Agent::config_builder()
             .tls_config(route.tls()?)
             .proxy(route.proxy()?)
@@ -79,7 +73,9 @@ impl Agents {
             .timeout_per_read(Some(self.stall_deadline))
             .timeout_per_write(Some(self.stall_deadline))
             .timeout_global(Some(REQUEST_DEADLINE));
-        Ok(Agent::with_parts(config.build(), DefaultConnector::new(), NotingResolver::default()))
+        let agent = Agent::with_parts(config.build(), DefaultConnector::new(), NotingResolver::default());
+        made.insert(route, agent.clone());
+        Ok(agent)
     }
 }
 

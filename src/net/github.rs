@@ -13,8 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use url::Url;
 
-use super::{Agents, Client, Reply, tls};
-use super::{HttpError, Result};
+use super::{Agents, Client, HttpError, Reply, Result, tls};
 use crate::settings::{GithubApp, RepoAccess};
 
 /// Long enough for the slowest request to finish.
@@ -55,7 +54,7 @@ pub fn token(agents: &Agents, repository: &Url, app: &GithubApp, access: &RepoAc
     Ok(text)
 }
 
-/// For a token that the server rejected before its time.
+/// Drops a token that the server rejected before it expired.
 pub fn forget(repository: &Url, app: &GithubApp) {
     TOKENS.lock().remove(&key(repository, app));
 }

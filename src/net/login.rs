@@ -1,20 +1,18 @@
 //! The credentials to send to a repository.
 
-use std::fmt;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::Result;
-use super::{Agents, github};
+use super::{Agents, Result, github};
 use crate::settings::{GithubApp, RepoAccess};
 
-/// An `Authorization` header. Displayed, it only says where it came from.
+/// The means to an `Authorization` header.
 pub struct Login {
     proof: Proof,
-    description: String,
+    /// Where it came from, for messages.
+    pub description: String,
 }
 
 enum Proof {
@@ -34,13 +32,13 @@ impl Login {
         }
         if let Some(password) = stated(&access.password) {
             let user = stated(&access.username).unwrap_or("x-access-token");
-            return Some(Self { proof: Proof::Header(basic(format!("{user}:{password}").as_bytes())), description });
+            return Some(Self { proof: Proof::Header(basic(format!("{user}:{password}"))), description });
         }
         if let Some(app) = &access.github_app {
             return Some(Self { proof: Proof::App(app.clone()), description });
         }
         let written = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        let header = basic(&percent_decode_str(&written).collect::<Vec<u8>>());
+        let header = basic(percent_decode_str(&written).collect::<Vec<u8>>());
         (written != ":")
             .then(|| Self { proof: Proof::Header(header), description: "the credentials in repoURL".to_owned() })
     }
@@ -49,14 +47,11 @@ impl Login {
     pub fn header(&self, agents: &Agents, url: &Url, access: &RepoAccess) -> Result<String> {
         match &self.proof {
             Proof::Header(header) => Ok(header.clone()),
-            Proof::App(app) => {
-                let token = github::token(agents, url, app, access)?;
-                Ok(basic(format!("x-access-token:{token}").as_bytes()))
-            }
+            Proof::App(app) => Ok(basic(format!("x-access-token:{}", github::token(agents, url, app, access)?))),
         }
     }
 
-    /// The next request gets a new token, if there is such a thing.
+    /// Drops a GitHub App's token, so that the next request gets a new one.
     pub fn note_rejection(&self, url: &Url) {
         if let Proof::App(app) = &self.proof {
             github::forget(url, app);
@@ -64,17 +59,11 @@ impl Login {
     }
 }
 
-impl fmt::Display for Login {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.description)
-    }
-}
-
 fn stated(value: &Option<String>) -> Option<&str> {
     value.as_deref().filter(|value| !value.is_empty())
 }
 
-fn basic(pair: &[u8]) -> String {
+fn basic(pair: impl AsRef<[u8]>) -> String {
     format!("Basic {}", STANDARD.encode(pair))
 }
 

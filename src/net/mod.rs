@@ -75,11 +75,6 @@ impl Client {
         self.send(url, 0, || with_headers(agent.head(url.as_str()), &headers).call())
     }
 
-    /// The `Authorization` header of the stored login.
-    fn authorization(&self) -> Result<Option<String>> {
-        self.login.as_ref().map(|login| login.header(&self.agents, &self.url, &self.access)).transpose()
-    }
-
     /// Only for requests that change nothing, since one may be sent twice.
     pub fn post(&self, url: &Url, headers: &[(&str, &str)], body: &[u8], limit: u64) -> Result<Reply> {
         let (agent, headers) = (self.agent(url)?, self.headers(url, headers)?);
@@ -93,7 +88,7 @@ impl Client {
 
     /// An error unless the status is 200.
     pub fn check_status(&self, reply: &Reply) -> Result<()> {
-        let advice = match (reply.status.as_u16(), &self.login) {
+        let advice = match (reply.status.as_u16(), self.login.as_ref().map(|login| &login.description)) {
             (200, _) => return Ok(()),
             (401 | 403 | 404, Some(_)) if !self.is_own(&reply.url) => format!(
                 "it redirected to {}, and credentials are sent to no other origin; use that address as repoURL",
@@ -139,8 +134,10 @@ impl Client {
         let mut headers: Vec<_> = given.iter().map(|&(name, value)| (name, value.to_owned())).collect();
         if !self.is_own(url) {
             headers.retain(|(name, _)| !is_login(name));
-        } else if !given.iter().any(|(name, _)| is_login(name)) {
-            headers.extend(self.authorization()?.map(|value| ("Authorization", value)));
+        } else if let Some(login) = &self.login
+            && !given.iter().any(|(name, _)| is_login(name))
+        {
+            headers.push(("Authorization", login.header(&self.agents, &self.url, &self.access)?));
         }
         Ok(headers)
     }

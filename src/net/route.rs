@@ -3,8 +3,7 @@
 use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
-use super::tls;
-use super::{HttpError, Result};
+use super::{HttpError, Result, tls};
 use crate::base::proxy::{self, BadProxy, Proxy, is_exempt};
 use crate::settings::RepoAccess;
 

@@ -22,7 +22,7 @@ const GOJQ_FILTERS: &str = "def env: {}; def IN(s): any(s == .; .); def IN(sourc
 type Data = JustLut<Val>;
 type Program = jaq_core::Filter<Data>;
 
-/// Compiled expressions. Compiling takes far longer than running, and one expression meets many objects.
+/// Compiled expressions. Compiling takes far longer than running, and one expression is run on many objects.
 #[derive(Default)]
 pub struct Programs(HashMap<String, Program>);
 

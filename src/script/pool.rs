@@ -55,7 +55,7 @@ impl Pool {
         })
     }
 
-    /// Prefers the worker that was used last, so that spare ones grow old.
+    /// Prefers the worker that was used last, so that spare ones stay idle and are ended.
     fn take(&self) -> Result<Process, ScriptError> {
         let waiting = self.idle.lock().workers.pop();
         if let Some((_, mut process)) = waiting

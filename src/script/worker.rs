@@ -59,10 +59,8 @@ fn answer(line: &str, programs: &mut jq::Programs) -> serde_json::Result<Vec<u8>
     let object = serde_json::from_str::<Value>(&object)
         .map_err(|error| ScriptError::Failed(format!("cannot pass the object to the script: {error}")));
     match task {
-        Task::Health { open_libs } => {
-            serde_json::to_vec(&object.and_then(|object| lua::health(&source, open_libs, &object)))
-        }
-        Task::JqPaths => serde_json::to_vec(&object.and_then(|object| programs.paths(&source, &object))),
+        Task::Health { open_libs } => serde_json::to_vec(&object.and_then(|it| lua::health(&source, open_libs, &it))),
+        Task::JqPaths => serde_json::to_vec(&object.and_then(|it| programs.paths(&source, &it))),
         Task::JqCheck => serde_json::to_vec(&programs.check(&source)),
     }
 }

@@ -28,7 +28,7 @@ pub enum Variance {
     #[default]
     None,
     Chance,
-    /// And chance.
+    /// The time, and perhaps chance too.
     Time,
 }
 
@@ -54,7 +54,7 @@ pub trait Renderer: Send + Sync {
 }
 
 impl Build {
-    /// Only a failure has all the workspace's files searched for secrets.
+    /// Renders, and masks an error. The search of all files for secrets is slow, so only a failure pays for it.
     pub fn run(&self, job: &Job, grant: &Grant) -> Result<Output> {
         let (outcome, mut secrets) = (self.render(job, grant), self.renderer.secrets(&self.workspace));
         match outcome {
@@ -71,14 +71,15 @@ impl Build {
     fn render(&self, job: &Job, grant: &Grant) -> Result<Output> {
         let variance = self.renderer.survey(&self.workspace, job)?;
         let render = |extent| self.renderer.render(&self.workspace, grant, extent);
+        let includes_crds = || self.workspace.charts.lock().iter().flatten().next().is_some();
         // A kustomization that patches a chart's CRDs fails without them. Then it takes two whole renders.
         let probe = (variance != Variance::None).then(|| match render(Extent::Templates) {
-            Err(_) if self.workspace.charts.include_crds() => render(Extent::Whole),
+            Err(_) if includes_crds() => render(Extent::Whole),
             outcome => outcome,
         });
         let probe = probe.transpose()?;
         if variance == Variance::Time {
-            // Within one second, a time would look steady.
+            // A timestamp would be equal in two renders within the same second, so wait for the next one.
             let elapsed = jiff::Timestamp::now().subsec_nanosecond().unsigned_abs();
             std::thread::sleep(Duration::from_secs(1) - Duration::from_nanos(elapsed.into()));
         }

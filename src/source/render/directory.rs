@@ -52,20 +52,18 @@ impl Walk<'_> {
         let entries = self.tree.list(&path)?;
         self.names += entries.len();
         if self.names > MAX_NAMES || depth > MAX_DEPTH {
-            let limits = format!("{MAX_NAMES} files and folders, nested {MAX_DEPTH} deep");
-            return Err(SourceError::new(format!(
-                "/{path}: a source may hold at most {limits}; choose a smaller path"
-            )));
+            let limits = format!("at most {MAX_NAMES} files and folders, nested {MAX_DEPTH} deep");
+            return Err(SourceError::new(format!("/{path}: a source may hold {limits}; choose a smaller path")));
         }
         for (name, kind) in entries {
             let relative = join(subfolder, &name);
+            let file = join(&path, &name);
             match kind {
-                Kind::Folder if self.tree.is_submodule(&join(&path, &name))? && !self.may_select_within(&relative) => {}
+                Kind::Folder if self.tree.is_submodule(&file)? && !self.may_select_within(&relative) => {}
                 Kind::Folder if self.options.recurse => self.enter(&relative, depth + 1)?,
-                Kind::File if self.selects(&relative) => self.read(&join(&path, &name), &join(&path, &name))?,
-                Kind::Link if self.selects(&relative) => self.read_link(&join(&path, &name))?,
+                Kind::File if self.selects(&relative) => self.read(&file, &file)?,
+                Kind::Link if self.selects(&relative) => self.read_link(&file)?,
                 Kind::File if self.is_miscased(&relative) => {
-                    let file = join(&path, &name);
                     self.output.warnings.push(format!("{file} is skipped: write its extension in lower case"));
                 }
                 _ => {}

@@ -8,7 +8,7 @@ use crate::source::{Result, SourceError};
 
 pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
-/// Of one app.
+/// The most objects that one app may have.
 pub const MAX_OBJECTS: usize = 10_000;
 
 /// Reads manifests that were given as text, in YAML or JSON. Every document must be an object.

@@ -60,7 +60,7 @@ pub struct Premises {
     /// The URLs of the submodules that got a login. The project must still permit them.
     #[serde(default)]
     pub submodules: BTreeSet<String>,
-    /// It asked about the cluster while a part of the answer was unknown.
+    /// The render asked for the cluster's APIs while the discovery of some was failing.
     pub is_doubtful: bool,
 }
 
@@ -72,13 +72,13 @@ impl SettingsRead {
 }
 
 impl Premises {
-    /// For the revisions that it was made of, and apart from its pins.
+    /// Whether the cluster and the settings still give what the render read. Revisions and pins are not checked.
     pub fn still_hold(&self, platform: Option<&Platform>, settings: &Settings) -> bool {
         self.platform.as_ref().is_none_or(|(apis, then)| *then == platform.map(|it| it.digest(apis)))
             && self.settings.as_ref().is_none_or(|(read, then)| *then == read.digest(settings))
     }
 
-    /// Apart from its pins.
+    /// Whether the render can stand for this job. The caller checks the pins.
     pub fn hold_for(&self, job: &Job) -> bool {
         self.still_hold(job.platform.as_deref(), &job.settings)
             && self.revision.as_ref().is_none_or(|then| *then == job.revision)
@@ -161,7 +161,7 @@ impl Job {
         self.uses.lock().revision = true;
     }
 
-    /// Ties the render to this program's file, so that an upgrade of Helm renders anew.
+    /// Makes the render depend on this program's file, so that an upgrade of Helm renders anew.
     pub fn note_program(&self, program: &str) {
         self.uses.lock().programs.insert(program.to_owned());
     }
@@ -225,7 +225,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_render_that_used_the_revision_is_tied_to_it() {
+    fn only_a_render_that_used_the_revision_depends_on_it() {
         let first = job("a", &[]);
         first.expand("$ARGOCD_APP_NAME");
         assert!(first.premises().hold_for(&job("b", &[])));

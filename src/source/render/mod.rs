@@ -68,7 +68,7 @@ pub struct Output {
     pub secrets: Secrets,
 }
 
-/// How far a source's tree alone takes its render.
+/// What is left to do once a source's tree has been read.
 pub enum Staged {
     Done(Output),
     /// Plugins' commands must say whose folder this is. The source is staged with their answer.
@@ -96,24 +96,20 @@ pub fn stage(tree: &Tree, job: &Job, discovered: &Discovered) -> Result<Staged> 
         None if plugin.is_some() => SourceType::Plugin,
         None => detected_type(tree, &folder)?,
     };
-    match source_type {
-        SourceType::Helm if job.is_enabled("helm.enable") => {
-            helm::stage(tree, &folder, &source, job).map(Staged::Build)
-        }
-        SourceType::Kustomize if job.is_enabled("kustomize.enable") => {
-            kustomize::stage(tree, &folder, &source, job).map(Staged::Build)
-        }
-        SourceType::Plugin => site.stage(plugin.as_deref()).map(Staged::Build),
-        _ => directory::stage(tree, &folder, &source, job),
-    }
+    let build = match source_type {
+        SourceType::Helm if job.is_enabled("helm.enable") => helm::stage(tree, &folder, &source, job),
+        SourceType::Kustomize if job.is_enabled("kustomize.enable") => kustomize::stage(tree, &folder, &source, job),
+        SourceType::Plugin => site.stage(plugin.as_deref()),
+        _ => return directory::stage(tree, &folder, &source, job),
+    };
+    build.map(Staged::Build)
 }
 
 /// What a program printed. Every document must be an object.
 pub(super) fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
     if String::from_utf8_lossy(bytes).contains(documents::LFS_POINTER) {
-        return Err(SourceError::new(format!(
-            "{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself"
-        )));
+        let message = format!("{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself");
+        return Err(SourceError::new(message));
     }
     documents::parse_strictly(bytes).map_err(|error| error.during(format!("in the output of {tool}")))
 }

@@ -19,17 +19,9 @@ const MAX_COPIED_BYTES: usize = 200_000_000;
 const MAX_FILE_BYTES: usize = 30_000_000;
 const MAX_NAMES: usize = 100_000;
 const MAX_DEPTH: usize = 64;
-const INHERITED: &[&str] = &[
-    "PATH",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "no_proxy",
-];
+/// The only variables of Skiff's environment that a program gets, with those for proxies.
+const INHERITED: [&str; 3] = ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+const PROXY_VARIABLES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
 /// A temporary folder with the files of one render. It is removed when dropped.
 pub struct Workspace {
@@ -37,17 +29,21 @@ pub struct Workspace {
     top: PathBuf,
     root: PathBuf,
     copies: Mutex<Copies>,
-    pub charts: Charts,
+    /// `None` unless a kustomization names a chart, in the app or in a remote base.
+    pub charts: Mutex<Option<Vec<CrdVariants>>>,
     /// Whether Helm needs the network for these files.
     pub network: Mutex<Network>,
     pub tools: Tools,
     _folder: TempDir,
 }
 
+/// A kustomization whose charts include their CRDs: its path, its text, and its text without them.
+type CrdVariants = (PathBuf, Vec<u8>, Vec<u8>);
+
 /// What has been copied so far.
 #[derive(Default)]
 struct Copies {
-    places: HashSet<PathBuf>,
+    destinations: HashSet<PathBuf>,
     bytes: usize,
     /// The paths of links to nothing.
     dangling: Vec<String>,
@@ -81,7 +77,7 @@ impl Workspace {
             root: top.join("repository"),
             top,
             copies: Mutex::default(),
-            charts: Charts::default(),
+            charts: Mutex::default(),
             network: Mutex::default(),
             tools,
             _folder: folder,
@@ -93,12 +89,12 @@ impl Workspace {
         &self.top
     }
 
-    /// Stands for the top of the repository.
+    /// The copy of the repository's root.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// A new folder that stands for the top of another repository.
+    /// A new folder for the files of a remote base.
     pub fn other_root(&self) -> Result<PathBuf> {
         let count = fs::read_dir(&self.top).map_err(failed("making a temporary folder"))?.count();
         let root = self.top.join(format!("remote-{count}"));
@@ -113,12 +109,12 @@ impl Workspace {
     /// As [`Self::copy`], under another root.
     pub fn copy_under(&self, root: &Path, tree: &Tree, path: &str) -> Result<bool> {
         let path = clean(path).ok_or_else(|| SourceError::new(format!("{path} is outside the repository")))?;
-        self.copies.lock().place(tree, tree.follow(&path)?, (root, &path), &mut Vec::new())
+        self.copies.lock().add(tree, tree.follow(&path)?, root, &path, &mut Vec::new())
     }
 
     /// As [`Self::copy`], from one clean path to another.
     pub fn copy_as(&self, tree: &Tree, from: &str, to: &str) -> Result<bool> {
-        self.copies.lock().place(tree, tree.follow(from)?, (&self.root, to), &mut Vec::new())
+        self.copies.lock().add(tree, tree.follow(from)?, &self.root, to, &mut Vec::new())
     }
 
     /// A link to nothing is not copied. Where Helm would have failed on it, the chart would silently lack a template.
@@ -143,7 +139,8 @@ impl Workspace {
     /// A command that sees nothing of Skiff's environment, and has a home of its own.
     pub fn command(&self, program: &str) -> Command {
         let (mut command, home) = (Command::new((self.tools.locate)(program)), self.top.join("home"));
-        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        let inherited = INHERITED.iter().chain(&PROXY_VARIABLES);
+        command.env_clear().envs(inherited.filter_map(|name| Some((name, std::env::var_os(name)?))));
         for (name, folder) in [("XDG_CACHE_HOME", "cache"), ("XDG_CONFIG_HOME", "config"), ("XDG_DATA_HOME", "data")] {
             command.env(name, home.join(folder));
         }
@@ -187,23 +184,18 @@ fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 impl Copies {
-    fn place(
-        &mut self,
-        tree: &Tree,
-        found: Target,
-        (root, to): (&Path, &str),
-        above: &mut Vec<String>,
-    ) -> Result<bool> {
-        let place = root.join(to);
+    /// False if `found` is missing. `above` holds the folders that are being copied around it.
+    fn add(&mut self, tree: &Tree, found: Target, root: &Path, to: &str, above: &mut Vec<String>) -> Result<bool> {
+        let destination = root.join(to);
         if matches!(found, Target::Missing { .. }) {
             return Ok(false);
         }
-        if !self.places.insert(place.clone()) {
+        if !self.destinations.insert(destination.clone()) {
             return Ok(true);
         }
         let too_big =
             |limit: String| SourceError::new(format!("{to}: the files to render are over the limit of {limit}"));
-        if self.places.len() > MAX_NAMES || above.len() > MAX_DEPTH {
+        if self.destinations.len() > MAX_NAMES || above.len() > MAX_DEPTH {
             return Err(too_big(format!("{MAX_NAMES} names or {MAX_DEPTH} levels")));
         }
         match found {
@@ -212,19 +204,19 @@ impl Copies {
                 let bytes = bytes
                     .ok_or_else(|| too_big(format!("{MAX_FILE_BYTES} bytes each and {MAX_COPIED_BYTES} in all")))?;
                 self.bytes += bytes.len();
-                let parent = place.parent().map_or(Ok(()), fs::create_dir_all);
-                parent.and_then(|()| fs::write(&place, bytes)).map_err(failed("copying a file to render it"))?;
+                let parent = destination.parent().map_or(Ok(()), fs::create_dir_all);
+                parent.and_then(|()| fs::write(&destination, bytes)).map_err(failed("copying a file to render it"))?;
             }
             // A link to a folder that holds it would be copied without end.
             Target::Folder(folder) if !above.contains(&folder) => {
-                fs::create_dir_all(&place).map_err(failed("copying a folder to render it"))?;
+                fs::create_dir_all(&destination).map_err(failed("copying a folder to render it"))?;
                 above.push(folder.clone());
                 // Git itself never writes such names, but a crafted tree can hold them.
                 let is_plain = |name: &str| !matches!(name, "" | "." | ".." | ".git") && !name.contains('/');
                 for (name, kind) in tree.list(&folder)?.into_iter().filter(|(name, _)| is_plain(name)) {
                     let from = join(&folder, &name);
                     let found = if kind == Kind::File { Target::File(from) } else { tree.follow(&from)? };
-                    if !self.place(tree, found, (root, &join(to, &name)), above)? {
+                    if !self.add(tree, found, root, &join(to, &name), above)? {
                         self.dangling.push(join(to, &name));
                     }
                 }
@@ -233,19 +225,6 @@ impl Copies {
             _ => {}
         }
         Ok(true)
-    }
-}
-
-/// What the kustomizations of one workspace say about charts, those of remote bases included.
-#[derive(Default)]
-pub struct Charts(pub Mutex<Option<Vec<Variants>>>);
-
-/// A kustomization whose charts include their CRDs: its path, its text, and its text without them.
-type Variants = (PathBuf, Vec<u8>, Vec<u8>);
-
-impl Charts {
-    pub fn include_crds(&self) -> bool {
-        self.0.lock().as_ref().is_some_and(|variants| !variants.is_empty())
     }
 }
 

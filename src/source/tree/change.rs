@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use git2::Oid;
 
-use super::{CommitStore, Entry, Kind, Listing, Store};
+use super::{CommitStore, Entry, Kind, Store};
 
-/// Of one comparison. Past this many, a folder that differs is not looked into.
+/// The names that one comparison may hold. Past this many, a folder that differs is not looked into.
 const MAX_NAMES: usize = 256;
 
 /// How a path differs.
@@ -41,7 +41,10 @@ fn compare(store: &CommitStore, old: Option<Entry>, new: Option<Entry>, room: &m
     if *room == 0 {
         return Change::Whole;
     }
-    let (Some(old), Some(new)) = (listing(store, old), listing(store, new)) else { return Change::Whole };
+    let list = |entry: Option<Entry>| {
+        store.list("", entry.filter(|entry| entry.kind == Kind::Folder && !entry.is_submodule)?).ok()
+    };
+    let (Some(old), Some(new)) = (list(old), list(new)) else { return Change::Whole };
     let names: BTreeSet<&String> =
         old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
     let Some(left) = room.checked_sub(names.len()) else { return Change::Whole };
@@ -51,9 +54,4 @@ fn compare(store: &CommitStore, old: Option<Entry>, new: Option<Entry>, room: &m
         within.insert(name.clone(), compare(store, old.get(name).copied(), new.get(name).copied(), room));
     }
     Change::Within(within)
-}
-
-fn listing(store: &CommitStore, entry: Option<Entry>) -> Option<Listing> {
-    let folder = entry.filter(|entry| entry.kind == Kind::Folder && !entry.is_submodule)?;
-    store.list("", folder).ok()
 }

@@ -52,9 +52,8 @@ impl Tree<'_> {
             Question::Kind(path) => self.entry(path)?.map(|entry| Digest::of(&entry.kind)),
             Question::Content(path) => self.entry(path)?.map(|entry| Digest::of(&(entry.kind, entry.id))),
             Question::Names(path) => self.listing(path)?.map(|listing| {
-                Digest::of(
-                    &listing.iter().map(|(name, entry)| (name, entry.kind, entry.is_submodule)).collect::<Vec<_>>(),
-                )
+                let names = listing.iter().map(|(name, entry)| (name, entry.kind, entry.is_submodule));
+                Digest::of(&names.collect::<Vec<_>>())
             }),
         })
     }

@@ -1,22 +1,20 @@
 //! The files of one revision. A tree never leads outside itself, and it notes what is read from it.
 
 mod change;
-mod commit;
-mod folder;
 mod inputs;
 mod path;
+mod stores;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 pub use change::Change;
-pub use commit::CommitStore;
-pub use folder::FolderStore;
 use git2::Oid;
 pub use inputs::Inputs;
 use inputs::Question;
 pub use path::{Target, clean, join};
+pub use stores::{CommitStore, FolderStore};
 
 use super::{Result, SourceError};
 
@@ -35,7 +33,7 @@ pub struct Entry {
     kind: Kind,
     /// Zero where content has no id.
     id: Oid,
-    /// Then the id is a commit of another repository.
+    /// A submodule's id is a commit of another repository.
     is_submodule: bool,
 }
 
@@ -78,14 +76,14 @@ impl<'a> Tree<'a> {
 
     /// The names in a folder, in lexical order. The path is one that [`Self::follow`] gave, or lies under one.
     pub fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
-        self.note(Question::Names(path.into()));
+        self.asked.borrow_mut().insert(Question::Names(path.into()));
         let listing = self.listing(path)?.ok_or_else(|| SourceError::new(format!("{path} is not a folder")))?;
         Ok(listing.iter().map(|(name, entry)| (name.clone(), entry.kind)).collect())
     }
 
     /// A file's bytes, or `None` if there are more than `limit`. Links are not followed.
     pub fn read(&self, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
-        self.note(Question::Content(path.into()));
+        self.asked.borrow_mut().insert(Question::Content(path.into()));
         let entry = self.entry(path)?.ok_or_else(|| SourceError::new(format!("{path} does not exist")))?;
         self.store.read(path, entry, limit)
     }
@@ -96,12 +94,8 @@ impl<'a> Tree<'a> {
     }
 
     fn kind(&self, path: &str) -> Result<Option<Kind>> {
-        self.note(Question::Kind(path.into()));
+        self.asked.borrow_mut().insert(Question::Kind(path.into()));
         Ok(self.entry(path)?.map(|entry| entry.kind))
-    }
-
-    fn note(&self, question: Question) {
-        self.asked.borrow_mut().insert(question);
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {

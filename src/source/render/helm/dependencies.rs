@@ -18,9 +18,9 @@ use crate::source::{Result, SourceError};
 /// A later one replaces an earlier one, as in Helm.
 const LISTS: [&str; 2] = ["Chart.yaml", "requirements.yaml"];
 const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
-const MAX_ABOUT_BYTES: u64 = 1 << 20;
+const MAX_METADATA_BYTES: u64 = 1 << 20;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Dependency {
     name: String,
     version: String,
@@ -46,8 +46,7 @@ pub fn stage(chart: &mut Chart, pass_credentials: bool) -> Result<()> {
         if let Some(path) = dependency.repository.strip_prefix("file://") {
             copy_local(chart, &dependency, path, &to)?;
         } else {
-            let Dependency { name, version, repository } = &dependency;
-            let (repository, name, version) = (repository.clone(), name.clone(), version.clone());
+            let Dependency { name, version, repository } = dependency.clone();
             let remote = Remote::Chart { repository, name, version, pass_credentials };
             chart.needs.push(Need { remote, otherwise: None, to: chart.workspace.root().join(to + ".tgz") });
         }
@@ -77,10 +76,9 @@ fn listed(chart: &Chart, files: [&str; 2]) -> Result<Vec<Dependency>> {
         let Some((path, bytes)) = read_from(chart.tree, chart.folder, file)?.pop() else { continue };
         let list = parse(&bytes).map_err(|error| error.during(path))?;
         let Some(entries) = field(&list, "dependencies").as_array() else { continue };
-        let dependency = |it| Dependency {
-            name: text(it, "name"),
-            version: text(it, "version"),
-            repository: text(it, "repository"),
+        let dependency = |entry| {
+            let [name, version, repository] = ["name", "version", "repository"].map(|key| text(entry, key));
+            Dependency { name, version, repository }
         };
         dependencies = entries.iter().map(dependency).collect();
         if let Some(Dependency { name, .. }) = dependencies.iter().find(|it| it.name.split('/').any(|it| it == "..")) {
@@ -113,19 +111,20 @@ fn text(map: &Value, key: &str) -> String {
 /// The names of the charts in a `charts` folder, packed or not, with their paths.
 fn subcharts(folder: &Path) -> Vec<(String, PathBuf)> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter_map(|path| Some((text(&about(&path)?, "name"), path))).collect()
+    paths.filter_map(|path| Some((text(&metadata(&path)?, "name"), path))).collect()
 }
 
 /// A chart's `Chart.yaml`.
-fn about(chart: &Path) -> Option<Value> {
+fn metadata(chart: &Path) -> Option<Value> {
     if chart.is_dir() {
         return parse(&fs::read(chart.join("Chart.yaml")).ok()?).ok();
     }
     let mut archive = tar::Archive::new(GzDecoder::new(fs::File::open(chart).ok()?));
-    let is_about = |path: &Path| path.ends_with("Chart.yaml") && path.iter().count() == 2;
-    let entry = archive.entries().ok()?.map_while(|it| it.ok()).find(|it| it.path().is_ok_and(|it| is_about(&it)))?;
+    let is_metadata = |path: &Path| path.ends_with("Chart.yaml") && path.iter().count() == 2;
+    let entry =
+        archive.entries().ok()?.map_while(|it| it.ok()).find(|it| it.path().is_ok_and(|it| is_metadata(&it)))?;
     let mut bytes = Vec::new();
-    entry.take(MAX_ABOUT_BYTES).read_to_end(&mut bytes).ok()?;
+    entry.take(MAX_METADATA_BYTES).read_to_end(&mut bytes).ok()?;
     parse(&bytes).ok()
 }
 
@@ -136,9 +135,10 @@ fn copy_local(chart: &Chart, dependency: &Dependency, path: &str, to: &str) -> R
     if !chart.workspace.copy_as(chart.tree, &inside, to)? {
         return Err(refuse("does not exist"));
     }
-    let about = about(&chart.workspace.root().join(to)).ok_or_else(|| refuse("has no Chart.yaml that can be read"))?;
+    let metadata =
+        metadata(&chart.workspace.root().join(to)).ok_or_else(|| refuse("has no Chart.yaml that can be read"))?;
     // Helm would render a chart of another version, but without its condition and alias.
-    match text(&about, "version") {
+    match text(&metadata, "version") {
         found if dependency.allows(&found) => Ok(()),
         found => Err(refuse(&format!("has the version {found}, and {} is asked for", dependency.version))),
     }

@@ -69,8 +69,8 @@ fn matching(tree: &Tree, pattern: &str) -> Result<Vec<String>> {
             match tree.follow(&join(&folder, &name))? {
                 Target::Folder(next) => open.push((next, at + 1)),
                 Target::File(path) if at + 1 == parts.len() => {
-                    let place: Vec<String> = folder.split_terminator('/').map(str::to_owned).collect();
-                    found.insert((place, name, path));
+                    let folders: Vec<String> = folder.split_terminator('/').map(str::to_owned).collect();
+                    found.insert((folders, name, path));
                 }
                 _ => {}
             }

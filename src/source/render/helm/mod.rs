@@ -1,6 +1,5 @@
 //! Charts, rendered by `helm template` in a private copy.
 
-mod arguments;
 mod dependencies;
 mod files;
 mod parameters;
@@ -17,12 +16,14 @@ pub use survey::Survey;
 use super::build::{Build, Extent, Renderer, Variance};
 use super::workspace::Workspace;
 use super::{Grant, Job, parse_output};
-use crate::api::{Source, SourceType};
+use crate::api::{HelmSource, Source, SourceType};
 use crate::manifest::Object;
 use crate::manifest::secrets::Secrets;
-use crate::source::Result;
 use crate::source::need::Need;
 use crate::source::tree::Tree;
+use crate::source::{Result, SourceError};
+
+const MAX_RELEASE_NAME: usize = 53;
 
 /// One chart on its way into a workspace.
 struct Chart<'a> {
@@ -44,7 +45,7 @@ struct Template {
 /// Copies the chart in `folder` and its values, and says what must be downloaded.
 pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Build> {
     let options = source.helm.clone().unwrap_or_default();
-    let mut flags = arguments::flags(&options, job)?;
+    let mut flags = general_flags(&options, job)?;
     let workspace = Arc::new(Workspace::new(job)?);
     workspace.copy(tree, folder)?;
     if source.chart.is_empty() {
@@ -85,5 +86,70 @@ impl Renderer for Template {
             secrets.scan(&fs::read_to_string(file).unwrap_or_default());
         }
         secrets
+    }
+}
+
+/// All flags but those for values and parameters. Each is one `--flag=value`, so no value is read as an option.
+fn general_flags(options: &HelmSource, job: &Job) -> Result<Vec<String>> {
+    if !matches!(options.version.as_str(), "" | "v3" | "v4") {
+        let version = &options.version;
+        return Err(SourceError::new(format!("helm.version `{version}` is not supported; use v3 or v4, or remove it")));
+    }
+    let release = or(&options.release_name, &job.app.name);
+    check_release_name(release)?;
+    let mut flags = vec![format!("--name-template={release}")];
+    let namespace = or(&options.namespace, &job.app.namespace);
+    if !namespace.is_empty() {
+        flags.push(format!("--namespace={namespace}"));
+    }
+    flags.extend(capabilities(options, job));
+    let switches = [(options.skip_schema_validation, "--skip-schema-validation"), (options.skip_tests, "--skip-tests")];
+    flags.extend(switches.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_owned()));
+    Ok(flags)
+}
+
+fn or<'a>(stated: &'a str, default: &'a str) -> &'a str {
+    if stated.is_empty() { default } else { stated }
+}
+
+/// Helm would run the name as a template before checking it.
+fn check_release_name(name: &str) -> Result<()> {
+    let is_label = |label: &str| {
+        let is_plain = label.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+        is_plain && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
+    };
+    if name.len() <= MAX_RELEASE_NAME && name.split('.').all(is_label) {
+        return Ok(());
+    }
+    Err(SourceError::new(format!(
+        "`{name}` is not a valid release name; set helm.releaseName to at most {MAX_RELEASE_NAME} lower-case \
+         letters, digits, dashes and dots, with a letter or digit at each end"
+    )))
+}
+
+fn capabilities(options: &HelmSource, job: &Job) -> Vec<String> {
+    let needs_cluster = options.kube_version.is_empty() || options.api_versions.is_empty();
+    let platform = if needs_cluster { job.platform() } else { None };
+    let version = or(&options.kube_version, platform.map_or("", |platform| platform.version.as_str()));
+    let apis = match platform {
+        Some(platform) if options.api_versions.is_empty() => &platform.api_versions,
+        _ => &options.api_versions,
+    };
+    // A suffix such as `-eks-1` would count as a prerelease, which most charts' constraints refuse.
+    let number = version.split(['-', '+']).next().filter(|number| !number.is_empty());
+    let version = number.map(|number| format!("--kube-version={number}"));
+    version.into_iter().chain(apis.iter().map(|api| format!("--api-versions={api}"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_name_is_neither_an_option_nor_a_template() {
+        assert!(check_release_name("web-1.blue").is_ok());
+        for name in ["", "--debug", "{{ now }}", "Web", "a..b", "a".repeat(54).as_str()] {
+            assert!(check_release_name(name).is_err(), "{name}");
+        }
     }
 }

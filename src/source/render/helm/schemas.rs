@@ -9,6 +9,7 @@ use crate::source::render::sandbox::Network;
 
 pub const NAME: &str = "values.schema.json";
 const MAX_SCHEMA_BYTES: u64 = 5 << 20;
+const REFERENCES: [&str; 4] = ["$ref", "$dynamicRef", "$recursiveRef", "$schema"];
 /// The dialects on json-schema.org that Helm knows without asking.
 const DIALECTS: [&str; 6] = ["", "/draft-04", "/draft-06", "/draft-07", "/draft/2019-09", "/draft/2020-12"];
 
@@ -22,23 +23,32 @@ pub fn confine(content: &mut dyn Read) -> io::Result<Network> {
     let schema = yaml::decode(&bytes)
         .and_then(|text| yaml::parse_json(&text))
         .map_err(|error| io::Error::other(format!("{NAME} cannot be read: {error}")))?;
-    if reaches_a_file(&schema, schema["$id"].as_str().is_some_and(is_web)) {
+    // A relative reference starts from the root of the file system, unless the schema has a web address of its own.
+    let has_web_base = schema["$id"].as_str().is_some_and(is_web);
+    let is_local = |key: &str, text: &str| {
+        let is_address = REFERENCES.contains(&key) || matches!(key, "$id" | "id");
+        (is_address && text.to_lowercase().trim().starts_with("file:"))
+            || (leaves_the_schema(key, text) && !has_web_base && !is_web(text))
+    };
+    if any_text_field(&schema, &is_local) {
         let remedy = "use a #/ or https:// reference, or set helm.skipSchemaValidation";
         return Err(io::Error::other(format!("{NAME} refers to a local file; {remedy}")));
     }
-    Ok(if reaches_outside(&schema) { Network::Open } else { Network::Closed })
+    let needs_network = any_text_field(&schema, &|key, text| leaves_the_schema(key, text) && !is_known_dialect(text));
+    Ok(if needs_network { Network::Open } else { Network::Closed })
 }
 
-fn reaches_outside(value: &Value) -> bool {
-    let is_outside = |key: &str, text: &str| {
-        matches!(key, "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema")
-            && !(text.is_empty() || text.starts_with('#') || text.starts_with("urn:") || is_known_dialect(text))
-    };
+fn leaves_the_schema(key: &str, text: &str) -> bool {
+    REFERENCES.contains(&key) && !(text.is_empty() || text.starts_with('#') || text.starts_with("urn:"))
+}
+
+/// Whether a field at any depth holds text that, with its key, passes the test.
+fn any_text_field(value: &Value, test: &dyn Fn(&str, &str) -> bool) -> bool {
     match value {
         Value::Object(map) => map
             .iter()
-            .any(|(key, inner)| inner.as_str().is_some_and(|text| is_outside(key, text)) || reaches_outside(inner)),
-        Value::Array(items) => items.iter().any(reaches_outside),
+            .any(|(key, inner)| inner.as_str().is_some_and(|text| test(key, text)) || any_text_field(inner, test)),
+        Value::Array(items) => items.iter().any(|item| any_text_field(item, test)),
         _ => false,
     }
 }
@@ -50,28 +60,6 @@ fn is_known_dialect(address: &str) -> bool {
 
 fn is_web(address: &str) -> bool {
     address.starts_with("https://") || address.starts_with("http://")
-}
-
-/// A relative reference starts from the root of the file system, unless the schema has a web address of its own.
-fn reaches_a_file(value: &Value, has_web_base: bool) -> bool {
-    let is_local = |key: &str, text: &str| match key {
-        "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema" | "$id" | "id"
-            if text.to_lowercase().trim().starts_with("file:") =>
-        {
-            true
-        }
-        "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema" => {
-            !(has_web_base || text.is_empty() || text.starts_with('#') || text.starts_with("urn:") || is_web(text))
-        }
-        _ => false,
-    };
-    match value {
-        Value::Object(map) => map.iter().any(|(key, inner)| {
-            inner.as_str().is_some_and(|text| is_local(key, text)) || reaches_a_file(inner, has_web_base)
-        }),
-        Value::Array(items) => items.iter().any(|inner| reaches_a_file(inner, has_web_base)),
-        _ => false,
-    }
 }
 
 #[cfg(test)]

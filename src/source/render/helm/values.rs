@@ -36,7 +36,7 @@ pub fn flags(chart: &mut Chart, options: &HelmSource) -> Result<Vec<String>> {
         if let Input::File { path, bytes } = &input {
             check(path, bytes)?;
         }
-        flags.push(format!("--values={}", place(chart, flags.len(), input)?));
+        flags.push(format!("--values={}", stage_input(chart, flags.len(), input)?));
     }
     for parameter in &options.file_parameters {
         let name = &parameter.name;
@@ -48,7 +48,7 @@ pub fn flags(chart: &mut Chart, options: &HelmSource) -> Result<Vec<String>> {
         let Ok([input]) = <[Input; 1]>::try_from(resolve(chart, &parameter.path)?) else {
             return Err(refuse(&format!("'{}' must name one file that exists", parameter.path)));
         };
-        flags.push(format!("--set-file={name}={}", place(chart, flags.len(), input)?));
+        flags.push(format!("--set-file={name}={}", stage_input(chart, flags.len(), input)?));
     }
     Ok(flags)
 }
@@ -94,10 +94,8 @@ impl Input {
 fn resolve(chart: &mut Chart, entry: &str) -> Result<Vec<Input>> {
     if names_a_ref(chart.job, entry) {
         let reference = entry.split('/').next().unwrap_or(entry);
-        let files = chart.job.ref_files(entry)?.iter();
-        return Ok(files
-            .map(|(path, bytes)| Input::File { path: format!("{reference}/{path}"), bytes: bytes.clone() })
-            .collect());
+        let input = |(path, bytes): (String, _)| Input::File { path: format!("{reference}/{path}"), bytes };
+        return Ok(chart.job.ref_files(entry)?.iter().cloned().map(input).collect());
     }
     let entry = chart.job.expand(entry);
     if let Some(url) = Url::parse(&entry).ok().filter(|_| entry.contains("://")) {
@@ -128,7 +126,7 @@ fn remote(chart: &mut Chart, url: &Url) -> Result<Input> {
 }
 
 /// Where Helm finds the input. A copy is named after its original, for the sake of Helm's messages.
-fn place(chart: &mut Chart, number: usize, input: Input) -> Result<String> {
+fn stage_input(chart: &mut Chart, number: usize, input: Input) -> Result<String> {
     let (original, bytes) = match &input {
         Input::Url(url) => (&repo_url::shown(url), &[][..]),
         Input::File { path, bytes } => (path, &bytes[..]),

@@ -46,6 +46,7 @@ struct Evaluator {
     plain: Vec<Object>,
 }
 
+/// Names the Jsonnet file that an error is about.
 pub fn blame(error: SourceError, path: &str) -> SourceError {
     error.during(format!("Failed to evaluate jsonnet \"{path}\""))
 }
@@ -92,9 +93,8 @@ impl Renderer for Evaluator {
             program.file.clone_from(real);
             let mut run = || {
                 if started.elapsed() > MAX_TIME {
-                    return Err(SourceError::new(format!(
-                        "the source's Jsonnet files take over {MAX_TIME:?}; split the app"
-                    )));
+                    let message = format!("the source's Jsonnet files take over {MAX_TIME:?}; split the app");
+                    return Err(SourceError::new(message));
                 }
                 let json = (workspace.tools.jsonnet)(&program, workspace, grant)?
                     .map_err(|error| SourceError::new(error.to_string()))?;
@@ -135,19 +135,17 @@ fn search_path(folder: &str, libs: &[String]) -> Result<Vec<String>> {
 
 /// The items stay text, so that only one at a time becomes a tree.
 fn objects_in(json: &str) -> Result<Vec<Object>> {
-    let items: Vec<&RawValue> = if json.trim_start().starts_with('[') {
-        serde_json::from_str(json)
-    } else {
-        serde_json::from_str(json).map(|item| vec![item])
-    }
-    .map_err(|error| SourceError::new(format!("its result: {error}")))?;
+    let is_list = json.trim_start().starts_with('[');
+    let items = if is_list { serde_json::from_str(json) } else { serde_json::from_str(json).map(|item| vec![item]) };
+    let items: Vec<&RawValue> = items.map_err(|error| SourceError::new(format!("its result: {error}")))?;
     let mut objects = Vec::new();
     for (index, item) in items.iter().map(|item| item.get()).enumerate().filter(|(_, item)| *item != "null") {
-        let place = format!("item {} of {}", index + 1, items.len());
+        let position = format!("item {} of {}", index + 1, items.len());
         if !item.starts_with('{') {
-            return Err(SourceError::new(format!("{place} is not an object; yield an object or a flat array of them")));
+            let remedy = "yield an object or a flat array of them";
+            return Err(SourceError::new(format!("{position} is not an object; {remedy}")));
         }
-        objects.extend(parse_output("jsonnet", item.as_bytes()).map_err(|error| error.during(place))?);
+        objects.extend(parse_output("jsonnet", item.as_bytes()).map_err(|error| error.during(position))?);
         check_count(&objects)?;
     }
     Ok(objects)

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::{Value, json};
 
 use super::file::Kustomization;
-use super::paths::{Place, locate};
+use super::paths::{Location, locate};
 use crate::api::{KustomizeReplicas, KustomizeSource};
 use crate::source::tree::{Target, Tree};
 use crate::source::{Result, SourceError};
@@ -45,7 +45,7 @@ pub fn apply(file: &mut Kustomization, overrides: &KustomizeSource, expand: Expa
 pub fn add_components(file: &mut Kustomization, overrides: &KustomizeSource, tree: &Tree) -> Result<()> {
     for component in &overrides.components {
         if overrides.ignore_missing_components
-            && let Place::Local(path) = locate(&file.folder, component)?
+            && let Location::Local(path) = locate(&file.folder, component)?
             && matches!(tree.follow(&path)?, Target::Missing { .. })
         {
             continue;
@@ -119,9 +119,8 @@ fn add_pair(map: &mut Value, key: &str, value: String, force: bool, force_field:
     }
     let map = map.as_object_mut().ok_or_else(|| SourceError::new("labels and annotations must be maps"))?;
     if map.insert(key.to_owned(), value.into()).is_some() && !force {
-        return Err(SourceError::new(format!(
-            "{key} is already in the kustomization; set {force_field} to replace it"
-        )));
+        let message = format!("{key} is already in the kustomization; set {force_field} to replace it");
+        return Err(SourceError::new(message));
     }
     Ok(())
 }

@@ -46,10 +46,10 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     edits::apply(&mut top, &overrides, &|text| job.expand(text))
         .and_then(|()| edits::add_components(&mut top, &overrides, tree))
         .map_err(|error| error.during(&top.path))?;
-    let (needs, secrets) = fill(&workspace, workspace.root(), tree, top, job, true)?;
+    let (needs, secrets) = fill(&workspace, workspace.root(), tree, walk::plan(tree, top, job, true)?)?;
 
     let mut options = Vec::new();
-    if options::enables_helm(job) && (workspace.charts.0.lock().is_some() || !needs.is_empty()) {
+    if options::enables_helm(job) && (workspace.charts.lock().is_some() || !needs.is_empty()) {
         options.push(format!("--helm-command={}", workspace.command("helm").get_program().display()));
         options.extend(options::platform_options(&overrides, job));
     }
@@ -63,23 +63,15 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
 /// Copies a remote base into the workspace, checked like the app's own files, and makes `link` lead to it.
 pub fn stage_base(tree: &Tree, folder: &str, workspace: &Workspace, link: &Path, job: &Job) -> Result<Vec<Need>> {
     let (root, folder) = (workspace.other_root()?, app_folder(tree, folder)?);
-    let (needs, _) = fill(workspace, &root, tree, Kustomization::read(tree, &folder)?, job, false)?;
+    let (needs, _) = fill(workspace, &root, tree, walk::plan(tree, Kustomization::read(tree, &folder)?, job, false)?)?;
     _ = fs::remove_file(link);
     std::os::unix::fs::symlink(root.join(folder), link)
         .map_err(|error| SourceError::new(format!("preparing a remote base for kustomize: {error}")))?;
     Ok(needs)
 }
 
-/// Returns what must be downloaded, and the secrets that were met.
-fn fill(
-    workspace: &Workspace,
-    root: &Path,
-    tree: &Tree,
-    top: Kustomization,
-    job: &Job,
-    may_decrypt: bool,
-) -> Result<(Vec<Need>, Secrets)> {
-    let plan = walk::plan(tree, top, job, may_decrypt)?;
+/// Copies and writes what the plan says. Returns what must be downloaded, and the secrets that the plan found.
+fn fill(workspace: &Workspace, root: &Path, tree: &Tree, plan: walk::Plan) -> Result<(Vec<Need>, Secrets)> {
     for path in plan.outermost_copies() {
         workspace.copy_under(root, tree, path)?;
     }
@@ -90,7 +82,7 @@ fn fill(
         workspace.refuse_dangling_links(|path| path.contains("templates/"))?;
         let variants =
             |(path, lean): (String, Vec<u8>)| Some((root.join(&path), plan.writes.get(&path)?.clone(), lean));
-        workspace.charts.0.lock().get_or_insert_default().extend(plan.without_crds.into_iter().filter_map(variants));
+        workspace.charts.lock().get_or_insert_default().extend(plan.without_crds.into_iter().filter_map(variants));
     }
     let need = |(path, (remote, otherwise))| Need { remote, otherwise, to: root.join::<String>(path) };
     Ok((plan.downloads.into_iter().map(need).collect(), plan.secrets))
@@ -105,7 +97,7 @@ impl Renderer for Kustomize {
     fn survey(&self, workspace: &Workspace, job: &Job) -> Result<Variance> {
         job.note_program(&self.program);
         let mut survey = Survey::default();
-        if workspace.charts.0.lock().is_some() {
+        if workspace.charts.lock().is_some() {
             job.note_program("helm");
             survey = Survey::of(workspace.top(), false)?;
         }
@@ -115,7 +107,7 @@ impl Renderer for Kustomize {
     }
 
     fn render(&self, workspace: &Workspace, grant: &Grant, extent: Extent) -> Result<Vec<Object>> {
-        for (path, whole, without_crds) in workspace.charts.0.lock().iter().flatten() {
+        for (path, whole, without_crds) in workspace.charts.lock().iter().flatten() {
             write(path, if extent == Extent::Whole { whole } else { without_crds })?;
         }
         let mut command = workspace.go_command(&self.program);

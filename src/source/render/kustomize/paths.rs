@@ -8,16 +8,20 @@ use crate::source::need::Remote;
 use crate::source::tree::{clean, join};
 use crate::source::{Result, SourceError};
 
+/// The fields, in lower case, that hold only paths or URLs of files.
+const PATH_FIELDS: [&str; 8] =
+    ["path", "env", "envs", "crds", "configurations", "targetfilepath", "valuesfile", "additionalvaluesfiles"];
+
 /// Where a name leads.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     /// A clean path from the repository's root.
     Local(String),
     Remote,
 }
 
 /// Resolves a name as seen from `folder`, and refuses one that leads to this machine's files.
-pub fn locate(folder: &str, name: &str) -> Result<Place> {
+pub fn locate(folder: &str, name: &str) -> Result<Location> {
     let lower = name.to_lowercase();
     let address = lower.trim_start_matches("git::");
     let has_user = address.split('/').next().is_some_and(|start| start.contains('@') && !start.starts_with('.'));
@@ -28,13 +32,13 @@ pub fn locate(folder: &str, name: &str) -> Result<Place> {
         if address.split('/').any(|part| part == "..") {
             return Err(SourceError::new("a remote address must not contain `..`"));
         }
-        return Ok(Place::Remote);
+        return Ok(Location::Remote);
     }
     let refuse = |why: &str| SourceError::new(format!("{name} {why}; use a relative path within the repository"));
     if name.starts_with('/') || address.contains("://") {
         return Err(refuse("is absolute"));
     }
-    clean(&join(folder, name)).map(Place::Local).ok_or_else(|| refuse("leaves the repository"))
+    clean(&join(folder, name)).map(Location::Local).ok_or_else(|| refuse("leaves the repository"))
 }
 
 /// The way from one folder of the repository to another.
@@ -64,7 +68,7 @@ impl Named {
     /// Looks through the fields that can hold a path, apart from those that list resources and plugins.
     pub fn by(folder: &str, config: &mut Value) -> Result<Self> {
         let mut named = Self { folder: folder.to_owned(), ..Self::default() };
-        let is_chart = has_kind(config, "HelmChartInflationGenerator");
+        let is_chart = config["kind"] == "HelmChartInflationGenerator";
         named.visit(config, is_chart)?;
         if named.chart_homes.is_empty() {
             named.chart_homes.push("charts".into());
@@ -85,14 +89,7 @@ impl Named {
         }
         for (key, inner) in value.as_object_mut().into_iter().flatten() {
             match fold(key).as_str() {
-                "path"
-                | "env"
-                | "envs"
-                | "crds"
-                | "configurations"
-                | "targetfilepath"
-                | "valuesfile"
-                | "additionalvaluesfiles" => texts(inner).for_each(|text| self.file(text)),
+                field if PATH_FIELDS.contains(&field) => texts(inner).for_each(|text| self.file(text)),
                 "files" => texts(inner).for_each(|text| self.keyed_file(text)),
                 "paths" | "patchesstrategicmerge" => {
                     let folder = self.folder.clone();
@@ -149,10 +146,8 @@ impl Named {
             if version.is_empty() || repository.is_empty() { name.clone() } else { format!("{name}-{version}/{name}") };
         if !name.is_empty() {
             let is_pulled = !repository.is_empty();
-            self.charts.push((
-                path,
-                is_pulled.then_some(Remote::Chart { repository, name, version, pass_credentials: false }),
-            ));
+            let remote = Remote::Chart { repository, name, version, pass_credentials: false };
+            self.charts.push((path, is_pulled.then_some(remote)));
         }
         Ok(())
     }
@@ -183,19 +178,15 @@ pub fn is_inline(folder: &str, text: &str) -> bool {
     (text.contains('\n') || text.starts_with('{')) && text.contains("kind") && stays_inside
 }
 
-fn has_kind(config: &Value, kind: &str) -> bool {
-    config.get("kind").is_some_and(|stated| stated == kind)
-}
-
 fn texts(value: &mut Value) -> impl Iterator<Item = &mut String> {
     let items = match value {
         Value::Array(items) => items.as_mut_slice(),
         one => std::slice::from_mut(one),
     };
-    items
-        .iter_mut()
-        .filter_map(|item| if let Value::String(text) = item { Some(text) } else { None })
-        .filter(|it| !it.is_empty())
+    items.iter_mut().filter_map(|item| match item {
+        Value::String(text) if !text.is_empty() => Some(text),
+        _ => None,
+    })
 }
 
 #[cfg(test)]
@@ -206,9 +197,9 @@ mod tests {
 
     #[test]
     fn a_name_is_in_the_repository_or_remote_or_refused() {
-        assert_eq!(locate("a/b", "../c").unwrap(), Place::Local("a/c".into()));
+        assert_eq!(locate("a/b", "../c").unwrap(), Location::Local("a/c".into()));
         for name in ["https://example.com/r//d?ref=v1", "git@example.com:o/r", "github.com/o/r"] {
-            assert_eq!(locate("a", name).unwrap(), Place::Remote, "{name}");
+            assert_eq!(locate("a", name).unwrap(), Location::Remote, "{name}");
         }
         for name in ["/x", "../../x", "file:///x", "git::FILE:///x", "https://example.com/o/r/../x"] {
             assert!(locate("a", name).is_err(), "{name}");

@@ -11,13 +11,13 @@ const FILE_ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
 /// What an entry of `resources` or `components` may be, the likelier first. As Kustomize does, an address that could
 /// be either is tried as a file, and then as a repository.
 pub fn resource(address: &str) -> (Remote, Option<Remote>) {
-    let (file, place) = (Remote::File { url: address.to_owned() }, address.split('?').next().unwrap_or(address));
+    let (file, bare) = (Remote::File { url: address.to_owned() }, address.split('?').next().unwrap_or(address));
     let Some(base) = base(address) else { return (file, None) };
-    let Some((_, rest)) = place.split_once("://").filter(|(scheme, _)| matches!(*scheme, "http" | "https")) else {
+    let Some((_, rest)) = bare.split_once("://").filter(|(scheme, _)| matches!(*scheme, "http" | "https")) else {
         return (base, None);
     };
     let is_on_forge = FORGES.iter().any(|host| rest.strip_prefix(host).is_some_and(|it| it.starts_with('/')));
-    if FILE_ENDINGS.iter().any(|ending| place.ends_with(ending)) || rest.contains("/releases/") {
+    if FILE_ENDINGS.iter().any(|ending| bare.ends_with(ending)) || rest.contains("/releases/") {
         (file, None)
     } else if ["//", ".git/", "/_git/"].iter().any(|mark| rest.contains(mark))
         || rest.ends_with(".git")

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::file::{Kustomization, documents, fold};
-use super::paths::{Named, Place, download_name, is_inline, locate, relative};
+use super::paths::{Location, Named, download_name, is_inline, locate, relative};
 use super::{ksops, options, remote};
 use crate::base::repo_url;
 use crate::manifest::secrets::Secrets;
@@ -15,7 +15,7 @@ use crate::source::render::{Job, sops};
 use crate::source::tree::{Target, Tree, clean, join};
 use crate::source::{Result, SourceError};
 
-/// Nobody pastes a larger file.
+/// Larger files are not checked for the faults of pasted text: nobody pastes so much.
 const MAX_CHECKED_BYTES: usize = 1 << 20;
 const MAX_KUSTOMIZATIONS: usize = 5000;
 /// All that a folder of plugin configurations may use. More could rewrite their paths after the check.
@@ -124,7 +124,7 @@ impl Walk<'_> {
         {
             return Ok(self.configure_all(base, inline_documents(&name)?)?.unwrap_or(name));
         }
-        let Place::Local(path) = locate(folder, &name)? else {
+        let Location::Local(path) = locate(folder, &name)? else {
             if *role != Role::Resource {
                 return Err(SourceError::new("generators and transformers cannot be remote; copy them into Git"));
             }
@@ -169,7 +169,7 @@ impl Walk<'_> {
     fn decrypt(&mut self, folder: &str, name: &str, decrypted: &mut Vec<Value>) -> Result<Option<Vec<Value>>> {
         let configs = if is_inline(folder, name) {
             inline_documents(name)?
-        } else if let Place::Local(path) = locate(folder, name)?
+        } else if let Location::Local(path) = locate(folder, name)?
             && let Target::File(real) = self.tree.follow(&path)?
         {
             documents(self.tree, &real)?
@@ -180,9 +180,8 @@ impl Walk<'_> {
             return Ok(None);
         }
         if !self.may_decrypt {
-            return Err(SourceError::new(
-                "a remote base cannot use KSOPS; move the generator into the app's repository",
-            ));
+            let message = "a remote base cannot use KSOPS; move the generator into the app's repository";
+            return Err(SourceError::new(message));
         }
         let mut others = Vec::new();
         for mut config in configs {
@@ -196,7 +195,7 @@ impl Walk<'_> {
         Ok(Some(others))
     }
 
-    /// Returns their new text, if they named a URL.
+    /// Plans the files that plugin configurations name. Returns their new text if a URL in them was replaced.
     fn configure_all(&mut self, base: &str, mut configs: Vec<Value>) -> Result<Option<String>> {
         let written = configs.clone();
         configs.iter_mut().try_for_each(|config| self.configure(base, config))?;
@@ -215,8 +214,8 @@ impl Walk<'_> {
     fn name_files(&mut self, folder: &str, config: &mut Value) -> Result<()> {
         let Named { files, urls, charts, .. } = Named::by(folder, config)?;
         let local = |name: &str| match locate(folder, name)? {
-            Place::Local(path) => Ok(path),
-            Place::Remote => {
+            Location::Local(path) => Ok(path),
+            Location::Remote => {
                 Err(SourceError::new(format!("{} must be a path or an https:// URL", repo_url::shown(name))))
             }
         };
@@ -229,7 +228,7 @@ impl Walk<'_> {
         for (name, remote) in charts {
             let path = local(&name)?;
             self.plan.has_charts = true;
-            // Without the option, Kustomize says that it is needed.
+            // Without `--enable-helm` nothing is downloaded, and Kustomize itself asks for the option.
             match remote.filter(|_| options::enables_helm(self.job)) {
                 Some(remote) if matches!(self.tree.follow(&path)?, Target::Missing { .. }) => {
                     self.plan.downloads.insert(path, (remote, None));

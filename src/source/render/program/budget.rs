@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use tokio::sync::{Mutex as Turn, Notify};
+use tokio::sync::Notify;
 
 use super::usage::own_memory;
 use crate::source::{Result, SourceError, blocking};
@@ -16,7 +16,7 @@ const MIB: u64 = 1 << 20;
 /// expected to take more, or that has never run, runs alone.
 const SHARED: u64 = 96 * MIB;
 /// Renderers use one core each, and the API server often shares the node.
-const AT_WORK: usize = 2;
+const MAX_WORKING: usize = 2;
 /// Memory can grow by about this much between two looks at it.
 const MIN_MARGIN: u64 = 12 * MIB;
 /// What others must hold for a render that ran out of memory to get a second try without them.
@@ -27,7 +27,7 @@ pub struct Budget {
     /// The container's, in bytes.
     limit: Option<u64>,
     /// Held by the first in the queue, so that small renders do not starve a large one.
-    queue: Turn<()>,
+    queue: tokio::sync::Mutex<()>,
     running: Mutex<HashMap<u64, Share>>,
     freed: Notify,
     next_id: AtomicU64,
@@ -45,7 +45,7 @@ struct Share {
     was_crowded: bool,
 }
 
-/// Leave to run programs. Dropping it frees the share.
+/// Permission to run programs. Dropping it frees the share.
 pub struct Grant {
     budget: Arc<Budget>,
     id: u64,
@@ -105,7 +105,7 @@ fn has_room<'a>(running: impl Iterator<Item = &'a Share>, expected: u64, room: u
     let promised: u64 = working.iter().map(|share| share.expected.max(share.peak)).sum();
     match working.len() {
         0 => settled.is_empty() || held < room,
-        count => count < AT_WORK && held + promised + expected <= room,
+        count => count < MAX_WORKING && held + promised + expected <= room,
     }
 }
 

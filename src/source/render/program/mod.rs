@@ -6,7 +6,7 @@ mod usage;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -30,15 +30,11 @@ const NEAR_BYTES: u64 = 64 << 20;
 const IDLE: Duration = Duration::from_millis(500);
 const PLATEAU: Duration = Duration::from_secs(5);
 
-/// The file that a program's name stands for.
-pub fn program_path(program: &str) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file())
-}
-
-/// Changes when the program is replaced.
+/// Changes when the file that `PATH` gives for the program is replaced.
 pub fn program_identity(program: &str) -> Digest {
-    let about = program_path(program).and_then(|path| path.metadata().ok());
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file());
+    let about = path.and_then(|path| path.metadata().ok());
     Digest::of(&about.map(|about| (about.len(), about.mtime())))
 }
 
@@ -55,17 +51,17 @@ pub fn run(mut command: Command, grant: &Grant, reword: impl Fn(&str) -> String)
     _ = std::fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
     let (group, stdout, stderr) = (Pid::from_child(&child), child.stdout.take(), child.stderr.take());
     let stop = move || _ = kill_process_group(group, Signal::KILL);
-    let read = |pipe: Option<&mut dyn Read>, limit: u64| {
+    let read = |pipe: &mut dyn Read, limit: u64| {
         let mut bytes = Vec::new();
-        if pipe.is_some_and(|pipe| pipe.take(limit + 1).read_to_end(&mut bytes).is_ok_and(|read| read as u64 > limit)) {
+        if pipe.take(limit + 1).read_to_end(&mut bytes).is_ok_and(|read| read as u64 > limit) {
             stop();
         }
         bytes
     };
     let (ended, has_ended) = mpsc::channel();
     let (output, complaint, watched) = std::thread::scope(|threads| {
-        let output = threads.spawn(|| read({ stdout }.as_mut().map(|it| it as _), MAX_OUTPUT_BYTES));
-        let complaint = threads.spawn(|| read({ stderr }.as_mut().map(|it| it as _), MAX_COMPLAINT_BYTES));
+        let output = threads.spawn(|| stdout.map(|mut it| read(&mut it, MAX_OUTPUT_BYTES)).unwrap_or_default());
+        let complaint = threads.spawn(|| stderr.map(|mut it| read(&mut it, MAX_COMPLAINT_BYTES)).unwrap_or_default());
         // It is not reaped here, so that its group's id cannot be reused before the group is killed.
         threads.spawn(move || {
             let exit = || waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
@@ -76,7 +72,8 @@ pub fn run(mut command: Command, grant: &Grant, reword: impl Fn(&str) -> String)
         (output.join().unwrap_or_default(), complaint.join().unwrap_or_default(), watched)
     });
     let status = child.wait().map_err(|error| SourceError::new(format!("waiting for a program: {error}")))?;
-    let (is_in_time, _) = (watched?, grant.observe(&name, 0));
+    let is_in_time = watched?;
+    _ = grant.observe(&name, 0);
     let words = reword(String::from_utf8_lossy(&complaint).trim());
     Err(SourceError::new(match status.success() {
         _ if !is_in_time => format!("{name} did not end within {} s: {words}", DEADLINE.as_secs()),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-/// Of a process and all that descend from it.
+/// What a process and all that descend from it use.
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     /// In bytes. Only this kind of memory cannot be reclaimed from a container at its limit.

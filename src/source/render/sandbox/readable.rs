@@ -7,50 +7,23 @@ use std::{env, fs};
 
 const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
 const SYSTEM_FOLDERS: [&str; 7] = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "share"];
-const SYSTEM_FILES: &[&str] = &[
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/zero",
-    "/nix/store",
-    "/proc/cpuinfo",
-    "/proc/meminfo",
+const SYSTEM_FILES: &[&[&str]] = &[
+    &["/dev/random", "/dev/urandom", "/dev/zero", "/nix/store", "/var/lib/ca-certificates"],
+    // What runtimes read to learn the machine's size.
+    &["/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu", "/sys/kernel/mm/transparent_hugepage"],
     // The Jsonnet worker, even after an upgrade has replaced the file.
-    "/proc/self/exe",
-    "/proc/stat",
-    "/sys/devices/system/cpu",
-    "/sys/kernel/mm/transparent_hugepage",
-    "/var/lib/ca-certificates",
+    &["/proc/self/exe"],
 ];
 /// Not all of `/etc`: private keys and kubeconfigs lie there too, and Secrets are mounted there.
-const IN_ETC: &[&str] = &[
-    "ca-certificates",
-    "crypto-policies",
-    "gai.conf",
-    "gitattributes",
-    "gitconfig",
-    "group",
-    "host.conf",
-    "hosts",
-    "ld.so.cache",
-    "ld.so.preload",
-    "localtime",
-    "mime.types",
-    "nsswitch.conf",
-    "os-release",
-    "passwd",
-    "perl",
-    "pki/ca-trust",
-    "pki/tls/certs",
-    "pki/tls/openssl.cnf",
-    "protocols",
-    "resolv.conf",
-    "services",
-    "ssh/ssh_config",
-    "ssh/ssh_config.d",
-    "ssl/cert.pem",
-    "ssl/certs",
-    "ssl/openssl.cnf",
-    "timezone",
+const IN_ETC: &[&[&str]] = &[
+    // TLS.
+    &["ca-certificates", "crypto-policies", "pki/ca-trust", "pki/tls/certs", "pki/tls/openssl.cnf"],
+    &["ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf"],
+    // The lookup of hosts, ports and users.
+    &["gai.conf", "group", "host.conf", "hosts", "nsswitch.conf", "passwd", "protocols", "resolv.conf", "services"],
+    // The system, and the tools that plugins call.
+    &["ld.so.cache", "ld.so.preload", "localtime", "mime.types", "os-release", "timezone"],
+    &["gitattributes", "gitconfig", "perl", "ssh/ssh_config", "ssh/ssh_config.d"],
 ];
 /// What the programs of a `bin` folder load from beside it. Not `share`: `~/.local/share` holds keyrings.
 const BESIDE_BIN: [&str; 5] = ["lib", "lib64", "libexec", "pyvenv.cfg", "Cellar"];
@@ -108,9 +81,10 @@ fn system() -> BTreeSet<PathBuf> {
     let folders = SYSTEM_PREFIXES.iter().flat_map(|prefix| SYSTEM_FOLDERS.map(|name| Path::new(prefix).join(name)));
     // `/share` is no system folder, but where a NAS keeps its data.
     let folders = folders.filter(|folder| folder != Path::new("/share"));
-    let files = SYSTEM_FILES.iter().map(PathBuf::from).chain(IN_ETC.iter().map(|name| etc.join(name)));
+    let files = SYSTEM_FILES.concat().into_iter().map(PathBuf::from);
+    let in_etc = IN_ETC.concat().into_iter().map(|name| etc.join(name));
     let pythons = entries(etc).filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python3"));
-    folders.chain(files).chain(pythons.map(|entry| entry.path())).collect()
+    folders.chain(files).chain(in_etc).chain(pythons.map(|entry| entry.path())).collect()
 }
 
 /// What the programs in a folder need besides themselves.
@@ -123,7 +97,7 @@ fn installation(folder: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// A relative path has none: to a renderer it means a place in the workspace.
+/// The path without links. `None` for a relative one, which to a renderer means a place in the workspace.
 fn real(path: &Path) -> Option<PathBuf> {
     if path.is_absolute() { path.canonicalize().ok() } else { None }
 }
