@@ -13,7 +13,7 @@ const REPEATED_KEY: &str = ": duplicate entries for key ";
 pub struct Repairs {
     /// What was left out of the manifest.
     pub notes: Vec<String>,
-    /// A list repeats a key on purpose, as for one port with two names. Only another verb can write that.
+    /// A list repeats a key on purpose, as for one port with two names. Server-side apply cannot write that.
     pub needs_whole_write: bool,
 }
 
@@ -22,21 +22,21 @@ pub fn repair(manifest: &mut Value, refusal: &str) -> Repairs {
     let mut repairs = Repairs::default();
     for line in refusal.lines() {
         if let Some((before, _)) = line.split_once(UNKNOWN_FIELD)
-            && let Some((place, path)) = find(manifest, before)
+            && let Some((location, path)) = find(manifest, before)
         {
             json::remove(manifest, &path);
-            repairs.notes.push(format!("{place} is not in the schema and was left out"));
+            repairs.notes.push(format!("{location} is not in the schema and was left out"));
         } else if let Some((before, key)) = line.split_once(REPEATED_KEY)
-            && let Some((place, path)) = find(manifest, before)
+            && let Some((location, path)) = find(manifest, before)
             && let Some(Value::Array(items)) = json::get_mut(manifest, &path)
             && let Some(key) = key.rfind(']').map(|end| &key[..=end])
         {
             let repeats: Vec<&Value> = items.iter().filter(|item| has_key(item, key)).collect();
             let mut count = repeats.len();
-            if !place.ends_with(".env") && repeats.iter().any(|item| *item != repeats[0]) {
+            if !location.ends_with(".env") && repeats.iter().any(|item| *item != repeats[0]) {
                 repairs.needs_whole_write = true;
             } else if count > 1 {
-                repairs.notes.push(format!("{place} repeats {key}; the last one was kept"));
+                repairs.notes.push(format!("{location} repeats {key}; the last one was kept"));
                 items.retain(|item| {
                     let goes = count > 1 && has_key(item, key);
                     count -= usize::from(goes);
@@ -51,19 +51,19 @@ pub fn repair(manifest: &mut Value, refusal: &str) -> Repairs {
 /// The message ends in a path such as `.spec.containers[name="main"].env`.
 fn find<'a>(manifest: &Value, message: &'a str) -> Option<(&'a str, Path)> {
     let starts = message.match_indices('.').filter(|(at, _)| *at == 0 || message[..*at].ends_with(' '));
-    starts.map(|(at, _)| &message[at..]).find_map(|place| Some((place, follow(manifest, place)?)))
+    starts.map(|(at, _)| &message[at..]).find_map(|location| Some((location, follow(manifest, location)?)))
 }
 
 /// Field names may hold dots, so the text is matched against the manifest and not parsed.
-fn follow(value: &Value, place: &str) -> Option<Path> {
+fn follow(value: &Value, location: &str) -> Option<Path> {
     let then = |step: Step, inner: &Value, rest: &str| Some([vec![step], follow(inner, rest)?].concat());
     match value {
-        _ if place.is_empty() => Some(Path::new()),
+        _ if location.is_empty() => Some(Path::new()),
         Value::Object(map) => map.iter().find_map(|(name, inner)| {
-            then(Step::Field(name.clone()), inner, place.strip_prefix('.')?.strip_prefix(name.as_str())?)
+            then(Step::Field(name.clone()), inner, location.strip_prefix('.')?.strip_prefix(name.as_str())?)
         }),
         Value::Array(items) => {
-            let (key, rest) = place.split_at(place.find(']')? + 1);
+            let (key, rest) = location.split_at(location.find(']')? + 1);
             let named = |(at, item): &(usize, &Value)| key == format!("[{at}]") || has_key(item, key);
             items.iter().enumerate().filter(named).find_map(|(at, item)| then(Step::Index(at), item, rest))
         }
@@ -74,12 +74,10 @@ fn follow(value: &Value, place: &str) -> Option<Path> {
 /// `key` is `[port=80,protocol="TCP"]`, or `[="text"]` in a set.
 fn has_key(item: &Value, key: &str) -> bool {
     let Some(key) = key.strip_prefix('[').and_then(|key| key.strip_suffix(']')) else { return false };
-    key.split(',').all(|part| match part.split_once('=') {
-        Some((field, text)) => {
-            let found = if field.is_empty() { item } else { key_field(item, field) };
-            serde_json::from_str::<Value>(text).is_ok_and(|wanted| wanted == *found)
-        }
-        None => false,
+    key.split(',').all(|part| {
+        let Some((field, text)) = part.split_once('=') else { return false };
+        let found = if field.is_empty() { item } else { key_field(item, field) };
+        serde_json::from_str::<Value>(text).is_ok_and(|wanted| wanted == *found)
     })
 }
 

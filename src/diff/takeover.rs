@@ -165,12 +165,11 @@ fn renumbered_ports<'a>(live: &'a Value, target: &Value) -> Vec<&'a Value> {
         |name: &Value| names.contains(name) || names.contains(&Value::Null) || (name.is_null() && !names.is_empty());
     let mut wanted = Index::new(&target["spec"]["ports"]);
     let key = Identity::Fields(vec!["port".into(), "protocol".into()]);
-    json::items(live, "/spec/ports")
-        .iter()
-        .filter(|old| wanted.position(&key, old).is_none() && clashes(&old["name"]))
-        .collect()
+    let live_ports = json::items(live, "/spec/ports").iter();
+    live_ports.filter(|old| wanted.position(&key, old).is_none() && clashes(&old["name"])).collect()
 }
 
+/// The live fields that must go before the server accepts `target`.
 pub(super) fn obstacles(live: &Value, target: &Value) -> FieldSet {
     let ports = renumbered_ports(live, target).into_iter().map(|port| {
         let key = json!({"port": port["port"], "protocol": key_field(port, "protocol")});

@@ -37,7 +37,7 @@ pub struct DefinedKind {
     pub namespaced: bool,
 }
 
-/// Whose the manifests are, and where they go.
+/// The app that the manifests belong to, and the cluster and namespace that they go to.
 pub struct Placement<'a> {
     pub instance: &'a str,
     pub server: &'a str,
@@ -47,16 +47,16 @@ pub struct Placement<'a> {
 
 impl Targets {
     /// `is_namespaced` answers from discovery, and is `None` for a kind that the cluster does not serve.
-    pub fn new(manifests: &[Object], place: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
-        Self::with_generated(manifests, &[], place, None, is_namespaced)
+    pub fn new(manifests: &[Object], placement: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
+        Self::with_generated(manifests, &[], placement, None, is_namespaced)
     }
 
-    /// As [`Self::new`], for manifests in which these fields are generated. `earlier` was made for the same place
+    /// As [`Self::new`], for manifests in which these fields are generated. `earlier` was made for the same placement
     /// and scopes, and lends the objects of the manifests that it shares.
     pub fn with_generated(
         manifests: &[Object],
         generated: &[Variation],
-        place: &Placement,
+        placement: &Placement,
         earlier: Option<&Self>,
         is_namespaced: impl Fn(&Object) -> Option<bool>,
     ) -> Self {
@@ -70,7 +70,7 @@ impl Targets {
             let defined = targets.definition(manifest.key()).map(|it| it.namespaced);
             let target = match prepared.get(&manifest.digest()) {
                 Some(&same) if defined.is_none() => Ok(same.clone()),
-                _ => prepare(manifest, place, is_namespaced(manifest).or(defined)),
+                _ => prepare(manifest, placement, is_namespaced(manifest).or(defined)),
             };
             let target = match target {
                 Ok(target) => target,
@@ -158,16 +158,16 @@ fn defined_kind(manifest: &Object) -> Option<DefinedKind> {
     })
 }
 
-fn prepare(manifest: &Object, place: &Placement, namespaced: Option<bool>) -> Result<Object, Condition> {
+fn prepare(manifest: &Object, placement: &Placement, namespaced: Option<bool>) -> Result<Object, Condition> {
     let written = manifest.key();
-    if place.settings.is_excluded(written.group(), written.kind(), place.server) {
+    if placement.settings.is_excluded(written.group(), written.kind(), placement.server) {
         let (group, kind, name) = (written.group(), written.kind(), written.name());
         let message = format!("Resource {group}/{kind} {name} is excluded in the settings");
         return Err(Condition::new(ConditionType::ExcludedResourceWarning, message));
     }
     let key = written.with_namespace(match (namespaced, written.namespace()) {
         (Some(false), _) => "",
-        (_, "") => place.namespace,
+        (_, "") => placement.namespace,
         (_, namespace) => namespace,
     });
     let invalid = |message| Condition::new(ConditionType::InvalidSpecError, message);
@@ -184,7 +184,7 @@ fn prepare(manifest: &Object, place: &Placement, namespaced: Option<bool>) -> Re
     };
     // An unmarked CRD is never pruned, and so never takes every object of its kind with it.
     if !key.is_crd() {
-        tracking::stamp(&mut value, &key, place.instance, place.namespace, &place.settings.tracking);
+        tracking::stamp(&mut value, &key, placement.instance, placement.namespace, &placement.settings.tracking);
     }
     Object::new(&value).map_err(|error| invalid(format!("{} is invalid: {error}", key.describe())))
 }
@@ -198,8 +198,8 @@ mod tests {
     use crate::manifest::sample::{object, patched};
 
     fn targets(manifests: &[Object], namespace: &str, namespaced: Option<bool>) -> Targets {
-        let place = Placement { instance: "web", server: "here", namespace, settings: &Settings::default() };
-        Targets::new(manifests, &place, |manifest| if manifest.key().is_crd() { Some(false) } else { namespaced })
+        let placement = Placement { instance: "web", server: "here", namespace, settings: &Settings::default() };
+        Targets::new(manifests, &placement, |manifest| if manifest.key().is_crd() { Some(false) } else { namespaced })
     }
 
     fn unplaced(kind: &str) -> Object {

@@ -1,10 +1,10 @@
-//! The marks that tie a live object to its app.
+//! The label and the annotation that say which app a live object belongs to.
 
 use serde_json::Value;
 
-use super::MANIFEST_MANAGER;
+use super::{MANIFEST_MANAGER, fields};
 use crate::manifest::annotation::{INSTALLATION_ID, TRACKING_ID};
-use crate::manifest::json::{self, map_at};
+use crate::manifest::json::map_at;
 use crate::manifest::{Key, Object, hook};
 use crate::settings::{Tracking, TrackingMethod};
 
@@ -55,21 +55,19 @@ pub fn is_borrowed(live: &Object, tracking: &Tracking) -> bool {
     parse_id(live).is_none_or(|(_, named)| {
         // A hook is marked before it is given its generated name.
         let same_name = named.name() == key.name() || (named.name().is_empty() && hook::is_hook(live));
-        let same_place = key.namespace().is_empty() || named.namespace() == key.namespace();
-        !(same_name && same_place && key.is(named.group(), named.kind()))
+        let same_namespace = key.namespace().is_empty() || named.namespace() == key.namespace();
+        !(same_name && same_namespace && key.is(named.group(), named.kind()))
     })
 }
 
-/// These inherit labels but get no owner reference. A StatefulSet's claims are among them.
+/// Some objects inherit labels but get no owner reference. A StatefulSet's claims are among them.
 fn is_made_by_a_controller(live: &Object) -> bool {
     let key = live.key();
     let may_inherit = key.is("", "Endpoints")
         || key.is("", "PersistentVolumeClaim")
         || key.is("operators.coreos.com", "ClusterServiceVersion")
         || (key.is_secret() && live.annotation("kubernetes.io/service-account.uid").is_some());
-    let was_synced = || {
-        json::items(&live.value(), "/metadata/managedFields").iter().any(|entry| entry["manager"] == MANIFEST_MANAGER)
-    };
+    let was_synced = || fields::entries(&live.value()).iter().any(|entry| entry["manager"] == MANIFEST_MANAGER);
     may_inherit && live.annotation(TRACKING_ID).is_none() && !was_synced()
 }
 

@@ -12,7 +12,7 @@ use crate::sync::questions;
 #[error("{0}")]
 pub struct InvalidIntent(String);
 
-/// All that an approval would let go, data first: the guard's hold, and what `Prune=confirm` or `Delete=confirm` holds.
+/// What an approval would delete, data first: what the prune guard, `Prune=confirm` or `Delete=confirm` holds back.
 pub fn awaiting_approval(app: &Application) -> Vec<Loss> {
     questions::open(app).map(|(_, losses)| losses).unwrap_or_default()
 }
@@ -30,6 +30,7 @@ pub fn request(app: &Application, intent: &SyncIntent) -> Result<SyncRequest, In
         return Err(InvalidIntent(format!("{name} takes one revision for each source, so {wanted} and not {given}")));
     }
     let Pinned { source, sources, revision, revisions } = Pinned::new(sources, revisions, plural);
+    let selected = |ObjectRef { group, kind, namespace, name }| SelectedResource { group, kind, namespace, name };
     Ok(SyncRequest {
         revision,
         revisions,
@@ -56,8 +57,4 @@ fn deployment(app: &Application, id: i64) -> Result<&Deployment, InvalidIntent> 
         return Err(InvalidIntent(format!("deployment {id} of {} records no revision to go back to", app.name())));
     }
     Ok(entry)
-}
-
-fn selected(ObjectRef { group, kind, namespace, name }: ObjectRef) -> SelectedResource {
-    SelectedResource { group, kind, namespace, name }
 }

@@ -17,15 +17,15 @@ use crate::cluster::known::applications;
 use crate::diff::mask;
 use crate::manifest::{Owner, json};
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 /// How many owners are read in search of one that is the app's.
 const MOST_OWNERS: usize = 16;
 const MOST_LOG_LINES: usize = 10_000;
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
-pub async fn live(app: &Application, place: &Environment, object: &ObjectRef) -> Result<Option<Value>, Error> {
-    promptly(async {
-        let reader = Reader::new(app, place)?;
+pub async fn live(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>, Error> {
+    with_timeout(async {
+        let reader = Reader::new(app, env)?;
         let version = prove(app, reader, object).await?;
         Ok(reader.get(object, version, Part::Whole).await?.map(|it| mask::shown(&it)))
     })
@@ -33,10 +33,10 @@ pub async fn live(app: &Application, place: &Environment, object: &ObjectRef) ->
 }
 
 /// The Events of one object, or else of the app and its whole tree: the newest 200, newest first.
-pub async fn events(app: &Application, place: &Environment, object: Option<&ObjectRef>) -> Result<Vec<Event>, Error> {
-    let Some(object) = object else { return promptly(all_events(app, place)).await };
-    promptly(async {
-        let (reader, mut found) = (Reader::new(app, place)?, Vec::new());
+pub async fn events(app: &Application, env: &Environment, object: Option<&ObjectRef>) -> Result<Vec<Event>, Error> {
+    let Some(object) = object else { return with_timeout(all_events(app, env)).await };
+    with_timeout(async {
+        let (reader, mut found) = (Reader::new(app, env)?, Vec::new());
         prove(app, reader, object).await?;
         let is_it = |other: &ObjectRef| other == object;
         reader.events(&object.namespace, event::about(object, None), &is_it, &mut found).await?;
@@ -48,32 +48,32 @@ pub async fn events(app: &Application, place: &Environment, object: Option<&Obje
 /// The last lines of a container's log, or of its previous run's: at most 256 KiB.
 pub async fn logs(
     app: &Application,
-    place: &Environment,
+    env: &Environment,
     pod: &ObjectRef,
     container: &str,
     previous: bool,
     lines: usize,
 ) -> Result<String, Error> {
-    promptly(async {
-        let reader = Reader::new(app, place)?;
+    with_timeout(async {
+        let reader = Reader::new(app, env)?;
         prove(app, reader, pod).await?;
         reader.log(pod, container, previous, lines.min(MOST_LOG_LINES)).await
     })
     .await
 }
 
-async fn promptly<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let late = || Error::Unavailable(format!("the cluster did not answer in {} s", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, work).await.map_err(|_| late())?
+async fn with_timeout<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let late = || Error::Unavailable(format!("the cluster did not answer in {} s", TIMEOUT.as_secs()));
+    tokio::time::timeout(TIMEOUT, work).await.map_err(|_| late())?
 }
 
-async fn all_events(app: &Application, place: &Environment) -> Result<Vec<Event>, Error> {
+async fn all_events(app: &Application, env: &Environment) -> Result<Vec<Event>, Error> {
     let (own, mut found) = (ObjectRef::from(&applications().key(app.namespace(), app.name())), Vec::new());
     let is_own = |other: &ObjectRef| *other == own;
-    event::collect(&place.home, app.namespace(), event::about(&own, None), &is_own, &mut found).await?;
+    event::collect(&env.home, app.namespace(), event::about(&own, None), &is_own, &mut found).await?;
     // An app that cannot reach its objects still has Events of its own.
-    let Ok(reader) = Reader::new(app, place) else { return Ok(found) };
-    let mut objects: HashSet<ObjectRef> = tree::tree(app, place).await.into_iter().map(|node| node.object).collect();
+    let Ok(reader) = Reader::new(app, env) else { return Ok(found) };
+    let mut objects: HashSet<ObjectRef> = tree::tree(app, env).await.into_iter().map(|node| node.object).collect();
     objects.retain(|it| *it != own && reader.permits(&it.key()));
     let namespaces: BTreeSet<&str> = objects.iter().map(|it| it.namespace.as_str()).collect();
     for namespace in namespaces {
@@ -119,7 +119,7 @@ fn row_of<'a>(app: &'a Application, object: &ObjectRef) -> Option<&'a ResourceSt
     app.status.resources.iter().find(|row| row.name == object.name && row.key() == key)
 }
 
-/// Each with its API version and its UID.
+/// The object's owners, each with its API version and its UID.
 fn owners(object: &Value) -> Vec<(ObjectRef, String, String)> {
     let namespace = json::text(object, "/metadata/namespace");
     let references = json::items(object, "/metadata/ownerReferences").iter();

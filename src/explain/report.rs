@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Application, ConditionType, HealthStatus, Phase, SyncStatus};
-use crate::api::{Reason, Wait};
+use crate::api::{Application, ConditionType, HealthStatus, Phase, Reason, SyncStatus, Wait};
 use crate::base::{Time, repo_url, text};
 use crate::manifest::Key;
 use crate::source::Commit;
@@ -34,11 +33,11 @@ impl ObjectRef {
     }
 }
 
-/// Worst first.
+/// How much an app needs a person, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Attention {
     Broken,
-    /// For a person, who must approve or sync, or for a CRD.
+    /// It waits for a person to approve or sync, or for a CRD.
     Waiting,
     Busy,
     Fine,
@@ -61,7 +60,7 @@ pub struct Summary {
     pub automated: bool,
     pub deleting: bool,
     pub repo_url: String,
-    /// Or the chart.
+    /// The first source's chart, or else its path.
     pub path: String,
     pub target_revision: String,
     pub revision: String,
@@ -89,7 +88,8 @@ pub struct HistoryEntry {
 
 impl Summary {
     pub fn of(app: &Application) -> Self {
-        let (spec, status, (attention, mut note)) = (&app.spec, &app.status, standing(app));
+        let (spec, status) = (&app.spec, &app.status);
+        let (attention, mut note) = standing(app);
         text::shorten(&mut note, NOTE_LENGTH);
         let source = spec.all_sources().first().cloned().unwrap_or_default();
         let either = |first: &String, second: &String| if first.is_empty() { second } else { first }.clone();
@@ -136,10 +136,8 @@ fn standing(app: &Application) -> (Attention, String) {
     if let Some(error) = status.conditions.iter().find(|it| is_error(it.kind)) {
         return (Attention::Broken, error.message.clone());
     }
-    let failure = state.filter(|it| it.waits_for_retry() || it.phase.is_failure());
-    if let Some(state) =
-        failure.filter(|it| it.waits_for_retry() || sync != Some(SyncStatus::Synced) || has_failed_hook(app))
-    {
+    let failure_matters = || sync != Some(SyncStatus::Synced) || has_failed_hook(app);
+    if let Some(state) = state.filter(|it| it.waits_for_retry() || (it.phase.is_failure() && failure_matters())) {
         return (Attention::Broken, format!("The sync failed: {}", state.message));
     }
     if let Some(refusal) = status.condition(ConditionType::SyncError) {

@@ -112,12 +112,9 @@ pub fn unreported(object: &Value) -> Health {
 /// The verdict of the first rule that a condition meets; until one does, Progressing with the message `waiting`.
 /// A failure of an earlier spec does not count, or it would fail the sync that mends it.
 pub fn by_rules(object: &Value, rules: &[Rule], waiting: &str) -> Health {
-    let met = rules.iter().find_map(|&(kind, status, health)| {
-        let found = match health {
-            HealthStatus::Degraded => current(object, kind, status),
-            _ => Conditions::of(object).with(kind, status),
-        };
-        Some(found?.gives(health))
+    let met = rules.iter().find_map(|&(kind, status, health)| match health {
+        HealthStatus::Degraded => Some(current(object, kind, status)?.gives(health)),
+        _ => Some(Conditions::of(object).with(kind, status)?.gives(health)),
     });
     met.unwrap_or_else(|| Health::new(HealthStatus::Progressing, waiting))
 }

@@ -21,10 +21,9 @@ pub fn class(object: &Value) -> Health {
 /// A Gateway is Healthy if nothing holds up either it or a listener.
 pub fn gateway(object: &Value) -> Health {
     let (own, listeners) = (Conditions::of(object), items(object, "/status/listeners"));
-    let of_listener =
-        |listener: &Value| Some(labelled("Listener", obstacle(object, Conditions::within(listener), "Listener")?));
+    let of_listener = |listener: &Value| obstacle(object, Conditions::within(listener), "Listener");
     obstacle(object, own, "Gateway")
-        .or_else(|| listeners.iter().find_map(of_listener))
+        .or_else(|| listeners.iter().find_map(of_listener).map(|health| labelled("Listener", health)))
         .unwrap_or_else(|| unobstructed(object, !own.is_empty() || !listeners.is_empty()))
 }
 

@@ -31,8 +31,8 @@ pub fn judge(object: &Object) -> Result<Option<Health>, HealthError> {
         ("argoproj.io", "Workflow") => argo::workflow,
         ("bitnami.com", "SealedSecret") => operators::sealed_secret,
         ("cert-manager.io", "Certificate") => operators::certificate,
-        ("cert-manager.io", "ClusterIssuer") => operators::cluster_issuer,
-        ("cert-manager.io", "Issuer") => operators::issuer,
+        ("cert-manager.io", "ClusterIssuer") => |it| operators::ready_or(it, "Initializing ClusterIssuer"),
+        ("cert-manager.io", "Issuer") => |it| operators::ready_or(it, "Initializing issuer"),
         ("external-secrets.io", "ClusterExternalSecret") => operators::cluster_external_secret,
         ("external-secrets.io", "ClusterSecretStore" | "ExternalSecret" | "PushSecret" | "SecretStore") => {
             operators::ready

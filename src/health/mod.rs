@@ -16,7 +16,7 @@ mod sample;
 mod workload;
 
 pub use platform::HealthError;
-pub use pod::is_stuck_pod;
+pub use pod::{container_statuses, is_stuck_pod};
 
 use crate::api::{HealthStatus, Reason};
 use crate::manifest::{Object, annotation};

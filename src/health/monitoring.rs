@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Health;
-use super::condition::{Condition, Conditions, Rule, by_current_rules, current, is_behind, unreported};
+use super::condition::{Conditions, Rule, by_current_rules, current, is_behind, unreported};
 use crate::api::HealthStatus::{Degraded, Healthy, Progressing, Suspended};
 use crate::manifest::json::text;
 
@@ -15,20 +15,16 @@ pub fn prometheus(object: &Value) -> Health {
     if available.is_true() {
         return Health::new(Healthy, "All instances are available");
     }
+    // The operator quotes the scheduler, which also turns a pod down while its new volume is provisioned.
+    let is_unschedulable =
+        available.message.contains("nodes are available") && !available.message.contains("unbound immediate");
     let is_passing = match available.reason {
         "SomePodsNotReady" => true,
-        "NoPodReady" | "StatefulSetNotFound" => {
-            current(object, "Reconciled", "False").is_none() && !is_unschedulable(available)
-        }
+        "NoPodReady" | "StatefulSetNotFound" => current(object, "Reconciled", "False").is_none() && !is_unschedulable,
         _ => false,
     };
     let status = if is_passing || available.is_outdated(object) { Progressing } else { Degraded };
     available.gives_or(status, available.reason)
-}
-
-/// The operator quotes the scheduler, which also turns a pod down while its new volume is provisioned.
-fn is_unschedulable(available: Condition<'_>) -> bool {
-    available.message.contains("nodes are available") && !available.message.contains("unbound immediate")
 }
 
 /// A Grafana is Healthy once the last of the operator's stages has succeeded.

@@ -12,7 +12,12 @@ const NOT_READY: Rule = ("Ready", "False", Degraded);
 
 /// For any kind whose Ready condition tells all.
 pub fn ready(object: &Value) -> Health {
-    by_rules(object, &[READY, NOT_READY], &format!("Waiting for {}", text(object, "/kind")))
+    ready_or(object, &format!("Waiting for {}", text(object, "/kind")))
+}
+
+/// As [`ready`], with the message to show until the condition is reported.
+pub fn ready_or(object: &Value, waiting: &str) -> Health {
+    by_rules(object, &[READY, NOT_READY], waiting)
 }
 
 /// A Certificate that is being issued is not ready, which is no failure.
@@ -27,16 +32,6 @@ pub fn certificate(object: &Value) -> Health {
         return Conditions::of(object).with("Issuing", "True").unwrap_or(ready).gives(Progressing);
     }
     by_rules(object, &[("Issuing", "True", Progressing), READY, NOT_READY], "Waiting for certificate")
-}
-
-/// An Issuer follows its Ready condition.
-pub fn issuer(object: &Value) -> Health {
-    by_rules(object, &[READY, NOT_READY], "Initializing issuer")
-}
-
-/// A ClusterIssuer follows its Ready condition.
-pub fn cluster_issuer(object: &Value) -> Health {
-    by_rules(object, &[READY, NOT_READY], "Initializing ClusterIssuer")
 }
 
 /// A SealedSecret is Healthy once decrypted.

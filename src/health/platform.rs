@@ -12,10 +12,8 @@ const AUTOSCALER_CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions"
 
 /// Why one of Skiff's own checks could not judge an object.
 #[derive(Debug, thiserror::Error)]
-pub enum HealthError {
-    #[error("the annotation {AUTOSCALER_CONDITIONS} is not a JSON list ({0}); remove it from the manifest")]
-    AutoscalerConditions(serde_json::Error),
-}
+#[error("the annotation {AUTOSCALER_CONDITIONS} is not a JSON list ({0}); remove it from the manifest")]
+pub struct HealthError(serde_json::Error);
 
 /// Only a Service of type LoadBalancer has something to wait for.
 pub fn service(object: &Value) -> Health {
@@ -44,7 +42,7 @@ pub fn autoscaler(object: &Value) -> Result<Health, HealthError> {
     let Some(list) = annotated.filter(|_| object["apiVersion"] == "autoscaling/v1") else {
         return Ok(scaling(Conditions::of(object)));
     };
-    let list: Vec<Value> = serde_json::from_str(list).map_err(HealthError::AutoscalerConditions)?;
+    let list: Vec<Value> = serde_json::from_str(list).map_err(HealthError)?;
     Ok(scaling(Conditions(&list)))
 }
 

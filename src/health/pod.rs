@@ -22,7 +22,7 @@ const STUCK_REASONS: &[&str] = &[
 
 /// Whether a container or an init container waits on an error in its image or its configuration.
 pub fn is_stuck_pod(pod: &Value) -> bool {
-    all_containers(pod).any(|container| STUCK_REASONS.contains(&waiting_reason(container)))
+    container_statuses(pod).any(|container| STUCK_REASONS.contains(&waiting_reason(container)))
 }
 
 /// A pod that is meant to keep running is Healthy when ready; one that is meant to end, when it has succeeded.
@@ -39,7 +39,7 @@ pub fn pod(pod: &Value) -> Health {
         "Running" => Health::new(while_running(pod), message),
         "Succeeded" => Health::new(Healthy, message),
         "Failed" if message.is_empty() => {
-            Health::new(Degraded, all_containers(pod).find_map(cause_of_failure).unwrap_or_default())
+            Health::new(Degraded, container_statuses(pod).find_map(cause_of_failure).unwrap_or_default())
         }
         "Failed" => Health::new(Degraded, message),
         _ => Health::new(Unknown, message),
@@ -81,7 +81,8 @@ fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
     items(pod, "/status/containerStatuses").iter()
 }
 
-fn all_containers(pod: &Value) -> impl Iterator<Item = &Value> {
+/// The statuses of all containers, with the init containers first.
+pub fn container_statuses(pod: &Value) -> impl Iterator<Item = &Value> {
     items(pod, "/status/initContainerStatuses").iter().chain(containers(pod))
 }
 

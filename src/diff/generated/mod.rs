@@ -39,11 +39,8 @@ pub fn keep(targets: &mut [Object], variations: &[Variation], cluster: &Cluster)
         let is_free = |it: &&Object| !declared.contains(it.key()) && !adopted.contains(it.key());
         let live = cluster.live.get(target.key()).or_else(|| {
             let name = group.iter().find(|it| it.is_name())?;
-            cluster
-                .live
-                .values()
-                .filter(is_free)
-                .find(|it| (cluster.is_tracked)(it) && is_earlier_name(target, name, it))
+            let mut free = cluster.live.values().filter(is_free);
+            free.find(|it| (cluster.is_tracked)(it) && is_earlier_name(target, name, it))
         });
         adopted.extend(live.map(Object::key));
         let (key, live) = (target.key().clone(), live.map(Object::value));
@@ -64,12 +61,9 @@ pub fn keep(targets: &mut [Object], variations: &[Variation], cluster: &Cluster)
         let length = Encoding::at(&draft.key, &it.path).decode(&it.first).map_or(0, |text| text.trim().len());
         (length, !draft.is_origin, draft.live_values(&it.path).is_empty())
     });
-    let (mut choices, mut chosen) = (Vec::new(), Vec::new());
-    for variation in order {
-        let draft = &drafts[&variation.object];
-        chosen.push((variation, draft.choose(variation, &mut choices, restarts)));
-    }
-    for (variation, value) in chosen {
+    let mut choices = Vec::new();
+    let chosen: Vec<Value> = order.iter().map(|it| drafts[&it.object].choose(it, &mut choices, restarts)).collect();
+    for (variation, value) in order.into_iter().zip(chosen) {
         let slot = drafts.get_mut(&variation.object).and_then(|it| json::get_mut(&mut it.value, &variation.path));
         slot.into_iter().for_each(|slot| *slot = value.clone());
     }
@@ -88,10 +82,8 @@ impl Variation {
     /// Whether it annotates pods, which start anew when it changes.
     pub fn restarts_pods(&self) -> bool {
         let pointer = json::pointer(self.path.split_last().map_or(&[], |(_, parent)| parent));
-        pointer.starts_with("/spec/")
-            && ["/metadata/annotations", "/podMetadata/annotations", "/podAnnotations"]
-                .iter()
-                .any(|end| pointer.ends_with(end))
+        let pod_annotations = ["/metadata/annotations", "/podMetadata/annotations", "/podAnnotations"];
+        pointer.starts_with("/spec/") && pod_annotations.iter().any(|end| pointer.ends_with(end))
     }
 }
 
@@ -198,8 +190,8 @@ fn substitute(first: &str, second: &str, choices: &[Choice]) -> (String, String)
         let is_part =
             choice.first.len() >= MIN_EMBEDDED && first.contains(&choice.first) && second.contains(&choice.second);
         if is_whole || is_part {
-            (first, second) =
-                (first.replace(&choice.first, &choice.kept), second.replace(&choice.second, &choice.kept));
+            first = first.replace(&choice.first, &choice.kept);
+            second = second.replace(&choice.second, &choice.kept);
         }
     }
     (first, second)
@@ -217,7 +209,7 @@ impl Encoding {
         if key.is_secret() && path.starts_with(&json::fields(&["data"])) { Self::Base64 } else { Self::Plain }
     }
 
-    /// `None` for what is no text.
+    /// `None` if the value is not text.
     fn decode(self, value: &Value) -> Option<String> {
         match self {
             Self::Plain => value.as_str().map(str::to_owned),

@@ -13,7 +13,6 @@ const MIN_CONTEXT: usize = 4;
 const MIN_WORD: usize = 8;
 
 /// One generated value: in the first render, in the second, and as it is to be.
-#[derive(Clone)]
 pub struct Choice {
     pub first: String,
     pub second: String,
@@ -93,7 +92,6 @@ fn is_pem(line: &str) -> bool {
 
 impl<'a> Hole<'a> {
     fn between(a: &'a str, b: &'a str) -> Self {
-        let whole = Self { before: "", first: a, second: b, after: "" };
         let common = a.char_indices().zip(b.chars()).find(|((_, x), y)| x != y).map_or(0, |((at, _), _)| at);
         let start = a[..common].rfind(OPENERS).map_or(0, |at| at + 1);
         let (rest_a, rest_b) = (&a[start..], &b[start..]);
@@ -101,7 +99,7 @@ impl<'a> Hole<'a> {
         let tail = &rest_a[rest_a.len() - tail.map(|(x, _)| x.len_utf8()).sum::<usize>()..];
         let after = tail.find(CLOSERS).map_or("", |at| &tail[at..]);
         if is_pem(a) || a[..start].trim().len() + after.trim().len() < MIN_CONTEXT {
-            return whole;
+            return Self { before: "", first: a, second: b, after: "" };
         }
         let cut = |rest: &'a str| &rest[..rest.len() - after.len()];
         Self { before: &a[..start], first: cut(rest_a), second: cut(rest_b), after }

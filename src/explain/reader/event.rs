@@ -5,8 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Error;
-use super::pages::Pages;
+use super::{Error, Pages};
 use crate::base::{Time, text};
 use crate::cluster::{Client, known};
 use crate::explain::report::ObjectRef;
@@ -67,7 +66,7 @@ pub async fn collect(
 ) -> Result<(), Error> {
     let kind = known::events();
     let mut pages = Pages::new(client, &kind, namespace, ("fieldSelector", selector));
-    while let Some(page) = pages.turn().await? {
+    while let Some(page) = pages.next_page().await? {
         let events = page.iter().filter_map(|raw| serde_json::from_str::<Value>(raw.get()).ok());
         found.extend(events.map(|it| Event::read(&it)).filter(|it| is_wanted(&it.object)));
         found.sort_by_key(|it| (Reverse(it.at), it.warning));

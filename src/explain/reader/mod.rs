@@ -1,11 +1,10 @@
 //! Reads an app's cluster, and nothing there that the app's project or the cluster's Secret forbids.
 
 pub mod event;
-pub mod pages;
 
-use std::sync::Arc;
-
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use self::event::Event;
 use crate::api::Application;
@@ -32,6 +31,7 @@ impl From<ApiError> for Error {
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const LONGEST_LOG: usize = 256 * 1024;
+const PAGE_SIZE: &str = "100";
 
 /// How much of an object is asked for.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +40,7 @@ pub enum Part {
     Whole,
 }
 
-/// The way to an app's objects.
+/// Reads the objects of one app, within what its project permits.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     cluster: &'a Cluster,
@@ -50,12 +50,12 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Without the project there is no telling what the app may see, so nothing is read.
-    pub fn new(app: &Application, place: &'a Environment) -> Result<Self, Error> {
-        let project = place.project.as_deref().ok_or_else(|| {
+    pub fn new(app: &Application, env: &'a Environment) -> Result<Self, Error> {
+        let project = env.project.as_deref().ok_or_else(|| {
             Error::Unavailable(format!("the project {} does not exist, or cannot be read", app.spec.project_name()))
         })?;
-        project.check_user(app, &place.control_namespace).map_err(|_| Error::NotOfApp)?;
-        let (cluster, cluster_id) = place.destination.as_ref().map_err(|why| Error::Unavailable(why.clone()))?;
+        project.check_user(app, &env.control_namespace).map_err(|_| Error::NotOfApp)?;
+        let (cluster, cluster_id) = env.destination.as_ref().map_err(|why| Error::Unavailable(why.clone()))?;
         project.check_destination(cluster_id, &app.spec.destination.namespace).map_err(|_| Error::NotOfApp)?;
         Ok(Self { cluster, cluster_id, project })
     }
@@ -72,7 +72,8 @@ impl<'a> Reader<'a> {
 
     /// The object without its field managers. `None` if it, or its kind, does not exist.
     pub async fn get(&self, object: &ObjectRef, version: &str, part: Part) -> Result<Option<Value>, Error> {
-        let Some(kind) = self.kind(object, version).await? else { return Ok(None) };
+        let gvk = Gvk::new(&object.group, version, &object.kind);
+        let Some(kind) = self.cluster.discovery.find_any_version(&gvk).await? else { return Ok(None) };
         // A namespace on a cluster-scoped object must not get it past the project's list of those.
         let key = kind.key(&object.namespace, &object.name);
         if !self.permits(&key) || !kind.can_address(&key) {
@@ -133,15 +134,42 @@ impl<'a> Reader<'a> {
             lines = fewer;
         }
     }
-
-    async fn kind(&self, object: &ObjectRef, version: &str) -> Result<Option<Arc<Kind>>, ApiError> {
-        self.cluster.discovery.find_any_version(&Gvk::new(&object.group, version, &object.kind)).await
-    }
 }
 
 /// The server cuts a long answer at its end, where the newest lines are. Returns how many to ask for instead.
 fn lines_that_fit(log: &str, asked: usize) -> Option<usize> {
     (log.len() >= LONGEST_LOG && asked > 1).then(|| (log.lines().count() * 3 / 4).clamp(1, asked - 1))
+}
+
+/// A list that is read a page at a time, with its items left unparsed.
+pub struct Pages<'a> {
+    client: &'a Client,
+    path: String,
+    selector: (&'static str, String),
+    /// `None` after the last page.
+    token: Option<String>,
+}
+
+impl<'a> Pages<'a> {
+    /// `selector` is the name of a query parameter and its value, which may be empty.
+    pub fn new(client: &'a Client, kind: &Kind, namespace: &str, selector: (&'static str, String)) -> Self {
+        Self { client, path: kind.collection(namespace), selector, token: Some(String::new()) }
+    }
+
+    /// `None` after the last page.
+    pub async fn next_page(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: Value,
+            items: Option<Vec<Box<RawValue>>>,
+        }
+        let Some(token) = self.token.take() else { return Ok(None) };
+        let call = Call::get(&self.path).param("limit", PAGE_SIZE).param("continue", &token);
+        let page = self.client.send::<Page>(call.param(self.selector.0, &self.selector.1).once()).await;
+        let page = page.map_err(|error| error.during(format_args!("listing {}", self.path)))?;
+        self.token = Some(json::text(&page.metadata, "/continue").to_owned()).filter(|it| !it.is_empty());
+        Ok(Some(page.items.unwrap_or_default()))
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Finds what objects own, down to pods. A namespace's lists pass through a page at a time, and only kin is kept.
+//! Finds what objects own, down to pods. Lists are read a page at a time, and only owned objects are kept.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,9 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cluster::Kind;
-use crate::explain::reader::Error;
-use crate::explain::reader::pages::Pages;
-use crate::explain::reader::{Part, Reader};
+use crate::explain::reader::{Error, Pages, Part, Reader};
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Key, Owner, json};
 
@@ -36,7 +34,7 @@ pub struct Member {
     pub uid: Option<String>,
 }
 
-/// Is shown each member that a list holds, with its index. New members come in the order of their indexes.
+/// Called for each member that a list holds, with its index. New members come in the order of their indexes.
 pub type Visitor<'a> = dyn FnMut(usize, &Member, Value) + Send + 'a;
 
 #[derive(Deserialize)]
@@ -74,8 +72,7 @@ pub async fn descend(
         for (group, name, plural) in OWNED_KINDS {
             let kind = Kind::known(group, "v1", name, plural, true);
             if search.needs(&kind, &namespace) {
-                let listed = search.list(&kind, &namespace, labels, visit).await;
-                outcome = outcome.and(listed);
+                outcome = outcome.and(search.list(&kind, &namespace, labels, visit).await);
             }
         }
     }
@@ -93,7 +90,7 @@ impl Search<'_> {
 
     async fn list(&mut self, kind: &Kind, namespace: &str, labels: &str, visit: &mut Visitor<'_>) -> Result<(), Error> {
         let mut pages = Pages::new(self.reader.client(), kind, namespace, ("labelSelector", labels.to_owned()));
-        while let Some(page) = pages.turn().await? {
+        while let Some(page) = pages.next_page().await? {
             for raw in page {
                 let Ok(Head { metadata }) = serde_json::from_str::<Head>(raw.get()) else { continue };
                 let key = kind.key(namespace, &metadata.name);

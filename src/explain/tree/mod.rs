@@ -12,13 +12,13 @@ use super::environment::Environment;
 use super::reader::Reader;
 use super::report::ObjectRef;
 use crate::api::{Application, HealthStatus, ResourceStatus, SyncStatus};
-use crate::health::{self, Check};
+use crate::health::{self, Check, container_statuses};
 use crate::manifest::Object;
 use crate::manifest::json::{items, text};
 use crate::settings::Settings;
 
 /// After this, the tree is shown as far as it was read.
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 
 /// One object of the tree.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -42,21 +42,21 @@ pub struct Node {
 }
 
 /// The rows of the app's status, then what they own, parents first. The rows alone if the cluster cannot be read.
-pub async fn tree(app: &Application, place: &Environment) -> Vec<Node> {
+pub async fn tree(app: &Application, env: &Environment) -> Vec<Node> {
     let mut nodes: Vec<Node> = app.status.resources.iter().map(Node::of_row).collect();
-    let Ok(reader) = Reader::new(app, place) else { return nodes };
+    let Ok(reader) = Reader::new(app, env) else { return nodes };
     let root =
         |node: &Node| Member { object: node.object.clone(), version: node.version.clone(), parent: None, uid: None };
     let roots = nodes.iter().map(root).collect();
     let mut visit = |at: usize, member: &Member, object: Value| {
         if at == nodes.len() {
-            nodes.push(Node::of_owned(member, &object, &place.settings));
+            nodes.push(Node::of_owned(member, &object, &env.settings));
         }
         if let Some(node) = nodes.get_mut(at) {
             (node.info, node.containers) = (info(&object), containers(&object));
         }
     };
-    let _ = tokio::time::timeout(PATIENCE, family::descend(reader, roots, "", &mut visit)).await;
+    let _ = tokio::time::timeout(TIMEOUT, family::descend(reader, roots, "", &mut visit)).await;
     nodes
 }
 
@@ -116,15 +116,14 @@ fn pod_info(pod: &Value) -> String {
     if matches!(phase, "Succeeded" | "Failed") {
         return phase.into();
     }
-    let all = || items(pod, "/status/initContainerStatuses").iter().chain(main);
     let ready = main.iter().filter(|it| it["ready"] == true).count();
     let mut parts = vec![format!("{ready}/{} ready", items(pod, "/spec/containers").len())];
-    match all().filter_map(|it| it["restartCount"].as_i64()).fold(0, i64::saturating_add) {
+    match container_statuses(pod).filter_map(|it| it["restartCount"].as_i64()).fold(0, i64::saturating_add) {
         0 => {}
         1 => parts.push("1 restart".into()),
         restarts => parts.push(format!("{restarts} restarts")),
     }
-    parts.extend(all().find_map(|it| it["state"]["waiting"]["reason"].as_str()).map(str::to_owned));
+    parts.extend(container_statuses(pod).find_map(|it| it["state"]["waiting"]["reason"].as_str()).map(str::to_owned));
     parts.join(", ")
 }
 

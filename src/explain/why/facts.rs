@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::api::find_reason;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult, ResourceStatus, ResultCode};
+use crate::api::{Reason, find_reason};
 use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::report::{ObjectRef, Summary};
@@ -105,6 +105,11 @@ pub fn time_at(object: &Value, pointer: &str) -> Option<Time> {
     json::text(object, pointer).parse().ok()
 }
 
+/// Whether the row's object has been deleted, and is not gone yet.
+pub fn is_pending_deletion(row: &ResourceStatus) -> bool {
+    row.health.as_ref().is_some_and(|it| Reason::parse(&it.message) == Some(Reason::PendingDeletion))
+}
+
 pub fn pod_ref(pod: &Value) -> ObjectRef {
     (&Key::new("", "Pod", json::text(pod, "/metadata/namespace"), json::text(pod, "/metadata/name"))).into()
 }
@@ -120,7 +125,7 @@ pub fn awaited(app: &Application) -> impl Iterator<Item = &ResourceResult> {
 }
 
 /// The rows that keep the app from being Healthy, worst first.
-pub fn ailing(app: &Application) -> Vec<(&ResourceStatus, HealthStatus)> {
+pub fn unhealthy_rows(app: &Application) -> Vec<(&ResourceStatus, HealthStatus)> {
     if app.status.health.status == Some(HealthStatus::Healthy) {
         return Vec::new();
     }
@@ -143,7 +148,7 @@ pub fn unjudged(app: &Application) -> Vec<&ResourceStatus> {
 pub fn worth_a_look(app: &Application) -> Vec<(ObjectRef, String)> {
     let failed = results(app).iter().filter(|row| has_failed(row) && row.status != Some(ResultCode::SyncFailed));
     let of_sync = failed.chain(awaited(app)).map(|row| (row.key(), row.version.clone()));
-    let of_health = ailing(app).into_iter().map(|(row, _)| (row.key(), row.version.clone()));
+    let of_health = unhealthy_rows(app).into_iter().map(|(row, _)| (row.key(), row.version.clone()));
     let of_deletion = failed_delete_hook(app).into_iter().flat_map(|(_, keys)| keys).map(|key| (key, "v1".to_owned()));
     let mut seen = HashSet::new();
     let all = of_deletion.chain(of_sync).chain(of_health).filter(|(key, _)| seen.insert(key.clone()));

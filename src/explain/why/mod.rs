@@ -3,20 +3,18 @@
 //! `gather` reads the facts from the cluster. `diagnosis` judges them, and reads nothing.
 
 mod answer;
-mod cause;
 mod diagnosis;
 mod facts;
 mod gather;
 
-pub use self::answer::{Evidence, NextStep, Why};
-pub use self::cause::Cause;
+pub use self::answer::{Cause, Evidence, NextStep, Why};
 pub use self::diagnosis::needs_preview;
 use super::environment::Environment;
 use super::preview::Preview;
 use crate::api::Application;
 
 /// It answers within ten seconds, and says what it could not read.
-pub async fn explain(app: &Application, place: &Environment, preview: Option<&Preview>) -> Why {
-    let facts = Box::pin(gather::facts(app, place)).await;
+pub async fn explain(app: &Application, env: &Environment, preview: Option<&Preview>) -> Why {
+    let facts = Box::pin(gather::facts(app, env)).await;
     diagnosis::diagnose(app, &facts, preview)
 }

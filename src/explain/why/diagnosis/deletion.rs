@@ -16,17 +16,16 @@ use crate::sync::{cascade, questions};
 
 /// How long a finalizer may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// Those of Kubernetes and of Skiff wait for pods to stop and for volumes to detach.
+/// The finalizers of Kubernetes and of Skiff wait for pods to stop and for volumes to detach.
 const PATIENCE_WITH_BUILTINS: Duration = Duration::from_secs(120);
 const LAST_RESORT: &str = "If its controller is gone for good, remove the finalizer by hand, which skips its clean-up";
 
 pub(super) fn of_app(case: &Case) -> Option<Why> {
     let (name, asked) = (case.app.name(), case.app.deleted_at()?);
+    let of_objects = case.facts.suspects.iter().filter_map(|it| of_object(case, it));
     let why = error(case)
         .or_else(|| own_finalizer(case))
-        .or_else(|| {
-            case.facts.suspects.iter().filter_map(|it| of_object(case, it)).min_by_key(|it| !it.cause.is_fault())
-        })
+        .or_else(|| of_objects.min_by_key(|it| !it.cause.is_fault()))
         .unwrap_or_else(|| Why::new(Cause::Deleting, format!("{name} is being deleted")));
     Some(why.noting(None, format!("The deletion of {name} was asked for {}", case.when(asked))))
 }
@@ -55,8 +54,13 @@ fn own_finalizer(case: &Case) -> Option<Why> {
     Some(Why::new(Cause::Finalizer, summary).then(case.kubectl_on_app(LAST_RESORT, &["edit"])))
 }
 
+/// The first object whose deletion is stuck.
+pub(super) fn first_stuck(case: &Case) -> Option<Why> {
+    case.facts.suspects.iter().filter_map(|it| of_object(case, it)).find(|it| it.cause.is_fault())
+}
+
 /// `None` unless the object is being deleted.
-pub(super) fn of_object(case: &Case, suspect: &Suspect) -> Option<Why> {
+fn of_object(case: &Case, suspect: &Suspect) -> Option<Why> {
     time_at(&suspect.live, "/metadata/deletionTimestamp")?;
     let (object, live) = match &suspect.dependent {
         Some((object, live)) if blocker(&suspect.live).is_none() => (object, live),

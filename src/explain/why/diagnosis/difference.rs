@@ -3,13 +3,11 @@
 use serde_json::Value;
 
 use super::{Case, refusal, some_of};
-use crate::api::{
-    Application, ConditionType, HealthStatus, Phase, ResourceStatus, ResultCode, SyncStatus, same_sources,
-};
-use crate::api::{Reason, find_reason};
+use crate::api::{Application, ConditionType, HealthStatus, Phase, Reason, ResourceStatus, ResultCode, SyncStatus};
+use crate::api::{find_reason, same_sources};
 use crate::base::text;
 use crate::explain::preview::{Change, FieldDiff, ObjectDiff};
-use crate::explain::why::facts::results;
+use crate::explain::why::facts::{is_pending_deletion, results};
 use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
 use crate::sync::gate::Loss;
@@ -50,15 +48,10 @@ pub(super) fn held(case: &Case) -> Option<Why> {
     if let Some(first) = reason.get_mut(..1) {
         first.make_ascii_lowercase();
     }
-    let why = Why::new(Cause::PruneHeld, format!("The prune guard waits for an approval, because {reason}")).listing(
-        None,
-        format!("Held back {}", case.when(hold.since)),
-        losses.iter().map(Loss::describe),
-    );
-    Some(
-        why.then(case.skiff("Let them be deleted", &["approve"]))
-            .advising("Or declare them in Git again, to keep them"),
-    )
+    let why = Why::new(Cause::PruneHeld, format!("The prune guard waits for an approval, because {reason}"))
+        .listing(None, format!("Held back {}", case.when(hold.since)), losses.iter().map(Loss::describe))
+        .then(case.skiff("Let them be deleted", &["approve"]));
+    Some(why.advising("Or declare them in Git again, to keep them"))
 }
 
 pub(super) fn fight(case: &Case) -> Option<Why> {
@@ -127,18 +120,19 @@ fn dependency(case: &Case) -> Option<Why> {
     };
     let broken = obstacles.split("; ").find(|it| !is_on_its_way(it));
     let cause = if broken.is_some() { Cause::DependencyBroken } else { Cause::WaitingForDependency };
-    let why = Why::new(
-        cause,
-        format!("{} is not synced until an app that it depends on is ready: {obstacles}", case.app.name()),
-    );
-    let why = match Reason::parse(broken.or(obstacles.split("; ").next())?)? {
+    let summary = format!("{} is not synced until an app that it depends on is ready: {obstacles}", case.app.name());
+    let step = match Reason::parse(broken.or(obstacles.split("; ").next())?)? {
         Reason::DependencySyncing { app } | Reason::DependencyUnready { app, .. } => {
             let (namespace, name) = app.split_once('/').unwrap_or((case.app.namespace(), app));
-            why.then(case.skiff_on("Ask that app", &["why"], namespace, name))
+            case.skiff_on("Ask that app", &["why"], namespace, name)
         }
-        _ => why.then(case.kubectl_on_app("Correct the annotation skiff/depends-on", &["edit"])),
+        _ => case.kubectl_on_app("Correct the annotation skiff/depends-on", &["edit"]),
     };
-    Some(why.then(case.skiff("Or sync by hand, which waits for no other app", &["sync"])))
+    Some(
+        Why::new(cause, summary)
+            .then(step)
+            .then(case.skiff("Or sync by hand, which waits for no other app", &["sync"])),
+    )
 }
 
 pub(super) fn window_closed(case: &Case) -> Why {
@@ -149,15 +143,11 @@ pub(super) fn window_closed(case: &Case) -> Why {
         None => String::new(),
     };
     let summary = format!("A sync window of the project {project} holds {} back{opening}", case.app.name());
-    let why = Why::new(Cause::WindowClosed, summary).listing(
-        None,
-        "Faulty windows",
-        closed.into_iter().flat_map(|it| it.problems.clone()),
-    );
-    let why = match closed.is_some_and(|it| it.admits_manual) && case.app.operation.is_none() {
-        true => why.then(case.skiff("The window lets a manual sync through", &["sync"])),
-        false => why,
-    };
+    let problems = closed.into_iter().flat_map(|it| it.problems.clone());
+    let mut why = Why::new(Cause::WindowClosed, summary).listing(None, "Faulty windows", problems);
+    if closed.is_some_and(|it| it.admits_manual) && case.app.operation.is_none() {
+        why = why.then(case.skiff("The window lets a manual sync through", &["sync"]));
+    }
     why.then(case.edit_project("Wait, or change the project's syncWindows"))
 }
 
@@ -168,10 +158,7 @@ pub(super) fn about_to_sync(case: &Case) -> Why {
 
 fn left_over(case: &Case, rows: &[&ResourceStatus]) -> Why {
     let keys: Vec<Key> = rows.iter().map(|row| row.key()).collect();
-    if rows
-        .iter()
-        .all(|row| row.health.as_ref().is_some_and(|it| Reason::parse(&it.message) == Some(Reason::PendingDeletion)))
-    {
+    if rows.iter().all(|row| is_pending_deletion(row)) {
         return Why::new(Cause::Deleting, format!("Skiff has pruned {}, and waits for that to finish", some_of(&keys)));
     }
     let skipped = results(case.app).iter().filter(|row| row.status == Some(ResultCode::PruneSkipped));

@@ -11,8 +11,6 @@ mod setup;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod unready;
-mod upgrade;
 mod workload;
 
 use std::time::Duration;
@@ -46,7 +44,7 @@ fn of_living_app(case: &Case) -> Why {
         .or_else(|| operation::failed(case))
         .or_else(|| difference::held(case));
     let health = workload::of_app(case);
-    let sickness = health.as_ref().filter(|it| it.cause.is_fault()).map(|it| (it.cause, it.summary.clone()));
+    let health_fault = health.as_ref().filter(|it| it.cause.is_fault()).map(|it| (it.cause, it.summary.clone()));
     let difference = obstacle.is_none().then(|| difference::of_app(case)).flatten();
     // An app that cannot take its next commit is stuck, whatever else ails it. A mere difference can wait.
     let is_mere = |why: &Why| matches!(why.cause, Cause::Drift | Cause::Leftovers | Cause::ManualSyncNeeded);
@@ -54,10 +52,10 @@ fn of_living_app(case: &Case) -> Why {
     let findings = [obstacle, barred, health, difference::fight(case), mere, workload::of_children(case)];
     // The first fault, or else the first progress.
     let why = match findings.into_iter().flatten().min_by_key(|it| !it.cause.is_fault()) {
-        Some(why) => unready::as_evidence(case, why),
-        None => unready::as_cause(case).unwrap_or_else(|| healthy(case)),
+        Some(why) => workload::with_unready(case, why),
+        None => workload::of_unready(case).unwrap_or_else(|| healthy(case)),
     };
-    match sickness.filter(|(cause, _)| *cause != why.cause) {
+    match health_fault.filter(|(cause, _)| *cause != why.cause) {
         Some((_, summary)) => why.noting(None, format!("Also: {summary}")),
         None => why,
     }

@@ -1,8 +1,7 @@
 //! A sync that runs, waits or has failed.
 
 use super::{Case, because, deletion, difference, pod, refusal, setup, some_of, span, workload};
-use crate::api::{OperationState, Phase, ResourceResult, ResultCode, SyncPhase, SyncStatus};
-use crate::api::{Reason, Wait, find_reason};
+use crate::api::{OperationState, Phase, Reason, ResourceResult, ResultCode, SyncPhase, SyncStatus, Wait, find_reason};
 use crate::explain::actions::awaiting_approval;
 use crate::explain::report::kind_in_group;
 use crate::explain::why::facts::awaited;
@@ -30,16 +29,12 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
         why.summary = format!("{}; {retry}", why.summary.trim_end_matches('.'));
         return Some(why.then(case.skiff("Or stop retrying", &["terminate"])));
     }
-    if let Some(Reason::WindowClosed { .. }) = reason {
-        return Some(difference::window_closed(case));
-    }
-    if let Some(Reason::Waiting { wait: Wait::PruneConfirmation, .. }) = reason {
-        return Some(unconfirmed(case));
-    }
-    if culprit(state).is_some() {
-        return Some(failure(case, state));
-    }
-    Some(stuck(case, state).unwrap_or_else(|| progress(case, state)))
+    Some(match reason {
+        Some(Reason::WindowClosed { .. }) => difference::window_closed(case),
+        Some(Reason::Waiting { wait: Wait::PruneConfirmation, .. }) => unconfirmed(case),
+        _ if culprit(state).is_some() => failure(case, state),
+        _ => stuck(case, state).unwrap_or_else(|| progress(case, state)),
+    })
 }
 
 /// The last sync, unless the app has got past its failure.
@@ -62,7 +57,7 @@ pub(super) fn failed(case: &Case) -> Option<Why> {
     Some(why.then(case.skiff("Once that is put right, sync again", &["sync"])))
 }
 
-/// A SyncFail hook only follows the failure.
+/// The row that failed the sync. A SyncFail hook or a terminated one is a result of the failure, not its cause.
 fn culprit(state: &OperationState) -> Option<&ResourceResult> {
     let is_cause = |row: &&ResourceResult| {
         row.sync_phase != Some(SyncPhase::SyncFail) && Reason::parse(&row.message) != Some(Reason::HookTerminated)
@@ -73,27 +68,24 @@ fn culprit(state: &OperationState) -> Option<&ResourceResult> {
 fn failure(case: &Case, state: &OperationState) -> Why {
     let Some(row) = culprit(state) else {
         let message = find_reason!(&state.message, Retrying { failure, .. } => failure).unwrap_or(&state.message);
-        let generic =
-            || Why::new(Cause::SyncFailed, format!("The sync of {} failed{}", case.app.name(), because(message)));
-        return setup::of_message(case, message).unwrap_or_else(generic);
+        let summary = format!("The sync of {} failed{}", case.app.name(), because(message));
+        return setup::of_message(case, message).unwrap_or_else(|| Why::new(Cause::SyncFailed, summary));
     };
     let key = key_of(case, row);
+    let subject = key.describe();
     let why = match row.hook_type {
         _ if row.status == Some(ResultCode::SyncFailed) => refusal::of_object(case, &key, &row.message),
         Some(phase) => pod::hook_failure(case, phase.as_str(), &key, &row.message),
-        None => {
-            case.facts.suspect(&key).and_then(|it| workload::fault(case, it, &key.describe())).unwrap_or_else(|| {
-                let summary =
-                    format!("The sync failed, because {} became Degraded{}", key.describe(), because(&row.message));
-                Why::new(Cause::SyncFailed, summary).then(case.describe("Look at it", &(&key).into()))
-            })
-        }
+        None => case.facts.suspect(&key).and_then(|it| workload::fault(case, it, &subject)).unwrap_or_else(|| {
+            let summary = format!("The sync failed, because {subject} became Degraded{}", because(&row.message));
+            Why::new(Cause::SyncFailed, summary).then(case.describe("Look at it", &(&key).into()))
+        }),
     };
     let others = state.results().iter().filter(|it| has_failed(it) && *it != row);
     why.listing(None, "These failed too", others.map(|it| format!("{} {}{}", it.kind, it.name, because(&it.message))))
 }
 
-/// It counts as a fault, since a misspelt kind is awaited for ever.
+/// Waiting for a CRD counts as a fault, since a misspelt kind is awaited for ever.
 fn missing_crd(case: &Case, state: &OperationState, kind: &str) -> Why {
     let summary = format!(
         "The sync of {} waits for the CRD of {kind}, and goes on the moment that the cluster serves that kind",
@@ -120,11 +112,10 @@ fn stuck(case: &Case, state: &OperationState) -> Option<Why> {
     let age = span(case.age(Some(state.started_at)));
     let of_row = |row: &ResourceResult| {
         let suspect = case.facts.suspect(&row.key())?;
+        let key = suspect.object.key();
         let (subject, step) = match row.hook_type {
-            Some(phase) => {
-                (format!("The {phase} hook {}", suspect.object.key().describe()), format!("its {phase} hooks"))
-            }
-            None => (suspect.object.key().describe(), format!("wave {}", wave_of(case, &suspect.object.key()))),
+            Some(phase) => (format!("The {phase} hook {}", key.describe()), format!("its {phase} hooks")),
+            None => (key.describe(), format!("wave {}", wave_of(case, &key))),
         };
         let why = workload::fault(case, suspect, &subject)?;
         Some(why.noting(Some(&suspect.object), format!("The sync began {age} ago, and waits for this in {step}")))
@@ -133,9 +124,9 @@ fn stuck(case: &Case, state: &OperationState) -> Option<Why> {
         if !matches!(Wait::of(&state.message), Some(Wait::Deletion | Wait::HookDeletion)) {
             return None;
         }
-        let why =
-            case.facts.suspects.iter().filter_map(|it| deletion::of_object(case, it)).find(|it| it.cause.is_fault())?;
-        Some(why.noting(None, format!("The sync began {age} ago, and waits for this deletion")))
+        Some(
+            deletion::first_stuck(case)?.noting(None, format!("The sync began {age} ago, and waits for this deletion")),
+        )
     };
     let why = awaited(case.app).find_map(of_row).or_else(of_prune)?;
     Some(why.then(case.skiff("Or end the sync", &["terminate"])))

@@ -10,7 +10,7 @@ use crate::explain::evidence::Event;
 use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::{Suspect, pod_ref, time_at};
 use crate::explain::why::{Cause, Why};
-use crate::health::is_stuck_pod;
+use crate::health::{container_statuses, is_stuck_pod};
 use crate::manifest::Key;
 use crate::manifest::json::{items, text};
 
@@ -19,7 +19,7 @@ const START_UP: Duration = Duration::from_secs(120);
 const MOST_EVENTS: usize = 5;
 const SET_UP_FAILURES: &[&str] = &["FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"];
 
-/// How much a pod may have to tell: a plain fault before mere slowness, then the newest. `None` if nothing.
+/// Ranks a pod as a suspect: a plain fault above mere slowness, then the newest. `None` if it is ready or over.
 pub fn concern(pod: &Value) -> Option<(bool, Option<Time>)> {
     let is_over = match text(pod, "/status/phase") {
         // A server's evicted pods stay around long after they were replaced.
@@ -65,12 +65,12 @@ pub(super) fn fault(case: &Case, suspect: &Suspect, subject: &str) -> Option<Why
 }
 
 fn cannot_create(case: &Case, pod: &Value, subject: &str) -> Option<Why> {
-    let is_error =
-        |reason: &str| reason.contains("Image") || reason.ends_with("Error") || reason == "RegistryUnavailable";
-    let container = statuses(pod).find(|it| is_error(text(it, "/state/waiting/reason")))?;
+    let is_about_image = |reason: &str| reason.contains("Image") || reason == "RegistryUnavailable";
+    let is_error = |reason: &str| is_about_image(reason) || reason.ends_with("Error");
+    let container = container_statuses(pod).find(|it| is_error(text(it, "/state/waiting/reason")))?;
     let (reason, message) = (text(container, "/state/waiting/reason"), text(container, "/state/waiting/message"));
     let name = text(container, "/name");
-    let why = if reason.contains("Image") || reason == "RegistryUnavailable" {
+    let why = if is_about_image(reason) {
         let image = text(declared(pod, name).unwrap_or(container), "/image");
         Why::new(Cause::ImagePull, format!("{subject} cannot start: the image {image} cannot be pulled"))
             .advising("Check the image's name and tag, and for a private registry the pod's imagePullSecrets")
@@ -128,11 +128,9 @@ fn crash(case: &Case, pod: &Value, subject: &str) -> Option<Why> {
 
 fn cannot_set_up(case: &Case, suspect: &Suspect, pod: &Value, subject: &str) -> Option<Why> {
     if let Some(reason) = unschedulable(pod) {
-        let why = Why::new(
-            Cause::Unschedulable,
-            format!("{subject} cannot start: no node can take its pod{}", because(reason)),
-        );
-        return Some(why.then(case.kubectl("Compare the pod's needs with the nodes", "", &["describe", "nodes"])));
+        let summary = format!("{subject} cannot start: no node can take its pod{}", because(reason));
+        let step = case.kubectl("Compare the pod's needs with the nodes", "", &["describe", "nodes"]);
+        return Some(Why::new(Cause::Unschedulable, summary).then(step));
     }
     // A later Event of the pod means that it has got past the failure.
     let last = suspect.events.iter().find(|it| it.object.kind == "Pod" && it.reason != "Scheduled")?;
@@ -155,11 +153,11 @@ fn not_ready(case: &Case, suspect: &Suspect, pod: &Value, subject: &str) -> Opti
     let is_probe = |it: &&Event| it.reason == "Unhealthy";
     let said = suspect.events.iter().find(is_probe).map(|it| format!(" ({})", it.message)).unwrap_or_default();
     let which = if starting.is_some() { "startup" } else { "readiness" };
-    let why = Why::new(
-        Cause::NotReady,
-        format!("{subject} is not ready: the container {name} fails its {which} probe{said}"),
-    );
-    Some(why.noting(Some(&pod_ref(pod)), format!("The container has run for {}", span(age))))
+    let summary = format!("{subject} is not ready: the container {name} fails its {which} probe{said}");
+    Some(
+        Why::new(Cause::NotReady, summary)
+            .noting(Some(&pod_ref(pod)), format!("The container has run for {}", span(age))),
+    )
 }
 
 /// The time that a probe's own settings give the container, and at least a minute.
@@ -167,10 +165,6 @@ fn allowance(probe: &Value) -> Duration {
     let number = |field: &str| probe[field].as_u64().unwrap_or(0);
     let tries = number("periodSeconds").saturating_mul(number("failureThreshold"));
     Duration::from_secs(tries.saturating_add(number("initialDelaySeconds")).max(60))
-}
-
-fn statuses(pod: &Value) -> impl Iterator<Item = &Value> {
-    items(pod, "/status/initContainerStatuses").iter().chain(items(pod, "/status/containerStatuses"))
 }
 
 fn declared<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
@@ -188,7 +182,7 @@ fn last_end(container: &Value) -> &Value {
 }
 
 fn crashed(pod: &Value) -> Option<&Value> {
-    statuses(pod).filter(|it| it["ready"] != true).find(|it| {
+    container_statuses(pod).filter(|it| it["ready"] != true).find(|it| {
         it["state"]["waiting"]["reason"] == "CrashLoopBackOff"
             || last_end(it)["exitCode"].as_i64().is_some_and(|code| code != 0)
     })

@@ -13,6 +13,7 @@ use crate::manifest::annotation::{REFRESH, SKIP_RECONCILE};
 
 /// How long a first comparison may take, with its clone.
 const FIRST_COMPARISON: Duration = Duration::from_secs(120);
+const LIST_CLUSTERS: &[&str] = &["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
 
 /// Nobody works on the app, so nothing in its status can be trusted.
 pub(super) fn neglect(case: &Case) -> Option<Why> {
@@ -25,8 +26,7 @@ pub(super) fn neglect(case: &Case) -> Option<Why> {
     }
     if case.facts.cluster_is_skipped {
         let summary = format!("Skiff leaves {} alone, because its cluster's Secret has {SKIP_RECONCILE}", app.name());
-        let words = ["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
-        let find = kubectl_at_home("Find the Secret, and remove the annotation to resume", home, &words);
+        let find = kubectl_at_home("Find the Secret, and remove the annotation to resume", home, LIST_CLUSTERS);
         return Some(Why::new(Cause::Skipped, summary).then(find));
     }
     let is_new = app.status.sync.is_none();
@@ -40,10 +40,8 @@ pub(super) fn neglect(case: &Case) -> Option<Why> {
     };
     let summary = format!("Nothing happens to {}, because no Skiff controller is at work in {home}", app.name());
     let why = Why::new(Cause::ControllerDown, summary).noting(None, evidence);
-    Some(
-        why.then(kubectl_at_home("See whether its pod runs", home, &["get", "pods"]))
-            .then(case.doctor("Check the installation")),
-    )
+    let pods = kubectl_at_home("See whether its pod runs", home, &["get", "pods"]);
+    Some(why.then(pods).then(case.doctor("Check the installation")))
 }
 
 pub(super) fn not_compared(case: &Case) -> Option<Why> {
@@ -68,18 +66,13 @@ pub(super) fn error(case: &Case) -> Option<Why> {
     // UnknownError comes first: it is written when the others can no longer be brought up to date.
     let mut errors = [UnknownError, InvalidSpecError, ComparisonError].into_iter().flat_map(of_kind);
     let first = errors.next()?;
+    let name = case.app.name();
     let why = of_message(case, &first.message).unwrap_or_else(|| match first.kind {
-        InvalidSpecError => {
-            Why::new(Cause::InvalidSpec, format!("{} cannot be deployed: {}", case.app.name(), first.message))
-                .then(case.kubectl_on_app("Correct the Application, in Git if it is declared there", &["edit"]))
-        }
+        InvalidSpecError => Why::new(Cause::InvalidSpec, format!("{name} cannot be deployed: {}", first.message))
+            .then(case.kubectl_on_app("Correct the Application, in Git if it is declared there", &["edit"])),
         _ => {
-            let reason = live_state_error(&first.message);
-            Why::new(
-                Cause::ComparisonError,
-                format!("{} cannot be compared with its cluster: {reason}", case.app.name()),
-            )
-            .then(case.doctor("Check Skiff's rights and settings"))
+            let summary = format!("{name} cannot be compared with its cluster: {}", live_state_error(&first.message));
+            Why::new(Cause::ComparisonError, summary).then(case.doctor("Check Skiff's rights and settings"))
         }
     });
     Some(why.listing(None, "Other errors", errors.map(|it| it.message.clone())))
@@ -121,10 +114,9 @@ fn of_reason(case: &Case, reason: Reason, message: &str) -> Option<Why> {
         | Reason::UnknownCluster { remedy, .. }
         | Reason::AmbiguousCluster { remedy, .. } => {
             let problem = message.strip_suffix(&format!("; {remedy}")).unwrap_or(message);
-            let words = ["get", "secrets", "-l", "argocd.argoproj.io/secret-type=cluster"];
             Why::new(Cause::ClusterUnknown, format!("The destination of {name} is unknown: {problem}"))
                 .advising(format!("Correct spec.destination, or {remedy}"))
-                .then(kubectl_at_home("See the clusters that are declared", home, &words))
+                .then(kubectl_at_home("See the clusters that are declared", home, LIST_CLUSTERS))
         }
         Reason::ServerUnusable { .. } | Reason::ClusterSecretUnusable { .. } | Reason::CredentialsExpired { .. } => {
             unusable_cluster(case, message)

@@ -13,7 +13,7 @@ impl Case<'_> {
         self.skiff_on(text, words, self.app.namespace(), self.app.name())
     }
 
-    /// Likewise for another app.
+    /// As [`Self::skiff`], for another app.
     pub(super) fn skiff_on(&self, text: &str, words: &[&str], namespace: &str, name: &str) -> NextStep {
         let control = self.facts.control_namespace.as_str();
         let app = if namespace == control { name.to_owned() } else { format!("{namespace}/{name}") };
@@ -55,9 +55,8 @@ impl Case<'_> {
 
 /// For the cluster that holds the Applications.
 pub fn kubectl_at_home(text: &str, namespace: &str, words: &[&str]) -> NextStep {
-    let place = ["-n", namespace];
-    let place = if namespace.is_empty() { &[][..] } else { &place[..] };
-    step(text, &[&["kubectl"], place, words].concat())
+    let command: &[&str] = if namespace.is_empty() { &["kubectl"] } else { &["kubectl", "-n", namespace] };
+    step(text, &[command, words].concat())
 }
 
 /// An object as kubectl takes it.

@@ -6,7 +6,7 @@ use super::{Case, because, deletion, pod};
 use crate::api::{HealthStatus, ResourceStatus};
 use crate::explain::evidence::Event;
 use crate::explain::report::{Attention, ObjectRef};
-use crate::explain::why::facts::{Suspect, ailing, time_at};
+use crate::explain::why::facts::{Suspect, Unready, time_at, unhealthy_rows};
 use crate::explain::why::{Cause, Why};
 use crate::manifest::json::{items, text};
 
@@ -15,14 +15,12 @@ const PROVISIONING: Duration = Duration::from_secs(120);
 
 /// The first fault among the app's objects, or else how the worst of them stands.
 pub(super) fn of_app(case: &Case) -> Option<Why> {
-    let rows = ailing(case.app);
+    let rows = unhealthy_rows(case.app);
     let suspects = || rows.iter().filter_map(|(row, _)| case.facts.suspect(&row.key()));
-    // The deletion of a kind without a check may not show in the app's health.
-    let of_deletion =
-        || case.facts.suspects.iter().filter_map(|it| deletion::of_object(case, it)).find(|it| it.cause.is_fault());
     let why = suspects()
         .find_map(|it| fault(case, it, &it.object.key().describe()))
-        .or_else(of_deletion)
+        // The deletion of a kind without a check may not show in the app's health.
+        .or_else(|| deletion::first_stuck(case))
         .or_else(|| rows.first().map(|(row, health)| by_health(case, row, *health)))
         .or_else(|| of_status_alone(case))?;
     let listed = rows.iter().filter(|_| rows.len() > 1);
@@ -31,12 +29,10 @@ pub(super) fn of_app(case: &Case) -> Option<Why> {
 
 /// For a status that another controller wrote, whose rows may carry no health.
 fn of_status_alone(case: &Case) -> Option<Why> {
-    let health = case.app.status.health.status?;
-    let cause = match health {
-        HealthStatus::Healthy | HealthStatus::Missing => return None,
-        other => cause_of(other),
-    };
-    Some(Why::new(cause, format!("{} is {health}", case.app.name())).then(case.skiff("See its objects", &["status"])))
+    let health =
+        case.app.status.health.status.filter(|it| !matches!(it, HealthStatus::Healthy | HealthStatus::Missing))?;
+    let why = Why::new(cause_of(health), format!("{} is {health}", case.app.name()));
+    Some(why.then(case.skiff("See its objects", &["status"])))
 }
 
 fn cause_of(health: HealthStatus) -> Cause {
@@ -109,22 +105,38 @@ fn pods_refused(case: &Case, suspect: &Suspect, subject: &str) -> Option<Why> {
         stated.map(|it| text(it, "/message")).or(last_try.filter(|it| it.warning).map(|it| it.message.as_str()))?;
     let reason = message.split_once("is forbidden: ").map_or(message, |(_, reason)| reason);
     let summary = format!("{subject} cannot create its pods: {reason}");
-    Some(match reason.contains(" quota") {
-        true => Why::new(Cause::QuotaExceeded, summary).then(case.kubectl(
-            "Raise the quota, or ask for less",
-            &suspect.object.namespace,
-            &["describe", "resourcequota"],
-        )),
-        false => Why::new(Cause::PodsRefused, summary).then(case.describe("Look at it", &suspect.object)),
-    })
+    if reason.contains(" quota") {
+        let step =
+            case.kubectl("Raise the quota, or ask for less", &suspect.object.namespace, &["describe", "resourcequota"]);
+        return Some(Why::new(Cause::QuotaExceeded, summary).then(step));
+    }
+    Some(Why::new(Cause::PodsRefused, summary).then(case.describe("Look at it", &suspect.object)))
 }
 
 /// An Application has no health check, so a broken child does not show in its parent's status.
 pub(super) fn of_children(case: &Case) -> Option<Why> {
     let mut broken = case.facts.children.iter().filter(|it| it.attention == Attention::Broken);
     let first = broken.next()?;
-    let why =
-        Why::new(Cause::ChildUnhealthy, format!("The child app {} is broken{}", first.name, because(&first.note)));
-    let why = why.listing(None, "So are these", broken.map(|it| format!("{}{}", it.name, because(&it.note))));
+    let summary = format!("The child app {} is broken{}", first.name, because(&first.note));
+    let others = broken.map(|it| format!("{}{}", it.name, because(&it.note)));
+    let why = Why::new(Cause::ChildUnhealthy, summary).listing(None, "So are these", others);
     Some(why.then(case.skiff_on("Ask that app", &["why"], &first.namespace, &first.name)))
+}
+
+/// Objects without a health check that say they are not ready. They are the cause only if there is no other.
+pub(super) fn of_unready(case: &Case) -> Option<Why> {
+    let (first, others) = case.facts.unready.split_first()?;
+    let why = Why::new(Cause::ObjectNotReady, unready_line(first))
+        .noting(Some(&first.object), "Its Ready condition is False, which no health check reads")
+        .listing(None, "Not ready either", others.iter().map(unready_line));
+    Some(why.then(case.describe("Look at it", &first.object)))
+}
+
+/// Lists the unready objects as mere evidence, since many operators report that while they start something.
+pub(super) fn with_unready(case: &Case, why: Why) -> Why {
+    why.listing(None, "Not ready, by their own conditions", case.facts.unready.iter().map(unready_line))
+}
+
+fn unready_line(Unready { object, reason, message }: &Unready) -> String {
+    format!("{} is not ready{}{}", object.key().describe(), because(reason), because(message))
 }

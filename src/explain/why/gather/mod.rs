@@ -9,45 +9,43 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::facts::{self, Closed, Facts, Leader, Unready, time_at};
-use crate::api::Reason;
+use super::facts::{self, Closed, Facts, Leader, Unready, is_pending_deletion, time_at};
 use crate::api::{Application, ResourceStatus};
 use crate::base::Time;
 use crate::cluster::Call;
 use crate::cluster::known::{LEASE_NAME, leases};
 use crate::explain::environment::Environment;
-use crate::explain::reader::Error;
-use crate::explain::reader::{Part, Reader};
+use crate::explain::reader::{Error, Part, Reader};
 use crate::explain::report::{ObjectRef, Summary};
 use crate::manifest::json;
 use crate::project::{ClusterId, Project, SyncKind};
 use crate::sync::operation;
 
-const PATIENCE: Duration = Duration::from_secs(9);
+const TIMEOUT: Duration = Duration::from_secs(9);
 const AT_ONCE: usize = 4;
 const MOST_ROWS: usize = 200;
 /// Far longer than a Lease lasts, since the caller's clock may be off.
 const SILENCE: Duration = Duration::from_secs(60);
 const MOST_WINDOW_CHANGES: usize = 200;
 
-pub async fn facts(app: &Application, place: &Environment) -> Facts {
+pub async fn facts(app: &Application, env: &Environment) -> Facts {
     let now = Time::now();
-    let cluster = place.settings.clusters.resolve(&app.spec.destination).ok();
+    let cluster = env.settings.clusters.resolve(&app.spec.destination).ok();
     let id = cluster.map(|it| ClusterId { server: it.server.clone(), name: it.name.clone() });
     let mut facts = Facts {
         now,
-        control_namespace: place.control_namespace.clone(),
+        control_namespace: env.control_namespace.clone(),
         cluster_is_skipped: cluster.is_some_and(|it| it.is_skipped()),
-        closed: place.project.as_ref().zip(id).and_then(|(project, id)| closed(app, project, &id, now)),
+        closed: env.project.as_ref().zip(id).and_then(|(project, id)| closed(app, project, &id, now)),
         ..Facts::default()
     };
     let (leader, objects) = tokio::join!(
-        tokio::time::timeout(PATIENCE, read_leader(place, now)),
-        tokio::time::timeout(PATIENCE, read_objects(app, place, &mut facts)),
+        tokio::time::timeout(TIMEOUT, read_leader(env, now)),
+        tokio::time::timeout(TIMEOUT, read_objects(app, env, &mut facts)),
     );
     facts.leader = leader.unwrap_or_default();
     if objects.is_err() {
-        facts.unread.push(format!("the cluster did not give all answers in {} s", PATIENCE.as_secs()));
+        facts.unread.push(format!("the cluster did not give all answers in {} s", TIMEOUT.as_secs()));
     }
     facts.unread.sort();
     facts.unread.dedup();
@@ -64,8 +62,8 @@ fn closed(app: &Application, project: &Project, cluster: &ClusterId, now: Time) 
     Some(Closed { opens_at, admits_manual: at(true, now).open, problems: present.problems })
 }
 
-async fn read_leader(place: &Environment, now: Time) -> Leader {
-    match place.home.send::<Value>(Call::get(leases().path(&place.control_namespace, LEASE_NAME)).once()).await {
+async fn read_leader(env: &Environment, now: Time) -> Leader {
+    match env.home.send::<Value>(Call::get(leases().path(&env.control_namespace, LEASE_NAME)).once()).await {
         Ok(lease) => leader(&lease, now),
         Err(error) if error.is_not_found() => Leader::Never,
         Err(_) => Leader::Unknown,
@@ -78,7 +76,7 @@ fn leader(lease: &Value, now: Time) -> Leader {
     if is_held && renewed.is_some_and(|it| now.since(it) < SILENCE) { Leader::Alive } else { Leader::Gone(renewed) }
 }
 
-async fn read_objects(app: &Application, place: &Environment, facts: &mut Facts) {
+async fn read_objects(app: &Application, env: &Environment, facts: &mut Facts) {
     let mut wanted = facts::worth_a_look(app);
     let is_child = |row: &&ResourceStatus| {
         row.key().is_application() && (row.namespace.as_str(), row.name.as_str()) != (app.namespace(), app.name())
@@ -89,7 +87,7 @@ async fn read_objects(app: &Application, place: &Environment, facts: &mut Facts)
     if wanted.is_empty() && children.is_empty() && leaving.is_empty() && unjudged.is_empty() {
         return;
     }
-    let reader = match Reader::new(app, place) {
+    let reader = match Reader::new(app, env) {
         Ok(reader) => reader,
         Err(error) => return facts.unread.push(error.to_string()),
     };
@@ -117,11 +115,8 @@ async fn read_objects(app: &Application, place: &Environment, facts: &mut Facts)
 
 /// No comparison updates the rows of an app that is being deleted, so any of them may be the one that stays.
 fn may_be_leaving(app: &Application) -> Vec<&ResourceStatus> {
-    let is_pending = |row: &ResourceStatus| {
-        row.health.as_ref().is_some_and(|it| Reason::parse(&it.message) == Some(Reason::PendingDeletion))
-    };
-    let mut rows: Vec<_> =
-        app.status.resources.iter().filter(|it| app.deleted_at().is_some() || is_pending(it)).collect();
+    let is_deleted = app.deleted_at().is_some();
+    let mut rows: Vec<_> = app.status.resources.iter().filter(|it| is_deleted || is_pending_deletion(it)).collect();
     rows.sort_by_key(|row| Reverse(row.sync_wave));
     rows
 }

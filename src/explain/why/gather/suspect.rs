@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::explain::reader::{Error, event};
-use crate::explain::reader::{Part, Reader};
+use crate::explain::reader::{Error, Part, Reader, event};
 use crate::explain::report::ObjectRef;
 use crate::explain::tree::family::{self, Member};
 use crate::explain::why::diagnosis::pod;
@@ -58,7 +57,7 @@ async fn find_pod(reader: Reader<'_>, suspect: &mut Suspect, version: &str) -> R
     family::descend(reader, vec![root], &labels, &mut visit).await
 }
 
-/// It only narrows the lists: ownership decides. The selector of a custom resource may mean anything.
+/// A workload's label selector, which only narrows the lists. That of a custom resource may mean anything.
 fn selector(suspect: &Suspect) -> String {
     let is_workload = matches!(suspect.object.group.as_str(), "apps" | "batch");
     let labels = suspect.live["spec"]["selector"]["matchLabels"].as_object().filter(|_| is_workload);
@@ -71,13 +70,9 @@ async fn read_events(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Er
     let uids = std::iter::once(&suspect.live).chain(pod).map(|it| text(it, "/metadata/uid"));
     let selectors: Vec<String> = uids.map(|uid| event::about(&suspect.object, Some(uid))).collect();
     for selector in selectors {
-        reader.events(&suspect.object.namespace, selector, &any, &mut suspect.events).await?;
+        reader.events(&suspect.object.namespace, selector, &|_: &ObjectRef| true, &mut suspect.events).await?;
     }
     Ok(())
-}
-
-fn any(_: &ObjectRef) -> bool {
-    true
 }
 
 async fn read_log(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Error> {
