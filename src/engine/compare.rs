@@ -33,11 +33,12 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn is_sound(&self) -> bool {
-        !self
-            .conditions
-            .iter()
-            .any(|it| matches!(it.kind, ConditionType::ComparisonError | ConditionType::InvalidSpecError))
+        !self.conditions.iter().any(|it| forbids_sync(it.kind))
     }
+}
+
+pub fn forbids_sync(kind: ConditionType) -> bool {
+    matches!(kind, ConditionType::ComparisonError | ConditionType::InvalidSpecError)
 }
 
 pub async fn compare(

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use super::claims::{self, Children};
 use super::compare::{self, Comparison};
 use super::manifests::Manifests;
+use super::orphans::Orphans;
 use super::registry::Handle;
+use super::report::FOUND_ANEW;
 use super::scope::Scope;
 use super::snapshot::{Caches, LiveView};
 use super::subscription::ClusterSubscription;
 use super::tasks::NamespaceCheck;
 use super::verdicts::{self, Judge};
 use super::{Engine, consequences, prunes};
-use crate::api::{Application, ApplicationStatus, OperationState, SyncRequest, SyncResult};
+use crate::api::{Application, ApplicationStatus, ConditionType, OperationState, SyncRequest, SyncResult};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::diff::takeover;
@@ -80,6 +82,8 @@ impl Detached {
         let mut view = LiveView::new(&scope.connection, &scope.handle);
         let snapshot = view.snapshot(scope, app, self.rendered, None, caches).await.map_err(PreviewError::of)?;
         let mut comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
+        let (orphans, _) = Orphans::default().check(scope, &comparison.inventory).await.map_err(PreviewError::of)?;
+        comparison.conditions.extend(orphans);
         let warnings = warnings(scope, app, &comparison)?;
         let mut hold = None;
         if comparison.inventory.with_role(Role::Extraneous).next().is_some() {
@@ -102,18 +106,17 @@ impl Detached {
 fn warnings(scope: &Scope, app: &Application, comparison: &Comparison) -> Result<Vec<String>, PreviewError> {
     let (mut conditions, _) = compare::configuration_warnings(app, Some(&scope.settings));
     conditions.extend(comparison.conditions.iter().cloned());
-    let mut listed = ApplicationStatus::default();
-    status::set_conditions(&mut listed, &[], conditions, Time::now());
-    let ending = |word| {
-        Vec::from_iter(
-            listed.conditions.iter().filter(|it| it.kind.as_str().ends_with(word)).map(|it| it.message.clone()),
-        )
+    let mut status = ApplicationStatus { conditions: app.status.conditions.clone(), ..ApplicationStatus::default() };
+    status::set_conditions(&mut status, FOUND_ANEW, conditions, Time::now());
+    let messages = |is_wanted: fn(ConditionType) -> bool| {
+        Vec::from_iter(status.conditions.iter().filter(|it| is_wanted(it.kind)).map(|it| it.message.clone()))
     };
     if !comparison.is_sound() {
-        return Err(PreviewError(ending("Error").join("; ")));
+        return Err(PreviewError(messages(compare::forbids_sync).join("; ")));
     }
+    let warnings = messages(|kind| kind.as_str().ends_with("Warning") && kind != ConditionType::PruneGuardWarning);
     let forbidden = comparison.inventory.entries.iter().filter_map(|entry| scope.check(entry.key()).err());
-    Ok(ending("Warning").into_iter().chain(forbidden.map(|why| why.to_string())).collect())
+    Ok(warnings.into_iter().chain(forbidden.map(|why| why.to_string())).collect())
 }
 
 async fn tasks(

@@ -14,7 +14,7 @@ use crate::sync::options::Options;
 use crate::sync::{auto, cascade, status};
 
 /// The conditions that each comparison finds anew.
-const FOUND_ANEW: &[ConditionType] = &[
+pub const FOUND_ANEW: &[ConditionType] = &[
     ComparisonError,
     ConfigurationWarning,
     DryRunWarning,

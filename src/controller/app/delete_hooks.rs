@@ -1,6 +1,6 @@
 //! PreDelete and PostDelete hooks.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::executor::Executor;
 use super::flow::Unfinished;
@@ -27,6 +27,8 @@ pub struct DeleteHooks {
     failures: i64,
     /// When a failed hook is run again.
     rerun_at: Option<Instant>,
+    /// When to come back after a failure: to delete the failed hook, or to create it again.
+    pub requeue: Requeue,
 }
 
 fn run_of(app: &Application, kind: HookType) -> String {
@@ -34,11 +36,6 @@ fn run_of(app: &Application, kind: HookType) -> String {
 }
 
 impl DeleteHooks {
-    pub fn requeue(&self) -> Requeue {
-        let wait = self.rerun_at.map(|at| at.saturating_duration_since(Instant::now()));
-        Requeue::after(wait.filter(|wait| !wait.is_zero()))
-    }
-
     /// Creates the hooks of this type all at once, and is done when none is running or has failed.
     pub async fn run(
         &mut self,
@@ -79,10 +76,13 @@ impl DeleteHooks {
             return if is_over { Ok(()) } else { Err(Unfinished::Waiting(Requeue::default())) };
         }
         // A failed hook stays for the length of the backoff, so that its log can be read.
-        if *self.rerun_at.get_or_insert(Instant::now() + retry::default_delay(self.failures + 1)) <= Instant::now() {
+        let rerun_at = *self.rerun_at.get_or_insert(Instant::now() + retry::default_delay(self.failures + 1));
+        if rerun_at <= Instant::now() {
             (self.rerun_at, self.failures) = (None, self.failures + 1);
             executor.remove_hooks(failed.clone(), Propagation::Background, Some(&run)).await?;
         }
+        let wait = rerun_at.saturating_duration_since(Instant::now());
+        self.requeue = Requeue::after(wait.max(Duration::from_millis(100)));
         let names = failed.iter().map(|it| format!("{}/{}", it.key().namespace(), it.key().name()));
         let failed = Reason::DeleteHooksFailed { hook_type: &format!("{kind:?}"), names: &text::list(names, 10) };
         Err(Unfinished::Error(failed.into()))

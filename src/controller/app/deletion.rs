@@ -91,7 +91,7 @@ impl Teardown<'_> {
                         self.draft.events.push(AppEvent::DeletionFailed(message.clone()));
                     }
                     self.report_obstacle(Some(message));
-                    let requeue = Requeue::after(RECHECK) | self.state.hooks.requeue();
+                    let requeue = Requeue::after(RECHECK) | std::mem::take(&mut self.state.hooks.requeue);
                     return self.save(requeue).await;
                 }
             }

@@ -24,6 +24,7 @@ use crate::engine::report::{Findings, Outcome};
 use crate::engine::requeue::{RECHECK, Requeue};
 use crate::engine::scope::{Scope, Scoped};
 use crate::engine::subscription::ClusterSubscription;
+use crate::manifest::annotation::REFRESH;
 use crate::settings::IgnoreStatus;
 use crate::source::Freshness;
 use crate::sync::fights::Fights;
@@ -230,11 +231,14 @@ impl AppReconciler {
 
     /// Writes the findings into the draft. `None` while there are no manifests yet.
     async fn compare(&mut self, scoped: &Scoped, draft: &mut Draft) -> Result<Option<Findings>, Interrupt> {
-        let Some(mut findings) = self.comparer.compare(scoped, &draft.app).await? else { return Ok(None) };
-        draft.renders.extend(self.comparer.caches.manifests.last().cloned());
         if let Ok(scope) = scoped {
             draft.start_over_if_moved(&scope.settings.clusters, &scope.cluster_id.server);
         }
+        if draft.app.annotation(REFRESH).is_some() {
+            self.sync.unconfirmed.forget();
+        }
+        let Some(mut findings) = self.comparer.compare(scoped, &draft.app).await? else { return Ok(None) };
+        draft.renders.extend(self.comparer.caches.manifests.last().cloned());
         let (context, now) = (&self.store.context, Time::now());
         if let (Ok(scope), Outcome::Compared(comparison)) = (scoped, &findings.outcome) {
             let (fights, until) = self.automation.fights.warnings(now);

@@ -36,7 +36,7 @@ const POD_CHECK: Duration = Duration::from_secs(3);
 pub struct SyncState {
     attempt: Option<Attempt>,
     /// What the prunes that ask for a confirmation would take.
-    unconfirmed: FactsCache,
+    pub unconfirmed: FactsCache,
 }
 
 /// A running sync, for as long as it can go on without waiting.

@@ -52,10 +52,10 @@ impl Leave {
         let deadline = timeout.map(|limit| state.started_at.after(limit));
         let grace = app.deleted_at().map(|deleted| deleted.after(GRACE));
         let ending = if grace.is_some() { Ending::Deletion } else { Ending::NewerRevision };
-        let leave = if deadline.is_some_and(|deadline| now >= deadline) {
-            Self::None(Ending::Timeout)
-        } else if state.phase == Phase::Terminating {
+        let leave = if state.phase == Phase::Terminating {
             Self::None(Ending::Asked)
+        } else if deadline.is_some_and(|deadline| now >= deadline) {
+            Self::None(Ending::Timeout)
         } else if has_successor || (grace.is_some() && state.operation.initiated_by.automated) {
             Self::UntilSafe(ending)
         } else if grace.is_some_and(|end| now >= end) {
@@ -180,6 +180,7 @@ mod tests {
         assert_eq!(leave("Running", 159), (Leave::Full, Some(Time::from_unix(160))));
         assert_eq!(leave("Running", 160).0, Leave::None(Ending::Timeout));
         assert_eq!(leave("Terminating", 101).0, Leave::None(Ending::Asked));
+        assert_eq!(leave("Terminating", 160).0, Leave::None(Ending::Asked));
     }
 
     #[test]
