@@ -37,7 +37,7 @@ impl Apply<'_> {
         existing: Option<Existing<'_>>,
     ) -> Result<(Object, Vec<String>), ApiError> {
         let mut notes = Vec::new();
-        // Then the apply is only a check of the schema.
+        // An apply cannot empty a field. It is then only a dry run that checks the schema, and a replace follows.
         let empties = existing.is_some_and(|it| takeover::empties_a_field(it.live, &manifest, it.past));
         let objects = if empties { self.objects.dry_run() } else { self.objects };
         loop {
@@ -72,7 +72,7 @@ impl Apply<'_> {
         if self.objects.is_dry_run() {
             return Ok(written);
         }
-        map_at(&mut manifest, &["metadata"]).insert("resourceVersion".into(), written.resource_version().into());
+        require_version(&mut manifest, &written);
         self.objects.apply(self.kind, self.key, &manifest).await
     }
 
@@ -87,8 +87,7 @@ impl Apply<'_> {
                     && let Some(fresh) = objects.get(kind, key).await?
                 {
                     // A dry run harms no newer version, and the caller looks again if there is one.
-                    map_at(&mut merged, &["metadata"])
-                        .insert("resourceVersion".into(), fresh.resource_version().into());
+                    require_version(&mut merged, &fresh);
                 }
                 objects.replace(kind, key, &merged).await?
             }
@@ -116,4 +115,9 @@ impl Apply<'_> {
         }
         Ok(written)
     }
+}
+
+/// Makes the write of `manifest` fail if `live` has changed meanwhile.
+pub fn require_version(manifest: &mut Value, live: &Object) {
+    map_at(manifest, &["metadata"]).insert("resourceVersion".into(), live.resource_version().into());
 }

@@ -14,7 +14,7 @@ use crate::sync::inventory::{Entry, Inventory, Role};
 
 /// An app that was silent, or did not exist yet, is asked again this often.
 const AGAIN: Duration = Duration::from_secs(5);
-/// Its own task does the work meanwhile, so an answer is at hand or not at all. A heal must not wait for it.
+/// The wait for a repeated question. It is short so that no heal is held up: the other app's task renders meanwhile.
 const GLANCE: Duration = Duration::from_millis(300);
 
 /// What other apps turned out to declare. It overrides their status until that moves.
@@ -70,14 +70,14 @@ impl Claims {
 
     /// As [`Self::mark`], after another look at the apps that were silent or yet to come, if one is due.
     pub async fn review(&mut self, scope: &Scope, app: &Application, inventory: &mut Inventory) -> Requeue {
-        match self.asked.filter(|(_, last)| self.is_passing() && last.elapsed() >= AGAIN) {
+        match self.asked.filter(|(_, last)| self.may_change() && last.elapsed() >= AGAIN) {
             Some((since, _)) => {
                 let expected = children(scope, inventory, Children::Live);
                 self.ask(scope, Inquiry { since, patience: GLANCE, ..scope.inquiry(app, &expected) }, inventory).await;
             }
             None => self.mark(scope, inventory),
         }
-        Requeue::after(self.is_passing().then_some(AGAIN))
+        Requeue::after(self.may_change().then_some(AGAIN))
     }
 
     /// An object may have moved a moment ago, so the other apps are asked what they declare now.
@@ -100,7 +100,7 @@ impl Claims {
     }
 
     /// Whether a reply may change with no sign in any app's status.
-    fn is_passing(&self) -> bool {
+    fn may_change(&self) -> bool {
         self.replies
             .values()
             .any(|it| !it.keys.is_empty() && (it.certainty == Certainty::Silent || it.valid.is_empty()))
@@ -119,7 +119,7 @@ fn neighbours(scope: &Scope) -> Vec<Arc<Application>> {
 }
 
 fn listed_by(scope: &Scope, other: &Application, keys: &HashSet<Key>) -> HashSet<Key> {
-    heirs::within_reach(&scope.engine, other, &scope.cluster.scope.server, heirs::listed(other, keys))
+    heirs::takeable(&scope.engine, other, &scope.cluster.scope.server, heirs::listed(other, keys))
 }
 
 /// Those of these hooks that no other app declares as an object of its own.

@@ -126,7 +126,7 @@ impl Connections {
             return Some(remote);
         }
         let (sender, state) = watch::channel(None);
-        let task = tokio::spawn(keep(self.home.cluster.client.clone(), known.clone(), sender)).abort_handle();
+        let task = tokio::spawn(stay_connected(self.home.cluster.client.clone(), known.clone(), sender)).abort_handle();
         let remote = Arc::new(RemoteCluster { name: known.name.clone(), server: known.server.clone(), state, task });
         remotes.retain(|_, remote| remote.strong_count() > 0);
         remotes.insert(digest, Arc::downgrade(&remote));
@@ -134,8 +134,30 @@ impl Connections {
     }
 }
 
+/// Keeps the connection to an app's cluster open, and tells when it is lost or made anew.
+/// The default is for the cluster that Skiff runs in.
+#[derive(Default)]
+pub struct ClusterSubscription(Option<(Arc<RemoteCluster>, watch::Receiver<Option<ConnectionState>>)>);
+
+impl ClusterSubscription {
+    pub async fn connect(&mut self, connections: &Connections, known: &KnownCluster) -> ConnectionState {
+        self.0 = connections.remote(known).map(|remote| (remote.clone(), remote.state.clone()));
+        let Some((remote, news)) = &mut self.0 else { return Ok(connections.home.clone()) };
+        let first = remote.connection().await;
+        news.borrow_and_update().clone().unwrap_or(first)
+    }
+
+    /// Returns when [`Self::connect`] would give another answer.
+    pub async fn changed(&mut self) {
+        match &mut self.0 {
+            Some((_, news)) if news.has_changed().is_ok() => drop(news.changed().await),
+            _ => std::future::pending().await,
+        }
+    }
+}
+
 /// Never returns. Nothing that was cached before an outage is used after it.
-async fn keep(home: Client, known: KnownCluster, state: watch::Sender<Option<ConnectionState>>) {
+async fn stay_connected(home: Client, known: KnownCluster, state: watch::Sender<Option<ConnectionState>>) {
     let report = |why: String| {
         let why = Disconnected(why);
         if state.borrow().as_ref().is_none_or(|old| old.as_ref().err() != Some(&why)) {

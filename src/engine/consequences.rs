@@ -183,10 +183,8 @@ impl Survey<'_> {
             // Another controller may manage it.
             return (Takes::Nothing, is_finalized.then_some(Data::Unknown));
         };
-        let (instance, keeps_by_default) = (
-            app.instance(&engine.config.namespace),
-            Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoDelete),
-        );
+        let instance = app.instance(&engine.config.namespace);
+        let keeps_by_default = Options(&app.spec.sync_policy.sync_options).has(SyncOption::NoDelete);
         let takes = |cascade| Takes::App { instance: instance.clone(), cascade, keeps_by_default };
         // Nothing can be deleted on a cluster that is not known.
         if !is_finalized || settings.clusters.resolve(&app.spec.destination).is_err() {

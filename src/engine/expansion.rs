@@ -34,21 +34,16 @@ pub struct Surroundings<'a> {
 impl Surroundings<'_> {
     fn request(&self, query: &Query) -> Request {
         let app = AppFacts { project: query.project.clone(), ..AppFacts::default() };
-        Request {
-            project: (self.project)(&query.project),
-            ..Request::new(app, Vec::new(), self.settings, self.freshness)
-        }
+        let project = (self.project)(&query.project);
+        Request { project, ..Request::new(app, Vec::new(), self.settings, self.freshness) }
     }
 }
 
 impl Expansion {
     /// The set's Applications. A failure of Git is never remembered: the next call tries again.
     pub async fn applications(&mut self, set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Outcome {
-        let recipe = fingerprint(&(
-            serde_json::json!(set.spec).to_string(),
-            &around.settings.clusters,
-            around.settings.fingerprint,
-        ));
+        let settings = around.settings;
+        let recipe = fingerprint(&(serde_json::json!(set.spec).to_string(), &settings.clusters, settings.fingerprint));
         if let Some((_, outcome)) = self.last.as_ref().filter(|(known, _)| *known == recipe)
             && self.is_current(around).await?
         {

@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::summary;
 
-/// By key, for the version that was last examined.
+/// The health of each live object, for the version that was last examined.
 #[derive(Default)]
 pub struct HealthCache(HashMap<Key, Known>);
 
@@ -60,10 +60,8 @@ impl HealthCache {
                 if let Err(error @ (ScriptError::Limit(_) | ScriptError::Unavailable(_))) = &health {
                     runaways.insert((key.group(), key.kind()), error.clone());
                 }
-                self.0.insert(
-                    key.clone(),
-                    Known { inputs, health, images: summary::images(live), urls: summary::urls(live) },
-                );
+                let known = Known { inputs, health, images: summary::images(live), urls: summary::urls(live) };
+                self.0.insert(key.clone(), known);
             }
             let health = self.0[key].health.clone().unwrap_or_else(|error| {
                 found.is_incomplete |= matches!(error, ScriptError::Unavailable(_));

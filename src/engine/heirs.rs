@@ -59,21 +59,16 @@ pub fn standing(app: &Application) -> u64 {
 
 /// Those of the keys that the app's status lists as declared.
 pub fn listed(app: &Application, keys: &HashSet<Key>) -> HashSet<Key> {
-    app.status
-        .resources
-        .iter()
-        .filter(|row| !row.requires_pruning)
-        .map(|row| row.key())
-        .filter(|it| keys.contains(it))
-        .collect()
+    let declared = app.status.resources.iter().filter(|row| !row.requires_pruning);
+    declared.map(|row| row.key()).filter(|it| keys.contains(it)).collect()
 }
 
 fn declared(app: &Application, manifests: &[Object], keys: &HashSet<Key>) -> HashSet<Key> {
-    let places = |manifest: &Object| {
+    let possible_keys = |manifest: &Object| {
         let (key, default) = (manifest.key(), app.spec.destination.namespace.as_str());
         [key.with_namespace(if key.namespace().is_empty() { default } else { key.namespace() }), key.with_namespace("")]
     };
-    manifests.iter().flat_map(places).filter(|it| keys.contains(it)).collect()
+    manifests.iter().flat_map(possible_keys).filter(|it| keys.contains(it)).collect()
 }
 
 fn is_precious(key: &Key) -> bool {
@@ -103,7 +98,7 @@ fn comparison(app: &Application) -> Option<&SyncReport> {
 }
 
 /// Those of the keys, on the cluster at `server`, that this app could take over at all.
-pub fn within_reach(engine: &Engine, app: &Application, server: &str, mut keys: HashSet<Key>) -> HashSet<Key> {
+pub fn takeable(engine: &Engine, app: &Application, server: &str, mut keys: HashSet<Key>) -> HashSet<Key> {
     match is_on(engine, app, server) {
         Some(true) => {}
         Some(false) => keys.clear(),
@@ -112,13 +107,11 @@ pub fn within_reach(engine: &Engine, app: &Application, server: &str, mut keys: 
     keys
 }
 
-/// One whose destination is unknown may well be.
+/// Whether the app deploys to the cluster at `server`. An unknown destination counts as yes; `None` if it cannot be told.
 fn is_on(engine: &Engine, app: &Application, server: &str) -> Option<bool> {
     let settings = engine.settings();
-    settings
-        .clusters
-        .resolve(&app.spec.destination)
-        .map_or(Some(true), |it| engine.connections.is_same_cluster(&it.server, server))
+    let destination = settings.clusters.resolve(&app.spec.destination);
+    destination.map_or(Some(true), |it| engine.connections.is_same_cluster(&it.server, server))
 }
 
 /// What each app that stays makes of these keys, by its name in tracking marks.
@@ -179,12 +172,10 @@ async fn ask_one(
             {
                 Ok(listed(app, keys))
             }
-            _ => engine
-                .sources
-                .render(&request)
-                .await
-                .map(|it| declared(app, &it.objects, keys))
-                .map_err(|it| it.revisions),
+            _ => match engine.sources.render(&request).await {
+                Ok(rendered) => Ok(declared(app, &rendered.objects, keys)),
+                Err(error) => Err(error.revisions),
+            },
         }
     });
     let matters = is_kin || keys.iter().any(is_near);
@@ -216,6 +207,6 @@ async fn ask_one(
     }
     // Most apps have nothing to do with these objects.
     let is_concerned = !claimed.is_empty() || !in_status.is_empty();
-    let keys = within_reach(engine, app, &inquiry.connection.cluster.scope.server, claimed);
+    let keys = takeable(engine, app, &inquiry.connection.cluster.scope.server, claimed);
     is_concerned.then_some((instance, Reply { keys, certainty, valid }))
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::Engine;
 use super::preview::{Detached, PreviewError};
-use super::{Engine, masking};
 use crate::api::{Application, Deployment, SyncRequest};
 use crate::base::mask::Masker;
 use crate::diff::mask;
@@ -17,27 +17,34 @@ use crate::explain::report::HistoryEntry;
 use crate::explain::why::{self, Why};
 use crate::manifest::Key;
 use crate::project::ClusterId;
-use crate::source::{Freshness, Rendered, Request};
+use crate::source::{self, Freshness, Rendered, Request};
 
 /// An answer without what Git would add is better than none.
 const GIT_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Engine {
     /// Masks the secrets of the app's spec, of the renders that are kept for it, and of these.
-    pub fn masker(&self, app: &Application, renders: Vec<Rendered>) -> Masker {
-        masking::masker(self, app, renders)
+    /// Make it after any render that the text comes from.
+    pub fn masker(&self, app: &Application, mut renders: Vec<Rendered>) -> Masker {
+        let mut sources = app.spec.all_sources().to_vec();
+        if let Some(sync) = app.status.operation_state.as_ref().and_then(|state| state.operation.sync.as_ref()) {
+            sources.extend_from_slice(sync.all_sources());
+            renders.extend(source::parse_manifests(&sync.manifests).map(Rendered::of));
+        }
+        renders.extend(self.sources.kept(&app.instance(&self.config.namespace)));
+        renders.sort_by_key(|rendered| rendered.digest);
+        renders.dedup_by_key(|rendered| rendered.digest);
+        source::masker(&[app.name(), &app.spec.destination.namespace], &sources, &renders)
     }
 
     /// What the sync that someone has in mind would do.
     pub async fn preview(self: &Arc<Self>, app: &Application, intent: &SyncIntent) -> Result<Preview, PreviewError> {
         let request = actions::request(app, intent).map_err(PreviewError::of)?;
         let _turn = self.previews.acquire().await;
-        let outcome = Box::pin(async {
-            Detached::render(self, app, &request).await?.preview(app, &request, intent.manual).await
-        })
-        .await;
+        let work = async { Detached::render(self, app, &request).await?.preview(app, &request, intent.manual).await };
+        let outcome = Box::pin(work).await;
         let masker = self.masker(app, Vec::new());
-        outcome.map(|it| masking::mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))
+        outcome.map(|it| mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))
     }
 
     /// The manifest at this key, in the revision that the app was last compared with. Secret values are masked.
@@ -58,14 +65,8 @@ impl Engine {
             let (connection, _) = self.connections.connect(known).await.map_err(|why| why.to_string())?;
             Ok((connection.cluster.clone(), ClusterId { server: known.server.clone(), name: known.name.clone() }))
         };
-        let destination = destination.await;
-        Environment {
-            home: self.client().clone(),
-            control_namespace: self.config.namespace.clone(),
-            settings,
-            project,
-            destination,
-        }
+        let (destination, control_namespace) = (destination.await, self.config.namespace.clone());
+        Environment { home: self.client().clone(), control_namespace, settings, project, destination }
     }
 
     pub async fn why(self: &Arc<Self>, app: &Application) -> Why {
@@ -76,7 +77,7 @@ impl Engine {
             preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &intent)).await.ok().and_then(Result::ok);
         }
         let why = why::explain(app, &self.environment(app).await, preview.as_ref()).await;
-        masking::mask_why(&self.masker(app, Vec::new()), why)
+        mask_why(&self.masker(app, Vec::new()), why)
     }
 
     /// Newest first.
@@ -102,4 +103,22 @@ impl Engine {
         }
         entries
     }
+}
+
+fn mask_preview(masker: &Masker, mut preview: Preview) -> Preview {
+    let notes = preview.steps.iter_mut().filter_map(|step| step.note.as_mut());
+    notes.chain(&mut preview.warnings).for_each(|text| masker.apply(text));
+    for diff in &mut preview.diffs {
+        diff.note.iter_mut().chain([&mut diff.patch]).for_each(|text| masker.apply(text));
+        diff.fields.iter_mut().flat_map(|it| [&mut it.live, &mut it.desired]).for_each(|it| masker.tree(it));
+    }
+    preview
+}
+
+/// An answer quotes Events and pod logs, which no one has masked yet.
+fn mask_why(masker: &Masker, mut why: Why) -> Why {
+    let evidence = why.evidence.iter_mut().flat_map(|it| it.lines.iter_mut().chain([&mut it.text]));
+    let advice = why.next.iter_mut().map(|step| &mut step.text);
+    evidence.chain(advice).chain([&mut why.summary]).for_each(|text| masker.apply(text));
+    why
 }

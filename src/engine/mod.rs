@@ -15,7 +15,6 @@ pub mod health_cache;
 pub mod heirs;
 mod inspect;
 pub mod manifests;
-mod masking;
 mod orphans;
 mod preview;
 pub mod projects;
@@ -26,7 +25,6 @@ pub mod requeue;
 pub mod scope;
 pub mod snapshot;
 pub mod stored_settings;
-pub mod subscription;
 pub mod tasks;
 pub mod verdicts;
 mod view;
@@ -36,7 +34,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kube::ResourceExt;
-use serde::Deserialize;
+use kube::core::ObjectList;
 use tokio::sync::{Semaphore, watch};
 
 use self::connections::Connections;
@@ -151,11 +149,8 @@ impl Engine {
 
     /// Reads the projects and the settings once, and keeps what it may read.
     pub async fn load(&self) -> Result<(), ApiError> {
-        #[derive(Deserialize)]
-        struct List {
-            items: Vec<Arc<AppProject>>,
-        }
-        let list = self.client().send::<List>(Call::get(app_projects().collection(&self.config.namespace)));
+        let call = Call::get(app_projects().collection(&self.config.namespace));
+        let list = self.client().send::<ObjectList<Arc<AppProject>>>(call);
         let (list, stored) = tokio::join!(list, read_settings(self.client(), &self.config.namespace));
         let projects =
             list.map(|list| self.projects.replace(list.items.into_iter().map(|it| (it.name_any(), it)).collect()));

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::claims::{self, Children};
 use super::compare::{self, Comparison};
+use super::connections::ClusterSubscription;
 use super::manifests::Manifests;
 use super::orphans::Orphans;
 use super::registry::Handle;
 use super::report::FOUND_ANEW;
 use super::scope::Scope;
 use super::snapshot::{Caches, LiveView};
-use super::subscription::ClusterSubscription;
 use super::tasks::NamespaceCheck;
 use super::verdicts::{self, Judge};
 use super::{Engine, consequences, prunes};
@@ -175,10 +175,8 @@ impl Outlook<'_> {
             }
         }
         if !prunes.is_empty() {
-            let (expected, propagation) = (
-                claims::children(judge.scope, inventory, Children::Planned),
-                Options(&request.sync_options).propagation(),
-            );
+            let expected = claims::children(judge.scope, inventory, Children::Planned);
+            let propagation = Options(&request.sync_options).propagation();
             let facts =
                 Box::pin(consequences::gather(judge.scope.inquiry(judge.app, &expected), &prunes, propagation)).await?;
             losses.extend(facts.losses(&prunes, propagation));

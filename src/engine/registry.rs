@@ -15,7 +15,7 @@ use crate::manifest::Gvk;
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::sync::operation;
 
-/// Apps go by their names in tracking marks here.
+/// The handles of all apps, by their names in tracking marks.
 #[derive(Default)]
 pub struct Registry {
     control_namespace: String,

@@ -8,7 +8,7 @@ use crate::base::Time;
 pub const RECHECK: Duration = Duration::from_secs(10);
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
-/// The default is never. `a | b` is the earlier of two.
+/// When the next pass is due. The default is never. `a | b` is the earlier of two.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Requeue(Option<Instant>);

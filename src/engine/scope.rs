@@ -5,11 +5,10 @@ use std::time::Instant;
 
 use super::Engine;
 use super::connection::Connection;
+use super::connections::ClusterSubscription;
 use super::heirs::{self, Inquiry};
 use super::registry::Handle;
-use super::subscription::ClusterSubscription;
-use crate::api::Reason;
-use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Source};
+use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_SERVER, Reason, Source};
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::manifest::{Gvk, Key, Object};
 use crate::project::{ClusterId, Project, Refusal};
@@ -159,11 +158,8 @@ impl Scope {
         if self.settings.impersonation == Impersonation::Off {
             return Ok(None);
         }
-        match self
-            .project
-            .service_account(&self.cluster_id, &self.namespace, app.namespace())
-            .map_err(|it| it.to_string())?
-        {
+        let account = self.project.service_account(&self.cluster_id, &self.namespace, app.namespace());
+        match account.map_err(|it| it.to_string())? {
             None if self.settings.impersonation == Impersonation::Enforced => Err(format!(
                 "no matching service account found for destination server {} and namespace {}",
                 self.cluster_id.server, self.namespace

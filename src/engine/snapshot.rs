@@ -14,8 +14,7 @@ use super::registry::Handle;
 use super::scope::Scope;
 use super::verdicts::{Basis, Judge, Verdicts};
 use super::view::{self, TargetCache};
-use crate::api::Reason;
-use crate::api::{Application, Condition, ConditionType, OperationState, SyncPhase};
+use crate::api::{Application, Condition, ConditionType, OperationState, Reason, SyncPhase};
 use crate::base::fingerprint;
 use crate::cluster::{ApiError, Interest};
 use crate::diff::targets::Targets;
@@ -71,15 +70,19 @@ pub enum Failure {
     Error(Condition),
 }
 
+impl Failure {
+    pub fn comparison(message: impl Into<String>) -> Self {
+        Self::Error(Condition::new(ConditionType::ComparisonError, message.into()))
+    }
+}
+
 impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
-        match error.is_interruption() {
-            true => Self::Interrupt(error),
-            false => Self::Unreadable(Condition::new(
-                ConditionType::ComparisonError,
-                Reason::NoLiveState { error: &error.to_string() },
-            )),
+        if error.is_interruption() {
+            return Self::Interrupt(error);
         }
+        let reason = Reason::NoLiveState { error: &error.to_string() };
+        Self::Unreadable(Condition::new(ConditionType::ComparisonError, reason))
     }
 }
 
@@ -87,10 +90,7 @@ impl From<Unrendered> for Failure {
     fn from(why: Unrendered) -> Self {
         match why {
             Unrendered::Pending => Self::Unrendered,
-            Unrendered::Failed(error) => Self::Error(Condition::new(
-                ConditionType::ComparisonError,
-                Reason::NoTargetState { error: &error.to_string() },
-            )),
+            Unrendered::Failed(error) => Self::comparison(Reason::NoTargetState { error: &error.to_string() }),
         }
     }
 }
@@ -123,20 +123,13 @@ impl Caches {
 
 impl LiveView {
     pub fn new(connection: &Connection, handle: &Handle) -> Self {
-        Self {
-            interest: Interest::new(connection.cluster.clone(), &handle.instance, handle.wake.clone()),
-            seen: BTreeMap::new(),
-        }
+        let interest = Interest::new(connection.cluster.clone(), &handle.instance, handle.wake.clone());
+        Self { interest, seen: BTreeMap::new() }
     }
 
-    /// The live objects at the keys of `manifests`, and all others that the app tracks.
-    pub async fn read(
-        &mut self,
-        scope: &Scope,
-        app: &Application,
-        manifests: &[Object],
-    ) -> Result<Inventory, ApiError> {
-        view::inventory(&mut self.interest, scope, app, manifests).await
+    /// The live objects at the keys of `objects`, and all others that the app tracks.
+    pub async fn read(&mut self, scope: &Scope, app: &Application, objects: &[Object]) -> Result<Inventory, ApiError> {
+        view::inventory(&mut self.interest, scope, app, objects).await
     }
 
     /// With a running `sync`, its hooks are named and paired too.
@@ -166,7 +159,7 @@ impl LiveView {
             inventory = view::pair(scope, &manifests(&targets), inventory.live);
         }
         if let Some(excess) = size::excess(app, &inventory) {
-            return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, excess)));
+            return Err(Failure::comparison(excess));
         }
         let examination = caches.health.examine(&mut inventory, &scope.settings, &scope.engine.scripts).await;
         caches.basis.targets = targets.clone();
@@ -189,7 +182,7 @@ async fn check_expressions(scope: &Scope, app: &Application, sound: &mut u64) ->
             Err(error) => {
                 let what = format!("the jq expression {expression:?} in ignoreDifferences");
                 let message = format!("Failed to compare desired state to live state: {what}: {error}");
-                return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, message)));
+                return Err(Failure::comparison(message));
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Setting
 
 /// The later one's keys win. The chart writes only `skiff-cm`, and so never has to own what Argo CD left.
 const LAYERS: [&str; 3] = [FLAGS_OF_ARGO_CD, "argocd-cm", "skiff-cm"];
-/// Only the one key counts that keeps Argo CD from deleting what Skiff would.
+/// Only its ApplicationSet policy is read, since that may forbid deletes that Skiff would otherwise make.
 const FLAGS_OF_ARGO_CD: &str = "argocd-cmd-params-cm";
 const TLS_CERTS: &str = "argocd-tls-certs-cm";
 const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
@@ -27,6 +27,7 @@ pub const SKIFF_SECRET: &str = "skiff-secret";
 /// The Secrets that are read by name, with no label.
 pub const NAMED_SECRETS: [&str; 3] = [AGE_KEYS, ARGO_CD_SECRET, SKIFF_SECRET];
 
+/// The settings, with the keys and Secrets that they were read from.
 pub struct StoredSettings {
     pub settings: Settings,
     /// Each key's value, and the ConfigMap that it came from.

@@ -12,8 +12,7 @@ use super::apply::{Apply, Existing};
 use super::consequences;
 use super::requeue::RECHECK;
 use super::scope::Scope;
-use crate::api::Reason;
-use crate::api::{Application, Condition, ConditionType};
+use crate::api::{Application, Condition, ConditionType, Reason};
 use crate::base::{fingerprint, text};
 use crate::cluster::{ApiError, Call, Kind};
 use crate::diff::autoscaling;
@@ -32,7 +31,7 @@ use crate::sync::options::{Options, Propagation, SyncOption};
 
 const DIFFERENCES_KEPT: usize = 20;
 
-/// By the digest of the manifest.
+/// The last verdict on each manifest, by the digest of the manifest.
 #[derive(Default)]
 pub struct Verdicts(Mutex<HashMap<u64, Remembered>>);
 
@@ -118,12 +117,9 @@ pub fn migration<'a>(app: &'a Application, options: Options) -> Migration<'a> {
     }
 }
 
-fn warning(kind: ConditionType, key: &Key, text: impl std::fmt::Display) -> Condition {
-    Condition::new(kind, format!("{}: {text}", key.describe()))
-}
-
 fn unknown_fields(key: &Key, notes: &[String]) -> Vec<Condition> {
-    notes.iter().map(|note| warning(ConditionType::UnknownFieldWarning, key, note)).collect()
+    let warning = |note| Condition::new(ConditionType::UnknownFieldWarning, format!("{}: {note}", key.describe()));
+    notes.iter().map(warning).collect()
 }
 
 impl<'a> Judge<'a> {
@@ -183,10 +179,7 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    pub fn past<'b>(self, kind: &Kind, deployed: Option<&'b Value>) -> Past<'b>
-    where
-        'a: 'b,
-    {
+    pub fn past(self, kind: &Kind, deployed: Option<&'a Value>) -> Past<'a> {
         let is_custom = self.scope.cluster.discovery.definition(kind).is_some();
         Past { migration: migration(self.app, self.options()), deployed, is_custom }
     }
@@ -234,12 +227,8 @@ impl<'a> Judge<'a> {
 
     fn rules_digest(self, kind: &Kind, target: &Object) -> u64 {
         let of_app = (self.options().0, self.app.annotation(COMPARE_OPTIONS), self.app.annotation(MIGRATION_MANAGER));
-        fingerprint(&(
-            self.rules(target),
-            of_app,
-            self.scope.settings.fingerprint,
-            self.scope.cluster.discovery.definition(kind),
-        ))
+        let definition = self.scope.cluster.discovery.definition(kind);
+        fingerprint(&(self.rules(target), of_app, self.scope.settings.fingerprint, definition))
     }
 
     fn content(self, target: &Object, live: &Value) -> u64 {
@@ -266,13 +255,10 @@ impl<'a> Judge<'a> {
                 Err(error) => {
                     let kept = || last.as_ref().map_or_else(|| !was_synced(target.key()), |it| it.verdict.modified);
                     let (object, text) = (&target.key().describe(), &error.to_string());
-                    let (modified, expires, message) = match error.is_outage() {
-                        true => (
-                            kept(),
-                            Some(Instant::now() + RECHECK),
-                            format!("{object}: cannot be compared for now: {text}"),
-                        ),
-                        false => (true, None, Reason::WouldRefuse { object, error: text }.into()),
+                    let expires = error.is_outage().then(|| Instant::now() + RECHECK);
+                    let (modified, message) = match expires {
+                        Some(_) => (kept(), format!("{object}: cannot be compared for now: {text}")),
+                        None => (true, Reason::WouldRefuse { object, error: text }.into()),
                     };
                     let warning = Condition::new(ConditionType::DryRunWarning, message);
                     (Verdict { modified, warnings: vec![warning], ..Verdict::default() }, expires)
@@ -352,13 +338,8 @@ impl<'a> Judge<'a> {
                 json::remove_all(side, paths);
             }
         }
-        Ok(Sides {
-            differences: compare::differences(&predicted, &actual, &ignored),
-            predicted,
-            actual,
-            version,
-            warnings,
-        })
+        let differences = compare::differences(&predicted, &actual, &ignored);
+        Ok(Sides { differences, predicted, actual, version, warnings })
     }
 
     /// What a sync would make of the live object.
@@ -372,10 +353,9 @@ impl<'a> Judge<'a> {
         let live = existing.live;
         let copy = |paths: &[Path], from: &Value, to: &mut Value| {
             for path in paths {
-                json::get(from, path)
-                    .zip(json::get_mut(to, path))
-                    .into_iter()
-                    .for_each(|(value, slot)| *slot = value.clone());
+                if let (Some(value), Some(slot)) = (json::get(from, path), json::get_mut(to, path)) {
+                    *slot = value.clone();
+                }
             }
         };
         // The server refuses to merge these parts, though a sync has its ways, so they are judged here.

@@ -31,15 +31,13 @@ impl TargetCache {
             return Ok(targets.clone());
         }
         let Scope { instance, namespace, settings, cluster_id, .. } = scope;
-        let place = Placement { instance, server: &cluster_id.server, namespace, settings };
+        let placement = Placement { instance, server: &cluster_id.server, namespace, settings };
         let earlier = self.0.iter().find(|((known, _), _)| *known == setting).map(|(_, targets)| &**targets);
         let is_namespaced = |it: &Object| scopes.get(&it.gvk()).copied().flatten();
         let mut targets =
-            Targets::with_generated(&rendered.objects, &rendered.generated, &place, earlier, is_namespaced);
-        let problems: Vec<String> = targets.objects.iter().flat_map(lint::manifest).collect();
-        targets
-            .conditions
-            .extend(problems.into_iter().map(|it| Condition::new(ConditionType::ConfigurationWarning, it)));
+            Targets::with_generated(&rendered.objects, &rendered.generated, &placement, earlier, is_namespaced);
+        let problems = targets.objects.iter().flat_map(lint::manifest);
+        targets.conditions.extend(problems.map(|it| Condition::new(ConditionType::ConfigurationWarning, it)));
         let targets = Arc::new(targets);
         self.0.insert(0, (inputs, targets.clone()));
         self.0.truncate(3);

@@ -8,10 +8,9 @@ use std::time::Instant;
 use super::draft::Draft;
 use super::flow::Stop;
 use crate::api::{
-    Application, Condition, ConditionType, Operation, OperationState, Phase, Pinned, ResultCode, SyncRequest,
-    SyncResult,
+    Application, Condition, ConditionType, Operation, OperationState, Phase, Pinned, Reason, ResultCode, SyncRequest,
+    SyncResult, Wait,
 };
-use crate::api::{Reason, Wait};
 use crate::base::{Time, text};
 use crate::cluster::ApiError;
 use crate::diff::targets::Targets;
@@ -157,7 +156,7 @@ impl Attempt {
         caches: &mut Caches,
     ) -> Result<Step, Stop> {
         let request = state.operation.sync.clone().unwrap_or_default();
-        let user = scope.user(app).map_err(|why| Stop::Fail(Phase::Error, why.to_string()))?;
+        let user = scope.user(app).map_err(|why| Stop::Fail(Phase::Error, why))?;
         let snapshot = Box::pin(self.view.snapshot(scope, app, self.rendered.clone(), Some(state), caches)).await?;
         check(scope, app, &snapshot, Options(&request.sync_options))?;
         let Snapshot { targets, hooks, inventory, examination, .. } = snapshot;
@@ -199,7 +198,7 @@ fn check(scope: &Scope, app: &Application, snapshot: &Snapshot, options: Options
     }
     match &snapshot.examination.error {
         Some(error) if snapshot.examination.is_incomplete => return Err(ApiError::Unreachable(error.clone()).into()),
-        Some(error) => return Err(Failure::Error(Condition::new(ConditionType::ComparisonError, error)).into()),
+        Some(error) => return Err(Failure::comparison(error).into()),
         None => {}
     }
     if options.has(SyncOption::FailOnSharedResource)
@@ -262,8 +261,6 @@ pub async fn validate(scope: &Scope, step: &mut Step) -> Result<(), Stop> {
     if errors.is_empty() {
         return await_crds(&unserved);
     }
-    Err(Stop::Fail(
-        Phase::Failed,
-        format!("one or more synchronization tasks are not valid: {}", text::list(errors, 10)),
-    ))
+    let message = format!("one or more synchronization tasks are not valid: {}", text::list(errors, 10));
+    Err(Stop::Fail(Phase::Failed, message))
 }

@@ -53,9 +53,8 @@ impl Automation {
         if is_running && !must_sync {
             return Proposal::default();
         }
-        Proposal::of(decide(scope, app, comparison, must_sync), manifests.is_refreshing(), || {
-            unmet_dependency(scope, app)
-        })
+        let decision = decide(scope, app, comparison, must_sync);
+        Proposal::of(decision, manifests.is_refreshing(), || unmet_dependency(scope, app))
     }
 
     /// Counts a self-heal against the fields that it restores.
@@ -123,14 +122,8 @@ impl Proposal {
 fn decide(scope: &Scope, app: &Application, comparison: &Comparison, must_sync: bool) -> Decision {
     let Comparison { rendered, targets, inventory, hold, .. } = comparison;
     let now = Time::now();
-    let decision = auto::decide(&Situation {
-        app,
-        inventory,
-        revisions: &rendered.revisions,
-        hold: hold.as_ref(),
-        must_sync,
-        now,
-    });
+    let situation = Situation { app, inventory, revisions: &rendered.revisions, hold: hold.as_ref(), must_sync, now };
+    let decision = auto::decide(&situation);
     if !matches!(decision, Decision::Start(_)) {
         return decision;
     }

@@ -4,8 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::executor::Executor;
 use super::flow::Unfinished;
-use crate::api::Reason;
-use crate::api::{Application, HealthStatus, SyncStatus};
+use crate::api::{Application, HealthStatus, Reason, SyncStatus};
 use crate::base::text;
 use crate::cluster::ApiError;
 use crate::engine::comparer::Comparer;

@@ -7,8 +7,7 @@ use super::draft::Draft;
 use super::executor::Executor;
 use super::flow::{Interrupt, Unfinished};
 use super::store::AppStore;
-use crate::api::{Application, ConditionType, HealthStatus};
-use crate::api::{Reason, find_reason};
+use crate::api::{Application, ConditionType, HealthStatus, Reason, find_reason};
 use crate::base::{Time, text};
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};
@@ -120,7 +119,7 @@ impl Teardown<'_> {
         if let Some(problem) = scope.settings.unsafe_to_sync.first() {
             return Err(Unfinished::Error(problem.clone()));
         }
-        let user = scope.user(&self.draft.app).map_err(|why| Unfinished::Error(why.to_string()))?;
+        let user = scope.user(&self.draft.app).map_err(Unfinished::Error)?;
         if !self.state.has_swept {
             scope.sweep_for_strays(Instant::now()).await?;
             self.state.has_swept = true;
@@ -156,18 +155,19 @@ impl Teardown<'_> {
         let owned = |objects: Vec<&Object>| Vec::from_iter(objects.into_iter().cloned());
         match cascade::next(&self.draft.app, &inventory, &users, control) {
             Next::Done => {
-                match inventory.entries.iter().find_map(|it| Some((it, self.comparer.caches.claims.doubter(it)?))) {
-                    Some((entry, (other, Certainty::Silent))) => Err(Unfinished::Error(format!(
-                        "waiting for the application {other} to say whether it takes {} over. Its source is slow to answer",
-                        entry.key().describe()
-                    ))),
-                    Some((entry, (other, _))) => Err(Unfinished::Error(format!(
-                        "the application {other} may take {} over, and cannot be rendered to tell. Mend or delete that app, \
-                     or remove this app's finalizers to leave the object",
-                        entry.key().describe()
-                    ))),
-                    None => Ok(()),
-                }
+                let claims = &self.comparer.caches.claims;
+                let doubt = inventory.entries.iter().find_map(|it| Some((it.key(), claims.doubter(it)?)));
+                let Some((key, (other, certainty))) = doubt else { return Ok(()) };
+                let object = key.describe();
+                Err(Unfinished::Error(match certainty {
+                    Certainty::Silent => format!(
+                        "waiting for the application {other} to say whether it takes {object} over. Its source is slow to answer"
+                    ),
+                    _ => format!(
+                        "the application {other} may take {object} over, and cannot be rendered to tell. Mend or delete that app, \
+                         or remove this app's finalizers to leave the object"
+                    ),
+                }))
             }
             Next::Wait(_) => Err(Unfinished::Waiting(Requeue::default())),
             Next::Delete { now, asking, left } => {
@@ -210,15 +210,11 @@ impl Teardown<'_> {
 
 /// Read from the server, because the watch of Applications may trail the one that showed a child gone.
 async fn users_of_projects(scope: &Scope, inventory: &Inventory) -> Result<Vec<Application>, ApiError> {
-    #[derive(serde::Deserialize)]
-    struct List {
-        items: Vec<Application>,
-    }
     if !scope.is_local() || !inventory.live.keys().any(Key::is_project) {
         return Ok(Vec::new());
     }
     let call = Call::get(applications().collection(scope.engine.config.app_namespace()));
-    let mut apps = scope.engine.client().send::<List>(call).await?.items;
+    let mut apps = scope.engine.client().send::<kube::core::ObjectList<Application>>(call).await?.items;
     apps.retain(|app| scope.engine.config.manages(app.namespace()));
     Ok(apps)
 }

@@ -21,10 +21,8 @@ pub fn mask_draft(draft: &mut Draft, masker: impl FnOnce(&Draft) -> Masker) {
 fn messages(status: &ApplicationStatus) -> impl Iterator<Item = &str> {
     let conditions = status.conditions.iter().map(|it| &it.message);
     let healths = status.resources.iter().filter_map(|row| Some(&row.health.as_ref()?.message));
-    let operation = status
-        .operation_state
-        .iter()
-        .flat_map(|state| state.results().iter().map(|row| &row.message).chain([&state.message]));
+    let states = status.operation_state.iter();
+    let operation = states.flat_map(|state| state.results().iter().map(|row| &row.message).chain([&state.message]));
     conditions.chain(healths).chain(operation).map(String::as_str)
 }
 

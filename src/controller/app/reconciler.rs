@@ -19,11 +19,11 @@ use crate::cluster::ApiError;
 use crate::controller::context::Context;
 use crate::engine::compare::Comparison;
 use crate::engine::comparer::Comparer;
+use crate::engine::connections::ClusterSubscription;
 use crate::engine::registry::Handle;
 use crate::engine::report::{Findings, Outcome};
 use crate::engine::requeue::{RECHECK, Requeue};
 use crate::engine::scope::{Scope, Scoped};
-use crate::engine::subscription::ClusterSubscription;
 use crate::manifest::annotation::REFRESH;
 use crate::settings::IgnoreStatus;
 use crate::source::Freshness;
@@ -136,19 +136,12 @@ impl AppReconciler {
     async fn back_off(&mut self, error: &ApiError, count: i64) {
         let (mut draft, is_news) = (self.draft(), *error != ApiError::ReadOnly);
         if is_news && count.count_ones() == 1 {
-            tracing::warn!(
-                app = draft.app.name(),
-                "will try again: {}",
-                self.store.masker(&draft).text(&error.to_string())
-            );
+            let masker = self.store.masker(&draft);
+            tracing::warn!(app = draft.app.name(), "will try again: {}", masker.text(&error.to_string()));
         }
         if is_news && count >= PATIENCE {
-            status::set_condition(
-                &mut draft.app.status,
-                ConditionType::UnknownError,
-                Some(error.to_string()),
-                Time::now(),
-            );
+            let message = Some(error.to_string());
+            status::set_condition(&mut draft.app.status, ConditionType::UnknownError, message, Time::now());
             let _ = self.store.save(&mut draft).await;
         }
         tokio::time::sleep(retry::backoff(Duration::from_millis(250), 2, RECHECK, count)).await;

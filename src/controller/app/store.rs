@@ -66,12 +66,8 @@ impl AppStore {
             self.context.engine.apps.news.send_replace(());
         }
         if last.is_none_or(|last| describe(&last) != describe(&seen)) {
-            tracing::info!(
-                app = seen.name(),
-                "observed {} (its status says {})",
-                describe(&seen),
-                verdict(&draft.saved)
-            );
+            let saved = verdict(&draft.saved);
+            tracing::info!(app = seen.name(), "observed {} (its status says {saved})", describe(&seen));
         }
     }
 

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::executor::Executor;
 use super::flow::{Interrupt, Stop};
 use super::store::AppStore;
-use super::terminate::{self, Ending, Leave};
+use super::terminate::{self, Allowance, Ending};
 use super::wave::{self, Wave};
 use crate::api::{Application, Operation, Phase, SyncPhase};
 use crate::base::Time;
@@ -19,6 +19,7 @@ use crate::engine::prunes::Confirmation;
 use crate::engine::requeue::Requeue;
 use crate::engine::scope::{Scope, Scoped, Unscoped};
 use crate::engine::snapshot::{Caches, Failure};
+use crate::manifest::Object;
 use crate::source::Rendered;
 use crate::sync::approval::AtStake;
 use crate::sync::options::{Options, Removal};
@@ -92,8 +93,8 @@ impl<'a> SyncRun<'a> {
 
     /// While the app has no comparison, the sync takes no step, and can only be ended.
     pub async fn end_if_asked(mut self, scoped: &Scoped) -> Result<Option<Requeue>, Interrupt> {
-        match self.leave(false) {
-            Leave::None(ending) => self.end(scoped, End::Early(ending), None).await,
+        match self.allowance(false) {
+            Allowance::None(ending) => self.end(scoped, End::Early(ending), None).await,
             _ => Ok(Some(self.requeue)),
         }
     }
@@ -105,22 +106,22 @@ impl<'a> SyncRun<'a> {
         comparison: Option<&Comparison>,
         successor: Option<Operation>,
     ) -> Result<Option<Requeue>, Interrupt> {
-        let leave = self.leave(successor.is_some());
-        let outcome = match (retry::due(self.draft.state()), &leave) {
-            (_, Leave::None(ending)) => return self.end(scoped, End::Early(*ending), None).await,
-            (Some(_), Leave::UntilWait(ending) | Leave::UntilSafe(ending)) => Ok(End::Early(*ending)),
+        let allowance = self.allowance(successor.is_some());
+        let outcome = match (retry::due(self.draft.state()), &allowance) {
+            (_, Allowance::None(ending)) => return self.end(scoped, End::Early(*ending), None).await,
+            (Some(_), Allowance::UntilWait(ending) | Allowance::UntilSafe(ending)) => Ok(End::Early(*ending)),
             (Some(due), _) if Time::now() < due => return Ok(Some(self.requeue | Requeue::at(due))),
             (due, _) => {
                 if due.is_some() {
                     operation::begin_retry(self.draft.state());
                 }
-                self.take_steps(scoped, comparison, &leave).await
+                self.take_steps(scoped, comparison, &allowance).await
             }
         };
         let end = match outcome {
             Ok(end) => end,
             Err(Stop::Fail(phase, message)) => End::Finished(phase, message),
-            Err(Stop::Wait(message, requeue)) => match leave.ends_a_wait() {
+            Err(Stop::Wait(message, requeue)) => match allowance.ends_a_wait() {
                 Some(ending) if !self.has_moved && !terminate::has_running_hook(self.draft.state(), comparison) => {
                     End::Early(ending)
                 }
@@ -139,11 +140,11 @@ impl<'a> SyncRun<'a> {
         self.end(scoped, end, successor).await
     }
 
-    fn leave(&mut self, has_successor: bool) -> Leave {
-        let (leave, changes_at) =
-            Leave::of(&self.draft.app, has_successor, self.store.context.config.sync_timeout, Time::now());
+    fn allowance(&mut self, has_successor: bool) -> Allowance {
+        let (allowance, changes_at) =
+            Allowance::of(&self.draft.app, has_successor, self.store.context.config.sync_timeout, Time::now());
         self.requeue |= Requeue::at(changes_at);
-        leave
+        allowance
     }
 
     async fn end(
@@ -177,7 +178,7 @@ impl<'a> SyncRun<'a> {
         &mut self,
         scoped: &Scoped,
         comparison: Option<&Comparison>,
-        leave: &Leave,
+        allowance: &Allowance,
     ) -> Result<End, Stop> {
         let scope = scoped.as_ref().map_err(|why| match why {
             Unscoped::Unreachable(why) => Stop::Wait(format!("waiting for the cluster: {why}"), Requeue::default()),
@@ -185,7 +186,7 @@ impl<'a> SyncRun<'a> {
         })?;
         loop {
             let mut step = self.prepare(scope).await?;
-            let outcome = self.take_step(scope, &mut step, comparison, leave).await;
+            let outcome = self.take_step(scope, &mut step, comparison, allowance).await;
             self.draft.keep_progress(&step.progress);
             if let Some(end) = outcome? {
                 return Ok(end);
@@ -214,7 +215,7 @@ impl<'a> SyncRun<'a> {
         scope: &Scope,
         step: &mut Step,
         comparison: Option<&Comparison>,
-        leave: &Leave,
+        allowance: &Allowance,
     ) -> Result<Option<End>, Stop> {
         attempt::validate(scope, step).await?;
         if step.request.dry_run {
@@ -227,7 +228,7 @@ impl<'a> SyncRun<'a> {
             Next::Run { applies, .. } => applies.iter().all(|task| task.phase() != SyncPhase::SyncFail),
             other => matches!(other, Next::Wait(_)),
         };
-        if let (Leave::UntilSafe(ending), true) = (leave, can_stop) {
+        if let (Allowance::UntilSafe(ending), true) = (allowance, can_stop) {
             if !terminate::has_working_hook(scope, step).await? {
                 return Ok(Some(End::Early(*ending)));
             }
@@ -237,13 +238,9 @@ impl<'a> SyncRun<'a> {
             Next::Wait(message) => return Err(Stop::Wait(message.to_string(), Requeue::default())),
             Next::Run { prunes, stale, applies } => {
                 let is_doubtful = self.state.rendered().is_some_and(|it| it.is_doubtful);
-                let (prunes, applies, newest) = (&prunes, &applies, comparison);
-                self.run_wave(
-                    scope,
-                    step,
-                    Wave { prunes, stale, applies, newest, is_doubtful, has_moved: false, wrote_custom: false },
-                )
-                .await?;
+                let (prunes, applies) = (&prunes, &applies);
+                let wave = Wave { prunes, stale, applies, newest: comparison, is_doubtful, ..Wave::default() };
+                self.run_wave(scope, step, wave).await?;
             }
             Next::Release(hooks) => {
                 self.save(&step.progress).await?;
@@ -280,9 +277,8 @@ impl<'a> SyncRun<'a> {
     /// For the prunes with `Prune=confirm` that are yet to run. Without one, they are put in question.
     async fn has_approval(&mut self, scope: &Scope, step: &Step) -> Result<bool, ApiError> {
         let pending = step.tasks.iter().filter(|it| it.is_prune() && step.progress.row(it).is_none());
-        let asking = Vec::from_iter(
-            pending.map(|it| it.object.clone()).filter(|it| step.options().prune(it) == Removal::OnApproval),
-        );
+        let asks = |it: &Object| step.options().prune(it) == Removal::OnApproval;
+        let asking: Vec<Object> = pending.map(|it| it.object.clone()).filter(asks).collect();
         if asking.is_empty() {
             return Ok(true);
         }

@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::attempt::Step;
 use super::draft::Draft;
 use super::executor::Executor;
-use crate::api::Reason;
-use crate::api::{Application, HealthStatus, OperationState, Phase};
+use crate::api::{Application, HealthStatus, OperationState, Phase, Reason};
 use crate::base::Time;
 use crate::cluster::{ApiError, Call, known};
 use crate::controller::context::Context;
@@ -36,7 +35,7 @@ pub enum Ending {
 
 /// How far a running sync may go on.
 #[derive(Debug, PartialEq)]
-pub enum Leave {
+pub enum Allowance {
     Full,
     /// It may take steps, and ends where it would wait.
     UntilWait(Ending),
@@ -45,14 +44,14 @@ pub enum Leave {
     None(Ending),
 }
 
-impl Leave {
+impl Allowance {
     /// Also returns when that changes by itself.
     pub fn of(app: &Application, has_successor: bool, timeout: Option<Duration>, now: Time) -> (Self, Option<Time>) {
         let Some(state) = &app.status.operation_state else { return (Self::Full, None) };
         let deadline = timeout.map(|limit| state.started_at.after(limit));
         let grace = app.deleted_at().map(|deleted| deleted.after(GRACE));
         let ending = if grace.is_some() { Ending::Deletion } else { Ending::NewerRevision };
-        let leave = if state.phase == Phase::Terminating {
+        let allowance = if state.phase == Phase::Terminating {
             Self::None(Ending::Asked)
         } else if deadline.is_some_and(|deadline| now >= deadline) {
             Self::None(Ending::Timeout)
@@ -63,7 +62,7 @@ impl Leave {
         } else {
             Self::Full
         };
-        (leave, deadline.into_iter().chain(grace).filter(|time| now < *time).min())
+        (allowance, deadline.into_iter().chain(grace).filter(|time| now < *time).min())
     }
 
     /// Why the sync ends if it has to wait.
@@ -174,26 +173,30 @@ mod tests {
 
     #[test]
     fn a_sync_ends_at_once_when_it_is_asked_to_or_its_time_is_up() {
-        let leave = |phase, now| {
-            Leave::of(&running(phase, false, None), false, Some(Duration::from_secs(60)), Time::from_unix(now))
+        let allowance = |phase, now| {
+            Allowance::of(&running(phase, false, None), false, Some(Duration::from_secs(60)), Time::from_unix(now))
         };
-        assert_eq!(leave("Running", 159), (Leave::Full, Some(Time::from_unix(160))));
-        assert_eq!(leave("Running", 160).0, Leave::None(Ending::Timeout));
-        assert_eq!(leave("Terminating", 101).0, Leave::None(Ending::Asked));
-        assert_eq!(leave("Terminating", 160).0, Leave::None(Ending::Asked));
+        assert_eq!(allowance("Running", 159), (Allowance::Full, Some(Time::from_unix(160))));
+        assert_eq!(allowance("Running", 160).0, Allowance::None(Ending::Timeout));
+        assert_eq!(allowance("Terminating", 101).0, Allowance::None(Ending::Asked));
+        assert_eq!(allowance("Terminating", 160).0, Allowance::None(Ending::Asked));
     }
 
     #[test]
     fn a_deletion_ends_an_automated_sync_soon_and_gives_a_manual_one_a_moment() {
-        let leave =
-            |automated, now| Leave::of(&running("Running", automated, Some(200)), false, None, Time::from_unix(now)).0;
-        assert_eq!(leave(true, 200), Leave::UntilSafe(Ending::Deletion));
-        assert_eq!([leave(false, 219), leave(false, 220)], [Leave::Full, Leave::UntilWait(Ending::Deletion)]);
+        let allowance = |automated, now| {
+            Allowance::of(&running("Running", automated, Some(200)), false, None, Time::from_unix(now)).0
+        };
+        assert_eq!(allowance(true, 200), Allowance::UntilSafe(Ending::Deletion));
+        assert_eq!(
+            [allowance(false, 219), allowance(false, 220)],
+            [Allowance::Full, Allowance::UntilWait(Ending::Deletion)]
+        );
     }
 
     #[test]
     fn a_newer_revision_lets_a_running_hook_finish() {
-        let (leave, _) = Leave::of(&running("Running", true, None), true, None, Time::from_unix(101));
-        assert_eq!(leave, Leave::UntilSafe(Ending::NewerRevision));
+        let (allowance, _) = Allowance::of(&running("Running", true, None), true, None, Time::from_unix(101));
+        assert_eq!(allowance, Allowance::UntilSafe(Ending::NewerRevision));
     }
 }

@@ -7,8 +7,7 @@ use super::attempt::{self, Step};
 use super::executor::Executor;
 use super::executor::write::{self, Applier, TaskResult};
 use super::flow::Stop;
-use crate::api::{Phase, ResultCode, SyncStatus};
-use crate::api::{Reason, Wait};
+use crate::api::{Phase, Reason, ResultCode, SyncStatus, Wait};
 use crate::cluster::ApiError;
 use crate::engine::claims::Children;
 use crate::engine::compare::Comparison;
@@ -60,6 +59,7 @@ impl<'a> Remainder<'a> {
 }
 
 /// The tasks of one wave, and what came of them.
+#[derive(Default)]
 pub struct Wave<'a> {
     pub prunes: &'a [Task],
     /// Left of earlier runs of hooks.
@@ -113,7 +113,7 @@ impl<'a> Wave<'a> {
         if removed? { Ok(()) } else { self.apply(executor, step, caches, left).await }
     }
 
-    /// The gate's leave for the prunes, or why all of them are skipped.
+    /// The gate's permit for the prunes, or why all of them are skipped.
     async fn permit(
         &self,
         executor: Executor<'_>,
@@ -211,7 +211,7 @@ pub fn simulate(step: &mut Step) {
     for task in &step.tasks {
         let (code, message) = match (task.is_prune(), &task.live) {
             (true, _) => prunes::reason_to_spare(&step.request, &step.inventory, task)
-                .map_or((ResultCode::Pruned, "pruned".into()), |why| (ResultCode::PruneSkipped, why.to_string())),
+                .map_or((ResultCode::Pruned, "pruned".into()), |why| (ResultCode::PruneSkipped, why)),
             (false, live) => {
                 (ResultCode::Synced, write::message(task.key(), if live.is_some() { "configured" } else { "created" }))
             }

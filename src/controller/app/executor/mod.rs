@@ -118,10 +118,8 @@ impl<'a> Executor<'a> {
     pub async fn start_delete_hook(self, hook: &Object, run: &str, is_new: bool) -> Result<(), ApiError> {
         let (mut manifest, kind) = (hook.value(), self.scope.kind(hook).await?);
         write::mark_hook(&mut manifest, run.into(), is_new.then_some(run));
-        Apply { objects: self.objects, kind: &kind, key: hook.key(), strict: false }
-            .send(manifest, None)
-            .await
-            .map(drop)
+        let apply = Apply { objects: self.objects, kind: &kind, key: hook.key(), strict: false };
+        apply.send(manifest, None).await.map(drop)
     }
 
     /// Deletes those of the hooks that no other app declares, and that take no data older than `origin`.
@@ -154,14 +152,12 @@ impl<'a> Executor<'a> {
             return Ok(());
         }
         match self.release_held_hooks(inventory).await {
-            Err(error) if error.is_interruption() => return Err(error),
-            Err(error) => tracing::warn!(
-                app = self.scope.instance,
-                "{}",
-                self.scope.engine.masker(self.app, Vec::new()).text(&error.to_string())
-            ),
-            Ok(()) => {}
+            Err(error) if !error.is_interruption() => {
+                let masker = self.scope.engine.masker(self.app, Vec::new());
+                tracing::warn!(app = self.scope.instance, "{}", masker.text(&error.to_string()));
+                Ok(())
+            }
+            outcome => outcome,
         }
-        Ok(())
     }
 }

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::Executor;
 use crate::api::ResultCode;
-use crate::cluster::{ApiError, Kind, Objects};
+use crate::cluster::{ApiError, Kind};
 use crate::controller::app::attempt::Step;
 use crate::diff::takeover::{self, Past};
-use crate::engine::apply::{Apply, CONFLICTS, Existing};
+use crate::engine::apply::{Apply, CONFLICTS, Existing, require_version};
 use crate::engine::verdicts::{self, Judge};
 use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
 use crate::manifest::json::{self, map_at};
@@ -19,7 +19,7 @@ use crate::manifest::{Key, Object, hook};
 use crate::sync::gate::{self, Loss, Permit};
 use crate::sync::hooks;
 use crate::sync::method::Method;
-use crate::sync::options::{Options, SyncOption};
+use crate::sync::options::SyncOption;
 use crate::sync::plan::{Action, Task};
 
 /// What became of a task. `None` if it must be looked at again.
@@ -63,19 +63,7 @@ pub fn mark_hook(manifest: &mut Value, run: String, origin: Option<&str>) {
     map_at(manifest, &["metadata"]).insert("finalizers".into(), finalizers.into());
 }
 
-fn require_version(manifest: &mut Value, live: &Object) {
-    map_at(manifest, &["metadata"]).insert("resourceVersion".into(), live.resource_version().into());
-}
-
 impl<'a> Applier<'a> {
-    fn objects(self) -> Objects<'a> {
-        self.executor.objects
-    }
-
-    fn options(self) -> Options<'a> {
-        Options(&self.step.request.sync_options)
-    }
-
     pub async fn write(self, task: &Task) -> TaskResult {
         let (kind, key) = (self.kind(task).await?, task.key());
         if !kind.namespaced && !key.namespace().is_empty() {
@@ -85,7 +73,7 @@ impl<'a> Applier<'a> {
         let mut live = task.live.clone();
         for _ in 0..CONFLICTS {
             match self.attempt(&kind, task, live.as_ref()).await {
-                Err(error) if error.code() == Some(409) => live = self.objects().get(&kind, key).await?,
+                Err(error) if error.code() == Some(409) => live = self.executor.objects.get(&kind, key).await?,
                 outcome => return outcome,
             }
         }
@@ -96,10 +84,8 @@ impl<'a> Applier<'a> {
     async fn kind(self, task: &Task) -> Result<Arc<Kind>, ApiError> {
         let tries = if self.step.targets.definition(task.key()).is_some() { 30 } else { 0 };
         let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(100)).with_max_times(tries);
-        (|| self.judge.scope.kind(&task.object))
-            .retry(pauses)
-            .when(|error| matches!(error, ApiError::Unserved(_)))
-            .await
+        let find = || self.judge.scope.kind(&task.object);
+        find.retry(pauses).when(|error| matches!(error, ApiError::Unserved(_))).await
     }
 
     async fn attempt(self, kind: &Kind, task: &Task, live: Option<&Object>) -> TaskResult {
@@ -117,30 +103,28 @@ impl<'a> Applier<'a> {
         }
         if task.action == Action::CreateNamespace && target.annotations().next().is_none() {
             // An apply would drop the labels that an earlier sync gave a namespace that turns out to exist.
-            return match self.objects().create(kind, key, &manifest).await {
+            return match self.executor.objects.create(kind, key, &manifest).await {
                 Err(error) if error.already_exists() => done(key, "unchanged"),
                 created => created.and_then(|_| done(key, "created")),
             };
         }
         let Some(live) = live else {
-            return self.create(kind, task, manifest, self.options().has_for(target, SyncOption::Replace)).await;
+            return self.create(kind, task, manifest, self.step.options().has_for(target, SyncOption::Replace)).await;
         };
         let actual = live.value();
         let method = Method::of(&self.step.request, target, live, takeover::changes_role(&actual, &manifest));
         if matches!(method, Method::ApplyOrRecreate | Method::Recreate) && live.is_deleting() {
             return Ok(None);
         }
-        let respects = self.options().has(SyncOption::RespectIgnoreDifferences)
+        let respects = self.step.options().has(SyncOption::RespectIgnoreDifferences)
             && !task.is_hook()
             && !self.judge.rules(target).is_empty();
         if respects {
             self.judge.respect(target, &mut manifest, &actual).await?;
         }
         let deployed = self.judge.basis.deployed.get(key).map(Object::value);
-        let past = Past {
-            migration: verdicts::migration(self.judge.app, self.options()),
-            ..self.judge.past(kind, deployed.as_ref())
-        };
+        let migration = verdicts::migration(self.judge.app, self.step.options());
+        let past = Past { migration, ..self.judge.past(kind, deployed.as_ref()) };
         let keeps_replicas = self.judge.keep_replicas(key, &mut manifest, &actual, past).await?;
         if matches!(method, Method::Replace | Method::Recreate) {
             let mut objection = None;
@@ -151,7 +135,7 @@ impl<'a> Applier<'a> {
                 }
             }
             require_version(&mut manifest, live);
-            let replaced = self.objects().replace(kind, key, &manifest).await.map_err(|error| match objection {
+            let replaced = self.executor.objects.replace(kind, key, &manifest).await.map_err(|error| match objection {
                 Some(why) if error.code() == Some(422) => error.map_message(|message| format!("{message}. {why}")),
                 _ => error,
             });
@@ -160,7 +144,7 @@ impl<'a> Applier<'a> {
         }
 
         let taken = match takeover::before_apply(&actual, &manifest, past) {
-            Some(entries) => self.objects().set_metadata(kind, live, "managedFields", entries.into()).await?,
+            Some(entries) => self.executor.objects.set_metadata(kind, live, "managedFields", entries.into()).await?,
             None => live.clone(),
         };
         let actual = if taken.digest() == live.digest() { actual } else { taken.value() };
@@ -175,19 +159,14 @@ impl<'a> Applier<'a> {
                     Ok(permit) => self.recreate(kind, task, (live, &permit), manifest, false).await,
                 }
             }
-            applied => done(
-                key,
-                if applied?.resource_version() == live.resource_version() { "unchanged" } else { "configured" },
-            ),
+            Ok(applied) if applied.resource_version() == live.resource_version() => done(key, "unchanged"),
+            applied => applied.and_then(|_| done(key, "configured")),
         }
     }
 
-    fn sender<'b>(self, kind: &'b Kind, task: &'b Task) -> Apply<'b>
-    where
-        'a: 'b,
-    {
-        let strict = self.options().is_strict(&task.object);
-        Apply { objects: self.objects(), kind, key: task.key(), strict }
+    fn sender(self, kind: &'a Kind, task: &'a Task) -> Apply<'a> {
+        let strict = self.step.options().is_strict(&task.object);
+        Apply { objects: self.executor.objects, kind, key: task.key(), strict }
     }
 
     async fn apply(
@@ -206,7 +185,7 @@ impl<'a> Applier<'a> {
 
     async fn create(self, kind: &Kind, task: &Task, manifest: Value, plainly: bool) -> TaskResult {
         if plainly && task.action != Action::CreateNamespace {
-            let created = self.objects().create(kind, task.key(), &manifest).await?;
+            let created = self.executor.objects.create(kind, task.key(), &manifest).await?;
             self.sender(kind, task).adopt(created, &manifest).await?;
         } else {
             self.apply(kind, task, manifest, None).await?;
@@ -214,7 +193,7 @@ impl<'a> Applier<'a> {
         done(task.key(), if task.action == Action::CreateNamespace { "serverside-applied" } else { "created" })
     }
 
-    /// The leave to delete this object and create it again, or why there is none.
+    /// The permit to delete this object and create it again, or why there is none.
     async fn permit(self, task: &Task, live: &Object) -> Result<Result<Permit, Objection>, ApiError> {
         let (key, context) = (live.key(), self.executor.context);
         let is_skiff = |subject: &Value| {
@@ -240,11 +219,12 @@ impl<'a> Applier<'a> {
         plainly: bool,
     ) -> TaskResult {
         // A typo also fails as "immutable". Only a manifest that could be created may cost the live object.
-        match self.objects().dry_run().create(kind, task.key(), &manifest).await {
+        match self.executor.objects.dry_run().create(kind, task.key(), &manifest).await {
             Err(error) if !error.already_exists() => return Err(error),
             _ => {}
         }
-        if !self.executor.delete(live, permit, |_| true).await? || self.objects().get(kind, task.key()).await?.is_some()
+        if !self.executor.delete(live, permit, |_| true).await?
+            || self.executor.objects.get(kind, task.key()).await?.is_some()
         {
             return Ok(None);
         }
