@@ -1,6 +1,6 @@
 //! Comparing and showing repository URLs.
 
-use super::mask::urls;
+pub use super::mask::urls::masked as redacted;
 
 /// The form in which two URLs are compared. Never use it to connect or to report.
 pub fn normalize(url: &str) -> String {
@@ -13,11 +13,6 @@ pub fn normalize(url: &str) -> String {
 /// Whether this is `user@host:path`.
 pub fn is_scp_form(url: &str) -> bool {
     !url.contains("://") && url.split_once(':').is_some_and(|(login, _)| login.contains('@'))
-}
-
-/// The URL without a password or token that was written into it.
-pub fn redacted(url: &str) -> String {
-    urls::masked(url)
 }
 
 /// The URL for messages: as [`redacted`], and without its query.

@@ -46,8 +46,8 @@ impl Pattern {
         Some(pattern)
     }
 
-    /// Whether `version` is below, among or above the versions that this stands for.
-    fn place(&self, version: &Version) -> Ordering {
+    /// Whether `version` is below, among or above the versions that this pattern matches.
+    fn compare(&self, version: &Version) -> Ordering {
         if self.given == 3 || *version < self.lowest {
             return version.cmp(&self.lowest);
         }
@@ -65,12 +65,12 @@ type Test = fn(&Pattern, &Version) -> bool;
 
 fn test_for(operator: &str) -> Option<Test> {
     let test: Test = match operator {
-        "" | "=" => |bound, version| bound.place(version).is_eq(),
-        "!=" => |bound, version| bound.place(version).is_ne(),
-        ">" => |bound, version| bound.place(version).is_gt(),
-        "<" => |bound, version| bound.place(version).is_lt(),
-        ">=" | "=>" => |bound, version| bound.place(version).is_ge(),
-        "<=" | "=<" => |bound, version| bound.place(version).is_le(),
+        "" | "=" => |bound, version| bound.compare(version).is_eq(),
+        "!=" => |bound, version| bound.compare(version).is_ne(),
+        ">" => |bound, version| bound.compare(version).is_gt(),
+        "<" => |bound, version| bound.compare(version).is_lt(),
+        ">=" | "=>" => |bound, version| bound.compare(version).is_ge(),
+        "<=" | "=<" => |bound, version| bound.compare(version).is_le(),
         "~" | "~>" => |bound, version| bound.leads_to(version, 2),
         "^" => |bound, version| {
             let zeros = bound.lowest.numbers.iter().take_while(|number| **number == 0).count();

@@ -17,25 +17,25 @@ pub(super) type Result<T, E = SourceError> = std::result::Result<T, E>;
 #[error("{message}")]
 pub struct SourceError {
     message: String,
-    /// One for each source if all were resolved before the failure, else none.
+    /// The revision of each source if all were resolved before the failure, else empty.
     pub revisions: Vec<String>,
 }
 
 impl From<HttpError> for SourceError {
     fn from(error: HttpError) -> Self {
-        Self::new(error.to_string())
+        Self::new(error)
     }
 }
 
 impl From<YamlError> for SourceError {
     fn from(error: YamlError) -> Self {
-        Self::new(error.to_string())
+        Self::new(error)
     }
 }
 
 impl SourceError {
-    pub(super) fn new(message: impl Into<String>) -> Self {
-        let mut message = message.into();
+    pub(super) fn new(message: impl Display) -> Self {
+        let mut message = message.to_string();
         shorten(&mut message, MAX_MESSAGE_BYTES);
         Self { message, revisions: Vec::new() }
     }

@@ -12,7 +12,7 @@ use crate::appset::{Listing, Query, Wanted};
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 100;
-/// Of all the files that one set reads.
+/// The size limit of all the files that one set reads.
 pub const MAX_FILES_MIB: usize = 16;
 
 /// What one Git generator read, at one commit.

@@ -1,16 +1,21 @@
-//! The last answer of a server, and whether it will still do.
+//! What is cached in memory for a while: a server's last answer, and the clients that ask for it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+use crate::base::Digest;
 use crate::source::{Freshness, Result};
 
 /// Indexes are large and registries limit requests, so they are polled less often than Git.
 pub const KEEP_ANSWER: Duration = Duration::from_secs(180);
-/// It doubles with each failure in a row, up to `KEEP_ANSWER`.
+/// How long a failure is cached. It doubles with each failure in a row, up to `KEEP_ANSWER`.
 const KEEP_FAILURE: Duration = Duration::from_secs(10);
 /// How long an expired answer stands in for a failing server.
 const GRACE: Duration = Duration::from_secs(180);
+const KEEP_UNUSED: Duration = Duration::from_secs(600);
 
 struct Attempt<T> {
     began: Instant,
@@ -18,7 +23,7 @@ struct Attempt<T> {
     outcome: Result<Arc<T>>,
 }
 
-/// One question that many apps ask.
+/// The cached outcome of one request that many apps make.
 pub struct Memo<T> {
     last: Option<Attempt<T>>,
     good: Option<(Instant, Arc<T>)>,
@@ -50,7 +55,7 @@ impl<T> Memo<T> {
         let keep_failure = KEEP_ANSWER.min(KEEP_FAILURE * (1 << self.failures.saturating_sub(1).min(5)));
         let last = self.last.take().filter(|last| match (demanded, &last.outcome) {
             (Some(since), Ok(_)) => last.began >= since,
-            // Those who waited behind a failure share it, or each would wait out a deadline of its own.
+            // Callers that queued behind a failed request share its error, or each would wait for its own timeout.
             (Some(since), Err(_)) => last.ended >= since,
             (None, Ok(_)) => now < last.ended + KEEP_ANSWER,
             (None, Err(_)) => now < last.ended + keep_failure,
@@ -67,6 +72,29 @@ impl<T> Memo<T> {
             Some((at, answer)) if demanded.is_none() && now < *at + KEEP_ANSWER + GRACE => Ok(answer.clone()),
             _ => last.outcome.clone(),
         }
+    }
+}
+
+/// A map that forgets what nobody holds or has asked for in ten minutes.
+pub struct Recent<T>(Mutex<HashMap<Digest, (Instant, Arc<T>)>>);
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Recent<T> {
+    pub fn get(&self, key: Digest, make: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
+        let mut all = self.0.lock();
+        if let Some((used, known)) = all.get_mut(&key) {
+            *used = Instant::now();
+            return Ok(known.clone());
+        }
+        all.retain(|_, (used, it)| used.elapsed() < KEEP_UNUSED || Arc::strong_count(it) > 1);
+        let made = make()?;
+        all.insert(key, (Instant::now(), made.clone()));
+        Ok(made)
     }
 }
 

@@ -19,14 +19,12 @@ mod origin;
 mod packages;
 mod pipeline;
 mod platform;
-mod recent;
 mod refs;
 mod remote;
 mod render;
 mod renders;
 mod request;
 mod store;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -45,7 +43,7 @@ pub use masking::masker;
 use origin::{Origin, Origins};
 use pipeline::Pipeline;
 pub use platform::Platform;
-use remote::{Bases, Remotes};
+use remote::Remotes;
 use render::{Budget, Job, Tools};
 pub use render::{Landlock, container_memory_limit, parse_manifests};
 use renders::Renders;
@@ -53,19 +51,29 @@ use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
 use store::{Area, Store};
 pub use store::{FileSpool, KeySource};
-pub use tally::Counters;
-use tally::Tally;
 
 use crate::api::Source;
 use crate::base::{Digest, fingerprint};
 
-/// Stands for this build of Skiff. Another may render differently, so it uses no render that this one stored.
+/// Identifies this build of Skiff. Builds may render differently, so none uses a render that another stored.
 static BUILD: LazyLock<Digest> = LazyLock::new(|| render::program_identity("/proc/self/exe"));
+
+/// Attempts since the start, failed ones included, for metrics.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    /// Times that a repository was asked for its branches and tags.
+    pub listings: u64,
+    /// Times that a clone lacked a commit and went to the server for it.
+    pub fetches: u64,
+    /// Times that one source was rendered.
+    pub renders: u64,
+}
+
+type Tally = Mutex<Counters>;
 
 /// Resolves and renders the sources of all apps, which share its listings, clones and downloads.
 pub struct Sources {
     origins: Origins,
-    bases: Bases,
     store: Arc<Store>,
     budget: Arc<Budget>,
     tools: Tools,
@@ -97,7 +105,7 @@ impl Sources {
         let (tally, store) = (Arc::<Tally>::default(), Arc::new(Store::new(cache_dir.clone())));
         let origins = Origins::new(&cache_dir, folder, store.clone(), tally.clone());
         let (budget, tools) = (Budget::new(None), Tools::detect());
-        Self { origins, bases: Bases::default(), store, budget, tools, apps: Mutex::default(), tally }
+        Self { origins, store, budget, tools, apps: Mutex::default(), tally }
     }
 
     /// Ends a renderer before Skiff and its renderers together take this many bytes.
@@ -143,10 +151,11 @@ impl Sources {
 
     /// The commit of the first Git source, if it can be read. What is kept for the app is left alone.
     pub async fn commit(&self, request: &Request) -> Option<Commit> {
+        let log = |error: &SourceError| tracing::debug!("{error}");
         for (index, source) in request.sources.iter().enumerate() {
             let Ok(Origin::Git(repo)) = self.origins.of(source, request) else { continue };
-            let commit = repo.commit(request.target(index), &source.tag_prefix, request.freshness).await;
-            return commit.inspect_err(|error| tracing::debug!("{error}")).ok().flatten();
+            let sha = repo.resolve(request.target(index), &source.tag_prefix, request.freshness).await;
+            return repo.commit(&sha.inspect_err(log).ok()?, request.freshness).await.inspect_err(log).ok()?;
         }
         None
     }
@@ -155,12 +164,12 @@ impl Sources {
     pub fn forget(&self, instance: &str) {
         let Some(renders) = self.apps.lock().remove(instance) else { return };
         self.store.remove(Area::App, Digest::of(instance));
-        renders.lock().recorded().iter().for_each(|name| self.store.remove(Area::Objects, name));
+        renders.lock().recorded.iter().for_each(|name| self.store.remove(Area::Objects, name));
     }
 
     /// The work done since the start.
     pub fn counters(&self) -> Counters {
-        self.tally.read()
+        *self.tally.lock()
     }
 
     async fn locate(&self, request: &Request) -> Result<Resolved> {
@@ -211,9 +220,9 @@ impl Sources {
         if let Some(rendered) = self.recall(request, resolved).await {
             return Ok(rendered);
         }
-        let surroundings =
-            (request.platform.as_ref().map(Arc::as_ptr).map(<*const _>::addr), request.settings.fingerprint);
-        let pending = renders.lock().pending(fingerprint(&(recipes, revisions, surroundings)));
+        let platform = request.platform.as_ref().map(|it| Arc::as_ptr(it).addr());
+        let pending =
+            renders.lock().pending(fingerprint(&(recipes, revisions, platform, request.settings.fingerprint)));
         pending.get_or_init(|| Box::pin(self.render_parts(request, resolved))).await.clone()
     }
 
@@ -242,8 +251,12 @@ impl Sources {
     }
 
     fn remotes<'a>(&'a self, request: &Request, resolved: &'a Resolved, source: &'a Source) -> Remotes<'a> {
-        let (origins, bases, freshness) = (&self.origins, &self.bases, request.freshness);
-        Remotes { origins, bases, logins: &resolved.logins, home: &source.repo_url, freshness }
+        Remotes {
+            origins: &self.origins,
+            logins: &resolved.logins,
+            home: &source.repo_url,
+            freshness: request.freshness,
+        }
     }
 
     /// Reads what an earlier process stored of the app, once.
@@ -271,7 +284,7 @@ impl Sources {
     }
 }
 
-/// Stands for what the Application says about one render.
+/// The cache key of one render: a digest of all that the Application says about it.
 fn recipe(source: &Source, origin: &Origin, app: &AppFacts) -> Digest {
     let spec = serde_json::to_string(&Source { target_revision: String::new(), ..source.normalized() }).ok();
     // The revision that is asked for counts only where a build variable may carry it into the output.

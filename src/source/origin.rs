@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::git::{self, Repo, Repos};
 use super::lane::Lane;
+use super::memo::Recent;
 use super::packages::{Address, Package, Packages};
 use super::request::Logins;
 use super::store::Store;
@@ -17,6 +18,8 @@ use crate::base::Digest;
 pub struct Origins {
     pub repos: Repos,
     pub packages: Packages,
+    /// Keeps the repositories of remote bases alive, and their listings with them.
+    pub bases: Recent<Repo>,
     stand_in: Option<Arc<Path>>,
     unpacking: Lane,
 }
@@ -26,6 +29,7 @@ impl Origins {
         Self {
             packages: Packages::new(store.clone(), tally.clone()),
             repos: Repos::new(cache_dir.join("git"), store, tally),
+            bases: Recent::default(),
             stand_in: stand_in.map(Arc::from),
             unpacking: Lane::default(),
         }
@@ -35,23 +39,22 @@ impl Origins {
     pub fn of(&self, source: &Source, request: &Request) -> Result<Origin> {
         let (url, chart) = (source.repo_url.trim(), source.chart.trim());
         let access = || request.settings.repositories.access(url, &request.app.project);
-        let refusal = if url.is_empty() {
-            "repoURL is required"
-        } else if source.path.is_empty()
-            && source.chart.is_empty()
-            && (source.reference.is_empty() || request.sources.len() == 1)
-        {
-            "path is required; use `.` for the repository's root"
-        } else if url.starts_with("oci://") || !source.chart.is_empty() {
+        if url.is_empty() {
+            return Err(SourceError::new("repoURL is required"));
+        }
+        let lends_files = !source.reference.is_empty() && request.sources.len() != 1;
+        if source.path.is_empty() && source.chart.is_empty() && !lends_files {
+            return Err(SourceError::new("path is required; use `.` for the repository's root"));
+        }
+        if url.starts_with("oci://") || !source.chart.is_empty() {
             let pass_credentials = source.helm.as_ref().is_some_and(|helm| helm.pass_credentials);
             let package = self.packages.get(Address { url, chart, pass_credentials }, &access())?;
-            return Ok(Origin::Package(package, self.unpacking.clone()));
+            Ok(Origin::Package(package, self.unpacking.clone()))
         } else if let Some(folder) = &self.stand_in {
-            return Ok(Origin::Folder(folder.clone()));
+            Ok(Origin::Folder(folder.clone()))
         } else {
-            return self.repos.get(url, &access()).map(Origin::Git);
-        };
-        Err(SourceError::new(refusal))
+            self.repos.get(url, &access()).map(Origin::Git)
+        }
     }
 }
 
@@ -107,8 +110,8 @@ impl Origin {
         }
     }
 
-    /// Fetches a revision if it must, and runs `work` on its files on a thread that may block. Also returns what there
-    /// is to say against the revision.
+    /// Fetches a revision if it must, and runs `work` on its files on a thread that may block. Also returns any
+    /// warning about the revision.
     pub async fn read<T: Send + 'static>(
         &self,
         revision: &str,
@@ -116,9 +119,7 @@ impl Origin {
         work: impl Fn(&Tree) -> Result<T> + Send + Sync + 'static,
     ) -> Result<(T, Option<String>)> {
         let (outcome, warning) = match self {
-            Self::Git(repo) => {
-                (repo.read_with(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None)
-            }
+            Self::Git(repo) => (repo.read(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None),
             Self::Package(package, lane) => {
                 let (mut archive, package) = (package.fetch(revision, freshness, logins).await?, package.clone());
                 let warning = archive.warning.take();
@@ -134,11 +135,11 @@ impl Origin {
 
     /// Adds to an error which files it is about.
     pub fn locate(&self, error: SourceError, revision: &str) -> SourceError {
-        let place = match self {
+        let files = match self {
             Self::Git(repo) => format!("{} at {revision:.7}", repo.url()),
             Self::Package(package, _) => format!("{} at {revision}", package.name()),
             Self::Folder(folder) => folder.display().to_string(),
         };
-        SourceError::new(format!("{error} (in {place})"))
+        SourceError::new(format!("{error} (in {files})"))
     }
 }

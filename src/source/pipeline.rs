@@ -10,7 +10,7 @@ use super::render::{self, Budget, Discovered, Job, Output, Staged};
 use super::renders::{Part, Renders};
 use super::store::Store;
 use super::tree::{Inputs, Tree};
-use super::{Result, Tally, blocking};
+use super::{Result, SourceError, Tally, blocking};
 use crate::base::Digest;
 
 /// All that the render of one source works with.
@@ -28,7 +28,7 @@ pub struct Pipeline<'a> {
 
 /// What a look at the source's tree gives.
 enum Reading {
-    /// It gives the same answers as it gave this earlier render.
+    /// All that this earlier render read from its tree is the same in this one.
     Unchanged(Arc<Part>),
     Staged(Staged, Inputs),
 }
@@ -49,8 +49,10 @@ impl Pipeline<'_> {
             }
         }
         let mut discovered = Discovered::Unknown;
+        let count_failure = |_: &SourceError| self.tally.lock().renders += 1;
         loop {
-            let (staged, inputs, warning) = match self.read(candidates.clone(), discovered.clone()).await? {
+            let reading = self.read(candidates.clone(), discovered.clone()).await.inspect_err(count_failure)?;
+            let (staged, inputs, warning) = match reading {
                 (Reading::Unchanged(part), _) if self.is_usable(&part).await? => return Ok(part),
                 (Reading::Unchanged(part), _) => {
                     candidates.retain(|it| !Arc::ptr_eq(it, &part));
@@ -65,10 +67,10 @@ impl Pipeline<'_> {
                     discovered = self.budget.run(&mut None, move |grant| probe.run(grant)).await.map_err(locate)?;
                     continue;
                 }
-                Staged::Build(build) => (self.build(build).await.map_err(locate)?, true),
+                Staged::Build(build) => (self.build(build).await.inspect_err(count_failure).map_err(locate)?, true),
             };
             output.warnings.extend(warning);
-            self.tally.renders.add();
+            self.tally.lock().renders += 1;
             let mut premises = self.job.premises();
             premises.submodules = self.remotes.logins.lent_to_submodules();
             let mut part = Part::new(output, self.recipe, self.revision, (inputs, premises), &all);
@@ -99,20 +101,16 @@ impl Pipeline<'_> {
             Some(part) => Ok(Reading::Unchanged(part.clone())),
             None => Ok(Reading::Staged(render::stage(tree, &job, &discovered)?, tree.inputs()?)),
         };
-        let reading = self.origin.read(self.revision, (self.remotes.freshness, self.remotes.logins), look).await;
-        reading.inspect_err(|_| self.tally.renders.add())
+        self.origin.read(self.revision, (self.remotes.freshness, self.remotes.logins), look).await
     }
 
     async fn build(&self, mut build: render::Build) -> Result<Output> {
-        let work = async {
-            self.store.unlock().await;
-            let fetched = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
-            self.job.note_pins(fetched.pins);
-            let (build, job, mut memory) = (build, self.job.clone(), self.renders.lock().memory);
-            let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;
-            self.renders.lock().memory = memory;
-            output.map(|output| Output { warnings: [output.warnings, fetched.warnings].concat(), ..output })
-        };
-        work.await.inspect_err(|_| self.tally.renders.add())
+        self.store.unlock().await;
+        let fetched = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
+        self.job.note_pins(fetched.pins);
+        let (build, job, mut memory) = (build, self.job.clone(), self.renders.lock().memory);
+        let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;
+        self.renders.lock().memory = memory;
+        output.map(|output| Output { warnings: [output.warnings, fetched.warnings].concat(), ..output })
     }
 }

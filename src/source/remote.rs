@@ -12,14 +12,13 @@ use super::memo::KEEP_ANSWER;
 use super::need::{Need, Pin, Remote};
 use super::origin::{Origin, Origins};
 use super::packages::{Address, Package, WebFile};
-use super::recent::Recent;
 use super::render::{Job, Premises, Workspace, stage_base};
 use super::request::Logins;
 use super::tree::Tree;
 use super::{Freshness, Result, SourceError, blocking};
 use crate::base::{Digest, repo_url};
 
-/// Of one source. It also ends a ring of remote bases.
+/// The most remotes of one source. The limit also ends a cycle of remote bases.
 const MAX_NEEDS: usize = 200;
 
 /// What fetching gave, apart from files.
@@ -35,15 +34,10 @@ enum Located {
     Base(Arc<Repo>, String),
 }
 
-/// Keeps the repositories of remote bases, and their listings with them.
-#[derive(Default)]
-pub struct Bases(Recent<Repo>);
-
-/// The way to the remotes of one source.
+/// Resolves and fetches the remotes of one source.
 #[derive(Clone, Copy)]
 pub struct Remotes<'a> {
     pub origins: &'a Origins,
-    pub bases: &'a Bases,
     pub logins: &'a Logins,
     /// The source's own repository. Its login also serves the bases on its server.
     pub home: &'a str,
@@ -65,7 +59,7 @@ impl Remotes<'_> {
         true
     }
 
-    /// Meets the needs, and those of the remote bases among them.
+    /// Downloads each need into the workspace, and then what the remote bases among them need.
     pub async fn fetch(self, mut needs: Vec<Need>, workspace: &Arc<Workspace>, job: &Arc<Job>) -> Result<Fetched> {
         let mut fetched = Fetched::default();
         needs.reverse();
@@ -87,14 +81,14 @@ impl Remotes<'_> {
                     let mut archive = package.fetch(&revision, self.freshness, self.logins).await?;
                     fetched.warnings.extend(archive.warning.take());
                     blocking(move || match to.extension().is_some_and(|it| it == "tgz") {
-                        true => place(&to, |to| io::copy(&mut archive.file, &mut File::create(to)?).map(drop)),
-                        false => place(&to, fs::create_dir_all).and_then(|()| archive.unpack(&to)),
+                        true => write_to(&to, |to| io::copy(&mut archive.file, &mut File::create(to)?).map(drop)),
+                        false => write_to(&to, fs::create_dir_all).and_then(|()| archive.unpack(&to)),
                     })
                     .await??;
                 }
                 Located::File(file) => {
                     let bytes = file.read().await.map_err(|error| remote.blame(error))?;
-                    blocking(move || place(&to, |to| fs::write(to, bytes))).await??;
+                    blocking(move || write_to(&to, |to| fs::write(to, bytes))).await??;
                 }
                 Located::Base(repo, folder) => {
                     let (workspace, job) = (workspace.clone(), job.clone());
@@ -116,15 +110,16 @@ impl Remotes<'_> {
                 (Located::Chart(package.clone()), revision, package.identity())
             }
             Remote::File { url } => {
-                let parsed = Url::parse(url).map_err(|error| remote.blame(SourceError::new(error.to_string())))?;
+                let parsed = Url::parse(url).map_err(|error| remote.blame(SourceError::new(error)))?;
                 let file = self.origins.packages.file(&parsed, &self.logins.anonymous(url))?;
                 let revision = file.resolve(self.freshness).await.map_err(|error| remote.blame(error))?;
                 (Located::File(file), revision, Digest::default())
             }
             Remote::Base { url, reference, folder } => {
-                let access =
-                    self.logins.of_repository(url, Some(self.home).filter(|home| git::share_a_server(url, home)));
-                let repo = self.bases.0.get(Digest::of(&(url, &access)), || self.origins.repos.get(url, &access))?;
+                let neighbour = git::share_a_server(url, self.home).then_some(self.home);
+                let access = self.logins.of_repository(url, neighbour);
+                let repo =
+                    self.origins.bases.get(Digest::of(&(url, &access)), || self.origins.repos.get(url, &access))?;
                 // Other people's repositories are asked as seldom as chart repositories are.
                 let freshness = match self.freshness {
                     Freshness::Polled(since) => Freshness::Polled(since.checked_sub(KEEP_ANSWER).unwrap_or(since)),
@@ -143,14 +138,13 @@ impl Remotes<'_> {
             Some(name) => self.logins.url_named(name)?,
             None if ["https://", "http://", "oci://"].iter().any(|it| repository.starts_with(it)) => repository.into(),
             None => {
-                let (url, remedy) = (repo_url::shown(repository), "https://, http://, oci://, file:// or @");
-                return Err(SourceError::new(format!(
-                    "cannot fetch {chart} from `{url}`: it must start with {remedy}"
-                )));
+                let (url, schemes) = (repo_url::shown(repository), "https://, http://, oci://, file:// or @");
+                let message = format!("cannot fetch {chart} from `{url}`: it must start with {schemes}");
+                return Err(SourceError::new(message));
             }
         };
         let (url, access) = match url.strip_prefix("oci://") {
-            Some(place) => (place, self.logins.of_registry(place)),
+            Some(registry) => (registry, self.logins.of_registry(registry)),
             None => (url.as_str(), self.logins.of(&url)),
         };
         self.origins.packages.get(Address { url, chart, pass_credentials }, &access)
@@ -167,7 +161,7 @@ impl Remote {
     }
 }
 
-fn place<'a>(to: &'a Path, write: impl FnOnce(&'a Path) -> io::Result<()>) -> Result<()> {
+fn write_to<'a>(to: &'a Path, write: impl FnOnce(&'a Path) -> io::Result<()>) -> Result<()> {
     let written = to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write(to));
     written.map_err(|error| SourceError::new(format!("copying a download to render it: {error}")))
 }

@@ -26,9 +26,9 @@ pub type Pending = OnceCell<Result<Rendered>>;
 /// The render of one source.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Part {
-    /// Stands for the source's spec and origin, and the app.
+    /// A digest of the source's spec and origin, and the app.
     pub recipe: Digest,
-    /// The one that it was rendered at.
+    /// The revision that it was rendered at.
     pub revision: String,
     pub inputs: Inputs,
     pub premises: Premises,
@@ -102,7 +102,7 @@ pub struct Joined {
 /// What the store has of an app.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
-    /// Stands for the build of Skiff that wrote it.
+    /// Identifies the build of Skiff that wrote it.
     build: Digest,
     parts: Vec<Arc<Part>>,
     memory: Option<u64>,
@@ -120,7 +120,7 @@ pub struct Renders {
     /// From the store, and not used since. `None` until the store has been read.
     restored: Option<Vec<Arc<Part>>>,
     /// The names of the objects that the store's record lists.
-    recorded: Vec<Digest>,
+    pub recorded: Vec<Digest>,
     pending: Vec<(u64, Weak<Pending>)>,
 }
 
@@ -164,7 +164,7 @@ impl Renders {
         used.chain(restored).filter(|(part, _)| part.recipe == recipe).map(|(a, b)| (a.clone(), b.clone())).collect()
     }
 
-    /// Forgets the renders that these revisions would lead to, whose generated values must not come back.
+    /// Forgets the renders of these recipes, so that their generated values cannot come back.
     pub fn discard(&mut self, recipes: &[Digest]) {
         self.joined.retain(|it| it.recipes != recipes);
         self.restored.iter_mut().for_each(|parts| parts.retain(|part| !recipes.contains(&part.recipe)));
@@ -200,11 +200,6 @@ impl Renders {
         }
         self.recorded = names;
         Some((Record { build, parts, memory: self.memory }, dropped))
-    }
-
-    /// The names of its objects in the store.
-    pub fn recorded(&self) -> &[Digest] {
-        &self.recorded
     }
 
     fn parts(&self) -> impl Iterator<Item = &Arc<Part>> {

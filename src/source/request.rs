@@ -106,15 +106,15 @@ pub struct Rendered {
     pub types: Vec<SourceType>,
     /// In the order of the sources and their files, repeats included.
     pub objects: Arc<[Object]>,
-    /// Of the objects' content. It means nothing to another process.
+    /// A hash of the objects' content. It means nothing to another process.
     pub digest: u64,
-    /// Likewise, without the values that are generated.
+    /// As `digest`, without the values that are generated.
     pub steady_digest: u64,
     /// The fields that differ between two renders of the same input.
     pub generated: Arc<[Variation]>,
-    /// What was passed over, though it may have been meant to count.
+    /// Input that was skipped or doubted, though the user may have meant it to count.
     pub warnings: Vec<String>,
-    /// What was secret in its input, and is in none of its Secrets.
+    /// The secret values in its input that are in none of its Secrets, for masking.
     pub secrets: Arc<Secrets>,
     /// A chart may have left objects out because an API is down. Nothing may be pruned by it.
     pub is_doubtful: bool,
@@ -159,8 +159,9 @@ impl Logins {
     }
 
     /// A registry's Secret has the scheme if its type is `oci`, and lacks it if its type is `helm`.
-    pub fn of_registry(&self, place: &str) -> RepoAccess {
-        Some(self.of(place)).filter(|it| it.secret.is_some()).unwrap_or_else(|| self.of(&format!("oci://{place}")))
+    pub fn of_registry(&self, address: &str) -> RepoAccess {
+        let bare = self.of(address);
+        if bare.secret.is_some() { bare } else { self.of(&format!("oci://{address}")) }
     }
 
     /// A Git repository with no Secret of its own gets that of `neighbour`, a repository on the same server.

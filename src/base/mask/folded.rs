@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-/// The remaining characters of a text, and the way back to their places in it.
+/// The remaining characters of a text, and the way back to their positions in it.
 pub struct Folded {
     pub bytes: Vec<u8>,
     /// For each byte, where its character is in the original.
-    places: Vec<Range<usize>>,
+    spans: Vec<Range<usize>>,
 }
 
 impl Folded {
     pub fn of(text: &str) -> Self {
-        let (mut folded, mut at) = (Self { bytes: Vec::new(), places: Vec::new() }, 0);
+        let (mut folded, mut at) = (Self { bytes: Vec::new(), spans: Vec::new() }, 0);
         while let Some((character, length)) = text.get(at..).and_then(first) {
             if !(character.is_whitespace() || character.is_control() || "\\\"'\u{fffd}".contains(character)) {
                 folded.bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
-                folded.places.resize(folded.bytes.len(), at..at + length);
+                folded.spans.resize(folded.bytes.len(), at..at + length);
             }
             at += length;
         }
@@ -24,14 +24,14 @@ impl Folded {
 
     /// Where these bytes are in the original. The range is not empty.
     pub fn original(&self, range: Range<usize>) -> Range<usize> {
-        self.places[range.start].start..self.places[range.end - 1].end
+        self.spans[range.start].start..self.spans[range.end - 1].end
     }
 
     /// Whether these bytes are not part of a longer word. Letters alone can also be part of a name, as in `web-db`.
     pub fn is_word(&self, range: Range<usize>) -> bool {
         let joiners: &[u8] = if self.bytes[range.clone()].iter().all(u8::is_ascii_alphabetic) { b"-_" } else { b"" };
         let is_in_word = |at: usize| self.bytes[at].is_ascii_alphanumeric() || joiners.contains(&self.bytes[at]);
-        let touches_next = |at: usize| self.places.get(at + 1).is_some_and(|next| next.start == self.places[at].end);
+        let touches_next = |at: usize| self.spans.get(at + 1).is_some_and(|next| next.start == self.spans[at].end);
         let goes_back = range.start.checked_sub(1).is_some_and(|at| touches_next(at) && is_in_word(at));
         let goes_on = touches_next(range.end - 1) && is_in_word(range.end);
         !goes_back && !goes_on

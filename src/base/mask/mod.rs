@@ -25,10 +25,10 @@ const COMMON_WORDS: &str = "true false null none admin administrator root user u
     enabled disabled disable require required localhost http https debug info warn warning error production staging \
     prod test main master helm string postgres postgresql mysql mariadb redis";
 
-/// It has no `Debug`, so that it cannot be logged. With no values it still masks by shape.
+/// Masks known values, and secrets that show by their shape. It has no `Debug`, so that it cannot be logged.
 #[derive(Default)]
 pub struct Masker {
-    /// Folded. A sorted set finds the start of a value that was cut short, which an automaton of whole values cannot.
+    /// Each is [`Folded`]. A sorted set finds the start of a value that was cut short, which an automaton of whole values cannot.
     spellings: BTreeSet<Vec<u8>>,
 }
 

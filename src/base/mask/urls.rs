@@ -13,7 +13,8 @@ pub struct Parts {
     pub query_values: Vec<Range<usize>>,
 }
 
-/// In a URL, any `@` may end a login, since people paste passwords with a raw `/` or `@`. A word needs more to tell.
+/// What is being read. In a known URL any `@` may end a login, since people paste passwords with a raw `/` or `@`.
+/// A word of free text may be no URL at all, so it is held to stricter rules.
 #[derive(Clone, Copy, PartialEq)]
 enum Subject {
     Url,
@@ -58,7 +59,7 @@ impl Parts {
     fn read(&mut self, word: &str, offset: usize, subject: Subject) {
         let Some(first) = word.find("://") else {
             self.logins.extend(login_without_scheme(word, subject).map(|length| offset..offset + length));
-            if word.split('?').next().is_some_and(|place| place.contains('/')) {
+            if word.split('?').next().is_some_and(|path| path.contains('/')) {
                 self.read_query(word, offset, false);
             }
             return;
@@ -74,8 +75,8 @@ impl Parts {
     }
 
     fn read_query(&mut self, url: &str, offset: usize, has_scheme: bool) {
-        let Some((place, query)) = url.split_once('?') else { return };
-        let mut start = offset + place.len() + 1;
+        let Some((address, query)) = url.split_once('?') else { return };
+        let mut start = offset + address.len() + 1;
         for pair in query.split('&') {
             let name_length = match pair.split_once('=') {
                 Some((name, value)) if PLAIN_PARAMETERS.contains(&name) && !value.contains('=') => None,
@@ -92,7 +93,7 @@ impl Parts {
 /// Splits at the last `@` that does not begin an image's digest.
 fn split_at_login(text: &str) -> Option<(&str, &str)> {
     let mut splits = text.rmatch_indices('@').map(|(at, _)| (&text[..at], &text[at + 1..]));
-    splits.find(|(_, place)| !place.starts_with("sha256:") && !place.starts_with("sha512:"))
+    splits.find(|(_, address)| !address.starts_with("sha256:") && !address.starts_with("sha512:"))
 }
 
 /// The length of the login at the start of `rest`. An SSH user is no secret.
@@ -107,11 +108,11 @@ fn login(scheme: &str, rest: &str, subject: Subject) -> Option<usize> {
 
 /// `git@host:path` has no login. In a text, neither has a user's name such as `oidc:me@example.com`.
 fn login_without_scheme(word: &str, subject: Subject) -> Option<usize> {
-    let (login, place) = split_at_login(word)?;
+    let (login, address) = split_at_login(word)?;
     let has_password = login.split('@').next().is_some_and(|user| user.contains(':'));
     let is_login = match subject {
         Subject::Url => has_password || !word.contains(':'),
-        Subject::Word => has_password && place.contains('/'),
+        Subject::Word => has_password && address.contains('/'),
     };
     is_login.then_some(login.len())
 }

@@ -1,4 +1,4 @@
-//! Decides whether a repository's last listing will do.
+//! Decides whether a repository's last listing of refs is recent enough to use.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

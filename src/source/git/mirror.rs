@@ -9,14 +9,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 
 use git2::{Oid, Repository, RepositoryInitOptions};
 use parking_lot::{Mutex, RwLock};
 
 use super::advertisement::Offer;
 use super::disk::{self, Unreadable, cause};
-use super::refs::{Refs, Scope};
 use super::server::Server;
 use super::sweep;
 use super::transport::{self, Depth, Failure};
@@ -31,11 +29,11 @@ const MAX_PACKS: usize = 100;
 /// One clone. Any number may read it while one fetches.
 pub struct Mirror {
     folder: PathBuf,
-    server: Arc<Server>,
+    pub server: Arc<Server>,
     /// Held for writing only to delete or create the folder.
     presence: RwLock<()>,
     is_damaged: AtomicBool,
-    /// Stands for the server's tips when their whole history was last fetched.
+    /// A fingerprint of the server's tips when their whole history was last fetched.
     history: Mutex<Option<u64>>,
 }
 
@@ -43,16 +41,6 @@ impl Mirror {
     pub fn new(folder: PathBuf, server: Server) -> Self {
         let (presence, is_damaged, history) = Default::default();
         Self { folder, server: Arc::new(server), presence, is_damaged, history }
-    }
-
-    /// The server's refs: those in `scope`, or more.
-    pub fn list(&self, scope: &Scope) -> Result<Refs> {
-        Ok(self.server.list(scope)?.refs)
-    }
-
-    /// The end of the last pause that the server asked for. It may be past.
-    pub fn paused_until(&self) -> Option<Instant> {
-        self.server.paused_until()
     }
 
     /// Runs `work` on a commit. Damage that shows is repaired by the next fetch.

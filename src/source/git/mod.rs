@@ -58,7 +58,7 @@ impl Repos {
         Self { clones, store, agents: Arc::default(), tally, in_use: Arc::default(), last_sweep }
     }
 
-    /// Apps share a repository only if they share its credentials, so that none reads what another's let in.
+    /// Apps share a repository only if they share its credentials, so that none reads with another's login.
     pub fn get(&self, url: &str, access: &RepoAccess) -> Result<Arc<Repo>> {
         self.sweep_if_due();
         let identity = identity(url, access);

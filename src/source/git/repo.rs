@@ -16,7 +16,7 @@ use super::disk::{self, Unreadable};
 use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::{Extras, Refs, Scope, unusual_names};
-use super::submodules::{MAX_SUBMODULES, Need, Nested, Parent};
+use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
 use crate::source::tree::{Change, Inputs, Store, Tree};
@@ -48,7 +48,7 @@ pub struct Repo {
     identity: String,
     url: String,
     backend: Backend,
-    parent: Parent,
+    pub(super) parent: Parent,
     tally: Arc<Tally>,
     listings: Mutex<Listings>,
     extras: Mutex<Extras>,
@@ -65,7 +65,7 @@ impl Repo {
         Self { identity, url, backend, parent, tally, listings, extras, listing_turn, fetching_turn, lane, comparisons }
     }
 
-    /// Stands for the URL and the credentials.
+    /// A hash of the URL and the credentials.
     pub fn identity(&self) -> &str {
         &self.identity
     }
@@ -89,24 +89,14 @@ impl Repo {
         };
         match refs.find(target, tag_prefix) {
             Some(commit) => Ok(commit.to_string()),
-            None if may_be_sha => self.read(target, freshness, |commit, _| commit.to_string()).await,
+            None if may_be_sha => self.read(target, freshness, None, |commit, _| commit.to_string()).await,
             None => Err(self.unresolved(if target.is_empty() { "HEAD" } else { target }, &refs.advice(target))),
         }
     }
 
-    /// As [`Self::read_with`], for no app: no submodule gets a login.
-    pub async fn read<T: Send + 'static>(
-        self: &Arc<Self>,
-        sha: &str,
-        freshness: Freshness,
-        work: impl Fn(Oid, &Tree) -> T + Send + Sync + 'static,
-    ) -> Result<T> {
-        self.read_with(sha, freshness, None, work).await
-    }
-
     /// Runs `work` on the commit whose SHA is, or starts with, `sha`. A clone gets the commit first if it must.
-    /// `work` starts again after each submodule that has to be fetched.
-    pub(in crate::source) async fn read_with<T: Send + 'static>(
+    /// `work` starts again after each submodule that has to be fetched. Without `logins`, no submodule gets one.
+    pub(in crate::source) async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         sha: &str,
         freshness: Freshness,
@@ -128,7 +118,7 @@ impl Repo {
                 Ok((outcome, None)) => return Ok(outcome),
                 Ok((_, Some(need))) => {
                     needs += 1;
-                    satisfy(&need, needs, freshness).await.map_err(|error| need.explain(error))?;
+                    fetch_submodule(&need, needs, freshness).await.map_err(|error| need.explain(error))?;
                     continue;
                 }
                 Err(_) if matches!(self.backend, Backend::Mirror(_)) && fetches < MAX_FETCHES => fetches += 1,
@@ -149,28 +139,14 @@ impl Repo {
     /// A failure is left for the reading that follows to report.
     async fn compare(self: &Arc<Self>, old: &str, new: &str, freshness: Freshness) -> Change {
         let (repo, old) = (self.clone(), old.to_owned());
-        let change = self.read(new, freshness, move |id, _| comparisons::compare(&repo.open()?, &old, id));
+        let change = self.read(new, freshness, None, move |id, _| comparisons::compare(&repo.open()?, &old, id));
         change.await.ok().flatten().unwrap_or(Change::Whole)
     }
 
-    /// What the commit that `target` means says about itself. A clone gets the commit first if it must.
-    pub async fn commit(
-        self: &Arc<Self>,
-        target: &str,
-        tag_prefix: &str,
-        freshness: Freshness,
-    ) -> Result<Option<Commit>> {
-        let sha = self.resolve(target, tag_prefix, freshness).await?;
+    /// The subject, author and time of a commit. A clone gets the commit first if it must.
+    pub async fn commit(self: &Arc<Self>, sha: &str, freshness: Freshness) -> Result<Option<Commit>> {
         let repo = self.clone();
-        self.read(&sha, freshness, move |id, _| {
-            let repository = repo.open()?;
-            repository.find_commit(id).ok().map(|commit| Commit::of(&commit))
-        })
-        .await
-    }
-
-    pub(super) fn as_parent(&self) -> &Parent {
-        &self.parent
+        self.read(sha, freshness, None, move |id, _| Some(Commit::of(&repo.open()?.find_commit(id).ok()?))).await
     }
 
     /// As [`Self::open`], and the clone outlasts the reading, though no app holds it.
@@ -181,7 +157,7 @@ impl Repo {
         self.open()
     }
 
-    /// The objects that are here. It waits for nothing.
+    /// Opens what is on disk, with no lock and no fetch.
     fn open(&self) -> Option<Repository> {
         match &self.backend {
             Backend::InPlace { path, clones } => outside(path, clones).and_then(disk::open).ok(),
@@ -189,7 +165,7 @@ impl Repo {
         }
     }
 
-    /// Returns whether a fetch can repair it.
+    /// Marks the clone as damaged. Returns whether a fetch can repair it.
     pub(super) fn note_damage(&self) -> bool {
         let Backend::Mirror(mirror) = &self.backend else { return false };
         mirror.note_damage();
@@ -229,17 +205,16 @@ impl Repo {
     }
 
     fn list(&self, freshness: Freshness, names: &[String]) -> Result<Arc<Refs>> {
-        self.tally.listings.add();
+        self.tally.lock().listings += 1;
         let began = Instant::now();
         let scope = self.extras.lock().scope(began);
-        let outcome =
-            self.backend.list(&scope).map_err(|error| error.during(format!("cannot list refs of {}", self.url)));
-        if let Err(error) = &outcome {
-            tracing::warn!("{error}");
-        }
+        let explain = |error: SourceError| error.during(format!("cannot list refs of {}", self.url));
+        let outcome = self.backend.list(&scope).map_err(explain).inspect_err(|error| tracing::warn!("{error}"));
         let (mut listings, now) = (self.listings.lock(), Instant::now());
         let outcome = listings.record(began, now, outcome);
-        if let Some(until) = self.backend.paused_until().filter(|until| *until > began) {
+        if let Backend::Mirror(mirror) = &self.backend
+            && let Some(until) = mirror.server.paused_until().filter(|until| *until > began)
+        {
             listings.record_pause(until);
         }
         outcome.or_else(|error| listings.stand_in(freshness, names, now).ok_or(error))
@@ -275,7 +250,7 @@ impl Repo {
         if mirror.has(sha) {
             return Ok(());
         }
-        self.tally.fetches.add();
+        self.tally.lock().fetches += 1;
         mirror.fetch(sha).map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
         if mirror.has(sha) { Ok(()) } else { Err(self.no_such_commit(sha)) }
     }
@@ -291,7 +266,7 @@ impl Repo {
 }
 
 /// Fetches a submodule's commit, as the `count`th for one reading.
-async fn satisfy(need: &Need, count: usize, freshness: Freshness) -> Result<()> {
+async fn fetch_submodule(need: &Submodule, count: usize, freshness: Freshness) -> Result<()> {
     if count > MAX_SUBMODULES + MAX_FETCHES {
         return Err(SourceError::new(format!("{} does not give the files of {}", need.repo.url, need.commit)));
     }
@@ -302,14 +277,7 @@ impl Backend {
     fn list(&self, scope: &Scope) -> Result<Refs> {
         match self {
             Self::InPlace { path, clones } => disk::list(outside(path, clones)?),
-            Self::Mirror(mirror) => mirror.list(scope),
-        }
-    }
-
-    fn paused_until(&self) -> Option<Instant> {
-        match self {
-            Self::InPlace { .. } => None,
-            Self::Mirror(mirror) => mirror.paused_until(),
+            Self::Mirror(mirror) => Ok(mirror.server.list(scope)?.refs),
         }
     }
 

@@ -18,7 +18,7 @@ use crate::source::request::Logins;
 use crate::source::tree::{CommitStore, Entry, Listing, Store, Tree};
 use crate::source::{Result, SourceError};
 
-/// Of one reading, at all depths together.
+/// The most submodules of one reading, at all depths together.
 pub const MAX_SUBMODULES: usize = 100;
 const MAX_GITMODULES_BYTES: usize = 1 << 20;
 
@@ -32,8 +32,8 @@ pub struct Parent {
 impl Parent {
     /// The repository at a URL from `.gitmodules`. Whoever can commit chooses that URL, so the credentials go only
     /// to the parent's own server and where the app's project permits, and only a repository on this disk may name
-    /// another.
-    fn child(&self, written: &str, logins: Option<&Logins>) -> Result<Child> {
+    /// another. Also returns whether a login was withheld.
+    fn child(&self, written: &str, logins: Option<&Logins>) -> Result<(Arc<Repo>, bool)> {
         let url = gitmodules::resolve(&self.url, written)
             .ok_or_else(|| SourceError::new("its relative URL leads above the server's root"))?;
         let (own, other) = (Location::parse(&self.url)?, Location::parse(&url).map_err(|it| it.during(shown(&url)))?);
@@ -43,14 +43,13 @@ impl Parent {
             let is_login_withheld = has_login && !logins.is_some_and(|it| it.lend_to_submodule(&url));
             // A clone belongs to its login, so one that another project's app fetched is out of reach too.
             let (url, access) = if is_login_withheld { (&bare_url, &anonymous) } else { (&url, &self.access) };
-            return Ok(Child { repo: self.repos.get(url, access)?, is_login_withheld });
+            return Ok((self.repos.get(url, access)?, is_login_withheld));
         }
         if matches!(other, Location::Local(_)) {
             return Err(SourceError::new("a remote repository may not have a local submodule; give it a server's URL"));
         }
         let RepoAccess { proxy, no_proxy, .. } = self.access.clone();
-        let repo = self.repos.get(&url, &RepoAccess { proxy, no_proxy, ..RepoAccess::default() })?;
-        Ok(Child { repo, is_login_withheld: false })
+        Ok((self.repos.get(&url, &RepoAccess { proxy, no_proxy, ..RepoAccess::default() })?, false))
     }
 }
 
@@ -65,21 +64,16 @@ fn without_login(url: &str, location: Location) -> String {
     }
 }
 
-/// A submodule's repository.
-struct Child {
-    repo: Arc<Repo>,
-    is_login_withheld: bool,
-}
-
-/// A commit that must be fetched before the reading can succeed.
-pub struct Need {
-    pub path: String,
+/// A submodule, at the commit that its parent pins.
+#[derive(Clone)]
+pub struct Submodule {
+    path: String,
     pub repo: Arc<Repo>,
     pub commit: Oid,
     is_login_withheld: bool,
 }
 
-impl Need {
+impl Submodule {
     /// Names the submodule that could not be fetched, and the likely cause.
     pub fn explain(&self, error: SourceError) -> SourceError {
         let error = unreadable(&self.path, error);
@@ -95,8 +89,7 @@ impl Need {
 struct Mount {
     /// With a final slash.
     prefix: String,
-    repo: Arc<Repo>,
-    commit: Oid,
+    submodule: Submodule,
     repository: Repository,
     root: Oid,
 }
@@ -108,7 +101,7 @@ pub struct Nested<'a> {
     logins: Option<&'a Logins>,
     /// Each comes after the one that it lies in.
     mounts: RefCell<Vec<Rc<Mount>>>,
-    need: OnceCell<Need>,
+    need: OnceCell<Submodule>,
 }
 
 impl<'a> Nested<'a> {
@@ -116,8 +109,8 @@ impl<'a> Nested<'a> {
         Self { top, parent, logins, mounts: RefCell::default(), need: OnceCell::new() }
     }
 
-    /// If there is one, whatever was made of this reading is void.
-    pub fn need(self) -> Option<Need> {
+    /// The submodule that must be fetched first. If there is one, this reading's result must be thrown away.
+    pub fn need(self) -> Option<Submodule> {
         self.need.into_inner()
     }
 
@@ -130,14 +123,8 @@ impl<'a> Nested<'a> {
         let Some(mount) = mount else { return work(self.top) };
         let store = CommitStore::new(&mount.repository, mount.root);
         let outcome = work(&store);
-        if store.damage().is_some() && mount.repo.note_damage() {
-            let path = mount.prefix.trim_end_matches('/').to_owned();
-            self.need.get_or_init(|| Need {
-                path,
-                repo: mount.repo.clone(),
-                commit: mount.commit,
-                is_login_withheld: false,
-            });
+        if store.damage().is_some() && mount.submodule.repo.note_damage() {
+            self.need.get_or_init(|| Submodule { is_login_withheld: false, ..mount.submodule.clone() });
         }
         outcome
     }
@@ -146,24 +133,25 @@ impl<'a> Nested<'a> {
         if self.mounts.borrow().len() >= MAX_SUBMODULES {
             return Err(SourceError::new(format!("a source may read at most {MAX_SUBMODULES}; choose a smaller path")));
         }
-        let Child { repo, is_login_withheld } = self.child_at(path)?;
-        let opened = repo.open_as_submodule().and_then(|repository| {
+        let (repo, is_login_withheld) = self.child_at(path)?;
+        let submodule = Submodule { path: path.to_owned(), repo, commit, is_login_withheld };
+        let opened = submodule.repo.open_as_submodule().and_then(|repository| {
             let root = repository.find_commit(commit).ok()?.tree_id();
             Some((repository, root))
         });
         let Some((repository, root)) = opened else {
-            self.need.get_or_init(|| Need { path: path.to_owned(), repo, commit, is_login_withheld });
+            self.need.get_or_init(|| submodule);
             return Err(SourceError::new("it has not been fetched"));
         };
-        let mount = Rc::new(Mount { prefix: format!("{path}/"), repo, commit, repository, root });
+        let mount = Rc::new(Mount { prefix: format!("{path}/"), submodule, repository, root });
         self.mounts.borrow_mut().push(mount.clone());
         Ok(mount)
     }
 
-    fn child_at(&self, path: &str) -> Result<Child> {
+    fn child_at(&self, path: &str) -> Result<(Arc<Repo>, bool)> {
         let owner = self.owner(path);
         let (parent, inner) = match &owner {
-            Some(mount) => (mount.repo.as_parent(), path.strip_prefix(&mount.prefix).unwrap_or(path)),
+            Some(mount) => (&mount.submodule.repo.parent, path.strip_prefix(&mount.prefix).unwrap_or(path)),
             None => (self.parent, path),
         };
         let bytes =

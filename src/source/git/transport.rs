@@ -106,13 +106,11 @@ struct Round {
 
 impl Round {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let mut reply: Box<dyn Read + Send> = match self.reply.take() {
+        let reply = match &mut self.reply {
             Some(reply) => reply,
-            None => self.exchange.server.upload_pack(&self.exchange.offer, &self.request)?,
+            unsent => unsent.insert(self.exchange.server.upload_pack(&self.exchange.offer, &self.request)?),
         };
-        let count = reply.read(buffer).map_err(|error| SourceError::new(error.to_string()));
-        self.reply = Some(reply);
-        count
+        reply.read(buffer).map_err(SourceError::new)
     }
 }
 

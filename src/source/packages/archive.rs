@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tar::EntryType;
 
-/// For an index, for an archive, and again for what is in the archive.
+/// The size limit for an index, for an archive, and again for what is in the archive.
 pub const MAX_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 50_000;
 const MAX_LINKS: usize = 1000;
@@ -37,9 +37,9 @@ pub struct Download {
 /// What is said of an archive's digest, as [`digest_of`] writes it.
 pub enum Claim {
     None,
-    /// By an index. Helm never checks that, so wrong ones are published.
+    /// Stated by an index. Helm never checks that, so wrong ones are published.
     Listed(String),
-    /// By a registry, which finds the archive by it.
+    /// Stated by a registry, which finds the archive by it.
     Binding(String),
 }
 
@@ -96,19 +96,19 @@ fn extract(tar: impl Read, layout: Layout, root: &Path) -> io::Result<()> {
         }
         allowed.set(entry.size() + MAX_HEADER_BYTES);
         let path = confine(&entry.path()?, layout)?;
-        let (place, target) = (root.join(&path), entry.link_name()?.unwrap_or_default().into_owned());
+        let (destination, target) = (root.join(&path), entry.link_name()?.unwrap_or_default().into_owned());
         if let Some(parent) = path.parent() {
             fs::create_dir_all(root.join(parent))?;
             match entry.header().entry_type() {
-                EntryType::Directory => fs::create_dir_all(place)?,
+                EntryType::Directory => fs::create_dir_all(destination)?,
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                    let written = io::copy(&mut entry, &mut File::create(place)?)?;
+                    let written = io::copy(&mut entry, &mut File::create(destination)?)?;
                     if written != entry.size() {
                         return Err(io::Error::other(format!("it ends in the middle of {}", path.display())));
                     }
                 }
-                EntryType::Link => fs::hard_link(root.join(confine(&target, layout)?), place)?,
-                EntryType::Symlink if stays_inside(parent, &target) => links.push((target, place)),
+                EntryType::Link => fs::hard_link(root.join(confine(&target, layout)?), destination)?,
+                EntryType::Symlink if stays_inside(parent, &target) => links.push((target, destination)),
                 EntryType::Symlink => {
                     let holder = if layout == Layout::Chart { "chart" } else { "oci image" };
                     let file = path.display();
@@ -121,7 +121,7 @@ fn extract(tar: impl Read, layout: Layout, root: &Path) -> io::Result<()> {
         allowed.set(MAX_HEADER_BYTES);
     }
     // Links come last, so nothing is written through one.
-    links.into_iter().try_for_each(|(target, place)| std::os::unix::fs::symlink(target, place))?;
+    links.into_iter().try_for_each(|(target, destination)| std::os::unix::fs::symlink(target, destination))?;
     match fs::read_dir(root)?.next() {
         None => Err(io::Error::other("it holds no files")),
         Some(_) if layout == Layout::Chart && !root.join("Chart.yaml").is_file() => {

@@ -8,13 +8,14 @@ use url::Url;
 use super::archive::digest_of;
 use super::web::{Ask, Validators, Web};
 use crate::base::Digest;
+use crate::net::Reply;
 use crate::source::memo::Memo;
 use crate::source::store::{Area, Store};
 use crate::source::{Freshness, Result, SourceError, Tally, blocking};
 
 const MAX_BYTES: u64 = 30_000_000;
 
-/// It is kept encrypted, since value files hold passwords.
+/// A downloaded file. It is stored encrypted, since value files hold passwords.
 pub struct WebFile {
     web: Web,
     /// With its query.
@@ -44,30 +45,32 @@ impl WebFile {
         let (file, turn) = (self.clone(), self.digest.clone().lock_owned().await);
         blocking(move || {
             let _turn = turn;
-            file.store.read(Area::File, file.identity).map_or_else(|| file.download(None), |bytes| Ok(Some(bytes)))
+            file.store.read(Area::File, file.identity).map_or_else(|| file.keep(file.request(&[])?), Ok)
         })
-        .await??
-        .ok_or_else(|| {
-            SourceError::new("the server answered 304, though it was not asked whether the file has changed")
-        })
+        .await?
     }
 
     fn revalidate(&self) -> Result<String> {
-        self.tally.listings.add();
+        self.tally.lock().listings += 1;
         let known: Option<(Validators, String)> = self.store.read_json(Area::Validators, self.identity);
-        let fresh = self.download(known.as_ref().and_then(|(validators, _)| validators.header()))?;
-        Ok(fresh.map(|bytes| digest_of(&bytes)).or(known.map(|(_, digest)| digest)).unwrap_or_default())
+        let condition = known.as_ref().and_then(|(validators, _)| validators.header());
+        let reply = self.request(condition.as_slice())?;
+        match &known {
+            Some((_, digest)) if condition.is_some() && reply.status() == 304 => Ok(digest.clone()),
+            _ => Ok(digest_of(&self.keep(reply)?)),
+        }
     }
 
-    /// `None` if it has not changed.
-    fn download(&self, condition: Option<(&str, &str)>) -> Result<Option<Vec<u8>>> {
-        let reply =
-            self.web.follow(&self.url, Ask { headers: condition.as_slice(), limit: MAX_BYTES, ..Ask::default() })?;
-        match reply.status().as_u16() {
-            304 if condition.is_some() => return Ok(None),
-            200 => self.tally.fetches.add(),
-            _ => return Err(SourceError::new(format!("the server answered {}; check the URL", reply.status()))),
+    fn request(&self, headers: &[(&str, &str)]) -> Result<Reply> {
+        self.web.follow(&self.url, Ask { headers, limit: MAX_BYTES, ..Ask::default() })
+    }
+
+    /// Stores and returns the reply's body.
+    fn keep(&self, reply: Reply) -> Result<Vec<u8>> {
+        if reply.status() != 200 {
+            return Err(SourceError::new(format!("the server answered {}; check the URL", reply.status())));
         }
+        self.tally.lock().fetches += 1;
         let validators = Validators::of(&reply);
         let bytes = reply.read_all()?;
         // As a manifest or values, a page would be an error that misses the cause.
@@ -77,6 +80,6 @@ impl WebFile {
         }
         self.store.write(Area::File, self.identity, bytes.clone())?;
         self.store.write_json(Area::Validators, self.identity, &(validators, digest_of(&bytes)))?;
-        Ok(Some(bytes))
+        Ok(bytes)
     }
 }

@@ -6,6 +6,7 @@ use std::io::{BufRead, Read};
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 
+use crate::base::version::{Range, Version};
 use crate::manifest::yaml;
 use crate::source::{Result, SourceError};
 
@@ -39,6 +40,25 @@ pub fn releases(mut index: impl BufRead, chart: &str) -> Result<Vec<Release>> {
         return Err(SourceError::new("index.yaml lists no such chart; check `chart` and repoURL"));
     }
     Ok(releases)
+}
+
+/// As in Helm, `1.2.0` also finds `v1.2.0`.
+pub fn pick(mut releases: Vec<Release>, target: &str) -> Result<Release> {
+    match releases.iter().position(|it| it.version == target) {
+        Some(at) => Ok(releases.swap_remove(at)),
+        None => highest(releases, target, |it| it.version.as_str()).ok_or_else(no_match),
+    }
+}
+
+/// The item with the highest version in `range`.
+pub fn highest<T>(all: impl IntoIterator<Item = T>, range: &str, version: impl Fn(&T) -> &str) -> Option<T> {
+    let range = Range::parse(range)?;
+    let versions = all.into_iter().filter_map(|item| Some((Version::parse(version(&item))?, item)));
+    versions.filter(|(version, _)| range.contains(version)).max_by(|a, b| a.0.cmp(&b.0)).map(|(_, item)| item)
+}
+
+pub fn no_match() -> SourceError {
+    SourceError::new("no published version or tag matches; check targetRevision")
 }
 
 /// One small YAML document for each release, with only the fields of `Release`.

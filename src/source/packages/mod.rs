@@ -18,7 +18,7 @@ use repository::Repository;
 use url::Url;
 use web::Web;
 
-use super::recent::Recent;
+use super::memo::Recent;
 use super::store::Store;
 use super::{Result, SourceError, Tally};
 use crate::base::Digest;
@@ -36,10 +36,7 @@ pub struct Address<'a> {
 }
 
 /// The packages that apps use. Apps with the same address and credentials share one. Nothing here waits.
-#[derive(Clone)]
-pub struct Packages(Arc<Shared>);
-
-struct Shared {
+pub struct Packages {
     store: Arc<Store>,
     agents: Agents,
     tally: Arc<Tally>,
@@ -51,30 +48,30 @@ struct Shared {
 impl Packages {
     pub(super) fn new(store: Arc<Store>, tally: Arc<Tally>) -> Self {
         let (agents, packages, repositories, files) = Default::default();
-        Self(Arc::new(Shared { store, agents, tally, packages, repositories, files }))
+        Self { store, agents, tally, packages, repositories, files }
     }
 
     pub fn get(&self, address: Address, access: &RepoAccess) -> Result<Arc<Package>> {
-        let (Shared { store, tally, packages, .. }, identity) = (&*self.0, Digest::of(&(address, access)));
+        let (Self { store, tally, packages, .. }, identity) = (self, Digest::of(&(address, access)));
         packages.get(identity, || {
             Ok(Arc::new(Package::new(identity, self.supplier(address, access)?, store.clone(), tally.clone())))
         })
     }
 
     pub fn file(&self, url: &Url, access: &RepoAccess) -> Result<Arc<WebFile>> {
-        let (Shared { store, agents, tally, files, .. }, identity) = (&*self.0, Digest::of(&(url.as_str(), access)));
+        let (Self { store, agents, tally, files, .. }, identity) = (self, Digest::of(&(url.as_str(), access)));
         let web = || Web::new(agents, url.clone(), access);
         files.get(identity, || Ok(Arc::new(WebFile::new(web(), url.query(), identity, store.clone(), tally.clone()))))
     }
 
     fn supplier(&self, Address { url, chart, pass_credentials }: Address, access: &RepoAccess) -> Result<Supplier> {
-        let Shared { store, agents, tally, repositories, .. } = &*self.0;
+        let Self { store, agents, tally, repositories, .. } = self;
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
         let rest = rest.trim_end_matches('/');
         match scheme {
-            "oci" => registry(agents, rest, access).map(Supplier::Artifact),
+            "oci" => Registry::new(agents, rest, access).map(Supplier::Artifact),
             _ if scheme.is_empty() || access.enable_oci => {
-                registry(agents, &format!("{rest}/{chart}"), access).map(Supplier::RegistryChart)
+                Registry::new(agents, &format!("{rest}/{chart}"), access).map(Supplier::RegistryChart)
             }
             "http" | "https" => {
                 let identity = Digest::of(&("index", scheme, rest, access));
@@ -82,23 +79,13 @@ impl Packages {
                     let web = Web::new(agents, parse(url)?, access);
                     Ok(Arc::new(Repository::new(web, identity, store.clone(), tally.clone())))
                 })?;
-                Ok(Supplier::Chart { repository, name: chart.to_owned(), pass_credentials, agents: agents.clone() })
+                Ok(Supplier::Chart { repository, name: chart.to_owned(), pass_credentials })
             }
             _ => Err(SourceError::new(
                 "with `chart`, repoURL must start with https:// or http://, or be a registry's address without a scheme",
             )),
         }
     }
-}
-
-/// `place` is a host and a repository's name.
-fn registry(agents: &Agents, place: &str, access: &RepoAccess) -> Result<Registry> {
-    let place = match place.strip_prefix("docker.io") {
-        Some(path) if path.is_empty() || path.starts_with('/') => format!("registry-1.docker.io{path}"),
-        _ => place.to_owned(),
-    };
-    let scheme = if access.plain_http { "http" } else { "https" };
-    Registry::new(Web::of_registry(agents, parse(&format!("{scheme}://{place}"))?, access))
 }
 
 fn parse(url: &str) -> Result<Url> {

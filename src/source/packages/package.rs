@@ -10,13 +10,12 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex as Turn;
 
 use super::archive::{self, Claim, Download, Layout, MAX_BYTES};
-use super::index::Release;
+use super::index::{highest, no_match};
 use super::registry::{Registry, is_digest};
 use super::repository::Repository;
 use super::web::onward;
 use crate::base::Digest;
-use crate::base::version::{Range, Version};
-use crate::net::Agents;
+use crate::base::version::Version;
 use crate::source::memo::Memo;
 use crate::source::request::Logins;
 use crate::source::store::{Area, Store};
@@ -25,8 +24,8 @@ use crate::source::{Freshness, Result, SourceError, Tally, blocking};
 
 /// Where a package comes from.
 pub enum Supplier {
-    /// A chart repository. Revisions are versions. Its index may point to a registry, which `agents` reach.
-    Chart { repository: Arc<Repository>, name: String, pass_credentials: bool, agents: Agents },
+    /// A chart repository. Revisions are versions. Its index may point to a registry.
+    Chart { repository: Arc<Repository>, name: String, pass_credentials: bool },
     /// A chart in a registry. Revisions are versions.
     RegistryChart(Registry),
     /// An `oci://` URL. Revisions are digests.
@@ -80,12 +79,12 @@ impl Package {
         Self { identity, supplier, store, tally, state: Arc::default() }
     }
 
-    /// Stands for the address and the credentials.
+    /// A digest of the address and the credentials.
     pub fn identity(&self) -> Digest {
         self.identity
     }
 
-    /// Fit for messages.
+    /// Its name for messages, without a login.
     pub fn name(&self) -> String {
         match &self.supplier {
             Supplier::Chart { repository, name, .. } => format!("chart {name} of {}", repository.web.url()),
@@ -152,7 +151,7 @@ impl Package {
                 if let Some((_, version)) = state.highest.get(target).filter(|(known, _)| *known == index) {
                     return Ok(version.clone());
                 }
-                let version = repository.release((name, target), freshness, |all| pick(all, target))?.version;
+                let version = repository.release(name, target, freshness)?.version;
                 state.highest.insert(target.to_owned(), (index, version.clone()));
                 Ok(version)
             }
@@ -161,7 +160,7 @@ impl Package {
 
     fn highest_tag(&self, state: &mut State, registry: &Registry, range: &str, freshness: Freshness) -> Result<String> {
         let versions = state.tags.get(freshness, || {
-            self.tally.listings.add();
+            self.tally.lock().listings += 1;
             // A tag cannot have `+` in it.
             Ok(registry.tags()?.iter().map(|tag| tag.replace('_', "+")).collect())
         })?;
@@ -187,16 +186,15 @@ impl Package {
         open(&pin).map_or_else(|| open(&download()?).ok_or_else(|| SourceError::new("the cache loses its files")), Ok)
     }
 
-    /// Only an archive that can be unpacked is kept, or a server's error page would be for ever.
+    /// Only an archive that can be unpacked is kept, or a server's error page would be cached for ever.
     fn keep(&self, Download { body, digest: claim, layout }: Download, revision: &str) -> Result<Pin> {
-        self.tally.fetches.add();
+        self.tally.lock().fetches += 1;
         let mut draft = self.store.draft()?;
         let digest = archive::copy(body, &mut draft).map_err(cannot_unpack)?;
         let warning = match claim {
             Claim::Binding(listed) if !listed.eq_ignore_ascii_case(&digest) => {
-                return Err(SourceError::new(format!(
-                    "its digest is {digest}, but {listed} is listed; publish it again"
-                )));
+                let message = format!("its digest is {digest}, but {listed} is listed; publish it again");
+                return Err(SourceError::new(message));
             }
             Claim::Listed(listed) if !listed.eq_ignore_ascii_case(&digest) => Some(format!(
                 "{} at {revision} has the digest {digest}, but index.yaml lists {listed:.80}; it is used, as Helm would",
@@ -211,19 +209,17 @@ impl Package {
     }
 
     fn download(&self, revision: &str, freshness: Freshness, logins: &Logins) -> Result<Download> {
-        let (repository, name, pass_credentials, agents) = match &self.supplier {
-            Supplier::Chart { repository, name, pass_credentials, agents } => {
-                (repository, name, pass_credentials, agents)
-            }
+        let (repository, name, pass_credentials) = match &self.supplier {
+            Supplier::Chart { repository, name, pass_credentials } => (repository, name, pass_credentials),
             Supplier::RegistryChart(it) | Supplier::Artifact(it) => return it.content(&revision.replace('+', "_")),
         };
-        let release = repository.release((name, revision), freshness, |all| pick(all, revision))?;
+        let release = repository.release(name, revision, freshness)?;
         let url = release.urls.iter().flatten().next().ok_or_else(|| SourceError::new("index.yaml gives no URL"))?;
         if let Some(reference) = url.strip_prefix("oci://") {
-            let (place, tag) = split_reference(reference).unwrap_or((reference, &release.version));
-            let access = logins.of_registry(place.rsplit_once('/').map_or(place, |(parent, _)| parent));
-            let content = super::registry(agents, place, &access)?.content(&tag.replace('+', "_"));
-            return content.map_err(|error| error.during(format!("index.yaml points to the registry {place}")));
+            let (address, tag) = split_reference(reference).unwrap_or((reference, &release.version));
+            let access = logins.of_registry(address.rsplit_once('/').map_or(address, |(parent, _)| parent));
+            let content = Registry::new(&repository.web.agents, address, &access)?.content(&tag.replace('+', "_"));
+            return content.map_err(|error| error.during(format!("index.yaml points to the registry {address}")));
         }
         let url = onward(&repository.index_url(), url)?;
         let lent = pass_credentials.then(|| repository.web.lent_to(&url));
@@ -240,7 +236,7 @@ impl Package {
 fn split_reference(reference: &str) -> Option<(&str, &str)> {
     let tagged = |text| str::rsplit_once(text, ':').filter(|(_, tag)| !tag.contains('/'));
     match reference.split_once('@') {
-        Some((place, digest)) => Some((tagged(place).map_or(place, |(place, _)| place), digest)),
+        Some((address, digest)) => Some((tagged(address).map_or(address, |(address, _)| address), digest)),
         None => tagged(reference),
     }
 }
@@ -253,24 +249,6 @@ fn digest(state: &mut State, registry: &Registry, tag: &str, freshness: Freshnes
     let tag = tag.replace('+', "_");
     let found = state.digests.entry(tag.clone()).or_default().get(freshness, || registry.digest(&tag))?;
     Ok(Option::clone(&found))
-}
-
-/// As in Helm, `1.2.0` also finds `v1.2.0`.
-fn pick(mut releases: Vec<Release>, target: &str) -> Result<Release> {
-    match releases.iter().position(|it| it.version == target) {
-        Some(at) => Ok(releases.swap_remove(at)),
-        None => highest(releases, target, |it| it.version.as_str()).ok_or_else(no_match),
-    }
-}
-
-fn highest<T>(all: impl IntoIterator<Item = T>, range: &str, version: impl Fn(&T) -> &str) -> Option<T> {
-    let range = Range::parse(range)?;
-    let versions = all.into_iter().filter_map(|item| Some((Version::parse(version(&item))?, item)));
-    versions.filter(|(version, _)| range.contains(version)).max_by(|a, b| a.0.cmp(&b.0)).map(|(_, item)| item)
-}
-
-fn no_match() -> SourceError {
-    SourceError::new("no published version or tag matches; check targetRevision")
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use url::Url;
 
 use super::archive::{self, Claim, Download, Layout};
 use super::web::{Ask, Web, onward};
+use crate::net::Agents;
+use crate::settings::RepoAccess;
 use crate::source::{Result, SourceError};
 
 const ACCEPT_MANIFEST: (&str, &str) =
@@ -36,7 +38,14 @@ struct TagPage {
 pub struct Registry(Web);
 
 impl Registry {
-    pub fn new(web: Web) -> Result<Self> {
+    /// `address` is a host and a repository's name.
+    pub fn new(agents: &Agents, address: &str, access: &RepoAccess) -> Result<Self> {
+        let address = match address.strip_prefix("docker.io") {
+            Some(path) if path.is_empty() || path.starts_with('/') => format!("registry-1.docker.io{path}"),
+            _ => address.to_owned(),
+        };
+        let scheme = if access.plain_http { "http" } else { "https" };
+        let web = Web::of_registry(agents, super::parse(&format!("{scheme}://{address}"))?, access);
         if web.url().path().trim_matches('/').is_empty() {
             return Err(SourceError::new("repoURL names no repository; write it as oci://HOST/NAME"));
         }

@@ -50,23 +50,19 @@ impl Repository {
         self.state.lock().index.get(freshness, || self.revalidate())
     }
 
-    /// The release of `chart` that `pick` chooses. If there is none, the server is asked once more: a version is
+    /// The release of `chart` that `version` means. If there is none, the server is asked once more: a version is
     /// often pushed to Git a moment after it was published.
-    pub fn release(
-        &self,
-        (chart, version): (&str, &str),
-        freshness: Freshness,
-        pick: impl Fn(Vec<Release>) -> Result<Release>,
-    ) -> Result<Release> {
+    pub fn release(&self, chart: &str, version: &str, freshness: Freshness) -> Result<Release> {
         let (arrived, mut state) = (Instant::now(), self.state.lock());
         let digest = state.index.get(freshness, || self.revalidate())?;
-        let found = self.releases(chart).and_then(&pick);
+        let find = || index::pick(self.releases(chart)?, version);
+        let found = find();
         let is_here = self.store.has(Area::Index, self.identity);
         if found.is_ok() || (!state.missed.insert(Digest::of(&(&digest, chart, version))) && is_here) {
             return found;
         }
         state.index.get(Freshness::Requested(arrived), || self.revalidate())?;
-        self.releases(chart).and_then(pick)
+        find()
     }
 
     fn releases(&self, chart: &str) -> Result<Vec<Release>> {
@@ -81,7 +77,7 @@ impl Repository {
     }
 
     fn revalidate(&self) -> Result<String> {
-        self.tally.listings.add();
+        self.tally.lock().listings += 1;
         let known: Option<(Validators, String)> = self.store.read_json(Area::Validators, self.identity);
         let known = known.filter(|_| self.store.has(Area::Index, self.identity));
         let condition = known.as_ref().and_then(|(validators, _)| validators.header());

@@ -19,7 +19,7 @@ const MAX_TOKEN_SECONDS: u64 = 24 * 3600;
 
 /// A client for one chart repository, registry or file.
 pub struct Web {
-    agents: Agents,
+    pub agents: Agents,
     access: RepoAccess,
     client: Client,
     /// Set for a registry. Some answer a password that they did not ask for with 403, and never name their token service.
@@ -33,14 +33,14 @@ enum Login {
     #[default]
     Nothing,
     Stored,
-    /// Some registries answer an expired one with 400 and no challenge, so it is dropped in time.
+    /// Some registries answer an expired token with 400 and no challenge, so it is dropped before it expires.
     Token {
         header: String,
         expires: Instant,
     },
 }
 
-/// One request, but for its URL.
+/// The headers, size limit and method of one request.
 #[derive(Clone, Copy, Default)]
 pub struct Ask<'a> {
     pub headers: &'a [(&'a str, &'a str)],

@@ -61,7 +61,7 @@ async fn files(lab: &Lab, url: &str, access: &RepoAccess, target: &str) -> Resul
     let freshness = Freshness::Requested(Instant::now());
     let commit = repo.resolve(target, "", freshness).await?;
     let logins = Logins::of_request(&Request::new(AppFacts::default(), Vec::new(), &Default::default(), freshness));
-    let listing = repo.read_with(&commit, freshness, Some(&logins), |_, tree| tree.list("app")).await??;
+    let listing = repo.read(&commit, freshness, Some(&logins), |_, tree| tree.list("app")).await??;
     Ok(listing.into_iter().map(|(name, _)| name).collect())
 }
 

@@ -64,10 +64,14 @@ impl Ssh {
 
     /// Asks for the refs in `scope`. A server that speaks only version 0 sends all.
     pub fn list(&self, scope: &Scope, limit: u64) -> Result<Listing> {
+        let conclude = |session, advertisement: &[u8]| {
+            leave(session);
+            Advertisement::parse(self.address.server.clone(), advertisement).map(Listing::from)
+        };
         let mut session = self.connect(Protocol::V2, limit)?;
-        let greeting = receive(&mut session).map_err(cause)?;
+        let greeting = receive(&mut session).map_err(SourceError::new)?;
         let listing = match Greeting::of(&greeting) {
-            Greeting::Advertisement => return self.conclude(session, &greeting),
+            Greeting::Advertisement => return conclude(session, &greeting),
             Greeting::LsRefs => {
                 let answer = session.send(&ls_refs::request(scope)).and_then(|()| receive(&mut session));
                 answer.ok().and_then(|body| ls_refs::parse(&body, scope))
@@ -79,8 +83,8 @@ impl Ssh {
             return Ok(listing);
         }
         let mut session = self.connect(Protocol::V0, limit)?;
-        let advertisement = receive(&mut session).map_err(cause)?;
-        self.conclude(session, &advertisement)
+        let advertisement = receive(&mut session).map_err(SourceError::new)?;
+        conclude(session, &advertisement)
     }
 
     /// Asks for the terms of a fetch.
@@ -91,13 +95,8 @@ impl Ssh {
     /// Sends one round of a negotiation.
     pub fn upload_pack(&self, request: &[u8], limit: u64) -> Result<Box<dyn Read + Send>> {
         let mut session = self.connect(Protocol::V0, limit)?;
-        copy_message(&mut session, &mut io::sink()).and_then(|()| session.send(request)).map_err(cause)?;
+        copy_message(&mut session, &mut io::sink()).and_then(|()| session.send(request)).map_err(SourceError::new)?;
         Ok(Box::new(session))
-    }
-
-    fn conclude(&self, session: Session, advertisement: &[u8]) -> Result<Listing> {
-        leave(session);
-        Advertisement::parse(self.address.server.clone(), advertisement).map(Listing::from)
     }
 
     fn connect(&self, protocol: Protocol, limit: u64) -> Result<Session> {
@@ -110,7 +109,8 @@ impl Ssh {
         } else {
             known_hosts::for_host(access.known_hosts.as_deref().unwrap_or_default(), address.host(), address.port())
         };
-        let unwritable = |error: io::Error| cause(error).during("cannot write the SSH key to the cache folder");
+        let unwritable =
+            |error: io::Error| SourceError::new(error).during("cannot write the SSH key to the cache folder");
         let files = store.scratch()?;
         write_private(&files.path().join("key"), key).map_err(unwritable)?;
         write_private(&files.path().join("known_hosts"), &known_hosts).map_err(unwritable)?;
@@ -172,8 +172,4 @@ fn explain(log: &str, host: &str, port: u16, secret: &str) -> String {
     } else {
         format!("{words:.500}")
     }
-}
-
-fn cause(error: io::Error) -> SourceError {
-    SourceError::new(error.to_string())
 }
