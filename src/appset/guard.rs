@@ -96,10 +96,10 @@ impl Surplus<'_> {
     /// If too many apps would go at once: their names, and the reason to show. An app whose objects all pass to
     /// other apps does not count.
     fn sweeping(&self, facts: &Facts, saved: Option<&Hold>) -> Option<(HashSet<&str>, String)> {
-        let takers: HashSet<String> =
+        let cascading: HashSet<String> =
             facts.losses(self.doomed, Background).into_iter().filter_map(|it| it.app).collect();
         let counts = |app: &&&Arc<Application>| {
-            takers.contains(app.name()) && !app.spec.sync_policy.automated.as_ref().is_some_and(|it| it.allow_empty)
+            cascading.contains(app.name()) && !app.spec.sync_policy.automated.as_ref().is_some_and(|it| it.allow_empty)
         };
         let mut names: HashSet<&str> = self.apps.iter().filter(counts).map(|it| it.name()).collect();
         let (count, all) = (names.len(), self.apps.len() + self.generated);

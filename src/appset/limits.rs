@@ -4,7 +4,7 @@ use super::params::Params;
 use crate::manifest::yaml;
 
 pub const MAX_APPLICATIONS: usize = 5000;
-/// Of one generator, before its selector.
+/// The most that one generator may yield, counted before its selector filters them.
 const MAX_PARAMETER_SETS: usize = 10_000;
 const MAX_PARAMETERS_MIB: usize = 40;
 const MAX_APPLICATIONS_MIB: usize = 64;
@@ -15,7 +15,7 @@ pub enum LimitError {
     #[error("it yields more than the limit of {MAX_PARAMETER_SETS} sets of parameters")]
     ParameterSets,
     #[error("the set generates more than the limit of {0} MiB; split it into several")]
-    Memory(usize),
+    TooLarge(usize),
 }
 
 /// Counts the memory of all that one stage produces.
@@ -35,7 +35,7 @@ impl Budget {
 
     pub fn spend(&mut self, on: &Params) -> Result<(), LimitError> {
         self.spent = self.spent.saturating_add(yaml::weight(on));
-        if self.spent > self.most_mib << 20 { Err(LimitError::Memory(self.most_mib)) } else { Ok(()) }
+        if self.spent > self.most_mib << 20 { Err(LimitError::TooLarge(self.most_mib)) } else { Ok(()) }
     }
 
     /// Adds a set of parameters to those of one generator, if there is room for it.

@@ -10,8 +10,7 @@ use kube::api::ObjectMeta;
 use super::render::is_valid_name;
 use super::{Failure, Reason};
 use crate::api::{Application, ApplicationSet};
-use crate::settings::Clusters;
-use crate::settings::{SET_POLICY_KEY, Settings};
+use crate::settings::{Clusters, SET_POLICY_KEY, Settings};
 
 /// What a set may do besides creating.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,14 +111,12 @@ pub fn validate<'a>(
     generated.iter().for_each(|app| by_name.entry(app.name()).or_default().push(app));
     let (mut valid, mut faults) = (Vec::new(), Vec::new());
     for (name, apps) in by_name {
-        match apps.as_slice() {
-            [app] => match fault(app) {
-                Some(fault) => faults.push(fault),
-                None => valid.push(*app),
-            },
-            _ => {
-                faults.push(format!("ApplicationSet {} contains applications with duplicate name: {name}", set.name()))
-            }
+        if apps.len() > 1 {
+            faults.push(format!("ApplicationSet {} contains applications with duplicate name: {name}", set.name()));
+        } else if let Some(fault) = fault(apps[0]) {
+            faults.push(fault);
+        } else {
+            valid.push(apps[0]);
         }
     }
     (valid, Reason::Validation.summary(&faults))

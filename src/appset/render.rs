@@ -13,6 +13,7 @@ use super::{Failure, Listing, Query, Reason};
 use crate::api::{Application, ApplicationSet, ApplicationSpec};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
 use crate::manifest::json;
+use crate::manifest::patch::HELM_VALUES;
 use crate::settings::Clusters;
 
 /// How far [`generate`] got.
@@ -120,7 +121,8 @@ fn render(
     let metadata =
         ["name", "labels", "annotations", "finalizers"].map(|it| (it.to_owned(), value["metadata"][it].clone()));
     let mut app = json!({"metadata": Params::from_iter(metadata), "spec": value["spec"]});
-    drop_nulls(&mut app);
+    // To Helm a null means "remove the default", so those stay.
+    json::drop_null_fields(&mut app, &[HELM_VALUES]);
     app.as_object().map_or(Ok(()), |fields| budget.spend(fields))?;
     let given = app["spec"].clone();
     let mut app: Application = serde_path_to_error::deserialize(app)?;
@@ -145,18 +147,6 @@ fn unknown_field(stated: &Value, given: &Value, read: &Value) -> Option<String> 
         // Reading drops these from known fields too.
         _ if [json!(null), json!(""), json!(false), json!(0)].contains(given) => None,
         _ => read.is_null().then(String::new),
-    }
-}
-
-/// To Helm a null means "remove the default", so those stay.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(map) => {
-            map.retain(|_, it| !it.is_null());
-            map.iter_mut().filter(|(key, _)| *key != "valuesObject").for_each(|(_, it)| drop_nulls(it));
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
     }
 }
 

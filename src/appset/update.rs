@@ -43,11 +43,7 @@ impl Update {
         }
         let is_adopted = Ownership::of(theirs, set) != Ownership::Ours;
         let owners = if is_adopted { Some(plan::owners_with(set, theirs)) } else { theirs.owner_references.clone() };
-        let view = |labels: StringMap,
-                    annotations: StringMap,
-                    finalizers: &[String],
-                    owners: Value,
-                    spec: &ApplicationSpec| {
+        let view = |labels: StringMap, annotations: StringMap, finalizers: &[String], owners: Value, spec| {
             let metadata = json!({
                 "name": live.name(),
                 "labels": labels,
@@ -78,8 +74,8 @@ impl Update {
         let values = in_live.iter().map(|path| json::get(&self.live, path));
         if in_live.len() == in_wanted.len() {
             for (path, value) in in_wanted.iter().zip(values) {
-                if let Some((place, value)) = json::get_mut(&mut self.wanted, path).zip(value) {
-                    place.clone_from(value);
+                if let Some((target, value)) = json::get_mut(&mut self.wanted, path).zip(value) {
+                    target.clone_from(value);
                 }
             }
             return;

@@ -15,7 +15,7 @@ pub struct Extent {
     pub length: usize,
 }
 
-/// Room outside memory.
+/// Storage outside memory, for the text of large objects.
 pub trait Spool: Send + Sync {
     /// `None` if there is no room.
     fn write(&self, text: &str) -> Option<Extent>;
@@ -23,7 +23,7 @@ pub trait Spool: Send + Sync {
     fn free(&self, extent: Extent);
 }
 
-/// Has all large objects that are made from now on kept there.
+/// From now on, the text of each new large object is kept in this spool.
 pub fn use_spool(spool: impl Spool + 'static) {
     _ = SPOOL.set(Box::new(spool));
 }

@@ -67,7 +67,7 @@ pub fn is_hook(object: &Object) -> bool {
     }
 }
 
-/// Whether it does a piece of work, and is not something that other hooks use.
+/// Whether the hook is a task that finishes, unlike a ConfigMap or a Role that other hooks use.
 pub fn runs_to_an_end(object: &Object) -> bool {
     matches!(object.key().kind(), "Job" | "Pod" | "Workflow")
 }
@@ -87,7 +87,7 @@ pub fn types(object: &Object) -> Vec<HookType> {
     types
 }
 
-/// Whether only Helm's words make it a hook of a sync, and they have `event` and not `other`.
+/// Whether Helm's hook annotation lists `event` and not `other`, and Argo CD's does not override it.
 pub fn is_helm_only(object: &Object, event: &str, other: &str) -> bool {
     let has = |word| entries(object, annotation::HELM_HOOK).any(|entry| entry == word);
     has(event) && !has(other) && known(object, annotation::HOOK, TYPES).iter().all(|kind| *kind > HookType::Skip)

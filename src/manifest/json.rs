@@ -13,6 +13,7 @@ pub enum Step {
     Field(String),
 }
 
+/// The steps from the root of a tree to one value.
 pub type Path = Vec<Step>;
 
 /// The text at a JSON pointer; empty if there is none.
@@ -25,7 +26,7 @@ pub fn items<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
     value.pointer(pointer).and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default()
 }
 
-/// The map at these fields, made on the way. Whatever else is there gives way.
+/// The map at these fields. Any value on the way that is missing, or is no map, becomes an empty map.
 pub fn map_at<'a>(mut value: &'a mut Value, fields: &[&str]) -> &'a mut Map<String, Value> {
     for field in fields {
         value = as_map(value).entry(*field).or_insert(Value::Null);
@@ -76,6 +77,19 @@ pub fn remove_all(value: &mut Value, mut paths: Vec<Path>) {
     paths.dedup();
     for path in paths {
         remove(value, &path);
+    }
+}
+
+/// Removes the fields that are null, at every depth, except inside the fields that `spared` names.
+pub fn drop_null_fields(value: &mut Value, spared: &[&str]) {
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, field| !field.is_null());
+            let others = map.iter_mut().filter(|(name, _)| !spared.contains(&name.as_str()));
+            others.for_each(|(_, field)| drop_null_fields(field, spared));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_null_fields(item, spared)),
+        _ => {}
     }
 }
 

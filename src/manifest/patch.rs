@@ -15,7 +15,7 @@ pub struct Patch {
 }
 
 impl From<Value> for Patch {
-    /// Any Helm values in it are taken to be whole.
+    /// Any Helm values in the merge patch are taken to be complete, and not a difference.
     fn from(merge: Value) -> Self {
         Self { whole: values_with_null(&merge), merge }
     }
@@ -35,7 +35,7 @@ impl Patch {
         self
     }
 
-    /// Whether [`Self::merge`] says it all.
+    /// Whether the merge patch alone is enough, because no Helm values hold a null.
     pub fn is_plain(&self) -> bool {
         self.whole.is_empty()
     }
@@ -43,8 +43,8 @@ impl Patch {
     pub fn applied_to(&self, mut object: Value) -> Value {
         json_patch::merge(&mut object, &self.merge);
         for (path, values) in &self.whole {
-            if let Some(place) = json::get_mut(&mut object, path) {
-                place.clone_from(values);
+            if let Some(target) = json::get_mut(&mut object, path) {
+                target.clone_from(values);
             }
         }
         object

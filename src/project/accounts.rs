@@ -1,6 +1,6 @@
 //! The service account that a sync impersonates.
 
-use crate::api::AppProjectSpec;
+use super::Project;
 use crate::base::glob;
 
 /// A project's `destinationServiceAccounts` has a broken entry.
@@ -18,20 +18,19 @@ pub enum AccountError {
 /// The user name of the first entry that matches the destination. An account written without a namespace is in the
 /// destination's, or else in the app's.
 pub fn find(
-    project: &str,
-    spec: &AppProjectSpec,
+    project: &Project,
     server: &str,
     namespace: &str,
     app_namespace: &str,
 ) -> Result<Option<String>, AccountError> {
-    for entry in &spec.destination_service_accounts {
+    for entry in &project.spec.destination_service_accounts {
         // Skipping a broken entry would hand the sync to a later one, which may have more rights.
         if let Some(pattern) = [&entry.server, &entry.namespace].into_iter().find(|pattern| is_unclosed(pattern)) {
-            return Err(AccountError::UnclosedPattern { project: project.into(), pattern: pattern.clone() });
+            return Err(AccountError::UnclosedPattern { project: project.name.clone(), pattern: pattern.clone() });
         }
         if glob::matches(&entry.server, server) && glob::matches(&entry.namespace, namespace) {
             let home = if namespace.is_empty() { app_namespace } else { namespace };
-            return user_name(project, &entry.default_service_account, home).map(Some);
+            return user_name(&project.name, &entry.default_service_account, home).map(Some);
         }
     }
     Ok(None)

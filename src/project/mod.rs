@@ -2,14 +2,12 @@
 
 mod accounts;
 mod destinations;
-mod kinds;
-mod namespaces;
-mod orphans;
+mod objects;
 mod sources;
 mod windows;
 
 pub use accounts::AccountError;
-pub use namespaces::is_listed;
+pub use destinations::is_listed;
 pub use windows::{SyncKind, WindowState};
 
 use std::collections::BTreeSet;
@@ -84,7 +82,6 @@ impl Project {
         Self { name, spec, own_servers }
     }
 
-    /// The AppProject's name.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -113,21 +110,13 @@ impl Project {
     pub fn check_object(&self, key: &Key, cluster: &ClusterId) -> Result<(), Refusal> {
         let namespace = key.namespace();
         if !self.permits_kind(key) {
-            return Err(Refusal::Kind {
-                group: key.group().into(),
-                kind: key.kind().into(),
-                project: self.name.clone(),
-            });
+            let project = self.name.clone();
+            return Err(Refusal::Kind { group: key.group().into(), kind: key.kind().into(), project });
         }
         if !namespace.is_empty() && self.check_destination(cluster, namespace).is_err() {
             return Err(Refusal::Namespace { namespace: namespace.into(), project: self.name.clone() });
         }
         Ok(())
-    }
-
-    /// Whether the object is whitelisted and not blacklisted. A key with no namespace counts as cluster-scoped.
-    pub fn permits_kind(&self, key: &Key) -> bool {
-        kinds::permit(&self.spec, key)
     }
 
     /// One message for each repository that may not be used. That includes one whose commits the project wants
@@ -149,33 +138,21 @@ impl Project {
         namespace: &str,
         app_namespace: &str,
     ) -> Result<Option<String>, AccountError> {
-        accounts::find(&self.name, &self.spec, &cluster.server, namespace, app_namespace)
-    }
-
-    /// Whether the project wants a condition that counts orphans.
-    pub fn warns_of_orphans(&self) -> bool {
-        self.spec.orphaned_resources.as_ref().is_some_and(|orphans| orphans.warn)
-    }
-
-    /// Whether the project looks for orphans, and this object is one if no app manages it.
-    pub fn may_be_orphan(&self, key: &Key) -> bool {
-        let Some(orphans) = &self.spec.orphaned_resources else { return false };
-        self.permits_kind(key) && !orphans::is_exempt(&orphans.ignore, key)
+        accounts::find(self, &cluster.server, namespace, app_namespace)
     }
 
     /// Whether the app's windows let this sync pass. One that cannot be read blocks every sync of its apps.
     pub fn window(&self, app: &Application, cluster: &ClusterId, kind: SyncKind, now: Time) -> WindowState {
-        windows::state(&self.name, &self.spec.sync_windows, app, cluster, kind, now)
+        windows::state(self, app, cluster, kind, now)
     }
 }
 
 fn destinations_of(cluster: &KnownCluster) -> Vec<Destination> {
     let at = |namespace: String| Destination { server: cluster.server.clone(), name: String::new(), namespace };
     if cluster.namespaces.is_empty() {
-        vec![at("*".into())]
-    } else {
-        cluster.namespaces.iter().cloned().map(at).collect()
+        return vec![at("*".into())];
     }
+    cluster.namespaces.iter().cloned().map(at).collect()
 }
 
 fn inherit(spec: &mut AppProjectSpec, global: &AppProjectSpec) {

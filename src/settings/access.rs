@@ -1,22 +1,23 @@
-//! What a repository's Secret says about connecting to it.
+//! What a repository's Secret says about connecting to it, and what its server is checked against.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
+use url::Url;
 
 use super::LabelledSecret;
 use super::reader::boolean;
+use crate::base::repo_url::is_scp_form;
 
 /// How to connect to one repository.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct RepoAccess {
     /// The Secret to name when a login fails.
     pub secret: Option<String>,
-    /// For basic authentication.
     pub username: Option<String>,
-    /// For basic authentication. Often a token.
+    /// Often a token.
     pub password: Option<String>,
-    /// For bearer authentication.
     pub bearer_token: Option<String>,
     /// The server's certificate or host key is not checked.
     pub insecure: bool,
@@ -30,11 +31,9 @@ pub struct RepoAccess {
     pub proxy: Option<String>,
     /// The hosts that are reached without `proxy`, separated by commas.
     pub no_proxy: Option<String>,
-    /// The key for an SSH URL.
     pub ssh_private_key: Option<String>,
     /// The host keys, for an SSH URL only.
     pub known_hosts: Option<String>,
-    /// The GitHub App to log in as.
     pub github_app: Option<GithubApp>,
     /// The Helm repository is an OCI registry.
     pub enable_oci: bool,
@@ -42,7 +41,7 @@ pub struct RepoAccess {
     pub plain_http: bool,
 }
 
-/// An app whose key buys short-lived tokens.
+/// A GitHub App, whose key is exchanged for short-lived tokens.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct GithubApp {
     /// The app's id. Empty if the Secret lacks it.
@@ -81,17 +80,16 @@ impl RepoAccess {
             password: owned("password"),
             bearer_token: owned("bearerToken"),
             insecure: is_set("insecure") || is_set("insecureIgnoreHostKey"),
-            ca_pem: None,
             client_cert: owned("tlsClientCertData"),
             client_key: owned("tlsClientCertKey"),
             proxy: owned("proxy"),
             no_proxy: owned("noProxy"),
             // OpenSSH refuses a key with CRLF, or without its last line end.
             ssh_private_key: secret.value("sshPrivateKey").map(|key| key.replace('\r', "") + "\n"),
-            known_hosts: None,
             github_app: GithubApp::new(secret),
             enable_oci: is_set("enableOCI"),
             plain_http: is_set("insecureOCIForceHttp"),
+            ..Self::default()
         }
     }
 
@@ -130,5 +128,67 @@ impl GithubApp {
             api_url: api_url.trim_end_matches('/').to_owned(),
             ca_pem: None,
         })
+    }
+}
+
+/// The data of `argocd-tls-certs-cm` and `argocd-ssh-known-hosts-cm`.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Trust {
+    /// PEM, by host name in lower case.
+    pub authorities: BTreeMap<String, String>,
+    /// In OpenSSH's format.
+    pub known_hosts: Option<String>,
+}
+
+impl Trust {
+    /// Reads the data of the two ConfigMaps.
+    pub fn new(tls_certs: &BTreeMap<String, String>, ssh: &BTreeMap<String, String>) -> Self {
+        let stated = tls_certs.iter().filter(|(_, pem)| !pem.trim().is_empty());
+        Self {
+            authorities: stated.map(|(host, pem)| (host.to_lowercase(), pem.clone())).collect(),
+            known_hosts: ssh.get("ssh_known_hosts").cloned(),
+        }
+    }
+
+    /// Adds only what bears on this URL, so that a change for another host keeps its clone.
+    pub(super) fn add_to(&self, access: &mut RepoAccess, url: &str) {
+        let url = url.trim();
+        if is_scp_form(url) || url.to_lowercase().starts_with("ssh://") {
+            access.known_hosts.clone_from(&self.known_hosts);
+            return;
+        }
+        access.ca_pem = self.authority_of(url);
+        if let Some(app) = &mut access.github_app {
+            app.ca_pem = self.authority_of(&app.api_url);
+        }
+    }
+
+    /// A registry's URL may have no scheme.
+    fn authority_of(&self, url: &str) -> Option<String> {
+        let address = url.split_once("://").map_or(url, |(_, address)| address);
+        self.authorities.get(Url::parse(&format!("https://{address}")).ok()?.host_str()?).cloned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::{Settings, string_map};
+
+    #[test]
+    fn a_ca_serves_its_host_on_any_port_and_host_keys_serve_only_ssh() {
+        let trust = Trust::new(&string_map(&[("Git.example", "ca")]), &string_map(&[("ssh_known_hosts", "keys")]));
+        let settings = Settings::default().with_trust(trust);
+        for (url, ca, keys) in [
+            ("https://me@GIT.example:8443/a", Some("ca"), None),
+            ("oci://git.example/a", Some("ca"), None),
+            ("git.example:5000/charts", Some("ca"), None),
+            ("https://git.example.org/a", None, None),
+            ("git@git.example:a", None, Some("keys")),
+            ("ssh://git.example/a", None, Some("keys")),
+        ] {
+            let access = settings.repositories.access(url, "default");
+            assert_eq!((access.ca_pem.as_deref(), access.known_hosts.as_deref()), (ca, keys), "{url}");
+        }
     }
 }

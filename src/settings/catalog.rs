@@ -26,8 +26,10 @@ pub const DEFAULTS: [(&str, &str); 20] = [
     ("webhook.maxPayloadSizeMB", "5"),
 ];
 
+/// Before a plugin's name, in the key that holds its spec.
+pub const PLUGIN_PREFIX: &str = "plugin.";
 /// The keys that end in a name of the user's choice.
-const PREFIXES: [&str; 2] = ["kustomize.path.", "plugin."];
+const PREFIXES: [&str; 2] = ["kustomize.path.", PLUGIN_PREFIX];
 
 /// Whether this key changes what Skiff does.
 pub fn acts_on(key: &str) -> bool {

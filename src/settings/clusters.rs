@@ -63,16 +63,15 @@ impl fmt::Debug for KnownCluster {
 }
 
 impl KnownCluster {
-    /// One with no server is still a cluster: read as removed, it would take a set's apps with it.
+    /// A Secret with no server still counts. If it were left out, a set would delete that cluster's apps.
     fn of(secret: &LabelledSecret) -> Self {
         let value = |key: &str| secret.value(key).unwrap_or_default().trim();
-        let namespaces = value("namespaces").split(',').map(str::trim).filter(|it| !it.is_empty());
         Self {
             secret: secret.name.clone(),
             name: value("name").into(),
             server: value("server").trim_end_matches('/').into(),
             project: value("project").into(),
-            namespaces: namespaces.map(str::to_owned).collect(),
+            namespaces: annotation::split(secret.value("namespaces")).map(str::to_owned).collect(),
             cluster_resources: value("clusterResources") == "true",
             config: value("config").into(),
             labels: secret.labels.clone(),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::IgnoreRule;
 use super::error::KeyError;
-use super::reader::{Reader, boolean, from_yaml, one_of};
+use super::reader::{Reader, boolean, from_value, from_yaml, not_among, one_of};
 use crate::base::glob;
 
 const MAP_KEY: &str = "resource.customizations";
@@ -16,7 +16,6 @@ const SPLIT_NAMES: [&str; 2] = ["health", "useOpenLibs"];
 /// A health check written in Lua.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct HealthScript {
-    /// The Lua text.
     pub source: String,
     /// The script may use Lua's standard libraries.
     pub open_libs: bool,
@@ -74,7 +73,8 @@ impl Customizations {
             }
         }
         for (key, text) in reader.entries().filter(|(_, text)| !text.trim().is_empty()) {
-            if let Some(Err(complaint)) = key.strip_prefix(SPLIT_KEY_PREFIX).map(|rest| all.read_split_key(rest, text))
+            if let Some(rest) = key.strip_prefix(SPLIT_KEY_PREFIX)
+                && let Err(complaint) = all.read_split_key(rest, text)
             {
                 reader.complain(key, complaint.to_string());
             }
@@ -139,6 +139,48 @@ impl Customizations {
             entry.ignore.as_ref().filter(|_| glob::matches(groups, group) && glob::matches(kinds, kind))
         })
     }
+}
+
+const RULE_FIELDS: [&str; 3] = ["jsonPointers", "jqPathExpressions", "managedFieldsManagers"];
+const RULE_SHAPE: &str = "a map with the lists jsonPointers, jqPathExpressions or managedFieldsManagers";
+
+/// Fields of one kind whose live value may differ from Git's, in every app.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct IgnoreRule {
+    pub json_pointers: Vec<String>,
+    pub jq_path_expressions: Vec<String>,
+    /// Field managers whose edits are trusted.
+    pub managed_fields_managers: Vec<String>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, Value>,
+}
+
+impl IgnoreRule {
+    /// Reads the rule from a map, or from YAML text that holds one.
+    fn parse(written: &Value) -> Result<Self, KeyError> {
+        match written {
+            Value::String(text) => from_yaml(text, RULE_SHAPE),
+            other => from_value(other.clone(), RULE_SHAPE),
+        }
+    }
+
+    /// The first part of the rule that has no effect.
+    fn flaw(&self) -> Option<KeyError> {
+        let unknown_field = self.unknown.keys().next().map(|name| not_among(name, &RULE_FIELDS));
+        unknown_field.or_else(|| self.json_pointers.iter().map(String::as_str).find_map(pointer_flaw))
+    }
+}
+
+fn pointer_flaw(pointer: &str) -> Option<KeyError> {
+    if !pointer.starts_with('/') {
+        return Some(KeyError::RelativePointer(pointer.into()));
+    }
+    ["/metadata/labels/", "/metadata/annotations/"].into_iter().find_map(|map| {
+        let (before, name) = pointer.split_once(map).filter(|(_, name)| name.contains('/'))?;
+        let escaped = format!("{before}{map}{}", name.replace('/', "~1"));
+        Some(KeyError::UnescapedPointer { pointer: pointer.into(), escaped })
+    })
 }
 
 #[cfg(test)]
@@ -221,5 +263,24 @@ mod tests {
     fn a_bad_entry_or_field_of_the_map_spoils_only_itself() {
         let settings = Settings::of(&[(MAP_KEY, "a/A: text\na/B: {health: x, health.lua: good}\na/v1/C: {}")]);
         assert_eq!((source(&settings, "a", "B"), settings.problems.len()), (Some("good"), 1));
+    }
+
+    fn rule(text: &str) -> IgnoreRule {
+        IgnoreRule::parse(&text.into()).unwrap()
+    }
+
+    #[test]
+    fn a_misspelt_list_is_named_and_the_others_still_count() {
+        let rule = rule("jsonPointer: [/a]\nmanagedFieldsManagers: [hpa]");
+        assert_eq!(rule.managed_fields_managers, ["hpa"]);
+        assert!(rule.flaw().unwrap().to_string().ends_with("did you mean jsonPointers?"));
+    }
+
+    #[test]
+    fn a_pointer_that_cannot_match_is_named_with_its_fix() {
+        let flaw = |pointer| rule(&format!("jsonPointers: [{pointer}]")).flaw().map(|it| it.to_string());
+        assert!(flaw("spec.replicas").unwrap().contains("like /spec/replicas"));
+        assert!(flaw("/metadata/labels/example.com/zone").unwrap().ends_with("/metadata/labels/example.com~1zone"));
+        assert_eq!(flaw("/metadata/labels/example.com~1zone"), None);
     }
 }

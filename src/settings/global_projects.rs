@@ -34,13 +34,11 @@ struct Entry {
 
 pub(super) fn parse(text: &str) -> Result<Vec<GlobalProject>, KeyError> {
     let entries: Vec<Entry> = from_yaml(text, "a list of entries with projectName and labelSelector")?;
+    let compile = |Entry { project_name: name, label_selector }| {
+        let selector = label_selector.compile().map_err(|error| KeyError::Selector(name.clone(), error))?;
+        Ok(GlobalProject { name, selector })
+    };
     entries.into_iter().map(compile).collect()
-}
-
-fn compile(entry: Entry) -> Result<GlobalProject, KeyError> {
-    let Entry { project_name: name, label_selector } = entry;
-    let selector = label_selector.compile().map_err(|error| KeyError::Selector(name.clone(), error))?;
-    Ok(GlobalProject { name, selector })
 }
 
 #[cfg(test)]

@@ -1,38 +1,30 @@
 //! `argocd-cm` and the labelled Secrets, as typed values. A bad key spoils only itself.
 
 mod access;
-mod age_keys;
 mod catalog;
 mod clusters;
 mod customizations;
 mod error;
 mod filter;
 mod global_projects;
-mod ignore_rule;
 mod options;
-mod prefix;
 mod reader;
 mod receiver;
 mod repositories;
 mod secrets;
 mod selector;
-mod trust;
 
-pub use access::{GithubApp, RepoAccess};
-pub use age_keys::AgeKeys;
-pub use catalog::{DEFAULTS, acts_on};
+pub use access::{GithubApp, RepoAccess, Trust};
+pub use catalog::{DEFAULTS, PLUGIN_PREFIX, acts_on};
 pub use clusters::{Clusters, DestinationError, KnownCluster};
-pub use customizations::HealthScript;
+pub use customizations::{HealthScript, IgnoreRule};
 pub use global_projects::GlobalProject;
-pub use ignore_rule::IgnoreRule;
 pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
-pub use prefix::PLUGIN_PREFIX;
 pub use reader::key_of_problem;
 pub use receiver::{Receiver, Service};
 pub use repositories::Repositories;
-pub use secrets::{LabelledSecret, SECRET_TYPE_LABEL};
+pub use secrets::{AgeKeys, LabelledSecret, SECRET_TYPE_LABEL};
 pub use selector::{SelectorError, StrictSelector};
-pub use trust::Trust;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -48,19 +40,13 @@ pub const SET_POLICY_KEY: &str = "applicationsetcontroller.policy";
 /// Everything that `argocd-cm` and the labelled Secrets say. The default is what holds without them.
 #[derive(Clone, PartialEq)]
 pub struct Settings {
-    /// How objects are marked as an app's.
     pub tracking: Tracking,
-    /// How often repositories are asked for news.
     pub poll_interval: PollInterval,
-    /// What every comparison leaves out.
     pub compare: CompareOptions,
-    /// Whether syncs act as a project's service account.
     pub impersonation: Impersonation,
-    /// The projects whose rules other projects inherit.
     pub global_projects: Vec<GlobalProject>,
     /// Credentials, and the repositories that belong to a project.
     pub repositories: Repositories,
-    /// Where apps can deploy to.
     pub clusters: Clusters,
     /// The age identities that decrypt SOPS files. Never to be shown.
     pub age_keys: AgeKeys,
@@ -143,6 +129,12 @@ impl Settings {
     /// A key of `argocd-cm` as it is written.
     pub fn raw(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(String::as_str)
+    }
+
+    /// The whole keys that start with `prefix`, in order, each with its value.
+    pub fn keys_with_prefix<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let entries = self.config.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        entries.filter(move |(key, _)| key.starts_with(prefix))
     }
 
     /// The script under this kind's own name, else under the most specific pattern that matches it.
@@ -251,5 +243,14 @@ mod tests {
             prop_assert!(settings.problems.iter().all(|problem| problem.contains(key)));
             prop_assert!(settings.unsafe_to_sync.iter().all(|problem| settings.problems.contains(problem)));
         }
+    }
+
+    #[test]
+    fn only_keys_with_the_prefix_are_listed() {
+        let settings = Settings::of(&[("plugin.b", "2"), ("plugins", "0"), ("plugin.a", "1")]);
+        assert_eq!(
+            settings.keys_with_prefix(PLUGIN_PREFIX).collect::<Vec<_>>(),
+            [("plugin.a", "1"), ("plugin.b", "2")]
+        );
     }
 }

@@ -16,7 +16,6 @@ const MIN_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How objects are marked as an app's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tracking {
-    /// Which marks are written and read.
     pub method: TrackingMethod,
     /// The label that holds the app's instance name.
     pub label_key: String,
@@ -74,12 +73,11 @@ impl PollInterval {
     }
 
     fn parse(text: &str) -> Result<Self, KeyError> {
-        match duration::parse(text) {
-            Ok(length) if !text.starts_with('-') => {
-                Ok(Self((!length.is_zero()).then(|| length.max(MIN_POLL_INTERVAL))))
-            }
-            _ => Err(KeyError::NotInterval(text.into())),
-        }
+        let length = match duration::parse(text) {
+            Ok(length) if !text.starts_with('-') => length,
+            _ => return Err(KeyError::NotInterval(text.into())),
+        };
+        Ok(Self((!length.is_zero()).then(|| length.max(MIN_POLL_INTERVAL))))
     }
 }
 
@@ -88,19 +86,15 @@ impl PollInterval {
 pub struct CompareOptions {
     /// The rules of a ClusterRole that has an `aggregationRule`.
     pub ignore_aggregated_roles: bool,
-    /// The kinds whose `status` is left out.
     pub ignore_status: IgnoreStatus,
 }
 
 /// The kinds whose `status` is left out of a comparison.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum IgnoreStatus {
-    /// Every kind.
     #[default]
     All,
-    /// CustomResourceDefinitions.
     Crd,
-    /// No kind.
     None,
 }
 

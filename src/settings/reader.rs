@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::error::KeyError;
 use crate::base::text::{did_you_mean, shorten};
-use crate::manifest::yaml;
+use crate::manifest::{json, yaml};
 
 /// A complaint can quote its input, and ends up in the status of every app.
 const MAX_COMPLAINT_BYTES: usize = 400;
@@ -97,10 +97,8 @@ pub(super) fn boolean(text: &str) -> Result<bool, KeyError> {
 /// The value that `word` names.
 pub(super) fn one_of<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, KeyError> {
     let found = choices.iter().find(|(name, _)| *name == word);
-    found.map(|(_, value)| *value).ok_or_else(|| {
-        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
-        not_among(word, &names)
-    })
+    let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>();
+    found.map(|(_, value)| *value).ok_or_else(|| not_among(word, &names()))
 }
 
 /// The complaint about an unknown word.
@@ -116,20 +114,9 @@ pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, shape: &'stat
 
 /// As in Go, a null is the same as an absent field.
 pub(super) fn from_value<T: DeserializeOwned + Default>(mut value: Value, shape: &'static str) -> Result<T, KeyError> {
-    drop_null_fields(&mut value);
+    json::drop_null_fields(&mut value, &[]);
     let read = serde_json::from_value::<Option<T>>(value);
     read.map(Option::unwrap_or_default).map_err(|error| KeyError::Shape(shape, error))
-}
-
-fn drop_null_fields(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_null_fields);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_null_fields),
-        _ => {}
-    }
 }
 
 #[cfg(test)]

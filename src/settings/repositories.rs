@@ -46,7 +46,14 @@ impl Repositories {
     /// From the project's own Secret for this URL, else from one of no project. If that has no credentials, the
     /// `repo-creds` with the longest prefix supplies them.
     pub fn access(&self, url: &str, project: &str) -> RepoAccess {
-        let mut access = self.stated_access(url, project);
+        let normalized = normalize(url);
+        let own = self.find(project, |entry| entry.normalized == normalized);
+        let mut access = own.map(|entry| entry.access.clone()).unwrap_or_default();
+        if !access.has_credentials()
+            && let Some(shared) = self.by_prefix.iter().find(|entry| is_prefix(&entry.normalized, &normalized))
+        {
+            access = access.filled_from(&shared.access);
+        }
         self.trust.add_to(&mut access, url);
         access
     }
@@ -58,22 +65,13 @@ impl Repositories {
 
     /// The URL of the repository whose Secret has this `name`: the project's own, else one of no project.
     pub fn helm_url_named(&self, name: &str, project: &str) -> Option<String> {
-        let of = |project: Option<&str>| {
-            self.exact.iter().find(|entry| entry.name.as_deref() == Some(name) && entry.project.as_deref() == project)
-        };
-        of(Some(project)).or_else(|| of(None)).map(|entry| entry.url.clone())
+        self.find(project, |entry| entry.name.as_deref() == Some(name)).map(|entry| entry.url.clone())
     }
 
-    fn stated_access(&self, url: &str, project: &str) -> RepoAccess {
-        let url = normalize(url);
-        let of = |project: Option<&str>| {
-            self.exact.iter().find(|entry| entry.normalized == url && entry.project.as_deref() == project)
-        };
-        let own = of(Some(project)).or_else(|| of(None)).map(|entry| entry.access.clone()).unwrap_or_default();
-        match self.by_prefix.iter().find(|entry| is_prefix(&entry.normalized, &url)) {
-            Some(shared) if !own.has_credentials() => own.filled_from(&shared.access),
-            _ => own,
-        }
+    /// The project's own matching repository, else one of no project.
+    fn find(&self, project: &str, matches: impl Fn(&Entry) -> bool) -> Option<&Entry> {
+        let of = |project| self.exact.iter().find(|entry| matches(entry) && entry.project.as_deref() == project);
+        of(Some(project)).or_else(|| of(None))
     }
 
     /// The repositories whose Secret names this project.
@@ -96,10 +94,10 @@ impl Entry {
 /// not go to `https://git.example.org`.
 fn is_prefix(prefix: &str, url: &str) -> bool {
     let Some(rest) = url.strip_prefix(prefix) else { return false };
-    let place = prefix.split_once("://").map_or(prefix, |(_, place)| place);
+    let address = prefix.split_once("://").map_or(prefix, |(_, address)| address);
     let rest_of_host = rest.split('/').next().unwrap_or_default();
     let is_port = rest_of_host.strip_prefix(':').is_some_and(|port| port.parse::<u16>().is_ok());
-    prefix.ends_with('/') || place.contains('/') || rest_of_host.is_empty() || is_port
+    prefix.ends_with('/') || address.contains('/') || rest_of_host.is_empty() || is_port
 }
 
 #[cfg(test)]

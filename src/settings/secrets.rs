@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::AgeKeys;
 use super::reader::not_among;
 
 /// The label that says what a Secret declares.
@@ -20,7 +19,6 @@ const OTHER_TYPES: [&str; 3] = ["repository-write", "repo-write-creds", "scm-cre
 /// A Secret of the control namespace that carries [`SECRET_TYPE_LABEL`].
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct LabelledSecret {
-    /// The Secret's name.
     pub name: String,
     /// The label's value.
     pub secret_type: String,
@@ -55,7 +53,7 @@ impl LabelledSecret {
         let complaint = match self.secret_type.as_str() {
             REPOSITORY | REPO_CREDS => lacks("url")?,
             CLUSTER => lacks("server")?,
-            SOPS_AGE if AgeKeys::of([&self.data]).is_empty() => "add a line that starts with AGE-SECRET-KEY-".into(),
+            SOPS_AGE if AgeKeys::of([&self.data]).0.is_empty() => "add a line that starts with AGE-SECRET-KEY-".into(),
             SOPS_AGE => return None,
             other if OTHER_TYPES.contains(&other) => return None,
             other => format!("its label {SECRET_TYPE_LABEL}: {}", not_among(other, &OWN_TYPES)),
@@ -67,6 +65,40 @@ impl LabelledSecret {
     #[cfg(test)]
     pub(crate) fn of(name: &str, secret_type: &str, data: &[(&str, &str)]) -> Self {
         Self { name: name.into(), secret_type: secret_type.into(), data: super::string_map(data), ..Self::default() }
+    }
+}
+
+/// The age identities that decrypt SOPS files, and whose apps may use them. Never to be shown.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct AgeKeys(Vec<AgeKey>);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct AgeKey {
+    identity: String,
+    /// Without one, it serves every project.
+    project: Option<String>,
+}
+
+impl AgeKeys {
+    /// The identities in the data of these Secrets.
+    pub(super) fn of<'a>(secrets: impl IntoIterator<Item = &'a BTreeMap<String, String>>) -> Self {
+        let mut keys = Self::default();
+        secrets.into_iter().for_each(|data| keys.add(data));
+        keys
+    }
+
+    /// Adds the identities on any line of a Secret's values. Its key `project` limits them.
+    pub(super) fn add(&mut self, data: &BTreeMap<String, String>) {
+        let project = data.get("project").map(|name| name.trim()).filter(|name| !name.is_empty());
+        let lines = data.values().flat_map(|text| text.lines()).map(str::trim);
+        let identities = lines.filter(|line| line.starts_with("AGE-SECRET-KEY-"));
+        self.0.extend(identities.map(|it| AgeKey { identity: it.to_owned(), project: project.map(str::to_owned) }));
+    }
+
+    /// The identities that the apps of a project may use.
+    pub fn for_project(&self, project: &str) -> Vec<String> {
+        let usable = self.0.iter().filter(|key| key.project.as_deref().is_none_or(|own| own == project));
+        usable.map(|key| key.identity.clone()).collect()
     }
 }
 

@@ -54,14 +54,12 @@ impl Merge {
             _ => return Err(GeneratorError::MergeSize),
         };
         let mut sets = run.sets(0, first, depth)?;
-        let places = by_key(&sets, &self.merge_keys, 0)?;
+        let positions = by_key(&sets, &self.merge_keys, 0)?;
         for (index, generator) in (1..).zip(others) {
             let winners = run.sets(index, generator, depth)?;
             for (key, at) in by_key(&winners, &self.merge_keys, index)? {
-                if let Some((set, winner)) =
-                    places.get(&key).and_then(|place| sets.get_mut(*place)).zip(winners.get(at))
-                {
-                    overlay(set, winner);
+                if let Some(&position) = positions.get(&key) {
+                    overlay(&mut sets[position], &winners[at]);
                 }
             }
         }
@@ -69,14 +67,14 @@ impl Merge {
     }
 }
 
-/// The place of each set, by the values of its merge keys.
+/// The position of each set, by the values of its merge keys.
 fn by_key(sets: &[Params], keys: &[String], child: usize) -> Result<HashMap<String, usize>, GeneratorError> {
-    let mut places = HashMap::new();
+    let mut positions = HashMap::new();
     for (at, set) in sets.iter().enumerate() {
         let key = Value::Object(keys.iter().map(|key| (key.clone(), json!(set.get(key)))).collect()).to_string();
-        if places.insert(key.clone(), at).is_some() {
+        if positions.insert(key.clone(), at).is_some() {
             return Err(GeneratorError::MergeKeyRepeats { child, key });
         }
     }
-    Ok(places)
+    Ok(positions)
 }

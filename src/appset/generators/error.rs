@@ -49,8 +49,8 @@ pub enum GeneratorError {
 }
 
 impl GeneratorError {
-    /// The same error, with the place that it was found in.
-    pub fn at(self, place: impl Into<String>) -> Self {
-        Self::At(place.into(), Box::new(self))
+    /// The same error, with the field, file or generator that it was found in.
+    pub fn at(self, location: impl Into<String>) -> Self {
+        Self::At(location.into(), Box::new(self))
     }
 }

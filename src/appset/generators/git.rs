@@ -105,11 +105,8 @@ impl Git {
         if templating.engine.is_go() {
             names.insert("path".into(), folder.into());
             names.insert("segments".into(), folder.split('/').collect());
-            return fields_of(if prefix.is_empty() {
-                json!({"path": names})
-            } else {
-                json!({prefix: {"path": names}})
-            });
+            let set = json!({"path": names});
+            return fields_of(if prefix.is_empty() { set } else { json!({prefix: set}) });
         }
         let root = if prefix.is_empty() { "path".to_owned() } else { format!("{prefix}.path") };
         let mut set: Params = names.into_iter().map(|(key, name)| (format!("{root}.{key}"), name)).collect();

@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
         Self { templating: Templating { engine, outer: Vec::new() }, clusters, budget: Budget::of_parameters(), git }
     }
 
-    /// The sets of a generator that has this place in its list, and lies inside `depth` other generators.
+    /// The sets of a generator that has this index in its list, and lies inside `depth` other generators.
     pub fn sets(&mut self, index: usize, generator: &Value, depth: usize) -> Sets {
         self.selected(generator, depth).map_err(|error| error.at(format!("generators[{index}]")))
     }

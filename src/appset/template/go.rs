@@ -41,7 +41,6 @@ impl Renderer {
         Self { params: value::from_fields(params), missing_key, budget: Arc::new(Budget::start()) }
     }
 
-    /// Renders one string.
     pub fn render(&self, text: &str, output: &mut Output) -> Result<String, Fault> {
         if !text.contains("{{") {
             output.push(text)?;

@@ -2,7 +2,6 @@
 
 mod budget;
 mod fault;
-mod flat;
 mod functions;
 mod go;
 mod names;
@@ -15,6 +14,7 @@ mod value;
 use gotmpl::MissingKey;
 use serde_json::{Map, Value};
 
+use budget::Output;
 use fault::Fault;
 pub use names::normalize_name;
 
@@ -43,10 +43,8 @@ impl TemplateError {
 
 /// Renders templates in the syntax that one ApplicationSet has chosen.
 #[derive(Debug, Clone)]
-pub struct Engine(Syntax);
-
-#[derive(Debug, Clone)]
-enum Syntax {
+pub enum Engine {
+    /// The default: `{{key}}` stands for one parameter.
     Flat,
     Go(MissingKey),
 }
@@ -58,19 +56,19 @@ impl Engine {
     /// Takes `goTemplate` and `goTemplateOptions`. Flat templates ignore the options.
     pub fn new(go_template: bool, options: &[String]) -> Result<Self, TemplateError> {
         if !go_template {
-            return Ok(Self(Syntax::Flat));
+            return Ok(Self::Flat);
         }
         let mut missing_key = MissingKey::default();
         for option in options {
             let unknown = || TemplateError::from(Fault::UnknownOption(option.clone())).under("goTemplateOptions");
             missing_key = option.strip_prefix("missingkey=").and_then(|mode| mode.parse().ok()).ok_or_else(unknown)?;
         }
-        Ok(Self(Syntax::Go(missing_key)))
+        Ok(Self::Go(missing_key))
     }
 
     /// Whether the templates are Go's, which read structured parameters.
     pub fn is_go(&self) -> bool {
-        matches!(self.0, Syntax::Go(_))
+        matches!(self, Self::Go(_))
     }
 
     /// Renders one string.
@@ -100,10 +98,10 @@ impl Engine {
         params: &Map<String, Value>,
         job: impl FnOnce(Render) -> Result<T, TemplateError> + Send,
     ) -> Result<T, TemplateError> {
-        let mut output = budget::Output::default();
-        match self.0 {
-            Syntax::Flat => job(&mut |text| flat::render(text, params, &mut output).map_err(TemplateError::from)),
-            Syntax::Go(missing_key) => go::on_large_stack(|| {
+        let mut output = Output::default();
+        match *self {
+            Self::Flat => job(&mut |text| render_flat(text, params, &mut output).map_err(TemplateError::from)),
+            Self::Go(missing_key) => go::on_large_stack(|| {
                 let renderer = go::Renderer::new(params, missing_key);
                 job(&mut |text| renderer.render(text, &mut output).map_err(TemplateError::from))
             }),
@@ -129,4 +127,21 @@ fn render_tree(value: &Value, render: Render) -> Result<Value, TemplateError> {
         }
         other => Ok(other.clone()),
     }
+}
+
+/// A tag that names no string parameter stays as written: it may be meant for Helm or a later generator.
+fn render_flat(text: &str, params: &Map<String, Value>, output: &mut Output) -> Result<String, Fault> {
+    let mut rest = text;
+    while let Some((before, opened)) = rest.split_once("{{")
+        && let Some((tag, after)) = opened.split_once("}}")
+    {
+        output.push(before)?;
+        match params.get(tag.trim()).and_then(Value::as_str) {
+            Some(value) => output.push(value)?,
+            None => output.push(&["{{", tag, "}}"].concat())?,
+        }
+        rest = after;
+    }
+    output.push(rest)?;
+    Ok(output.take())
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::fault::Fault;
+use crate::appset::params::fields_of;
 use crate::manifest::yaml;
 
 /// Maps merge, null deletes and lists are replaced, except that finalizers add up. The project cannot change.
@@ -31,10 +32,7 @@ pub fn apply(application: &mut Value, text: &str) -> Result<(), Fault> {
 }
 
 fn merge(target: &mut Value, mut patch: Map<String, Value>) -> Result<(), Fault> {
-    let mut fields = match target.take() {
-        Value::Object(fields) => fields,
-        _ => Map::new(),
-    };
+    let mut fields = fields_of(target.take());
     match patch.remove("$patch") {
         None => {}
         Some(directive) if directive == "replace" => fields.clear(),

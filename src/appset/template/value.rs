@@ -36,9 +36,7 @@ pub fn to_json(value: &Value) -> Json {
         Value::Float(number) => Json::from(*number),
         Value::String(text) => Json::from(&**text),
         Value::List(items) => items.iter().map(to_json).collect(),
-        Value::Map(entries) => {
-            Json::Object(entries.iter().map(|(key, item)| (key.to_string(), to_json(item))).collect())
-        }
+        Value::Map(entries) => entries.iter().map(|(key, item)| (key.to_string(), to_json(item))).collect(),
         _ => Json::Null,
     }
 }

@@ -7,6 +7,7 @@ const FILLERS: [&str; 4] = ["hash", "value", "base", "b"];
 /// As in `existingSecret`, `imagePullSecrets` and `topologyKey`.
 const REFERENCE_WORDS: [&str; 4] = ["existing", "pull", "topology", "public"];
 
+/// How sure it is that a value is secret, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     None,

@@ -1,13 +1,12 @@
 //! What went wrong in a YAML text, told without quoting it: the text may be a Secret.
 
-use std::fmt;
-
 use granit_parser::ErrorKind;
 
 use super::limits;
 
 /// Why a text could not be read or written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{message}", .line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct YamlError {
     /// Counted from 1 at the top of the file.
     pub line: Option<usize>,
@@ -83,14 +82,3 @@ impl YamlError {
         }
     }
 }
-
-impl fmt::Display for YamlError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "line {line}: {}", self.message),
-            None => f.write_str(&self.message),
-        }
-    }
-}
-
-impl std::error::Error for YamlError {}

@@ -127,9 +127,8 @@ impl Budget {
         self.copied_bytes += size.bytes;
         if self.copied_nodes > MAX_COPIED_NODES || self.copied_bytes > MAX_COPIED_MIB << 20 {
             let most = format!("{MAX_COPIED_NODES} nodes or {MAX_COPIED_MIB} MiB");
-            return Err(YamlError::limit(format!(
-                "excessive aliasing: anchors and aliases expand to more than {most}"
-            )));
+            let message = format!("excessive aliasing: anchors and aliases expand to more than {most}");
+            return Err(YamlError::limit(message));
         }
         Ok(())
     }

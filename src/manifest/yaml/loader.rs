@@ -1,4 +1,4 @@
-//! Builds one document from the parser's events.
+//! Builds one document from the parser's events, or skims them for a key without building it.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::limits::{self, Budget, Size, Weight};
 use super::scalar::Scalar;
-use super::split::Part;
+use super::split::{self, Part};
 use super::{Document, YamlError, pasted, quirks};
 
 /// The first document of a part, if it has one.
@@ -28,6 +28,11 @@ pub fn load(mut part: Part, budget: &mut Budget) -> Result<Option<Document>, Yam
             },
         }
     }
+}
+
+fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
+    let options: Options = granit_parser::options! { emit_comments: false, disallow_directives: true };
+    Parser::new_from_str_with_options(text, options)
 }
 
 /// Why loading ended early. A syntax error may be one that kubectl forgives.
@@ -79,11 +84,9 @@ struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     fn new(part: &'a Part, budget: &'a mut Budget) -> Self {
-        let options: Options = granit_parser::options! { emit_comments: false, disallow_directives: true };
-        let parser = Parser::new_from_str_with_options(&part.text, options);
         Self {
             part,
-            parser,
+            parser: parser(&part.text),
             budget,
             anchors: HashMap::new(),
             written_nodes: 0,
@@ -222,4 +225,36 @@ fn merge(map: &mut Map<String, Value>, source: Value) -> Result<(), YamlError> {
     let Value::Object(entries) = source else { return Err(YamlError::new("<< takes a map or a list of maps")) };
     map.extend(entries);
     Ok(())
+}
+
+/// False only if the text is well formed, and none of its documents is a map with this key.
+pub fn may_have_key(text: &str, key: &str) -> bool {
+    split::parts(text).any(|part| part.map_or(true, |part| part_may_have_key(&part.text, key)))
+}
+
+fn part_may_have_key(text: &str, key: &str) -> bool {
+    let (mut depth, mut is_map, mut expects_key) = (0_usize, false, false);
+    for step in parser(text) {
+        let Ok((event, _)) = step else { return true };
+        if depth == 1 && is_map && event.is_node() {
+            // A merge or an alias may bring in any key.
+            let is_other = matches!(&event, Event::Scalar { value, .. } if value != key && value != "<<");
+            if expects_key && !is_other {
+                return true;
+            }
+            expects_key = !expects_key;
+        }
+        match event {
+            Event::MappingStart { .. } | Event::SequenceStart { .. } => {
+                if depth == 0 {
+                    is_map = matches!(event, Event::MappingStart { .. });
+                    expects_key = true;
+                }
+                depth += 1;
+            }
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
 }

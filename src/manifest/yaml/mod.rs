@@ -3,14 +3,12 @@
 //! Nesting is limited to 100 levels. In one file, anchors and aliases may copy 400,000 nodes and 16 MiB of text.
 //! What is held at one time may take 32 MiB of memory.
 
-mod encoding;
 mod error;
 mod limits;
 mod loader;
 mod pasted;
 mod quirks;
 mod scalar;
-mod skim;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -19,12 +17,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-pub use encoding::decode;
 pub use error::YamlError;
 use limits::{Budget, Size, Weight};
+pub use loader::may_have_key;
 pub use pasted::is_false_space;
-pub use skim::may_have_key;
 use split::Part;
+pub use split::decode;
 
 /// One document of a file.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@ mod schedule;
 
 use jiff::tz::TimeZone;
 
-use super::ClusterId;
+use super::{ClusterId, Project};
 use crate::api::{Application, SyncWindow};
 use crate::base::{Time, glob};
 use schedule::{Phase, Schedule, WindowError};
@@ -45,17 +45,11 @@ struct Window<'a> {
 }
 
 /// What those of a project's windows that apply to the app say to this sync.
-pub fn state(
-    project: &str,
-    all: &[SyncWindow],
-    app: &Application,
-    cluster: &ClusterId,
-    kind: SyncKind,
-    now: Time,
-) -> WindowState {
+pub fn state(project: &Project, app: &Application, cluster: &ClusterId, kind: SyncKind, now: Time) -> WindowState {
+    let Project { name, spec, .. } = project;
     let (mut windows, mut problems, mut all_readable) = (Vec::new(), Vec::new(), true);
-    for (number, declared) in (1..).zip(all).filter(|(_, it)| applies(it, app, cluster)) {
-        let mut report = |fault: String| problems.push(format!("sync window {number} of project '{project}' {fault}"));
+    for (number, declared) in (1..).zip(&spec.sync_windows).filter(|(_, it)| applies(it, app, cluster)) {
+        let mut report = |fault: String| problems.push(format!("sync window {number} of project '{name}' {fault}"));
         let zone = zone_named(&declared.time_zone).unwrap_or_else(|| {
             report(format!("uses UTC: write a timeZone such as Europe/Paris, not {:?}", declared.time_zone));
             TimeZone::UTC

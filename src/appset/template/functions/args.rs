@@ -16,7 +16,6 @@ pub type Outcome = Result<Value, Fault>;
 pub struct Args<'a>(pub &'a [Value]);
 
 impl<'a> Args<'a> {
-    /// An argument of any type.
     pub fn any(self, index: usize) -> Result<&'a Value, Fault> {
         self.0.get(index).ok_or_else(|| Fault::Argument(index + 1, "is missing".into()))
     }
@@ -26,12 +25,10 @@ impl<'a> Args<'a> {
         self.0.get(index..).unwrap_or_default()
     }
 
-    /// A string.
     pub fn text(self, index: usize) -> Result<&'a str, Fault> {
         self.typed(index, "a string", Value::as_str)
     }
 
-    /// A whole number.
     pub fn int(self, index: usize) -> Result<i64, Fault> {
         self.typed(index, "a whole number", |value| value.as_float().filter(|n| n.fract() == 0.0).and(value.as_int()))
     }
@@ -41,12 +38,10 @@ impl<'a> Args<'a> {
         usize::try_from(self.int(index)?).map_err(|_| Fault::Argument(index + 1, "must not be negative".into()))
     }
 
-    /// True or false.
     pub fn flag(self, index: usize) -> Result<bool, Fault> {
         self.typed(index, "true or false", |value| if let Value::Bool(flag) = value { Some(*flag) } else { None })
     }
 
-    /// A list.
     pub fn list(self, index: usize) -> Result<&'a [Value], Fault> {
         self.typed(index, "a list", |value| if let Value::List(items) = value { Some(&**items) } else { None })
     }
@@ -72,17 +67,14 @@ impl<'a> Args<'a> {
     }
 }
 
-/// A string as a result.
 pub fn text(text: impl AsRef<str>) -> Outcome {
     Ok(Value::String(text.as_ref().into()))
 }
 
-/// A boolean as a result.
 pub fn flag(flag: bool) -> Outcome {
     Ok(Value::Bool(flag))
 }
 
-/// A map as a result.
 pub fn dict(entries: Dict) -> Outcome {
     Ok(Value::Map(Arc::new(entries)))
 }
@@ -96,7 +88,6 @@ pub fn list(items: impl IntoIterator<Item = Value>) -> Outcome {
     Ok(Value::List(items))
 }
 
-/// A list of strings as a result.
 pub fn texts(items: impl IntoIterator<Item = impl AsRef<str>>) -> Outcome {
     list(items.into_iter().map(|item| Value::String(item.as_ref().into())))
 }

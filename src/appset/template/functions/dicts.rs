@@ -10,7 +10,6 @@ use super::{ANY, Entry};
 use crate::appset::template::fault::Fault;
 use crate::appset::template::value::Dict;
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("dict", ANY, from_pairs),
     ("get", 2, |a| a.dict(0)?.get(a.text(1)?).cloned().map_or_else(|| text(""), Ok)),

@@ -18,7 +18,6 @@ use crate::manifest::yaml;
 
 const MAX_DOCUMENT_KIB: usize = 512;
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("b64enc", 1, |a| text(BASE64_STANDARD.encode(a.text(0)?))),
     ("b64dec", 1, |a| decoded(BASE64_STANDARD.decode(a.text(0)?.replace(['\r', '\n'], "")).ok())),
@@ -69,9 +68,8 @@ fn document(args: Args<'_>) -> Result<&str, Fault> {
 }
 
 fn read_json(document: &str) -> Outcome {
-    serde_json::from_str::<Json>(document)
-        .map(|json| from_json(&json))
-        .map_err(|error| Fault::Raised(error.to_string()))
+    let json = serde_json::from_str(document).map_err(|error| Fault::Raised(error.to_string()))?;
+    Ok(from_json(&json))
 }
 
 fn to_yaml(args: Args) -> Outcome {

@@ -8,7 +8,6 @@ use super::args::{Args, Outcome, flag, identity, list, printed_items, texts};
 use super::{ANY, Entry};
 use crate::appset::template::fault::Fault;
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("list", ANY, |a| copy(a.0)),
     ("tuple", ANY, |a| copy(a.0)),

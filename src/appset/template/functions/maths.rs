@@ -7,7 +7,6 @@ use super::{ANY, Entry};
 use crate::appset::template::fault::Fault;
 use crate::appset::template::value::{to_float, to_int};
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("add", ANY, |a| whole(a, i64::wrapping_add)),
     ("add1", 1, |a| Ok(Value::Int(to_int(a.any(0)?).wrapping_add(1)))),
@@ -38,9 +37,8 @@ fn whole(args: Args, combine: fn(i64, i64) -> i64) -> Outcome {
 }
 
 fn divide(args: Args, operation: fn(i64, i64) -> Option<i64>) -> Outcome {
-    operation(to_int(args.any(0)?), to_int(args.any(1)?))
-        .map(Value::Int)
-        .ok_or_else(|| Fault::BadValue("division by zero".into()))
+    let result = operation(to_int(args.any(0)?), to_int(args.any(1)?));
+    result.map(Value::Int).ok_or_else(|| Fault::BadValue("division by zero".into()))
 }
 
 /// Sprig calculates in decimal, where 0.1 + 0.2 is 0.3. Keeping 15 digits hides the binary error.

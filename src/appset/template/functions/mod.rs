@@ -1,8 +1,6 @@
 //! The functions of Go templates, one file for each family. None reads the environment, a file or the network.
 
 mod args;
-mod case;
-mod defaults;
 mod dicts;
 mod encoding;
 mod lists;
@@ -29,8 +27,6 @@ const ANY: usize = usize::MAX;
 const RESULT_COST: usize = 4;
 
 const FAMILIES: &[&[Entry]] = &[
-    case::FUNCTIONS,
-    defaults::FUNCTIONS,
     dicts::FUNCTIONS,
     encoding::FUNCTIONS,
     lists::FUNCTIONS,

@@ -3,7 +3,6 @@
 use super::Entry;
 use super::args::{Args, Outcome, flag, text};
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("base", 1, base),
     ("osBase", 1, base),

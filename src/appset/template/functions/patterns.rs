@@ -11,7 +11,6 @@ const MAX_PATTERN_KIB: usize = 4;
 const MAX_COMPILED_KIB: usize = 256;
 const MAX_SUBJECT_KIB: usize = 32;
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("regexMatch", 2, |a| flag(compile(a)?.is_match(a.text(1)?))),
     ("regexFind", 2, |a| text(compile(a)?.find(a.text(1)?).map_or("", |found| found.as_str()))),

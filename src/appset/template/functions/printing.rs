@@ -9,7 +9,6 @@ use crate::appset::template::fault::Fault;
 
 const MAX_VERBS: usize = 256;
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("print", ANY, |a| built_in("print", a.0)),
     ("println", ANY, |a| built_in("println", a.0)),

@@ -1,4 +1,4 @@
-//! Cutting, joining and testing strings.
+//! Cutting, joining and testing strings, and changing their case.
 
 use gotmpl::Value;
 
@@ -8,7 +8,6 @@ use crate::appset::template::budget::check_size;
 use crate::appset::template::fault::Fault;
 use crate::appset::template::names::{normalize_name, slugify};
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[
     ("trim", 1, |a| text(a.text(0)?.trim())),
     ("trimAll", 2, trim_all),
@@ -38,6 +37,14 @@ pub const FUNCTIONS: &[Entry] = &[
     ("splitn", 3, |a| numbered(texts(split(a.text(2)?, a.text(0)?, a.int(1)?.try_into().unwrap_or(usize::MAX)))?)),
     ("normalize", 1, |a| text(normalize_name(a.text(0)?))),
     ("slugify", 3, slug),
+    ("upper", 1, |a| text(a.text(0)?.to_uppercase())),
+    ("lower", 1, |a| text(a.text(0)?.to_lowercase())),
+    ("title", 1, |a| text(initials(a.text(0)?, |c| !c.is_alphanumeric() && c != '_', str::to_uppercase))),
+    ("untitle", 1, |a| text(initials(a.text(0)?, char::is_whitespace, str::to_lowercase))),
+    ("swapcase", 1, |a| text(a.text(0)?.chars().map(swap).collect::<String>())),
+    ("snakecase", 1, |a| text(lower_words(a.text(0)?, '_'))),
+    ("kebabcase", 1, |a| text(lower_words(a.text(0)?, '-'))),
+    ("camelcase", 1, |a| text(initials(a.text(0)?, is_connector, str::to_uppercase).replace(is_connector, ""))),
 ];
 
 fn trim_all(args: Args) -> Outcome {
@@ -136,6 +143,36 @@ fn slug(args: Args) -> Outcome {
     text(slugify(args.text(last)?, max, last < 2 || args.flag(1)?))
 }
 
+fn is_connector(letter: char) -> bool {
+    letter == '-' || letter == '_' || letter.is_whitespace()
+}
+
+fn initials(whole: &str, ends_word: fn(char) -> bool, change: fn(&str) -> String) -> String {
+    let change_word = |word: &str| {
+        let mut letters = word.chars();
+        change(&letters.next().map(String::from).unwrap_or_default()) + letters.as_str()
+    };
+    whole.split_inclusive(ends_word).map(change_word).collect()
+}
+
+fn swap(letter: char) -> String {
+    if letter.is_uppercase() { letter.to_lowercase().collect() } else { letter.to_uppercase().collect() }
+}
+
+/// A word starts at a capital after a small letter or digit, and at the last capital of a run: `HTTP|Server`.
+fn lower_words(whole: &str, connector: char) -> String {
+    let (mut words, mut previous, mut letters) = (String::new(), ' ', whole.chars().peekable());
+    while let Some(letter) = letters.next() {
+        let before_small = letters.peek().is_some_and(|next| next.is_lowercase());
+        if letter.is_uppercase() && previous.is_alphanumeric() && (!previous.is_uppercase() || before_small) {
+            words.push(connector);
+        }
+        words.extend(if is_connector(letter) { connector } else { letter }.to_lowercase());
+        previous = letter;
+    }
+    words
+}
+
 #[cfg(test)]
 mod tests {
     use crate::appset::template::tests::check;
@@ -154,6 +191,15 @@ mod tests {
         check(
             r#"list (slugify "A.b__c") (slugify 9 "feat/long-name") (slugify 7 false "feat/long")"#,
             "[a-b-c feat-long feat-lo]",
+        );
+    }
+
+    #[test]
+    fn words_change_case() {
+        check(r#"list (title "my-app x") (untitle "My App") (swapcase "aB")"#, "[My-App X my app Ab]");
+        check(
+            r#"list (snakecase "HTTPServer") (kebabcase "firstName_x") (camelcase "http_server")"#,
+            "[http_server first-name-x HttpServer]",
         );
     }
 }

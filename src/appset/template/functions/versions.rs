@@ -8,7 +8,6 @@ use crate::appset::template::fault::Fault;
 use crate::appset::template::value::Dict;
 use crate::base::version::{Range, Version};
 
-/// This family's functions.
 pub const FUNCTIONS: &[Entry] = &[("semver", 1, parts), ("semverCompare", 2, compare)];
 
 fn version(written: &str) -> Result<Version, Fault> {
