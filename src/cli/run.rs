@@ -114,6 +114,7 @@ pub async fn main(args: Args) -> Result<()> {
         memory_limit: args.memory_limit.or_else(container_memory_limit),
         repo_folder: None,
         prune_guard: args.prune_guard,
+        assumes_default_project: args.observe,
     };
     let config = Config {
         identity: home.identity.clone(),

@@ -158,6 +158,7 @@ impl Session {
             cache_dir: self.cache.path().into(),
             repo_folder,
             prune_guard: true,
+            assumes_default_project: true,
             ..Config::default()
         };
         Engine::new(self.client.clone(), config)

@@ -28,7 +28,10 @@ pub struct Observation {
 pub async fn survey(writer: Writer, config: engine::Config) -> Result<Vec<Observation>, ApiError> {
     let first = Call::get(applications().collection(config.app_namespace())).param("limit", "1");
     writer.client().send::<IgnoredAny>(first).await.map_err(|error| error.during("listing Applications"))?;
-    let engine = Engine::new(writer.client().clone(), engine::Config { prune_guard: true, ..config });
+    let engine = Engine::new(
+        writer.client().clone(),
+        engine::Config { prune_guard: true, assumes_default_project: true, ..config },
+    );
     let context = Context::new(engine.clone(), writer, Config { observe: true, ..Config::default() });
     let inputs = Inputs::new(engine);
     tokio::select! {

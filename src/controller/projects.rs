@@ -12,15 +12,12 @@ use crate::manifest::annotation::RESOURCES_FINALIZER;
 
 /// Never returns.
 pub async fn reconcile(engine: &Engine, writer: &Writer) {
-    let mut wants_default = engine.projects.find(DEFAULT_PROJECT).is_none();
+    let mut wants_default = true;
     loop {
-        let created = if wants_default { create_default(engine, writer).await } else { Ok(()) };
+        let created = if wants_default { ensure_default(engine, writer).await } else { Ok(()) };
         wants_default = created.is_err();
         match created.and(release_unused(engine, writer).await) {
-            Ok(()) => tokio::select! {
-                () = engine.apps.departures.notified() => {}
-                () = engine.projects.wants_default.notified() => wants_default = true,
-            },
+            Ok(()) => engine.apps.departures.notified().await,
             Err(error) => {
                 if error != ApiError::ReadOnly {
                     tracing::warn!("{error}");
@@ -31,7 +28,11 @@ pub async fn reconcile(engine: &Engine, writer: &Writer) {
     }
 }
 
-async fn create_default(engine: &Engine, writer: &Writer) -> Result<(), ApiError> {
+/// An error stops the caller: where the project may not be created, nothing is synced as if it existed.
+pub async fn ensure_default(engine: &Engine, writer: &Writer) -> Result<(), ApiError> {
+    if engine.config.assumes_default_project || engine.projects.find(DEFAULT_PROJECT).is_some() {
+        return Ok(());
+    }
     let project = json!(AppProject::new(DEFAULT_PROJECT, AppProjectSpec::unrestricted()));
     let call = Call::post(app_projects().collection(&engine.config.namespace), &project).manager(OWN_MANAGER);
     match writer.send::<Value>(call).await {

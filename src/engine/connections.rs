@@ -165,22 +165,22 @@ async fn stay_connected(home: Client, known: KnownCluster, state: watch::Sender<
             state.send_replace(Some(Err(why)));
         }
     };
-    let mut kept = None;
+    let (mut kept, mut renew_at) = (None, Instant::now());
     loop {
-        // Credentials from a program run out, so a client is used again only while it is new.
-        let (client, made) = match kept.take().filter(|(_, made): &(Client, Instant)| made.elapsed() < WHILE_UP) {
-            Some(kept) => kept,
-            None => match tokio::time::timeout(PROBE_DEADLINE, home.for_cluster(&known)).await {
-                Ok(Ok(client)) => (client, Instant::now()),
-                failure => {
-                    let is_stuck = failure.is_err();
-                    report(failure.ok().and_then(Result::err).map(|error| error.to_string()).unwrap_or_else(|| {
-                        format!("the execProviderConfig of the cluster Secret {} does not end", known.secret)
-                    }));
-                    tokio::time::sleep(if is_stuck { AFTER_HANG } else { WHILE_UP }).await;
-                    continue;
-                }
-            },
+        // Credentials from a program run out, so the client is made anew. If that fails, the old one may still do.
+        if kept.is_none() || renew_at <= Instant::now() {
+            let made = tokio::time::timeout(PROBE_DEADLINE, home.for_cluster(&known)).await;
+            renew_at = Instant::now() + if made.is_err() { AFTER_HANG } else { WHILE_UP };
+            match made {
+                Ok(Ok(client)) => kept = Some(client),
+                _ if kept.is_some() => {}
+                Ok(Err(error)) => report(error.to_string()),
+                Err(_) => report(format!("the execProviderConfig of the cluster Secret {} does not end", known.secret)),
+            }
+        }
+        let Some(client) = kept.take() else {
+            tokio::time::sleep_until(renew_at.into()).await;
+            continue;
         };
         let error = match probe(&client).await {
             Err(error) => error,
@@ -201,9 +201,7 @@ async fn stay_connected(home: Client, known: KnownCluster, state: watch::Sender<
             Some(_) => format!("the API server at {} is not ready: {error}", client.server()),
             None => error.to_string(),
         });
-        if error.code() != Some(401) {
-            kept = Some((client, made));
-        }
+        kept = Some(client).filter(|_| error.code() != Some(401));
         tokio::time::sleep(WHILE_DOWN).await;
     }
 }

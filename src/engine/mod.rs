@@ -67,6 +67,8 @@ pub struct Config {
     /// A folder that stands in for every Git source.
     pub repo_folder: Option<PathBuf>,
     pub prune_guard: bool,
+    /// For what only observes: a missing default project counts as the one that a controller would create.
+    pub assumes_default_project: bool,
 }
 
 impl Config {
@@ -164,19 +166,15 @@ impl Engine {
     }
 
     /// A project that came in one `kubectl apply` with its app may not have reached the watch, so a miss is checked.
-    /// A missing default project permits everything, and the controller is asked to create it.
     pub async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, ApiError> {
         let (kind, namespace, known) = (app_projects(), &self.config.namespace, self.projects.find(name));
         if known.is_some() || !kind.can_address(&kind.key(namespace, name)) {
             return Ok(known);
         }
-        match self.client().send(Call::get(kind.path(namespace, name))).await {
-            Err(error) if error.is_not_found() && name == DEFAULT_PROJECT => {
-                self.projects.wants_default.notify_one();
-                Ok(Some(Arc::new(AppProject::new(name, AppProjectSpec::unrestricted()))))
-            }
-            Err(error) if error.is_not_found() => Ok(None),
-            other => other.map(Some).map_err(|error| error.during(format_args!("reading the project {name}"))),
+        if name == DEFAULT_PROJECT && self.config.assumes_default_project {
+            return Ok(Some(Arc::new(AppProject::new(name, AppProjectSpec::unrestricted()))));
         }
+        let found = self.client().send_optional(Call::get(kind.path(namespace, name))).await;
+        found.map_err(|error| error.during(format_args!("reading the project {name}")))
     }
 }

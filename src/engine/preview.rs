@@ -6,7 +6,6 @@ use super::claims::{self, Children};
 use super::compare::{self, Comparison};
 use super::connections::ClusterSubscription;
 use super::manifests::Manifests;
-use super::orphans::Orphans;
 use super::registry::Handle;
 use super::report::FOUND_ANEW;
 use super::scope::Scope;
@@ -82,8 +81,6 @@ impl Detached {
         let mut view = LiveView::new(&scope.connection, &scope.handle);
         let snapshot = view.snapshot(scope, app, self.rendered, None, caches).await.map_err(PreviewError::of)?;
         let mut comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
-        let (orphans, _) = Orphans::default().check(scope, &comparison.inventory).await.map_err(PreviewError::of)?;
-        comparison.conditions.extend(orphans);
         let warnings = warnings(scope, app, &comparison)?;
         let mut hold = None;
         if comparison.inventory.with_role(Role::Extraneous).next().is_some() {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 
 use crate::api::AppProject;
 use crate::project::Project;
@@ -17,8 +16,6 @@ pub type ProjectsByName = BTreeMap<String, Arc<AppProject>>;
 #[derive(Default)]
 pub struct Projects {
     all: Mutex<ProjectsByName>,
-    /// Tells that something uses the default project, which does not exist.
-    pub wants_default: Notify,
 }
 
 impl Projects {

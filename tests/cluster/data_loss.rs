@@ -5,7 +5,8 @@ use skiff_harness::manifests::{Manifest, config_map, hook, namespace, object, pv
 
 use crate::support::{
     CASCADE, CLAIM, GUARD_WARNING, assert_says, child_manifest, database, deploy, deploy_automated, finalizer,
-    owned_by, printed, push, push_and_be_held, retries, scenario, settings, skiff, uid, wait_sync_of, widget_group,
+    owned_by, printed, push, push_and_be_held, retries, scenario, settings, skiff, uid, wait_message, wait_sync_of,
+    widget_group,
 };
 
 #[test]
@@ -166,6 +167,20 @@ fn every_question_about_a_namespace_names_its_claims_first_and_what_other_apps_h
         serde_json::from_slice(&skiff(&app, &["approve", &app.name, "--yes", "-o", "json"]).stdout).unwrap();
     assert_eq!(approved["approved"].as_array().map(Vec::len), Some(3));
     app.eventually("the namespace is deleted", || app.deleted() == [media.as_str()]);
+}
+
+#[test]
+fn a_refresh_looks_again_at_what_a_prune_that_awaits_confirmation_would_take() {
+    let app = scenario();
+    let media = format!("{}-media", app.name);
+    deploy(&app, &[config_map("kept"), namespace(&media).sync_options("Prune=confirm")], json!({}));
+    app.commit(&[config_map("kept")]);
+    app.start_sync(json!({"prune": true}));
+    wait_message(&app, "waiting for pruning confirmation");
+
+    app.api.apply(&media, &pvc("photos"));
+    app.refresh();
+    app.eventually("the claim is at stake", || app.app()["metadata"]["annotations"].to_string().contains("photos"));
 }
 
 #[test]

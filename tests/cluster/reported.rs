@@ -2,38 +2,65 @@
 
 use serde_json::{Value, json};
 use skiff_harness::Scenario;
-use skiff_harness::manifests::{Manifest, config_map, deployment, hook, namespace, object, secret, widget, widget_crd};
+use skiff_harness::manifests::{
+    Manifest, config_map, deployment, hook, namespace, object, project, secret, widget, widget_crd,
+};
 
 use crate::support::{
-    assert_says, assert_stays_synced, child_manifest, commit_change, delete_with_cascade, deploy, deploy_automated,
-    drift, live_version, push, retries, scenario, settings, uid, wait_app_gone, wait_message, web_with, widget_group,
+    alone, assert_says, assert_stays_synced, child_manifest, commit_change, delete_with_cascade, deploy,
+    deploy_automated, drift, live_version, push, retries, scenario, settings, uid, wait_app_gone, wait_message,
+    web_with, widget_group,
 };
 
 const WEBHOOKS: &str = "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration";
 
-/// Sends updates in the app's namespace to a webhook whose Service does not exist, and waits until they fail.
-#[track_caller]
-fn break_admission(s: &Scenario) {
-    s.apply(&config_map("probe"));
+/// Sends the namespace's requests that match the rule to a webhook whose Service does not exist.
+fn add_failing_webhook(s: &Scenario, namespace: &str, rule: Value) {
     let webhook = json!({
         "name": "down.example.com",
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
-        "clientConfig": {"service": {"namespace": s.name, "name": "absent"}},
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": s.name}},
-        "rules": [{
-            "operations": ["UPDATE"],
-            "apiGroups": ["", "apps"],
-            "apiVersions": ["v1"],
-            "resources": ["configmaps", "deployments"],
-        }],
+        "clientConfig": {"service": {"namespace": "default", "name": "absent"}},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+        "rules": [rule.merge(json!({"apiGroups": ["*"], "apiVersions": ["*"]}))],
     });
     let (api_version, kind) = WEBHOOKS.rsplit_once('/').unwrap();
     s.api.apply("", &object(api_version, kind, &s.name).merge(json!({"webhooks": [webhook]})));
+}
+
+/// Makes updates in the app's namespace fail.
+#[track_caller]
+fn break_admission(s: &Scenario) {
+    s.apply(&config_map("probe"));
+    add_failing_webhook(s, &s.name, json!({"operations": ["UPDATE"], "resources": ["configmaps", "deployments"]}));
     let path = format!("/api/v1/namespaces/{}/configmaps/probe?dryRun=All", s.name);
     s.eventually("the webhook fails updates", || {
         s.api.send("PUT", &path, Some(("application/json", &config_map("probe")))).is_ok_and(|it| it.code == 500)
     });
+}
+
+#[test]
+fn nothing_is_synced_in_a_default_project_that_cannot_be_created() {
+    let s = alone();
+    let home = s.controller.namespace.as_str();
+    s.eventually("the default project exists", || s.api.get("AppProject", home, "default"));
+    add_failing_webhook(&s, home, json!({"operations": ["CREATE"], "resources": ["appprojects"]}));
+    let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{home}/appprojects?dryRun=All");
+    let probe = project("probe");
+    s.eventually("the webhook fails creates", || {
+        s.api.send("POST", &path, Some(("application/json", &probe))).is_ok_and(|it| it.code == 500)
+    });
+    s.api.delete("AppProject", home, "default");
+    s.controller.restart();
+
+    let revision = s.commit(&[config_map("settings")]);
+    s.create_automated(json!({}));
+    let is_refusal = |line: &str| line.contains("creating the default project") && line.contains(&s.name);
+    s.eventually("the app's pass fails", || s.controller.log().lines().any(is_refusal));
+    assert!(!s.exists("ConfigMap", "settings"));
+
+    s.api.delete(WEBHOOKS, "", &s.name);
+    s.wait_deployed(&revision);
 }
 
 #[test]

@@ -130,7 +130,7 @@ impl Teardown<'_> {
             return self.state.hooks.run(executor, self.comparer, kind).await;
         }
         let inventory = self.comparer.view.read(scope, app, &[]).await?;
-        Executor::new(context, scope, app, None).release_leftover_hooks(&inventory).await?;
+        Executor::new(context, scope, app, None).release_leftover_hooks(&inventory, &self.draft.renders).await?;
         match stage {
             Stage::Cascade(propagation) => self.cascade(scope, inventory, propagation, user).await,
             Stage::Hooks(kind) | Stage::Cleanup(kind) => Ok(delete_hooks::clean_up(executor, &inventory, kind).await?),

@@ -13,10 +13,12 @@ use super::executor::Executor;
 use super::flow::Interrupt;
 use super::store::AppStore;
 use super::sync_run::{SyncRun, SyncState};
+use crate::api::DEFAULT_PROJECT;
 use crate::api::{Application, ConditionType};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::controller::context::Context;
+use crate::controller::projects;
 use crate::engine::compare::Comparison;
 use crate::engine::comparer::Comparer;
 use crate::engine::connections::ClusterSubscription;
@@ -211,6 +213,9 @@ impl AppReconciler {
     /// Nothing that was learnt through one connection is used with another.
     async fn scope(&mut self, app: &Application) -> Result<Scoped, ApiError> {
         let (engine, handle) = (&self.store.context.engine, &self.store.handle);
+        if app.spec.project_name() == DEFAULT_PROJECT {
+            projects::ensure_default(engine, &self.store.context.writer).await?;
+        }
         let scoped = Scope::resolve(engine, handle, app, &mut self.subscription).await?;
         let connection = scoped.as_ref().map_or(&engine.connections.home, |it| &it.connection);
         if !Arc::ptr_eq(connection, &self.comparer.connection) {
@@ -239,7 +244,9 @@ impl AppReconciler {
             findings.requeue |= Requeue::at(until);
             if !operation::is_running(&draft.app) && !operation::is_running(&draft.saved) {
                 self.comparer.caches.keep_only(&comparison.targets);
-                Executor::new(context, scope, &draft.app, None).release_leftover_hooks(&comparison.inventory).await?;
+                Executor::new(context, scope, &draft.app, None)
+                    .release_leftover_hooks(&comparison.inventory, &draft.renders)
+                    .await?;
             }
         }
         findings.record(&mut draft.app, self.store.lists_generated(), now);
@@ -297,7 +304,9 @@ impl AppReconciler {
         }
         let Ok(Ok(scope)) = self.scope(&app).await else { return };
         if let Ok(inventory) = self.comparer.view.read(&scope, &app, &[]).await {
-            let _ = Executor::new(&context, &scope, &app, None).release_leftover_hooks(&inventory).await;
+            let _ = Executor::new(&context, &scope, &app, None)
+                .release_leftover_hooks(&inventory, &self.draft().renders)
+                .await;
         }
     }
 }

@@ -158,8 +158,8 @@ impl SetReconciler {
         let project = |name: &str| engine.projects.effective(name, &settings);
         let around = Surroundings { sources: &engine.sources, settings: &settings, freshness, project: &project };
         let generated = self.expansion.applications(&set, around).await?;
-        projects::check_generators(&engine, &self.expansion).await?;
-        let projects = projects::existing(&engine, &generated).await?;
+        projects::check_generators(&engine, &self.writer, &self.expansion).await?;
+        let projects = projects::existing(&engine, &self.writer, &generated).await?;
         let (valid, invalid) = plan::validate(&set, &generated, &projects, clusters);
         // First, so that an app that was renamed is there to take over the objects of the old one.
         self.write_apps(&valid, policy).await?;

@@ -11,7 +11,7 @@ use super::reads::App;
 use super::{Refusal, Shared};
 use crate::api::Application;
 use crate::explain::preview::SyncIntent;
-use crate::service::{Access, Principal, ServiceError, SyncMode};
+use crate::service::{self, Access, Principal, ServiceError, SyncMode};
 use crate::sync::gate::Loss;
 
 type Outcome = Result<StatusCode, Refusal>;
@@ -69,6 +69,8 @@ pub async fn approve(_: MayAct, App(dashboard, app, who): App, Json(it): Json<Ap
 
 /// Starts a sync or a rollback.
 pub async fn sync(_: MayAct, App(dashboard, app, who): App, Json(body): Json<SyncBody>) -> Outcome {
+    // A refusal need not wait for a turn.
+    service::check_sync(&app, &body.intent)?;
     let mode = if body.dry_run { SyncMode::DryRun } else { SyncMode::Previewed };
     let preparing = dashboard.service.prepare_sync(&who, &app, &body.intent, mode).map_err(|error| match error {
         ServiceError::NoPreview(why) => {

@@ -13,6 +13,7 @@ use crate::engine::scope::Scope;
 use crate::engine::{claims, consequences};
 use crate::manifest::annotation::{HELM_HOOK, HELM_RESOURCE_POLICY, HOOK, HOOK_FINALIZER, SYNC_OPTIONS};
 use crate::manifest::{Object, hook};
+use crate::source::Rendered;
 use crate::sync::gate::{self, Cause, Facts, Permit};
 use crate::sync::inventory::{Inventory, Role};
 use crate::sync::options::Propagation;
@@ -147,13 +148,13 @@ impl<'a> Executor<'a> {
     }
 
     /// An attempt that ends on an error leaves its hooks held, and they would block their namespace's deletion.
-    pub async fn release_leftover_hooks(self, inventory: &Inventory) -> Result<(), ApiError> {
+    pub async fn release_leftover_hooks(self, inventory: &Inventory, renders: &[Rendered]) -> Result<(), ApiError> {
         if self.context.config.observe {
             return Ok(());
         }
         match self.release_held_hooks(inventory).await {
             Err(error) if !error.is_interruption() => {
-                let masker = self.scope.engine.masker(self.app, Vec::new());
+                let masker = self.scope.engine.masker(self.app, renders.to_vec());
                 tracing::warn!(app = self.scope.instance, "{}", masker.text(&error.to_string()));
                 Ok(())
             }
