@@ -53,7 +53,7 @@ impl Expansion {
         let outcome: Outcome = loop {
             let listings: BTreeMap<_, _> =
                 answers.iter().map(|(query, it)| (query.clone(), it.listing.clone())).collect();
-            let (set, clusters) = (set.clone(), around.settings.clusters.clone());
+            let (set, clusters) = (set.clone(), settings.clusters.clone());
             let generated = tokio::task::spawn_blocking(move || appset::generate(&set, &clusters, &listings)).await;
             let queries = match generated.map_err(|error| Reason::Generation.because(error))? {
                 Ok(Generated::Needs(queries)) => queries,

@@ -13,7 +13,7 @@ use super::snapshot::{Caches, LiveView};
 use super::tasks::NamespaceCheck;
 use super::verdicts::{self, Judge};
 use super::{Engine, consequences, prunes};
-use crate::api::{Application, ApplicationStatus, ConditionType, OperationState, SyncRequest, SyncResult};
+use crate::api::{Application, ApplicationStatus, ConditionType, OperationState, Source, SyncRequest, SyncResult};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::diff::takeover;
@@ -57,10 +57,7 @@ impl Detached {
         let scoped = Scope::resolve(engine, &handle, app, &mut subscription).await;
         let scope = scoped.map_err(PreviewError::of)?.map_err(PreviewError::of)?;
         let sources = if request.all_sources().is_empty() { app.spec.all_sources() } else { request.all_sources() };
-        let objections = scope.objections(sources);
-        if !objections.is_empty() {
-            return Err(PreviewError(objections.join("; ")));
-        }
+        check_sources(&scope, sources)?;
         let mut manifests = Manifests::new(engine.sources.clone());
         manifests.wait_without_limit();
         let rendered = manifests.at(&scope, app, sources, request.all_revisions()).await.map_err(PreviewError::of)?;
@@ -74,10 +71,7 @@ impl Detached {
         is_manual: bool,
     ) -> Result<Preview, PreviewError> {
         let (scope, caches) = (&self.scope, &mut self.caches);
-        let objections = scope.objections(app.spec.all_sources());
-        if !objections.is_empty() {
-            return Err(PreviewError(objections.join("; ")));
-        }
+        check_sources(scope, app.spec.all_sources())?;
         let mut view = LiveView::new(&scope.connection, &scope.handle);
         let snapshot = view.snapshot(scope, app, self.rendered, None, caches).await.map_err(PreviewError::of)?;
         let mut comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
@@ -97,6 +91,11 @@ impl Detached {
         let (hold, held) = hold.map_or((None, Vec::new()), |it| (Some(it.reason.to_string()), it.losses));
         Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, deletions, hold, held, warnings })
     }
+}
+
+fn check_sources(scope: &Scope, sources: &[Source]) -> Result<(), PreviewError> {
+    let objections = scope.objections(sources);
+    if objections.is_empty() { Ok(()) } else { Err(PreviewError(objections.join("; "))) }
 }
 
 /// As a status would list them. An error among the conditions ends the preview.
