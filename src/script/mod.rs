@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use crate::manifest::json::Path;
 use pool::Pool;
+pub use process::own_path;
 pub use worker::serve;
 
 /// The first argument with which the executable must call [`serve`].

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -14,11 +15,15 @@ use super::{MAX_MESSAGE_MIB, ScriptError, WORKER_COMMAND};
 /// The exit code of a Rust program that panicked.
 const PANICKED: i32 = 101;
 
+/// The file of this program, which is also that of its workers.
+pub fn own_path() -> PathBuf {
+    // The link in /proc still works after an upgrade has replaced the file.
+    std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| "/proc/self/exe".into())
+}
+
 /// The command that starts a worker.
 pub fn own_executable() -> Command {
-    // The link in /proc still works after an upgrade has replaced the file.
-    let path = std::env::current_exe().ok().filter(|path| path.exists());
-    let mut command = Command::new(path.unwrap_or_else(|| "/proc/self/exe".into()));
+    let mut command = Command::new(own_path());
     command.arg(WORKER_COMMAND);
     command
 }

@@ -54,13 +54,17 @@ pub trait Renderer: Send + Sync {
 }
 
 impl Build {
+    pub fn new(source_type: SourceType, workspace: Workspace, needs: Vec<Need>, tool: impl Renderer + 'static) -> Self {
+        Self { source_type, workspace: Arc::new(workspace), needs, renderer: Box::new(tool), warnings: Vec::new() }
+    }
+
     /// Renders, and masks an error. The search of all files for secrets is slow, so only a failure pays for it.
     pub fn run(&self, job: &Job, grant: &Grant) -> Result<Output> {
         let (outcome, mut secrets) = (self.render(job, grant), self.renderer.secrets(&self.workspace));
         match outcome {
             Ok(output) => Ok(Output { secrets: secrets.beyond(&output.objects), ..output }),
             Err(error) => {
-                secrets.merge(&secrets::in_files(self.workspace.top()));
+                secrets.merge(&secrets::in_files(&self.workspace.top));
                 let mut masker = secrets.masker();
                 [&job.app.name, &job.app.namespace].into_iter().for_each(|name| masker.spare(name));
                 Err(error.masked(&masker))

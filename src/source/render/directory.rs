@@ -4,8 +4,8 @@ use super::jsonnet::Stager;
 use super::{Job, Output, Staged, documents};
 use crate::api::{DirectorySource, Source};
 use crate::base::glob;
+use crate::source::Result;
 use crate::source::tree::{Kind, Target, Tree, join};
-use crate::source::{Result, SourceError};
 
 /// Of one file, and of all of a source's files together.
 const MAX_BYTES: usize = 10_000_000;
@@ -53,7 +53,7 @@ impl Walk<'_> {
         self.names += entries.len();
         if self.names > MAX_NAMES || depth > MAX_DEPTH {
             let limits = format!("at most {MAX_NAMES} files and folders, nested {MAX_DEPTH} deep");
-            return Err(SourceError::new(format!("/{path}: a source may hold {limits}; choose a smaller path")));
+            fail!("/{path}: a source may hold {limits}; choose a smaller path");
         }
         for (name, kind) in entries {
             let relative = join(subfolder, &name);
@@ -105,12 +105,9 @@ impl Walk<'_> {
     /// Reads `file`, which the folder knows as `path`. Both are relative to the root.
     fn read(&mut self, path: &str, file: &str) -> Result<()> {
         self.files += 1;
-        if self.files > MAX_FILES {
-            return Err(SourceError::new(format!("{path}: a source may have at most {MAX_FILES} files; {NARROW_IT}")));
-        }
+        require!(self.files <= MAX_FILES, "{path}: a source may have at most {MAX_FILES} files; {NARROW_IT}");
         let Some(bytes) = self.tree.read(file, MAX_BYTES - self.bytes)? else {
-            let message = format!("{path}: exceeded max combined manifest file size of {MAX_BYTES} bytes; {NARROW_IT}");
-            return Err(SourceError::new(message));
+            fail!("{path}: exceeded max combined manifest file size of {MAX_BYTES} bytes; {NARROW_IT}");
         };
         self.bytes = MAX_BYTES.min(self.bytes + bytes.len());
         if !path.ends_with(".jsonnet") {

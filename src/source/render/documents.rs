@@ -7,7 +7,7 @@ use crate::manifest::yaml::{self, Document};
 use crate::source::{Result, SourceError};
 
 pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
-pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
+const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 /// The most objects that one app may have.
 pub const MAX_OBJECTS: usize = 10_000;
 
@@ -21,9 +21,18 @@ pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
     Ok(objects)
 }
 
-/// The objects in text that holds nothing else.
-pub fn parse_strictly(bytes: &[u8]) -> Result<Vec<Object>> {
-    objects_in(&yaml::decode(bytes)?)
+/// What a program printed. Every document must be an object.
+pub fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
+    if String::from_utf8_lossy(bytes).contains(LFS_POINTER) {
+        fail!("{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself");
+    }
+    let parse = || objects_in(&yaml::decode(bytes)?);
+    parse().map_err(|error| error.during(format!("in the output of {tool}")))
+}
+
+/// The documents of a file that holds settings, and no manifests.
+pub fn parse_values(bytes: &[u8]) -> Result<Vec<Value>> {
+    Ok(yaml::documents(&yaml::decode(bytes)?)?.into_iter().map(|document| document.value).collect())
 }
 
 /// The objects in a file of a folder, where other YAML may lie beside the manifests.
@@ -45,7 +54,7 @@ pub fn parse_file(path: &str, bytes: &[u8]) -> Result<Vec<Object>> {
 /// A pointer is valid YAML without objects, so it would pass for a file that declares nothing.
 pub fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
     if bytes.starts_with(LFS_POINTER.as_bytes()) {
-        return Err(SourceError::new("it is a Git LFS pointer, and LFS is not supported; commit the file itself"));
+        fail!("it is a Git LFS pointer, and LFS is not supported; commit the file itself");
     }
     Ok(())
 }
@@ -55,8 +64,7 @@ pub fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
 pub fn check_count(objects: &[Object]) -> Result<()> {
     let most = 2 * MAX_OBJECTS;
     if objects.len() > most {
-        let message = format!("the app has over {most} objects and the limit is {MAX_OBJECTS}; split it into several");
-        return Err(SourceError::new(message));
+        fail!("the app has over {most} objects and the limit is {MAX_OBJECTS}; split it into several");
     }
     Ok(())
 }
@@ -107,7 +115,7 @@ fn objects_of(Document { line, value }: &Document) -> Result<Vec<Object>> {
 
 /// The object itself, or the items of a list.
 fn unpack(value: &Value) -> Result<Vec<Object>> {
-    let object = |value: &Value| Object::new(value).map_err(|error| SourceError::new(error.to_string()));
+    let object = |value: &Value| Object::new(value).map_err(SourceError::new);
     let item = |(index, item): (usize, &Value)| object(item).map_err(|error| error.during(format!("items[{index}]")));
     match value.get("items").filter(|_| has_kind(value)) {
         Some(Value::Array(items)) => items.iter().enumerate().map(item).collect(),
@@ -227,7 +235,7 @@ mod tests {
     #[test]
     fn reading_stops_far_past_the_limit_on_objects() {
         let text = "{\"apiVersion\": \"v1\", \"kind\": \"Pod\"}\n---\n".repeat(2 * MAX_OBJECTS + 1);
-        for outcome in [parse_file("a.yaml", text.as_bytes()), parse_strictly(text.as_bytes())] {
+        for outcome in [parse_file("a.yaml", text.as_bytes()), parse_output("helm", text.as_bytes())] {
             assert!(outcome.is_err_and(|error| error.to_string().contains("the limit is 10000")));
         }
     }

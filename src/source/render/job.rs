@@ -13,7 +13,7 @@ use crate::settings::Settings;
 use crate::source::need::Pin;
 use crate::source::platform::{Apis, Platform};
 use crate::source::store::Store;
-use crate::source::{AppFacts, Request, Result, SourceError};
+use crate::source::{AppFacts, Request};
 
 /// Files with their paths, by the `$ref/...` entry that names them.
 pub type RefFiles = BTreeMap<String, Vec<(String, Vec<u8>)>>;
@@ -179,14 +179,6 @@ impl Job {
     /// Says that the charts could have asked only for these APIs.
     pub fn narrow_platform(&self, apis: Apis) {
         self.uses.lock().platform.iter_mut().for_each(|used| *used = apis.clone());
-    }
-
-    /// The files that a `$ref/...` entry of the spec names. None, if they are missing.
-    pub fn ref_files(&self, entry: &str) -> Result<&[(String, Vec<u8>)]> {
-        self.refs.get(entry).map(Vec::as_slice).ok_or_else(|| {
-            let name = entry.split('/').next().unwrap_or(entry);
-            SourceError::new(format!("{entry}: no source of this app has the ref {name}; add one to spec.sources"))
-        })
     }
 
     /// What the render has depended on so far.

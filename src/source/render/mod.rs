@@ -3,6 +3,16 @@
 //! Plain manifests are read at once. For a program, the files are staged in a workspace, so that it runs with no hold
 //! on the repository.
 
+/// Returns a `SourceError` with this message, as anyhow's `bail!` does.
+macro_rules! fail {
+    ($($message:tt)+) => { return Err($crate::source::SourceError::new(format_args!($($message)+))) };
+}
+
+/// Fails unless the condition holds, as anyhow's `ensure!` does.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => { if !$condition { fail!($($message)+) } };
+}
+
 mod build;
 mod directory;
 mod documents;
@@ -21,6 +31,7 @@ mod workspace;
 use std::path::PathBuf;
 
 pub use build::{Build, Variance};
+use documents::parse_output;
 pub use documents::{MAX_OBJECTS, parse_manifests};
 pub use helm::read_value_files;
 pub use job::{Job, Premises, RefFiles};
@@ -83,35 +94,21 @@ pub fn stage(tree: &Tree, job: &Job, discovered: &Discovered) -> Result<Staged> 
     let source = overrides::apply(tree, &folder, &job.source, &job.app.instance)?;
     let stated = stated_type(&source)?;
     let site = plugin::Site { tree, folder: &folder, source: &source, job };
-    let plugin = match (stated, discovered) {
-        (None | Some(SourceType::Plugin), Discovered::Unknown) => match site.discover()? {
-            plugin::Discovery::Known(plugin) => plugin,
-            plugin::Discovery::Probe(probe) => return Ok(Staged::Probe(probe)),
-        },
-        (_, Discovered::Plugin(name)) => Some(name.clone()),
-        _ => None,
-    };
-    let source_type = match stated {
-        Some(stated) => stated,
-        None if plugin.is_some() => SourceType::Plugin,
-        None => detected_type(tree, &folder)?,
-    };
-    let build = match source_type {
+    if matches!(stated, None | Some(SourceType::Plugin))
+        && let Some(staged) = site.stage(discovered)?
+    {
+        return Ok(staged);
+    }
+    let build = match stated.map_or_else(|| detected_type(tree, &folder), Ok)? {
         SourceType::Helm if job.is_enabled("helm.enable") => helm::stage(tree, &folder, &source, job),
         SourceType::Kustomize if job.is_enabled("kustomize.enable") => kustomize::stage(tree, &folder, &source, job),
-        SourceType::Plugin => site.stage(plugin.as_deref()),
         _ => return directory::stage(tree, &folder, &source, job),
     };
     build.map(Staged::Build)
 }
 
-/// What a program printed. Every document must be an object.
-pub(super) fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
-    if String::from_utf8_lossy(bytes).contains(documents::LFS_POINTER) {
-        let message = format!("{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself");
-        return Err(SourceError::new(message));
-    }
-    documents::parse_strictly(bytes).map_err(|error| error.during(format!("in the output of {tool}")))
+fn is_web(address: &str) -> bool {
+    address.starts_with("https://") || address.starts_with("http://")
 }
 
 /// The source's folder, with links followed.
@@ -140,8 +137,7 @@ fn stated_type(source: &Source) -> Result<Option<SourceType>> {
     ];
     let stated: Vec<SourceType> = blocks.into_iter().filter_map(|(present, kind)| present.then_some(kind)).collect();
     if stated.len() > 1 {
-        let types = list(&stated, blocks.len());
-        return Err(SourceError::new(format!("multiple application sources defined: {types}; keep one of the blocks")));
+        fail!("multiple application sources defined: {}; keep one of the blocks", list(&stated, blocks.len()));
     }
     Ok(stated.first().copied())
 }

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::documents::refuse_lfs_pointer;
+use super::documents::{parse_values, refuse_lfs_pointer};
 use crate::api::Source;
 use crate::manifest::secrets::Secrets;
-use crate::manifest::yaml;
 use crate::source::tree::{Target, Tree, join};
 use crate::source::{Result, SourceError};
 
@@ -27,8 +26,7 @@ pub fn apply(tree: &Tree, folder: &str, source: &Source, instance: &str) -> Resu
 fn read_patch(tree: &Tree, file: &str) -> Result<Value> {
     let bytes = tree.read(file, MAX_BYTES)?.ok_or_else(|| SourceError::new(format!("it is over {MAX_BYTES} bytes")))?;
     refuse_lfs_pointer(&bytes)?;
-    let documents = yaml::documents(&yaml::decode(&bytes)?)?;
-    Ok(documents.into_iter().next().map_or_else(|| json!({}), |document| document.value))
+    Ok(parse_values(&bytes)?.into_iter().next().unwrap_or_else(|| json!({})))
 }
 
 fn merge(source: Source, mut patch: Value) -> Result<Source> {

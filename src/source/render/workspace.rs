@@ -25,9 +25,10 @@ const PROXY_VARIABLES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ht
 
 /// A temporary folder with the files of one render. It is removed when dropped.
 pub struct Workspace {
-    /// Free of links.
-    top: PathBuf,
-    root: PathBuf,
+    /// Holds all of the workspace. Free of links.
+    pub top: PathBuf,
+    /// The copy of the repository's root.
+    pub root: PathBuf,
     copies: Mutex<Copies>,
     /// `None` unless a kustomization names a chart, in the app or in a remote base.
     pub charts: Mutex<Option<Vec<CrdVariants>>>,
@@ -73,25 +74,8 @@ impl Workspace {
             folder.path().canonicalize()
         };
         let top = make().map_err(failed("making a temporary folder"))?;
-        Ok(Self {
-            root: top.join("repository"),
-            top,
-            copies: Mutex::default(),
-            charts: Mutex::default(),
-            network: Mutex::default(),
-            tools,
-            _folder: folder,
-        })
-    }
-
-    /// Holds all of the workspace.
-    pub fn top(&self) -> &Path {
-        &self.top
-    }
-
-    /// The copy of the repository's root.
-    pub fn root(&self) -> &Path {
-        &self.root
+        let (copies, charts, network) = Default::default();
+        Ok(Self { root: top.join("repository"), top, copies, charts, network, tools, _folder: folder })
     }
 
     /// A new folder for the files of a remote base.
@@ -128,11 +112,8 @@ impl Workspace {
     /// Writes a file that only this user can read, outside the root.
     pub fn write_private(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
         let path = self.root.with_file_name("private").join(name);
-        let write = || {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            File::options().write(true).create(true).truncate(true).mode(0o600).open(&path)?.write_all(bytes)
-        };
-        write().map_err(failed("writing a temporary file"))?;
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+        file.and_then(|mut file| file.write_all(bytes)).map_err(failed("writing a temporary file"))?;
         Ok(path)
     }
 
@@ -163,13 +144,9 @@ impl Workspace {
     /// What it prints. If it fails, the error has its own words.
     pub fn run(&self, mut command: Command, sandbox: Sandbox, grant: &Grant) -> Result<Vec<u8>> {
         sandbox.confine(&mut command, &self.top, self.tools.landlock)?;
-        program::run(command, grant, |words| self.without_own_path(words))
-    }
-
-    /// The folder's name is random, and would make the same error look new at every try.
-    fn without_own_path(&self, text: &str) -> String {
-        let (root, folder) = (self.root.to_string_lossy(), self.top.to_string_lossy());
-        text.replace(&format!("{root}/"), "").replace(&*root, ".").replace(&*folder, "")
+        // The folder's name is random, and would make the same error look new at every try.
+        let (root, top) = (self.root.to_string_lossy(), self.top.to_string_lossy());
+        program::run(command, grant, |it| it.replace(&format!("{root}/"), "").replace(&*root, ".").replace(&*top, ""))
     }
 }
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::Chart;
 use super::files::read_from;
 use crate::base::version::{Range, Version};
-use crate::manifest::yaml;
 use crate::source::need::{Need, Remote};
+use crate::source::render::documents::parse_values;
 use crate::source::tree::{clean, join};
 use crate::source::{Result, SourceError};
 
@@ -30,7 +30,7 @@ struct Dependency {
 /// If a dependency is missing, all that have a repository are taken from there: local ones from the tree.
 pub fn stage(chart: &mut Chart, pass_credentials: bool) -> Result<()> {
     let (wanted, folder) = (listed(chart, LISTS)?, join(chart.folder, "charts"));
-    let present = if wanted.is_empty() { Vec::new() } else { subcharts(&chart.workspace.root().join(&folder)) };
+    let present = if wanted.is_empty() { Vec::new() } else { subcharts(&chart.workspace.root.join(&folder)) };
     if wanted.iter().all(|it| present.iter().any(|(name, _)| *name == it.name)) {
         return Ok(());
     }
@@ -48,7 +48,7 @@ pub fn stage(chart: &mut Chart, pass_credentials: bool) -> Result<()> {
         } else {
             let Dependency { name, version, repository } = dependency.clone();
             let remote = Remote::Chart { repository, name, version, pass_credentials };
-            chart.needs.push(Need { remote, otherwise: None, to: chart.workspace.root().join(to + ".tgz") });
+            chart.needs.push(Need { remote, otherwise: None, to: chart.workspace.root.join(to + ".tgz") });
         }
         staged.push(dependency);
     }
@@ -82,15 +82,14 @@ fn listed(chart: &Chart, files: [&str; 2]) -> Result<Vec<Dependency>> {
         };
         dependencies = entries.iter().map(dependency).collect();
         if let Some(Dependency { name, .. }) = dependencies.iter().find(|it| it.name.split('/').any(|it| it == "..")) {
-            return Err(SourceError::new(format!("{file}: the dependency `{name}` must be a name, not a path")));
+            fail!("{file}: the dependency `{name}` must be a name, not a path");
         }
     }
     Ok(dependencies)
 }
 
 fn parse(bytes: &[u8]) -> Result<Value> {
-    let documents = yaml::documents(&yaml::decode(bytes)?)?;
-    Ok(documents.into_iter().next().map(|document| document.value).unwrap_or_default())
+    Ok(parse_values(bytes)?.into_iter().next().unwrap_or_default())
 }
 
 /// Helm matches keys in any case.
@@ -136,7 +135,7 @@ fn copy_local(chart: &Chart, dependency: &Dependency, path: &str, to: &str) -> R
         return Err(refuse("does not exist"));
     }
     let metadata =
-        metadata(&chart.workspace.root().join(to)).ok_or_else(|| refuse("has no Chart.yaml that can be read"))?;
+        metadata(&chart.workspace.root.join(to)).ok_or_else(|| refuse("has no Chart.yaml that can be read"))?;
     // Helm would render a chart of another version, but without its condition and alias.
     match text(&metadata, "version") {
         found if dependency.allows(&found) => Ok(()),

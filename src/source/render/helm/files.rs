@@ -33,7 +33,7 @@ pub fn read_from(tree: &Tree, folder: &str, entry: &str) -> Result<Vec<(String, 
         match tree.follow(&confined(folder)?)? {
             Target::File(path) => vec![path],
             Target::Missing { .. } => Vec::new(),
-            Target::Folder(_) => return Err(SourceError::new(format!("'{entry}' is a folder; name a file in it"))),
+            Target::Folder(_) => fail!("'{entry}' is a folder; name a file in it"),
         }
     };
     let too_large = || SourceError::new(format!("'{entry}' is over the limit of {} MiB", MAX_BYTES >> 20));

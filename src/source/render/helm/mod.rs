@@ -8,7 +8,6 @@ mod survey;
 mod values;
 
 use std::fs;
-use std::sync::Arc;
 
 pub use files::read_value_files;
 pub use survey::Survey;
@@ -19,9 +18,9 @@ use super::{Grant, Job, parse_output};
 use crate::api::{HelmSource, Source, SourceType};
 use crate::manifest::Object;
 use crate::manifest::secrets::Secrets;
+use crate::source::Result;
 use crate::source::need::Need;
 use crate::source::tree::Tree;
-use crate::source::{Result, SourceError};
 
 const MAX_RELEASE_NAME: usize = 53;
 
@@ -46,10 +45,10 @@ struct Template {
 pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Build> {
     let options = source.helm.clone().unwrap_or_default();
     let mut flags = general_flags(&options, job)?;
-    let workspace = Arc::new(Workspace::new(job)?);
+    let workspace = Workspace::new(job)?;
     workspace.copy(tree, folder)?;
     if source.chart.is_empty() {
-        let defaults = fs::read(workspace.root().join(folder).join("values.yaml")).unwrap_or_default();
+        let defaults = fs::read(workspace.root.join(folder).join("values.yaml")).unwrap_or_default();
         values::check(&format!("{folder}/values.yaml"), &defaults)?;
     }
     let mut chart = Chart { tree, folder, job, workspace: &workspace, needs: Vec::new() };
@@ -58,13 +57,13 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     dependencies::stage(&mut chart, options.pass_credentials)?;
     workspace.refuse_dangling_links(|_| true)?;
     let (includes_crds, skips_schemas) = (!options.skip_crds, options.skip_schema_validation);
-    let renderer = Box::new(Template { folder: folder.into(), flags, includes_crds, skips_schemas });
-    Ok(Build { source_type: SourceType::Helm, needs: chart.needs, workspace, renderer, warnings: Vec::new() })
+    let (needs, template) = (chart.needs, Template { folder: folder.into(), flags, includes_crds, skips_schemas });
+    Ok(Build::new(SourceType::Helm, workspace, needs, template))
 }
 
 impl Renderer for Template {
     fn survey(&self, workspace: &Workspace, job: &Job) -> Result<Variance> {
-        let mut survey = Survey::of(workspace.top(), self.skips_schemas)?;
+        let mut survey = Survey::of(&workspace.top, self.skips_schemas)?;
         self.flags.iter().filter(|flag| flag.starts_with("--set")).for_each(|flag| survey.text(flag));
         job.narrow_platform(survey.apis());
         job.note_program("helm");
@@ -74,13 +73,13 @@ impl Renderer for Template {
 
     fn render(&self, workspace: &Workspace, grant: &Grant, extent: Extent) -> Result<Vec<Object>> {
         let mut command = workspace.go_command("helm");
-        command.current_dir(workspace.root().join(&self.folder)).args(["template", "."]).args(&self.flags);
+        command.current_dir(workspace.root.join(&self.folder)).args(["template", "."]).args(&self.flags);
         command.args((self.includes_crds && extent == Extent::Whole).then_some("--include-crds"));
         parse_output("helm", &workspace.run(command, workspace.tool_sandbox(&[]), grant)?)
     }
 
     fn secrets(&self, workspace: &Workspace) -> Secrets {
-        let (mut secrets, chart) = (Secrets::default(), workspace.root().join(&self.folder));
+        let (mut secrets, chart) = (Secrets::default(), workspace.root.join(&self.folder));
         let given = self.flags.iter().filter_map(|flag| flag.strip_prefix("--values=")).map(Into::into);
         for file in given.chain([chart.join("values.yaml"), chart.join(".argocd-source.yaml")]) {
             secrets.scan(&fs::read_to_string(file).unwrap_or_default());
@@ -91,9 +90,9 @@ impl Renderer for Template {
 
 /// All flags but those for values and parameters. Each is one `--flag=value`, so no value is read as an option.
 fn general_flags(options: &HelmSource, job: &Job) -> Result<Vec<String>> {
-    if !matches!(options.version.as_str(), "" | "v3" | "v4") {
-        let version = &options.version;
-        return Err(SourceError::new(format!("helm.version `{version}` is not supported; use v3 or v4, or remove it")));
+    let version = options.version.as_str();
+    if !matches!(version, "" | "v3" | "v4") {
+        fail!("helm.version `{version}` is not supported; use v3 or v4, or remove it");
     }
     let release = or(&options.release_name, &job.app.name);
     check_release_name(release)?;
@@ -118,13 +117,12 @@ fn check_release_name(name: &str) -> Result<()> {
         let is_plain = label.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
         is_plain && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
     };
-    if name.len() <= MAX_RELEASE_NAME && name.split('.').all(is_label) {
-        return Ok(());
-    }
-    Err(SourceError::new(format!(
+    require!(
+        name.len() <= MAX_RELEASE_NAME && name.split('.').all(is_label),
         "`{name}` is not a valid release name; set helm.releaseName to at most {MAX_RELEASE_NAME} lower-case \
          letters, digits, dashes and dots, with a letter or digit at each end"
-    )))
+    );
+    Ok(())
 }
 
 fn capabilities(options: &HelmSource, job: &Job) -> Vec<String> {

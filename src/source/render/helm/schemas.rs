@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use serde_json::Value;
 
 use crate::manifest::yaml;
+use crate::source::render::is_web;
 use crate::source::render::sandbox::Network;
 
 pub const NAME: &str = "values.schema.json";
@@ -56,10 +57,6 @@ fn any_text_field(value: &Value, test: &dyn Fn(&str, &str) -> bool) -> bool {
 fn is_known_dialect(address: &str) -> bool {
     let path = address.trim_end_matches('#').split_once("://").and_then(|(_, it)| it.strip_prefix("json-schema.org"));
     path.and_then(|it| it.strip_suffix("/schema")).is_some_and(|dialect| DIALECTS.contains(&dialect))
-}
-
-fn is_web(address: &str) -> bool {
-    address.starts_with("https://") || address.starts_with("http://")
 }
 
 #[cfg(test)]

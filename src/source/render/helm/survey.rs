@@ -39,7 +39,7 @@ impl Survey {
     /// to a local file.
     pub fn of(folder: &Path, skips_schemas: bool) -> Result<Self> {
         let mut survey = Self { skips_schemas, ..Self::default() };
-        survey.folder(folder, Path::new("")).map_err(|error| SourceError::new(error.to_string()))?;
+        survey.folder(folder, Path::new("")).map_err(SourceError::new)?;
         Ok(survey)
     }
 
@@ -67,7 +67,9 @@ impl Survey {
 
     fn file(&mut self, path: &Path, content: &mut dyn Read, nesting: usize) -> io::Result<()> {
         let is_in = |folder: &str| path.iter().any(|name| name == folder);
-        if path.extension().is_some_and(|it| it == "tgz") && path.parent().is_some_and(|it| it.ends_with("charts")) {
+        let is_right_in = |folder: &str| path.parent().is_some_and(|it| it.ends_with(folder));
+        let has_extension = |extension: &str| path.extension().is_some_and(|it| it == extension);
+        if has_extension("tgz") && is_right_in("charts") {
             if nesting >= MAX_NESTING {
                 return Err(io::Error::other(format!("charts are packed more than {MAX_NESTING} deep")));
             }
@@ -80,7 +82,7 @@ impl Survey {
             if !self.skips_schemas {
                 self.network = self.network.max(schemas::confine(content)?);
             }
-        } else if is_in("templates") || !(path.parent().is_some_and(|it| it.ends_with("crds")) || is_prose(path)) {
+        } else if is_in("templates") || !(is_right_in("crds") || has_extension("md")) {
             // Values and other files count too: `tpl` runs them as templates.
             let mut bytes = Vec::new();
             content.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
@@ -120,10 +122,6 @@ impl Survey {
         // Passing it on in a `dict` is common, and whoever takes it must name `APIVersions`.
         self.reads_all_apis |= code.contains("Capabilities") && ["toYaml", "toJson"].iter().any(|it| code.contains(it));
     }
-}
-
-fn is_prose(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "md")
 }
 
 #[cfg(test)]

@@ -59,7 +59,7 @@ pub fn check(path: &str, bytes: &[u8]) -> Result<()> {
 }
 
 /// A pattern leaves out the files that are listed by name, and those that an earlier pattern gave.
-fn value_files(chart: &mut Chart, options: &HelmSource) -> Result<Vec<Input>> {
+fn value_files(chart: &Chart, options: &HelmSource) -> Result<Vec<Input>> {
     let mut listed = Vec::new();
     for entry in &options.value_files {
         let inputs = resolve(chart, entry)?;
@@ -69,7 +69,7 @@ fn value_files(chart: &mut Chart, options: &HelmSource) -> Result<Vec<Input>> {
             } else {
                 format!("values file '{entry}' does not exist")
             };
-            return Err(SourceError::new(format!("{problem}; correct it, or set helm.ignoreMissingValueFiles")));
+            fail!("{problem}; correct it, or set helm.ignoreMissingValueFiles");
         }
         listed.extend(inputs.into_iter().map(|input| (is_pattern(entry), input)));
     }
@@ -91,15 +91,23 @@ impl Input {
     }
 }
 
-fn resolve(chart: &mut Chart, entry: &str) -> Result<Vec<Input>> {
+fn resolve(chart: &Chart, entry: &str) -> Result<Vec<Input>> {
     if names_a_ref(chart.job, entry) {
         let reference = entry.split('/').next().unwrap_or(entry);
         let input = |(path, bytes): (String, _)| Input::File { path: format!("{reference}/{path}"), bytes };
-        return Ok(chart.job.ref_files(entry)?.iter().cloned().map(input).collect());
+        let Some(files) = chart.job.refs.get(entry) else {
+            fail!("{entry}: no source of this app has the ref {reference}; add one to spec.sources");
+        };
+        return Ok(files.iter().cloned().map(input).collect());
     }
     let entry = chart.job.expand(entry);
     if let Some(url) = Url::parse(&entry).ok().filter(|_| entry.contains("://")) {
-        return Ok(vec![remote(chart, &url)?]);
+        let (scheme, allowed) = (url.scheme(), chart.job.setting(SCHEMES_KEY).unwrap_or("https, http"));
+        require!(
+            matches!(scheme, "https" | "http") && allowed.split(',').any(|one| one.trim() == scheme),
+            "the URL scheme '{scheme}' is not allowed for value files; it must be https or http, and in {SCHEMES_KEY}"
+        );
+        return Ok(vec![Input::Url(url.to_string())]);
     }
     let files = read_from(chart.tree, chart.folder, &entry)?;
     Ok(files.into_iter().map(|(path, bytes)| Input::File { path, bytes }).collect())
@@ -112,17 +120,6 @@ fn names_a_ref(job: &Job, entry: &str) -> bool {
     let first = words.next().unwrap_or_default();
     let expands = rest.starts_with('$') || job.variables().iter().any(|(name, _)| name == first);
     job.refs.contains_key(entry) || !expands
-}
-
-fn remote(chart: &mut Chart, url: &Url) -> Result<Input> {
-    let scheme = url.scheme();
-    let allowed = chart.job.setting(SCHEMES_KEY).unwrap_or("https, http");
-    if !matches!(scheme, "https" | "http") || !allowed.split(',').any(|one| one.trim() == scheme) {
-        return Err(SourceError::new(format!(
-            "the URL scheme '{scheme}' is not allowed for value files; it must be https or http, and in {SCHEMES_KEY}"
-        )));
-    }
-    Ok(Input::Url(url.to_string()))
 }
 
 /// Where Helm finds the input. A copy is named after its original, for the sake of Helm's messages.

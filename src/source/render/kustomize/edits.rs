@@ -64,7 +64,7 @@ fn set_image(images: &mut Vec<Value>, text: &str) -> Result<()> {
     let (tagged, digest) = new.split_once('@').unwrap_or((new, ""));
     let (name, tag) = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, ""));
     if old.map_or(name.is_empty() || name == new, str::is_empty) {
-        return Err(SourceError::new(format!("kustomize.images: write `{text}` as name:tag, name@digest or old=new")));
+        fail!("kustomize.images: write `{text}` as name:tag, name@digest or old=new");
     }
     let (name, new_name) = old.map_or((name, ""), |old| (old, name));
     let before = images.iter().find(|image| image["name"] == name);
@@ -119,8 +119,7 @@ fn add_pair(map: &mut Value, key: &str, value: String, force: bool, force_field:
     }
     let map = map.as_object_mut().ok_or_else(|| SourceError::new("labels and annotations must be maps"))?;
     if map.insert(key.to_owned(), value.into()).is_some() && !force {
-        let message = format!("{key} is already in the kustomization; set {force_field} to replace it");
-        return Err(SourceError::new(message));
+        fail!("{key} is already in the kustomization; set {force_field} to replace it");
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::manifest::yaml;
 use crate::source::render::KUSTOMIZATIONS;
+use crate::source::render::documents::parse_values;
 use crate::source::tree::{Target, Tree, join};
 use crate::source::{Result, SourceError};
 
@@ -25,7 +25,7 @@ impl Kustomization {
             let fields = match documents(tree, &real)?.into_iter().next() {
                 Some(Value::Object(fields)) => fields,
                 None | Some(Value::Null) => Map::new(),
-                Some(_) => return Err(SourceError::new(format!("{path}: a kustomization must be a map"))),
+                Some(_) => fail!("{path}: a kustomization must be a map"),
             };
             return Ok(Self { folder: folder.to_owned(), path, fields });
         }
@@ -58,7 +58,5 @@ pub fn fold(name: &str) -> String {
 pub fn documents(tree: &Tree, path: &str) -> Result<Vec<Value>> {
     let too_large = || SourceError::new(format!("{path} is over {} MiB; split it", MAX_FILE_BYTES >> 20));
     let bytes = tree.read(path, MAX_FILE_BYTES)?.ok_or_else(too_large)?;
-    let documents = yaml::decode(&bytes).and_then(|text| yaml::documents(&text));
-    let documents = documents.map_err(|error| SourceError::new(format!("{path}: {error}")))?;
-    Ok(documents.into_iter().map(|document| document.value).collect())
+    parse_values(&bytes).map_err(|error| error.during(path))
 }

@@ -37,7 +37,7 @@ pub fn add(file: &mut Kustomization, objects: &[Value], writes: &mut BTreeMap<St
             }
             Some("Secret") => "secretGenerator",
             Some("ConfigMap") => "configMapGenerator",
-            _ => return Err(SourceError::new("KSOPS: only a Secret or ConfigMap can ask for a hash or a behavior")),
+            _ => fail!("KSOPS: only a Secret or ConfigMap can ask for a hash or a behavior"),
         };
         let files: Vec<_> =
             contents(&object)?.into_iter().map(|(key, bytes)| format!("{key}={}", write(bytes))).collect();

@@ -9,8 +9,7 @@ mod remote;
 mod walk;
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use super::build::{Build, Extent, Renderer, Variance};
 use super::helm::Survey;
@@ -32,8 +31,6 @@ struct Kustomize {
     path: String,
     variables: Vec<(String, String)>,
     options: Vec<String>,
-    /// The programs that the options name as Helm.
-    helms: Vec<PathBuf>,
     secrets: Secrets,
 }
 
@@ -41,12 +38,12 @@ struct Kustomize {
 pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Build> {
     let overrides = source.kustomize.clone().unwrap_or_default();
     let program = options::program(job, &overrides.version)?.to_owned();
-    let workspace = Arc::new(Workspace::new(job)?);
+    let workspace = Workspace::new(job)?;
     let mut top = Kustomization::read(tree, folder)?;
     edits::apply(&mut top, &overrides, &|text| job.expand(text))
         .and_then(|()| edits::add_components(&mut top, &overrides, tree))
         .map_err(|error| error.during(&top.path))?;
-    let (needs, secrets) = fill(&workspace, workspace.root(), tree, walk::plan(tree, top, job, true)?)?;
+    let (needs, secrets) = fill(&workspace, &workspace.root, tree, walk::plan(tree, top, job, true)?)?;
 
     let mut options = Vec::new();
     if options::enables_helm(job) && (workspace.charts.lock().is_some() || !needs.is_empty()) {
@@ -55,9 +52,8 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     }
     options.extend(options::build_options(job).into_iter().map(str::to_owned));
     let (folder, path, variables) = (folder.to_owned(), source.path.clone(), job.variables());
-    let helms = options::helm_commands(&options);
-    let renderer = Box::new(Kustomize { program, folder, path, variables, options, helms, secrets });
-    Ok(Build { source_type: SourceType::Kustomize, workspace, needs, renderer, warnings: Vec::new() })
+    let kustomize = Kustomize { program, folder, path, variables, options, secrets };
+    Ok(Build::new(SourceType::Kustomize, workspace, needs, kustomize))
 }
 
 /// Copies a remote base into the workspace, checked like the app's own files, and makes `link` lead to it.
@@ -99,7 +95,7 @@ impl Renderer for Kustomize {
         let mut survey = Survey::default();
         if workspace.charts.lock().is_some() {
             job.note_program("helm");
-            survey = Survey::of(workspace.top(), false)?;
+            survey = Survey::of(&workspace.top, false)?;
         }
         job.narrow_platform(survey.apis());
         *workspace.network.lock() = survey.network;
@@ -113,10 +109,9 @@ impl Renderer for Kustomize {
         let mut command = workspace.go_command(&self.program);
         // Everything has been fetched, and Git may fetch nothing.
         command.envs(self.variables.iter().cloned()).env("GIT_ALLOW_PROTOCOL", "none");
-        command.arg("build").arg(workspace.root().join(&self.folder)).args(&self.options);
-        let sandbox = workspace.tool_sandbox(&self.helms);
-        let objects = workspace.run(command, sandbox, grant).and_then(|printed| parse_output("kustomize", &printed));
-        objects.map_err(|error| error.during(&self.path))
+        command.arg("build").arg(workspace.root.join(&self.folder)).args(&self.options);
+        let printed = workspace.run(command, workspace.tool_sandbox(&options::helm_commands(&self.options)), grant);
+        printed.and_then(|printed| parse_output("kustomize", &printed)).map_err(|error| error.during(&self.path))
     }
 
     fn secrets(&self, _: &Workspace) -> Secrets {

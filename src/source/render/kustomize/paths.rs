@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::file::fold;
 use crate::base::Digest;
 use crate::source::need::Remote;
+use crate::source::render::is_web;
 use crate::source::tree::{clean, join};
 use crate::source::{Result, SourceError};
 
@@ -30,7 +31,7 @@ pub fn locate(folder: &str, name: &str) -> Result<Location> {
         || ["https://", "http://", "ssh://", "github.com/", "github.com:"].iter().any(|it| address.starts_with(it))
     {
         if address.split('/').any(|part| part == "..") {
-            return Err(SourceError::new("a remote address must not contain `..`"));
+            fail!("a remote address must not contain `..`");
         }
         return Ok(Location::Remote);
     }
@@ -100,10 +101,8 @@ impl Named {
                 "helmcharts" => self.visit(inner, true)?,
                 "charthome" => self.chart_homes.extend(texts(inner).map(|text| text.clone())),
                 // Helm runs the plugins that it finds in its configuration folder.
-                "confighome" => return Err(SourceError::new("configHome could make Helm run programs; remove it")),
-                "helmchartinflationgenerator" => {
-                    return Err(SourceError::new("helmChartInflationGenerator is not supported; use helmCharts"));
-                }
+                "confighome" => fail!("configHome could make Helm run programs; remove it"),
+                "helmchartinflationgenerator" => fail!("helmChartInflationGenerator is not supported; use helmCharts"),
                 field if is_chart => texts(inner).try_for_each(|text| check_chart_field(field, text))?,
                 _ => {}
             }
@@ -155,21 +154,16 @@ impl Named {
 
 fn check_chart_field(field: &str, text: &str) -> Result<()> {
     let climbs = text.starts_with('/') || text.split('/').any(|name| name == "..");
-    let fault = match field {
+    match field {
         "name" | "releasename" | "version" if climbs || text.starts_with('-') => {
-            format!("`{text}` is not a valid name or version")
+            fail!("helmCharts: `{text}` is not a valid name or version")
         }
-        "nametemplate" if text.contains("{{") => "nameTemplate must be a plain name".into(),
+        "nametemplate" if text.contains("{{") => fail!("helmCharts: nameTemplate must be a plain name"),
         "repo" if !is_web(text) && !text.starts_with("oci://") => {
-            "repo must start with https://, http:// or oci://".into()
+            fail!("helmCharts: repo must start with https://, http:// or oci://")
         }
-        _ => return Ok(()),
-    };
-    Err(SourceError::new(format!("helmCharts: {fault}")))
-}
-
-fn is_web(text: &str) -> bool {
-    text.starts_with("https://") || text.starts_with("http://")
+        _ => Ok(()),
+    }
 }
 
 /// Whether an entry that may be a path is YAML instead. Kustomize tries both, so it must be harmless as a path too.

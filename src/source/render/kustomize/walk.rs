@@ -90,7 +90,7 @@ impl Walk<'_> {
         for (key, value) in &mut file.fields {
             let field = fold(key);
             if *role != Role::Resource && !PLUGIN_FOLDER_FIELDS.contains(&field.as_str()) {
-                return Err(SourceError::new(format!("a folder of generators or transformers cannot use {key}")));
+                fail!("a folder of generators or transformers cannot use {key}");
             }
             let role = match field.as_str() {
                 "resources" | "bases" | "components" => role,
@@ -125,22 +125,18 @@ impl Walk<'_> {
             return Ok(self.configure_all(base, inline_documents(&name)?)?.unwrap_or(name));
         }
         let Location::Local(path) = locate(folder, &name)? else {
-            if *role != Role::Resource {
-                return Err(SourceError::new("generators and transformers cannot be remote; copy them into Git"));
-            }
+            require!(*role == Role::Resource, "generators and transformers cannot be remote; copy them into Git");
             // Kustomize by itself would open the folder.
             if let Some(path) = clean(&join(folder, &name))
                 && !matches!(self.tree.follow(&path)?, Target::Missing { .. })
             {
-                return Err(SourceError::new(format!("{name} is both an address and a path; write ./{name}")));
+                fail!("{name} is both an address and a path; write ./{name}");
             }
             self.plan.downloads.insert(join(folder, &download_name(&name)), remote::resource(&name));
             return Ok(download_name(&name));
         };
         match self.tree.follow(&path)? {
-            Target::Missing { .. } => {
-                Err(SourceError::new(format!("{name} does not exist; add it, or drop the entry")))
-            }
+            Target::Missing { .. } => fail!("{name} does not exist; add it, or drop the entry"),
             Target::File(real) => {
                 let bytes = self.tree.read(&real, MAX_CHECKED_BYTES)?.unwrap_or_default();
                 yaml::check_pasted(&bytes).map_err(|error| SourceError::new(format!("{name}: {error}")))?;
@@ -154,7 +150,7 @@ impl Walk<'_> {
             }
             Target::Folder(real) => {
                 if self.seen.len() >= MAX_KUSTOMIZATIONS {
-                    return Err(SourceError::new(format!("over {MAX_KUSTOMIZATIONS} kustomizations; split the app")));
+                    fail!("over {MAX_KUSTOMIZATIONS} kustomizations; split the app");
                 }
                 if self.seen.insert((real.clone(), role.clone())) {
                     self.ahead.push((Kustomization::read(self.tree, &real)?, role.clone()));
@@ -179,10 +175,7 @@ impl Walk<'_> {
         if !configs.iter().any(ksops::is_generator) {
             return Ok(None);
         }
-        if !self.may_decrypt {
-            let message = "a remote base cannot use KSOPS; move the generator into the app's repository";
-            return Err(SourceError::new(message));
-        }
+        require!(self.may_decrypt, "a remote base cannot use KSOPS; move the generator into the app's repository");
         let mut others = Vec::new();
         for mut config in configs {
             if ksops::is_generator(&config) {
@@ -215,9 +208,7 @@ impl Walk<'_> {
         let Named { files, urls, charts, .. } = Named::by(folder, config)?;
         let local = |name: &str| match locate(folder, name)? {
             Location::Local(path) => Ok(path),
-            Location::Remote => {
-                Err(SourceError::new(format!("{} must be a path or an https:// URL", repo_url::shown(name))))
-            }
+            Location::Remote => fail!("{} must be a path or an https:// URL", repo_url::shown(name)),
         };
         for name in &files {
             self.plan.copies.insert(local(name)?);

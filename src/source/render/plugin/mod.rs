@@ -3,14 +3,15 @@
 mod pattern;
 mod spec;
 
-use std::sync::Arc;
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use spec::{Definition, Spec, Step, definitions};
 
 use super::build::{Build, Extent, Renderer, Variance};
+use super::sandbox::Sandbox;
 use super::workspace::Workspace;
-use super::{Grant, Job, parse_output};
+use super::{Grant, Job, Staged, parse_output};
 use crate::api::{PluginParameter, Source, SourceType};
 use crate::base::text::did_you_mean;
 use crate::manifest::Object;
@@ -35,31 +36,19 @@ pub enum Discovered {
     Nothing,
 }
 
-/// What a folder's files alone say about its plugin.
-pub enum Discovery {
-    Known(Option<String>),
-    Probe(Box<Probe>),
-}
-
-/// The discovery commands to run, in order, and the plugin that matches by its files if none of them does.
+/// The plugins whose discovery commands to run, in order, and the one that matches by its files if none of them does.
 pub struct Probe {
     workspace: Workspace,
-    shell: Shell,
-    commands: Vec<(String, Spec)>,
+    plugins: Vec<Plugin>,
     otherwise: Option<String>,
-}
-
-/// Where a plugin's commands run, and with which variables.
-struct Shell {
-    folder: String,
-    variables: Vec<(String, String)>,
 }
 
 /// One plugin, on one folder.
 struct Plugin {
     name: String,
     spec: Spec,
-    shell: Shell,
+    folder: String,
+    variables: Vec<(String, String)>,
 }
 
 /// The folder on which plugins are run.
@@ -71,48 +60,52 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// The plugin that the source names if its rule allows, else the first, by name, whose rule matches.
-    pub fn discover(&self) -> Result<Discovery> {
+    /// Copies the repository for the folder's plugin, or for the discovery commands that must say which that is.
+    /// `None` only if no plugin matches and the source has no `plugin` block.
+    pub fn stage(&self, discovered: &Discovered) -> Result<Option<Staged>> {
+        let (plugins, found) = match discovered {
+            Discovered::Unknown => self.discover()?,
+            Discovered::Plugin(name) => (Vec::new(), Some(name.clone())),
+            Discovered::Nothing => (Vec::new(), None),
+        };
+        if !plugins.is_empty() {
+            return Ok(Some(Staged::Probe(Box::new(Probe { workspace: self.checkout()?, plugins, otherwise: found }))));
+        }
+        let plugin = match (found, self.named()) {
+            (Some(name), _) => self.plugin(&name, find(&name, self.job)?.parse()?),
+            (None, _) if self.source.plugin.is_none() => return Ok(None),
+            (None, Some(name)) => fail!("plugin {name}: its discovery rule does not match /{}", self.folder),
+            (None, None) => fail!("no plugin's discovery rule matches /{}; name one in plugin.name", self.folder),
+        };
+        Ok(Some(Staged::Build(Build::new(SourceType::Plugin, self.checkout()?, Vec::new(), plugin))))
+    }
+
+    /// The plugin that the source names if its rule allows, else the first, by name, whose rule matches the files.
+    /// With it come the plugins before it that have a discovery command, which must be asked first.
+    fn discover(&self) -> Result<(Vec<Plugin>, Option<String>)> {
         let candidates = match self.named() {
             Some(name) => vec![find(name, self.job)?],
             None => definitions(self.job).collect(),
         };
-        let (mut commands, mut otherwise) = (Vec::new(), None);
+        let mut plugins = Vec::new();
         for definition in candidates {
-            let (name, spec) = (definition.name.to_owned(), definition.parse()?);
+            let (name, spec) = (definition.name, definition.parse()?);
             let rule = &spec.discover;
             let is_match = if !rule.file_name.is_empty() {
                 pattern::matches_any(self.tree, self.folder, &rule.file_name, false)
             } else if !rule.find.glob.is_empty() {
                 pattern::matches_any(self.tree, self.folder, &rule.find.glob, true)
             } else if !rule.find.step.command.is_empty() {
-                commands.push((name, spec));
+                plugins.push(self.plugin(name, spec));
                 continue;
             } else {
                 Ok(self.named().is_some())
             };
             if is_match.map_err(|error| error.during(format!("plugin {name}: discover")))? {
-                otherwise = Some(name);
-                break;
+                return Ok((plugins, Some(name.to_owned())));
             }
         }
-        if commands.is_empty() {
-            return Ok(Discovery::Known(otherwise));
-        }
-        Ok(Discovery::Probe(Box::new(Probe { workspace: self.checkout()?, shell: self.shell(), commands, otherwise })))
-    }
-
-    /// Copies the repository for the plugin that was discovered.
-    pub fn stage(&self, discovered: Option<&str>) -> Result<Build> {
-        let folder = self.folder;
-        let name = discovered.ok_or_else(|| match self.named() {
-            Some(name) => SourceError::new(format!("plugin {name}: its discovery rule does not match /{folder}")),
-            None => SourceError::new(format!("no plugin's discovery rule matches /{folder}; name one in plugin.name")),
-        })?;
-        let renderer =
-            Box::new(Plugin { name: name.into(), spec: find(name, self.job)?.parse()?, shell: self.shell() });
-        let workspace = Arc::new(self.checkout()?);
-        Ok(Build { source_type: SourceType::Plugin, workspace, needs: Vec::new(), renderer, warnings: Vec::new() })
+        Ok((plugins, None))
     }
 
     fn named(&self) -> Option<&str> {
@@ -127,8 +120,8 @@ impl Site<'_> {
         Ok(workspace)
     }
 
-    fn shell(&self) -> Shell {
-        Shell { folder: self.folder.into(), variables: variables(self.source, self.job) }
+    fn plugin(&self, name: &str, spec: Spec) -> Plugin {
+        Plugin { name: name.into(), spec, folder: self.folder.into(), variables: variables(self.source, self.job) }
     }
 }
 
@@ -142,8 +135,8 @@ fn find<'a>(name: &str, job: &'a Job) -> Result<Definition<'a>> {
 
 impl Probe {
     pub fn run(&self, grant: &Grant) -> Result<Discovered> {
-        for (name, spec) in &self.commands {
-            let found = self.shell.run(&self.workspace, grant, &ASK, spec, &spec.discover.find.step);
+        for plugin @ Plugin { name, spec, .. } in &self.plugins {
+            let found = plugin.run(&self.workspace, grant, &ASK, &spec.discover.find.step);
             if !found.map_err(|error| error.during(format!("plugin {name}: discover")))?.is_empty() {
                 return Ok(Discovered::Plugin(name.clone()));
             }
@@ -152,12 +145,14 @@ impl Probe {
     }
 }
 
-impl Shell {
-    fn run(&self, workspace: &Workspace, grant: &Grant, wrapper: &[&str], spec: &Spec, step: &Step) -> Result<Vec<u8>> {
+impl Plugin {
+    fn run(&self, workspace: &Workspace, grant: &Grant, wrapper: &[&str], step: &Step) -> Result<Vec<u8>> {
         let mut words = wrapper.iter().copied().chain(step.command.iter().chain(&step.args).map(String::as_str));
         let mut command = workspace.command(words.next().unwrap_or_default());
-        command.args(words).current_dir(workspace.root().join(&self.folder)).envs(self.variables.iter().cloned());
-        workspace.run(command, spec.sandbox(step), grant)
+        command.args(words).current_dir(workspace.root.join(&self.folder)).envs(self.variables.iter().cloned());
+        let program = Path::new(step.command.first().map_or("", String::as_str));
+        let confined = Sandbox::Plugin { program, read_paths: &self.spec.read_paths };
+        workspace.run(command, if self.spec.unconfined { Sandbox::Unconfined } else { confined }, grant)
     }
 }
 
@@ -171,9 +166,8 @@ impl Renderer for Plugin {
     fn render(&self, workspace: &Workspace, grant: &Grant, _: Extent) -> Result<Vec<Object>> {
         let run = || {
             let workspace = workspace.fresh_copy()?;
-            let run_step = |name: &str, step: &Step| {
-                self.shell.run(&workspace, grant, &[], &self.spec, step).map_err(|error| error.during(name))
-            };
+            let run_step =
+                |name: &str, step: &Step| self.run(&workspace, grant, &[], step).map_err(|error| error.during(name));
             if !self.spec.init.command.is_empty() {
                 run_step("init", &self.spec.init)?;
             }

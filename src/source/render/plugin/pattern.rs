@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::base::glob;
+use crate::source::Result;
 use crate::source::tree::{Kind, Target, Tree, clean, join};
-use crate::source::{Result, SourceError};
 
 const MAX_NAMES: usize = 100_000;
 
@@ -23,9 +23,7 @@ pub fn matches_any(tree: &Tree, folder: &str, pattern: &str, deep: bool) -> Resu
         }
         let entries = tree.list(&folder)?;
         names += entries.len();
-        if names > MAX_NAMES {
-            return Err(SourceError::new(format!("`{pattern}` looks at over {MAX_NAMES} names; narrow it")));
-        }
+        require!(names <= MAX_NAMES, "`{pattern}` looks at over {MAX_NAMES} names; narrow it");
         if deep && step == "**" {
             let folders = entries.iter().filter(|(_, kind)| *kind == Kind::Folder);
             ahead.extend(folders.map(|(name, _)| (join(&folder, name), index)));

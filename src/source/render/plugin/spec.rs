@@ -1,14 +1,13 @@
 //! Plugins as the settings define them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
 use crate::manifest::yaml;
 use crate::settings::PLUGIN_PREFIX;
+use crate::source::Result;
 use crate::source::render::Job;
-use crate::source::render::sandbox::Sandbox;
-use crate::source::{Result, SourceError};
 
 /// A definition that is not parsed yet, so that a bad one spoils only the apps that need it.
 pub struct Definition<'a> {
@@ -59,29 +58,17 @@ pub fn definitions(job: &Job) -> impl Iterator<Item = Definition<'_>> {
     keys.filter_map(|(key, text)| Some(Definition { name: key.strip_prefix(PLUGIN_PREFIX)?, text }))
 }
 
-impl Spec {
-    /// What one of its steps runs in.
-    pub fn sandbox<'a>(&'a self, step: &'a Step) -> Sandbox<'a> {
-        if self.unconfined {
-            return Sandbox::Unconfined;
-        }
-        let program = Path::new(step.command.first().map_or("", String::as_str));
-        Sandbox::Plugin { program, read_paths: &self.read_paths }
-    }
-}
-
 impl Definition<'_> {
     pub fn parse(&self) -> Result<Spec> {
-        let spec = yaml::parse_as::<Spec>(self.text).map_err(SourceError::from).and_then(|spec| {
-            if spec.generate.command.is_empty() {
-                Err(SourceError::new("generate.command is missing"))
-            } else if let Some(path) = spec.read_paths.iter().find(|path| !path.is_absolute()) {
-                Err(SourceError::new(format!("readPaths: `{}` must be absolute", path.display())))
-            } else {
-                Ok(spec)
+        let parse = || -> Result<Spec> {
+            let spec: Spec = yaml::parse_as(self.text)?;
+            require!(!spec.generate.command.is_empty(), "generate.command is missing");
+            if let Some(path) = spec.read_paths.iter().find(|path| !path.is_absolute()) {
+                fail!("readPaths: `{}` must be absolute", path.display());
             }
-        });
-        spec.map_err(|error| error.during(format!("the setting {PLUGIN_PREFIX}{}", self.name)))
+            Ok(spec)
+        };
+        parse().map_err(|error| error.during(format!("the setting {PLUGIN_PREFIX}{}", self.name)))
     }
 
     /// Apps name a plugin that has a version as `<name>-<version>`.
