@@ -167,23 +167,15 @@ impl Client {
 /// A response whose body is yet to be read. Errors in reading it are worded for the user.
 pub struct Reply {
     url: Url,
-    status: StatusCode,
+    pub status: StatusCode,
     headers: HeaderMap,
     body: BodyReader<'static>,
 }
 
 impl Reply {
-    pub fn status(&self) -> StatusCode {
-        self.status
-    }
-
     /// The first header of this name, if it is text.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
-    }
-
-    pub fn content_type(&self) -> &str {
-        self.header("content-type").unwrap_or_default()
     }
 
     /// The whole body.

@@ -31,7 +31,7 @@ mod tree;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -55,9 +55,6 @@ pub use store::{FileSpool, KeySource};
 use crate::api::Source;
 use crate::base::{Digest, fingerprint};
 
-/// Identifies this build of Skiff. Builds may render differently, so none uses a render that another stored.
-static BUILD: LazyLock<Digest> = LazyLock::new(|| render::program_identity("/proc/self/exe"));
-
 /// Attempts since the start, failed ones included, for metrics.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
@@ -69,8 +66,6 @@ pub struct Counters {
     pub renders: u64,
 }
 
-type Tally = Mutex<Counters>;
-
 /// Resolves and renders the sources of all apps, which share its listings, clones and downloads.
 pub struct Sources {
     origins: Origins,
@@ -78,7 +73,6 @@ pub struct Sources {
     budget: Arc<Budget>,
     tools: Tools,
     apps: Mutex<HashMap<String, Arc<Mutex<Renders>>>>,
-    tally: Arc<Tally>,
 }
 
 /// A request whose sources have each been located and resolved.
@@ -93,19 +87,16 @@ struct Resolved {
 impl Sources {
     /// Keeps clones and the store under `cache_dir`, which is made when it is first needed.
     pub fn new(cache_dir: PathBuf) -> Self {
-        Self::build(cache_dir, None)
+        let store = Arc::new(Store::new(cache_dir.clone()));
+        let origins = Origins::new(&cache_dir, store.clone());
+        Self { origins, store, budget: Budget::new(None), tools: Tools::detect(), apps: Mutex::default() }
     }
 
     /// Reads `folder` in place of every Git source. Its revision is its HEAD, else 40 zeros.
     pub fn with_folder(cache_dir: PathBuf, folder: PathBuf) -> Self {
-        Self::build(cache_dir, Some(folder))
-    }
-
-    fn build(cache_dir: PathBuf, folder: Option<PathBuf>) -> Self {
-        let (tally, store) = (Arc::<Tally>::default(), Arc::new(Store::new(cache_dir.clone())));
-        let origins = Origins::new(&cache_dir, folder, store.clone(), tally.clone());
-        let (budget, tools) = (Budget::new(None), Tools::detect());
-        Self { origins, store, budget, tools, apps: Mutex::default(), tally }
+        let mut sources = Self::new(cache_dir);
+        sources.origins.stand_in = Some(folder.into());
+        sources
     }
 
     /// Ends a renderer before Skiff and its renderers together take this many bytes.
@@ -115,8 +106,7 @@ impl Sources {
 
     /// For the one process that owns the cache folder: clears what a killed one left, and makes renders outlast this one.
     pub fn persist(&self, key: KeySource) {
-        self.store.clear_scratch();
-        self.store.take_key_from(key);
+        self.store.persist(key);
     }
 
     /// Whether the request still leads to the render of these revisions that is kept. It costs no render.
@@ -169,7 +159,7 @@ impl Sources {
 
     /// The work done since the start.
     pub fn counters(&self) -> Counters {
-        *self.tally.lock()
+        *self.store.counters.lock()
     }
 
     async fn locate(&self, request: &Request) -> Result<Resolved> {
@@ -240,10 +230,8 @@ impl Sources {
             job.tools = self.tools;
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
-            let Self { store, budget, tally, .. } = self;
-            let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, store, budget, tally };
-            let earlier = renders.lock().earlier(recipe);
-            parts.push(pipeline.run(earlier).await.map_err(|error| blame(error, index, request))?);
+            let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, budget: &self.budget };
+            parts.push(pipeline.run().await.map_err(|error| blame(error, index, request))?);
         }
         let rendered = renders.lock().keep(recipes, revisions, parts)?;
         self.record(&request.app.instance, renders).await?;
@@ -251,12 +239,8 @@ impl Sources {
     }
 
     fn remotes<'a>(&'a self, request: &Request, resolved: &'a Resolved, source: &'a Source) -> Remotes<'a> {
-        Remotes {
-            origins: &self.origins,
-            logins: &resolved.logins,
-            home: &source.repo_url,
-            freshness: request.freshness,
-        }
+        let (origins, logins) = (&self.origins, &resolved.logins);
+        Remotes { origins, logins, home: &source.repo_url, freshness: request.freshness }
     }
 
     /// Reads what an earlier process stored of the app, once.
@@ -269,12 +253,12 @@ impl Sources {
             store.unlock().await;
             record = blocking(move || store.read_json(Area::App, name)).await?;
         }
-        renders.lock().restore(record.unwrap_or_default(), *BUILD);
+        renders.lock().restore(record.unwrap_or_default());
         Ok(())
     }
 
     async fn record(&self, instance: &str, renders: &Mutex<Renders>) -> Result<()> {
-        let Some((record, dropped)) = renders.lock().record(*BUILD) else { return Ok(()) };
+        let Some((record, dropped)) = renders.lock().record() else { return Ok(()) };
         let (store, name) = (self.store.clone(), Digest::of(instance));
         blocking(move || {
             _ = store.write_json(Area::App, name, &record).inspect_err(|error| tracing::warn!("{error}"));

@@ -10,21 +10,11 @@ use crate::base::Digest;
 #[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Remote {
     /// `repository` is a URL, `@name` or `alias:name`.
-    Chart {
-        repository: String,
-        name: String,
-        version: String,
-        pass_credentials: bool,
-    },
-    File {
-        url: String,
-    },
+    Chart { repository: String, name: String, version: String, pass_credentials: bool },
+    /// A value file or a manifest.
+    File { url: String },
     /// A folder of a Git repository, with a kustomization.
-    Base {
-        url: String,
-        reference: String,
-        folder: String,
-    },
+    Base { url: String, reference: String, folder: String },
 }
 
 /// A remote, and where a renderer expects it.

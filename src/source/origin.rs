@@ -1,6 +1,6 @@
 //! Where a source's files come from. This is the first stage: an origin resolves a target to a revision.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::git::{self, Repo, Repos};
@@ -10,7 +10,7 @@ use super::packages::{Address, Package, Packages};
 use super::request::Logins;
 use super::store::Store;
 use super::tree::{FolderStore, Inputs, Tree};
-use super::{Freshness, Request, Result, SourceError, Tally, blocking};
+use super::{Freshness, Request, Result, SourceError, blocking};
 use crate::api::Source;
 use crate::base::Digest;
 
@@ -20,19 +20,15 @@ pub struct Origins {
     pub packages: Packages,
     /// Keeps the repositories of remote bases alive, and their listings with them.
     pub bases: Recent<Repo>,
-    stand_in: Option<Arc<Path>>,
+    /// A folder to read in place of every Git source.
+    pub stand_in: Option<Arc<Path>>,
     unpacking: Lane,
 }
 
 impl Origins {
-    pub(super) fn new(cache_dir: &Path, stand_in: Option<PathBuf>, store: Arc<Store>, tally: Arc<Tally>) -> Self {
-        Self {
-            packages: Packages::new(store.clone(), tally.clone()),
-            repos: Repos::new(cache_dir.join("git"), store, tally),
-            bases: Recent::default(),
-            stand_in: stand_in.map(Arc::from),
-            unpacking: Lane::default(),
-        }
+    pub fn new(cache_dir: &Path, store: Arc<Store>) -> Self {
+        let (repos, packages) = (Repos::new(cache_dir.join("git"), store.clone()), Packages::new(store));
+        Self { repos, packages, bases: Recent::default(), stand_in: None, unpacking: Lane::default() }
     }
 
     /// Touches neither disk nor network.
@@ -72,8 +68,8 @@ impl Origin {
     /// Differs between origins, and between the credentials that one is read with.
     pub fn identity(&self) -> Digest {
         match self {
-            Self::Git(repo) => Digest::of(repo.identity()),
-            Self::Package(package, _) => package.identity(),
+            Self::Git(repo) => Digest::of(&repo.identity),
+            Self::Package(package, _) => package.identity,
             Self::Folder(_) => Digest::default(),
         }
     }
@@ -136,7 +132,7 @@ impl Origin {
     /// Adds to an error which files it is about.
     pub fn locate(&self, error: SourceError, revision: &str) -> SourceError {
         let files = match self {
-            Self::Git(repo) => format!("{} at {revision:.7}", repo.url()),
+            Self::Git(repo) => format!("{} at {revision:.7}", repo.url),
             Self::Package(package, _) => format!("{} at {revision}", package.name()),
             Self::Folder(folder) => folder.display().to_string(),
         };

@@ -8,9 +8,8 @@ use super::origin::Origin;
 use super::remote::Remotes;
 use super::render::{self, Budget, Discovered, Job, Output, Staged};
 use super::renders::{Part, Renders};
-use super::store::Store;
 use super::tree::{Inputs, Tree};
-use super::{Result, SourceError, Tally, blocking};
+use super::{Result, SourceError, blocking};
 use crate::base::Digest;
 
 /// All that the render of one source works with.
@@ -21,12 +20,10 @@ pub struct Pipeline<'a> {
     pub job: Arc<Job>,
     pub remotes: Remotes<'a>,
     pub renders: &'a Mutex<Renders>,
-    pub store: &'a Arc<Store>,
     pub budget: &'a Arc<Budget>,
-    pub tally: &'a Tally,
 }
 
-/// What a look at the source's tree gives.
+/// The outcome of reading the source's tree.
 enum Reading {
     /// All that this earlier render read from its tree is the same in this one.
     Unchanged(Arc<Part>),
@@ -34,8 +31,8 @@ enum Reading {
 }
 
 impl Pipeline<'_> {
-    /// `earlier` has renders of the same recipe, each with a revision that it holds for.
-    pub async fn run(&self, earlier: Vec<(Arc<Part>, String)>) -> Result<Arc<Part>> {
+    pub async fn run(&self) -> Result<Arc<Part>> {
+        let earlier = self.renders.lock().earlier(self.recipe);
         let (all, mut candidates): (Vec<_>, _) = (earlier.iter().map(|(part, _)| part.clone()).collect(), Vec::new());
         for (part, revision) in earlier {
             if !part.premises.hold_for(&self.job) {
@@ -49,7 +46,7 @@ impl Pipeline<'_> {
             }
         }
         let mut discovered = Discovered::Unknown;
-        let count_failure = |_: &SourceError| self.tally.lock().renders += 1;
+        let count_failure = |_: &SourceError| self.job.store.counters.lock().renders += 1;
         loop {
             let reading = self.read(candidates.clone(), discovered.clone()).await.inspect_err(count_failure)?;
             let (staged, inputs, warning) = match reading {
@@ -70,14 +67,14 @@ impl Pipeline<'_> {
                 Staged::Build(build) => (self.build(build).await.inspect_err(count_failure).map_err(locate)?, true),
             };
             output.warnings.extend(warning);
-            self.tally.lock().renders += 1;
+            self.job.store.counters.lock().renders += 1;
             let mut premises = self.job.premises();
             premises.submodules = self.remotes.logins.lent_to_submodules();
             let mut part = Part::new(output, self.recipe, self.revision, (inputs, premises), &all);
             if !took_program || !self.origin.is_immutable() {
                 return Ok(Arc::new(part));
             }
-            let store = self.store.clone();
+            let store = self.job.store.clone();
             return blocking(move || {
                 part.save(&store);
                 Arc::new(part)
@@ -91,7 +88,7 @@ impl Pipeline<'_> {
         if !self.remotes.are_unchanged(&part.premises).await {
             return Ok(false);
         }
-        let (part, store) = (part.clone(), self.store.clone());
+        let (part, store) = (part.clone(), self.job.store.clone());
         if part.is_loaded() { Ok(true) } else { blocking(move || part.load(&store)).await }
     }
 
@@ -105,12 +102,11 @@ impl Pipeline<'_> {
     }
 
     async fn build(&self, mut build: render::Build) -> Result<Output> {
-        self.store.unlock().await;
-        let fetched = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
-        self.job.note_pins(fetched.pins);
+        self.job.store.unlock().await;
+        let warnings = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
         let (build, job, mut memory) = (build, self.job.clone(), self.renders.lock().memory);
         let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;
         self.renders.lock().memory = memory;
-        output.map(|output| Output { warnings: [output.warnings, fetched.warnings].concat(), ..output })
+        output.map(|output| Output { warnings: [output.warnings, warnings].concat(), ..output })
     }
 }

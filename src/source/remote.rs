@@ -9,7 +9,7 @@ use url::Url;
 
 use super::git::{self, Repo};
 use super::memo::KEEP_ANSWER;
-use super::need::{Need, Pin, Remote};
+use super::need::{Need, Remote};
 use super::origin::{Origin, Origins};
 use super::packages::{Address, Package, WebFile};
 use super::render::{Job, Premises, Workspace, stage_base};
@@ -20,13 +20,6 @@ use crate::base::{Digest, repo_url};
 
 /// The most remotes of one source. The limit also ends a cycle of remote bases.
 const MAX_NEEDS: usize = 200;
-
-/// What fetching gave, apart from files.
-#[derive(Default)]
-pub struct Fetched {
-    pub pins: Vec<Pin>,
-    pub warnings: Vec<String>,
-}
 
 enum Located {
     Chart(Arc<Package>),
@@ -59,12 +52,12 @@ impl Remotes<'_> {
         true
     }
 
-    /// Downloads each need into the workspace, and then what the remote bases among them need.
-    pub async fn fetch(self, mut needs: Vec<Need>, workspace: &Arc<Workspace>, job: &Arc<Job>) -> Result<Fetched> {
-        let mut fetched = Fetched::default();
+    /// Downloads each need into the workspace, and then what the remote bases among them need. Returns warnings.
+    pub async fn fetch(self, mut needs: Vec<Need>, workspace: &Arc<Workspace>, job: &Arc<Job>) -> Result<Vec<String>> {
+        let (mut pins, mut warnings) = (Vec::new(), Vec::new());
         needs.reverse();
         while let Some(Need { remote, otherwise, to }) = needs.pop() {
-            if fetched.pins.len() >= MAX_NEEDS {
+            if pins.len() >= MAX_NEEDS {
                 let what = "dependencies, remote files and remote bases, or its bases form a ring";
                 return Err(SourceError::new(format!("the source has over {MAX_NEEDS} {what}")));
             }
@@ -79,7 +72,7 @@ impl Remotes<'_> {
             match located {
                 Located::Chart(package) => {
                     let mut archive = package.fetch(&revision, self.freshness, self.logins).await?;
-                    fetched.warnings.extend(archive.warning.take());
+                    warnings.extend(archive.warning.take());
                     blocking(move || match to.extension().is_some_and(|it| it == "tgz") {
                         true => write_to(&to, |to| io::copy(&mut archive.file, &mut File::create(to)?).map(drop)),
                         false => write_to(&to, fs::create_dir_all).and_then(|()| archive.unpack(&to)),
@@ -97,9 +90,10 @@ impl Remotes<'_> {
                     needs.extend(origin.read(&revision, (self.freshness, self.logins), stage).await?.0);
                 }
             }
-            fetched.pins.push((remote, pin));
+            pins.push((remote, pin));
         }
-        Ok(fetched)
+        job.note_pins(pins);
+        Ok(warnings)
     }
 
     async fn resolve(self, remote: &Remote) -> Result<(Located, String, Digest)> {
@@ -107,7 +101,7 @@ impl Remotes<'_> {
             Remote::Chart { repository, name, version, pass_credentials } => {
                 let package = self.package(repository, name, *pass_credentials)?;
                 let revision = package.resolve(if version.is_empty() { "*" } else { version }, self.freshness).await?;
-                (Located::Chart(package.clone()), revision, package.identity())
+                (Located::Chart(package.clone()), revision, package.identity)
             }
             Remote::File { url } => {
                 let parsed = Url::parse(url).map_err(|error| remote.blame(SourceError::new(error)))?;
@@ -126,7 +120,7 @@ impl Remotes<'_> {
                     other => other,
                 };
                 let revision = repo.resolve(reference, "", freshness).await.map_err(|error| remote.blame(error))?;
-                (Located::Base(repo.clone(), folder.clone()), revision, Digest::of(repo.identity()))
+                (Located::Base(repo.clone(), folder.clone()), revision, Digest::of(&repo.identity))
             }
         };
         let pin = Digest::of(&(identity, &revision));

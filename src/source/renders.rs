@@ -1,13 +1,13 @@
 //! The renders that are kept for one app, with what each depends on. Those that took a program are in the store too.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::origin::Origin;
-use super::render::{MAX_OBJECTS, Output, Premises};
+use super::render::{MAX_OBJECTS, Output, Premises, program_identity};
 use super::store::{Area, Store};
 use super::tree::Inputs;
 use super::{Rendered, Result, SourceError};
@@ -19,6 +19,8 @@ use crate::manifest::secrets::Secrets;
 
 /// One for the revision being synced, one for the revision being compared.
 const KEPT: usize = 2;
+/// Identifies this build of Skiff. Builds may render differently, so none uses a render that another stored.
+static BUILD: LazyLock<Digest> = LazyLock::new(|| program_identity("/proc/self/exe"));
 
 /// A render that is under way. All who ask for it meanwhile get its outcome.
 pub type Pending = OnceCell<Result<Rendered>>;
@@ -92,7 +94,7 @@ impl Part {
     }
 }
 
-/// The parts of all sources, as one.
+/// The renders of all of an app's sources, and the manifests that they make together.
 pub struct Joined {
     recipes: Vec<Digest>,
     pub parts: Vec<Arc<Part>>,
@@ -129,11 +131,11 @@ impl Renders {
         self.restored.is_some()
     }
 
-    pub fn restore(&mut self, record: Record, build: Digest) {
+    pub fn restore(&mut self, record: Record) {
         if self.restored.is_none() {
             self.memory = record.memory;
             self.recorded = record.parts.iter().filter_map(|part| part.stored).collect();
-            self.restored = Some(if record.build == build { record.parts } else { Vec::new() });
+            self.restored = Some(if record.build == *BUILD { record.parts } else { Vec::new() });
         }
     }
 
@@ -186,7 +188,7 @@ impl Renders {
     }
 
     /// What the store should now have, if it has something else; and the objects that it no longer needs.
-    pub fn record(&mut self, build: Digest) -> Option<(Record, Vec<Digest>)> {
+    pub fn record(&mut self) -> Option<(Record, Vec<Digest>)> {
         let (mut parts, mut names) = (Vec::new(), Vec::new());
         for part in self.parts() {
             if let Some(name) = part.stored.filter(|name| !names.contains(name)) {
@@ -199,7 +201,7 @@ impl Renders {
             return None;
         }
         self.recorded = names;
-        Some((Record { build, parts, memory: self.memory }, dropped))
+        Some((Record { build: *BUILD, parts, memory: self.memory }, dropped))
     }
 
     fn parts(&self) -> impl Iterator<Item = &Arc<Part>> {

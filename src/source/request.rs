@@ -62,16 +62,8 @@ pub enum Freshness {
 impl Request {
     /// For these sources at their target revisions, with no cluster and no project.
     pub fn new(app: AppFacts, sources: Vec<Source>, settings: &Arc<Settings>, freshness: Freshness) -> Self {
-        Self {
-            app,
-            sources,
-            revisions: Vec::new(),
-            settings: settings.clone(),
-            freshness,
-            platform: None,
-            project: None,
-            renews: false,
-        }
+        let (revisions, settings) = (Vec::new(), settings.clone());
+        Self { app, sources, revisions, settings, freshness, platform: None, project: None, renews: false }
     }
 
     /// For the app's own sources, at their target revisions.

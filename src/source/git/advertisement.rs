@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use git2::Oid;
 use url::Url;
 
-use super::refs::{Refs, is_usual};
+use super::refs::{Refs, Scope, is_usual};
 use crate::source::{Result, SourceError};
 
 const FLUSH: &str = "0000";
@@ -99,8 +99,8 @@ impl Advertisement {
                 }
             }
         }
-        let offer = Offer { url, capabilities };
-        Ok(Self { refs: refs.into_iter().collect(), tips: tips.into_iter().collect(), offer })
+        let refs = Refs::new(refs.into_iter().collect(), Scope::Everything);
+        Ok(Self { refs, tips: tips.into_iter().collect(), offer: Offer { url, capabilities } })
     }
 }
 

@@ -3,12 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use git2::{Oid, Repository};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::base::fingerprint;
-use crate::source::tree::{Change, CommitStore};
+use crate::source::tree::Change;
 
 /// Apps may follow several branches, and one that was refreshed is ahead of the others.
 const KEPT: usize = 8;
@@ -31,13 +30,6 @@ impl Comparisons {
         kept.push_front((pair, comparison.clone()));
         comparison
     }
-}
-
-/// `None` if a commit is not here.
-pub fn compare(repository: &Repository, old: &str, new: Oid) -> Option<Change> {
-    let root = |commit: Oid| repository.find_commit(commit).ok().map(|commit| commit.tree_id());
-    let (old, new) = (root(Oid::from_str(old).ok()?)?, root(new)?);
-    Some(Change::since(old, &CommitStore::new(repository, new)))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
 
-use super::refs::Refs;
+use super::refs::{Refs, Scope};
 use crate::source::tree::{CommitStore, Store};
 use crate::source::{Result, SourceError};
 
@@ -31,7 +31,7 @@ pub fn list(path: &Path) -> Result<Refs> {
         refs.extend(reference.name().ok().map(Box::<str>::from).zip(commit));
     }
     refs.extend(repository.refname_to_id("HEAD").ok().map(|commit| (Box::from("HEAD"), commit)));
-    Ok(refs.into_iter().collect())
+    Ok(Refs::new(refs, Scope::Everything))
 }
 
 /// Runs `work` on the commit whose SHA is, or starts with, `sha`.

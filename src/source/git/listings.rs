@@ -74,6 +74,7 @@ mod tests {
     use Freshness::{Hard, Known, Polled, Requested};
 
     use super::*;
+    use crate::source::git::refs::Scope;
 
     #[test]
     fn polls_ride_out_three_minutes_of_failures_and_requests_do_not() {
@@ -84,7 +85,7 @@ mod tests {
         let mut listings = Listings::default();
         assert_eq!(succeeds(&listings, Known, 0), None);
 
-        listings.record(at(0), at(2), Ok(Refs::from_iter([]))).unwrap();
+        listings.record(at(0), at(2), Ok(Refs::new(Vec::new(), Scope::Everything))).unwrap();
         assert_eq!(succeeds(&listings, Requested(at(0)), 2), Some(true));
         assert_eq!(succeeds(&listings, Polled(at(1)), 2), None, "it began too early, though it ended later");
 
@@ -103,7 +104,7 @@ mod tests {
             assert_eq!(succeeds(&listings, freshness, now), wanted, "{freshness:?} at {now}");
         }
 
-        listings.record(at(200), at(200), Ok(Refs::from_iter([]))).unwrap();
+        listings.record(at(200), at(200), Ok(Refs::new(Vec::new(), Scope::Everything))).unwrap();
         listings.record(at(300), at(300), Err(SourceError::new("down again"))).unwrap_err();
         assert_eq!(succeeds(&listings, Known, 400), Some(true));
     }
@@ -113,7 +114,7 @@ mod tests {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let mut listings = Listings::default();
-        listings.record(at(0), at(0), Ok(Refs::from_iter([]))).unwrap();
+        listings.record(at(0), at(0), Ok(Refs::new(Vec::new(), Scope::Everything))).unwrap();
         for second in [10, 900] {
             listings.record(at(second), at(second), Err(SourceError::new("paused"))).unwrap_err();
             listings.record_pause(at(1000));

@@ -33,8 +33,8 @@ use sha2::{Digest, Sha256};
 use ssh::Ssh;
 use submodules::Parent;
 
+use super::Result;
 use super::store::Store;
-use super::{Result, Tally};
 use crate::net::{Agents, Client};
 use crate::settings::RepoAccess;
 
@@ -45,17 +45,16 @@ const SWEEP_EVERY: Duration = Duration::from_secs(300);
 pub struct Repos {
     clones: PathBuf,
     store: Arc<Store>,
-    agents: Arc<Agents>,
-    tally: Arc<Tally>,
+    agents: Agents,
     in_use: Arc<Mutex<HashMap<String, Weak<Repo>>>>,
     last_sweep: Arc<Mutex<Instant>>,
 }
 
 impl Repos {
-    pub(super) fn new(clones: PathBuf, store: Arc<Store>, tally: Arc<Tally>) -> Self {
+    pub fn new(clones: PathBuf, store: Arc<Store>) -> Self {
         libgit2::prepare();
         let last_sweep = Arc::new(Mutex::new(Instant::now()));
-        Self { clones, store, agents: Arc::default(), tally, in_use: Arc::default(), last_sweep }
+        Self { clones, store, agents: Agents::default(), in_use: Arc::default(), last_sweep }
     }
 
     /// Apps share a repository only if they share its credentials, so that none reads with another's login.
@@ -69,12 +68,12 @@ impl Repos {
         let shown = crate::base::repo_url::shown(url);
         let mirror = |endpoint| Backend::Mirror(Mirror::new(self.clones.join(&identity), Server::new(endpoint)));
         let backend = match Location::parse(url).map_err(|error| error.during(format!("cannot read {shown}")))? {
-            Location::Local(path) => Backend::InPlace { path, clones: self.clones.clone() },
+            Location::Local(path) => Backend::InPlace(path),
             Location::Http(url) => mirror(Endpoint::Http(Box::new(Client::new(&self.agents, url, access)))),
             Location::Ssh(address) => mirror(Endpoint::Ssh(Box::new(Ssh::new(address, access, self.store.clone())))),
         };
         let parent = Parent { repos: self.clone(), url: url.to_owned(), access: access.clone() };
-        let repo = Arc::new(Repo::new(identity.clone(), shown, backend, parent, self.tally.clone()));
+        let repo = Arc::new(Repo::new(identity.clone(), shown, backend, parent));
         in_use.retain(|_, repo| repo.strong_count() > 0);
         in_use.insert(identity, Arc::downgrade(&repo));
         Ok(repo)

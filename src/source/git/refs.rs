@@ -20,18 +20,11 @@ pub struct Refs {
     scope: Scope,
 }
 
-impl FromIterator<(Box<str>, Oid)> for Refs {
-    fn from_iter<I: IntoIterator<Item = (Box<str>, Oid)>>(refs: I) -> Self {
-        let mut commits: Box<[_]> = refs.into_iter().collect();
-        commits.sort_unstable();
-        Self { commits, scope: Scope::Everything }
-    }
-}
-
 impl Refs {
-    /// Marks these as only a part of the repository's refs.
-    pub fn within(self, scope: Scope) -> Self {
-        Self { scope, ..self }
+    /// `scope` says which of the repository's refs these are.
+    pub fn new(mut commits: Vec<(Box<str>, Oid)>, scope: Scope) -> Self {
+        commits.sort_unstable();
+        Self { commits: commits.into(), scope }
     }
 
     /// Whether the refs with these full names would be here if the repository had them.
@@ -110,7 +103,7 @@ mod tests {
 
     fn refs() -> Refs {
         super::super::libgit2::prepare();
-        NAMES.iter().map(|name| (Box::from(*name), id(name))).collect()
+        Refs::new(NAMES.iter().map(|name| (Box::from(*name), id(name))).collect(), Scope::Everything)
     }
 
     #[test]

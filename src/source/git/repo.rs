@@ -11,16 +11,16 @@ use git2::{Oid, Repository};
 use parking_lot::Mutex;
 use tokio::sync::Mutex as Turn;
 
-use super::comparisons::{self, Comparisons};
+use super::comparisons::Comparisons;
 use super::disk::{self, Unreadable};
 use super::listings::Listings;
 use super::mirror::Mirror;
-use super::refs::{Extras, Refs, Scope, unusual_names};
+use super::refs::{Extras, Refs, unusual_names};
 use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
 use crate::source::tree::{Change, Inputs, Store, Tree};
-use crate::source::{Commit, Freshness, Result, SourceError, Tally, blocking};
+use crate::source::{Commit, Freshness, Result, SourceError, blocking};
 
 /// The first fetch, one after a repair, and one after another app's repair took the commit away again.
 const MAX_FETCHES: usize = 3;
@@ -29,11 +29,8 @@ const KEEP_FAILURES: Duration = Duration::from_secs(600);
 
 /// Where the commits are.
 pub(super) enum Backend {
-    /// `clones` is where the mirrors lie, which no app may read this way.
-    InPlace {
-        path: PathBuf,
-        clones: PathBuf,
-    },
+    /// A repository on this disk.
+    InPlace(PathBuf),
     Mirror(Mirror),
 }
 
@@ -45,11 +42,12 @@ struct FailedFetch {
 
 /// A repository as seen with one set of credentials.
 pub struct Repo {
-    identity: String,
-    url: String,
+    /// A hash of the URL and the credentials.
+    pub identity: String,
+    /// Without a login, for messages.
+    pub url: String,
     backend: Backend,
     pub(super) parent: Parent,
-    tally: Arc<Tally>,
     listings: Mutex<Listings>,
     extras: Mutex<Extras>,
     listing_turn: Arc<Turn<()>>,
@@ -60,19 +58,9 @@ pub struct Repo {
 }
 
 impl Repo {
-    pub(super) fn new(identity: String, url: String, backend: Backend, parent: Parent, tally: Arc<Tally>) -> Self {
+    pub(super) fn new(identity: String, url: String, backend: Backend, parent: Parent) -> Self {
         let (listings, extras, listing_turn, fetching_turn, lane, comparisons) = Default::default();
-        Self { identity, url, backend, parent, tally, listings, extras, listing_turn, fetching_turn, lane, comparisons }
-    }
-
-    /// A hash of the URL and the credentials.
-    pub fn identity(&self) -> &str {
-        &self.identity
-    }
-
-    /// The URL, fit for messages.
-    pub fn url(&self) -> &str {
-        &self.url
+        Self { identity, url, backend, parent, listings, extras, listing_turn, fetching_turn, lane, comparisons }
     }
 
     /// The full SHA of the commit that `target` means.
@@ -108,7 +96,7 @@ impl Repo {
         loop {
             let (repo, wanted, work, logins) = (self.clone(), sha.to_owned(), work.clone(), logins.cloned());
             let reading = self.lane.run(move || {
-                repo.backend.read(&wanted, |commit, store| {
+                repo.read_on_disk(&wanted, |commit, store| {
                     let nested = Nested::new(store, &repo.parent, logins.as_ref());
                     let outcome = work(commit, &Tree::new(&nested));
                     (outcome, nested.need())
@@ -119,28 +107,26 @@ impl Repo {
                 Ok((_, Some(need))) => {
                     needs += 1;
                     fetch_submodule(&need, needs, freshness).await.map_err(|error| need.explain(error))?;
-                    continue;
                 }
-                Err(_) if matches!(self.backend, Backend::Mirror(_)) && fetches < MAX_FETCHES => fetches += 1,
+                Err(_) if self.mirror().is_some() && fetches < MAX_FETCHES => {
+                    fetches += 1;
+                    self.fetch(sha, freshness).await?;
+                }
                 Err(Unreadable::Absent) => return Err(self.no_such_commit(sha)),
                 Err(Unreadable::Damaged(error)) => return Err(error.during(format!("cannot read {}", self.url))),
             }
-            self.fetch(sha, freshness).await?;
         }
     }
 
     /// Whether what was read at `old` is sure to be the same at `new`. Only the first to ask opens the clone.
     pub async fn spares(self: &Arc<Self>, inputs: &Inputs, old: &str, new: &str, freshness: Freshness) -> bool {
-        let comparison = self.comparisons.of(old, new);
-        let change = comparison.get_or_init(|| self.compare(old, new, freshness)).await;
-        inputs.are_spared_by(change)
-    }
-
-    /// A failure is left for the reading that follows to report.
-    async fn compare(self: &Arc<Self>, old: &str, new: &str, freshness: Freshness) -> Change {
-        let (repo, old) = (self.clone(), old.to_owned());
-        let change = self.read(new, freshness, None, move |id, _| comparisons::compare(&repo.open()?, &old, id));
-        change.await.ok().flatten().unwrap_or(Change::Whole)
+        let compare = || async {
+            let (repo, old) = (self.clone(), Oid::from_str(old).ok());
+            let change = self.read(new, freshness, None, move |new, _| Change::between(&repo.open()?, old?, new));
+            // A failure is left for the reading that follows to report.
+            change.await.ok().flatten().unwrap_or(Change::Whole)
+        };
+        inputs.are_spared_by(self.comparisons.of(old, new).get_or_init(compare).await)
     }
 
     /// The subject, author and time of a commit. A clone gets the commit first if it must.
@@ -149,27 +135,32 @@ impl Repo {
         self.read(sha, freshness, None, move |id, _| Some(Commit::of(&repo.open()?.find_commit(id).ok()?))).await
     }
 
-    /// As [`Self::open`], and the clone outlasts the reading, though no app holds it.
-    pub(super) fn open_as_submodule(&self) -> Option<Repository> {
-        if let Backend::Mirror(mirror) = &self.backend {
-            mirror.note_use_as_submodule();
-        }
-        self.open()
+    /// Its clone, unless it is read in place.
+    pub(super) fn mirror(&self) -> Option<&Mirror> {
+        if let Backend::Mirror(mirror) = &self.backend { Some(mirror) } else { None }
     }
 
     /// Opens what is on disk, with no lock and no fetch.
-    fn open(&self) -> Option<Repository> {
+    pub(super) fn open(&self) -> Option<Repository> {
         match &self.backend {
-            Backend::InPlace { path, clones } => outside(path, clones).and_then(disk::open).ok(),
+            Backend::InPlace(path) => self.outside_cache(path).and_then(disk::open).ok(),
             Backend::Mirror(mirror) => mirror.peek(),
         }
     }
 
-    /// Marks the clone as damaged. Returns whether a fetch can repair it.
-    pub(super) fn note_damage(&self) -> bool {
-        let Backend::Mirror(mirror) = &self.backend else { return false };
-        mirror.note_damage();
-        true
+    fn read_on_disk<T>(&self, sha: &str, work: impl FnOnce(Oid, &dyn Store) -> T) -> Result<T, Unreadable> {
+        match &self.backend {
+            Backend::InPlace(path) => disk::read(self.outside_cache(path).map_err(Unreadable::Damaged)?, sha, work),
+            Backend::Mirror(mirror) => mirror.read(sha, work),
+        }
+    }
+
+    /// Refuses a path among the clones, which would let an app read one without its credentials.
+    fn outside_cache<'a>(&self, path: &'a Path) -> Result<&'a Path> {
+        match (self.parent.repos.clones.canonicalize(), path.canonicalize()) {
+            (Ok(cache), Ok(real)) if real.starts_with(&cache) => Err(SourceError::new("it lies in Skiff's own cache")),
+            _ => Ok(path),
+        }
     }
 
     /// A listing that has `target` if the repository does. Most targets are branches or tags, which every listing has.
@@ -205,16 +196,18 @@ impl Repo {
     }
 
     fn list(&self, freshness: Freshness, names: &[String]) -> Result<Arc<Refs>> {
-        self.tally.lock().listings += 1;
+        self.parent.repos.store.counters.lock().listings += 1;
         let began = Instant::now();
         let scope = self.extras.lock().scope(began);
         let explain = |error: SourceError| error.during(format!("cannot list refs of {}", self.url));
-        let outcome = self.backend.list(&scope).map_err(explain).inspect_err(|error| tracing::warn!("{error}"));
+        let listed = match &self.backend {
+            Backend::InPlace(path) => self.outside_cache(path).and_then(disk::list),
+            Backend::Mirror(mirror) => mirror.server.list(&scope).map(|listing| listing.refs),
+        };
+        let outcome = listed.map_err(explain).inspect_err(|error| tracing::warn!("{error}"));
         let (mut listings, now) = (self.listings.lock(), Instant::now());
         let outcome = listings.record(began, now, outcome);
-        if let Backend::Mirror(mirror) = &self.backend
-            && let Some(until) = mirror.server.paused_until().filter(|until| *until > began)
-        {
+        if let Some(until) = self.mirror().and_then(|it| it.server.paused_until()).filter(|until| *until > began) {
             listings.record_pause(until);
         }
         outcome.or_else(|error| listings.stand_in(freshness, names, now).ok_or(error))
@@ -241,8 +234,8 @@ impl Repo {
     }
 
     fn obtain(&self, sha: &str) -> Result<()> {
-        let Backend::Mirror(mirror) = &self.backend else {
-            return self.backend.read(sha, |_, _| ()).map_err(|why| match why {
+        let Some(mirror) = self.mirror() else {
+            return self.read_on_disk(sha, |_, _| ()).map_err(|why| match why {
                 Unreadable::Absent => self.no_such_commit(sha),
                 Unreadable::Damaged(error) => error,
             });
@@ -250,7 +243,7 @@ impl Repo {
         if mirror.has(sha) {
             return Ok(());
         }
-        self.tally.lock().fetches += 1;
+        self.parent.repos.store.counters.lock().fetches += 1;
         mirror.fetch(sha).map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
         if mirror.has(sha) { Ok(()) } else { Err(self.no_such_commit(sha)) }
     }
@@ -271,29 +264,4 @@ async fn fetch_submodule(need: &Submodule, count: usize, freshness: Freshness) -
         return Err(SourceError::new(format!("{} does not give the files of {}", need.repo.url, need.commit)));
     }
     need.repo.fetch(&need.commit.to_string(), freshness).await
-}
-
-impl Backend {
-    fn list(&self, scope: &Scope) -> Result<Refs> {
-        match self {
-            Self::InPlace { path, clones } => disk::list(outside(path, clones)?),
-            Self::Mirror(mirror) => Ok(mirror.server.list(scope)?.refs),
-        }
-    }
-
-    fn read<T>(&self, sha: &str, work: impl FnOnce(Oid, &dyn Store) -> T) -> Result<T, Unreadable> {
-        match self {
-            Self::InPlace { path, clones } => {
-                disk::read(outside(path, clones).map_err(Unreadable::Damaged)?, sha, work)
-            }
-            Self::Mirror(mirror) => mirror.read(sha, work),
-        }
-    }
-}
-
-fn outside<'a>(path: &'a Path, clones: &Path) -> Result<&'a Path> {
-    match (clones.canonicalize(), path.canonicalize()) {
-        (Ok(clones), Ok(real)) if real.starts_with(&clones) => Err(SourceError::new("it lies in Skiff's own cache")),
-        _ => Ok(path),
-    }
 }

@@ -144,7 +144,7 @@ fn greet(client: &Client, headers: &[(&str, &str)]) -> Result<(Url, Reply)> {
 fn post_ls_refs(client: &Client, repository: &Url, scope: &Scope) -> Result<Option<Listing>> {
     let headers = [SENDS_REQUEST, ACCEPTS_RESULT, IN_VERSION_2];
     let reply = client.post(&under(repository, UPLOAD_PACK), &headers, &ls_refs::request(scope), MAX_LISTING_BYTES)?;
-    if reply.status() == 429 {
+    if reply.status == 429 {
         // A server that limits requests is not sent a second one.
         client.check_status(&reply)?;
     }
@@ -154,13 +154,13 @@ fn post_ls_refs(client: &Client, repository: &Url, scope: &Scope) -> Result<Opti
 
 fn expect(client: &Client, reply: Reply, content_type: &str) -> Result<Reply> {
     client.check_status(&reply)?;
-    if reply.content_type().starts_with(content_type) {
+    let answered = reply.header("content-type").unwrap_or_default();
+    if answered.starts_with(content_type) {
         return Ok(reply);
     }
     Err(SourceError::new(format!(
-        "this is not a Git server: it answered with `{:.80}` and not in Git's smart HTTP protocol; use the \
-         repository's clone URL, and check for a login page in front of it",
-        reply.content_type()
+        "this is not a Git server: it answered with `{answered:.80}` and not in Git's smart HTTP protocol; use the \
+         repository's clone URL, and check for a login page in front of it"
     )))
 }
 

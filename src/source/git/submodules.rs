@@ -80,7 +80,7 @@ impl Submodule {
         if !self.is_login_withheld {
             return error;
         }
-        let url = self.repo.url();
+        let url = &self.repo.url;
         SourceError::new(format!("{error}. It gets a login only if the app's project has {url} in sourceRepos"))
     }
 }
@@ -123,7 +123,9 @@ impl<'a> Nested<'a> {
         let Some(mount) = mount else { return work(self.top) };
         let store = CommitStore::new(&mount.repository, mount.root);
         let outcome = work(&store);
-        if store.damage().is_some() && mount.submodule.repo.note_damage() {
+        // Only a clone can be repaired by a fetch.
+        if let (Some(_), Some(mirror)) = (store.damage(), mount.submodule.repo.mirror()) {
+            mirror.note_damage();
             self.need.get_or_init(|| Submodule { is_login_withheld: false, ..mount.submodule.clone() });
         }
         outcome
@@ -134,8 +136,11 @@ impl<'a> Nested<'a> {
             return Err(SourceError::new(format!("a source may read at most {MAX_SUBMODULES}; choose a smaller path")));
         }
         let (repo, is_login_withheld) = self.child_at(path)?;
+        if let Some(mirror) = repo.mirror() {
+            mirror.note_use_as_submodule();
+        }
         let submodule = Submodule { path: path.to_owned(), repo, commit, is_login_withheld };
-        let opened = submodule.repo.open_as_submodule().and_then(|repository| {
+        let opened = submodule.repo.open().and_then(|repository| {
             let root = repository.find_commit(commit).ok()?.tree_id();
             Some((repository, root))
         });

@@ -17,11 +17,11 @@ use crate::source::{Result, SourceError};
 /// The URL scheme under which this transport is registered.
 pub const SCHEME: &str = "skiff";
 
-/// How much history to download.
+/// How many commits of history to download.
 #[derive(Clone, Copy)]
 pub enum Depth {
-    One,
-    All,
+    One = 1,
+    All = i32::MAX as isize,
 }
 
 /// What a download failed on.
@@ -55,11 +55,7 @@ pub fn download(
     depth: Depth,
 ) -> Result<(), Failure> {
     let mut options = FetchOptions::new();
-    options.download_tags(AutotagOption::None).depth(match depth {
-        _ if !offer.allows_shallow() => 0,
-        Depth::One => 1,
-        Depth::All => i32::MAX,
-    });
+    options.download_tags(AutotagOption::None).depth(if offer.allows_shallow() { depth as i32 } else { 0 });
     let (server, offer, wanted) = (server.clone(), offer.clone(), wanted.to_vec());
     let exchange = Arc::new(Exchange { server, offer, wanted, interruption: OnceLock::new() });
     CURRENT.set(Some(exchange.clone()));

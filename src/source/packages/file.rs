@@ -11,7 +11,7 @@ use crate::base::Digest;
 use crate::net::Reply;
 use crate::source::memo::Memo;
 use crate::source::store::{Area, Store};
-use crate::source::{Freshness, Result, SourceError, Tally, blocking};
+use crate::source::{Freshness, Result, SourceError, blocking};
 
 const MAX_BYTES: u64 = 30_000_000;
 
@@ -22,15 +22,14 @@ pub struct WebFile {
     url: Url,
     identity: Digest,
     store: Arc<Store>,
-    tally: Arc<Tally>,
     digest: Arc<Turn<Memo<String>>>,
 }
 
 impl WebFile {
-    pub fn new(web: Web, query: Option<&str>, identity: Digest, store: Arc<Store>, tally: Arc<Tally>) -> Self {
+    pub fn new(web: Web, query: Option<&str>, identity: Digest, store: Arc<Store>) -> Self {
         let mut url = web.url().clone();
         url.set_query(query);
-        Self { web, url, identity, store, tally, digest: Arc::default() }
+        Self { web, url, identity, store, digest: Arc::default() }
     }
 
     /// The digest of its content.
@@ -51,12 +50,12 @@ impl WebFile {
     }
 
     fn revalidate(&self) -> Result<String> {
-        self.tally.lock().listings += 1;
+        self.store.counters.lock().listings += 1;
         let known: Option<(Validators, String)> = self.store.read_json(Area::Validators, self.identity);
         let condition = known.as_ref().and_then(|(validators, _)| validators.header());
         let reply = self.request(condition.as_slice())?;
         match &known {
-            Some((_, digest)) if condition.is_some() && reply.status() == 304 => Ok(digest.clone()),
+            Some((_, digest)) if condition.is_some() && reply.status == 304 => Ok(digest.clone()),
             _ => Ok(digest_of(&self.keep(reply)?)),
         }
     }
@@ -67,10 +66,10 @@ impl WebFile {
 
     /// Stores and returns the reply's body.
     fn keep(&self, reply: Reply) -> Result<Vec<u8>> {
-        if reply.status() != 200 {
-            return Err(SourceError::new(format!("the server answered {}; check the URL", reply.status())));
+        if reply.status != 200 {
+            return Err(SourceError::new(format!("the server answered {}; check the URL", reply.status)));
         }
-        self.tally.lock().fetches += 1;
+        self.store.counters.lock().fetches += 1;
         let validators = Validators::of(&reply);
         let bytes = reply.read_all()?;
         // As a manifest or values, a page would be an error that misses the cause.

@@ -20,7 +20,7 @@ use web::Web;
 
 use super::memo::Recent;
 use super::store::Store;
-use super::{Result, SourceError, Tally};
+use super::{Result, SourceError};
 use crate::base::Digest;
 use crate::net::Agents;
 use crate::settings::RepoAccess;
@@ -39,33 +39,31 @@ pub struct Address<'a> {
 pub struct Packages {
     store: Arc<Store>,
     agents: Agents,
-    tally: Arc<Tally>,
     packages: Recent<Package>,
     repositories: Recent<Repository>,
     files: Recent<WebFile>,
 }
 
 impl Packages {
-    pub(super) fn new(store: Arc<Store>, tally: Arc<Tally>) -> Self {
+    pub fn new(store: Arc<Store>) -> Self {
         let (agents, packages, repositories, files) = Default::default();
-        Self { store, agents, tally, packages, repositories, files }
+        Self { store, agents, packages, repositories, files }
     }
 
     pub fn get(&self, address: Address, access: &RepoAccess) -> Result<Arc<Package>> {
-        let (Self { store, tally, packages, .. }, identity) = (self, Digest::of(&(address, access)));
-        packages.get(identity, || {
-            Ok(Arc::new(Package::new(identity, self.supplier(address, access)?, store.clone(), tally.clone())))
-        })
+        let identity = Digest::of(&(address, access));
+        let make = || Ok(Arc::new(Package::new(identity, self.supplier(address, access)?, self.store.clone())));
+        self.packages.get(identity, make)
     }
 
     pub fn file(&self, url: &Url, access: &RepoAccess) -> Result<Arc<WebFile>> {
-        let (Self { store, agents, tally, files, .. }, identity) = (self, Digest::of(&(url.as_str(), access)));
-        let web = || Web::new(agents, url.clone(), access);
-        files.get(identity, || Ok(Arc::new(WebFile::new(web(), url.query(), identity, store.clone(), tally.clone()))))
+        let identity = Digest::of(&(url.as_str(), access));
+        let web = || Web::new(&self.agents, url.clone(), access);
+        self.files.get(identity, || Ok(Arc::new(WebFile::new(web(), url.query(), identity, self.store.clone()))))
     }
 
     fn supplier(&self, Address { url, chart, pass_credentials }: Address, access: &RepoAccess) -> Result<Supplier> {
-        let Self { store, agents, tally, repositories, .. } = self;
+        let Self { store, agents, repositories, .. } = self;
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
         let rest = rest.trim_end_matches('/');
         match scheme {
@@ -77,7 +75,7 @@ impl Packages {
                 let identity = Digest::of(&("index", scheme, rest, access));
                 let repository = repositories.get(identity, || {
                     let web = Web::new(agents, parse(url)?, access);
-                    Ok(Arc::new(Repository::new(web, identity, store.clone(), tally.clone())))
+                    Ok(Arc::new(Repository::new(web, identity, store.clone())))
                 })?;
                 Ok(Supplier::Chart { repository, name: chart.to_owned(), pass_credentials })
             }

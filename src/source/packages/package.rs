@@ -20,7 +20,7 @@ use crate::source::memo::Memo;
 use crate::source::request::Logins;
 use crate::source::store::{Area, Store};
 use crate::source::tree::{FolderStore, Tree};
-use crate::source::{Freshness, Result, SourceError, Tally, blocking};
+use crate::source::{Freshness, Result, SourceError, blocking};
 
 /// Where a package comes from.
 pub enum Supplier {
@@ -67,21 +67,16 @@ impl Archive {
 
 /// A chart or artifact as seen with one set of credentials.
 pub struct Package {
-    identity: Digest,
+    /// A digest of the address and the credentials.
+    pub identity: Digest,
     supplier: Supplier,
     store: Arc<Store>,
-    tally: Arc<Tally>,
     state: Arc<Turn<State>>,
 }
 
 impl Package {
-    pub(super) fn new(identity: Digest, supplier: Supplier, store: Arc<Store>, tally: Arc<Tally>) -> Self {
-        Self { identity, supplier, store, tally, state: Arc::default() }
-    }
-
-    /// A digest of the address and the credentials.
-    pub fn identity(&self) -> Digest {
-        self.identity
+    pub(super) fn new(identity: Digest, supplier: Supplier, store: Arc<Store>) -> Self {
+        Self { identity, supplier, store, state: Arc::default() }
     }
 
     /// Its name for messages, without a login.
@@ -160,7 +155,7 @@ impl Package {
 
     fn highest_tag(&self, state: &mut State, registry: &Registry, range: &str, freshness: Freshness) -> Result<String> {
         let versions = state.tags.get(freshness, || {
-            self.tally.lock().listings += 1;
+            self.store.counters.lock().listings += 1;
             // A tag cannot have `+` in it.
             Ok(registry.tags()?.iter().map(|tag| tag.replace('_', "+")).collect())
         })?;
@@ -188,7 +183,7 @@ impl Package {
 
     /// Only an archive that can be unpacked is kept, or a server's error page would be cached for ever.
     fn keep(&self, Download { body, digest: claim, layout }: Download, revision: &str) -> Result<Pin> {
-        self.tally.lock().fetches += 1;
+        self.store.counters.lock().fetches += 1;
         let mut draft = self.store.draft()?;
         let digest = archive::copy(body, &mut draft).map_err(cannot_unpack)?;
         let warning = match claim {

@@ -80,7 +80,7 @@ impl Registry {
             // Docker Hub counts a GET of a manifest as a pull, and a HEAD not.
             let ask = Ask { headers: &[ACCEPT_MANIFEST], is_head: true, ..Ask::default() };
             let reply = self.0.follow(&self.endpoint(&format!("manifests/{tag}")), ask)?;
-            match (reply.status().as_u16(), reply.header("docker-content-digest")) {
+            match (reply.status.as_u16(), reply.header("docker-content-digest")) {
                 (200, Some(digest)) if is_digest(digest) => return Ok(Some(digest.to_ascii_lowercase())),
                 (404, _) => return Ok(None),
                 _ => {}
@@ -104,7 +104,7 @@ impl Registry {
         }
         let ask = Ask { headers: &[ACCEPT_MANIFEST], limit: MAX_DOCUMENT_BYTES, ..Ask::default() };
         let reply = self.0.follow(&self.endpoint(&format!("manifests/{reference}")), ask)?;
-        if reply.status() == 404 {
+        if reply.status == 404 {
             return Ok(None);
         }
         let body = self.0.accept(reply)?.read_all()?;

@@ -15,14 +15,13 @@ use super::web::{Ask, Validators, Web};
 use crate::base::Digest;
 use crate::source::memo::Memo;
 use crate::source::store::{Area, Store};
-use crate::source::{Freshness, Result, SourceError, Tally};
+use crate::source::{Freshness, Result, SourceError};
 
 /// A repository as seen with one set of credentials. Its methods wait for the network.
 pub struct Repository {
     pub web: Web,
     identity: Digest,
     store: Arc<Store>,
-    tally: Arc<Tally>,
     state: Mutex<State>,
 }
 
@@ -35,8 +34,8 @@ struct State {
 }
 
 impl Repository {
-    pub fn new(web: Web, identity: Digest, store: Arc<Store>, tally: Arc<Tally>) -> Self {
-        Self { web, identity, store, tally, state: Mutex::default() }
+    pub fn new(web: Web, identity: Digest, store: Arc<Store>) -> Self {
+        Self { web, identity, store, state: Mutex::default() }
     }
 
     pub fn index_url(&self) -> Url {
@@ -77,14 +76,14 @@ impl Repository {
     }
 
     fn revalidate(&self) -> Result<String> {
-        self.tally.lock().listings += 1;
+        self.store.counters.lock().listings += 1;
         let known: Option<(Validators, String)> = self.store.read_json(Area::Validators, self.identity);
         let known = known.filter(|_| self.store.has(Area::Index, self.identity));
         let condition = known.as_ref().and_then(|(validators, _)| validators.header());
         let headers: Vec<_> = condition.into_iter().chain([("Accept-Encoding", "gzip")]).collect();
         let reply =
             self.web.follow(&self.index_url(), Ask { headers: &headers, limit: MAX_BYTES, ..Ask::default() })?;
-        if let Some((_, digest)) = known.filter(|_| reply.status() == 304) {
+        if let Some((_, digest)) = known.filter(|_| reply.status == 304) {
             return Ok(digest);
         }
         let (validators, mut draft) = (Validators::of(&reply), self.store.draft()?);

@@ -32,12 +32,10 @@ pub struct Web {
 enum Login {
     #[default]
     Nothing,
+    /// The credentials of the repository's Secret.
     Stored,
     /// Some registries answer an expired token with 400 and no challenge, so it is dropped before it expires.
-    Token {
-        header: String,
-        expires: Instant,
-    },
+    Token { header: String, expires: Instant },
 }
 
 /// The headers, size limit and method of one request.
@@ -98,9 +96,9 @@ impl Web {
 
     /// The reply, if its status is 200.
     pub fn accept(&self, reply: Reply) -> Result<Reply> {
-        match reply.status().as_u16() {
+        match reply.status.as_u16() {
             200 | 401 | 403 | 404 | 429 | 500.. => Ok(self.client.check_status(&reply).map(|()| reply)?),
-            _ => Err(SourceError::new(format!("the server answered {}; check repoURL", reply.status()))),
+            _ => Err(SourceError::new(format!("the server answered {}; check repoURL", reply.status))),
         }
     }
 
@@ -109,7 +107,7 @@ impl Web {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let reply = self.send(&url, ask)?;
-            match reply.header("location").filter(|_| reply.status().is_redirection()) {
+            match reply.header("location").filter(|_| reply.status.is_redirection()) {
                 // The query is kept: storage services put their signature there.
                 Some(location) => url = onward(&url, location)?,
                 None => return Ok(reply),
@@ -134,7 +132,7 @@ impl Web {
         };
         let reply = attempt(&login)?;
         let challenge = reply.header("www-authenticate").and_then(bearer_challenge);
-        let login = match (reply.status().as_u16(), challenge, login) {
+        let login = match (reply.status.as_u16(), challenge, login) {
             (401, Some(challenge), _) => {
                 self.fetch_token(&challenge).map_err(|error| error.during("cannot get a token for the registry"))?
             }
@@ -178,8 +176,8 @@ fn request(client: &Client, url: &Url, ask: Ask, token: Option<&str>) -> Result<
 /// Where a server points to from `base`. HTTPS is never left: GitHub Pages sends its custom domains through plain
 /// HTTP and straight back, so such an address is asked for over HTTPS.
 pub fn onward(base: &Url, reference: &str) -> Result<Url> {
-    let url = base.join(reference).map_err(|error| SourceError::new(format!("the server gave a bad URL: {error}")));
-    let mut url = url?;
+    let bad_url = |error| SourceError::new(format!("the server gave a bad URL: {error}"));
+    let mut url = base.join(reference).map_err(bad_url)?;
     match url.scheme() {
         "http" if base.scheme() == "https" => _ = url.set_scheme("https"),
         "http" | "https" => {}

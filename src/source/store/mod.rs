@@ -20,7 +20,7 @@ pub use spool::FileSpool;
 use tempfile::{NamedTempFile, TempDir};
 use tokio::sync::OnceCell;
 
-use super::{Result, SourceError};
+use super::{Counters, Result, SourceError};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 const KEEP_UNUSED: Duration = Duration::from_secs(90 * 24 * 3600);
@@ -52,6 +52,8 @@ pub enum Area {
 
 /// The store, and the scratch folders of renders beside it. Its folders are made when first needed.
 pub struct Store {
+    /// The work that went into filling it and the clones.
+    pub counters: Mutex<Counters>,
     cache_dir: PathBuf,
     key_source: OnceLock<KeySource>,
     lasting_seal: OnceCell<Seal>,
@@ -62,12 +64,17 @@ pub struct Store {
 
 impl Store {
     pub fn new(cache_dir: PathBuf) -> Self {
-        let (key_source, lasting_seal, passing_seal, last_sweep) = Default::default();
-        Self { cache_dir, key_source, lasting_seal, passing_seal, last_sweep }
+        let (counters, key_source, lasting_seal, passing_seal, last_sweep) = Default::default();
+        Self { counters, cache_dir, key_source, lasting_seal, passing_seal, last_sweep }
     }
 
-    pub fn take_key_from(&self, source: KeySource) {
-        _ = self.key_source.set(source);
+    /// Sets where the key comes from, and removes the scratch folders of a killed process: they can hold secrets.
+    pub fn persist(&self, key: KeySource) {
+        match fs::remove_dir_all(self.cache_dir.join("scratch")) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => tracing::warn!("{}", self.unwritable(&error)),
+            _ => {}
+        }
+        _ = self.key_source.set(key);
     }
 
     /// Asks for the key, unless it is here. To be called before an encrypted file is read or written.
@@ -81,14 +88,6 @@ impl Store {
     pub fn scratch(&self) -> Result<TempDir> {
         let make = |parent| tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).tempdir_in(parent);
         self.folder("scratch").and_then(make).map_err(|error| self.unwritable(&error))
-    }
-
-    /// Removes the scratch folders that a killed process left. They can hold decrypted files and keys.
-    pub fn clear_scratch(&self) {
-        match fs::remove_dir_all(self.cache_dir.join("scratch")) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => tracing::warn!("{}", self.unwritable(&error)),
-            _ => {}
-        }
     }
 
     pub fn has(&self, area: Area, name: impl Display) -> bool {

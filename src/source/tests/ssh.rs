@@ -52,7 +52,7 @@ fn serve_with(lab: &Lab, options: Vec<String>) -> (String, RepoAccess) {
 }
 
 fn repos(lab: &Lab) -> Repos {
-    Repos::new(lab.cache().join("git"), lab.sources.store.clone(), Default::default())
+    Repos::new(lab.cache().join("git"), lab.sources.store.clone())
 }
 
 /// The names in the folder `app`.

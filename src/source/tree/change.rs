@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use git2::Oid;
+use git2::{Oid, Repository};
 
 use super::{CommitStore, Entry, Kind, Store};
 
@@ -18,13 +18,15 @@ pub enum Change {
 }
 
 impl Change {
-    /// From another root tree of the same repository to the store's own.
-    pub fn since(old_root: Oid, store: &CommitStore) -> Self {
-        let mut room = MAX_NAMES;
-        match compare(store, Some(Entry::folder(old_root)), Some(Entry::folder(store.root())), &mut room) {
+    /// From one commit to another. `None` if the repository lacks either.
+    pub fn between(repository: &Repository, old: Oid, new: Oid) -> Option<Self> {
+        let root = |commit: Oid| repository.find_commit(commit).ok().map(|commit| commit.tree_id());
+        let (old, new, mut room) = (root(old)?, root(new)?, MAX_NAMES);
+        let store = CommitStore::new(repository, new);
+        match compare(&store, Some(Entry::folder(old)), Some(Entry::folder(new)), &mut room) {
             // Any submodule may have moved to another server.
-            Self::Within(names) if names.contains_key(".gitmodules") => Self::Whole,
-            change => change,
+            Self::Within(names) if names.contains_key(".gitmodules") => Some(Self::Whole),
+            change => Some(change),
         }
     }
 

@@ -67,7 +67,7 @@ pub fn parse(mut body: &[u8], scope: &Scope) -> Option<Listing> {
             refs.push((name.into(), peeled.unwrap_or(object)));
         }
     }
-    Some(Listing { refs: Refs::from_iter(refs).within(scope.clone()), tips: tips.into_iter().collect(), offer: None })
+    Some(Listing { refs: Refs::new(refs, scope.clone()), tips: tips.into_iter().collect(), offer: None })
 }
 
 #[cfg(test)]
