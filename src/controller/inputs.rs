@@ -11,10 +11,9 @@ use futures::stream::{self, BoxStream};
 use super::reflector::Reflector;
 use crate::cluster::known::{app_projects, applications};
 use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
-use crate::engine::Engine;
-use crate::engine::projects::ProjectsByName;
-use crate::engine::registry::{self, Handle, version};
+use crate::engine::registry::{self, version};
 use crate::engine::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
+use crate::engine::{Engine, ProjectsByName};
 use crate::settings::{SECRET_TYPE_LABEL, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,10 +121,10 @@ impl Inputs {
             listed.insert(name.clone());
         }
         let seen = Version::of(raw.resource_version());
-        if self.engine.apps.has(&name, seen) {
+        // An echo of our own write, or something older, is not taken in.
+        if let Some(handle) = self.engine.apps.handle(&name).filter(|it| seen.is_at_most(version(&it.app()))) {
             // A list is behind us after a write of ours that it missed, or after the cluster was restored from a backup.
-            let is_behind = |it: &Arc<Handle>| is_listed && seen.is_before(version(&it.app()));
-            if let Some(handle) = self.engine.apps.handle(&name).filter(is_behind) {
+            if is_listed && seen.is_before(version(&handle.app())) {
                 handle.is_doubted.store(true, Ordering::Relaxed);
                 handle.wake.notify_one();
             }
@@ -141,7 +140,7 @@ impl Inputs {
     }
 
     fn set_projects(&self, projects: &ProjectsByName) {
-        let old = self.engine.projects.replace(projects.clone());
+        let old = self.engine.projects.send_replace(projects.clone());
         let has_global = !self.engine.settings().global_projects.is_empty();
         let has_changed = |name: &str| has_global || old.get(name) != projects.get(name);
         self.engine.apps.wake_if(|app| has_changed(app.spec.project_name()));

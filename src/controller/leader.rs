@@ -69,7 +69,7 @@ impl Election {
             tokio::select! {
                 () = tokio::time::sleep_until(due.into()) => {}
                 Some(change) = pod_changes.next() => match change {
-                    Change::Failed(error) if !rivals.is_filled() => trouble = Some(error),
+                    Change::Failed(error) if !rivals.is_filled => trouble = Some(error),
                     change => if !rivals.take(change) { continue },
                 },
                 Some(change) = lease_changes.next() => match change {
@@ -93,7 +93,7 @@ impl Election {
                         format!("writing nothing while Argo CD's controller runs here (pod {pod}); scale it to zero"),
                     )
                 }
-                (None, None) if !rivals.is_filled() => (RENEWAL, said.clone()),
+                (None, None) if !rivals.is_filled => (RENEWAL, said.clone()),
                 (None, None) if rival_left.is_some_and(|left| left.elapsed() < RIVAL_RESTART) => (RETRY, said.clone()),
                 (None, None) => self.stand(&mut campaign).await,
             };

@@ -14,7 +14,7 @@ use crate::manifest::annotation::RESOURCES_FINALIZER;
 pub async fn reconcile(engine: &Engine, writer: &Writer) {
     let mut wants_default = true;
     loop {
-        let created = if wants_default { ensure_default(engine, writer).await } else { Ok(()) };
+        let created = if wants_default { ensure_default(engine, writer, DEFAULT_PROJECT).await } else { Ok(()) };
         wants_default = created.is_err();
         match created.and(release_unused(engine, writer).await) {
             Ok(()) => engine.apps.departures.notified().await,
@@ -28,9 +28,10 @@ pub async fn reconcile(engine: &Engine, writer: &Writer) {
     }
 }
 
+/// Creates the project `name` if that is the default one and is missing.
 /// An error stops the caller: where the project may not be created, nothing is synced as if it existed.
-pub async fn ensure_default(engine: &Engine, writer: &Writer) -> Result<(), ApiError> {
-    if engine.config.assumes_default_project || engine.projects.find(DEFAULT_PROJECT).is_some() {
+pub async fn ensure_default(engine: &Engine, writer: &Writer, name: &str) -> Result<(), ApiError> {
+    if name != DEFAULT_PROJECT || engine.config.assumes_default_project || engine.listed_project(name).is_some() {
         return Ok(());
     }
     let project = json!(AppProject::new(DEFAULT_PROJECT, AppProjectSpec::unrestricted()));
@@ -42,7 +43,7 @@ pub async fn ensure_default(engine: &Engine, writer: &Writer) -> Result<(), ApiE
 }
 
 async fn release_unused(engine: &Engine, writer: &Writer) -> Result<(), ApiError> {
-    let projects = engine.projects.all();
+    let projects = engine.projects.borrow().clone();
     for (name, project) in projects.iter().filter(|(_, it)| it.metadata.deletion_timestamp.is_some()) {
         let all = project.metadata.finalizers.as_deref().unwrap_or_default();
         let others: Vec<&String> = all.iter().filter(|it| *it != RESOURCES_FINALIZER).collect();

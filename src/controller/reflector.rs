@@ -10,17 +10,13 @@ use crate::cluster::{ApiError, Change, Raw};
 pub struct Reflector<T> {
     pub objects: BTreeMap<String, T>,
     listing: BTreeMap<String, T>,
-    is_filled: bool,
+    /// Until the first list has ended, `objects` is not known to be empty.
+    pub is_filled: bool,
 }
 
 impl<T: DeserializeOwned> Reflector<T> {
     pub fn new() -> Self {
         Self { objects: BTreeMap::new(), listing: BTreeMap::new(), is_filled: false }
-    }
-
-    /// Until the first list has ended, it is not known to be empty.
-    pub fn is_filled(&self) -> bool {
-        self.is_filled
     }
 
     /// Returns whether the objects may have changed.

@@ -7,13 +7,13 @@ use std::time::Instant;
 use super::compare::{self, Comparison};
 use super::connection::Connection;
 use super::health_cache::HealthCache;
-use super::manifests::Manifests;
 use super::orphans::Orphans;
 use super::registry::Handle;
 use super::report::{Findings, Outcome};
 use super::requeue::{RECHECK, Requeue};
 use super::scope::{Scope, Scoped};
 use super::snapshot::{Caches, Failure, LiveView, Snapshot};
+use super::verdicts::Verdicts;
 use super::{Engine, generated};
 use crate::api::{Application, Condition, ConditionType};
 use crate::cluster::{ApiError, StatusChanges};
@@ -40,7 +40,7 @@ impl Comparer {
         let mut view = LiveView::new(connection, handle);
         Self {
             connection: connection.clone(),
-            caches: Caches::new(Manifests::new(engine.sources.clone())),
+            caches: Caches::default(),
             statuses: view.interest.divert_statuses(),
             view,
             orphans: Orphans::default(),
@@ -138,7 +138,7 @@ impl Comparer {
             return Ok(());
         }
         caches.manifests.ask(Freshness::Hard(now));
-        caches.verdicts.forget_all();
+        caches.verdicts = Verdicts::default();
         caches.health = HealthCache::default();
         scope.sweep_for_strays(now).await
     }

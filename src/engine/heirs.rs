@@ -143,7 +143,7 @@ async fn ask_one(
     keys: &HashSet<Key>,
 ) -> Option<(String, Reply)> {
     let (engine, settings) = (inquiry.engine, inquiry.engine.settings());
-    let project = engine.projects.effective(app.spec.project_name(), &settings);
+    let project = engine.effective_project(app.spec.project_name(), &settings);
     if project.as_ref().is_some_and(|it| it.check_user(app, &engine.config.namespace).is_err()) {
         return None;
     }

@@ -59,7 +59,7 @@ impl Engine {
 
     pub async fn environment(&self, app: &Application) -> Environment {
         let settings = self.settings();
-        let project = self.projects.effective(app.spec.project_name(), &settings);
+        let project = self.effective_project(app.spec.project_name(), &settings);
         let destination = async {
             let known = settings.clusters.resolve(&app.spec.destination).map_err(|why| why.to_string())?;
             let (connection, _) = self.connections.connect(known).await.map_err(|why| why.to_string())?;

@@ -27,10 +27,10 @@ pub enum Unrendered {
 }
 
 /// The renders of one app, and the jobs that make them.
+#[derive(Default)]
 pub struct Manifests {
-    sources: Arc<Sources>,
-    /// `None` to wait for as long as it takes.
-    grace: Option<Duration>,
+    /// For a person's preview, which nothing would wake.
+    pub waits_without_limit: bool,
     /// The last render of the app's own sources.
     last: Option<(Request, Outcome)>,
     /// What the next one must be.
@@ -44,8 +44,9 @@ pub struct Manifests {
 }
 
 /// Where a request for new generated values stands.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Renewal {
+    #[default]
     Unasked,
     Asked,
     /// No comparison has reported the result yet, so the reason to ask still shows.
@@ -80,16 +81,6 @@ fn same_source(a: &Request, b: &Request) -> bool {
 }
 
 impl Manifests {
-    pub fn new(sources: Arc<Sources>) -> Self {
-        let (others, tasks, renewal) = (HashMap::new(), JoinSet::new(), Renewal::Unasked);
-        Self { sources, grace: Some(GRACE), last: None, asked: None, renewal, own: None, others, tasks }
-    }
-
-    /// For a person's preview, which nothing would wake.
-    pub fn wait_without_limit(&mut self) {
-        self.grace = None;
-    }
-
     /// A pending hard refresh is not downgraded by a normal one.
     pub fn ask(&mut self, freshness: Freshness) {
         let is_weaker = matches!((self.asked, freshness), (Some(_), Freshness::Known) | (Some(Freshness::Hard(_)), _));
@@ -154,19 +145,15 @@ impl Manifests {
         self.others.clear();
     }
 
-    /// Frees the renders of other revisions, and lets those that failed be tried again.
-    pub fn drop_finished_others(&mut self) {
-        self.others.retain(|_, other| matches!(other, Other::Running(..)));
-    }
-
     /// Begins to look for something new to render.
-    pub fn poll(&mut self, began: Instant, platform: Option<Arc<Platform>>) {
-        self.drop_finished_others();
+    pub fn poll(&mut self, sources: &Arc<Sources>, began: Instant, platform: Option<Arc<Platform>>) {
+        // This frees the renders of other revisions, and lets those that failed be tried again.
+        self.others.retain(|_, other| matches!(other, Other::Running(..)));
         let Some((request, last)) = self.last.as_mut().filter(|_| self.own.is_none()) else { return };
         request.freshness = Freshness::Polled(began);
         request.platform = platform.or(request.platform.take());
         let Ok(rendered) = last else { return self.ask(Freshness::Retried(began)) };
-        let (sources, request, revisions) = (self.sources.clone(), request.clone(), rendered.revisions.clone());
+        let (sources, request, revisions) = (sources.clone(), request.clone(), rendered.revisions.clone());
         let polled = request.clone();
         let task = self
             .tasks
@@ -203,11 +190,11 @@ impl Manifests {
 
     /// Returns false if no job ends within the grace of one that `began` then.
     async fn await_any(&mut self, began: Instant) -> bool {
-        let Some(grace) = self.grace else {
+        if self.waits_without_limit {
             self.finished().await;
             return true;
-        };
-        tokio::time::timeout_at((began + grace).into(), self.finished()).await.is_ok()
+        }
+        tokio::time::timeout_at((began + GRACE).into(), self.finished()).await.is_ok()
     }
 
     fn cancel_own(&mut self) {
@@ -242,7 +229,7 @@ impl Manifests {
         while self.is_refreshing() {
             let began = match &self.own {
                 Some(job) => job.began,
-                None => self.start(&wanted),
+                None => self.start(&scope.engine.sources, &wanted),
             };
             if !self.await_any(began).await {
                 break;
@@ -255,13 +242,13 @@ impl Manifests {
         }
     }
 
-    fn start(&mut self, wanted: &Request) -> Instant {
+    fn start(&mut self, sources: &Arc<Sources>, wanted: &Request) -> Instant {
         let (freshness, renews) = (self.asked.take().unwrap_or(Freshness::Known), self.renewal == Renewal::Asked);
         if renews {
             self.renewal = Renewal::Begun;
         }
         let request = Request { freshness, renews, ..wanted.clone() };
-        let (sources, rendered, began) = (self.sources.clone(), request.clone(), Instant::now());
+        let (sources, rendered, began) = (sources.clone(), request.clone(), Instant::now());
         let task = self.tasks.spawn(async move { Finished::Own(sources.render(&rendered).await) });
         self.own = Some(Job { request, is_poll: false, began, task });
         began
@@ -285,7 +272,7 @@ impl Manifests {
         let key = fingerprint(&(serde_json::json!(sources), revisions, &request.app));
         if !self.others.contains_key(&key) {
             let request = Request { sources: sources.to_vec(), revisions: revisions.to_vec(), ..request };
-            let all = self.sources.clone();
+            let all = scope.engine.sources.clone();
             let task = self.tasks.spawn(async move { Finished::Other(key, all.render(&request).await) });
             self.others.insert(key, Other::Running(Instant::now(), task.id()));
         }

@@ -17,7 +17,6 @@ mod inspect;
 pub mod manifests;
 mod orphans;
 mod preview;
-pub mod projects;
 pub mod prunes;
 pub mod registry;
 pub mod report;
@@ -27,8 +26,8 @@ pub mod snapshot;
 pub mod stored_settings;
 pub mod tasks;
 pub mod verdicts;
-mod view;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -38,11 +37,11 @@ use kube::core::ObjectList;
 use tokio::sync::{Semaphore, watch};
 
 use self::connections::Connections;
-use self::projects::Projects;
 use self::registry::Registry;
 use crate::api::{AppProject, AppProjectSpec, Application, DEFAULT_PROJECT};
 use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Call, Client, Cluster};
+use crate::project::Project;
 use crate::script::Scripts;
 use crate::settings::Settings;
 use crate::source::Sources;
@@ -53,6 +52,9 @@ pub use stored_settings::{StoredSettings, read_settings};
 
 /// How many people's previews are worked out at once. It bounds their memory.
 const PREVIEWS: usize = 2;
+
+/// AppProjects by name.
+pub type ProjectsByName = BTreeMap<String, Arc<AppProject>>;
 
 /// The flags that bear on a comparison.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +92,7 @@ pub struct Engine {
     pub sources: Arc<Sources>,
     pub scripts: Scripts,
     pub apps: Registry,
-    pub projects: Projects,
+    pub projects: watch::Sender<ProjectsByName>,
     pub settings: watch::Sender<Arc<Settings>>,
     /// When the last poll began. All apps ask for a listing that new, and so share one.
     pub poll: watch::Sender<Instant>,
@@ -112,7 +114,7 @@ impl Engine {
             config,
             connections: Connections::new(client),
             scripts: Scripts::new(),
-            projects: Projects::default(),
+            projects: watch::Sender::default(),
             settings: watch::Sender::default(),
             poll: watch::Sender::new(Instant::now()),
             ready: watch::Sender::default(),
@@ -155,7 +157,7 @@ impl Engine {
         let list = self.client().send::<ObjectList<Arc<AppProject>>>(call);
         let (list, stored) = tokio::join!(list, read_settings(self.client(), &self.config.namespace));
         let projects =
-            list.map(|list| self.projects.replace(list.items.into_iter().map(|it| (it.name_any(), it)).collect()));
+            list.map(|list| self.projects.send_replace(list.items.into_iter().map(|it| (it.name_any(), it)).collect()));
         self.settings.send_replace(Arc::new(stored?.settings));
         projects.map(drop).map_err(|error| error.during("listing AppProjects"))
     }
@@ -165,9 +167,18 @@ impl Engine {
         apps.into_iter().for_each(|app| self.apps.put(registry::slim(app)));
     }
 
+    pub fn listed_project(&self, name: &str) -> Option<Arc<AppProject>> {
+        self.projects.borrow().get(name).cloned()
+    }
+
+    /// A listed project, with what it inherits from global projects.
+    pub fn effective_project(&self, name: &str, settings: &Settings) -> Option<Arc<Project>> {
+        Some(Arc::new(Project::effective(&*self.listed_project(name)?, |name| self.listed_project(name), settings)))
+    }
+
     /// A project that came in one `kubectl apply` with its app may not have reached the watch, so a miss is checked.
     pub async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, ApiError> {
-        let (kind, namespace, known) = (app_projects(), &self.config.namespace, self.projects.find(name));
+        let (kind, namespace, known) = (app_projects(), &self.config.namespace, self.listed_project(name));
         if known.is_some() || !kind.can_address(&kind.key(namespace, name)) {
             return Ok(known);
         }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::claims::{self, Children};
 use super::compare::{self, Comparison};
 use super::connections::ClusterSubscription;
-use super::manifests::Manifests;
 use super::registry::Handle;
 use super::report::FOUND_ANEW;
 use super::scope::Scope;
@@ -58,10 +57,10 @@ impl Detached {
         let scope = scoped.map_err(PreviewError::of)?.map_err(PreviewError::of)?;
         let sources = if request.all_sources().is_empty() { app.spec.all_sources() } else { request.all_sources() };
         check_sources(&scope, sources)?;
-        let mut manifests = Manifests::new(engine.sources.clone());
-        manifests.wait_without_limit();
-        let rendered = manifests.at(&scope, app, sources, request.all_revisions()).await.map_err(PreviewError::of)?;
-        Ok(Self { scope, rendered, caches: Caches::new(manifests), _subscription: subscription })
+        let mut caches = Caches::default();
+        caches.manifests.waits_without_limit = true;
+        let rendered = caches.manifests.at(&scope, app, sources, request.all_revisions()).await;
+        Ok(Self { scope, rendered: rendered.map_err(PreviewError::of)?, caches, _subscription: subscription })
     }
 
     pub async fn preview(

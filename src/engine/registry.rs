@@ -32,6 +32,7 @@ pub struct Registry {
 }
 
 /// One Application, for as long as its UID lasts.
+#[derive(Default)]
 pub struct Handle {
     pub instance: String,
     app: Mutex<Arc<Application>>,
@@ -87,19 +88,7 @@ pub fn version(app: &Application) -> Version {
 
 impl Handle {
     pub fn new(instance: String, app: Application) -> Self {
-        Self {
-            instance,
-            app: Mutex::new(Arc::new(app)),
-            gone: AtomicBool::new(false),
-            wake: Arc::default(),
-            follows_others: AtomicBool::new(false),
-            is_behind: AtomicBool::new(false),
-            is_doubted: AtomicBool::new(false),
-            strays: Mutex::default(),
-            observed: Mutex::default(),
-            counts: Mutex::default(),
-            requests: Arc::default(),
-        }
+        Self { instance, app: Mutex::new(Arc::new(app)), ..Self::default() }
     }
 
     pub fn app(&self) -> Arc<Application> {
@@ -148,11 +137,6 @@ impl Registry {
 
     pub fn all(&self) -> Vec<Arc<Application>> {
         self.handles().iter().map(|handle| handle.app()).collect()
-    }
-
-    /// Whether a watch event of this version would be an echo of our own write, or older.
-    pub fn has(&self, name: &str, seen: Version) -> bool {
-        self.find(name).is_some_and(|app| seen.is_at_most(version(&app)))
     }
 
     /// Takes in what the watch saw.

@@ -72,7 +72,7 @@ impl Scope {
         let Some(stated) = engine.project(app.spec.project_name()).await? else {
             return Ok(Err(Unscoped::NoProject(app.spec.project_name().into())));
         };
-        let project = Arc::new(Project::effective(&stated, |name| engine.projects.find(name), &settings));
+        let project = Arc::new(Project::effective(&stated, |name| engine.listed_project(name), &settings));
         if let Err(why) = project.check_user(app, &engine.config.namespace) {
             return Ok(Err(Unscoped::NotAdmitted(why)));
         }

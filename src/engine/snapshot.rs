@@ -1,7 +1,7 @@
 //! The one pipeline from a render to manifests that are paired with live objects. Comparisons, previews and the steps of
 //! a sync all start from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::claims::Claims;
@@ -13,18 +13,18 @@ use super::manifests::{Manifests, Unrendered};
 use super::registry::Handle;
 use super::scope::Scope;
 use super::verdicts::{Basis, Judge, Verdicts};
-use super::view::{self, TargetCache};
 use crate::api::{Application, Condition, ConditionType, OperationState, Reason, SyncPhase};
 use crate::base::fingerprint;
-use crate::cluster::{ApiError, Interest};
-use crate::diff::targets::Targets;
-use crate::manifest::{Key, Object};
+use crate::cluster::{ApiError, Interest, Kind};
+use crate::diff::targets::{Placement, Targets};
+use crate::manifest::{Gvk, Key, Object};
 use crate::script::ScriptError;
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
-use crate::sync::{hooks, size};
+use crate::sync::{hooks, lint, size};
 
 /// What one app's comparisons remember of each other. It only spares them work.
+#[derive(Default)]
 pub struct Caches {
     pub manifests: Manifests,
     pub targets: TargetCache,
@@ -38,6 +38,10 @@ pub struct Caches {
     /// A digest of the app's jq expressions, once they are known to compile.
     sound_expressions: u64,
 }
+
+/// The targets of the newest revision, of the one being synced, and of the one deployed.
+#[derive(Default)]
+pub struct TargetCache(Vec<((u64, u64), Arc<Targets>)>);
 
 /// A reader of the live cache. The app is woken when anything that it last read changes.
 pub struct LiveView {
@@ -96,28 +100,42 @@ impl From<Unrendered> for Failure {
 }
 
 impl Caches {
-    pub fn new(manifests: Manifests) -> Self {
-        Self {
-            manifests,
-            targets: TargetCache::default(),
-            verdicts: Verdicts::default(),
-            basis: Basis::default(),
-            health: HealthCache::default(),
-            claims: Claims::default(),
-            held: FactsCache::default(),
-            input_change: InputChange::default(),
-            sound_expressions: 0,
-        }
-    }
-
     pub fn judge<'a>(&'a self, scope: &'a Scope, app: &'a Application) -> Judge<'a> {
         Judge { scope, app, verdicts: &self.verdicts, basis: &self.basis }
     }
 
     /// Forgets what was learnt of all other manifests.
     pub fn keep_only(&mut self, targets: &Arc<Targets>) {
-        self.targets.keep_only(targets);
+        self.targets.0.retain(|(_, known)| known.digest == targets.digest);
         self.verdicts.keep_only(&targets.objects);
+    }
+}
+
+impl TargetCache {
+    pub async fn get(&mut self, scope: &Scope, rendered: &Rendered) -> Result<Arc<Targets>, ApiError> {
+        let mut scopes = BTreeMap::new();
+        for gvk in included(scope, rendered.objects.iter().map(Object::gvk).collect()) {
+            // Any version tells the scope. With a wrong key, the live object would look undeclared and be pruned.
+            let namespaced = scope.cluster.discovery.find_any_version(&gvk).await?.map(|kind| kind.namespaced);
+            scopes.insert(gvk, namespaced);
+        }
+        let setting = fingerprint(&(&scopes, &scope.namespace, scope.settings.fingerprint));
+        let inputs = (setting, rendered.digest);
+        if let Some((_, targets)) = self.0.iter().find(|(known, _)| *known == inputs) {
+            return Ok(targets.clone());
+        }
+        let Scope { instance, namespace, settings, cluster_id, .. } = scope;
+        let placement = Placement { instance, server: &cluster_id.server, namespace, settings };
+        let earlier = self.0.iter().find(|((known, _), _)| *known == setting).map(|(_, targets)| &**targets);
+        let is_namespaced = |it: &Object| scopes.get(&it.gvk()).copied().flatten();
+        let mut targets =
+            Targets::with_generated(&rendered.objects, &rendered.generated, &placement, earlier, is_namespaced);
+        let problems = targets.objects.iter().flat_map(lint::manifest);
+        targets.conditions.extend(problems.map(|it| Condition::new(ConditionType::ConfigurationWarning, it)));
+        let targets = Arc::new(targets);
+        self.0.insert(0, (inputs, targets.clone()));
+        self.0.truncate(3);
+        Ok(targets)
     }
 }
 
@@ -127,9 +145,26 @@ impl LiveView {
         Self { interest, seen: BTreeMap::new() }
     }
 
-    /// The live objects at the keys of `objects`, and all others that the app tracks.
-    pub async fn read(&mut self, scope: &Scope, app: &Application, objects: &[Object]) -> Result<Inventory, ApiError> {
-        view::inventory(&mut self.interest, scope, app, objects).await
+    /// Pairs `targets` with the live objects at their keys, and with what the app tracks in any kind known for it.
+    pub async fn read(&mut self, scope: &Scope, app: &Application, targets: &[Object]) -> Result<Inventory, ApiError> {
+        let mut keys: BTreeMap<Gvk, HashSet<Key>> = BTreeMap::new();
+        for target in targets {
+            keys.entry(target.gvk()).or_default().insert(target.key().clone());
+        }
+        let others = included(scope, known_kinds(scope, app));
+        self.interest.depend_on(keys.keys().chain(&others).map(|gvk| gvk.group.clone()).collect());
+
+        let discovery = &scope.cluster.discovery;
+        let mut wanted: Vec<(Arc<Kind>, HashSet<Key>)> = Vec::new();
+        for (gvk, keys) in keys {
+            wanted.extend(discovery.find(&gvk).await?.map(|kind| (kind, keys)));
+        }
+        for gvk in others {
+            if !wanted.iter().any(|(kind, _)| (&kind.gvk.group, &kind.gvk.kind) == (&gvk.group, &gvk.kind)) {
+                wanted.extend(discovery.find_any_version(&gvk).await?.map(|kind| (kind, HashSet::new())));
+            }
+        }
+        Ok(pair(scope, targets, self.interest.read(wanted, &scope.settings.tracking).await?))
     }
 
     /// With a running `sync`, its hooks are named and paired too.
@@ -156,7 +191,7 @@ impl LiveView {
             }
             let live = if sync.is_some() { &self.seen } else { &inventory.live };
             targets = generated::keep(scope, app, &targets, live, inputs_changed);
-            inventory = view::pair(scope, &manifests(&targets), inventory.live);
+            inventory = pair(scope, &manifests(&targets), inventory.live);
         }
         if let Some(excess) = size::excess(app, &inventory) {
             return Err(Failure::comparison(excess));
@@ -188,4 +223,29 @@ async fn check_expressions(scope: &Scope, app: &Application, sound: &mut u64) ->
     }
     *sound = digest;
     Ok(())
+}
+
+fn included(scope: &Scope, mut kinds: BTreeSet<Gvk>) -> BTreeSet<Gvk> {
+    kinds.retain(|gvk| !scope.settings.is_excluded(&gvk.group, &gvk.kind, &scope.cluster_id.server));
+    kinds
+}
+
+/// The kinds in which the app may have objects: by its draft, its saved status and the last sweep.
+fn known_kinds(scope: &Scope, app: &Application) -> BTreeSet<Gvk> {
+    let mut kinds = recorded_kinds(app);
+    kinds.extend(recorded_kinds(&scope.handle.app()));
+    kinds.extend(scope.handle.strays.lock().iter().cloned());
+    kinds
+}
+
+/// The kinds in which the app's status says that it has, or has just written, objects.
+fn recorded_kinds(app: &Application) -> BTreeSet<Gvk> {
+    let written = app.status.operation_state.iter().flat_map(|state| state.results());
+    let written = written.map(|row| Gvk::new(&row.group, &row.version, &row.kind));
+    app.status.resources.iter().map(|row| row.gvk()).chain(written).collect()
+}
+
+/// Pairs `targets` with live objects that have been read.
+fn pair(scope: &Scope, targets: &[Object], live: BTreeMap<Key, Object>) -> Inventory {
+    Inventory::new(targets, live, &scope.instance, &scope.settings.tracking, |key| scope.check(key).is_ok())
 }

@@ -91,11 +91,9 @@ async fn read_named<T: DeserializeOwned>(
 ) -> Result<BTreeMap<String, T>, ApiError> {
     let mut found = BTreeMap::new();
     for &name in names {
-        match client.send::<T>(Call::get(kind.path(namespace, name))).await {
-            Ok(object) => drop(found.insert(name.to_owned(), object)),
-            Err(error) if error.is_not_found() => {}
-            Err(error) => return Err(error.during(format_args!("reading {name}"))),
-        }
+        let read = client.send_optional::<T>(Call::get(kind.path(namespace, name))).await;
+        let object = read.map_err(|error| error.during(format_args!("reading {name}")))?;
+        found.extend(object.map(|it| (name.to_owned(), it)));
     }
     Ok(found)
 }

@@ -80,10 +80,6 @@ impl Remembered {
 }
 
 impl Verdicts {
-    pub fn forget_all(&self) {
-        self.0.lock().clear();
-    }
-
     /// A refusal can end without any change to the object, as when a policy is removed.
     pub fn forget_refusals(&self) {
         self.0.lock().retain(|_, it| it.verdict.warnings.iter().all(|it| it.kind != ConditionType::DryRunWarning));

@@ -13,7 +13,6 @@ use super::executor::Executor;
 use super::flow::Interrupt;
 use super::store::AppStore;
 use super::sync_run::{SyncRun, SyncState};
-use crate::api::DEFAULT_PROJECT;
 use crate::api::{Application, ConditionType};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -131,7 +130,7 @@ impl AppReconciler {
         // If this fails, the app's next pass says so.
         let platform = self.comparer.connection.platform().await.ok();
         let manifests = &mut self.comparer.caches.manifests;
-        manifests.poll(began, platform);
+        manifests.poll(&self.store.context.engine.sources, began, platform);
         manifests.is_refreshing() && !manifests.is_busy()
     }
 
@@ -213,9 +212,7 @@ impl AppReconciler {
     /// Nothing that was learnt through one connection is used with another.
     async fn scope(&mut self, app: &Application) -> Result<Scoped, ApiError> {
         let (engine, handle) = (&self.store.context.engine, &self.store.handle);
-        if app.spec.project_name() == DEFAULT_PROJECT {
-            projects::ensure_default(engine, &self.store.context.writer).await?;
-        }
+        projects::ensure_default(engine, &self.store.context.writer, app.spec.project_name()).await?;
         let scoped = Scope::resolve(engine, handle, app, &mut self.subscription).await?;
         let connection = scoped.as_ref().map_or(&engine.connections.home, |it| &it.connection);
         if !Arc::ptr_eq(connection, &self.comparer.connection) {

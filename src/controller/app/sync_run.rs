@@ -8,7 +8,7 @@ use super::executor::Executor;
 use super::flow::{Interrupt, Stop};
 use super::store::AppStore;
 use super::terminate::{self, Allowance, Ending};
-use super::wave::{self, Wave};
+use super::wave::{self, Wave, WaveRun};
 use crate::api::{Application, Operation, Phase, SyncPhase};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -238,8 +238,7 @@ impl<'a> SyncRun<'a> {
             Next::Wait(message) => return Err(Stop::Wait(message.to_string(), Requeue::default())),
             Next::Run { prunes, stale, applies } => {
                 let is_doubtful = self.state.rendered().is_some_and(|it| it.is_doubtful);
-                let (prunes, applies) = (&prunes, &applies);
-                let wave = Wave { prunes, stale, applies, newest: comparison, is_doubtful, ..Wave::default() };
+                let wave = Wave { prunes: &prunes, stale, applies: &applies, newest: comparison, is_doubtful };
                 self.run_wave(scope, step, wave).await?;
             }
             Next::Release(hooks) => {
@@ -292,7 +291,7 @@ impl<'a> SyncRun<'a> {
         Ok(false)
     }
 
-    async fn run_wave(&mut self, scope: &Scope, step: &mut Step, mut wave: Wave<'_>) -> Result<(), Stop> {
+    async fn run_wave(&mut self, scope: &Scope, step: &mut Step, wave: Wave<'_>) -> Result<(), Stop> {
         // An apply can be repeated after a crash. A delete or a hook must find the record of what led to it.
         let is_repeatable = wave.prunes.is_empty() && !wave.applies.iter().any(Task::is_hook);
         let is_recorded = pinned_attempt(&self.draft.saved) == pinned_attempt(&self.draft.app);
@@ -300,9 +299,10 @@ impl<'a> SyncRun<'a> {
             self.save(&step.progress).await?;
         }
         let (context, user) = (&self.store.context, step.user.clone());
-        let result = wave.run(Executor::new(context, scope, &self.draft.app, user.as_deref()), step, self.caches).await;
-        self.has_moved |= wave.has_moved;
-        if wave.wrote_custom
+        let mut run = WaveRun::new(Executor::new(context, scope, &self.draft.app, user.as_deref()), step, self.caches);
+        let result = run.run(wave).await;
+        self.has_moved |= run.has_moved;
+        if run.wrote_custom
             && let Some(attempt) = &mut self.state.attempt
         {
             attempt.settles_at = Instant::now().checked_add(context.config.wave_delay);

@@ -19,47 +19,9 @@ use crate::manifest::{Key, Object};
 use crate::sync::gate::Permit;
 use crate::sync::inventory::Role;
 use crate::sync::plan::Task;
-use crate::sync::progress::Progress;
 use crate::sync::step;
 
-/// The tasks of a wave that are left without a result, or that failed.
-#[derive(Default)]
-struct Remainder<'a> {
-    pending: Vec<&'a Task>,
-    /// Their kinds have no CRD yet.
-    unserved: Vec<&'a Task>,
-    failed: bool,
-}
-
-impl<'a> Remainder<'a> {
-    /// An interruption is no result, but does not cost the others theirs.
-    fn record(
-        &mut self,
-        progress: &mut Progress,
-        tasks: &'a [Task],
-        outcomes: Vec<TaskResult>,
-    ) -> Result<(), ApiError> {
-        let mut interruption = Ok(());
-        for (task, outcome) in tasks.iter().zip(outcomes) {
-            match outcome {
-                Ok(Some((code, message))) => progress.record(task, code, message),
-                Ok(None) => self.pending.push(task),
-                Err(error) if error.is_interruption() => interruption = Err(error),
-                Err(error) => {
-                    let (name, message) = (task.key().name(), error.to_string());
-                    let is_named = message.contains(&format!("\"{name}\"")) || message.contains(&format!("/{name}"));
-                    let message = if is_named { message } else { format!("{}: {message}", task.key().describe()) };
-                    progress.record(task, ResultCode::SyncFailed, message);
-                    self.failed = true;
-                }
-            }
-        }
-        interruption
-    }
-}
-
-/// The tasks of one wave, and what came of them.
-#[derive(Default)]
+/// The tasks of one wave.
 pub struct Wave<'a> {
     pub prunes: &'a [Task],
     /// Left of earlier runs of hooks.
@@ -69,63 +31,89 @@ pub struct Wave<'a> {
     pub newest: Option<&'a Comparison>,
     /// The render may lack objects because an API is down.
     pub is_doubtful: bool,
+}
+
+/// Carries out one wave, and keeps what came of it.
+pub struct WaveRun<'a> {
+    executor: Executor<'a>,
+    step: &'a mut Step,
+    caches: &'a mut Caches,
+    /// The tasks that are left without a result.
+    pending: Vec<&'a Task>,
+    /// The tasks whose kinds have no CRD yet.
+    unserved: Vec<&'a Task>,
+    failed: bool,
     /// Something was written or deleted.
     pub has_moved: bool,
     /// All went well, and an operator has a custom resource to look at.
     pub wrote_custom: bool,
 }
 
-impl<'a> Wave<'a> {
-    pub async fn run(&mut self, executor: Executor<'_>, step: &mut Step, caches: &mut Caches) -> Result<(), Stop> {
-        let (rows_before, mut left) = (step.progress.rows().len(), Remainder::default());
-        let result = self.perform(executor, step, caches, &mut left).await;
-        self.has_moved |= step.progress.rows().len() > rows_before;
-        self.wrote_custom &= result.is_ok() && !left.failed && left.pending.is_empty();
+impl<'a> WaveRun<'a> {
+    pub fn new(executor: Executor<'a>, step: &'a mut Step, caches: &'a mut Caches) -> Self {
+        let (pending, unserved) = (Vec::new(), Vec::new());
+        Self { executor, step, caches, pending, unserved, failed: false, has_moved: false, wrote_custom: false }
+    }
+
+    pub async fn run(&mut self, wave: Wave<'a>) -> Result<(), Stop> {
+        let rows_before = self.step.progress.rows().len();
+        let result = self.perform(wave).await;
+        self.has_moved |= self.step.progress.rows().len() > rows_before;
+        self.wrote_custom &= result.is_ok() && !self.failed && self.pending.is_empty();
         result?;
-        if left.failed {
+        if self.failed {
             // A task with no result would be run again at once.
-            for task in left.unserved {
-                step.progress.record(task, ResultCode::SyncFailed, scope::unserved(&task.object.gvk()));
+            for task in &self.unserved {
+                self.step.progress.record(task, ResultCode::SyncFailed, scope::unserved(&task.object.gvk()));
             }
             return Ok(());
         }
-        match step::waiting(Wait::Deletion, &left.pending) {
+        match step::waiting(Wait::Deletion, &self.pending) {
             Some(message) => Err(Stop::Wait(message.to_string(), Requeue::after(Duration::from_secs(1)))),
-            None => attempt::await_crds(&left.unserved),
+            None => attempt::await_crds(&self.unserved),
         }
     }
 
-    async fn perform(
-        &mut self,
-        executor: Executor<'_>,
-        step: &mut Step,
-        caches: &mut Caches,
-        left: &mut Remainder<'a>,
-    ) -> Result<(), ApiError> {
-        let outcomes = self.prune(executor, step, caches).await?;
-        left.record(&mut step.progress, self.prunes, outcomes)?;
-        if left.failed || !left.pending.is_empty() {
+    async fn perform(&mut self, wave: Wave<'a>) -> Result<(), ApiError> {
+        let outcomes = self.prune(&wave).await?;
+        self.record(wave.prunes, outcomes)?;
+        if self.failed || !self.pending.is_empty() {
             return Ok(());
         }
         // A hook that may not go is applied in place.
-        let removed = executor.remove_hooks(std::mem::take(&mut self.stale), step.options().propagation(), None).await;
+        let removed = self.executor.remove_hooks(wave.stale, self.step.options().propagation(), None).await;
         self.has_moved = removed != Ok(false);
-        if removed? { Ok(()) } else { self.apply(executor, step, caches, left).await }
+        if removed? { Ok(()) } else { self.apply(wave.applies).await }
+    }
+
+    /// An interruption is no result, but does not cost the others theirs.
+    fn record(&mut self, tasks: &'a [Task], outcomes: Vec<TaskResult>) -> Result<(), ApiError> {
+        let mut interruption = Ok(());
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            match outcome {
+                Ok(Some((code, message))) => self.step.progress.record(task, code, message),
+                Ok(None) => self.pending.push(task),
+                Err(error) if error.is_interruption() => interruption = Err(error),
+                Err(error) => {
+                    let (name, message) = (task.key().name(), error.to_string());
+                    let is_named = message.contains(&format!("\"{name}\"")) || message.contains(&format!("/{name}"));
+                    let message = if is_named { message } else { format!("{}: {message}", task.key().describe()) };
+                    self.step.progress.record(task, ResultCode::SyncFailed, message);
+                    self.failed = true;
+                }
+            }
+        }
+        interruption
     }
 
     /// The gate's permit for the prunes, or why all of them are skipped.
-    async fn permit(
-        &self,
-        executor: Executor<'_>,
-        step: &mut Step,
-        caches: &mut Caches,
-    ) -> Result<Result<Permit, String>, ApiError> {
-        let Executor { scope, app, .. } = executor;
+    async fn permit(&mut self, is_doubtful: bool) -> Result<Result<Permit, String>, ApiError> {
+        let Self { executor: Executor { scope, app, .. }, step, caches, .. } = self;
         if !step.request.prune {
             return Ok(Err(Reason::RequiresPruning.into()));
         }
         caches.claims.mark_fresh(scope, app, &mut step.inventory, Children::Live).await;
-        if self.is_doubtful {
+        if is_doubtful {
             return Ok(Err(DOUBTFUL.into()));
         }
         if step.automated && !app.spec.automated().is_some_and(|policy| policy.prune) {
@@ -134,17 +122,14 @@ impl<'a> Wave<'a> {
         prunes::permit(scope, app, (step.options(), step.automated), &step.inventory, &mut caches.held).await.map(Ok)
     }
 
-    async fn prune(
-        &self,
-        executor: Executor<'_>,
-        step: &mut Step,
-        caches: &mut Caches,
-    ) -> Result<Vec<TaskResult>, ApiError> {
-        if self.prunes.is_empty() || (step.request.prune && prunes::awaits_a_set(executor.scope, &step.inventory)) {
-            return Ok(self.prunes.iter().map(|_| Ok(None)).collect());
+    async fn prune(&mut self, wave: &Wave<'_>) -> Result<Vec<TaskResult>, ApiError> {
+        let (executor, prunes) = (self.executor, wave.prunes);
+        if prunes.is_empty() || (self.step.request.prune && prunes::awaits_a_set(executor.scope, &self.step.inventory))
+        {
+            return Ok(prunes.iter().map(|_| Ok(None)).collect());
         }
-        let permit = &self.permit(executor, step, caches).await?;
-        let (step, prunes, comparison) = (&*step, self.prunes, self.newest);
+        let permit = &self.permit(wave.is_doubtful).await?;
+        let (step, comparison) = (&*self.step, wave.newest);
         let is_back = |key: &Key| {
             step.automated
                 && comparison.and_then(|it| it.inventory.entry(key)).is_some_and(|it| it.role == Role::Declared)
@@ -171,23 +156,18 @@ impl<'a> Wave<'a> {
     }
 
     /// Objects of one kind are written together, and the kinds one after another.
-    async fn apply(
-        &mut self,
-        executor: Executor<'_>,
-        step: &mut Step,
-        caches: &Caches,
-        left: &mut Remainder<'a>,
-    ) -> Result<(), ApiError> {
-        let (Executor { scope, app, .. }, discovery) = (executor, &executor.scope.cluster.discovery);
+    async fn apply(&mut self, applies: &'a [Task]) -> Result<(), ApiError> {
+        let executor @ Executor { scope, app, .. } = self.executor;
         let rows = app.status.resources.iter();
         let differing: HashSet<Key> =
             rows.filter(|row| row.status == Some(SyncStatus::OutOfSync)).map(|row| row.key()).collect();
-        for run in self.applies.chunk_by(|a, b| a.key().is(b.key().group(), b.key().kind())) {
+        for run in applies.chunk_by(|a, b| a.key().is(b.key().group(), b.key().kind())) {
+            let (step, caches, discovery) = (&*self.step, &*self.caches, &scope.cluster.discovery);
             if step.automated
                 && step.targets.definition(run[0].key()).is_none()
                 && scope.lacks_crd(&run[0].object).await?
             {
-                left.unserved.extend(run);
+                self.unserved.extend(run);
                 continue;
             }
             let applier = Applier { executor, judge: caches.judge(scope, app), step };
@@ -198,7 +178,7 @@ impl<'a> Wave<'a> {
             order.sort_by_key(|at| !differing.contains(run[*at].key()));
             let written = scope.connection.each(order.len(), |turn| Box::pin(applier.write(&run[order[turn]]))).await;
             order.iter().zip(written).for_each(|(at, outcome)| outcomes[*at] = outcome);
-            left.record(&mut step.progress, run, outcomes)?;
+            self.record(run, outcomes)?;
             let kind = discovery.find(&run[0].object.gvk()).await.ok().flatten();
             self.wrote_custom |= !order.is_empty() && kind.is_some_and(|kind| discovery.definition(&kind).is_some());
         }

@@ -27,12 +27,7 @@ use crate::sync::approval::{AtStake, Receipt};
 use crate::sync::gate::{self, Cause, Facts, Permit, Verdict};
 use crate::sync::options::Propagation::Background;
 
-#[derive(Deserialize)]
-struct List {
-    items: Vec<Item>,
-}
-
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Item {
     metadata: ObjectMeta,
 }
@@ -158,7 +153,7 @@ impl SetReconciler {
     /// From a fresh list, since an app that the cache lacks would be deleted.
     async fn disown(&self) -> Result<(), ApiError> {
         let call = Call::get(applications().collection(self.set.namespace()));
-        for Item { metadata } in self.engine.client().send::<List>(call).await?.items {
+        for Item { metadata } in self.engine.client().send::<kube::core::ObjectList<Item>>(call).await?.items {
             if Ownership::of(&metadata, &self.set) == Ownership::Ours {
                 let patch = json!({"metadata": {"ownerReferences": plan::owners_without(&self.set, &metadata)}});
                 self.patch_app(&metadata, patch.into()).await?;

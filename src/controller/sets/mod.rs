@@ -2,7 +2,6 @@
 
 mod apps;
 mod deletion;
-mod projects;
 mod reconciler;
 
 use std::collections::{BTreeMap, HashMap};

@@ -1,14 +1,14 @@
 //! The task of one set: when it runs a pass, the order of a pass, and the writes to the set itself.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::sync::watch::Receiver;
 
-use super::{Interrupt, projects};
-use crate::api::{Application, ApplicationSet, HealthStatus};
+use super::Interrupt;
+use crate::api::{AppProject, Application, ApplicationSet, HealthStatus, Source};
 use crate::appset::guard::Hold;
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::{self, Reason, status};
@@ -16,11 +16,13 @@ use crate::base::Time;
 use crate::cluster::known::application_sets;
 use crate::cluster::{Call, OWN_MANAGER, Writer};
 use crate::controller::context::Context;
+use crate::controller::projects::ensure_default;
 use crate::engine::Engine;
 use crate::engine::consequences::FactsCache;
 use crate::engine::expansion::{Expansion, Surroundings};
 use crate::manifest::json::map_at;
 use crate::manifest::patch::merge_patch;
+use crate::project::Project;
 use crate::source::Freshness;
 use crate::sync::operation;
 
@@ -155,11 +157,11 @@ impl SetReconciler {
         let (engine, set) = (self.engine.clone(), self.set.clone());
         let (settings, freshness) = (engine.settings(), self.freshness());
         let (policy, clusters) = (Policy::of(&set, &settings)?, &settings.clusters);
-        let project = |name: &str| engine.projects.effective(name, &settings);
+        let project = |name: &str| engine.effective_project(name, &settings);
         let around = Surroundings { sources: &engine.sources, settings: &settings, freshness, project: &project };
         let generated = self.expansion.applications(&set, around).await?;
-        projects::check_generators(&engine, &self.writer, &self.expansion).await?;
-        let projects = projects::existing(&engine, &self.writer, &generated).await?;
+        self.check_generators().await?;
+        let projects = self.existing_projects(&generated).await?;
         let (valid, invalid) = plan::validate(&set, &generated, &projects, clusters);
         // First, so that an app that was renamed is there to take over the objects of the old one.
         self.write_apps(&valid, policy).await?;
@@ -170,6 +172,40 @@ impl SetReconciler {
         let written = Vec::from_iter(written.cloned());
         self.delete_apps(&surplus, (generated.len(), &written), clusters, is_current).await?;
         invalid.map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    /// The project that Git was read for has to exist, and must not want signatures, which Skiff cannot verify.
+    async fn check_generators(&self) -> Result<(), Interrupt> {
+        let name = self.expansion.queries().next().map(|query| query.project.as_str()).unwrap_or_default();
+        if name.is_empty() {
+            return Ok(());
+        }
+        let missing = || Reason::Generation.because(format!("the template's project {name} does not exist"));
+        let mut declared = Arc::unwrap_or_clone(self.project(name).await?.ok_or_else(missing)?);
+        // `sourceRepos` limits what apps deploy, not what generators read.
+        declared.spec.source_repos = vec!["*".into()];
+        let project = Project::effective(&declared, |_| None, &self.engine.settings());
+        let read = self.expansion.queries().map(|it| Source { repo_url: it.repo_url.clone(), ..Source::default() });
+        let refusals = project.check_sources(&read.collect::<Vec<_>>());
+        Reason::Generation.summary(&refusals).map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    /// Of the projects that the apps name, those that exist. Whether an app is permitted is left to its own task.
+    async fn existing_projects(&self, generated: &[Application]) -> Result<HashSet<String>, Interrupt> {
+        let named: BTreeSet<&str> = generated.iter().map(|app| app.spec.project_name()).collect();
+        let mut existing = HashSet::new();
+        for name in named {
+            if self.project(name).await?.is_some() {
+                existing.insert(name.to_owned());
+            }
+        }
+        Ok(existing)
+    }
+
+    async fn project(&self, name: &str) -> Result<Option<Arc<AppProject>>, Interrupt> {
+        let interrupt = |error| Interrupt::of(error, Reason::Generation, "checking the Applications");
+        ensure_default(&self.engine, &self.writer, name).await.map_err(interrupt)?;
+        self.engine.project(name).await.map_err(interrupt)
     }
 
     /// An owner reference from another namespace means nothing.

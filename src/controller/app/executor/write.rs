@@ -16,7 +16,7 @@ use crate::engine::verdicts::{self, Judge};
 use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
 use crate::manifest::json::{self, map_at};
 use crate::manifest::{Key, Object, hook};
-use crate::sync::gate::{self, Loss, Permit};
+use crate::sync::gate::{self, Permit};
 use crate::sync::hooks;
 use crate::sync::method::Method;
 use crate::sync::options::SyncOption;
@@ -25,14 +25,7 @@ use crate::sync::plan::{Action, Task};
 /// What became of a task. `None` if it must be looked at again.
 pub type TaskResult = Result<Option<(ResultCode, String)>, ApiError>;
 
-/// Why an object is not recreated.
-#[derive(Debug, thiserror::Error)]
-enum Objection {
-    #[error("Skiff does not recreate a binding that gives it its own rights; do that with kubectl")]
-    OwnBinding,
-    #[error("{}", verdicts::objection(.0))]
-    Losses(Vec<Loss>),
-}
+const OWN_BINDING: &str = "Skiff does not recreate a binding that gives it its own rights; do that with kubectl";
 
 /// Writes the manifests of one step.
 #[derive(Clone, Copy)]
@@ -194,7 +187,7 @@ impl<'a> Applier<'a> {
     }
 
     /// The permit to delete this object and create it again, or why there is none.
-    async fn permit(self, task: &Task, live: &Object) -> Result<Result<Permit, Objection>, ApiError> {
+    async fn permit(self, task: &Task, live: &Object) -> Result<Result<Permit, String>, ApiError> {
         let (key, context) = (live.key(), self.executor.context);
         let is_skiff = |subject: &Value| {
             subject["kind"] == "ServiceAccount"
@@ -202,12 +195,12 @@ impl<'a> Applier<'a> {
                 && subject["namespace"] == *context.engine.config.namespace
         };
         if key.group() == "rbac.authorization.k8s.io" && json::items(&live.value(), "/subjects").iter().any(is_skiff) {
-            return Ok(Err(Objection::OwnBinding));
+            return Ok(Err(OWN_BINDING.into()));
         }
         // No question lists the hooks that a sync by hand replaces.
         let by_hand = !self.step.automated && !task.is_hook();
         let verdict = self.judge.recreation(&task.object, live, by_hand).await?;
-        Ok(if verdict.permit.covers(live) { Ok(verdict.permit) } else { Err(Objection::Losses(verdict.spared)) })
+        Ok(if verdict.permit.covers(live) { Ok(verdict.permit) } else { Err(verdicts::objection(&verdict.spared)) })
     }
 
     async fn recreate(
