@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::acting::{self, confirm, tidy};
-use super::output::{Output, one_line};
+use super::output::one_line;
 use super::session::Session;
-use super::target::Target;
+use super::target::AppRequest;
 use crate::api::Application;
 use crate::explain::actions;
 use crate::explain::report::{Summary, count_objects};
@@ -22,16 +22,11 @@ Examples:
 
 Exits with 1 if you decline, and with 2 if nothing awaits approval.")]
 pub struct Args {
-    /// The Application, as NAME or NAMESPACE/NAME
-    app: String,
     /// Approve without asking
     #[arg(short, long)]
     yes: bool,
-    /// How to print the result
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
     #[command(flatten)]
-    target: Target,
+    request: AppRequest,
 }
 
 #[derive(Serialize)]
@@ -40,15 +35,15 @@ struct Report {
     approved: Vec<Loss>,
 }
 
-pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+pub async fn main(Args { yes, request }: Args) -> Result<()> {
+    let (session, app) = Session::with_app(&request.target, &request.app).await?;
     let approved = actions::awaiting_approval(&app);
     if !approved.is_empty() {
         give_background(&app);
     }
-    confirm::deletion(&format!("Approving {}", app.name()), &approved, args.yes)?;
+    confirm::deletion(&format!("Approving {}", app.name()), &approved, yes)?;
     let app = session.service().approve(&session.user, &app, &approved).await.map_err(tidy)?;
-    args.output.print(&Report { app: Summary::of(&app), approved }, |report| {
+    request.output.print(&Report { app: Summary::of(&app), approved }, |report| {
         format!("Approved the deletion of {} of {}.\n", count_objects(report.approved.len()), report.app.name)
     })
 }

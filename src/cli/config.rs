@@ -24,9 +24,9 @@ const DEFAULT: &str = "default";
 #[command(after_help = "Example, with the variables of the running controller:\n  \
                         kubectl -n argocd exec deploy/skiff -- skiff config")]
 pub struct Args {
-    // Read through the matches, which also know where each value came from.
+    // Reported from the matches, which also know where each value came from.
     #[command(flatten)]
-    _run: run::Args,
+    run: run::Args,
     /// How the settings are printed
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
@@ -81,9 +81,7 @@ pub async fn main(args: Args, matches: &ArgMatches) -> Result<()> {
     let run = <run::Args as clap::Args>::augment_args(Command::new("run"));
     let flags = run.get_arguments().map(|flag| Flag::new(flag, matches)).collect();
     let mut report = Report { flags, ..Report::default() };
-    let stated = |id| matches.get_one::<String>(id).cloned();
-    let target = Target { namespace: stated("namespace"), context: stated("context") };
-    report.unavailable = report.add_cluster(&target).await.err().map(|error| causes(&*error));
+    report.unavailable = report.add_cluster(&args.run.target).await.err().map(|error| causes(&*error));
     args.output.print(&report, Report::text)
 }
 
@@ -110,25 +108,20 @@ impl Report {
     }
 
     fn text(&self) -> String {
-        let mut sections = vec![section(["FLAG", "VALUE", "ORIGIN", "VARIABLE"], self.flags.iter().map(Flag::row))];
-        if !self.keys.is_empty() {
-            sections.push(section(["KEY", "VALUE", "ORIGIN", "NOTE"], self.keys.iter().map(Key::row)));
-        }
-        if !self.secrets.is_empty() {
-            sections.push(section(["SECRET", "TYPE", "URL"], self.secrets.iter().map(Secret::row)));
-        }
-        if !self.problems.is_empty() {
-            sections.push(section(["PROBLEM"], self.problems.iter().map(|problem| [problem.clone()])));
-        }
-        if let Some(reason) = &self.unavailable {
-            sections.push(format!("argocd-cm, skiff-cm and the Secrets are not shown: {}\n", one_line(reason)));
-        }
-        sections.join("\n")
+        let note = |reason: &str| format!("argocd-cm, skiff-cm and the Secrets are not shown: {}\n", one_line(reason));
+        let sections = [
+            section(["FLAG", "VALUE", "ORIGIN", "VARIABLE"], &self.flags, Flag::row),
+            section(["KEY", "VALUE", "ORIGIN", "NOTE"], &self.keys, Key::row),
+            section(["SECRET", "TYPE", "URL"], &self.secrets, Secret::row),
+            section(["PROBLEM"], &self.problems, |problem| [problem.clone()]),
+            self.unavailable.as_deref().map(note),
+        ];
+        sections.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 }
 
-fn section<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    table(std::iter::once(heading.map(String::from)).chain(rows))
+fn section<T, const N: usize>(heading: [&str; N], items: &[T], row: fn(&T) -> [String; N]) -> Option<String> {
+    (!items.is_empty()).then(|| table(std::iter::once(heading.map(String::from)).chain(items.iter().map(row))))
 }
 
 fn cell(value: Option<&str>) -> String {

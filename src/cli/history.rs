@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::output::{Output, cut, one_line, table};
+use super::output::{cut, one_line, table};
 use super::session::Session;
 use super::style::{self, Tone, paint};
-use super::target::Target;
+use super::target::AppQuery;
 use crate::explain::report::HistoryEntry;
 
 const SUBJECT_WIDTH: usize = 72;
@@ -16,21 +16,17 @@ const SUBJECT_WIDTH: usize = 72;
 Examples:
   skiff history web
   skiff rollback web 4   go back to the deployment with the ID 4")]
+#[command(mut_arg("output", |flag| flag.help("How the history is printed")))]
 pub struct Args {
-    /// NAME or NAMESPACE/NAME
-    app: String,
     #[command(flatten)]
-    target: Target,
-    /// How the history is printed
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
+    query: AppQuery,
 }
 
 /// Prints the app's deployments, newest first.
-pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+pub async fn main(Args { query }: Args) -> Result<()> {
+    let (session, app) = Session::with_app(&query.target, &query.app).await?;
     let entries = session.loaded_service().await.history(&session.user, &app).await?;
-    args.output.print(&entries, |entries| text(entries, &args.app))
+    query.output.print(&entries, |entries| text(entries, &query.app))
 }
 
 fn text(entries: &[HistoryEntry], app: &str) -> String {

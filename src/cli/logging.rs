@@ -6,14 +6,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::output::Output;
 use crate::base::mask::urls;
-
-/// How log lines are written.
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
 
 /// Takes logins and queries out of the URLs in a line. It is given each line in one piece.
 struct Masked<W>(W);
@@ -29,13 +23,13 @@ impl<W: Write> Write for Masked<W> {
 }
 
 /// Only Skiff's own lines pass: the Kubernetes client logs whole answers, Secrets among them.
-pub fn start(format: Format, level: Level) {
+pub fn start(format: Output, level: Level) {
     let log = tracing_subscriber::registry().with(Targets::new().with_target("skiff", level));
     let lines = tracing_subscriber::fmt::layer().with_writer(|| Masked(io::stderr())).with_target(false);
     let has_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     match format {
-        Format::Text => log.with(lines.with_ansi(has_colour)).init(),
-        Format::Json => log.with(lines.json().flatten_event(true)).init(),
+        Output::Text => log.with(lines.with_ansi(has_colour)).init(),
+        Output::Json => log.with(lines.json().flatten_event(true)).init(),
     }
 }
 

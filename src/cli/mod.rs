@@ -64,7 +64,8 @@ enum Command {
     /// Show all apps, worst first, or one app down to its pods
     Status(status::Args),
     /// Say what is wrong with an app, and what to do about it
-    Why(why::Args),
+    #[command(after_help = why::EXAMPLES)]
+    Why(target::AppQuery),
     /// Show how an app differs from its source, field by field
     #[command(after_help = diff::EXAMPLES)]
     Diff(preview::PreviewArgs),
@@ -121,7 +122,8 @@ pub fn main() -> ExitCode {
         Some(word) if word == script::jsonnet::COMMAND => (script::jsonnet::serve().map_err(Into::into), exit::FAILURE),
         _ => {
             output::detect_terminal();
-            let matches = parse();
+            let matches = Cli::command().try_get_matches();
+            let matches = matches.unwrap_or_else(|error| spelling::advise(error, &Cli::command()).exit());
             let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
             let on_error = command.on_error();
             (execute(command, &matches), on_error)
@@ -130,16 +132,11 @@ pub fn main() -> ExitCode {
     exit::code(outcome, on_error).into()
 }
 
-/// Exits on a mistake, and after printing help.
-fn parse() -> ArgMatches {
-    Cli::command().try_get_matches().unwrap_or_else(|error| spelling::advise(error, &Cli::command()).exit())
-}
-
 fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
     let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
     match command {
-        Command::Run(_) | Command::Config(_) => spelling::check_variables(&Cli::command())?,
-        Command::Doctor(_) => spelling::warn_of_variables(&Cli::command()),
+        Command::Run(_) | Command::Config(_) => spelling::check_variables(&Cli::command(), true)?,
+        Command::Doctor(_) => spelling::check_variables(&Cli::command(), false)?,
         _ => {}
     }
     heap::configure();

@@ -34,7 +34,7 @@ fn wants_colour(is_screen: bool, no_color: Option<OsString>) -> bool {
     is_screen && no_color.is_none_or(|value| value.is_empty())
 }
 
-/// The choices of `--output`.
+/// The choices of `--output` and `--log-format`.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Output {
     Text,

@@ -5,17 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::exit;
-use super::output::{Output, one_line};
+use super::output::one_line;
 use super::session::Session;
 use super::style::{self, Tone, paint};
-use super::target::Target;
+use super::target::AppQuery;
 use crate::explain::preview::{Preview, SyncIntent};
 
 /// The arguments of a preview.
 #[derive(clap::Args)]
 pub struct PreviewArgs {
-    /// NAME or NAMESPACE/NAME
-    app: String,
     /// A folder that stands in for every Git repository, with what is not committed yet. It is only read
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     repo: Option<PathBuf>,
@@ -26,10 +24,7 @@ pub struct PreviewArgs {
     #[arg(long)]
     prune: bool,
     #[command(flatten)]
-    target: Target,
-    /// How the answer is printed
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
+    query: AppQuery,
 }
 
 /// What was compared, in words.
@@ -44,7 +39,7 @@ impl PreviewArgs {
     /// Prints the preview, and fails if it has a difference.
     pub async fn answer(self, as_text: fn(&Preview, &Sides) -> String) -> Result<()> {
         let repo = self.repo.as_deref().map(folder).transpose()?;
-        let (session, app) = Session::with_app(&self.target, &self.app).await?;
+        let (session, app) = Session::with_app(&self.query.target, &self.query.app).await?;
         // Where the policy does not prune, only a person's sync can, and the guard would not hold that back.
         let manual = !app.spec.automated().is_some_and(|policy| policy.prune);
         let intent =
@@ -55,8 +50,9 @@ impl PreviewArgs {
             Some(repo) => format!("the folder {}", repo.display()),
             None => style::revisions(&preview.revisions),
         };
-        let sides = Sides { app: self.app, source: one_line(&source) };
-        let printed = self.output.print(&preview, |preview| warnings(preview) + as_text(preview, &sides).as_str());
+        let sides = Sides { app: self.query.app, source: one_line(&source) };
+        let printed =
+            self.query.output.print(&preview, |preview| warnings(preview) + as_text(preview, &sides).as_str());
         exit::answer(printed, !preview.has_difference())
     }
 }

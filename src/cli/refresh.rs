@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::acting::{self, Watch, tidy};
-use super::output::{Output, one_line};
+use super::output::one_line;
 use super::session::Session;
 use super::style;
-use super::target::Target;
+use super::target::AppRequest;
 use crate::explain::report::Summary;
 use crate::manifest::annotation::REFRESH;
 
@@ -21,28 +21,23 @@ Examples:
 
 Exits with 1 if the controller has not done it in time.")]
 pub struct Args {
-    /// The Application, as NAME or NAMESPACE/NAME
-    app: String,
     /// Render again, and look for stray objects of every kind
     #[arg(long)]
     hard: bool,
     /// How long to wait for the controller. 0 means no limit
     #[arg(long, default_value = "2m", value_parser = acting::timeout, value_name = "DURATION")]
     timeout: Duration,
-    /// How to print the result
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
     #[command(flatten)]
-    target: Target,
+    request: AppRequest,
 }
 
-pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+pub async fn main(Args { hard, timeout, request }: Args) -> Result<()> {
+    let (session, app) = Session::with_app(&request.target, &request.app).await?;
     let watch = Watch::open(&session, &app).await?;
-    let asked = session.service().refresh(&session.user, &app, args.hard).await.map_err(tidy)?;
+    let asked = session.service().refresh(&session.user, &app, hard).await.map_err(tidy)?;
     let late = "the refresh is asked for, and not done";
-    let app = acting::until(watch.since(&asked), args.timeout, late, |app| app.annotation(REFRESH).is_none()).await?;
-    args.output.print(&Summary::of(&app), text)
+    let app = acting::until(watch.since(&asked), timeout, late, |app| app.annotation(REFRESH).is_none()).await?;
+    request.output.print(&Summary::of(&app), text)
 }
 
 fn text(app: &Summary) -> String {

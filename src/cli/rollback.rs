@@ -6,7 +6,6 @@ use super::acting::operation::{self, Flags};
 use super::acting::{remark, tidy};
 use super::session::Session;
 use super::style;
-use super::target::Target;
 use crate::api::Application;
 use crate::explain::actions;
 use crate::explain::preview::SyncIntent;
@@ -23,18 +22,14 @@ Examples:
 A rollback runs no hooks and leaves the Application's spec alone. It is refused while automated sync is on.
 Exits with 1 if the sync fails, the time runs out or you decline, and with 2 if it could not be asked for.")]
 pub struct Args {
-    /// The Application, as NAME or NAMESPACE/NAME
-    app: String,
-    /// A deployment's number in `skiff history` [default: the one before the last]
-    id: Option<i64>,
     #[command(flatten)]
     flags: Flags,
-    #[command(flatten)]
-    target: Target,
+    /// A deployment's number in `skiff history` [default: the one before the last]
+    id: Option<i64>,
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+    let (session, app) = Session::with_app(&args.flags.request.target, &args.flags.request.app).await?;
     let id = args.id.map_or_else(|| previous(&app), Ok)?;
     let intent =
         SyncIntent { history_id: Some(id), prune: Some(args.flags.prune), manual: true, ..SyncIntent::default() };

@@ -12,6 +12,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::home::Home;
+use super::output::Output;
 use super::target::{AppNamespaces, Target};
 use super::{heap, logging};
 use crate::base::duration;
@@ -27,7 +28,7 @@ use crate::source::{FileSpool, container_memory_limit};
 #[command(after_help = "Example, from outside the cluster:\n  skiff run --namespace argocd --upgrade-crds true")]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     #[command(flatten)]
     app_namespaces: AppNamespaces,
     /// The address for the dashboard, probes, metrics and webhooks. Port 0 picks a free one
@@ -81,7 +82,7 @@ pub struct Args {
     metrics_application_conditions: Vec<String>,
     /// How log lines are written
     #[arg(long, env = "SKIFF_LOG_FORMAT", value_enum, default_value = "text")]
-    log_format: logging::Format,
+    log_format: Output,
     /// error, warn, info or debug
     #[arg(long, env = "SKIFF_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
     log_level: tracing::Level,

@@ -6,11 +6,10 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, anyhow, bail};
 use futures::stream::BoxStream;
 use futures::{StreamExt, future};
-use serde::Deserialize;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use super::target::{Target, promptly};
+use super::target::{Page, Target, promptly};
 use crate::api::Application;
 use crate::base::text;
 use crate::cluster::known::applications;
@@ -169,12 +168,8 @@ impl Session {
     }
 
     async fn visible_apps(&self) -> Result<Vec<Application>, ApiError> {
-        #[derive(Deserialize)]
-        struct List {
-            items: Vec<Raw>,
-        }
         let list = |namespace| {
-            promptly(&self.client, self.client.send::<List>(Call::get(applications().collection(namespace))))
+            promptly(&self.client, self.client.send::<Page<Raw>>(Call::get(applications().collection(namespace))))
         };
         let list = match list("").await {
             Err(error) if error.code() == Some(403) => list(&self.namespace).await,

@@ -54,22 +54,14 @@ pub fn variable_of(flag: &Arg) -> Option<&str> {
     flag.get_env()?.to_str()
 }
 
-/// Refuses a misspelt variable, since the default would hold in its place, and warns of other unknown ones.
-pub fn check_variables(cli: &Command) -> Result<()> {
-    let (misspelt, others): (Vec<_>, Vec<_>) = in_environment(cli).into_iter().partition(|it| it.meant.is_some());
-    others.iter().for_each(Unknown::warn);
-    ensure!(misspelt.is_empty(), "{}", misspelt.iter().map(Unknown::message).collect::<Vec<_>>().join("\n"));
-    Ok(())
-}
-
-/// Warns of every unknown variable.
-pub fn warn_of_variables(cli: &Command) {
-    in_environment(cli).iter().for_each(Unknown::warn);
-}
-
-fn in_environment(cli: &Command) -> Vec<Unknown> {
+/// Warns of unknown variables. With `refuses_misspelt`, a misspelt one fails, since its default would hold instead.
+pub fn check_variables(cli: &Command, refuses_misspelt: bool) -> Result<()> {
     let known: Vec<&str> = flags(cli).filter_map(variable_of).collect();
-    std::env::vars_os().filter_map(|(name, _)| Unknown::new(&name.to_string_lossy(), &known)).collect()
+    let unknown = std::env::vars_os().filter_map(|(name, _)| Unknown::new(&name.to_string_lossy(), &known));
+    let (refused, others): (Vec<_>, Vec<_>) = unknown.partition(|it| refuses_misspelt && it.meant.is_some());
+    others.iter().for_each(|it| eprintln!("warning: {}", it.message()));
+    ensure!(refused.is_empty(), "{}", refused.iter().map(Unknown::message).collect::<Vec<_>>().join("\n"));
+    Ok(())
 }
 
 /// A `SKIFF_*` variable that no flag reads.
@@ -94,10 +86,6 @@ impl Unknown {
             Some(meant) => format!("the variable {} is unknown; did you mean {meant}?", self.name),
             None => format!("the variable {} is unknown, and is ignored; `skiff config` lists them all", self.name),
         }
-    }
-
-    fn warn(&self) {
-        eprintln!("warning: {}", self.message());
     }
 }
 

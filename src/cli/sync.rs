@@ -6,7 +6,6 @@ use super::acting::operation::{self, Flags};
 use super::acting::selection::{self, Selector};
 use super::acting::{self, tidy};
 use super::session::Session;
-use super::target::Target;
 use crate::explain::preview::SyncIntent;
 use crate::service::check_sync;
 
@@ -22,8 +21,6 @@ Examples:
 
 Exits with 1 if the sync fails, the time runs out or you decline, and with 2 if it could not be asked for.")]
 pub struct Args {
-    /// The Application, as NAME or NAMESPACE/NAME
-    app: String,
     /// Report what would happen, and change no object
     #[arg(long)]
     dry_run: bool,
@@ -35,12 +32,10 @@ pub struct Args {
     resources: Vec<Selector>,
     #[command(flatten)]
     flags: Flags,
-    #[command(flatten)]
-    target: Target,
 }
 
 pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+    let (session, app) = Session::with_app(&args.flags.request.target, &args.flags.request.app).await?;
     let mut intent =
         SyncIntent { revisions: args.revisions, prune: Some(args.flags.prune), manual: true, ..SyncIntent::default() };
     check_sync(&app, &intent).map_err(tidy)?;

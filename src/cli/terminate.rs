@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::acting::{self, Watch, tidy};
-use super::output::{Output, one_line};
+use super::output::one_line;
 use super::session::Session;
-use super::target::Target;
+use super::target::AppRequest;
 use crate::api::{Application, Phase};
 use crate::explain::report::Summary;
 use crate::explain::timeline::{self, Timeline};
@@ -22,16 +22,11 @@ Examples:
 
 Exits with 1 if the sync has not ended in time, and with 2 if none is in progress.")]
 pub struct Args {
-    /// The Application, as NAME or NAMESPACE/NAME
-    app: String,
     /// How long to wait for the sync to end. 0 means no limit
     #[arg(long, default_value = "2m", value_parser = acting::timeout, value_name = "DURATION")]
     timeout: Duration,
-    /// How to print the result
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
     #[command(flatten)]
-    target: Target,
+    request: AppRequest,
 }
 
 #[derive(Serialize)]
@@ -41,18 +36,17 @@ struct Report {
     timeline: Option<Timeline>,
 }
 
-pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+pub async fn main(Args { timeout, request }: Args) -> Result<()> {
+    let (session, app) = Session::with_app(&request.target, &request.app).await?;
     let watch = Watch::open(&session, &app).await?;
     let asked = session.service().terminate(&session.user, &app).await.map_err(tidy)?;
     if !operation::is_running(&asked) {
-        return args.output.print(&Report { app: Summary::of(&asked), timeline: None }, text);
+        return request.output.print(&Report { app: Summary::of(&asked), timeline: None }, text);
     }
     let has_ended =
         |app: &Application| app.status.operation_state.as_ref().is_none_or(|it| it.phase != Phase::Terminating);
-    let app =
-        acting::until(watch.since(&asked), args.timeout, "the sync is told to end, and has not", has_ended).await?;
-    args.output.print(&Report { app: Summary::of(&app), timeline: timeline::of(&app) }, text)
+    let app = acting::until(watch.since(&asked), timeout, "the sync is told to end, and has not", has_ended).await?;
+    request.output.print(&Report { app: Summary::of(&app), timeline: timeline::of(&app) }, text)
 }
 
 fn text(Report { app, timeline }: &Report) -> String {

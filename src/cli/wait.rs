@@ -6,7 +6,7 @@ use anyhow::Result;
 use futures::{StreamExt, future, stream};
 use serde::Serialize;
 
-use super::acting::{self, Changes, Watch, tidy};
+use super::acting::{self, Changes, Watch};
 use super::exit;
 use super::output::{Output, one_line};
 use super::session::Session;
@@ -95,7 +95,7 @@ async fn refresh_and_follow(session: &Session, app: &Application) -> Result<Chan
         Ok(asked) => Ok(watch.since(&asked)),
         Err(ServiceError::Api(error)) if error.code() == Some(403) => Ok(watch.since(app)),
         Err(error) => {
-            acting::warn(tidy(error));
+            acting::warn(error);
             Ok(watch.since(app))
         }
     }

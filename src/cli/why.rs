@@ -3,35 +3,24 @@
 use anyhow::Result;
 
 use super::exit;
-use super::output::{Output, one_line, printable};
+use super::output::{one_line, printable};
 use super::session::Session;
 use super::style::{Tone, paint};
-use super::target::Target;
+use super::target::AppQuery;
 use crate::explain::why::{Evidence, NextStep, Why};
 
-/// The flags of `skiff why`.
-#[derive(clap::Args)]
-#[command(after_help = "\
+pub const EXAMPLES: &str = "\
 Examples:
   skiff why web
   skiff why web -o json | jq -r .cause
 
-Exit codes: 0 the app is well or on its way, 1 it has a fault, 2 the command failed")]
-pub struct Args {
-    /// NAME or NAMESPACE/NAME
-    app: String,
-    #[command(flatten)]
-    target: Target,
-    /// How the answer is printed
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
-}
+Exit codes: 0 the app is well or on its way, 1 it has a fault, 2 the command failed";
 
 /// Prints the diagnosis, and fails unless the app is well.
-pub async fn main(args: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&args.target, &args.app).await?;
+pub async fn main(query: AppQuery) -> Result<()> {
+    let (session, app) = Session::with_app(&query.target, &query.app).await?;
     let why = session.why(&app).await?;
-    exit::answer(args.output.print(&why, text), is_well(&why))
+    exit::answer(query.output.print(&why, text), is_well(&why))
 }
 
 /// The cause, then the evidence, then what to do.

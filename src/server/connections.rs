@@ -1,22 +1,24 @@
 //! Accepts HTTP connections, and bounds what peers that send or read nothing can hold.
 
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
-use axum::body::Body;
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::ConnectInfo;
 use axum::{Extension, Router};
 use futures::TryFutureExt;
 use http::Request;
-use hyper::body::Incoming;
+use hyper::body::{Frame, Incoming, SizeHint};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
-
-use super::activity::{Activity, Phase};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -81,6 +83,87 @@ async fn answer(stream: TcpStream, peer: SocketAddr, routes: Router, activity: A
 fn drop_stalled_readers(listener: &TcpListener) {
     if let Err(error) = rustix::net::sockopt::set_tcp_user_timeout(listener, 60_000) {
         tracing::warn!("connections that stall will stay open: cannot set TCP_USER_TIMEOUT: {error}");
+    }
+}
+
+/// What a connection is doing, in the order in which connections give way to a new one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    /// Until the whole head of a request has come.
+    Idle,
+    /// Until the request's body has come.
+    Receiving,
+    /// Until the answer's body has ended, which for a stream is when the stream does.
+    Answering,
+}
+
+/// A connection's phase, and when that began.
+#[derive(Clone)]
+struct Activity(Arc<Mutex<(Phase, Instant)>>);
+
+impl Activity {
+    fn idle() -> Self {
+        Self(Arc::new(Mutex::new((Phase::Idle, Instant::now()))))
+    }
+
+    fn current(&self) -> (Phase, Instant) {
+        *self.0.lock()
+    }
+
+    /// Follows the body of a request that has just come.
+    fn receive(&self, body: Body) -> Body {
+        if body.is_end_stream() {
+            self.enter(Phase::Answering);
+            return body;
+        }
+        self.follow(body, Phase::Receiving, Phase::Answering)
+    }
+
+    /// Follows the body of an answer.
+    fn answer(&self, body: Body) -> Body {
+        self.follow(body, Phase::Answering, Phase::Idle)
+    }
+
+    fn follow(&self, body: Body, during: Phase, then: Phase) -> Body {
+        self.enter(during);
+        Body::new(Followed { body, activity: self.clone(), during, then })
+    }
+
+    fn enter(&self, phase: Phase) {
+        *self.0.lock() = (phase, Instant::now());
+    }
+}
+
+/// A body that ends its connection's phase when it is dropped.
+struct Followed {
+    body: Body,
+    activity: Activity,
+    during: Phase,
+    then: Phase,
+}
+
+impl HttpBody for Followed {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        Pin::new(&mut self.body).poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for Followed {
+    fn drop(&mut self) {
+        if self.activity.current().0 == self.during {
+            self.activity.enter(self.then);
+        }
     }
 }
 

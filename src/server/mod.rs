@@ -1,6 +1,5 @@
 //! The HTTP endpoints.
 
-mod activity;
 mod connections;
 pub mod dashboard;
 mod webhook;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::error::{Result, refuse};
+use super::{Result, refuse};
 use crate::api::Application;
 use crate::base::text;
 use crate::manifest::annotation::DELETION_APPROVED;

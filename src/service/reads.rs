@@ -6,9 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::Service;
-use super::error::{Result, ServiceError};
-use super::principal::{Access, Principal};
+use super::{Access, Principal, Result, Service, ServiceError};
 use crate::api::Application;
 use crate::explain::evidence::{self, Event};
 use crate::explain::preview::{Manifests, Preview, SyncIntent};

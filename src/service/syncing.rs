@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::error::{Result, refuse};
+use super::{Result, refuse};
 use crate::api::{Application, Initiator, Operation, Retry, SyncRequest};
 use crate::explain::actions::request;
 use crate::explain::preview::SyncIntent;

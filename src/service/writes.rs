@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::error::{Result, ServiceError, refuse};
-use super::principal::{Access, Principal};
-use super::{Service, approval, syncing};
+use super::{Access, Principal, Result, Service, ServiceError, approval, refuse, syncing};
 use crate::api::{Application, Phase};
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};

@@ -16,7 +16,7 @@ use crate::cli::exit;
 use crate::cli::output::{Output, one_line};
 use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
-use crate::cli::target::promptly;
+use crate::cli::target::{AppRequest, promptly};
 use crate::cluster::Call;
 use crate::explain::actions;
 use crate::explain::preview::SyncIntent;
@@ -41,9 +41,8 @@ pub struct Flags {
     /// How long to follow the sync, which goes on afterwards. 0 means no limit
     #[arg(long, default_value = "10m", value_parser = super::timeout, value_name = "DURATION")]
     timeout: Duration,
-    /// How to print the result
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Output,
+    #[command(flatten)]
+    pub request: AppRequest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -84,7 +83,7 @@ pub async fn run(
     let mut app = session.service().sync(&user, app, &prepared, &deletions).await.map_err(tidy)?;
     let outcome = match watch {
         Some(watch) => {
-            let following = follow(watch.since(&app), &mut app, flags.output);
+            let following = follow(watch.since(&app), &mut app, flags.request.output);
             tokio::time::timeout(flags.timeout, following).await.unwrap_or(Outcome::TimedOut)
         }
         None => Outcome::Requested,
@@ -92,7 +91,7 @@ pub async fn run(
     let needs_why = matches!(outcome, Outcome::Failed | Outcome::TimedOut);
     let why = if needs_why { Some(session.why(&app).await?) } else { None };
     let report = Report { outcome, app: Summary::of(&app), deletions, timeline: timeline::of(&app), why };
-    exit::answer(flags.output.print(&report, text), matches!(outcome, Outcome::Requested | Outcome::Succeeded))
+    exit::answer(flags.request.output.print(&report, text), matches!(outcome, Outcome::Requested | Outcome::Succeeded))
 }
 
 /// Returns once the person has agreed to what the sync would delete.

@@ -56,26 +56,19 @@ async fn examine(target: &Target) -> Vec<Check> {
             return Topic::Kubeconfig.failed(error, remedy).with_the_rest_skipped();
         }
     };
-    let mut checks = vec![Topic::Kubeconfig.ok(format!("{}, namespace {namespace}", client.server()))];
-    match cluster::check_server(&client).await {
-        Ok(found) => {
-            checks.extend(found);
-            checks.extend(examine_installation(&client, &namespace).await);
-        }
-        Err(failure) => checks.extend(failure.with_the_rest_skipped()),
-    }
-    checks
-}
-
-async fn examine_installation(client: &Client, namespace: &str) -> Vec<Check> {
+    let kubeconfig = Topic::Kubeconfig.ok(format!("{}, namespace {namespace}", client.server()));
+    let server = match cluster::check_server(&client).await {
+        Ok(found) => found,
+        Err(failure) => return [kubeconfig].into_iter().chain(failure.with_the_rest_skipped()).collect(),
+    };
     let (crds, permissions, lease, rival, sources) = tokio::join!(
-        cluster::check_crds(client),
-        permissions::check(client, namespace),
-        cluster::check_lease(client, namespace),
-        cluster::check_argo_cd(client, namespace),
-        examine_settings_and_repositories(client, namespace),
+        cluster::check_crds(&client),
+        permissions::check(&client, &namespace),
+        cluster::check_lease(&client, &namespace),
+        cluster::check_argo_cd(&client, &namespace),
+        examine_settings_and_repositories(&client, &namespace),
     );
-    crds.into_iter().chain([permissions, lease, rival]).chain(sources).collect()
+    [kubeconfig, permissions, lease, rival].into_iter().chain(server).chain(crds).chain(sources).collect()
 }
 
 async fn examine_settings_and_repositories(client: &Client, namespace: &str) -> Vec<Check> {

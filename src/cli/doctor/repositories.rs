@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
-use kube::api::{ListMeta, ObjectMeta};
+use kube::api::ObjectMeta;
 use serde::Deserialize;
 
 use super::{Check, Topic};
 use crate::api::{ApplicationSpec, Source};
 use crate::base::repo_url;
 use crate::base::text::list;
-use crate::cluster::{ApiError, Call, Client, known};
+use crate::cli::target::list_pages;
+use crate::cluster::{Client, known};
 use crate::engine::StoredSettings;
 use crate::settings::{LabelledSecret, Settings};
 use crate::source::{AppFacts, Freshness, Request, Sources};
@@ -21,12 +22,6 @@ use crate::source::{AppFacts, Freshness, Request, Sources};
 const AT_ONCE: usize = 8;
 /// An Application's status can be 1 MiB, and in a pod this process shares the controller's memory limit.
 const PAGE_SIZE: &str = "20";
-
-#[derive(Deserialize)]
-struct Page {
-    metadata: ListMeta,
-    items: Vec<App>,
-}
 
 #[derive(Deserialize)]
 struct App {
@@ -50,11 +45,13 @@ type Users = BTreeSet<String>;
 
 /// One result for each repository, and one more for each further way in which it fails.
 pub async fn check(client: &Client, namespace: &str, stored: StoredSettings) -> Vec<Check> {
-    let apps = match list_apps(client, namespace).await {
-        Ok(apps) => apps,
+    let path = known::applications().collection(namespace);
+    let mut apps = Vec::new();
+    match list_pages::<App>(client, &path, PAGE_SIZE, |page| apps.extend(page)).await {
+        Ok(()) => {}
         Err(error) if error.is_not_found() => return vec![Topic::Repositories.skipped_after(Topic::Crds)],
         Err(error) => return vec![Topic::Repositories.unreadable("the Applications", &error)],
-    };
+    }
     let declared = stored.secrets.iter().filter(|secret| secret.is_repository());
     let (git, others): (Vec<_>, Vec<_>) = declared.partition(|secret| is_git(secret));
     let mut checks = ask_all(probes(&apps, &git), Arc::new(stored.settings)).await;
@@ -65,19 +62,6 @@ pub async fn check(client: &Client, namespace: &str, stored: StoredSettings) -> 
         checks.push(Topic::Repositories.ok("no Application or Secret names one"));
     }
     checks
-}
-
-async fn list_apps(client: &Client, namespace: &str) -> Result<Vec<App>, ApiError> {
-    let path = known::applications().collection(namespace);
-    let (mut apps, mut next) = (Vec::new(), String::new());
-    loop {
-        let page: Page = client.send(Call::get(&path).param("limit", PAGE_SIZE).param("continue", &next)).await?;
-        apps.extend(page.items);
-        next = page.metadata.continue_.unwrap_or_default();
-        if next.is_empty() {
-            return Ok(apps);
-        }
-    }
 }
 
 fn is_git(secret: &LabelledSecret) -> bool {

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::config;
 use super::output::Output;
-use super::target::{AppNamespaces, Target, promptly};
-use crate::cluster::{ApiError, Call, Client, Writer, known};
+use super::target::{AppNamespaces, Target, list_pages, promptly};
+use crate::cluster::{Client, Writer, known};
 use crate::controller::survey;
 use crate::engine::{Config, read_settings};
 use report::{Finding, Report, Subject, Topic};
@@ -61,21 +61,12 @@ async fn examine(writer: &Writer, namespace: &str, application_namespaces: Vec<S
         general.push(Finding::new(Topic::Incomplete, message, "name Argo CD's namespace with --namespace"));
     }
 
-    let mut unless_unreadable = |what: &str, listed: Result<Vec<Subject>, ApiError>| {
-        listed.unwrap_or_else(|error| {
-            let remedy = "run the check with rights to list them, such as Skiff's own";
-            general.push(Finding::new(Topic::Incomplete, format!("cannot list {what}: {error}"), remedy));
-            Vec::new()
-        })
-    };
     let everywhere = known::applications().collection("");
-    let outsiders = list(client, &everywhere, |app| {
-        apps::judge_outsider(app, namespace).filter(|it| !config.manages(&it.namespace))
-    })
-    .await;
-    applications.extend(unless_unreadable("the Applications of other namespaces", outsiders));
+    let outsider = |app: &Value| apps::judge_outsider(app, namespace).filter(|it| !config.manages(&it.namespace));
+    let outsiders = list(client, "the Applications of other namespaces", &everywhere, outsider, &mut general).await;
+    applications.extend(outsiders);
     let sets = known::application_sets().collection(namespace);
-    let sets = unless_unreadable("the ApplicationSets", list(client, &sets, |set| Some(sets::judge(set))).await);
+    let sets = list(client, "the ApplicationSets", &sets, |set| Some(sets::judge(set)), &mut general).await;
     Ok(Report::new(general, applications, sets))
 }
 
@@ -84,22 +75,22 @@ fn settings_finding((problem, stops_syncs): (String, bool)) -> Finding {
     Finding::new(Topic::Settings, problem, remedy)
 }
 
-/// Judges a collection page by page. A kind that the cluster does not serve has no objects.
+/// Judges a collection, or adds to `general` that it is unreadable. A kind that is not served has no objects.
 async fn list(
     client: &Client,
+    what: &str,
     path: &str,
     judge: impl Fn(&Value) -> Option<Subject>,
-) -> Result<Vec<Subject>, ApiError> {
-    let (mut subjects, mut next) = (Vec::new(), String::new());
-    loop {
-        let page: Value = match client.send(Call::get(path).param("limit", PAGE_SIZE).param("continue", &next)).await {
-            Err(error) if error.is_not_found() => return Ok(subjects),
-            other => other?,
-        };
-        subjects.extend(page["items"].as_array().into_iter().flatten().filter_map(&judge));
-        match page["metadata"]["continue"].as_str() {
-            None | Some("") => return Ok(subjects),
-            Some(token) => token.clone_into(&mut next),
+    general: &mut Vec<Finding>,
+) -> Vec<Subject> {
+    let mut subjects = Vec::new();
+    let take = |page: Vec<Value>| subjects.extend(page.iter().filter_map(&judge));
+    match list_pages(client, path, PAGE_SIZE, take).await {
+        Err(error) if !error.is_not_found() => {
+            let remedy = "run the check with rights to list them, such as Skiff's own";
+            general.push(Finding::new(Topic::Incomplete, format!("cannot list {what}: {error}"), remedy));
+            Vec::new()
         }
+        _ => subjects,
     }
 }

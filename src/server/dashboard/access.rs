@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use super::session::Session;
 use super::{Dashboard, Refusal};
-use crate::base::Time;
+use crate::service::Principal;
 
 /// The one account that a password opens.
 const ADMIN: &str = "admin";
@@ -23,7 +23,7 @@ pub struct TrustedProxy {
 /// Someone who is let in.
 #[derive(Clone)]
 pub struct Viewer {
-    pub name: String,
+    pub who: Principal,
     /// `None` behind a proxy.
     pub session: Option<Session>,
 }
@@ -49,16 +49,13 @@ impl TrustedProxy {
 impl Dashboard {
     /// `None` for a stranger.
     pub(super) async fn viewer(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Option<Viewer>, Refusal> {
+        let principal = |name| Principal { name, may_act: !self.is_read_only() };
         if let Some(proxy) = &self.options.proxy {
-            return Ok(proxy.user(peer, headers).map(|name| Viewer { name, session: None }));
+            return Ok(proxy.user(peer, headers).map(|name| Viewer { who: principal(name), session: None }));
         }
         let Some(session) = Session::from_cookie(headers) else { return Ok(None) };
-        Ok(self.honours(&session).await?.then(|| Viewer { name: ADMIN.into(), session: Some(session) }))
-    }
-
-    /// Whether the session has not run out, and was begun under the present password.
-    pub(super) async fn honours(&self, session: &Session) -> Result<bool, Refusal> {
-        Ok(self.keys.signer(&self.controller).await?.is_some_and(|signer| signer.accepts(session, Time::now())))
+        let is_valid = self.keys.accepts(&self.controller, &session).await?;
+        Ok(is_valid.then(|| Viewer { who: principal(ADMIN.into()), session: Some(session) }))
     }
 }
 

@@ -7,6 +7,7 @@ use axum::http::request::Parts;
 use futures::TryFutureExt;
 use serde::Deserialize;
 
+use super::access::Viewer;
 use super::reads::App;
 use super::{Refusal, Shared};
 use crate::api::Application;
@@ -22,8 +23,8 @@ pub struct MayAct;
 impl FromRequestParts<Shared> for MayAct {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, dashboard: &Shared) -> Result<Self, Refusal> {
-        Principal::from_request_parts(parts, dashboard).await?.authorize(Access::Act)?;
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self, Refusal> {
+        parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?.who.authorize(Access::Act)?;
         Ok(Self)
     }
 }

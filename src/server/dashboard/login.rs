@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::{Mutex, Semaphore};
 
-use super::session::{self, Signer};
+use super::session::{self, Session, Signer};
 use super::{Refusal, Shared, attempts};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -39,10 +39,10 @@ impl Keys {
         Self { last: Mutex::new(None), spare_key: random_token(), hashing: Arc::new(Semaphore::new(1)) }
     }
 
-    /// `None` while there is no password.
-    pub async fn signer(&self, controller: &Controller) -> Result<Option<Signer>, Refusal> {
+    /// Whether the session has not run out, and was begun under the present password.
+    pub async fn accepts(&self, controller: &Controller, session: &Session) -> Result<bool, Refusal> {
         let credentials = self.read(controller, FRESH_FOR).await?;
-        Ok(self.signer_of(&credentials))
+        Ok(self.signer_of(&credentials).is_some_and(|signer| signer.accepts(session, Time::now())))
     }
 
     fn signer_of(&self, credentials: &Credentials) -> Option<Signer> {

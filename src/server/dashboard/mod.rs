@@ -2,7 +2,6 @@
 
 mod access;
 mod actions;
-mod assets;
 mod attempts;
 mod guard;
 mod login;
@@ -128,7 +127,8 @@ pub(super) fn router(controller: Arc<Controller>, service: Service, options: Opt
         workers: Semaphore::new(WORKERS),
     });
     let routes = table().into_iter().fold(Router::new(), |all, (_, path, handler)| all.route(path, handler));
-    routes.fallback(pages::not_found).layer(from_fn_with_state(dashboard.clone(), guard::guard)).with_state(dashboard)
+    let routes = routes.fallback(async || pages::nothing_here());
+    routes.layer(from_fn_with_state(dashboard.clone(), guard::guard)).with_state(dashboard)
 }
 
 impl Dashboard {

@@ -1,4 +1,4 @@
-//! The files that the browser runs.
+//! The files that the browser runs. They are compiled into the binary as they are written, with no build step.
 
 use std::net::SocketAddr;
 
@@ -8,8 +8,30 @@ use axum::response::{IntoResponse, Redirect, Response};
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
-use super::assets::{self, Asset};
 use super::{Refusal, Shared};
+
+/// One file of the dashboard.
+struct Asset {
+    media_type: &'static str,
+    body: &'static str,
+}
+
+macro_rules! assets {
+    ($( $media_type:literal: $($name:literal)*; )*) => {
+        &[$($( ($name, Asset { media_type: $media_type, body: include_str!(concat!("assets/", $name)) }), )*)*]
+    };
+}
+
+static ASSETS: &[(&str, Asset)] = assets! {
+    "text/html; charset=utf-8": "index.html" "login.html";
+    "image/svg+xml": "icon.svg";
+    "text/css; charset=utf-8": "app.css" "detail.css" "graph.css" "list.css" "parts.css" "tabs.css";
+    "text/javascript; charset=utf-8":
+        "actions.js" "api.js" "app-header.js" "app-page.js" "dialog.js" "diff.js" "dom.js" "events.js" "feed.js"
+        "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "list-filter.js" "list-page.js" "list-rows.js"
+        "login.js" "logs.js" "main.js" "plan.js" "router.js" "status.js" "stream.js" "sync-dialog.js" "timeline.js"
+        "toast.js" "why.js" "widgets.js" "yaml.js";
+};
 
 /// Every page but the sign-in: its script reads the path.
 pub async fn index() -> Result<Response, Refusal> {
@@ -39,19 +61,39 @@ pub async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Result<Respo
     Ok(([(header::ETAG, tag.as_str()), (header::CACHE_CONTROL, "private, no-cache")], answer).into_response())
 }
 
-/// Any path that is no route.
-pub async fn not_found() -> Refusal {
-    nothing_here()
-}
-
-fn nothing_here() -> Refusal {
+/// The answer to any path that is no route.
+pub fn nothing_here() -> Refusal {
     Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address")
 }
 
 fn find(name: &str) -> Result<&'static Asset, Refusal> {
-    assets::find(name).ok_or_else(nothing_here)
+    ASSETS.iter().find(|(known, _)| *known == name).map(|(_, asset)| asset).ok_or_else(nothing_here)
 }
 
 fn whole(asset: &'static Asset) -> Response {
     ([(header::CONTENT_TYPE, asset.media_type)], asset.body).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_but_the_types_is_served() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/server/dashboard/assets");
+        for entry in std::fs::read_dir(folder).unwrap() {
+            let name = entry.unwrap().file_name().into_string().unwrap();
+            let is_for_browsers = !name.ends_with(".d.ts") && !name.starts_with('.');
+            assert_eq!(find(&name).is_ok(), is_for_browsers, "{name}");
+        }
+    }
+
+    #[test]
+    fn no_script_turns_text_into_markup() {
+        for (name, asset) in ASSETS {
+            for sink in ["innerHTML", "outerHTML", "insertAdjacentHTML", "document.write"] {
+                assert!(!asset.body.contains(sink), "{name} uses {sink}");
+            }
+        }
+    }
 }

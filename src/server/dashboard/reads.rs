@@ -22,15 +22,6 @@ use crate::service::{LogTail, Principal};
 
 type Answer<T> = Result<Json<T>, Refusal>;
 
-impl FromRequestParts<Shared> for Principal {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, dashboard: &Shared) -> Result<Self, Refusal> {
-        let viewer = parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?;
-        Ok(Self { name: viewer.name.clone(), may_act: !dashboard.is_read_only() })
-    }
-}
-
 /// What a handler for one app needs: the dashboard, the app that the path names, and who asks.
 pub struct App(pub Shared, pub Arc<Application>, pub Principal);
 
@@ -40,7 +31,7 @@ impl FromRequestParts<Shared> for App {
     async fn from_request_parts(parts: &mut Parts, dashboard: &Shared) -> Result<Self, Refusal> {
         let path = Path::<(String, String)>::from_request_parts(parts, dashboard).await;
         let Path((namespace, name)) = path.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.body_text()))?;
-        let who = Principal::from_request_parts(parts, dashboard).await?;
+        let who = parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?.who.clone();
         Ok(Self(dashboard.clone(), dashboard.service.app(&who, &namespace, &name)?, who))
     }
 }
@@ -48,8 +39,8 @@ impl FromRequestParts<Shared> for App {
 /// Who is looking, and what they may do.
 pub async fn session(State(dashboard): State<Shared>, Extension(viewer): Extension<Viewer>) -> Json<Value> {
     Json(json!({
-        "user": viewer.name,
-        "readOnly": dashboard.is_read_only(),
+        "user": viewer.who.name,
+        "readOnly": !viewer.who.may_act,
         "canLogOut": viewer.session.is_some(),
         "version": env!("CARGO_PKG_VERSION"),
         "namespace": dashboard.service.namespace(),

@@ -14,11 +14,9 @@ use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 
 use super::access::Viewer;
-use super::session::Session;
 use super::{Refusal, Shared};
 use crate::base::fingerprint;
 use crate::explain::report::Summary;
-use crate::service::Principal;
 
 const MOST_STREAMS: usize = 32;
 /// How long the rest of a burst is waited for.
@@ -53,8 +51,7 @@ struct Update {
 
 struct Tab {
     dashboard: Shared,
-    who: Principal,
-    session: Option<Session>,
+    viewer: Viewer,
     changes: watch::Receiver<()>,
     /// A hash of each app's version, by `namespace/name`. `None` before the first event.
     told: Option<HashMap<String, u64>>,
@@ -68,8 +65,8 @@ impl Tab {
                 self.changes.changed().await.ok()?;
                 tokio::time::sleep(GATHER).await;
             }
-            if let Some(session) = &self.session
-                && !self.dashboard.honours(session).await.ok()?
+            if let Some(session) = &self.viewer.session
+                && !self.dashboard.keys.accepts(&self.dashboard.controller, session).await.ok()?
             {
                 return None;
             }
@@ -84,7 +81,7 @@ impl Tab {
         self.changes.mark_unchanged();
         let (reset, mut old) = (self.told.is_none(), self.told.take().unwrap_or_default());
         let (mut told, mut put) = (HashMap::with_capacity(old.len()), Vec::new());
-        for app in self.dashboard.service.apps(&self.who).ok()? {
+        for app in self.dashboard.service.apps(&self.viewer.who).ok()? {
             let (id, version) =
                 (format!("{}/{}", app.namespace(), app.name()), fingerprint(&self.dashboard.version(&app)));
             if old.remove(&id) != Some(version) {
@@ -101,12 +98,10 @@ impl Tab {
 pub async fn apps(
     State(dashboard): State<Shared>,
     Extension(viewer): Extension<Viewer>,
-    who: Principal,
 ) -> Result<impl IntoResponse, Refusal> {
     let life = viewer.session.as_ref().map_or(LONGEST_STREAM, |it| it.expires.remaining().min(LONGEST_STREAM));
     let end = future::select(dashboard.streams.enter(), Box::pin(tokio::time::sleep(life)));
-    let tab =
-        Tab { changes: dashboard.service.app_changes(&who)?, dashboard, who, session: viewer.session, told: None };
+    let tab = Tab { changes: dashboard.service.app_changes(&viewer.who)?, dashboard, viewer, told: None };
     let events = stream::unfold(tab, |mut tab| async move {
         let update = tab.next().await?;
         Some((Event::default().event("apps").json_data(update), tab))
