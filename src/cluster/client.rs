@@ -1,5 +1,6 @@
 //! Single requests, each with a deadline and a few quick retries.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,12 +9,15 @@ use std::time::{Duration, Instant};
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use http::{Method, Request, StatusCode, header};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, Semaphore};
 
-use super::{ApiError, Cluster, OWN_MANAGER, Objects, tally};
+use super::error::optional;
+use super::{ApiError, Cluster, OWN_MANAGER, Objects, Result, tally};
 use crate::base::text::causes;
 use crate::manifest::patch::Patch;
 
@@ -52,12 +56,14 @@ enum Effect {
 }
 
 /// Marks a request that changes nothing.
+#[derive(Clone)]
 pub struct Read;
 
 /// Marks a request that only a [`Writer`] can send.
 pub struct Write;
 
 /// One request.
+#[derive(Clone)]
 pub struct Call<Access = Read> {
     method: Method,
     path: String,
@@ -158,7 +164,7 @@ impl<Access> Call<Access> {
         Self { effect: Effect::Urgent, retries: 0, ..self }
     }
 
-    fn request(&self) -> Result<Request<kube::client::Body>, ApiError> {
+    fn request(&self) -> Result<Request<kube::client::Body>> {
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
         let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
         let start = Request::builder().method(&self.method).uri(uri);
@@ -172,17 +178,8 @@ impl<Access> Call<Access> {
 fn escape_for_yaml(json: String) -> String {
     let is_special =
         |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    if !json.contains(is_special) {
-        return json;
-    }
-    json.chars().fold(String::new(), |mut escaped, c| {
-        if is_special(c) {
-            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
-        } else {
-            escaped.push(c);
-        }
-        escaped
-    })
+    let present: BTreeSet<char> = json.chars().filter(|c| is_special(*c)).collect();
+    present.into_iter().fold(json, |json, c| json.replace(c, &format!("\\u{:04x}", u32::from(c))))
 }
 
 impl Writer {
@@ -196,17 +193,17 @@ impl Writer {
     }
 
     /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
-    pub async fn send<T: DeserializeOwned>(&self, call: Call<Write>) -> Result<T, ApiError> {
+    pub async fn send<T: DeserializeOwned>(&self, call: Call<Write>) -> Result<T> {
         self.send_to(&self.0, call).await
     }
 
-    pub(super) async fn send_to<T: DeserializeOwned>(&self, client: &Client, call: Call<Write>) -> Result<T, ApiError> {
+    pub(super) async fn send_to<T: DeserializeOwned>(&self, client: &Client, call: Call<Write>) -> Result<T> {
         let effect = call.effect;
         client.send(call.into_read(effect)).await
     }
 
     /// The request for a patch in Skiff's own name. One that writes a null takes a read, and becomes a JSON patch.
-    pub async fn patch(&self, path: String, patch: Patch) -> Result<Call<Write>, ApiError> {
+    pub async fn patch(&self, path: String, patch: Patch) -> Result<Call<Write>> {
         if patch.is_plain() {
             return Ok(Call::merge_patch(path, &patch.merge).manager(OWN_MANAGER));
         }
@@ -273,28 +270,28 @@ impl Client {
         self.0.inner.clone()
     }
 
-    pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
+    pub async fn send<T: DeserializeOwned>(&self, call: Call) -> Result<T> {
         Ok(serde_json::from_slice(self.exchange(call).await?.as_ref())?)
     }
 
     /// As [`Self::send`], with `None` for a 404.
-    pub async fn send_optional<T: DeserializeOwned>(&self, call: Call) -> Result<Option<T>, ApiError> {
-        self.send(call).await.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+    pub async fn send_optional<T: DeserializeOwned>(&self, call: Call) -> Result<Option<T>> {
+        optional(self.send(call).await)
     }
 
     /// For an answer that is no JSON, such as a log.
-    pub async fn text(&self, call: Call) -> Result<String, ApiError> {
+    pub async fn text(&self, call: Call) -> Result<String> {
         Ok(String::from_utf8_lossy(self.exchange(call).await?.as_ref()).into_owned())
     }
 
-    async fn exchange(&self, call: Call) -> Result<Bytes, ApiError> {
+    async fn exchange(&self, call: Call) -> Result<Bytes> {
         let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_factor(3.0);
         let attempt = || self.attempt(&call);
         let is_brief = |error: &ApiError| error.is_outage() && *error != ApiError::ReadOnly;
         attempt.retry(pauses.with_max_times(call.retries)).when(is_brief).await
     }
 
-    async fn attempt(&self, call: &Call) -> Result<Bytes, ApiError> {
+    async fn attempt(&self, call: &Call) -> Result<Bytes> {
         let _permit = if call.effect == Effect::Urgent { None } else { Some(self.0.in_flight.acquire().await) };
         if call.effect == Effect::Write && !self.may_write() {
             return Err(ApiError::ReadOnly);
@@ -345,6 +342,39 @@ impl Client {
                 ApiError::Unreachable(format!("cannot reach the API server at {}: {}", self.server(), causes(&other)))
             }
         }
+    }
+}
+
+/// A list that is read a page at a time.
+pub struct Pages<'a> {
+    client: &'a Client,
+    first: Call,
+    /// What an error calls the list.
+    name: String,
+    /// `None` after the last page.
+    token: Option<String>,
+}
+
+impl<'a> Pages<'a> {
+    /// `first` asks for the first page, and so sets the limit.
+    pub fn new(client: &'a Client, first: Call, name: String) -> Self {
+        Self { client, first, name, token: Some(String::new()) }
+    }
+
+    /// `None` after the last page.
+    pub async fn next_page<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<T>>> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            items: Option<Vec<T>>,
+            #[serde(default)]
+            metadata: ListMeta,
+        }
+        let Some(token) = self.token.take() else { return Ok(None) };
+        let call = if token.is_empty() { self.first.clone() } else { self.first.clone().param("continue", &token) };
+        let page = self.client.send::<Page<T>>(call).await;
+        let page = page.map_err(|error| error.during(format_args!("listing {}", self.name)))?;
+        self.token = page.metadata.continue_.filter(|it| !it.is_empty());
+        Ok(Some(page.items.unwrap_or_default()))
     }
 }
 

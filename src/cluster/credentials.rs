@@ -4,8 +4,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::{Map, Value, json};
 
 use super::Client;
-use super::tls::SetupError;
-use super::transport;
+use super::transport::{self, SetupError};
 use crate::base::repo_url;
 use crate::manifest::json::{items, text};
 use crate::settings::KnownCluster;
@@ -40,16 +39,8 @@ enum Fault {
     NotJson { line: usize, column: usize },
     #[error("Skiff does not support {key}; {remedy}")]
     Unsupported { key: &'static str, remedy: &'static str },
-    #[error("server must be a URL such as https://nas.example:6443")]
-    Server,
-    #[error("a value in config has the wrong type: only insecure is not text")]
-    WrongType,
-    #[error("caData, certData and keyData must be PEM text in base64")]
-    NotPem,
-    #[error("the certificates or the key in tlsClientConfig are not valid")]
-    Tls,
-    #[error("its token is malformed, or its execProviderConfig printed no credential")]
-    Token,
+    #[error("{0}")]
+    Invalid(&'static str),
     #[error("{0}")]
     Proxy(String),
 }
@@ -66,19 +57,19 @@ impl Client {
         let kubeconfig = kubeconfig(cluster).map_err(fault)?;
         let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
         let config = config.map_err(|error| match error {
-            KubeconfigError::ParseProxyUrl(_) => fault(Fault::Proxy("HTTPS_PROXY is not a URL".into())),
-            _ => fault(Fault::NotPem),
+            KubeconfigError::ParseProxyUrl(_) => fault(Fault::Invalid("HTTPS_PROXY is not a URL")),
+            _ => fault(Fault::Invalid("caData, certData and keyData must be PEM text in base64")),
         })?;
         // An execProviderConfig's program runs here.
-        let inner = match tokio::task::spawn_blocking(|| transport::client(config, None)).await {
-            Ok(Ok(inner)) => inner,
-            Ok(Err(SetupError::Proxy(error))) => return Err(fault(Fault::Proxy(error.to_string()))),
+        let cause = match tokio::task::spawn_blocking(|| transport::client(config, None)).await {
+            Ok(Ok(inner)) => return Ok(self.sibling(inner, repo_url::shown(&cluster.server).to_string())),
+            Ok(Err(SetupError::Proxy(error))) => Fault::Proxy(error.to_string()),
             Ok(Err(SetupError::Kube(error))) if matches!(*error, kube::Error::Auth(_)) => {
-                return Err(fault(Fault::Token));
+                Fault::Invalid("its token is malformed, or its execProviderConfig printed no credential")
             }
-            _ => return Err(fault(Fault::Tls)),
+            _ => Fault::Invalid("the certificates or the key in tlsClientConfig are not valid"),
         };
-        Ok(self.sibling(inner, repo_url::shown(&cluster.server).to_string()))
+        Err(fault(cause))
     }
 }
 
@@ -98,7 +89,7 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, Fault> {
         user.insert("exec".into(), exec);
     }
     if !url::Url::parse(&cluster.server).is_ok_and(|it| matches!(it.scheme(), "https" | "http")) {
-        return Err(Fault::Server);
+        return Err(Fault::Invalid("server must be a URL such as https://nas.example:6443"));
     }
     if cluster.is_local() && !endpoint.contains_key("certificate-authority-data") {
         endpoint.insert("certificate-authority".into(), POD_CA.into());
@@ -110,7 +101,8 @@ fn kubeconfig(cluster: &KnownCluster) -> Result<Kubeconfig, Fault> {
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "current-context": "it",
     });
-    serde_json::from_value(whole).map_err(|_| Fault::WrongType)
+    serde_json::from_value(whole)
+        .map_err(|_| Fault::Invalid("a value in config has the wrong type: only insecure is not text"))
 }
 
 fn parse(config: &str) -> Result<Value, Fault> {

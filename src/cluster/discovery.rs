@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::sync::OnceCell;
 
-use super::{ApiError, Call, Change, Client, Cluster, Selection, watch};
+use super::{Call, Change, Client, Cluster, Result, Selection, watch};
 use crate::base::fingerprint;
 use crate::manifest::{Gvk, Key};
 
@@ -102,12 +102,12 @@ impl Discovery {
     }
 
     /// `None` means that the server said it has no such kind. A group that is down is an error.
-    pub async fn find(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>, ApiError> {
+    pub async fn find(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>> {
         Ok(self.kinds(&gvk.group, &gvk.version).await?.iter().find(|kind| kind.gvk.kind == gvk.kind).cloned())
     }
 
     /// As [`Self::find`], in another version if that one is no longer served.
-    pub async fn find_any_version(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>, ApiError> {
+    pub async fn find_any_version(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>> {
         if let Some(kind) = self.find(gvk).await? {
             return Ok(Some(kind));
         }
@@ -120,7 +120,7 @@ impl Discovery {
     }
 
     /// Every kind that can be watched, in its preferred version.
-    pub async fn all(&self) -> Result<Vec<Arc<Kind>>, ApiError> {
+    pub async fn all(&self) -> Result<Vec<Arc<Kind>>> {
         let (mut seen, mut all) = (HashSet::new(), self.every_version().await?.0);
         all.retain(|it| it.watchable && seen.insert(it.key("", "")));
         Ok(all)
@@ -132,7 +132,7 @@ impl Discovery {
     }
 
     /// Every kind in every version, the preferred ones first; and the API versions that are down, with no kinds known.
-    pub async fn every_version(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ApiError> {
+    pub async fn every_version(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>)> {
         let list: APIGroupList = self.client.send(Call::get("/apis")).await?;
         let mut versions = vec![(String::new(), "v1".to_owned())];
         for group in list.groups {
@@ -165,26 +165,24 @@ impl Discovery {
     }
 
     /// Whether a CRD could add a kind to this group. Kubernetes' own groups and aggregated ones take none.
-    pub async fn is_open_to_crds(&self, group: &str) -> Result<bool, ApiError> {
+    pub async fn is_open_to_crds(&self, group: &str) -> Result<bool> {
         let has_crds = self.with_group(group, |it| !it.definitions.is_empty());
         Ok(group.contains('.') && (has_crds || self.versions(group).await?.is_empty()))
     }
 
-    async fn versions(&self, group: &str) -> Result<Vec<String>, ApiError> {
+    async fn versions(&self, group: &str) -> Result<Vec<String>> {
         if !is_segment(group) {
             return Ok(Vec::new());
         }
         let ask = || async {
-            match self.client.send::<APIGroup>(Call::get(format!("/apis/{}", segment(group)))).await {
-                Ok(found) => Ok(found.versions.into_iter().map(|it| it.version).collect()),
-                Err(error) if error.is_not_found() => Ok(Vec::new()),
-                Err(error) => Err(error.during(format_args!("asking for the versions of {group}"))),
-            }
+            let found = self.client.send_optional::<APIGroup>(Call::get(format!("/apis/{}", segment(group)))).await;
+            let found = found.map_err(|error| error.during(format_args!("asking for the versions of {group}")))?;
+            Ok(found.unwrap_or_default().versions.into_iter().map(|it| it.version).collect())
         };
         self.with_group(group, |it| it.versions.clone()).get_or_try_init(ask).await.cloned()
     }
 
-    async fn kinds(&self, group: &str, version: &str) -> Result<Kinds, ApiError> {
+    async fn kinds(&self, group: &str, version: &str) -> Result<Kinds> {
         if !is_segment(version) || !(group.is_empty() || is_segment(group)) {
             return Ok(Kinds::default());
         }
@@ -195,7 +193,7 @@ impl Discovery {
         }
     }
 
-    async fn ask(&self, group: &str, version: &str) -> Result<Kinds, ApiError> {
+    async fn ask(&self, group: &str, version: &str) -> Result<Kinds> {
         let path = match group {
             "" => format!("/api/{}", segment(version)),
             _ => format!("/apis/{}/{}", segment(group), segment(version)),

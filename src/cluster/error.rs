@@ -4,6 +4,9 @@ use serde::Deserialize;
 
 use crate::base::text;
 
+/// The outcome of a request.
+pub type Result<T, E = ApiError> = std::result::Result<T, E>;
+
 /// Why a request did not succeed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
@@ -101,6 +104,11 @@ impl ApiError {
     pub fn during(self, doing: impl std::fmt::Display) -> Self {
         self.map_message(|message| format!("{doing}: {message}"))
     }
+}
+
+/// Turns a 404 into `None`.
+pub fn optional<T>(answer: Result<T>) -> Result<Option<T>> {
+    answer.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
 }
 
 /// Gives the place of the fault only: serde quotes values, which may be a Secret's.

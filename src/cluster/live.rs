@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 
 use super::store::{Sighting, Store, Ticket, Version};
-use super::{ApiError, Change, Cluster, Kind, Raw, Selection, watch};
+use super::{ApiError, Change, Cluster, Kind, Raw, Result, Selection, watch};
 use crate::base::fingerprint;
 use crate::diff::{compare, tracking};
 use crate::manifest::{Gvk, Key, Object};
@@ -249,7 +249,7 @@ impl Watched {
         readers.extend(reader.map(|reader| (id, reader)));
     }
 
-    async fn read(&self, id: u64) -> Result<Vec<(Key, Option<Object>)>, ApiError> {
+    async fn read(&self, id: u64) -> Result<Vec<(Key, Option<Object>)>> {
         let mut readiness = self.readiness.subscribe();
         loop {
             {
@@ -325,7 +325,7 @@ impl Interest {
         &mut self,
         wanted: Vec<(Arc<Kind>, HashSet<Key>)>,
         tracking: &Tracking,
-    ) -> Result<BTreeMap<Key, Object>, ApiError> {
+    ) -> Result<BTreeMap<Key, Object>> {
         let (mut unread, mut asked, mut watched) = (Vec::new(), HashMap::new(), Vec::new());
         let scope = &self.cluster.scope;
         wanted.iter().try_for_each(|(kind, keys)| keys.iter().try_for_each(|key| scope.check(kind, key)))?;

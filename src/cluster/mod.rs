@@ -12,16 +12,16 @@ mod objects;
 mod store;
 mod sweep;
 mod tally;
-mod tls;
 mod transport;
 mod watch;
 
 use std::sync::Arc;
 
-pub use client::{Call, Client, Read, Write, Writer};
+pub use client::{Call, Client, Pages, Read, Write, Writer};
 pub use connect::{ConnectError, connect};
 pub use discovery::{Discovery, Kind};
 pub use error::ApiError;
+use error::Result;
 pub use live::{Interest, StatusChanges, WatchedKind};
 pub use namespace_scope::NamespaceScope;
 pub use objects::{OWN_MANAGER, Objects};

@@ -1,6 +1,6 @@
 //! The part of a cluster that Skiff may look at.
 
-use super::{ApiError, Kind};
+use super::{ApiError, Kind, Result};
 use crate::api::IN_CLUSTER_SERVER;
 use crate::manifest::Key;
 use crate::settings::KnownCluster;
@@ -54,7 +54,7 @@ impl NamespaceScope {
         if self.is_whole() { "" } else { key.namespace() }
     }
 
-    pub(super) fn check(&self, kind: &Kind, key: &Key) -> Result<(), ApiError> {
+    pub(super) fn check(&self, kind: &Kind, key: &Key) -> Result<()> {
         if self.parts(kind).contains(&self.part_of(key)) {
             return Ok(());
         }

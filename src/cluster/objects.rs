@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{ApiError, Call, Cluster, Kind, Write, Writer};
+use super::error::optional;
+use super::{ApiError, Call, Cluster, Kind, Result, Write, Writer};
 use crate::diff::{MANIFEST_MANAGER, mask};
 use crate::manifest::{Key, Object};
 use crate::sync::gate::Permit;
@@ -28,37 +29,29 @@ impl Objects<'_> {
     }
 
     /// Asks the server, and not the cache.
-    pub async fn get(&self, kind: &Kind, key: &Key) -> Result<Option<Object>, ApiError> {
+    pub async fn get(&self, kind: &Kind, key: &Key) -> Result<Option<Object>> {
         if !kind.can_address(key) {
             return Ok(None);
         }
-        match self.absorb(kind, key, self.cluster.client.send(Call::get(kind.path_of(key)))).await {
-            Err(error) if error.is_not_found() => Ok(None),
-            other => other.map_err(|error| error.during(format_args!("reading {}", key.describe()))),
-        }
+        let answer = optional(self.absorb(kind, key, self.cluster.client.send(Call::get(kind.path_of(key)))).await);
+        answer.map(Option::flatten).map_err(|error| error.during(format_args!("reading {}", key.describe())))
     }
 
     /// Server-side apply, forcing conflicts.
-    pub async fn apply(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
+    pub async fn apply(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object> {
         self.write_manifest(kind, key, Call::apply(kind.path_of(key), manifest), manifest).await
     }
 
-    pub async fn create(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
+    pub async fn create(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object> {
         self.write_manifest(kind, key, Call::post(kind.collection(key.namespace()), manifest), manifest).await
     }
 
-    pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object, ApiError> {
+    pub async fn replace(&self, kind: &Kind, key: &Key, manifest: &Value) -> Result<Object> {
         self.write_manifest(kind, key, Call::put(kind.path_of(key), manifest), manifest).await
     }
 
     /// Sets one field of the metadata, provided that the object is still at this version.
-    pub async fn set_metadata(
-        &self,
-        kind: &Kind,
-        live: &Object,
-        field: &str,
-        value: Value,
-    ) -> Result<Object, ApiError> {
+    pub async fn set_metadata(&self, kind: &Kind, live: &Object, field: &str, value: Value) -> Result<Object> {
         let key = live.key();
         let patch = json!({"metadata": {"resourceVersion": live.resource_version(), field: value}});
         let call = Call::merge_patch(kind.path_of(key), &patch).manager(OWN_MANAGER);
@@ -67,7 +60,7 @@ impl Objects<'_> {
     }
 
     /// Deletes exactly this version of this object. The caller has just read it with [`Self::get`].
-    pub async fn delete(&self, kind: &Kind, live: &Object, permit: &Permit) -> Result<(), ApiError> {
+    pub async fn delete(&self, kind: &Kind, live: &Object, permit: &Permit) -> Result<()> {
         let key = live.key();
         // The server would ignore a dry run that is not asked for in the body.
         let Some(propagation) = self.writer.and(permit.propagation_for(live.uid())) else {
@@ -80,19 +73,11 @@ impl Objects<'_> {
             "propagationPolicy": propagation,
             "preconditions": {"uid": live.uid(), "resourceVersion": live.resource_version()},
         });
-        match self.write(kind, key, Call::delete(kind.path_of(key), &options)).await {
-            Err(error) if !error.is_not_found() => Err(error.map_message(|message| mask::redact(&message, [live]))),
-            _ => Ok(()),
-        }
+        let answer = optional(self.write(kind, key, Call::delete(kind.path_of(key), &options)).await);
+        answer.map(drop).map_err(|error| error.map_message(|message| mask::redact(&message, [live])))
     }
 
-    async fn write_manifest(
-        &self,
-        kind: &Kind,
-        key: &Key,
-        call: Call<Write>,
-        sent: &Value,
-    ) -> Result<Object, ApiError> {
+    async fn write_manifest(&self, kind: &Kind, key: &Key, call: Call<Write>, sent: &Value) -> Result<Object> {
         if !kind.can_address(key) {
             let message = match key.name() {
                 "" => format!("a {} has no metadata.name; only hooks may use generateName", key.kind()),
@@ -111,7 +96,7 @@ impl Objects<'_> {
         }
     }
 
-    async fn write(&self, kind: &Kind, key: &Key, call: Call<Write>) -> Result<Option<Object>, ApiError> {
+    async fn write(&self, kind: &Kind, key: &Key, call: Call<Write>) -> Result<Option<Object>> {
         let (client, call) = (&self.cluster.client, call.impersonate(self.user));
         match self.writer {
             Some(writer) => self.absorb(kind, key, writer.send_to(client, call)).await,
@@ -124,8 +109,8 @@ impl Objects<'_> {
         &self,
         kind: &Kind,
         key: &Key,
-        request: impl Future<Output = Result<Value, ApiError>>,
-    ) -> Result<Option<Object>, ApiError> {
+        request: impl Future<Output = Result<Value>>,
+    ) -> Result<Option<Object>> {
         let store = || self.cluster.stores.get(&kind.gvk, self.cluster.scope.part_of(key));
         let ticket = store().map(|store| store.ticket(key)).unwrap_or_default();
         let answer = request.await.and_then(|value| object_in(value, kind));
@@ -141,13 +126,13 @@ impl Objects<'_> {
 }
 
 /// `None` if the server answers with a Status, as it does for a finished delete.
-fn object_in(answer: Value, kind: &Kind) -> Result<Option<Object>, ApiError> {
+fn object_in(answer: Value, kind: &Kind) -> Result<Option<Object>> {
     if answer["kind"] == "Status" && kind.gvk.kind != "Status" {
         return Ok(None);
     }
     Object::new(&answer).map(Some).map_err(|error| ApiError::Unreadable(error.to_string()))
 }
 
-fn required(answer: Option<Object>) -> Result<Object, ApiError> {
+fn required(answer: Option<Object>) -> Result<Object> {
     answer.ok_or_else(|| ApiError::Unreadable("it holds no object".into()))
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{StreamExt, future, stream};
-use serde::Deserialize;
 
-use super::{ApiError, Call, Cluster, Kind, Raw, known};
+use super::{Call, Cluster, Kind, Pages, Raw, Result, known};
 use crate::diff::tracking;
 use crate::manifest::{Gvk, Object};
 use crate::settings::Settings;
@@ -27,22 +26,9 @@ pub(super) struct Strays(tokio::sync::Mutex<Option<(Instant, KindsByApp)>>);
 
 type KindsByApp = Arc<HashMap<String, BTreeSet<Gvk>>>;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Page {
-    items: Option<Vec<Raw>>,
-    metadata: Continuation,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Continuation {
-    r#continue: String,
-}
-
 impl Cluster {
     /// The kinds in which each app tracks objects, from a sweep that began after `since`.
-    pub async fn tracked_kinds(&self, settings: &Settings, since: Instant) -> Result<KindsByApp, ApiError> {
+    pub async fn tracked_kinds(&self, settings: &Settings, since: Instant) -> Result<KindsByApp> {
         let mut last = self.strays.0.lock().await;
         if let Some((_, kinds)) = last.as_ref().filter(|(began, _)| *began >= since) {
             return Ok(kinds.clone());
@@ -61,7 +47,7 @@ impl Cluster {
         settings: &Settings,
         namespace: Option<&str>,
         pick: impl Fn(Object) -> Option<T> + Sync,
-    ) -> Result<Vec<T>, ApiError> {
+    ) -> Result<Vec<T>> {
         let mut kinds = self.discovery.all().await?;
         kinds.retain(|it| !settings.is_excluded(&it.gvk.group, &it.gvk.kind, &self.scope.server));
         kinds.retain(|it| it.namespaced || namespace.is_none());
@@ -81,7 +67,7 @@ impl Cluster {
 
     /// The objects of the kinds that hold data or other objects, and their owners, however remote. Unlike a sweep, it
     /// fails if one of them cannot be seen. An empty namespace means all of the cluster.
-    pub async fn data_and_owners(&self, namespace: &str, breadth: Breadth) -> Result<Vec<Object>, ApiError> {
+    pub async fn data_and_owners(&self, namespace: &str, breadth: Breadth) -> Result<Vec<Object>> {
         let mut kinds = vec![
             Kind::known("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true),
             Kind::known("", "v1", "Secret", "secrets", true),
@@ -105,29 +91,17 @@ impl Cluster {
         Ok(found)
     }
 
-    async fn list<T>(
-        &self,
-        kind: &Kind,
-        namespace: &str,
-        pick: &impl Fn(Object) -> Option<T>,
-    ) -> Result<Vec<T>, ApiError> {
+    async fn list<T>(&self, kind: &Kind, namespace: &str, pick: &impl Fn(Object) -> Option<T>) -> Result<Vec<T>> {
         let mut found = Vec::new();
         let mut parts = self.scope.parts(kind);
         parts.retain(|part| part.is_empty() || namespace.is_empty() || *part == namespace);
         for part in parts {
             let path = kind.collection(if part.is_empty() { namespace } else { part });
-            let mut position = String::new();
-            loop {
-                let call = Call::get(&path).accept(METADATA_LIST).param("limit", "200");
-                let call = if position.is_empty() { call } else { call.param("continue", &position) };
-                let page: Page =
-                    self.client.send(call).await.map_err(|error| error.during(format_args!("listing {}", kind.gvk)))?;
-                for raw in page.items.unwrap_or_default() {
+            let first = Call::get(path).accept(METADATA_LIST).param("limit", "200");
+            let mut pages = Pages::new(&self.client, first, kind.gvk.to_string());
+            while let Some(page) = pages.next_page::<Raw>().await? {
+                for raw in page {
                     found.extend(pick(raw.object(kind)?));
-                }
-                position = page.metadata.r#continue;
-                if position.is_empty() {
-                    break;
                 }
             }
         }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{ApiError, Call, Client, Kind};
+use super::{ApiError, Call, Client, Kind, Result};
 use crate::manifest::Object;
 use crate::manifest::json::{self, map_at};
 
@@ -76,7 +76,7 @@ impl Raw {
     }
 
     /// Items of a list do not say their kind, so it is given.
-    pub fn object(&self, kind: &Kind) -> Result<Object, ApiError> {
+    pub fn object(&self, kind: &Kind) -> Result<Object> {
         let mut value: Value = self.parse()?;
         let names = [("apiVersion", kind.gvk.api_version()), ("kind", kind.gvk.kind.clone())];
         map_at(&mut value, &[]).extend(names.map(|(name, text)| (name.to_owned(), text.into())));
@@ -116,7 +116,7 @@ pub fn watch(client: &Client, kind: &Kind, selection: Selection) -> BoxStream<'s
     stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch))).boxed()
 }
 
-type Events = BoxStream<'static, Result<Change, ApiError>>;
+type Events = BoxStream<'static, Result<Change>>;
 
 struct Watch {
     client: Client,
@@ -162,7 +162,7 @@ impl Watch {
     }
 
     /// A watch that is resumed at a version from before a restore stays silent for ever, so it lists again if in doubt.
-    async fn recover(&mut self) -> Result<(), ApiError> {
+    async fn recover(&mut self) -> Result<()> {
         if self.health != Health::Refused {
             let path = self.kind.collection(self.selection.namespace.as_deref().unwrap_or_default());
             let call = Call::get(path).param("limit", "1").param("fieldSelector", "metadata.name=-").once();

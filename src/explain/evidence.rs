@@ -7,9 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::environment::Environment;
-pub use super::reader::Error;
-pub use super::reader::event::Event;
-use super::reader::{Part, Reader, event};
+pub use super::reader::{Error, Event};
+use super::reader::{Part, Reader, Result, collect_events, events_about};
 use super::report::ObjectRef;
 use super::tree;
 use crate::api::{Application, ResourceStatus};
@@ -23,23 +22,22 @@ const MOST_OWNERS: usize = 16;
 const MOST_LOG_LINES: usize = 10_000;
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
-pub async fn live(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>, Error> {
+pub async fn live(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>> {
     with_timeout(async {
-        let reader = Reader::new(app, env)?;
-        let version = prove(app, reader, object).await?;
+        let (reader, version) = prove(app, env, object).await?;
         Ok(reader.get(object, version, Part::Whole).await?.map(|it| mask::shown(&it)))
     })
     .await
 }
 
 /// The Events of one object, or else of the app and its whole tree: the newest 200, newest first.
-pub async fn events(app: &Application, env: &Environment, object: Option<&ObjectRef>) -> Result<Vec<Event>, Error> {
+pub async fn events(app: &Application, env: &Environment, object: Option<&ObjectRef>) -> Result<Vec<Event>> {
     let Some(object) = object else { return with_timeout(all_events(app, env)).await };
     with_timeout(async {
-        let (reader, mut found) = (Reader::new(app, env)?, Vec::new());
-        prove(app, reader, object).await?;
+        let (reader, _) = prove(app, env, object).await?;
+        let mut found = Vec::new();
         let is_it = |other: &ObjectRef| other == object;
-        reader.events(&object.namespace, event::about(object, None), &is_it, &mut found).await?;
+        reader.events(&object.namespace, &events_about(object, None), &is_it, &mut found).await?;
         Ok(found)
     })
     .await
@@ -53,24 +51,23 @@ pub async fn logs(
     container: &str,
     previous: bool,
     lines: usize,
-) -> Result<String, Error> {
+) -> Result<String> {
     with_timeout(async {
-        let reader = Reader::new(app, env)?;
-        prove(app, reader, pod).await?;
+        let (reader, _) = prove(app, env, pod).await?;
         reader.log(pod, container, previous, lines.min(MOST_LOG_LINES)).await
     })
     .await
 }
 
-async fn with_timeout<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+async fn with_timeout<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let late = || Error::Unavailable(format!("the cluster did not answer in {} s", TIMEOUT.as_secs()));
     tokio::time::timeout(TIMEOUT, work).await.map_err(|_| late())?
 }
 
-async fn all_events(app: &Application, env: &Environment) -> Result<Vec<Event>, Error> {
+async fn all_events(app: &Application, env: &Environment) -> Result<Vec<Event>> {
     let (own, mut found) = (ObjectRef::from(&applications().key(app.namespace(), app.name())), Vec::new());
     let is_own = |other: &ObjectRef| *other == own;
-    event::collect(&env.home, app.namespace(), event::about(&own, None), &is_own, &mut found).await?;
+    collect_events(&env.home, app.namespace(), &events_about(&own, None), &is_own, &mut found).await?;
     // An app that cannot reach its objects still has Events of its own.
     let Ok(reader) = Reader::new(app, env) else { return Ok(found) };
     let mut objects: HashSet<ObjectRef> = tree::tree(app, env).await.into_iter().map(|node| node.object).collect();
@@ -78,18 +75,20 @@ async fn all_events(app: &Application, env: &Environment) -> Result<Vec<Event>, 
     let namespaces: BTreeSet<&str> = objects.iter().map(|it| it.namespace.as_str()).collect();
     for namespace in namespaces {
         let is_here = |it: &ObjectRef| it.namespace == namespace && objects.contains(it);
-        reader.events(namespace, String::new(), &is_here, &mut found).await?;
+        reader.events(namespace, "", &is_here, &mut found).await?;
     }
     Ok(found)
 }
 
-/// Proves that the object is a row of the app's status, or is owned by one. Returns the API version to read it in.
-async fn prove<'a>(app: &'a Application, reader: Reader<'_>, object: &ObjectRef) -> Result<&'a str, Error> {
+/// Proves that the object is a row of the app's status, or is owned by one.
+/// Returns a reader, and the API version to read the object in.
+async fn prove<'a>(app: &'a Application, env: &'a Environment, object: &ObjectRef) -> Result<(Reader<'a>, &'a str)> {
+    let reader = Reader::new(app, env)?;
     if !reader.permits(&object.key()) {
         return Err(Error::NotOfApp);
     }
     if let Some(row) = row_of(app, object) {
-        return Ok(&row.version);
+        return Ok((reader, &row.version));
     }
     // Discovery remembers each group that it is asked for, so a caller may not choose any.
     let is_builtin = matches!(object.group.as_str(), "" | "apps" | "batch");
@@ -107,7 +106,7 @@ async fn prove<'a>(app: &'a Application, reader: Reader<'_>, object: &ObjectRef)
         };
         let namespace = json::text(&owner, "/metadata/namespace").to_owned();
         if row_of(app, &ObjectRef { namespace, ..named }).is_some() {
-            return Ok("v1");
+            return Ok((reader, "v1"));
         }
         open.extend(owners(&owner));
     }

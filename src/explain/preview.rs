@@ -33,7 +33,6 @@ pub struct SyncIntent {
 
 /// What a sync would do.
 #[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Preview {
     pub revisions: Vec<String>,
     pub diffs: Vec<ObjectDiff>,
@@ -49,7 +48,6 @@ pub struct Preview {
 
 /// How one live object differs from its manifest.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct ObjectDiff {
     pub object: ObjectRef,
     pub change: Change,
@@ -70,7 +68,6 @@ pub enum Change {
 
 /// One field that differs. Null stands for a field that is absent.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct FieldDiff {
     pub pointer: String,
     pub live: Value,
@@ -81,7 +78,6 @@ pub struct FieldDiff {
 
 /// What a sync would do to one object, and when.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct PlannedStep {
     pub phase: SyncPhase,
     pub wave: i64,

@@ -36,7 +36,6 @@ pub struct Timeline {
 
 /// The objects that were handled together.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Stage {
     pub phase: SyncPhase,
     /// The status does not tell it for prunes, nor for objects that are gone.
@@ -47,7 +46,6 @@ pub struct Stage {
 
 /// What became of one object.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Item {
     pub object: ObjectRef,
     pub hook: bool,

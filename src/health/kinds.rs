@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use super::{
-    Health, HealthError, argo, batch, crossplane, gateway, monitoring, operators, platform, pod, postgres, workload,
-};
+use super::{Health, HealthError, argo, crossplane, gateway, monitoring, operators, platform, pod, postgres, workload};
 use crate::manifest::Object;
 
 /// Runs Skiff's own check. An object whose kind has none is not parsed.
@@ -20,8 +18,8 @@ pub fn judge(object: &Object) -> Result<Option<Health>, HealthError> {
         ("apps", "ReplicaSet") => workload::replica_set,
         ("apps", "StatefulSet") => workload::stateful_set,
         ("autoscaling", "HorizontalPodAutoscaler") => return platform::autoscaler(&object.value()).map(Some),
-        ("batch", "CronJob") => batch::cron_job,
-        ("batch", "Job") => batch::job,
+        ("batch", "CronJob") => workload::cron_job,
+        ("batch", "Job") => workload::job,
         ("extensions" | "networking.k8s.io", "Ingress") => platform::load_balancer,
         ("policy", "PodDisruptionBudget") => platform::disruption_budget,
 

@@ -1,7 +1,6 @@
 //! Whether a live object works: checks for Kubernetes' own kinds and for common custom resources.
 
 mod argo;
-mod batch;
 mod condition;
 mod crossplane;
 mod gateway;
@@ -15,6 +14,7 @@ mod postgres;
 mod sample;
 mod workload;
 
+pub use condition::Conditions;
 pub use platform::HealthError;
 pub use pod::{container_statuses, is_stuck_pod};
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::cluster::Kind;
-use crate::explain::reader::{Error, Pages, Part, Reader};
+use crate::explain::reader::{Part, Reader, Result, pages, without_managers};
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Key, Owner, json};
 
@@ -58,12 +59,7 @@ struct Search<'a> {
 }
 
 /// Visits what `roots` own among the objects that `labels` selects. A list that fails costs only its own objects.
-pub async fn descend(
-    reader: Reader<'_>,
-    roots: Vec<Member>,
-    labels: &str,
-    visit: &mut Visitor<'_>,
-) -> Result<(), Error> {
+pub async fn descend(reader: Reader<'_>, roots: Vec<Member>, labels: &str, visit: &mut Visitor<'_>) -> Result<()> {
     let namespaces: BTreeSet<String> = roots.iter().map(|it| it.object.namespace.clone()).collect();
     let index = roots.iter().enumerate().map(|(at, it)| (it.object.key(), at)).collect();
     let mut search = Search { reader, index, most: roots.len() + MOST_OWNED, members: roots };
@@ -88,9 +84,9 @@ impl Search<'_> {
         kind.can_address(&any) && self.reader.permits(&any) && here.any(|it| is_unread(it) || may_own(&it.object, name))
     }
 
-    async fn list(&mut self, kind: &Kind, namespace: &str, labels: &str, visit: &mut Visitor<'_>) -> Result<(), Error> {
-        let mut pages = Pages::new(self.reader.client(), kind, namespace, ("labelSelector", labels.to_owned()));
-        while let Some(page) = pages.next_page().await? {
+    async fn list(&mut self, kind: &Kind, namespace: &str, labels: &str, visit: &mut Visitor<'_>) -> Result<()> {
+        let mut pages = pages(self.reader.client(), kind, namespace, ("labelSelector", labels));
+        while let Some(page) = pages.next_page::<Box<RawValue>>().await? {
             for raw in page {
                 let Ok(Head { metadata }) = serde_json::from_str::<Head>(raw.get()) else { continue };
                 let key = kind.key(namespace, &metadata.name);
@@ -113,8 +109,7 @@ impl Search<'_> {
                 let fields = json::map_at(&mut object, &[]);
                 fields.insert("apiVersion".into(), kind.gvk.api_version().into());
                 fields.insert("kind".into(), kind.gvk.kind.as_str().into());
-                json::remove(&mut object, &json::fields(&["metadata", "managedFields"]));
-                visit(at, member, object);
+                visit(at, member, without_managers(object));
             }
         }
         Ok(())

@@ -22,7 +22,6 @@ const TIMEOUT: Duration = Duration::from_secs(8);
 
 /// One object of the tree.
 #[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Node {
     pub object: ObjectRef,
     pub version: String,

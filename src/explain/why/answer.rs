@@ -12,7 +12,6 @@ const MOST_LINES: usize = 20;
 
 /// Why an app is as it is.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Why {
     pub cause: Cause,
     /// The root cause, in one sentence. It quotes no log.
@@ -23,7 +22,6 @@ pub struct Why {
 
 /// One thing that was seen.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Evidence {
     pub object: Option<ObjectRef>,
     pub text: String,
@@ -33,7 +31,6 @@ pub struct Evidence {
 
 /// Something to do about it.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct NextStep {
     pub text: String,
     /// Quoted for a POSIX shell.

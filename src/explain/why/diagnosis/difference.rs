@@ -128,11 +128,8 @@ fn dependency(case: &Case) -> Option<Why> {
         }
         _ => case.kubectl_on_app("Correct the annotation skiff/depends-on", &["edit"]),
     };
-    Some(
-        Why::new(cause, summary)
-            .then(step)
-            .then(case.skiff("Or sync by hand, which waits for no other app", &["sync"])),
-    )
+    let by_hand = case.skiff("Or sync by hand, which waits for no other app", &["sync"]);
+    Some(Why::new(cause, summary).then(step).then(by_hand))
 }
 
 pub(super) fn window_closed(case: &Case) -> Why {

@@ -55,18 +55,14 @@ fn of_living_app(case: &Case) -> Why {
         Some(why) => workload::with_unready(case, why),
         None => workload::of_unready(case).unwrap_or_else(|| healthy(case)),
     };
-    match health_fault.filter(|(cause, _)| *cause != why.cause) {
-        Some((_, summary)) => why.noting(None, format!("Also: {summary}")),
-        None => why,
-    }
+    let also = health_fault.filter(|(cause, _)| *cause != why.cause).map(|(_, summary)| format!("Also: {summary}"));
+    why.noting(None, also.unwrap_or_default())
 }
 
 fn healthy(case: &Case) -> Why {
     let why = Why::new(Cause::Healthy, format!("{} is Synced{} and Healthy", case.app.name(), case.at_revision()));
-    match case.app.status.history.last() {
-        Some(last) => why.noting(None, format!("The last full sync ended {}", case.when(last.deployed_at))),
-        None => why,
-    }
+    let ended = case.app.status.history.last().map(|last| case.when(last.deployed_at));
+    why.noting(None, ended.map(|when| format!("The last full sync ended {when}")).unwrap_or_default())
 }
 
 /// Adds the warnings that the cause does not already stand for.

@@ -124,9 +124,8 @@ fn stuck(case: &Case, state: &OperationState) -> Option<Why> {
         if !matches!(Wait::of(&state.message), Some(Wait::Deletion | Wait::HookDeletion)) {
             return None;
         }
-        Some(
-            deletion::first_stuck(case)?.noting(None, format!("The sync began {age} ago, and waits for this deletion")),
-        )
+        let why = deletion::first_stuck(case)?;
+        Some(why.noting(None, format!("The sync began {age} ago, and waits for this deletion")))
     };
     let why = awaited(case.app).find_map(of_row).or_else(of_prune)?;
     Some(why.then(case.skiff("Or end the sync", &["terminate"])))

@@ -10,7 +10,7 @@ use crate::explain::evidence::Event;
 use crate::explain::report::ObjectRef;
 use crate::explain::why::facts::{Suspect, pod_ref, time_at};
 use crate::explain::why::{Cause, Why};
-use crate::health::{container_statuses, is_stuck_pod};
+use crate::health::{Conditions, container_statuses, is_stuck_pod};
 use crate::manifest::Key;
 use crate::manifest::json::{items, text};
 
@@ -26,7 +26,7 @@ pub fn concern(pod: &Value) -> Option<(bool, Option<Time>)> {
         "Failed" => pod["spec"]["restartPolicy"] == "Always",
         phase => phase == "Succeeded",
     };
-    let is_ready = condition(pod, "Ready").is_some_and(|it| it["status"] == "True");
+    let is_ready = Conditions::of(pod).get("Ready").is_some_and(|it| it.is_true());
     let is_plain = is_stuck_pod(pod) || crashed(pod).is_some() || unschedulable(pod).is_some();
     (!is_over && !is_ready).then(|| (is_plain, time_at(pod, "/metadata/creationTimestamp")))
 }
@@ -41,8 +41,8 @@ pub fn telling_log(pod: &Value) -> Option<(&str, bool)> {
 
 /// What the scheduler says.
 pub fn unschedulable(pod: &Value) -> Option<&str> {
-    let refusal = condition(pod, "PodScheduled").filter(|it| it["reason"] == "Unschedulable")?;
-    text(refusal, "/message").split(" preemption:").next()
+    let refusal = Conditions::of(pod).get("PodScheduled").filter(|it| it.reason == "Unschedulable")?;
+    refusal.message.split(" preemption:").next()
 }
 
 /// The fault of the suspect's pod, if it has one. `subject` names the suspect in the summary.
@@ -154,10 +154,8 @@ fn not_ready(case: &Case, suspect: &Suspect, pod: &Value, subject: &str) -> Opti
     let said = suspect.events.iter().find(is_probe).map(|it| format!(" ({})", it.message)).unwrap_or_default();
     let which = if starting.is_some() { "startup" } else { "readiness" };
     let summary = format!("{subject} is not ready: the container {name} fails its {which} probe{said}");
-    Some(
-        Why::new(Cause::NotReady, summary)
-            .noting(Some(&pod_ref(pod)), format!("The container has run for {}", span(age))),
-    )
+    let why = Why::new(Cause::NotReady, summary);
+    Some(why.noting(Some(&pod_ref(pod)), format!("The container has run for {}", span(age))))
 }
 
 /// The time that a probe's own settings give the container, and at least a minute.
@@ -169,10 +167,6 @@ fn allowance(probe: &Value) -> Duration {
 
 fn declared<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
     items(pod, "/spec/initContainers").iter().chain(items(pod, "/spec/containers")).find(|it| it["name"] == name)
-}
-
-fn condition<'a>(pod: &'a Value, kind: &str) -> Option<&'a Value> {
-    items(pod, "/status/conditions").iter().find(|it| it["type"] == kind)
 }
 
 /// Null if the container has never ended.

@@ -79,16 +79,10 @@ fn fixed_in_stateful_set(case: &Case, key: &Key, reason: &str) -> Option<Why> {
          be changed in place",
         key.describe()
     );
-    let orphan = case.kubectl(
-        "Or delete it without its pods and claims, and the next sync makes it anew",
-        key.namespace(),
-        &["delete", &target(&key.into()), "--cascade=orphan"],
-    );
-    let claims = case.kubectl(
-        "Existing claims keep their size and class. To grow one, raise its spec.resources.requests.storage",
-        key.namespace(),
-        &["get", "persistentvolumeclaims"],
-    );
+    let advice = "Or delete it without its pods and claims, and the next sync makes it anew";
+    let orphan = case.kubectl(advice, key.namespace(), &["delete", &target(&key.into()), "--cascade=orphan"]);
+    let advice = "Existing claims keep their size and class. To grow one, raise its spec.resources.requests.storage";
+    let claims = case.kubectl(advice, key.namespace(), &["get", "persistentvolumeclaims"]);
     let why = Why::new(Cause::ObjectRefused, summary)
         .advising("Undo that change, or give it the sync option Force=true, which recreates it and keeps its claims");
     Some(why.then(orphan).then(claims))
@@ -102,17 +96,12 @@ fn dropped_version(case: &Case, key: &Key, reason: &str) -> Option<Why> {
     // The test keeps a second run of the command from removing another version.
     let patch = json!([{"op": "test", "path": path, "value": version}, {"op": "remove", "path": path}]).to_string();
 
-    let mut rewrite = case.kubectl(
-        "Then write every object again, which stores it in the new version",
-        "",
-        &["get", key.name(), "--all-namespaces", "-o", "json"],
-    );
+    let advice = "Then write every object again, which stores it in the new version";
+    let mut rewrite = case.kubectl(advice, "", &["get", key.name(), "--all-namespaces", "-o", "json"]);
     rewrite.command = rewrite.command.map(|list| format!("{list} | kubectl replace -f -"));
-    let forget = case.kubectl(
-        &format!("Only when all were written, take {version} out of status.storedVersions"),
-        "",
-        &["patch", "crd", key.name(), "--subresource=status", "--type=json", "-p", &patch],
-    );
+    let advice = format!("Only when all were written, take {version} out of status.storedVersions");
+    let words = ["patch", "crd", key.name(), "--subresource=status", "--type=json", "-p", &patch];
+    let forget = case.kubectl(&advice, "", &words);
     let summary =
         format!("The API server refuses {}: it drops {version}, in which objects may still be stored", key.describe());
     let why = Why::new(Cause::ObjectRefused, summary).advising(format!(

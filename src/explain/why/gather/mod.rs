@@ -134,9 +134,9 @@ async fn read_rows<T>(
     }
     let mut found = Vec::new();
     for batch in rows.chunks(AT_ONCE).take(MOST_ROWS / AT_ONCE) {
-        let reads: Vec<_> = batch.iter().map(|row| read_row(reader, row, part)).collect();
-        let answers = join_all(reads).await;
-        for (row, answer) in batch.iter().zip(answers) {
+        let objects: Vec<ObjectRef> = batch.iter().map(|row| (&row.key()).into()).collect();
+        let reads: Vec<_> = objects.iter().zip(batch).map(|(it, row)| reader.get(it, &row.version, part)).collect();
+        for (row, answer) in batch.iter().zip(join_all(reads).await) {
             match answer {
                 Ok(live) => found.extend(live.and_then(|live| digest(row, live))),
                 Err(Error::NotOfApp) => {}
@@ -145,10 +145,6 @@ async fn read_rows<T>(
         }
     }
     found
-}
-
-async fn read_row(reader: Reader<'_>, row: &ResourceStatus, part: Part) -> Result<Option<Value>, Error> {
-    reader.get(&ObjectRef::from(&row.key()), &row.version, part).await
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::explain::reader::{Error, Part, Reader, event};
+use crate::explain::reader::{Error, Part, Reader, Result, events_about};
 use crate::explain::report::ObjectRef;
 use crate::explain::tree::family::{self, Member};
 use crate::explain::why::diagnosis::pod;
@@ -29,14 +29,14 @@ pub async fn look_at(reader: Reader<'_>, object: &ObjectRef, version: &str) -> (
     (Some(suspect), outcomes.into_iter().filter_map(Result::err).map(|error| error.to_string()).collect())
 }
 
-async fn read(reader: Reader<'_>, object: &ObjectRef, version: &str) -> Result<Option<Suspect>, Error> {
+async fn read(reader: Reader<'_>, object: &ObjectRef, version: &str) -> Result<Option<Suspect>> {
     let part = if object.key().is_secret() { Part::Metadata } else { Part::Whole };
     let Some(live) = reader.get(object, version, part).await? else { return Ok(None) };
     let object = ObjectRef { namespace: text(&live, "/metadata/namespace").into(), ..object.clone() };
     Ok(Some(Suspect { object, live, ..Suspect::default() }))
 }
 
-async fn find_pod(reader: Reader<'_>, suspect: &mut Suspect, version: &str) -> Result<(), Error> {
+async fn find_pod(reader: Reader<'_>, suspect: &mut Suspect, version: &str) -> Result<()> {
     if suspect.object.key().is("", "Pod") {
         suspect.pod = Some(suspect.live.clone());
         return Ok(());
@@ -65,17 +65,17 @@ fn selector(suspect: &Suspect) -> String {
     pairs.collect::<Vec<_>>().join(",")
 }
 
-async fn read_events(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Error> {
+async fn read_events(reader: Reader<'_>, suspect: &mut Suspect) -> Result<()> {
     let pod = suspect.pod.iter().filter(|_| suspect.object.kind != "Pod");
     let uids = std::iter::once(&suspect.live).chain(pod).map(|it| text(it, "/metadata/uid"));
-    let selectors: Vec<String> = uids.map(|uid| event::about(&suspect.object, Some(uid))).collect();
+    let selectors: Vec<String> = uids.map(|uid| events_about(&suspect.object, Some(uid))).collect();
     for selector in selectors {
-        reader.events(&suspect.object.namespace, selector, &|_: &ObjectRef| true, &mut suspect.events).await?;
+        reader.events(&suspect.object.namespace, &selector, &|_: &ObjectRef| true, &mut suspect.events).await?;
     }
     Ok(())
 }
 
-async fn read_log(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Error> {
+async fn read_log(reader: Reader<'_>, suspect: &mut Suspect) -> Result<()> {
     let Some(live) = &suspect.pod else { return Ok(()) };
     let Some((container, previous)) = pod::telling_log(live) else { return Ok(()) };
     let log = reader.log(&pod_ref(live), container, previous, LOG_LINES).await?;
@@ -83,7 +83,7 @@ async fn read_log(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Error
     Ok(())
 }
 
-async fn read_claims(reader: Reader<'_>, suspect: &mut Suspect) -> Result<(), Error> {
+async fn read_claims(reader: Reader<'_>, suspect: &mut Suspect) -> Result<()> {
     let Some(live) = suspect.pod.as_ref().filter(|it| pod::unschedulable(it).is_some()) else { return Ok(()) };
     let names = items(live, "/spec/volumes").iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
     let claim = |name: &str| ObjectRef::from(&Key::new("", "PersistentVolumeClaim", &suspect.object.namespace, name));

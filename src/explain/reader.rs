@@ -1,18 +1,21 @@
 //! Reads an app's cluster, and nothing there that the app's project or the cluster's Secret forbids.
 
-pub mod event;
+use std::cmp::Reverse;
 
-use serde::Deserialize;
+use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use self::event::Event;
 use crate::api::Application;
-use crate::cluster::{ApiError, Call, Client, Cluster, Kind, known};
+use crate::base::{Time, text};
+use crate::cluster::{ApiError, Call, Client, Cluster, Kind, Pages, known};
 use crate::explain::environment::Environment;
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Gvk, Key, json};
 use crate::project::{ClusterId, Project};
+
+/// The outcome of a read.
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why nothing is shown.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +34,8 @@ impl From<ApiError> for Error {
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const LONGEST_LOG: usize = 256 * 1024;
+const MOST_EVENTS: usize = 200;
+const LONGEST_MESSAGE: usize = 1024;
 const PAGE_SIZE: &str = "100";
 
 /// How much of an object is asked for.
@@ -50,7 +55,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Without the project there is no telling what the app may see, so nothing is read.
-    pub fn new(app: &Application, env: &'a Environment) -> Result<Self, Error> {
+    pub fn new(app: &Application, env: &'a Environment) -> Result<Self> {
         let project = env.project.as_deref().ok_or_else(|| {
             Error::Unavailable(format!("the project {} does not exist, or cannot be read", app.spec.project_name()))
         })?;
@@ -71,7 +76,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The object without its field managers. `None` if it, or its kind, does not exist.
-    pub async fn get(&self, object: &ObjectRef, version: &str, part: Part) -> Result<Option<Value>, Error> {
+    pub async fn get(&self, object: &ObjectRef, version: &str, part: Part) -> Result<Option<Value>> {
         let gvk = Gvk::new(&object.group, version, &object.kind);
         let Some(kind) = self.cluster.discovery.find_any_version(&gvk).await? else { return Ok(None) };
         // A namespace on a cluster-scoped object must not get it past the project's list of those.
@@ -81,40 +86,29 @@ impl<'a> Reader<'a> {
         }
         let call = Call::get(kind.path(key.namespace(), key.name())).once();
         let call = if part == Part::Metadata { call.accept(METADATA_ONLY) } else { call };
-        match self.client().send::<Value>(call).await {
-            Ok(mut value) => {
-                json::remove(&mut value, &json::fields(&["metadata", "managedFields"]));
-                Ok(Some(value))
-            }
-            Err(error) if error.is_not_found() => Ok(None),
-            Err(error) => Err(error.during(format_args!("reading {}", key.describe())).into()),
-        }
+        let answer = self.client().send_optional(call).await;
+        let answer = answer.map_err(|error| error.during(format_args!("reading {}", key.describe())))?;
+        Ok(answer.map(without_managers))
     }
 
     /// Adds the wanted Events about the objects of a namespace to `found`.
     pub async fn events(
         &self,
         namespace: &str,
-        selector: String,
+        selector: &str,
         is_wanted: &(dyn Fn(&ObjectRef) -> bool + Sync),
         found: &mut Vec<Event>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         // That is where the Events of cluster-scoped objects go.
         let namespace = if namespace.is_empty() { "default" } else { namespace };
         if !self.cluster.scope.covers(namespace) {
             return Ok(());
         }
-        event::collect(self.client(), namespace, selector, is_wanted, found).await
+        collect_events(self.client(), namespace, selector, is_wanted, found).await
     }
 
     /// The last lines of a container's log. An empty container means the pod's only one.
-    pub async fn log(
-        &self,
-        pod: &ObjectRef,
-        container: &str,
-        previous: bool,
-        mut lines: usize,
-    ) -> Result<String, Error> {
+    pub async fn log(&self, pod: &ObjectRef, container: &str, previous: bool, mut lines: usize) -> Result<String> {
         let (pods, key) = (known::pods(), pod.key());
         if !key.is("", "Pod") || !self.permits(&key) || !pods.can_address(&key) {
             return Err(Error::NotOfApp);
@@ -141,39 +135,80 @@ fn lines_that_fit(log: &str, asked: usize) -> Option<usize> {
     (log.len() >= LONGEST_LOG && asked > 1).then(|| (log.lines().count() * 3 / 4).clamp(1, asked - 1))
 }
 
-/// A list that is read a page at a time, with its items left unparsed.
-pub struct Pages<'a> {
-    client: &'a Client,
-    path: String,
-    selector: (&'static str, String),
-    /// `None` after the last page.
-    token: Option<String>,
+pub fn without_managers(mut object: Value) -> Value {
+    json::remove(&mut object, &json::fields(&["metadata", "managedFields"]));
+    object
 }
 
-impl<'a> Pages<'a> {
-    /// `selector` is the name of a query parameter and its value, which may be empty.
-    pub fn new(client: &'a Client, kind: &Kind, namespace: &str, selector: (&'static str, String)) -> Self {
-        Self { client, path: kind.collection(namespace), selector, token: Some(String::new()) }
-    }
+/// The objects of a kind. `selector` is the name of a query parameter and its value, which may be empty.
+pub fn pages<'a>(client: &'a Client, kind: &Kind, namespace: &str, selector: (&'static str, &str)) -> Pages<'a> {
+    let path = kind.collection(namespace);
+    Pages::new(client, Call::get(&path).param("limit", PAGE_SIZE).param(selector.0, selector.1).once(), path)
+}
 
-    /// `None` after the last page.
-    pub async fn next_page(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
-        #[derive(Deserialize)]
-        struct Page {
-            metadata: Value,
-            items: Option<Vec<Box<RawValue>>>,
+/// Something that happened to an object.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Event {
+    pub object: ObjectRef,
+    pub warning: bool,
+    pub reason: String,
+    pub message: String,
+    pub count: i64,
+    /// When it last happened.
+    pub at: Option<Time>,
+}
+
+impl Event {
+    /// The older and the newer Events API keep the time and the count in different fields.
+    fn read(event: &Value) -> Self {
+        let field = |pointer: &str| json::text(event, pointer).to_owned();
+        let group = json::text(event, "/involvedObject/apiVersion").split_once('/').unwrap_or_default().0.to_owned();
+        let [kind, namespace, name] = ["kind", "namespace", "name"].map(|it| field(&format!("/involvedObject/{it}")));
+        let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
+        let mut message = json::text(event, "/message").trim().to_owned();
+        text::shorten(&mut message, LONGEST_MESSAGE);
+        Self {
+            object: ObjectRef { group, kind, namespace, name },
+            warning: event["type"] == "Warning",
+            reason: field("/reason"),
+            message,
+            count: event["series"]["count"].as_i64().or(event["count"].as_i64()).unwrap_or(1).max(1),
+            at: times.iter().find_map(|pointer| json::text(event, pointer).parse().ok()),
         }
-        let Some(token) = self.token.take() else { return Ok(None) };
-        let call = Call::get(&self.path).param("limit", PAGE_SIZE).param("continue", &token);
-        let page = self.client.send::<Page>(call.param(self.selector.0, &self.selector.1).once()).await;
-        let page = page.map_err(|error| error.during(format_args!("listing {}", self.path)))?;
-        self.token = Some(json::text(&page.metadata, "/continue").to_owned()).filter(|it| !it.is_empty());
-        Ok(Some(page.items.unwrap_or_default()))
     }
+}
+
+/// The field selector for one object's Events. With a UID, those of earlier objects of that name are left out.
+pub fn events_about(object: &ObjectRef, uid: Option<&str>) -> String {
+    let escaped = |value: &str| value.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+    match uid {
+        Some(uid) => format!("involvedObject.uid={}", escaped(uid)),
+        None => format!("involvedObject.kind={},involvedObject.name={}", escaped(&object.kind), escaped(&object.name)),
+    }
+}
+
+/// Adds the wanted Events of one namespace to `found`, which is left newest first and within the limit.
+pub async fn collect_events(
+    client: &Client,
+    namespace: &str,
+    selector: &str,
+    is_wanted: &(dyn Fn(&ObjectRef) -> bool + Sync),
+    found: &mut Vec<Event>,
+) -> Result<()> {
+    let mut pages = pages(client, &known::events(), namespace, ("fieldSelector", selector));
+    while let Some(page) = pages.next_page::<Box<RawValue>>().await? {
+        let events = page.iter().filter_map(|raw| serde_json::from_str::<Value>(raw.get()).ok());
+        found.extend(events.map(|it| Event::read(&it)).filter(|it| is_wanted(&it.object)));
+        found.sort_by_key(|it| (Reverse(it.at), it.warning));
+        found.truncate(MOST_EVENTS);
+    }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
@@ -181,5 +216,22 @@ mod tests {
         let full = ("x".repeat(1023) + "\n").repeat(LONGEST_LOG / 1024);
         assert_eq!([5000, 2, 1].map(|asked| lines_that_fit(&full, asked)), [Some(192), Some(1), None]);
         assert_eq!(lines_that_fit("short\n", 5000), None);
+    }
+
+    #[test]
+    fn both_styles_of_event_give_their_last_time_and_their_count() {
+        let (early, late) = ("2026-01-01T00:00:00.000000Z", "2026-01-02T00:00:00Z");
+        let old = json!({"lastTimestamp": late, "count": 4, "involvedObject": {"apiVersion": "apps/v1"}});
+        let new = json!({"eventTime": early, "lastTimestamp": null, "series": {"count": 4, "lastObservedTime": late}});
+        for event in [&old, &new].map(Event::read) {
+            assert_eq!((event.count, event.at), (4, late.parse().ok()));
+        }
+        assert_eq!(Event::read(&old).object.group, "apps");
+    }
+
+    #[test]
+    fn a_name_cannot_add_to_the_selector() {
+        let object = ObjectRef { kind: "Role".into(), name: "a,b=c".into(), ..ObjectRef::default() };
+        assert_eq!(events_about(&object, None), r"involvedObject.kind=Role,involvedObject.name=a\,b\=c");
     }
 }
