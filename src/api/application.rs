@@ -106,20 +106,8 @@ pub fn instance_name(namespace: &str, name: &str, control_namespace: &str) -> St
 }
 
 impl Application {
-    pub fn name(&self) -> &str {
-        self.metadata.name.as_deref().unwrap_or_default()
-    }
-
-    pub fn namespace(&self) -> &str {
-        self.metadata.namespace.as_deref().unwrap_or_default()
-    }
-
     pub fn instance(&self, control_namespace: &str) -> String {
         instance_name(self.namespace(), self.name(), control_namespace)
-    }
-
-    pub fn annotation(&self, name: &str) -> Option<&str> {
-        self.metadata.annotations.as_ref()?.get(name).map(String::as_str)
     }
 
     pub fn finalizers(&self) -> &[String] {

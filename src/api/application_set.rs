@@ -120,20 +120,3 @@ record! {
 fn any_maps(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "array", "items": any_map(generator)})
 }
-
-impl ApplicationSet {
-    /// Empty if it has none.
-    pub fn name(&self) -> &str {
-        self.metadata.name.as_deref().unwrap_or_default()
-    }
-
-    /// Also the namespace of its Applications.
-    pub fn namespace(&self) -> &str {
-        self.metadata.namespace.as_deref().unwrap_or_default()
-    }
-
-    /// The value of one annotation.
-    pub fn annotation(&self, name: &str) -> Option<&str> {
-        self.metadata.annotations.as_ref()?.get(name).map(String::as_str)
-    }
-}

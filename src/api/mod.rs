@@ -27,6 +27,29 @@ macro_rules! record {
     };
 }
 
+/// Declares an enum whose variants each stand for a fixed text.
+macro_rules! spelled {
+    ($(#[$about:meta])* enum $name:ident { $($variant:ident = $text:expr,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum $name { $($variant),* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text),* }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+
 mod application;
 mod application_set;
 mod crds;
@@ -54,6 +77,25 @@ pub type StringMap = std::collections::BTreeMap<String, String>;
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+macro_rules! impl_metadata {
+    ($($resource:ty),*) => {$(
+        impl $resource {
+            pub fn name(&self) -> &str {
+                self.metadata.name.as_deref().unwrap_or_default()
+            }
+
+            pub fn namespace(&self) -> &str {
+                self.metadata.namespace.as_deref().unwrap_or_default()
+            }
+
+            pub fn annotation(&self, name: &str) -> Option<&str> {
+                self.metadata.annotations.as_ref()?.get(name).map(String::as_str)
+            }
+        }
+    )*};
+}
+impl_metadata!(Application, ApplicationSet);
 
 macro_rules! impl_all_sources {
     ($($record:ty),*) => {$(

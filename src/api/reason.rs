@@ -134,48 +134,23 @@ impl From<Reason<'_>> for String {
     }
 }
 
-/// What a sync waits for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Wait {
-    HealthyState,
-    MissingCrd,
-    HookCompletion,
-    HookDeletion,
-    Deletion,
-    PruneConfirmation,
+spelled! {
+    /// What a sync waits for.
+    enum Wait {
+        HealthyState = "healthy state of",
+        MissingCrd = "the CRD of",
+        HookCompletion = "completion of hook",
+        // These words begin with those of `Deletion`, so they must be tried first.
+        HookDeletion = "deletion of hook",
+        Deletion = "deletion of",
+        PruneConfirmation = "pruning confirmation of",
+    }
 }
 
 impl Wait {
-    /// The words of `HookDeletion` begin with those of `Deletion`, so it is tried first.
-    const ALL: [Self; 6] = [
-        Self::HealthyState,
-        Self::MissingCrd,
-        Self::HookCompletion,
-        Self::HookDeletion,
-        Self::Deletion,
-        Self::PruneConfirmation,
-    ];
-
     /// What a sync with this message waits for, if anything.
     pub fn of(message: &str) -> Option<Self> {
         find_reason!(message, Waiting { wait, .. } => wait)
-    }
-
-    fn words(self) -> &'static str {
-        match self {
-            Self::HealthyState => "healthy state of",
-            Self::MissingCrd => "the CRD of",
-            Self::HookCompletion => "completion of hook",
-            Self::HookDeletion => "deletion of hook",
-            Self::Deletion => "deletion of",
-            Self::PruneConfirmation => "pruning confirmation of",
-        }
-    }
-}
-
-impl fmt::Display for Wait {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.words())
     }
 }
 
@@ -225,7 +200,7 @@ impl<'a> Field<'a> for &'a str {
 
 impl<'a> Field<'a> for Wait {
     fn take(text: &'a str, until: &str) -> Option<(Self, &'a str)> {
-        Self::ALL.into_iter().find_map(|wait| Some((wait, text.strip_prefix(wait.words())?.strip_prefix(until)?)))
+        Self::ALL.iter().find_map(|&wait| Some((wait, text.strip_prefix(wait.as_str())?.strip_prefix(until)?)))
     }
 }
 
@@ -239,7 +214,7 @@ mod tests {
     use crate::manifest::annotation::{DELETION_APPROVED, DEPENDS_ON};
 
     fn filled(template: &str, wait: Wait, words: &[String]) -> String {
-        let mut text = template.replace("{wait}", wait.words());
+        let mut text = template.replace("{wait}", wait.as_str());
         for word in words {
             if let Some((start, end)) = text.find('{').zip(text.find('}')) {
                 text.replace_range(start..=end, word);

@@ -1,23 +1,18 @@
 //! The words that a status is made of.
 
 use std::borrow::Cow;
-use std::fmt;
 
 /// Declares an enum that is stored as text. The schema admits any text, and a word that a later version wrote is
 /// read as the fallback, so that one odd status cannot make an Application unreadable.
 macro_rules! words {
     ($( $(#[$about:meta])* $name:ident, else $fallback:ident: $($word:ident)*; )*) => {$(
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-        pub enum $name { $($word),* }
+        spelled! {
+            $(#[$about])*
+            #[derive(Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+            enum $name { $($word = stringify!($word),)* }
+        }
 
         impl $name {
-            pub const ALL: &[Self] = &[$(Self::$word),*];
-
-            pub fn as_str(self) -> &'static str {
-                match self { $(Self::$word => stringify!($word)),* }
-            }
-
             pub fn parse(text: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|word| word.as_str() == text)
             }
@@ -26,12 +21,6 @@ macro_rules! words {
         impl Default for $name {
             fn default() -> Self {
                 Self::$fallback
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.as_str())
             }
         }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::{self, FieldSet, Locator};
+use super::fields::{self, FieldSet};
 use super::lists::Index;
 use crate::api::Condition;
 use crate::base::fingerprint;
@@ -72,7 +72,7 @@ fn holds(ours: &FieldSet, target: &Value, live: &Value) -> bool {
             map.keys().filter(|name| ours.field(name).is_some()).count() == owned && map.iter().all(field_holds)
         }
         Value::Array(items) => {
-            let (mut positions, mut in_target, mut in_live) = (Vec::new(), Locator::new(target), Locator::new(live));
+            let (mut positions, mut in_target, mut in_live) = (Vec::new(), Index::new(target), Index::new(live));
             for (name, child) in ours.children() {
                 match (in_target.find(name), in_live.find(name)) {
                     (Some((Step::Index(a), wanted)), Some((Step::Index(b), found))) if holds(child, wanted, found) => {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::MANIFEST_MANAGER;
-use super::lists::{self, Identity, Index};
+use super::lists::{self, Identity, Index, parse_item};
 use crate::manifest::json::{self, Path, Step};
 
 /// Marks that a map or list item is owned itself, beside some of its fields.
@@ -54,9 +54,9 @@ impl FieldSet {
 
     /// The part of this set for each item of `list`.
     pub fn for_items(&self, list: &Value) -> Vec<Option<&Self>> {
-        let (mut parts, mut locator) = (vec![None; lists::items(list).len()], Locator::new(list));
+        let (mut parts, mut index) = (vec![None; lists::items(list).len()], Index::new(list));
         for (name, child) in self.children() {
-            if let Some((Step::Index(at), _)) = locator.find(name) {
+            if let Some((Step::Index(at), _)) = index.find(name) {
                 parts[at] = parts[at].or(Some(child));
             }
         }
@@ -87,12 +87,12 @@ impl FieldSet {
 
     /// The fields of this set that `value` has.
     pub fn within(&self, value: &Value) -> Self {
-        let mut locator = Locator::new(value);
+        let mut index = Index::new(value);
         let present = |(name, child): (&String, &Self)| {
             if name == ITSELF {
                 return Some((name.clone(), Self::default()));
             }
-            let inner = child.within(locator.find(name)?.1);
+            let inner = child.within(index.find(name)?.1);
             (child.is_empty() || !inner.is_empty()).then(|| (name.clone(), inner))
         };
         Self(self.0.iter().filter_map(present).collect())
@@ -101,10 +101,10 @@ impl FieldSet {
     /// The topmost fields and list items of this set that `value` lacks, as leaves. A list that is keyed in `all`,
     /// or a map for which `is_shared` holds, stands only for what this set has in it.
     pub fn missing(&self, value: &Value, all: &Self, is_shared: &impl Fn(&str) -> bool) -> Self {
-        let mut locator = Locator::new(value);
+        let mut index = Index::new(value);
         let lacking = |(name, child): (&str, &Self)| {
             let all = all.0.get(name).unwrap_or(child);
-            let inner = match locator.find(name) {
+            let inner = match index.find(name) {
                 Some((_, inner)) => inner,
                 None if is_shared(name) || all.is_keyed_list() => &Value::Null,
                 None => return Some((name.to_owned(), Self::default())),
@@ -125,9 +125,9 @@ impl FieldSet {
 
     /// Where this set's leaves and whole list items are in `value`.
     pub fn paths(&self, value: &Value) -> Vec<Path> {
-        let (mut paths, mut locator) = (Vec::new(), Locator::new(value));
+        let (mut paths, mut index) = (Vec::new(), Index::new(value));
         for (name, child) in self.children() {
-            let Some((step, inner)) = locator.find(name) else { continue };
+            let Some((step, inner)) = index.find(name) else { continue };
             if child.is_empty() || (name.starts_with("k:") && child.0.contains_key(ITSELF)) {
                 paths.push(vec![step]);
             } else {
@@ -140,7 +140,7 @@ impl FieldSet {
     /// Gives each leaf that both trees have the value that it has in `from`.
     pub fn copy_shared(&self, from: &Value, to: &mut Value) {
         let shared: Vec<_> = {
-            let (mut in_from, mut in_to) = (Locator::new(from), Locator::new(to));
+            let (mut in_from, mut in_to) = (Index::new(from), Index::new(to));
             let pair = |(name, child)| Some((name, child, in_from.find(name)?.1, in_to.find(name)?.0));
             self.children().filter_map(pair).collect()
         };
@@ -173,38 +173,6 @@ impl FieldSet {
         let by_key = self.children().filter(|(name, _)| name.starts_with("k:")).find_map(|(name, _)| parse_item(name));
         by_key.map(|(identity, _)| identity).or_else(|| self.is_keyed_list().then_some(Identity::Whole))
     }
-}
-
-/// Finds what the names of a set point to in one map or list.
-pub struct Locator<'a> {
-    value: &'a Value,
-    index: Index<'a>,
-}
-
-impl<'a> Locator<'a> {
-    pub fn new(value: &'a Value) -> Self {
-        Self { value, index: Index::new(value) }
-    }
-
-    pub fn find(&mut self, name: &str) -> Option<(Step, &'a Value)> {
-        if let Some(field) = name.strip_prefix("f:") {
-            let found = self.value.get(field).filter(|found| !found.is_null())?;
-            return Some((Step::Field(field.to_owned()), found));
-        }
-        let (identity, like) = parse_item(name)?;
-        let at = self.index.position(&identity, &like)?;
-        Some((Step::Index(at), self.value.get(at)?))
-    }
-}
-
-/// A `k:` or `v:` name, as an identity and a value that has it.
-fn parse_item(name: &str) -> Option<(Identity, Value)> {
-    if let Some(whole) = name.strip_prefix("v:") {
-        return Some((Identity::Whole, serde_json::from_str(whole).ok()?));
-    }
-    let key: Value = serde_json::from_str(name.strip_prefix("k:")?).ok()?;
-    let fields = key.as_object()?.keys().cloned().collect();
-    Some((Identity::Fields(fields), key))
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use crate::manifest::json::Step;
+
 /// What tells the items of a list apart.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Identity {
@@ -38,25 +40,46 @@ pub fn items(list: &Value) -> &[Value] {
 
 type Positions<'a> = HashMap<Vec<&'a Value>, usize>;
 
-/// The positions of one list's items.
+/// Finds the items of one list, or the fields of one map.
 pub struct Index<'a> {
-    items: &'a [Value],
+    value: &'a Value,
     tables: HashMap<Identity, Positions<'a>>,
 }
 
 impl<'a> Index<'a> {
-    pub fn new(list: &'a Value) -> Self {
-        Self { items: items(list), tables: HashMap::new() }
+    pub fn new(value: &'a Value) -> Self {
+        Self { value, tables: HashMap::new() }
     }
 
     /// The position of the first item that has the identity of `like`.
     pub fn position(&mut self, identity: &Identity, like: &Value) -> Option<usize> {
-        let items = self.items;
+        let items = items(self.value);
         // Backwards, so that the first of two equal keys stays.
         let fill = || items.iter().enumerate().rev().map(|(at, item)| (identity.of(item), at)).collect();
         let table: &Positions<'_> = self.tables.entry(identity.clone()).or_insert_with(fill);
         table.get(&identity.of(like)).copied()
     }
+
+    /// What a name in managedFields (`f:`, `k:` or `v:`) points to.
+    pub fn find(&mut self, name: &str) -> Option<(Step, &'a Value)> {
+        if let Some(field) = name.strip_prefix("f:") {
+            let found = self.value.get(field).filter(|found| !found.is_null())?;
+            return Some((Step::Field(field.to_owned()), found));
+        }
+        let (identity, like) = parse_item(name)?;
+        let at = self.position(&identity, &like)?;
+        Some((Step::Index(at), self.value.get(at)?))
+    }
+}
+
+/// A `k:` or `v:` name, as an identity and a value that has it.
+pub fn parse_item(name: &str) -> Option<(Identity, Value)> {
+    if let Some(whole) = name.strip_prefix("v:") {
+        return Some((Identity::Whole, serde_json::from_str(whole).ok()?));
+    }
+    let key: Value = serde_json::from_str(name.strip_prefix("k:")?).ok()?;
+    let fields = key.as_object()?.keys().cloned().collect();
+    Some((Identity::Fields(fields), key))
 }
 
 #[cfg(test)]

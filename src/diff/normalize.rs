@@ -20,7 +20,8 @@ pub fn normalize(manifest: &mut Value) {
         json::remove(manifest, &json::fields(&["metadata", field]));
     }
     json::remove(manifest, &json::fields(&["metadata", "annotations", crate::manifest::annotation::LAST_APPLIED]));
-    drop_nulls(manifest);
+    // In a child Application's Helm values, a null removes one of the chart's defaults.
+    json::drop_null_fields(manifest, &[HELM_VALUES]);
     drop_placeholders(manifest);
 }
 
@@ -55,17 +56,5 @@ fn fold_string_data(secret: &mut Value) {
     json::remove(secret, &json::fields(&["stringData"]));
     for (name, text) in plain {
         map_at(secret, &["data"]).insert(name, BASE64_STANDARD.encode(text.as_str().unwrap_or_default()).into());
-    }
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(map) => {
-            map.retain(|_, value| !value.is_null());
-            // In a child Application's Helm values, a null removes one of the chart's defaults.
-            map.iter_mut().filter(|(name, _)| *name != HELM_VALUES).for_each(|(_, value)| drop_nulls(value));
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::MANIFEST_MANAGER;
 use super::compare::is_hollow;
-use super::fields::{self, FieldSet, Locator};
+use super::fields::{self, FieldSet};
 use super::lists::{Identity, Index, key_field};
 use super::normalize::normalize;
 use crate::manifest::annotation::LAST_APPLIED;
@@ -114,11 +114,11 @@ pub fn leftovers(object: &Value, live: &Value, target: &Value, past: Past) -> Ve
 /// Whether `target` has an empty map or list where we had entries. The server would make that a null.
 pub fn empties_a_field(live: &Value, target: &Value, past: Past) -> bool {
     fn is_emptied(dropped: &FieldSet, target: &Value) -> bool {
-        let mut locator = Locator::new(target);
+        let mut index = Index::new(target);
         dropped.children().filter(|(_, child)| !child.is_empty()).any(|(name, child)| {
             // To the server, no labels and an empty map of them are the same.
             let is_metadata = matches!(name, "f:labels" | "f:annotations");
-            locator.find(name).is_some_and(|(_, inner)| (is_hollow(inner) && !is_metadata) || is_emptied(child, inner))
+            index.find(name).is_some_and(|(_, inner)| (is_hollow(inner) && !is_metadata) || is_emptied(child, inner))
         })
     }
     is_emptied(&dropped(live, target, past), target)
@@ -194,15 +194,12 @@ fn is_anothers(entry: &Value) -> bool {
     !fields::is_ours(entry) && entry["subresource"].is_null()
 }
 
-fn is_update(entry: &Value) -> bool {
-    entry["operation"] == "Update" && entry["subresource"].is_null()
-}
-
 /// Takes `claimed` from everyone, and what `share` says from each `Update` entry.
 fn reassign(live: &Value, claimed: FieldSet, share: impl Fn(&Value) -> FieldSet) -> Option<Vec<Value>> {
     let (mut taken, mut entries) = (claimed.clone(), Vec::new());
     for entry in fields::entries(live).iter().filter(|entry| !fields::is_ours(entry)) {
-        let share = if is_update(entry) { share(entry) } else { FieldSet::default() };
+        let is_update = entry["operation"] == "Update" && entry["subresource"].is_null();
+        let share = if is_update { share(entry) } else { FieldSet::default() };
         let rest = FieldSet::of(entry).minus(&share).minus(&claimed);
         taken = taken.union(share);
         if !rest.is_empty() {

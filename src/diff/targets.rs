@@ -47,12 +47,7 @@ pub struct Placement<'a> {
 
 impl Targets {
     /// `is_namespaced` answers from discovery, and is `None` for a kind that the cluster does not serve.
-    pub fn new(manifests: &[Object], placement: &Placement, is_namespaced: impl Fn(&Object) -> Option<bool>) -> Self {
-        Self::with_generated(manifests, &[], placement, None, is_namespaced)
-    }
-
-    /// As [`Self::new`], for manifests in which these fields are generated. `earlier` was made for the same placement
-    /// and scopes, and lends the objects of the manifests that it shares.
+    /// `earlier` was made for the same placement and scopes, and lends the objects of the manifests that it shares.
     pub fn with_generated(
         manifests: &[Object],
         generated: &[Variation],
@@ -199,7 +194,8 @@ mod tests {
 
     fn targets(manifests: &[Object], namespace: &str, namespaced: Option<bool>) -> Targets {
         let placement = Placement { instance: "web", server: "here", namespace, settings: &Settings::default() };
-        Targets::new(manifests, &placement, |manifest| if manifest.key().is_crd() { Some(false) } else { namespaced })
+        let is_namespaced = |manifest: &Object| if manifest.key().is_crd() { Some(false) } else { namespaced };
+        Targets::with_generated(manifests, &[], &placement, None, is_namespaced)
     }
 
     fn unplaced(kind: &str) -> Object {

@@ -1,53 +1,40 @@
 //! The service account that a sync impersonates.
 
-use super::Project;
+use super::{ClusterId, Project, Refusal};
 use crate::base::glob;
 
-/// A project's `destinationServiceAccounts` has a broken entry.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AccountError {
-    #[error("destinationServiceAccounts of project '{project}': close the bracket in the pattern {pattern:?}")]
-    UnclosedPattern { project: String, pattern: String },
-    #[error(
-        "destinationServiceAccounts of project '{project}': {account:?} in namespace {namespace:?} is no service \
-         account; write NAME or NAMESPACE:NAME"
-    )]
-    BadName { project: String, account: String, namespace: String },
-}
-
-/// The user name of the first entry that matches the destination. An account written without a namespace is in the
-/// destination's, or else in the app's.
-pub fn find(
-    project: &Project,
-    server: &str,
-    namespace: &str,
-    app_namespace: &str,
-) -> Result<Option<String>, AccountError> {
-    for entry in &project.spec.destination_service_accounts {
-        // Skipping a broken entry would hand the sync to a later one, which may have more rights.
-        if let Some(pattern) = [&entry.server, &entry.namespace].into_iter().find(|pattern| is_unclosed(pattern)) {
-            return Err(AccountError::UnclosedPattern { project: project.name.clone(), pattern: pattern.clone() });
+impl Project {
+    /// The user that a sync to this destination impersonates, as `system:serviceaccount:NAMESPACE:NAME`. The first entry
+    /// that matches counts. An account written without a namespace is in the destination's, or else in the app's.
+    pub fn service_account(
+        &self,
+        cluster: &ClusterId,
+        namespace: &str,
+        app_namespace: &str,
+    ) -> Result<Option<String>, Refusal> {
+        let broken = |fault: String| Refusal(format!("destinationServiceAccounts of project '{}': {fault}", self.name));
+        for entry in &self.spec.destination_service_accounts {
+            // Skipping a broken entry would hand the sync to a later one, which may have more rights.
+            if let Some(pattern) = [&entry.server, &entry.namespace].into_iter().find(|pattern| is_unclosed(pattern)) {
+                return Err(broken(format!("close the bracket in the pattern {pattern:?}")));
+            }
+            if glob::matches(&entry.server, &cluster.server) && glob::matches(&entry.namespace, namespace) {
+                let home = if namespace.is_empty() { app_namespace } else { namespace };
+                let account = entry.default_service_account.trim();
+                let (namespace, name) = account.split_once(':').unwrap_or((home, account));
+                if is_name(namespace) && is_name(name) {
+                    return Ok(Some(format!("system:serviceaccount:{namespace}:{name}")));
+                }
+                let fault = format!("{account:?} in namespace {namespace:?} is no service account");
+                return Err(broken(format!("{fault}; write NAME or NAMESPACE:NAME")));
+            }
         }
-        if glob::matches(&entry.server, server) && glob::matches(&entry.namespace, namespace) {
-            let home = if namespace.is_empty() { app_namespace } else { namespace };
-            return user_name(&project.name, &entry.default_service_account, home).map(Some);
-        }
+        Ok(None)
     }
-    Ok(None)
 }
 
 fn is_unclosed(pattern: &str) -> bool {
     pattern.rfind('[') > pattern.rfind(']') || pattern.matches('{').count() > pattern.matches('}').count()
-}
-
-fn user_name(project: &str, account: &str, home: &str) -> Result<String, AccountError> {
-    let account = account.trim();
-    let (namespace, name) = account.split_once(':').unwrap_or((home, account));
-    if is_name(namespace) && is_name(name) {
-        Ok(format!("system:serviceaccount:{namespace}:{name}"))
-    } else {
-        Err(AccountError::BadName { project: project.into(), account: account.into(), namespace: namespace.into() })
-    }
 }
 
 fn is_name(text: &str) -> bool {

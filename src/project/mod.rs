@@ -6,7 +6,6 @@ mod objects;
 mod sources;
 mod windows;
 
-pub use accounts::AccountError;
 pub use destinations::is_listed;
 pub use windows::{SyncKind, WindowState};
 
@@ -18,7 +17,7 @@ use kube::ResourceExt;
 use crate::api::{AppProject, AppProjectSpec, Application, Destination, Source};
 use crate::base::Time;
 use crate::manifest::Key;
-use crate::settings::{KnownCluster, Settings};
+use crate::settings::Settings;
 
 /// A destination's cluster by both of its names, whichever the app used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,22 +28,10 @@ pub struct ClusterId {
     pub name: String,
 }
 
-/// What a project does not permit.
+/// What a project does not permit, or what is broken in the entry that would permit it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("application '{app}' in namespace '{namespace}' is not permitted to use project '{project}'")]
-    App { app: String, namespace: String, project: String },
-    #[error(
-        "application destination server '{server}' and namespace '{namespace}' do not match any of the allowed \
-         destinations in project '{project}'{}",
-        if *.is_foreign_cluster { FOREIGN_CLUSTER } else { "" }
-    )]
-    Destination { server: String, namespace: String, project: String, is_foreign_cluster: bool },
-    #[error("resource {group}:{kind} is not permitted in project {project}")]
-    Kind { group: String, kind: String, project: String },
-    #[error("namespace {namespace} is not permitted in project '{project}'")]
-    Namespace { namespace: String, project: String },
-}
+#[error("{0}")]
+pub struct Refusal(String);
 
 const FOREIGN_CLUSTER: &str =
     ": it sets permitOnlyProjectScopedClusters, and the cluster has no Secret that names the project";
@@ -71,7 +58,9 @@ impl Project {
         spec.source_repos.extend(settings.repositories.urls_of_project(&name).map(str::to_owned));
         let mut own_servers = Vec::new();
         for cluster in settings.clusters.declared().iter().filter(|cluster| cluster.project == name) {
-            spec.destinations.extend(destinations_of(cluster));
+            let at = |namespace| Destination { server: cluster.server.clone(), name: String::new(), namespace };
+            let namespaces = if cluster.namespaces.is_empty() { vec!["*".into()] } else { cluster.namespaces.clone() };
+            spec.destinations.extend(namespaces.into_iter().map(at));
             own_servers.push(cluster.server.clone());
         }
         let globals = settings.global_projects.iter();
@@ -82,17 +71,14 @@ impl Project {
         Self { name, spec, own_servers }
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     /// Whether the app may use this project from the namespace that it is in.
     pub fn check_user(&self, app: &Application, control_namespace: &str) -> Result<(), Refusal> {
-        let namespace = app.namespace();
+        let (name, namespace, project) = (app.name(), app.namespace(), &self.name);
         if namespace == control_namespace || is_listed(&self.spec.source_namespaces, namespace) {
             return Ok(());
         }
-        Err(Refusal::App { app: app.name().into(), namespace: namespace.into(), project: self.name.clone() })
+        let app = format!("application '{name}' in namespace '{namespace}'");
+        Err(Refusal(format!("{app} is not permitted to use project '{project}'")))
     }
 
     /// Whether an app may have this destination.
@@ -102,19 +88,23 @@ impl Project {
         if !is_foreign_cluster && destinations::permit(&self.spec.destinations, cluster, namespace) {
             return Ok(());
         }
-        let (server, project) = (cluster.server.clone(), self.name.clone());
-        Err(Refusal::Destination { server, namespace: namespace.into(), project, is_foreign_cluster })
+        let (server, project) = (&cluster.server, &self.name);
+        let why = if is_foreign_cluster { FOREIGN_CLUSTER } else { "" };
+        Err(Refusal(format!(
+            "application destination server '{server}' and namespace '{namespace}' do not match any of the allowed \
+             destinations in project '{project}'{why}"
+        )))
     }
 
     /// Whether the object's kind and its own namespace are both permitted.
     pub fn check_object(&self, key: &Key, cluster: &ClusterId) -> Result<(), Refusal> {
-        let namespace = key.namespace();
+        let (namespace, project) = (key.namespace(), &self.name);
         if !self.permits_kind(key) {
-            let project = self.name.clone();
-            return Err(Refusal::Kind { group: key.group().into(), kind: key.kind().into(), project });
+            let (group, kind) = (key.group(), key.kind());
+            return Err(Refusal(format!("resource {group}:{kind} is not permitted in project {project}")));
         }
         if !namespace.is_empty() && self.check_destination(cluster, namespace).is_err() {
-            return Err(Refusal::Namespace { namespace: namespace.into(), project: self.name.clone() });
+            return Err(Refusal(format!("namespace {namespace} is not permitted in project '{project}'")));
         }
         Ok(())
     }
@@ -131,28 +121,10 @@ impl Project {
         sources::permit(&self.spec.source_repos, url)
     }
 
-    /// The user that a sync to this destination impersonates, as `system:serviceaccount:NAMESPACE:NAME`.
-    pub fn service_account(
-        &self,
-        cluster: &ClusterId,
-        namespace: &str,
-        app_namespace: &str,
-    ) -> Result<Option<String>, AccountError> {
-        accounts::find(self, &cluster.server, namespace, app_namespace)
-    }
-
     /// Whether the app's windows let this sync pass. One that cannot be read blocks every sync of its apps.
     pub fn window(&self, app: &Application, cluster: &ClusterId, kind: SyncKind, now: Time) -> WindowState {
         windows::state(self, app, cluster, kind, now)
     }
-}
-
-fn destinations_of(cluster: &KnownCluster) -> Vec<Destination> {
-    let at = |namespace: String| Destination { server: cluster.server.clone(), name: String::new(), namespace };
-    if cluster.namespaces.is_empty() {
-        return vec![at("*".into())];
-    }
-    cluster.namespaces.iter().cloned().map(at).collect()
 }
 
 fn inherit(spec: &mut AppProjectSpec, global: &AppProjectSpec) {

@@ -12,13 +12,6 @@ use crate::manifest::hook::{self, HookType};
 use crate::manifest::json::map_at;
 use crate::manifest::{Key, Object};
 
-const PHASES: [(HookType, SyncPhase); 4] = [
-    (HookType::PreSync, SyncPhase::PreSync),
-    (HookType::Sync, SyncPhase::Sync),
-    (HookType::PostSync, SyncPhase::PostSync),
-    (HookType::SyncFail, SyncPhase::SyncFail),
-];
-
 /// The hooks that this operation runs, once for each of their phases, and named.
 pub fn runs(targets: &Targets, state: &OperationState) -> Vec<(SyncPhase, Object)> {
     if !state.operation.sync.as_ref().is_some_and(SyncRequest::runs_hooks) {
@@ -27,7 +20,9 @@ pub fn runs(targets: &Targets, state: &OperationState) -> Vec<(SyncPhase, Object
     let revision = state.sync_result.as_ref().map(|result| result.revision.as_str()).unwrap_or_default();
     let revision: String = revision.trim_start_matches("sha256:").chars().take(7).collect();
     let mut runs = Vec::new();
-    for (kind, phase) in PHASES {
+    for &(name, kind) in hook::TYPES {
+        // The hook types that a sync runs are named after its phases.
+        let Some(phase) = SyncPhase::parse(name) else { continue };
         let hooks = of_type(&targets.objects, kind, &format!("{revision}-{phase}"), state.started_at.unix());
         runs.extend(hooks.into_iter().map(|hook| (phase, hook)));
     }

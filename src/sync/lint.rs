@@ -1,41 +1,10 @@
 //! Finds settings that would be silently ignored, and says how to fix them.
 
-use super::options::{Options, SyncOption};
+use super::options::{Level, OPTIONS, Options, SyncOption};
 use crate::api::{ApplicationSpec, IgnoreDifferences};
 use crate::base::text::did_you_mean;
 use crate::manifest::annotation::{self, HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS, SYNC_WAVE};
 use crate::manifest::{Object, hook};
-
-/// Where a sync option has an effect.
-#[derive(Clone, Copy, PartialEq)]
-enum Level {
-    App,
-    Object,
-    Either,
-}
-
-const FLAG: &[&str] = &["true", "false"];
-const REMOVAL: &[&str] = &["true", "false", "confirm"];
-
-const OPTIONS: &[(&str, Level, &[&str])] = &[
-    ("ApplyOutOfSyncOnly", Level::App, FLAG),
-    ("ClientSideApplyMigration", Level::App, FLAG),
-    ("CreateNamespace", Level::App, FLAG),
-    ("Delete", Level::Either, REMOVAL),
-    ("FailOnSharedResource", Level::App, FLAG),
-    ("Force", Level::Object, FLAG),
-    ("KeepGeneratedValues", Level::App, FLAG),
-    ("Prune", Level::Either, REMOVAL),
-    ("PruneGuard", Level::App, FLAG),
-    ("PruneLast", Level::Either, FLAG),
-    ("PrunePropagationPolicy", Level::App, &["foreground", "background", "orphan"]),
-    ("Replace", Level::Either, FLAG),
-    ("RespectIgnoreDifferences", Level::App, FLAG),
-    ("ServerSideApply", Level::Either, FLAG),
-    ("SkipDryRunOnMissingResource", Level::Either, FLAG),
-    ("SyncOnHookChange", Level::App, FLAG),
-    ("Validate", Level::Either, FLAG),
-];
 
 pub fn spec(spec: &ApplicationSpec) -> Vec<String> {
     let policy = &spec.sync_policy;

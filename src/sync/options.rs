@@ -3,54 +3,53 @@
 use crate::manifest::Object;
 use crate::manifest::annotation::{self, COMPARE_OPTIONS, SYNC_OPTIONS};
 
-/// An entry of `syncOptions`, or of an object's sync-options annotation, that Skiff acts on.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SyncOption {
-    ApplyOutOfSyncOnly,
-    ConfirmPrune,
-    CreateNamespace,
-    FailOnSharedResource,
-    Force,
-    NoDelete,
-    NoKeeping,
-    NoMigration,
-    NoPruneGuard,
-    NoServerSideApply,
-    NoValidation,
-    PruneInBackground,
-    PruneLast,
-    PruneOrphaning,
-    Replace,
-    RespectIgnoreDifferences,
-    ServerSideApply,
-    SkipDryRunOnMissing,
-    SyncOnHookChange,
+/// Where a sync option has an effect.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Level {
+    App,
+    Object,
+    Either,
 }
 
-impl SyncOption {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::ApplyOutOfSyncOnly => "ApplyOutOfSyncOnly=true",
-            Self::ConfirmPrune => "Prune=confirm",
-            Self::CreateNamespace => "CreateNamespace=true",
-            Self::FailOnSharedResource => "FailOnSharedResource=true",
-            Self::Force => "Force=true",
-            Self::NoDelete => "Delete=false",
-            Self::NoKeeping => "KeepGeneratedValues=false",
-            Self::NoMigration => "ClientSideApplyMigration=false",
-            Self::NoPruneGuard => "PruneGuard=false",
-            Self::NoServerSideApply => "ServerSideApply=false",
-            Self::NoValidation => "Validate=false",
-            Self::PruneInBackground => "PrunePropagationPolicy=background",
-            Self::PruneLast => "PruneLast=true",
-            Self::PruneOrphaning => "PrunePropagationPolicy=orphan",
-            Self::Replace => "Replace=true",
-            Self::RespectIgnoreDifferences => "RespectIgnoreDifferences=true",
-            Self::ServerSideApply => "ServerSideApply=true",
-            Self::SkipDryRunOnMissing => "SkipDryRunOnMissingResource=true",
-            Self::SyncOnHookChange => "SyncOnHookChange=true",
+const FLAG: &[&str] = &["true", "false"];
+const REMOVAL: &[&str] = &["true", "false", "confirm"];
+const PROPAGATION: &[&str] = &["foreground", "background", "orphan"];
+
+/// Each row has an option's name, where it may stand, the values it takes, and a variant for each one that is asked for.
+macro_rules! sync_options {
+    ($( $name:literal: $level:ident, $values:ident, $($variant:ident = $value:literal),*; )*) => {
+        pub(super) const OPTIONS: &[(&str, Level, &[&str])] = &[$(($name, Level::$level, $values)),*];
+
+        /// An entry of `syncOptions`, or of an object's sync-options annotation, that Skiff acts on.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum SyncOption { $($($variant,)*)* }
+
+        impl SyncOption {
+            pub fn as_str(self) -> &'static str {
+                match self { $($(Self::$variant => concat!($name, "=", $value),)*)* }
+            }
         }
-    }
+    };
+}
+
+sync_options! {
+    "ApplyOutOfSyncOnly": App, FLAG, ApplyOutOfSyncOnly = "true";
+    "ClientSideApplyMigration": App, FLAG, NoMigration = "false";
+    "CreateNamespace": App, FLAG, CreateNamespace = "true";
+    "Delete": Either, REMOVAL, NoDelete = "false";
+    "FailOnSharedResource": App, FLAG, FailOnSharedResource = "true";
+    "Force": Object, FLAG, Force = "true";
+    "KeepGeneratedValues": App, FLAG, NoKeeping = "false";
+    "Prune": Either, REMOVAL, ConfirmPrune = "confirm";
+    "PruneGuard": App, FLAG, NoPruneGuard = "false";
+    "PruneLast": Either, FLAG, PruneLast = "true";
+    "PrunePropagationPolicy": App, PROPAGATION, PruneInBackground = "background", PruneOrphaning = "orphan";
+    "Replace": Either, FLAG, Replace = "true";
+    "RespectIgnoreDifferences": App, FLAG, RespectIgnoreDifferences = "true";
+    "ServerSideApply": Either, FLAG, ServerSideApply = "true", NoServerSideApply = "false";
+    "SkipDryRunOnMissingResource": Either, FLAG, SkipDryRunOnMissing = "true";
+    "SyncOnHookChange": App, FLAG, SyncOnHookChange = "true";
+    "Validate": Either, FLAG, NoValidation = "false";
 }
 
 /// What becomes of the objects that a deleted one owns.

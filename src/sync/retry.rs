@@ -3,15 +3,11 @@
 use std::time::Duration;
 
 use crate::api::{OperationState, Retry};
-use crate::base::{Time, duration};
+use crate::base::Time;
+use crate::base::duration::{self, InvalidDuration};
 
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(180);
-
-/// A duration in a retry policy that cannot be read.
-#[derive(Debug, thiserror::Error)]
-#[error("unable to parse {0} as a duration")]
-pub struct BadDuration(String);
 
 /// `first × factor^(attempt - 1)`, at most `cap`.
 pub fn backoff(first: Duration, factor: i64, cap: Duration, attempt: i64) -> Duration {
@@ -26,12 +22,9 @@ pub fn default_delay(failures: i64) -> Duration {
 }
 
 /// The wait before retry number `count`.
-pub fn delay(retry: &Retry, count: i64) -> Result<Duration, BadDuration> {
+pub fn delay(retry: &Retry, count: i64) -> Result<Duration, InvalidDuration> {
     let policy = retry.backoff.clone().unwrap_or_default();
-    let read = |text: &str, default| match text {
-        "" => Ok(default),
-        _ => duration::parse(text).map_err(|_| BadDuration(text.into())),
-    };
+    let read = |text: &str, default| if text.is_empty() { Ok(default) } else { duration::parse(text) };
     let cap = Some(read(&policy.max_duration, LONGEST_WAIT)?).filter(|cap| !cap.is_zero());
     Ok(backoff(read(&policy.duration, FIRST_WAIT)?, policy.factor.unwrap_or(2), cap.unwrap_or(Duration::MAX), count))
 }

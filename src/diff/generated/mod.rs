@@ -13,6 +13,7 @@ use serde_json::Value;
 pub use find::{Variation, steady_digest, variations};
 use text::Choice;
 
+use super::lists;
 use crate::manifest::json::{self, Step};
 use crate::manifest::{Key, Object, hook};
 
@@ -151,7 +152,7 @@ impl Draft {
         let (mut ours, Some(mut live)) = (&self.value, self.live.as_ref()) else { return Vec::new() };
         for (depth, step) in path.iter().enumerate() {
             ours = json::get(ours, std::slice::from_ref(step)).unwrap_or(&Value::Null);
-            let items = live.as_array().map(Vec::as_slice).unwrap_or_default();
+            let items = lists::items(live);
             let is_named_here = path.get(depth + 1..) == Some(&json::fields(&["name"]));
             let next = match (step, name_of(ours)) {
                 (Step::Index(at), _) if ours.is_string() => return items.get(*at).into_iter().chain(items).collect(),

@@ -91,12 +91,9 @@ fn applies(window: &SyncWindow, app: &Application, cluster: &ClusterId) -> bool 
         (&window.clusters, &[cluster.server.as_str(), cluster.name.as_str()]),
     ];
     let given = lists.into_iter().filter(|(patterns, _)| !patterns.is_empty());
-    let verdicts: Vec<bool> = given.map(|(patterns, names)| any_matches(patterns, names)).collect();
+    let covers = |pattern: &str, names: &[&str]| names.iter().any(|name| glob::matches(pattern, name));
+    let verdicts: Vec<bool> = given.map(|(patterns, names)| patterns.iter().any(|it| covers(it, names))).collect();
     verdicts.contains(&true) && !(window.and_operator && verdicts.contains(&false))
-}
-
-fn any_matches(patterns: &[String], names: &[&str]) -> bool {
-    patterns.iter().any(|pattern| names.iter().any(|name| glob::matches(pattern, name)))
 }
 
 fn is_open(windows: &[Window], kind: SyncKind) -> bool {
