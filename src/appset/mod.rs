@@ -3,6 +3,7 @@
 //! `generators` yield parameters, `render` makes an Application of each set of them, `plan` and `update` compare
 //! those with the live ones, `guard` holds back deletions, and `status` reports. Values in, values out.
 
+mod error;
 mod generators;
 pub mod guard;
 mod limits;
@@ -15,7 +16,7 @@ pub mod template;
 pub mod update;
 
 pub use generators::requeue_interval;
-pub use query::{Listing, Patterns, Query, Wanted};
+pub use query::{Listing, Listings, Patterns, Query, Wanted};
 pub use render::{Generated, generate};
 
 use crate::base::mask::Masker;

@@ -1,8 +1,10 @@
-//! One set of parameters: flattening and merging.
+//! One set of parameters: flattening, merging, and the normalized form of a name.
 
 use serde_json::{Map, Value};
 
 use crate::api::StringMap;
+
+const MAX_NAME: usize = 253;
 
 /// The parameters that fill the template once, for one Application.
 pub type Params = Map<String, Value>;
@@ -39,4 +41,11 @@ pub fn fields_of(value: Value) -> Params {
         Value::Object(map) => map,
         _ => Params::new(),
     }
+}
+
+/// Lowercase, with `-` for each character outside `a-z0-9.-`, at most 253 long, and no `-` or `.` at either end.
+pub fn normalize_name(name: &str) -> String {
+    let lowercase = name.chars().filter_map(|letter| letter.to_lowercase().next());
+    let allowed = lowercase.map(|letter| if letter.is_ascii_alphanumeric() || letter == '.' { letter } else { '-' });
+    allowed.take(MAX_NAME).collect::<String>().trim_matches(['-', '.']).to_owned()
 }

@@ -1,5 +1,9 @@
 //! What a Git generator asks of a repository, and the answer.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::error::GeneratorError;
 use crate::base::glob;
 
 /// Folders or files of one revision.
@@ -27,6 +31,9 @@ pub struct Listing {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
+/// What Git has answered so far.
+pub type Listings = BTreeMap<Query, Arc<Listing>>;
+
 /// Paths to take and to leave out. Any exclusion beats any inclusion.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Patterns {
@@ -34,15 +41,10 @@ pub struct Patterns {
     excluded: Vec<String>,
 }
 
-/// A pattern that cannot be read.
-#[derive(Debug, thiserror::Error)]
-#[error("the pattern {0} is malformed; close each [ and follow each \\ with a character")]
-pub struct MalformedPattern(String);
-
 impl Patterns {
     /// A malformed pattern is an error: it would match nothing, and so delete Applications.
-    pub fn add(&mut self, pattern: &str, exclude: bool) -> Result<(), MalformedPattern> {
-        let malformed = || MalformedPattern(pattern.to_owned());
+    pub fn add(&mut self, pattern: &str, exclude: bool) -> Result<(), GeneratorError> {
+        let malformed = || GeneratorError::MalformedPattern(pattern.to_owned());
         let (mut plain, mut rest) = (String::new(), pattern.chars());
         while let Some(token) = rest.next() {
             match token {

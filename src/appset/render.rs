@@ -1,15 +1,15 @@
 //! From a set to its Applications.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::error::GeneratorError;
 use super::generators::{self, Run};
-use super::limits::{Budget, LimitError, MAX_APPLICATIONS};
-use super::params::{self, Params};
-use super::template::{Engine, TemplateError, normalize_name};
-use super::{Failure, Listing, Query, Reason};
+use super::limits::{Budget, MAX_APPLICATIONS, MAX_APPLICATIONS_MIB};
+use super::params::{self, Params, normalize_name};
+use super::template::Engine;
+use super::{Failure, Listings, Query, Reason};
 use crate::api::{Application, ApplicationSet, ApplicationSpec};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
 use crate::manifest::json;
@@ -25,25 +25,8 @@ pub enum Generated {
     Needs(BTreeSet<Query>),
 }
 
-/// Why one set of parameters gave no Application.
-#[derive(Debug, thiserror::Error)]
-enum RenderError {
-    #[error(transparent)]
-    Template(#[from] TemplateError),
-    #[error(transparent)]
-    Limit(#[from] LimitError),
-    #[error(transparent)]
-    NotAnApplication(#[from] serde_path_to_error::Error<serde_json::Error>),
-    #[error("an Application has no field spec{0}; check its spelling and indentation")]
-    UnknownField(String),
-}
-
 /// All of a set's Applications or none: any error is the error of the whole.
-pub fn generate(
-    set: &ApplicationSet,
-    clusters: &Clusters,
-    listings: &BTreeMap<Query, Arc<Listing>>,
-) -> Result<Generated, Failure> {
+pub fn generate(set: &ApplicationSet, clusters: &Clusters, listings: &Listings) -> Result<Generated, Failure> {
     let spec = &set.spec;
     let engine = Engine::new(spec.go_template, &spec.go_template_options).map_err(|it| Reason::Template.because(it))?;
     // A project that Git can choose must not unlock that project's credentials.
@@ -51,8 +34,8 @@ pub fn generate(
     let mut run = Run::new(&engine, clusters, project, listings);
     let yielded: Result<Vec<_>, _> =
         spec.generators.iter().enumerate().map(|(index, generator)| run.sets(index, generator, 0)).collect();
-    if !run.git.missing.is_empty() {
-        return Ok(Generated::Needs(run.git.missing));
+    if !run.missing.is_empty() {
+        return Ok(Generated::Needs(run.missing));
     }
     let yielded = yielded.map_err(|error| Reason::Generation.because(error))?;
     let count: usize = yielded.iter().map(Vec::len).sum();
@@ -60,7 +43,7 @@ pub fn generate(
         let message = format!("the set has {count} Applications and the limit is {MAX_APPLICATIONS}; split it");
         return Err(Reason::Generation.because(message));
     }
-    let (mut apps, mut budget) = (Vec::with_capacity(count), Budget::of_applications());
+    let (mut apps, mut budget) = (Vec::with_capacity(count), Budget::new(MAX_APPLICATIONS_MIB));
     for (index, (generator, sets)) in spec.generators.iter().zip(yielded).enumerate() {
         let template = template_of(generator, &spec.template);
         for (number, params) in (1..).zip(&sets) {
@@ -101,7 +84,7 @@ fn render(
     template: &Value,
     params: &Params,
     budget: &mut Budget,
-) -> Result<Application, RenderError> {
+) -> Result<Application, GeneratorError> {
     let mut value = template.clone();
     if !params.is_empty() {
         value = engine.render_value(template, params)?;
@@ -127,7 +110,7 @@ fn render(
     let given = app["spec"].clone();
     let mut app: Application = serde_path_to_error::deserialize(app)?;
     if let Some(field) = unknown_field(&stated, &given, &json!(app.spec)) {
-        return Err(RenderError::UnknownField(field));
+        return Err(GeneratorError::UnknownField(field));
     }
     app.metadata.namespace.clone_from(&set.metadata.namespace);
     app.spec = normalized(&app.spec);
@@ -177,7 +160,7 @@ mod tests {
             let mut set = set(json!({}));
             set.spec.generators = vec![json!({"list": {"elements": [{"a": "b"}]}})];
             set.spec.template = json!({"metadata": {"name": "web"}, "spec": {"source": source}});
-            generate(&set, &Clusters::default(), &BTreeMap::new()).map(drop).map_err(|it| it.message)
+            generate(&set, &Clusters::default(), &Listings::new()).map(drop).map_err(|it| it.message)
         };
         assert_eq!(generate_with(json!({"repoURL": "r", "path": "", "directory": {"recurse": false}})), Ok(()));
         let message = generate_with(json!({"repoURL": "r", "helm": {"valuesFiles": ["a"]}})).unwrap_err();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use ring::digest::{Context, SHA256};
+use ring::digest::{self, Context, SHA256};
 use serde::{Deserialize, Serialize};
 
 /// Half of a SHA-256. Unlike a [`super::fingerprint`], it is the same in every run of one build.
@@ -18,13 +18,12 @@ impl Hasher for Sha256 {
     }
 
     fn finish(&self) -> u64 {
-        Digest::from(self.0.clone()).0
+        Digest::from(self.0.clone().finish()).0
     }
 }
 
-impl From<Context> for Digest {
-    fn from(context: Context) -> Self {
-        let hash = context.finish();
+impl From<digest::Digest> for Digest {
+    fn from(hash: digest::Digest) -> Self {
         let mut words = hash.as_ref().as_chunks::<8>().0.iter().map(|bytes| u64::from_be_bytes(*bytes));
         Self(words.next().unwrap_or_default(), words.next().unwrap_or_default())
     }
@@ -34,14 +33,12 @@ impl Digest {
     pub fn of(value: &(impl Hash + ?Sized)) -> Self {
         let mut hasher = Sha256(Context::new(&SHA256));
         value.hash(&mut hasher);
-        hasher.0.into()
+        hasher.0.finish().into()
     }
 
     /// The same in every build, so it may outlast the cache.
     pub fn of_text(text: &str) -> Self {
-        let mut context = Context::new(&SHA256);
-        context.update(text.as_bytes());
-        context.into()
+        digest::digest(&SHA256, text.as_bytes()).into()
     }
 
     /// For large sets, in which a rare collision does no harm.

@@ -1,7 +1,5 @@
 //! Reading and editing JSON trees of any shape without panicking.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -108,13 +106,11 @@ pub fn resolve(value: &Value, pointer: &str) -> Option<Path> {
 }
 
 pub fn pointer(path: &[Step]) -> String {
-    path.iter().fold(String::new(), |mut text, step| {
-        let _ = match step {
-            Step::Index(index) => write!(text, "/{index}"),
-            Step::Field(name) => write!(text, "/{}", name.replace('~', "~0").replace('/', "~1")),
-        };
-        text
-    })
+    let token = |step: &Step| match step {
+        Step::Index(index) => format!("/{index}"),
+        Step::Field(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+    };
+    path.iter().map(token).collect()
 }
 
 #[cfg(test)]

@@ -80,10 +80,10 @@ fn has_null(value: &Value) -> bool {
 
 /// The merge patch that turns `old` into `new`. What `new` lacks is nulled, so that nothing stale survives.
 pub fn merge_patch(old: &Value, new: Value) -> Value {
-    let (Value::Object(old), Value::Object(_)) = (old, &new) else { return new };
-    let mut patch: Map<String, Value> =
-        old.keys().filter(|it| new.get(it).is_none()).map(|it| (it.clone(), Value::Null)).collect();
+    let Value::Object(old) = old else { return new };
     let Value::Object(new) = new else { return new };
+    let removed = old.keys().filter(|name| !new.contains_key(*name));
+    let mut patch: Map<String, Value> = removed.map(|name| (name.clone(), Value::Null)).collect();
     for (name, value) in new {
         match old.get(&name) {
             Some(before) if *before == value => {}

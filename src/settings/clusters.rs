@@ -130,9 +130,7 @@ impl Clusters {
         let at = |server: &str| self.declared.iter().chain([&self.local]).find(|it| it.server == server);
         let cluster = match (destination.server.trim_end_matches('/'), destination.name.as_str()) {
             ("", "") => Err(DestinationError::Empty),
-            (server, "") => {
-                at(server).ok_or_else(|| DestinationError::UnknownServer(repo_url::shown(server).to_string()))
-            }
+            (server, "") => at(server).ok_or_else(|| DestinationError::UnknownServer(repo_url::shown(server))),
             ("", name) => match self.declared.iter().filter(|it| it.name == name).collect::<Vec<_>>()[..] {
                 [] => at(IN_CLUSTER_SERVER)
                     .filter(|_| name == IN_CLUSTER_NAME)

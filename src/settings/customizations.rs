@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::error::KeyError;
-use super::reader::{Reader, boolean, from_value, from_yaml, not_among, one_of};
+use super::Settings;
+use super::reader::{KeyError, Reader, boolean, from_value, from_yaml, not_among, one_of};
 use crate::base::glob;
 
 const MAP_KEY: &str = "resource.customizations";
@@ -72,7 +72,7 @@ impl Customizations {
                 reader.complain(MAP_KEY, format!("{target}: {complaint}"));
             }
         }
-        for (key, text) in reader.entries().filter(|(_, text)| !text.trim().is_empty()) {
+        for (key, text) in reader.config.iter().filter(|(_, text)| !text.trim().is_empty()) {
             if let Some(rest) = key.strip_prefix(SPLIT_KEY_PREFIX)
                 && let Err(complaint) = all.read_split_key(rest, text)
             {
@@ -122,19 +122,22 @@ impl Customizations {
         }
         Ok(())
     }
+}
 
+impl Settings {
+    /// The script under this kind's own name, else under the most specific pattern that matches it.
     /// Patterns match the whole name, so `*/*` misses the core group and `*` does not.
     pub fn health_script(&self, group: &str, kind: &str) -> Option<&HealthScript> {
         let name = if group.is_empty() { kind.to_owned() } else { format!("{group}/{kind}") };
-        let scripts = self.0.iter().filter(|(_, entry)| !entry.health.source.trim().is_empty());
+        let scripts = self.customizations.0.iter().filter(|(_, entry)| !entry.health.source.trim().is_empty());
         let matching = scripts.filter(|(target, _)| glob::matches(target, &name));
         let best = matching.max_by_key(|(target, _)| (**target == name, target.chars().filter(|c| *c != '*').count()));
         best.map(|(_, entry)| &entry.health)
     }
 
-    /// Group and kind are matched apart, so here `*/*` covers the core group too.
+    /// What every app ignores in this kind. Group and kind are matched apart, so here `*/*` covers the core group too.
     pub fn ignore_rules(&self, group: &str, kind: &str) -> impl Iterator<Item = &IgnoreRule> {
-        self.0.iter().filter_map(move |(target, entry)| {
+        self.customizations.0.iter().filter_map(move |(target, entry)| {
             let (groups, kinds) = target.split_once('/').unwrap_or(("", target.as_str()));
             entry.ignore.as_ref().filter(|_| glob::matches(groups, group) && glob::matches(kinds, kind))
         })

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::Settings;
 use super::reader::{Reader, from_yaml};
 use crate::base::glob;
 
@@ -29,13 +30,16 @@ impl ResourceFilter {
             inclusions: reader.critical("resource.inclusions", parse).unwrap_or_default(),
         }
     }
+}
 
+impl Settings {
+    /// Whether this kind is never watched, applied or pruned on that cluster.
     pub fn is_excluded(&self, group: &str, kind: &str, server: &str) -> bool {
         let lists = |entry: &Entry| entry.covers_kind(group, kind) && entry.covers_cluster(server);
-        let only_included = self.inclusions.iter().any(|entry| entry.covers_cluster(server));
+        let only_included = self.filter.inclusions.iter().any(|entry| entry.covers_cluster(server));
         is_always_excluded(group, kind)
-            || self.exclusions.iter().any(lists)
-            || (only_included && !self.inclusions.iter().any(lists))
+            || self.filter.exclusions.iter().any(lists)
+            || (only_included && !self.filter.inclusions.iter().any(lists))
     }
 }
 

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
-use super::error::KeyError;
-use super::reader::from_yaml;
+use super::reader::{KeyError, from_yaml};
 use super::selector::StrictSelector;
 
 /// A project whose rules are added to those of each project that it selects.

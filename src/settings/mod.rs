@@ -4,7 +4,6 @@ mod access;
 mod catalog;
 mod clusters;
 mod customizations;
-mod error;
 mod filter;
 mod global_projects;
 mod options;
@@ -135,21 +134,6 @@ impl Settings {
     pub fn keys_with_prefix<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
         let entries = self.config.iter().map(|(key, value)| (key.as_str(), value.as_str()));
         entries.filter(move |(key, _)| key.starts_with(prefix))
-    }
-
-    /// The script under this kind's own name, else under the most specific pattern that matches it.
-    pub fn health_script(&self, group: &str, kind: &str) -> Option<&HealthScript> {
-        self.customizations.health_script(group, kind)
-    }
-
-    /// The differences that every app ignores in this kind.
-    pub fn ignore_rules(&self, group: &str, kind: &str) -> impl Iterator<Item = &IgnoreRule> {
-        self.customizations.ignore_rules(group, kind)
-    }
-
-    /// Whether this kind is never watched, applied or pruned on that cluster.
-    pub fn is_excluded(&self, group: &str, kind: &str, server: &str) -> bool {
-        self.filter.is_excluded(group, kind, server)
     }
 
     /// Settings from these keys of `argocd-cm`, with no Secrets.

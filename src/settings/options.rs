@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::error::KeyError;
-use super::reader::{Reader, boolean, from_yaml, not_among, one_of};
+use super::reader::{KeyError, Reader, boolean, from_yaml, not_among, one_of};
 use crate::base::duration;
 
 const DEFAULT_LABEL_KEY: &str = "app.kubernetes.io/instance";

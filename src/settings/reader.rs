@@ -5,15 +5,50 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::error::KeyError;
+use super::selector::SelectorError;
 use crate::base::text::{did_you_mean, shorten};
-use crate::manifest::{json, yaml};
+use crate::manifest::json;
+use crate::manifest::yaml::{self, YamlError};
 
 /// A complaint can quote its input, and ends up in the status of every app.
 const MAX_COMPLAINT_BYTES: usize = 400;
 /// Argo CD has keys that Skiff leaves alone, so only one this close to a known key counts as misspelt.
 const MAX_TYPOS: usize = 2;
 const PROBLEM_PREFIX: &str = "argocd-cm key ";
+
+/// Why a key's value has no effect, with the likely fix.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum KeyError {
+    #[error("write true or false, not {0:?}")]
+    NotBoolean(String),
+    #[error("{word:?} is not one of {choices}{suggestion}")]
+    UnknownWord { word: String, choices: String, suggestion: String },
+    #[error("write a duration such as 30s or 3m, or 0 to stop polling, not {0:?}")]
+    NotInterval(String),
+    #[error("its YAML cannot be read: {0}")]
+    Yaml(#[from] YamlError),
+    /// What the YAML should hold, and how it differs.
+    #[error("write {0} ({1})")]
+    Shape(&'static str, serde_json::Error),
+    #[error("the labelSelector of {0}: {1}")]
+    Selector(String, SelectorError),
+    #[error("write group/Kind, with no version")]
+    VersionInMapKey,
+    #[error("write <group>_<Kind>, with one underscore and no version")]
+    VersionInSplitKey,
+    #[error("end the key with .<group>_<Kind>, .<Kind> or .all")]
+    NoKind,
+    #[error("this matches nothing; name a kind of the core group by {0} alone")]
+    CoreGroup(String),
+    #[error("write a map with health.lua or ignoreDifferences")]
+    CustomizationNotMap,
+    #[error("write the script as text, after `health.lua: |`")]
+    ScriptNotText,
+    #[error("the pointer {0:?} matches nothing; write it like /spec/replicas")]
+    RelativePointer(String),
+    #[error("the pointer {pointer} matches nothing; write {escaped}")]
+    UnescapedPointer { pointer: String, escaped: String },
+}
 
 /// The data of `argocd-cm`, the keys that were asked for, and what is wrong with their values.
 pub(super) struct Reader<'a> {
@@ -26,10 +61,6 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(config: &'a BTreeMap<String, String>) -> Self {
         Self { config, known_keys: Vec::new(), complaints: BTreeMap::new(), blocking_problems: Vec::new() }
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        self.config.iter().map(|(key, text)| (key.as_str(), text.as_str()))
     }
 
     /// The key's text, unless it is absent or blank.

@@ -6,12 +6,10 @@ use kube::core::SelectorExt;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Params, Sets, Templating};
+use super::{Params, Run, Sets};
 use crate::api::StringMap;
-use crate::appset::limits::Budget;
-use crate::appset::params::fields_of;
-use crate::appset::template::normalize_name;
-use crate::settings::{Clusters, KnownCluster, StrictSelector};
+use crate::appset::params::{fields_of, normalize_name};
+use crate::settings::{KnownCluster, StrictSelector};
 
 /// Yields a set for each known cluster that it selects.
 #[derive(Default, Deserialize)]
@@ -23,15 +21,15 @@ pub struct ClusterGenerator {
 }
 
 impl ClusterGenerator {
-    pub fn sets(self, known: &Clusters, templating: &Templating, budget: &mut Budget) -> Sets {
+    pub fn sets(self, run: &mut Run) -> Sets {
         let selector = self.selector.compile()?;
-        let implied = known.implied().filter(|_| selector.selects_all());
+        let implied = run.clusters.implied().filter(|_| selector.selects_all());
         let mut sets = Vec::new();
-        let selected = known.declared().iter().filter(|it| selector.matches(&it.labels));
+        let selected = run.clusters.declared().iter().filter(|it| selector.matches(&it.labels));
         for cluster in selected.map(|it| (&it.name, it)).collect::<BTreeMap<_, _>>().into_values().chain(implied) {
-            let mut set = templating.shaped(describe(cluster));
-            templating.add_values(&mut set, &self.values)?;
-            budget.push(&mut sets, set)?;
+            let mut set = run.shaped(describe(cluster));
+            run.add_values(&mut set, &self.values)?;
+            run.budget.push(&mut sets, set)?;
         }
         Ok(if self.flat_list { vec![fields_of(json!({"clusters": sets}))] } else { sets })
     }

@@ -28,12 +28,12 @@ impl Matrix {
         let [first, second] = self.generators.as_slice() else {
             return Err(GeneratorError::MatrixSize(self.generators.len()));
         };
-        let is_go = run.templating.engine.is_go();
+        let is_go = run.engine.is_go();
         let mut sets = Vec::new();
         for outer in run.sets(0, first, depth)? {
-            run.templating.outer.push(outer.clone());
+            run.outer.push(outer.clone());
             let inner = run.sets(1, second, depth);
-            run.templating.outer.pop();
+            run.outer.pop();
             for mut set in inner? {
                 let clashes = |key: &&String| !is_go && set.get(*key).is_some_and(|it| Some(it) != outer.get(*key));
                 if let Some(key) = outer.keys().find(clashes) {

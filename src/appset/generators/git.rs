@@ -1,27 +1,13 @@
 //! The Git generator, over directories or files.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{GeneratorError, Params, Sets, Templating};
+use super::{GeneratorError, Params, Run, Sets};
 use crate::api::StringMap;
-use crate::appset::limits::Budget;
-use crate::appset::params::fields_of;
-use crate::appset::template::normalize_name;
+use crate::appset::params::{fields_of, normalize_name};
 use crate::appset::{Listing, Patterns, Query, Wanted};
 use crate::manifest::yaml;
-
-/// What Git has answered so far, and what it has yet to answer.
-pub struct Listings<'a> {
-    /// Whose credentials may be used.
-    pub project: &'a str,
-    pub answers: &'a BTreeMap<Query, Arc<Listing>>,
-    /// While there is any, the generators' results are incomplete and must not be used.
-    pub missing: BTreeSet<Query>,
-}
 
 /// Yields a set for each matching folder of a repository, or for each entry of its matching files.
 #[derive(Default, Deserialize)]
@@ -46,7 +32,7 @@ struct Item {
 }
 
 impl Git {
-    pub fn sets(self, listings: &mut Listings, templating: &Templating, budget: &mut Budget) -> Sets {
+    pub fn sets(self, run: &mut Run) -> Sets {
         let of_files = self.directories.is_empty();
         let items = if of_files { &self.files } else { &self.directories };
         if items.is_empty() {
@@ -57,44 +43,44 @@ impl Git {
         let query = Query {
             repo_url: self.repo_url.clone(),
             revision: self.revision.trim().into(),
-            project: listings.project.into(),
+            project: run.project.into(),
             wanted: if of_files { Wanted::Files(patterns.clone()) } else { Wanted::Folders },
         };
-        match listings.answers.get(&query) {
-            Some(listing) if of_files => self.of_files(listing, templating, budget),
-            Some(listing) => self.of_folders(listing, &patterns, templating, budget),
+        match run.answers.get(&query) {
+            Some(listing) if of_files => self.of_files(listing, run),
+            Some(listing) => self.of_folders(listing, &patterns, run),
             None => {
-                listings.missing.insert(query);
+                run.missing.insert(query);
                 Ok(Vec::new())
             }
         }
     }
 
-    fn of_folders(&self, listing: &Listing, patterns: &Patterns, templating: &Templating, budget: &mut Budget) -> Sets {
+    fn of_folders(&self, listing: &Listing, patterns: &Patterns, run: &mut Run) -> Sets {
         let mut sets = Vec::new();
         for folder in listing.folders.iter().filter(|folder| patterns.take_folder(folder)) {
-            let mut set = self.path_params(templating, folder, None);
-            templating.add_values(&mut set, &self.values)?;
-            budget.push(&mut sets, set)?;
+            let mut set = self.path_params(run, folder, None);
+            run.add_values(&mut set, &self.values)?;
+            run.budget.push(&mut sets, set)?;
         }
         Ok(sets)
     }
 
-    fn of_files(&self, listing: &Listing, templating: &Templating, budget: &mut Budget) -> Sets {
+    fn of_files(&self, listing: &Listing, run: &mut Run) -> Sets {
         let mut sets = Vec::new();
         for (path, bytes) in &listing.files {
             let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
             for entry in entries(bytes).map_err(|error| error.at(path))? {
-                let mut set = templating.shaped(entry);
-                set.extend(self.path_params(templating, folder, Some(name)));
-                templating.add_values(&mut set, &self.values).map_err(|error| error.at(path))?;
-                budget.push(&mut sets, set)?;
+                let mut set = run.shaped(entry);
+                set.extend(self.path_params(run, folder, Some(name)));
+                run.add_values(&mut set, &self.values).map_err(|error| error.at(path))?;
+                run.budget.push(&mut sets, set)?;
             }
         }
         Ok(sets)
     }
 
-    fn path_params(&self, templating: &Templating, folder: &str, file: Option<&str>) -> Params {
+    fn path_params(&self, run: &Run, folder: &str, file: Option<&str>) -> Params {
         let basename = folder.rsplit('/').next().unwrap_or_default();
         let mut names = Params::new();
         for (key, name) in [("basename", basename)].into_iter().chain(file.map(|name| ("filename", name))) {
@@ -102,7 +88,7 @@ impl Git {
             names.insert(format!("{key}Normalized"), normalize_name(name).into());
         }
         let prefix = self.path_param_prefix.as_str();
-        if templating.engine.is_go() {
+        if run.engine.is_go() {
             names.insert("path".into(), folder.into());
             names.insert("segments".into(), folder.split('/').collect());
             let set = json!({"path": names});

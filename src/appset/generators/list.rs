@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{GeneratorError, Params, Sets, Templating};
-use crate::appset::limits::Budget;
+use super::{GeneratorError, Params, Run, Sets};
 use crate::manifest::yaml;
 
 /// Yields the sets that are written in it.
@@ -16,19 +15,19 @@ pub struct List {
 }
 
 impl List {
-    pub fn sets(self, templating: &Templating, budget: &mut Budget) -> Sets {
-        let is_go = templating.engine.is_go();
+    pub fn sets(self, run: &mut Run) -> Sets {
+        let is_go = run.engine.is_go();
         let mut sets = Vec::new();
         for (index, element) in self.elements.into_iter().enumerate() {
             if let Some((key, _)) = element.iter().find(|(key, value)| !is_go && !is_flat(key, value)) {
                 return Err(GeneratorError::ElementNotText { index, key: key.clone() });
             }
-            budget.push(&mut sets, templating.shaped(element))?;
+            run.budget.push(&mut sets, run.shaped(element))?;
         }
         let more: Option<Vec<Params>> =
             yaml::parse_as(&self.elements_yaml).map_err(|error| GeneratorError::Yaml(error).at("elementsYaml"))?;
         for set in more.into_iter().flatten() {
-            budget.push(&mut sets, set)?;
+            run.budget.push(&mut sets, set)?;
         }
         Ok(sets)
     }

@@ -4,33 +4,30 @@
 
 mod clusters;
 mod combine;
-mod error;
 mod git;
 mod list;
 mod templating;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use kube::core::SelectorExt;
 use serde_json::Value;
 
-use super::limits::Budget;
+use super::error::GeneratorError;
+use super::limits::{Budget, MAX_PARAMETERS_MIB};
 use super::params::{self, Params};
 use super::template::Engine;
-use super::{Listing, Query};
+use super::{Listings, Query};
 use crate::api::ApplicationSetSpec;
 use crate::manifest::json;
 use crate::settings::{Clusters, StrictSelector};
 use clusters::ClusterGenerator;
 use combine::{Matrix, Merge};
-use error::GeneratorError;
-use git::{Git, Listings};
+use git::Git;
 use list::List;
-use templating::Templating;
 
 const DEFAULT_REQUEUE_SECONDS: u64 = 180;
 const MAX_REQUEUE_SECONDS: u64 = 365 * 24 * 3600;
@@ -62,22 +59,22 @@ impl Kind {
 
 /// One evaluation of a set's generators.
 pub struct Run<'a> {
-    templating: Templating<'a>,
+    engine: &'a Engine,
+    /// For each matrix whose second child is running, the current set of its first child. The outermost is first.
+    outer: Vec<Params>,
     clusters: &'a Clusters,
     budget: Budget,
-    pub git: Listings<'a>,
+    /// Whose credentials Git may use.
+    project: &'a str,
+    answers: &'a Listings,
+    /// What Git has yet to answer. While there is any, the generators' results are incomplete and must not be used.
+    pub missing: BTreeSet<Query>,
 }
 
 impl<'a> Run<'a> {
-    /// `project` is the one whose credentials Git may use, and `answers` is what Git has said so far.
-    pub fn new(
-        engine: &'a Engine,
-        clusters: &'a Clusters,
-        project: &'a str,
-        answers: &'a BTreeMap<Query, Arc<Listing>>,
-    ) -> Self {
-        let git = Listings { project, answers, missing: BTreeSet::new() };
-        Self { templating: Templating { engine, outer: Vec::new() }, clusters, budget: Budget::of_parameters(), git }
+    pub fn new(engine: &'a Engine, clusters: &'a Clusters, project: &'a str, answers: &'a Listings) -> Self {
+        let budget = Budget::new(MAX_PARAMETERS_MIB);
+        Self { engine, outer: Vec::new(), clusters, budget, project, answers, missing: BTreeSet::new() }
     }
 
     /// The sets of a generator that has this index in its list, and lies inside `depth` other generators.
@@ -90,7 +87,7 @@ impl<'a> Run<'a> {
         if kinds.is_empty() || (depth > 0 && kinds.len() > 1) {
             return Err(GeneratorError::NotOneKind);
         }
-        let selector = self.templating.settings::<StrictSelector>(&generator["selector"]);
+        let selector = self.settings::<StrictSelector>(&generator["selector"]);
         let selector = selector.map_err(|error| error.at("selector"))?.compile()?;
         let mut all = Vec::new();
         for (name, body) in kinds {
@@ -102,14 +99,13 @@ impl<'a> Run<'a> {
     }
 
     fn of_kind(&mut self, kind: Kind, body: &Value, depth: usize) -> Sets {
-        let Self { templating, clusters, budget, git } = self;
         match kind {
-            Kind::List => templating.settings::<List>(body)?.sets(templating, budget),
-            Kind::Git => templating.settings::<Git>(body)?.sets(git, templating, budget),
-            Kind::Clusters => templating.settings::<ClusterGenerator>(body)?.sets(clusters, templating, budget),
+            Kind::List => self.settings::<List>(body)?.sets(self),
+            Kind::Git => self.settings::<Git>(body)?.sets(self),
+            Kind::Clusters => self.settings::<ClusterGenerator>(body)?.sets(self),
             Kind::Matrix | Kind::Merge if depth > 1 => Err(GeneratorError::TooDeep),
-            Kind::Matrix => templating.settings::<Matrix>(body)?.sets(self, depth + 1),
-            Kind::Merge => templating.settings::<Merge>(body)?.sets(self, depth + 1),
+            Kind::Matrix => self.settings::<Matrix>(body)?.sets(self, depth + 1),
+            Kind::Merge => self.settings::<Merge>(body)?.sets(self, depth + 1),
         }
     }
 }

@@ -3,22 +3,14 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::error::GeneratorError;
+use super::{GeneratorError, Run};
 use crate::api::StringMap;
 use crate::appset::params::{Params, fields_of, flatten, overlay};
-use crate::appset::template::Engine;
 
 /// These may use parameters that exist only once the generator has run.
 const RENDERED_LATER: [&str; 3] = ["values", "generators", "template"];
 
-/// The template engine, and the parameters that a generator may use from the matrices around it.
-pub struct Templating<'a> {
-    pub engine: &'a Engine,
-    /// For each matrix whose second child is running, the current set of its first child. The outermost is first.
-    pub outer: Vec<Params>,
-}
-
-impl Templating<'_> {
+impl Run<'_> {
     /// A generator's settings, rendered with the parameters of the matrices around it.
     pub fn settings<T: DeserializeOwned>(&self, body: &Value) -> Result<T, GeneratorError> {
         let fields = match body {

@@ -33,12 +33,9 @@ pub enum Fault {
     /// An argument's number, and what is wrong with it.
     #[error("argument {0} {1}")]
     Argument(usize, String),
-    /// The arguments have the right types, but the function cannot use their values.
+    /// Why a function cannot use its values, or the words of the interpreter, of a parser, or of a call to `fail`.
     #[error("{0}")]
-    BadValue(String),
-    /// The words of the interpreter, of a parser that a function uses, or of the template's own call to `fail`.
-    #[error("{0}")]
-    Raised(String),
+    Failed(String),
     #[error(transparent)]
     Yaml(#[from] YamlError),
     #[error("the rendered patch is not valid YAML: {0}")]

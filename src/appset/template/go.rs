@@ -5,12 +5,12 @@ use std::sync::{Arc, LazyLock};
 use gotmpl::parse::{DefineNode, ListNode, Node, Parser};
 use gotmpl::{MissingKey, Template};
 use regex::Regex;
-use serde_json::{Map, Value};
 
 use super::budget::{Budget, OUTPUT_TOO_LARGE, Output};
 use super::fault::Fault;
 use super::prepare::Preparer;
 use super::{TemplateError, value};
+use crate::appset::params::Params;
 
 const MAX_SOURCE_KIB: usize = 256;
 const MAX_ELSE_IFS: usize = 150;
@@ -37,7 +37,7 @@ pub struct Renderer {
 
 impl Renderer {
     /// Starts the budget's clock.
-    pub fn new(params: &Map<String, Value>, missing_key: MissingKey) -> Self {
+    pub fn new(params: &Params, missing_key: MissingKey) -> Self {
         Self { params: value::from_fields(params), missing_key, budget: Arc::new(Budget::start()) }
     }
 
@@ -95,10 +95,10 @@ fn parse(text: &str) -> Result<(ListNode, Vec<DefineNode>), Fault> {
 fn explain(error: gotmpl::TemplateError) -> Fault {
     use gotmpl::TemplateError::{Exec, MissingKey, RecursionLimit, Write};
     match error {
-        Exec(message) => Fault::Raised(message),
+        Exec(message) => Fault::Failed(message),
         Write => OUTPUT_TOO_LARGE,
         RecursionLimit => Fault::Limit("the template", 200, "nested actions and template calls"),
         MissingKey { key } => Fault::MissingKey(key),
-        other => Fault::Raised(other.to_string()),
+        other => Fault::Failed(other.to_string()),
     }
 }

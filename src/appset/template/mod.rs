@@ -4,7 +4,6 @@ mod budget;
 mod fault;
 mod functions;
 mod go;
-mod names;
 mod patch;
 mod prepare;
 #[cfg(test)]
@@ -14,9 +13,9 @@ mod value;
 use gotmpl::MissingKey;
 use serde_json::{Map, Value};
 
+use super::params::Params;
 use budget::Output;
 use fault::Fault;
-pub use names::normalize_name;
 
 /// Why a template gave no result.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +49,7 @@ pub enum Engine {
 }
 
 /// Renders one string. All the strings of a call share its limits.
-type Render<'a> = &'a mut dyn FnMut(&str) -> Result<String, TemplateError>;
+type Render<'a> = &'a mut dyn FnMut(&str) -> Result<String, Fault>;
 
 impl Engine {
     /// Takes `goTemplate` and `goTemplateOptions`. Flat templates ignore the options.
@@ -72,46 +71,33 @@ impl Engine {
     }
 
     /// Renders one string.
-    pub fn render_text(&self, text: &str, params: &Map<String, Value>) -> Result<String, TemplateError> {
-        self.with_params(params, |render| render(text))
+    pub fn render_text(&self, text: &str, params: &Params) -> Result<String, TemplateError> {
+        Ok(self.render_value(&text.into(), params)?.as_str().unwrap_or_default().to_owned())
     }
 
     /// Renders each string and map key on its own, so that a parameter's text cannot become structure.
-    pub fn render_value(&self, value: &Value, params: &Map<String, Value>) -> Result<Value, TemplateError> {
-        self.with_params(params, |render| render_tree(value, render))
+    pub fn render_value(&self, value: &Value, params: &Params) -> Result<Value, TemplateError> {
+        let mut output = Output::default();
+        match *self {
+            Self::Flat => render_tree(value, &mut |text| render_flat(text, params, &mut output)),
+            Self::Go(missing_key) => go::on_large_stack(|| {
+                let renderer = go::Renderer::new(params, missing_key);
+                render_tree(value, &mut |text| renderer.render(text, &mut output))
+            }),
+        }
     }
 
     /// Renders a `templatePatch` and merges it into the Application, which an error leaves as it was.
-    pub fn apply_patch(
-        &self,
-        application: &mut Value,
-        template_patch: &str,
-        params: &Map<String, Value>,
-    ) -> Result<(), TemplateError> {
-        self.render_text(template_patch, params)
-            .and_then(|text| patch::apply(application, &text).map_err(TemplateError::from))
+    pub fn apply_patch(&self, application: &mut Value, text: &str, params: &Params) -> Result<(), TemplateError> {
+        self.render_text(text, params)
+            .and_then(|rendered| patch::apply(application, &rendered).map_err(TemplateError::from))
             .map_err(|error| error.under("templatePatch"))
-    }
-
-    fn with_params<T: Send>(
-        &self,
-        params: &Map<String, Value>,
-        job: impl FnOnce(Render) -> Result<T, TemplateError> + Send,
-    ) -> Result<T, TemplateError> {
-        let mut output = Output::default();
-        match *self {
-            Self::Flat => job(&mut |text| render_flat(text, params, &mut output).map_err(TemplateError::from)),
-            Self::Go(missing_key) => go::on_large_stack(|| {
-                let renderer = go::Renderer::new(params, missing_key);
-                job(&mut |text| renderer.render(text, &mut output).map_err(TemplateError::from))
-            }),
-        }
     }
 }
 
 fn render_tree(value: &Value, render: Render) -> Result<Value, TemplateError> {
     match value {
-        Value::String(text) => render(text).map(Value::String),
+        Value::String(text) => Ok(Value::String(render(text)?)),
         Value::Array(items) => items
             .iter()
             .enumerate()
@@ -121,7 +107,8 @@ fn render_tree(value: &Value, render: Render) -> Result<Value, TemplateError> {
             let mut rendered = Map::new();
             for (key, field) in fields {
                 let locate = |error: TemplateError| error.under(key);
-                rendered.insert(render(key).map_err(locate)?, render_tree(field, render).map_err(locate)?);
+                let name = render(key).map_err(TemplateError::from).map_err(locate)?;
+                rendered.insert(name, render_tree(field, render).map_err(locate)?);
             }
             Ok(Value::Object(rendered))
         }
@@ -130,7 +117,7 @@ fn render_tree(value: &Value, render: Render) -> Result<Value, TemplateError> {
 }
 
 /// A tag that names no string parameter stays as written: it may be meant for Helm or a later generator.
-fn render_flat(text: &str, params: &Map<String, Value>, output: &mut Output) -> Result<String, Fault> {
+fn render_flat(text: &str, params: &Params, output: &mut Output) -> Result<String, Fault> {
     let mut rest = text;
     while let Some((before, opened)) = rest.split_once("{{")
         && let Some((tag, after)) = opened.split_once("}}")

@@ -8,7 +8,7 @@ use gotmpl::{FuncMap, TemplateError, Value, ValueFunc};
 
 use super::budget::{Budget, ITEM_BYTES, STEP_BYTES};
 use super::fault::Fault;
-use super::functions::{self, Entry};
+use super::functions::{self, Entry, Outcome};
 
 // A template cannot call these, because their names hold a space.
 const SPEND: &str = "spend bytes";
@@ -162,20 +162,17 @@ fn pipeline(pos: Pos, commands: Vec<CommandNode>) -> PipeNode {
     PipeNode { pos, decl: Vec::new(), commands, is_assign: false }
 }
 
-fn bind(
-    budget: &Arc<Budget>,
-    function: impl Fn(&Budget, &[Value]) -> Result<Value, Fault> + Send + Sync + 'static,
-) -> ValueFunc {
+fn bind(budget: &Arc<Budget>, function: impl Fn(&Budget, &[Value]) -> Outcome + Send + Sync + 'static) -> ValueFunc {
     let budget = Arc::clone(budget);
     Arc::new(move |args: &[Value]| function(&budget, args).map_err(|fault| TemplateError::Exec(fault.to_string())))
 }
 
-fn spend(budget: &Budget, args: &[Value]) -> Result<Value, Fault> {
+fn spend(budget: &Budget, args: &[Value]) -> Outcome {
     budget.spend(args.first().and_then(Value::as_int).and_then(|cost| usize::try_from(cost).ok()).unwrap_or(0))?;
     Ok(Value::String("".into()))
 }
 
-fn read(budget: &Budget, args: &[Value]) -> Result<Value, Fault> {
+fn read(budget: &Budget, args: &[Value]) -> Outcome {
     let value = args.first().cloned().unwrap_or(Value::Nil);
     budget.spend(match &value {
         Value::List(items) => items.len() * ITEM_BYTES,
@@ -184,7 +181,7 @@ fn read(budget: &Budget, args: &[Value]) -> Result<Value, Fault> {
     Ok(value)
 }
 
-fn or_empty(_: &Budget, args: &[Value]) -> Result<Value, Fault> {
+fn or_empty(_: &Budget, args: &[Value]) -> Outcome {
     Ok(match args.first() {
         None | Some(Value::Nil) => Value::String("".into()),
         Some(value) => value.clone(),

@@ -1,7 +1,6 @@
 //! Takes secrets out of text: known values in any spelling, and what can be told by its shape.
 
 mod folded;
-mod quotes;
 #[cfg(test)]
 mod tests;
 pub mod urls;
@@ -24,6 +23,16 @@ const SHORTEST_PIECE: usize = 8;
 const COMMON_WORDS: &str = "true false null none admin administrator root user username password secret token default \
     enabled disabled disable require required localhost http https debug info warn warning error production staging \
     prod test main master helm string postgres postgresql mysql mariadb redis";
+/// What stands before and after a quote in a Go program's error. The end of the line also ends it.
+const QUOTE_FRAMES: [(&str, char); 7] = [
+    ("unknown anchor '", '\''),
+    ("cannot unmarshal !!str `", '`'),
+    ("cannot decode !!str `", '`'),
+    ("invalid map key: ", '\n'),
+    ("]: line [", ']'),
+    ("[]byte{", '}'),
+    ("[]uint8{", '}'),
+];
 
 /// Masks known values, and secrets that show by their shape. It has no `Debug`, so that it cannot be logged.
 #[derive(Default)]
@@ -74,7 +83,7 @@ impl Masker {
     /// The text with masks in place of its secrets. A mask that is already there stays as it is.
     pub fn text(&self, text: &str) -> String {
         let text = replace(text, self.find(text), MASK);
-        urls::masked_text(&replace(&text, quotes::find(&text), MASK))
+        urls::masked_text(&replace(&text, go_quotes(&text), MASK))
     }
 
     /// As [`Self::text`], in place.
@@ -131,6 +140,20 @@ impl Masker {
             (is_cut || self.spellings.contains(start)) && (is_distinctive(start) || text.is_word(at..at + length))
         })
     }
+}
+
+/// Where Go programs quote their input in a form that cannot be matched with a value: in part, or byte by byte.
+fn go_quotes(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for (opening, closing) in QUOTE_FRAMES {
+        let mut done = 0;
+        while let Some(at) = text[done..].find(opening) {
+            let start = done + at + opening.len();
+            done = text[start..].find([closing, '\n']).map_or(text.len(), |length| start + length);
+            found.push(start..done);
+        }
+    }
+    found
 }
 
 fn looks_random(word: &[u8]) -> bool {

@@ -6,7 +6,7 @@ use granit_parser::{Event, Options, Parser, ScanError, Span, StrInput};
 use serde_json::{Map, Value};
 
 use super::limits::{self, Budget, Size, Weight};
-use super::scalar::Scalar;
+use super::node::Node;
 use super::split::{self, Part};
 use super::{Document, YamlError, pasted, quirks};
 
@@ -44,29 +44,6 @@ enum Stop {
 impl From<YamlError> for Stop {
     fn from(error: YamlError) -> Self {
         Self::Content(error)
-    }
-}
-
-#[derive(Clone)]
-enum Node {
-    Scalar(Scalar),
-    Collection(Value),
-}
-
-impl Node {
-    fn size(&self) -> Size {
-        match self {
-            Self::Scalar(Scalar::Text(text)) => Size::leaf(text.len()),
-            Self::Scalar(_) => Size::leaf(0),
-            Self::Collection(value) => Size::of(value),
-        }
-    }
-
-    fn into_value(self) -> Result<Value, YamlError> {
-        match self {
-            Self::Scalar(scalar) => scalar.into_value(),
-            Self::Collection(value) => Ok(value),
-        }
     }
 }
 
@@ -156,7 +133,7 @@ impl<'a> Loader<'a> {
                     pasted::check_scalar(&self.part.text, source.start, &value)?;
                 }
                 self.weight.add(Size::leaf(value.len()))?;
-                (Node::Scalar(Scalar::resolve(&value, style.is_plain(), tag.as_deref())?), anchor_id)
+                (Node::scalar(&value, style.is_plain(), tag.as_deref())?, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } => (Node::Collection(self.list(depth + 1)?), anchor_id),
             Event::MappingStart { anchor_id, .. } => (Node::Collection(self.map(depth + 1)?), anchor_id),
@@ -208,17 +185,12 @@ impl<'a> Loader<'a> {
 
 /// A later entry replaces an earlier one, even if it comes from a merge.
 fn insert(map: &mut Map<String, Value>, key: Node, value: Value) -> Result<(), YamlError> {
-    match key {
-        Node::Scalar(Scalar::Merge) => match value {
-            Value::Array(sources) => sources.into_iter().rev().try_for_each(|source| merge(map, source)),
-            source => merge(map, source),
-        },
-        Node::Scalar(key) => {
-            map.insert(key.into_key()?, value);
-            Ok(())
-        }
-        Node::Collection(_) => Err(YamlError::new("a key is a map or a list; is this an unrendered {{ template }}?")),
+    match (key, value) {
+        (Node::Merge, Value::Array(sources)) => sources.into_iter().rev().try_for_each(|source| merge(map, source))?,
+        (Node::Merge, source) => merge(map, source)?,
+        (key, value) => _ = map.insert(key.into_key()?, value),
     }
+    Ok(())
 }
 
 fn merge(map: &mut Map<String, Value>, source: Value) -> Result<(), YamlError> {

@@ -6,9 +6,9 @@
 mod error;
 mod limits;
 mod loader;
+mod node;
 mod pasted;
 mod quirks;
-mod scalar;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -46,8 +46,10 @@ pub fn documents(text: &str) -> Result<Vec<Document>, YamlError> {
 /// As [`documents`], one at a time. A parsed document takes many times the room of its text.
 pub fn stream(text: &str) -> impl Iterator<Item = Result<Document, YamlError>> {
     let mut budget = Budget::default();
-    let mut read =
-        move |part: Part| json_documents(&part).unwrap_or_else(|| loader::load(part, &mut budget).map(Vec::from_iter));
+    let mut read = move |part: Part| match json_documents(&part)? {
+        Some(documents) => Ok(documents),
+        None => loader::load(part, &mut budget).map(Vec::from_iter),
+    };
     let all = split::parts(text).flat_map(move |part| match part.and_then(&mut read) {
         Ok(documents) => documents.into_iter().map(Ok).collect(),
         Err(error) => vec![Err(error)],
@@ -114,27 +116,23 @@ fn normal_form(value: &impl Serialize) -> Result<Value, YamlError> {
 }
 
 /// The values of a part that consists of JSON, which may hold tabs and escapes that YAML refuses.
-fn json_documents(part: &Part) -> Option<Result<Vec<Document>, YamlError>> {
+fn json_documents(part: &Part) -> Result<Option<Vec<Document>>, YamlError> {
     if !part.text.trim_start().starts_with('{') {
-        return None;
+        return Ok(None);
     }
-    if let Err(error) = Weight::default().add(Size::of_json(part.text.as_bytes())) {
-        return Some(Err(error.at(part.first_line)));
-    }
+    Weight::default().add(Size::of_json(part.text.as_bytes())).map_err(|error| error.at(part.first_line))?;
     let mut stream = serde_json::Deserializer::from_str(&part.text).into_iter::<Value>();
     let (mut found, mut line, mut offset) = (Vec::new(), part.first_line, 0);
     while let Some(value) = stream.next() {
-        let mut value = value.ok()?;
-        let source = part.text.get(offset..stream.byte_offset())?;
+        let source = part.text.get(offset..stream.byte_offset());
+        let (Ok(mut value), Some(source)) = (value, source) else { return Ok(None) };
         offset = stream.byte_offset();
         line += source.matches('\n').count();
         let start = line - source.trim_start().matches('\n').count();
-        if let Err(error) = normalize(&mut value, 0) {
-            return Some(Err(error.at(start)));
-        }
+        normalize(&mut value, 0).map_err(|error| error.at(start))?;
         found.push(Document { line: start, value });
     }
-    Some(Ok(found))
+    Ok(Some(found))
 }
 
 /// Holds a tree that was not read from YAML to the same depth limit and number forms.
@@ -146,7 +144,7 @@ fn normalize(value: &mut Value, depth: usize) -> Result<(), YamlError> {
         Value::Array(items) => items.iter_mut().try_for_each(|item| normalize(item, depth + 1))?,
         Value::Object(map) => map.values_mut().try_for_each(|item| normalize(item, depth + 1))?,
         Value::Number(number) if !number.is_i64() => {
-            if let Some(normal) = number.as_f64().and_then(scalar::json_number) {
+            if let Some(normal) = number.as_f64().and_then(node::json_number) {
                 *number = normal;
             }
         }

@@ -55,13 +55,13 @@ fn pluck(args: Args) -> Outcome {
 
 fn dig(args: Args) -> Outcome {
     let [_, .., fallback, root] = args.0 else {
-        return Err(Fault::BadValue("it needs keys, a default and a map".into()));
+        return Err(Fault::Failed("it needs keys, a default and a map".into()));
     };
     let mut found = root;
     for index in 0..args.0.len() - 2 {
         let key = args.text(index)?;
         let Value::Map(entries) = found else {
-            return Err(Fault::BadValue(format!("cannot look for {key:?} in a value of type {}", found.type_name())));
+            return Err(Fault::Failed(format!("cannot look for {key:?} in a value of type {}", found.type_name())));
         };
         let Some(inner) = entries.get(key) else { return Ok(fallback.clone()) };
         found = inner;

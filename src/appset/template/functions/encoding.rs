@@ -38,7 +38,7 @@ pub const FUNCTIONS: &[Entry] = &[
 ];
 
 fn decoded(bytes: Option<Vec<u8>>) -> Outcome {
-    text(String::from_utf8_lossy(&bytes.ok_or_else(|| Fault::BadValue("the text is not in this encoding".into()))?))
+    text(String::from_utf8_lossy(&bytes.ok_or_else(|| Fault::Failed("the text is not in this encoding".into()))?))
 }
 
 fn checksum<D: Digest>(args: Args) -> Outcome {
@@ -68,7 +68,7 @@ fn document(args: Args<'_>) -> Result<&str, Fault> {
 }
 
 fn read_json(document: &str) -> Outcome {
-    let json = serde_json::from_str(document).map_err(|error| Fault::Raised(error.to_string()))?;
+    let json = serde_json::from_str(document).map_err(|error| Fault::Failed(error.to_string()))?;
     Ok(from_json(&json))
 }
 
@@ -89,7 +89,7 @@ fn read_yaml(args: Args, empty: Json, wanted: &str) -> Outcome {
     match yaml::parse(document(args)?)? {
         Json::Null => Ok(from_json(&empty)),
         json if std::mem::discriminant(&json) == std::mem::discriminant(&empty) => Ok(from_json(&json)),
-        _ => Err(Fault::BadValue(format!("the YAML must be {wanted}"))),
+        _ => Err(Fault::Failed(format!("the YAML must be {wanted}"))),
     }
 }
 

@@ -53,7 +53,7 @@ fn has(args: Args) -> Outcome {
 
 fn chunk(args: Args) -> Outcome {
     match args.size(0)? {
-        0 => Err(Fault::BadValue("the size must be at least 1".into())),
+        0 => Err(Fault::Failed("the size must be at least 1".into())),
         size => list(args.list(1)?.chunks(size).map(|items| Value::List(items.into()))),
     }
 }

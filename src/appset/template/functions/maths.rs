@@ -38,14 +38,14 @@ fn whole(args: Args, combine: fn(i64, i64) -> i64) -> Outcome {
 
 fn divide(args: Args, operation: fn(i64, i64) -> Option<i64>) -> Outcome {
     let result = operation(to_int(args.any(0)?), to_int(args.any(1)?));
-    result.map(Value::Int).ok_or_else(|| Fault::BadValue("division by zero".into()))
+    result.map(Value::Int).ok_or_else(|| Fault::Failed("division by zero".into()))
 }
 
 /// Sprig calculates in decimal, where 0.1 + 0.2 is 0.3. Keeping 15 digits hides the binary error.
 fn decimal(args: Args, combine: fn(f64, f64) -> f64) -> Outcome {
     let result = args.rest(1).iter().map(to_float).fold(to_float(args.any(0)?), combine);
     if !result.is_finite() {
-        return Err(Fault::BadValue("the result is not a finite number".into()));
+        return Err(Fault::Failed("the result is not a finite number".into()));
     }
     Ok(Value::Float(format!("{result:.14e}").parse().unwrap_or(result)))
 }

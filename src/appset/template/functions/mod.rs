@@ -16,7 +16,8 @@ use gotmpl::Value;
 
 use super::budget::{self, Budget};
 use super::fault::Fault;
-use args::{Args, Outcome};
+use args::Args;
+pub use args::Outcome;
 
 /// A function's name, the most arguments that it takes, and its code.
 pub type Entry = (&'static str, usize, fn(Args) -> Outcome);

@@ -30,7 +30,7 @@ fn compile(args: Args) -> Result<Regex, Fault> {
         return Err(Fault::RegexLimit { pattern_kib: MAX_PATTERN_KIB, text_kib: MAX_SUBJECT_KIB });
     }
     let compiled = RegexBuilder::new(&from_go(args.text(0)?)).size_limit(MAX_COMPILED_KIB * 1024).build();
-    compiled.map_err(|error| Fault::Raised(error.to_string()))
+    compiled.map_err(|error| Fault::Failed(error.to_string()))
 }
 
 /// In Go, `\w` and its kin are ASCII only, and `\<` and `\>` are plain characters.

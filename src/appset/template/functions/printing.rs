@@ -25,7 +25,7 @@ fn built_in(name: &str, args: &[Value]) -> Outcome {
     let data = dict(keys.iter().map(|key| key.as_str().into()).zip(args.iter().cloned()).collect())?;
     let fields: String = keys.iter().flat_map(|key| [" .", key.as_str()]).collect();
     let action = ["{{", name, &fields, "}}"].concat();
-    text(gotmpl::execute(&action, &data).map_err(|error| Fault::Raised(error.to_string()))?)
+    text(gotmpl::execute(&action, &data).map_err(|error| Fault::Failed(error.to_string()))?)
 }
 
 /// Each verb can pad to 64 KiB, and `%[1]s` can repeat an argument.

@@ -4,9 +4,9 @@ use gotmpl::Value;
 
 use super::args::{Args, Outcome, dict, flag, printed, printed_items, text, texts};
 use super::{ANY, Entry};
+use crate::appset::params::normalize_name;
 use crate::appset::template::budget::check_size;
 use crate::appset::template::fault::Fault;
-use crate::appset::template::names::{normalize_name, slugify};
 
 pub const FUNCTIONS: &[Entry] = &[
     ("trim", 1, |a| text(a.text(0)?.trim())),
@@ -66,7 +66,7 @@ fn replace(whole: &str, old: &str, new: &str) -> Result<String, Fault> {
 /// Positions count bytes, as in Go. A character that is cut in two becomes U+FFFD.
 fn cut(whole: &str, start: usize, end: usize) -> Result<String, Fault> {
     let bytes =
-        whole.as_bytes().get(start..end).ok_or_else(|| Fault::BadValue("the range is outside the string".into()))?;
+        whole.as_bytes().get(start..end).ok_or_else(|| Fault::Failed("the range is outside the string".into()))?;
     Ok(String::from_utf8_lossy(bytes).into_owned())
 }
 
@@ -141,6 +141,19 @@ fn slug(args: Args) -> Outcome {
     let last = args.0.len().saturating_sub(1);
     let max = if last > 0 { args.size(0)? } else { 50 };
     text(slugify(args.text(last)?, max, last < 2 || args.flag(1)?))
+}
+
+/// Words joined by single dashes, cut to `max` characters, between words if `whole_words`.
+fn slugify(name: &str, max: usize, whole_words: bool) -> String {
+    let mut name = normalize_name(name);
+    if !whole_words {
+        name.truncate(max);
+    }
+    let mut slug = name.split(['-', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    if max > 0 && slug.len() > max {
+        slug.truncate(slug.get(..=max).and_then(|head| head.rfind('-')).unwrap_or(max));
+    }
+    slug
 }
 
 fn is_connector(letter: char) -> bool {

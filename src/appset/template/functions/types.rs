@@ -27,7 +27,7 @@ pub const FUNCTIONS: &[Entry] = &[
     ("all", ANY, |a| flag(a.0.iter().all(Value::is_truthy))),
     ("any", ANY, |a| flag(a.0.iter().any(Value::is_truthy))),
     ("ternary", 3, |a| a.any(usize::from(!a.flag(2)?)).cloned()),
-    ("fail", 1, |a| Err(Fault::Raised(a.text(0)?.chars().take(1000).collect()))),
+    ("fail", 1, |a| Err(Fault::Failed(a.text(0)?.chars().take(1000).collect()))),
 ];
 
 fn kind(value: &Value) -> &'static str {

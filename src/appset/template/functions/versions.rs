@@ -11,12 +11,12 @@ use crate::base::version::{Range, Version};
 pub const FUNCTIONS: &[Entry] = &[("semver", 1, parts), ("semverCompare", 2, compare)];
 
 fn version(written: &str) -> Result<Version, Fault> {
-    Version::parse(written).ok_or_else(|| Fault::BadValue("invalid semantic version; write it like 1.2.3".into()))
+    Version::parse(written).ok_or_else(|| Fault::Failed("invalid semantic version; write it like 1.2.3".into()))
 }
 
 fn compare(args: Args) -> Outcome {
     let range = Range::parse(args.text(0)?)
-        .ok_or_else(|| Fault::BadValue("invalid version range; write it like >=1.2.3".into()))?;
+        .ok_or_else(|| Fault::Failed("invalid version range; write it like >=1.2.3".into()))?;
     flag(range.contains(&version(args.text(1)?)?))
 }
 

@@ -1,12 +1,10 @@
-//! Why a generator yields nothing.
+//! Why a generator yields no Applications.
 
-use crate::appset::limits::LimitError;
-use crate::appset::query::MalformedPattern;
-use crate::appset::template::TemplateError;
+use super::template::TemplateError;
 use crate::manifest::yaml::YamlError;
 use crate::settings::SelectorError;
 
-/// What is wrong with a generator, or with what it read.
+/// What is wrong with a generator, with what it read, or with an Application made from it.
 #[derive(Debug, thiserror::Error)]
 pub enum GeneratorError {
     /// The field, file or child generator in which the error lies.
@@ -20,16 +18,17 @@ pub enum GeneratorError {
     TooDeep,
     #[error("expected a map of settings")]
     SettingsNotMap,
+    /// The settings of a generator, or a rendered Application, do not fit their type.
     #[error(transparent)]
-    Settings(#[from] serde_path_to_error::Error<serde_json::Error>),
+    Shape(#[from] serde_path_to_error::Error<serde_json::Error>),
     #[error("selector: {0}")]
     Selector(#[from] SelectorError),
     #[error("elements[{index}].{key} is not a string; quote it, or set goTemplate: true")]
     ElementNotText { index: usize, key: String },
     #[error("set directories or files")]
     NoPaths,
-    #[error(transparent)]
-    Pattern(#[from] MalformedPattern),
+    #[error("the pattern {0} is malformed; close each [ and follow each \\ with a character")]
+    MalformedPattern(String),
     #[error("expected a map, or a list of maps; fix the file, or exclude it")]
     FileNotMap,
     #[error("expected exactly two generators, found {0}")]
@@ -44,8 +43,12 @@ pub enum GeneratorError {
     Yaml(#[from] YamlError),
     #[error(transparent)]
     Template(#[from] TemplateError),
-    #[error(transparent)]
-    Limit(#[from] LimitError),
+    #[error("an Application has no field spec{0}; check its spelling and indentation")]
+    UnknownField(String),
+    #[error("it yields more than the limit of {0} sets of parameters")]
+    TooManySets(usize),
+    #[error("the set generates more than the limit of {0} MiB; split it into several")]
+    TooLarge(usize),
 }
 
 impl GeneratorError {

@@ -1,4 +1,4 @@
-//! What a scalar means: YAML 1.1 as Go reads it, then turned into JSON.
+//! What a node means: YAML 1.1 as Go reads it, then turned into JSON.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -6,12 +6,13 @@ use granit_parser::Tag;
 use serde_json::{Number, Value};
 
 use super::YamlError;
+use super::limits::Size;
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
-/// A scalar before it is known to be a key or a value, which are converted differently.
+/// A node before it is known to be a key or a value, which are converted differently.
 #[derive(Clone)]
-pub enum Scalar {
+pub enum Node {
     Null,
     Bool(bool),
     Integer(i64),
@@ -21,10 +22,12 @@ pub enum Scalar {
     Text(String),
     /// An unquoted `<<`.
     Merge,
+    /// A list or a map.
+    Collection(Value),
 }
 
-impl Scalar {
-    pub fn resolve(text: &str, plain: bool, tag: Option<&Tag>) -> Result<Self, YamlError> {
+impl Node {
+    pub fn scalar(text: &str, plain: bool, tag: Option<&Tag>) -> Result<Self, YamlError> {
         match tag {
             Some(tag) => Self::tagged(text, &tag.suffix_in_namespace(STANDARD_TAGS).unwrap_or_default()),
             None if plain => Ok(Self::plain(text)),
@@ -62,6 +65,14 @@ impl Scalar {
         }
     }
 
+    pub fn size(&self) -> Size {
+        match self {
+            Self::Text(text) => Size::leaf(text.len()),
+            Self::Collection(value) => Size::of(value),
+            _ => Size::leaf(0),
+        }
+    }
+
     pub fn into_value(self) -> Result<Value, YamlError> {
         let finite = |float: f64| {
             let number = json_number(float).map(Value::Number);
@@ -75,6 +86,7 @@ impl Scalar {
             Self::Float(float) => finite(float),
             Self::Text(text) => Ok(text.into()),
             Self::Merge => Ok("<<".into()),
+            Self::Collection(value) => Ok(value),
         }
     }
 
@@ -87,6 +99,9 @@ impl Scalar {
             Self::Float(float) => Ok(float_key(float as f32)),
             Self::Text(text) => Ok(text),
             Self::Merge => Ok("<<".to_owned()),
+            Self::Collection(_) => {
+                Err(YamlError::new("a key is a map or a list; is this an unrendered {{ template }}?"))
+            }
         }
     }
 }
@@ -96,8 +111,8 @@ pub fn json_number(float: f64) -> Option<Number> {
     float.to_string().parse::<i64>().ok().map(Number::from).or_else(|| Number::from_f64(float))
 }
 
-fn number(text: &str) -> Option<Scalar> {
-    let float = |text: &str| text.parse::<f64>().ok().filter(|float| float.is_finite()).map(Scalar::Float);
+fn number(text: &str) -> Option<Node> {
+    let float = |text: &str| text.parse::<f64>().ok().filter(|float| float.is_finite()).map(Node::Float);
     match text.bytes().next()? {
         b'.' => float(text),
         b'0'..=b'9' | b'+' | b'-' => {
@@ -108,7 +123,7 @@ fn number(text: &str) -> Option<Scalar> {
     }
 }
 
-fn integer(text: &str) -> Option<Scalar> {
+fn integer(text: &str) -> Option<Node> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => (16, digits),
@@ -122,9 +137,9 @@ fn integer(text: &str) -> Option<Scalar> {
     }
     let magnitude = u64::from_str_radix(digits, radix).ok()?;
     if text.starts_with('-') {
-        return 0_i64.checked_sub_unsigned(magnitude).map(Scalar::Integer);
+        return 0_i64.checked_sub_unsigned(magnitude).map(Node::Integer);
     }
-    Some(i64::try_from(magnitude).map_or(Scalar::Unsigned(magnitude), Scalar::Integer))
+    Some(i64::try_from(magnitude).map_or(Node::Unsigned(magnitude), Node::Integer))
 }
 
 /// Go's shortest `%g` form at single precision.
