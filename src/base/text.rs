@@ -20,6 +20,11 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
     nearest(word, candidates).map(|known| format!("; did you mean {known}?")).unwrap_or_default()
 }
 
+/// Whether a setting has one of the spellings that Argo CD takes for false.
+pub fn is_false(text: &str) -> bool {
+    ["false", "f", "0"].iter().any(|it| text.trim().eq_ignore_ascii_case(it))
+}
+
 /// Cuts `text` to about `limit` bytes, marking the cut.
 pub fn shorten(text: &mut String, limit: usize) {
     if text.len() > limit {

@@ -39,10 +39,7 @@ pub async fn main(args: Args) -> Result<()> {
     ensure!(apps.len() + sets.len() > 0, "{} holds no Application or ApplicationSet", args.file.display());
     let settings = Arc::new(input::settings(args.settings.as_deref())?);
     let cache = tempfile::tempdir().context("making a temporary folder")?;
-    let sources = match args.repo {
-        Some(folder) => Sources::with_folder(cache.path().into(), folder),
-        None => Sources::new(cache.path().into()),
-    };
+    let sources = Sources::new(cache.path().into()).with_folder(args.repo);
     let (freshness, mut output) = (Freshness::Requested(Instant::now()), String::new());
     for app in &apps {
         let name = app.name();

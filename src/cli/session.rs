@@ -9,11 +9,11 @@ use futures::{StreamExt, future};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use super::target::{Page, Target, promptly};
+use super::target::{Target, promptly};
 use crate::api::Application;
 use crate::base::text;
 use crate::cluster::known::applications;
-use crate::cluster::{ApiError, Call, Change, Client, Raw, Selection, Writer, watch};
+use crate::cluster::{ApiError, Call, Change, Client, Pages, Raw, Selection, Writer, watch};
 use crate::engine::{Config, Engine};
 use crate::explain::preview::{Preview, SyncIntent};
 use crate::explain::why::Why;
@@ -169,17 +169,17 @@ impl Session {
 
     async fn visible_apps(&self) -> Result<Vec<Application>, ApiError> {
         let list = |namespace| {
-            promptly(&self.client, self.client.send::<Page<Raw>>(Call::get(applications().collection(namespace))))
+            let pages =
+                Pages::new(&self.client, Call::get(applications().collection(namespace)), "Applications".into());
+            promptly(&self.client, pages.collect(|raw: Raw| raw.parse().ok()))
         };
-        let list = match list("").await {
+        match list("").await {
             Err(error) if error.code() == Some(403) => list(&self.namespace).await,
+            Err(error) if error.is_not_found() => {
+                Err(error.map_message(|_| "this cluster has no Application CRD; is --context right?".into()))
+            }
             other => other,
-        };
-        let list = list.map_err(|error| match error.is_not_found() {
-            true => error.map_message(|_| "this cluster has no Application CRD; is --context right?".into()),
-            false => error.during("listing Applications"),
-        })?;
-        Ok(list.items.iter().filter_map(|raw| raw.parse().ok()).collect())
+        }
     }
 }
 

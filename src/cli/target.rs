@@ -2,12 +2,8 @@
 
 use std::time::Duration;
 
-use kube::api::ListMeta;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-
 use super::output::Output;
-use crate::cluster::{self, ApiError, Call, Client, ConnectError, Writer};
+use crate::cluster::{self, ApiError, Client, ConnectError, Writer};
 
 const DEFAULT_NAMESPACE: &str = "argocd";
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -84,32 +80,6 @@ pub async fn promptly<T>(client: &Client, request: impl Future<Output = Result<T
     tokio::time::timeout(PATIENCE, request).await.unwrap_or_else(|_| {
         Err(ApiError::Unreachable(format!("the API server at {} did not answer in {PATIENCE:?}", client.server())))
     })
-}
-
-/// The answer to a list request.
-#[derive(Deserialize)]
-pub struct Page<T> {
-    #[serde(default)]
-    metadata: ListMeta,
-    pub items: Vec<T>,
-}
-
-/// Lists a collection, and hands its objects to `take`, at most `page_size` at a time.
-pub async fn list_pages<T: DeserializeOwned>(
-    client: &Client,
-    path: &str,
-    page_size: &str,
-    mut take: impl FnMut(Vec<T>),
-) -> Result<(), ApiError> {
-    let mut next = String::new();
-    loop {
-        let page: Page<T> = client.send(Call::get(path).param("limit", page_size).param("continue", &next)).await?;
-        take(page.items);
-        next = page.metadata.continue_.unwrap_or_default();
-        if next.is_empty() {
-            return Ok(());
-        }
-    }
 }
 
 #[cfg(test)]

@@ -376,6 +376,15 @@ impl<'a> Pages<'a> {
         self.token = page.metadata.continue_.filter(|it| !it.is_empty());
         Ok(Some(page.items.unwrap_or_default()))
     }
+
+    /// What `keep` makes of the items of all pages.
+    pub async fn collect<T: DeserializeOwned, U>(mut self, keep: impl Fn(T) -> Option<U>) -> Result<Vec<U>> {
+        let mut kept = Vec::new();
+        while let Some(page) = self.next_page().await? {
+            kept.extend(page.into_iter().filter_map(&keep));
+        }
+        Ok(kept)
+    }
 }
 
 #[cfg(test)]

@@ -5,30 +5,23 @@ use super::Kind;
 /// The Lease that the leading controller holds.
 pub const LEASE_NAME: &str = "skiff";
 
-pub fn applications() -> Kind {
-    Kind::known("argoproj.io", "v1alpha1", "Application", "applications", true)
+macro_rules! kinds {
+    ($($name:ident: $definition:tt,)*) => {$(
+        pub fn $name() -> Kind {
+            Kind::known $definition
+        }
+    )*};
 }
 
-pub fn application_sets() -> Kind {
-    Kind::known("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", true)
-}
-
-pub fn app_projects() -> Kind {
-    Kind::known("argoproj.io", "v1alpha1", "AppProject", "appprojects", true)
-}
-
-pub fn events() -> Kind {
-    Kind::known("", "v1", "Event", "events", true)
-}
-
-pub fn namespaces() -> Kind {
-    Kind::known("", "v1", "Namespace", "namespaces", false)
-}
-
-pub fn pods() -> Kind {
-    Kind::known("", "v1", "Pod", "pods", true)
-}
-
-pub fn leases() -> Kind {
-    Kind::known("coordination.k8s.io", "v1", "Lease", "leases", true)
+// Group, version, kind, plural, and whether it is namespaced.
+kinds! {
+    applications: ("argoproj.io", "v1alpha1", "Application", "applications", true),
+    application_sets: ("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", true),
+    app_projects: ("argoproj.io", "v1alpha1", "AppProject", "appprojects", true),
+    config_maps: ("", "v1", "ConfigMap", "configmaps", true),
+    events: ("", "v1", "Event", "events", true),
+    leases: ("coordination.k8s.io", "v1", "Lease", "leases", true),
+    namespaces: ("", "v1", "Namespace", "namespaces", false),
+    pods: ("", "v1", "Pod", "pods", true),
+    secrets: ("", "v1", "Secret", "secrets", true),
 }

@@ -70,7 +70,7 @@ impl Cluster {
     pub async fn data_and_owners(&self, namespace: &str, breadth: Breadth) -> Result<Vec<Object>> {
         let mut kinds = vec![
             Kind::known("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true),
-            Kind::known("", "v1", "Secret", "secrets", true),
+            known::secrets(),
             Kind::known("", "v1", "PersistentVolume", "persistentvolumes", false),
             known::namespaces(),
             Kind::crds(),

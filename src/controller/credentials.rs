@@ -10,9 +10,10 @@ use ring::rand::{SecureRandom, SystemRandom};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::cluster::known::secrets;
 use crate::cluster::{ApiError, Call, OWN_MANAGER, Write, Writer};
 use crate::engine::Engine;
-use crate::engine::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded, secrets};
+use crate::engine::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded};
 use crate::manifest::secrets::Secrets;
 use crate::source::KeySource;
 
@@ -84,7 +85,7 @@ impl CredentialStore<'_> {
             self.engine.until_ready().await;
             let (skiff, argo_cd, own) =
                 tokio::try_join!(self.secret(SKIFF_SECRET), self.secret(ARGO_CD_SECRET), self.secret(OWN_SECRET))?;
-            let is_disabled = self.engine.settings().raw("admin.enabled").is_some_and(is_false);
+            let is_disabled = self.engine.settings().raw("admin.enabled").is_some_and(crate::base::text::is_false);
             Ok(Credentials::new(&skiff, &if is_disabled { Secret::default() } else { argo_cd }, &own))
         };
         let late = || ApiError::Unreachable("the password cannot be read yet; Skiff's log says why".into());
@@ -170,11 +171,6 @@ async fn store_secret(writer: &Writer, namespace: &str) -> Result<Secret, ApiErr
     }
     let data = json!({STORE_KEY: random_token().map(|token| BASE64.encode(token.as_bytes()))});
     writer.send(create_secret(namespace, STORE_SECRET, data).manager(OWN_MANAGER).once()).await
-}
-
-/// The spellings that Argo CD takes for false.
-fn is_false(text: &str) -> bool {
-    ["false", "f", "0"].iter().any(|it| text.trim().eq_ignore_ascii_case(it))
 }
 
 #[cfg(test)]

@@ -9,10 +9,10 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
 use super::reflector::Reflector;
-use crate::cluster::known::{app_projects, applications};
+use crate::cluster::known::{self, app_projects, applications};
 use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
 use crate::engine::registry::{self, version};
-use crate::engine::stored_settings::{self, CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
+use crate::engine::stored_settings::{CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
 use crate::engine::{Engine, ProjectsByName};
 use crate::settings::{SECRET_TYPE_LABEL, Settings};
 
@@ -97,11 +97,9 @@ impl Inputs {
                 (applications(), Selection { namespace, ..here })
             }
             Input::Projects => (app_projects(), here),
-            Input::Config(at) => (stored_settings::config_maps(), named(CONFIG_MAPS[at])),
-            Input::NamedSecret(at) => (stored_settings::secrets(), named(NAMED_SECRETS[at])),
-            Input::Secrets => {
-                (stored_settings::secrets(), Selection { labels: Some(SECRET_TYPE_LABEL.into()), ..here })
-            }
+            Input::Config(at) => (known::config_maps(), named(CONFIG_MAPS[at])),
+            Input::NamedSecret(at) => (known::secrets(), named(NAMED_SECRETS[at])),
+            Input::Secrets => (known::secrets(), Selection { labels: Some(SECRET_TYPE_LABEL.into()), ..here }),
         };
         watch(self.engine.client(), &kind, selection).map(move |change| (input, change)).boxed()
     }

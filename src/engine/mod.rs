@@ -47,7 +47,6 @@ use crate::settings::Settings;
 use crate::source::Sources;
 
 pub use health_cache::health_of;
-pub use preview::PreviewError;
 pub use stored_settings::{StoredSettings, read_settings};
 
 /// How many people's previews are worked out at once. It bounds their memory.
@@ -103,10 +102,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(client: Client, config: Config) -> Arc<Self> {
-        let sources = match config.repo_folder.clone() {
-            Some(folder) => Sources::with_folder(config.cache_dir.clone(), folder),
-            None => Sources::new(config.cache_dir.clone()),
-        };
+        let sources = Sources::new(config.cache_dir.clone()).with_folder(config.repo_folder.clone());
         Arc::new(Self {
             sources: Arc::new(sources.limited_to(config.memory_limit)),
             previews: Semaphore::new(PREVIEWS),

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::api::StringMap;
 use crate::base::text::decode_lossy;
+use crate::cluster::known::{config_maps, secrets};
 use crate::cluster::{ApiError, Call, Client, Kind};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Settings, Trust};
@@ -33,14 +34,6 @@ pub struct StoredSettings {
     /// Each key's value, and the ConfigMap that it came from.
     pub keys: BTreeMap<String, (String, &'static str)>,
     pub secrets: Vec<LabelledSecret>,
-}
-
-pub fn config_maps() -> Kind {
-    Kind::known("", "v1", "ConfigMap", "configmaps", true)
-}
-
-pub fn secrets() -> Kind {
-    Kind::known("", "v1", "Secret", "secrets", true)
 }
 
 impl StoredSettings {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::environment::Environment;
+use super::reader::Environment;
 pub use super::reader::{Error, Event};
 use super::reader::{Part, Reader, Result, collect_events, events_about};
 use super::report::ObjectRef;

@@ -1,11 +1,10 @@
 //! What people are told of an app. Nothing here writes.
 
 pub mod actions;
-pub mod environment;
 pub mod evidence;
 mod patch;
 pub mod preview;
-mod reader;
+pub mod reader;
 pub mod report;
 pub mod revision;
 pub mod timeline;

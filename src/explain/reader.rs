@@ -1,6 +1,7 @@
 //! Reads an app's cluster, and nothing there that the app's project or the cluster's Secret forbids.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -9,13 +10,25 @@ use serde_json::value::RawValue;
 use crate::api::Application;
 use crate::base::{Time, text};
 use crate::cluster::{ApiError, Call, Client, Cluster, Kind, Pages, known};
-use crate::explain::environment::Environment;
 use crate::explain::report::ObjectRef;
 use crate::manifest::{Gvk, Key, json};
 use crate::project::{ClusterId, Project};
+use crate::settings::Settings;
+
+/// The clusters, the project and the settings that explaining one app needs.
+pub struct Environment {
+    /// For the cluster that holds the Applications.
+    pub home: Client,
+    pub control_namespace: String,
+    pub settings: Arc<Settings>,
+    /// `None` if it does not exist, or cannot be read.
+    pub project: Option<Arc<Project>>,
+    /// The cluster that the app deploys to, or why it cannot be asked.
+    pub destination: Result<(Arc<Cluster>, ClusterId), String>,
+}
 
 /// The outcome of a read.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why nothing is shown.
 #[derive(Debug, thiserror::Error)]

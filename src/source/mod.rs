@@ -92,11 +92,10 @@ impl Sources {
         Self { origins, store, budget: Budget::new(None), tools: Tools::detect(), apps: Mutex::default() }
     }
 
-    /// Reads `folder` in place of every Git source. Its revision is its HEAD, else 40 zeros.
-    pub fn with_folder(cache_dir: PathBuf, folder: PathBuf) -> Self {
-        let mut sources = Self::new(cache_dir);
-        sources.origins.stand_in = Some(folder.into());
-        sources
+    /// Reads `folder`, if there is one, in place of every Git source. Its revision is its HEAD, else 40 zeros.
+    pub fn with_folder(mut self, folder: Option<PathBuf>) -> Self {
+        self.origins.stand_in = folder.map(Arc::from);
+        self
     }
 
     /// Ends a renderer before Skiff and its renderers together take this many bytes.

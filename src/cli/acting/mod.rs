@@ -19,7 +19,7 @@ use super::session::Session;
 use super::style::{Tone, paint_remark};
 use crate::api::Application;
 use crate::base::duration::{self, InvalidDuration};
-use crate::cluster::Version;
+use crate::engine::registry::version;
 
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
 
@@ -40,7 +40,6 @@ impl Watch {
 
     /// The app from this version on.
     pub fn since(self, start: &Application) -> Changes {
-        let version = |app: &Application| Version::of(app.metadata.resource_version.as_deref().unwrap_or_default());
         let start = version(start);
         self.0.filter(move |app| future::ready(!app.as_ref().is_some_and(|app| version(app).is_before(start)))).boxed()
     }

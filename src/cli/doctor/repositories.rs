@@ -13,8 +13,7 @@ use super::{Check, Topic};
 use crate::api::{ApplicationSpec, Source};
 use crate::base::repo_url;
 use crate::base::text::list;
-use crate::cli::target::list_pages;
-use crate::cluster::{Client, known};
+use crate::cluster::{Call, Client, Pages, known};
 use crate::engine::StoredSettings;
 use crate::settings::{LabelledSecret, Settings};
 use crate::source::{AppFacts, Freshness, Request, Sources};
@@ -45,13 +44,12 @@ type Users = BTreeSet<String>;
 
 /// One result for each repository, and one more for each further way in which it fails.
 pub async fn check(client: &Client, namespace: &str, stored: StoredSettings) -> Vec<Check> {
-    let path = known::applications().collection(namespace);
-    let mut apps = Vec::new();
-    match list_pages::<App>(client, &path, PAGE_SIZE, |page| apps.extend(page)).await {
-        Ok(()) => {}
+    let first = Call::get(known::applications().collection(namespace)).param("limit", PAGE_SIZE);
+    let apps: Vec<App> = match Pages::new(client, first, "them".into()).collect(Some).await {
+        Ok(apps) => apps,
         Err(error) if error.is_not_found() => return vec![Topic::Repositories.skipped_after(Topic::Crds)],
         Err(error) => return vec![Topic::Repositories.unreadable("the Applications", &error)],
-    }
+    };
     let declared = stored.secrets.iter().filter(|secret| secret.is_repository());
     let (git, others): (Vec<_>, Vec<_>) = declared.partition(|secret| is_git(secret));
     let mut checks = ask_all(probes(&apps, &git), Arc::new(stored.settings)).await;

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::config;
 use super::output::Output;
-use super::target::{AppNamespaces, Target, list_pages, promptly};
-use crate::cluster::{Client, Writer, known};
+use super::target::{AppNamespaces, Target, promptly};
+use crate::cluster::{Call, Client, Pages, Writer, known};
 use crate::controller::survey;
 use crate::engine::{Config, read_settings};
 use report::{Finding, Report, Subject, Topic};
@@ -83,14 +83,10 @@ async fn list(
     judge: impl Fn(&Value) -> Option<Subject>,
     general: &mut Vec<Finding>,
 ) -> Vec<Subject> {
-    let mut subjects = Vec::new();
-    let take = |page: Vec<Value>| subjects.extend(page.iter().filter_map(&judge));
-    match list_pages(client, path, PAGE_SIZE, take).await {
-        Err(error) if !error.is_not_found() => {
-            let remedy = "run the check with rights to list them, such as Skiff's own";
-            general.push(Finding::new(Topic::Incomplete, format!("cannot list {what}: {error}"), remedy));
-            Vec::new()
-        }
-        _ => subjects,
-    }
+    let pages = Pages::new(client, Call::get(path).param("limit", PAGE_SIZE), what.into());
+    pages.collect(|it: Value| judge(&it)).await.unwrap_or_else(|error| {
+        let remedy = "run the check with rights to list them, such as Skiff's own";
+        general.extend((!error.is_not_found()).then(|| Finding::new(Topic::Incomplete, error.to_string(), remedy)));
+        Vec::new()
+    })
 }

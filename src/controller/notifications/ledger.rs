@@ -22,7 +22,7 @@ pub struct Notice {
 }
 
 /// What has been said about each app. Apps go by UID, so that one which is made anew starts afresh.
-pub struct Ledger(HashMap<String, Entry>);
+pub struct Ledger(HashMap<Option<String>, Entry>);
 
 #[derive(Default)]
 struct Entry {
@@ -36,7 +36,7 @@ impl Ledger {
     pub fn seeded(apps: &[Arc<Application>], now: Time) -> Self {
         let entry =
             |app: &Application| Entry { version: app.metadata.resource_version.clone(), told: Told::seeded(app, now) };
-        Self(apps.iter().map(|app| (uid(app), entry(app))).collect())
+        Self(apps.iter().map(|app| (app.metadata.uid.clone(), entry(app))).collect())
     }
 
     /// When to look again even if no app changes.
@@ -49,14 +49,14 @@ impl Ledger {
         let mut known = std::mem::take(&mut self.0);
         let mut news = BTreeMap::<Event, Vec<Arc<Application>>>::new();
         for app in apps {
-            let mut entry = known.remove(&uid(app)).unwrap_or_default();
+            let mut entry = known.remove(&app.metadata.uid).unwrap_or_default();
             if entry.version != app.metadata.resource_version || entry.told.due().is_some_and(|due| due <= now) {
                 entry.version.clone_from(&app.metadata.resource_version);
                 for event in entry.told.look(app, now) {
                     news.entry(event).or_default().push(app.clone());
                 }
             }
-            self.0.insert(uid(app), entry);
+            self.0.insert(app.metadata.uid.clone(), entry);
         }
         news.into_iter().flat_map(|(event, apps)| bundle(event, apps, service, now)).collect()
     }
@@ -67,10 +67,6 @@ fn bundle(event: Event, mut apps: Vec<Arc<Application>>, service: Service, at: T
     let is_burst = apps.len() > BURST && service != Service::Webhook;
     let mut others = if is_burst { apps.split_off(1) } else { Vec::new() };
     apps.into_iter().map(|app| Notice { event, app, others: std::mem::take(&mut others), at }).collect()
-}
-
-fn uid(app: &Application) -> String {
-    app.metadata.uid.clone().unwrap_or_default()
 }
 
 #[cfg(test)]

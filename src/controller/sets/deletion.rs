@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use kube::api::ObjectMeta;
-use serde::Deserialize;
+use kube::api::{ObjectList, ObjectMeta, PartialObjectMeta};
 use serde_json::json;
 
 use super::Interrupt;
@@ -26,11 +25,6 @@ use crate::settings::Clusters;
 use crate::sync::approval::{AtStake, Receipt};
 use crate::sync::gate::{self, Cause, Facts, Permit, Verdict};
 use crate::sync::options::Propagation::Background;
-
-#[derive(Clone, Deserialize)]
-struct Item {
-    metadata: ObjectMeta,
-}
 
 /// The app's metadata, as the gate takes it.
 fn outline(app: &Application) -> Option<Object> {
@@ -153,7 +147,9 @@ impl SetReconciler {
     /// From a fresh list, since an app that the cache lacks would be deleted.
     async fn disown(&self) -> Result<(), ApiError> {
         let call = Call::get(applications().collection(self.set.namespace()));
-        for Item { metadata } in self.engine.client().send::<kube::core::ObjectList<Item>>(call).await?.items {
+        for PartialObjectMeta { metadata, .. } in
+            self.engine.client().send::<ObjectList<PartialObjectMeta>>(call).await?
+        {
             if Ownership::of(&metadata, &self.set) == Ownership::Ours {
                 let patch = json!({"metadata": {"ownerReferences": plan::owners_without(&self.set, &metadata)}});
                 self.patch_app(&metadata, patch.into()).await?;

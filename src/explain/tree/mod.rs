@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::family::Member;
-use super::environment::Environment;
+use super::reader::Environment;
 use super::reader::Reader;
 use super::report::ObjectRef;
 use crate::api::{Application, HealthStatus, ResourceStatus, SyncStatus};

@@ -109,13 +109,7 @@ fn wrapped(line: &str) -> Vec<String> {
 
 /// Without colour codes and control characters.
 fn plain(text: &str, limit: usize) -> String {
-    let mut pieces = text.split("\u{1b}[");
-    let mut kept = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let after = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        kept.push_str(after.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(after));
-    }
-    let mut kept = kept.replace(char::is_control, " ").trim_end().to_owned();
+    let mut kept = console::strip_ansi_codes(text).replace(char::is_control, " ").trim_end().to_owned();
     text::shorten(&mut kept, limit);
     kept
 }

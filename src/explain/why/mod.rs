@@ -9,8 +9,8 @@ mod gather;
 
 pub use self::answer::{Cause, Evidence, NextStep, Why};
 pub use self::diagnosis::needs_preview;
-use super::environment::Environment;
 use super::preview::Preview;
+use super::reader::Environment;
 use crate::api::Application;
 
 /// It answers within ten seconds, and says what it could not read.

@@ -114,8 +114,7 @@ impl Job {
 
     /// A tool is on unless `argocd-cm` turns it off.
     pub fn is_enabled(&self, key: &str) -> bool {
-        let is_false = |value: &str| ["false", "f", "0"].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
-        !self.setting(key).is_some_and(is_false)
+        !self.setting(key).is_some_and(crate::base::text::is_false)
     }
 
     /// The build variables. A caller that lets the revision reach the output also calls [`Self::note_revision`].

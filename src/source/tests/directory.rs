@@ -97,7 +97,7 @@ async fn links_are_followed_only_within_the_repository() {
         lab.link(link, target);
     }
     lab.commit(&[("common/a.yaml", "a")]);
-    let stand_in = Sources::with_folder(lab.cache(), lab.repo());
+    let stand_in = Sources::new(lab.cache()).with_folder(Some(lab.repo()));
     for sources in [&lab.sources, &stand_in] {
         let rendered = sources.render(&lab.request(json!({"directory": {"recurse": true}}))).await.unwrap();
         assert_eq!(names(&rendered), ["a"]);
@@ -146,7 +146,7 @@ async fn a_folder_stands_in_for_any_repository_with_what_is_not_committed() {
     let lab = Lab::new();
     let commit = lab.commit(&[("app/a.yaml", "a")]);
     let request = lab.request(json!({"repoURL": "git@git.example:team/repo.git", "targetRevision": "v9"}));
-    let sources = Sources::with_folder(lab.cache(), lab.repo());
+    let sources = Sources::new(lab.cache()).with_folder(Some(lab.repo()));
     assert_eq!(sources.render(&request).await.unwrap().revisions, [commit]);
 
     lab.write("app/a.yaml", "");

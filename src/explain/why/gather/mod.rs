@@ -14,7 +14,7 @@ use crate::api::{Application, ResourceStatus};
 use crate::base::Time;
 use crate::cluster::Call;
 use crate::cluster::known::{LEASE_NAME, leases};
-use crate::explain::environment::Environment;
+use crate::explain::reader::Environment;
 use crate::explain::reader::{Error, Part, Reader};
 use crate::explain::report::{ObjectRef, Summary};
 use crate::manifest::json;
