@@ -64,7 +64,8 @@ words! {
     /// What a condition is about, in the order in which conditions are listed.
     ConditionType, else UnknownError:
         ComparisonError ConfigurationWarning DeletionError DependencyWarning DryRunWarning ExcludedResourceWarning
-        FieldConflictWarning InvalidSpecError OrphanedResourceWarning PruneGuardWarning RepeatedResourceWarning
+        FieldConflictWarning InvalidSpecError OrphanedResourceWarning PauseWarning PodWarning PruneGuardWarning
+        RepeatedResourceWarning RollbackWarning
         SharedResourceWarning SyncError UnknownError UnknownFieldWarning;
 }
 

@@ -4,6 +4,7 @@ mod digest;
 pub mod duration;
 pub mod exposition;
 pub mod glob;
+pub mod labels;
 pub mod mask;
 pub mod proxy;
 pub mod repo_url;

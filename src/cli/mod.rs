@@ -2,6 +2,7 @@
 
 mod acting;
 mod approve;
+mod apps;
 mod completions;
 mod config;
 mod crds;
@@ -13,13 +14,16 @@ mod heap;
 mod history;
 mod home;
 mod input;
+mod journal;
 mod logging;
+mod logs;
 mod migrate;
 mod output;
 mod plan;
 mod preview;
 mod refresh;
 mod render;
+mod restart;
 mod rollback;
 mod run;
 mod session;

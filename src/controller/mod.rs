@@ -6,6 +6,7 @@ mod crd_upgrade;
 mod credentials;
 mod events;
 mod inputs;
+pub mod journal;
 mod leader;
 mod metrics;
 mod notifications;

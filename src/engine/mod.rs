@@ -4,6 +4,7 @@
 
 pub mod apply;
 pub mod claims;
+mod cluster_data;
 pub mod compare;
 pub mod comparer;
 pub mod connection;
@@ -25,6 +26,7 @@ pub mod scope;
 pub mod snapshot;
 pub mod stored_settings;
 pub mod tasks;
+pub mod tree_plan;
 pub mod verdicts;
 
 use std::collections::BTreeMap;
@@ -38,7 +40,7 @@ use tokio::sync::{Semaphore, watch};
 
 use self::connections::Connections;
 use self::registry::Registry;
-use crate::api::{AppProject, AppProjectSpec, Application, DEFAULT_PROJECT};
+use crate::api::{AppProject, AppProjectSpec, Application, ApplicationSet, DEFAULT_PROJECT};
 use crate::cluster::known::app_projects;
 use crate::cluster::{ApiError, Call, Client, Cluster};
 use crate::project::Project;
@@ -92,6 +94,8 @@ pub struct Engine {
     pub scripts: Scripts,
     pub apps: Registry,
     pub projects: watch::Sender<ProjectsByName>,
+    /// The ApplicationSets, by name.
+    pub sets: watch::Sender<BTreeMap<String, Arc<ApplicationSet>>>,
     pub settings: watch::Sender<Arc<Settings>>,
     /// When the last poll began. All apps ask for a listing that new, and so share one.
     pub poll: watch::Sender<Instant>,
@@ -111,6 +115,7 @@ impl Engine {
             connections: Connections::new(client),
             scripts: Scripts::new(),
             projects: watch::Sender::default(),
+            sets: watch::Sender::default(),
             settings: watch::Sender::default(),
             poll: watch::Sender::new(Instant::now()),
             ready: watch::Sender::default(),

@@ -2,11 +2,14 @@
 
 pub mod actions;
 pub mod evidence;
+pub mod journal;
+pub mod markdown;
 mod patch;
 pub mod preview;
 pub mod reader;
 pub mod report;
 pub mod revision;
+pub mod sets;
 pub mod timeline;
 pub mod tree;
 pub mod why;

@@ -35,6 +35,20 @@ pub const AT_STAKE: &str = "skiff/at-stake";
 /// On an app or a set: what its approval was for.
 pub const APPROVAL_RECEIPT: &str = "skiff/approval-receipt";
 
+/// On an app: the Secrets and ConfigMaps that add Helm values.
+pub const VALUES_FROM: &str = "skiff/values-from";
+/// On an app: its pause.
+pub const PAUSE: &str = "skiff/pause";
+/// On an app: the rollback that holds, or that held until someone resumed.
+pub const ROLLBACK: &str = "skiff/rollback";
+/// On an app whose last operation is a dry run: the sync before it.
+pub const LAST_SYNC: &str = "skiff/last-sync";
+/// On an app: who has just resumed or approved, until that is in the journal.
+pub const ASKED_BY: &str = "skiff/asked-by";
+/// What Skiff keeps on an app. No parent or set takes these away.
+pub const STORED_ON_APPS: [&str; 7] =
+    [DELETION_APPROVED, APPROVAL_RECEIPT, AT_STAKE, PAUSE, ROLLBACK, LAST_SYNC, ASKED_BY];
+
 /// Keeps a finished hook until its verdict is saved.
 pub const HOOK_FINALIZER: &str = "argocd.argoproj.io/hook-finalizer";
 pub const RESOURCES_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";

@@ -1,13 +1,19 @@
 //! What a person may ask for, checked against who they are. The command line and the dashboard are adapters over it.
 
 mod approval;
+mod journal;
+mod objects;
 mod reads;
+mod sets;
 mod syncing;
 mod writes;
 
 use std::sync::Arc;
 
+pub use journal::*;
+pub use objects::*;
 pub use reads::LogTail;
+pub use sets::*;
 pub use syncing::check_sync;
 pub use writes::{PreparedSync, SyncMode};
 
@@ -25,6 +31,18 @@ pub struct Service {
 impl Service {
     pub fn new(engine: Arc<Engine>, writer: Writer) -> Self {
         Self { engine, writer }
+    }
+
+    pub fn journal(&self) -> Journal<'_> {
+        Journal { engine: &self.engine, writer: &self.writer }
+    }
+
+    pub fn objects(&self) -> Objects<'_> {
+        Objects { engine: &self.engine, writer: &self.writer }
+    }
+
+    pub fn sets(&self) -> Sets<'_> {
+        Sets { engine: &self.engine, writer: &self.writer }
     }
 
     /// Where Skiff is installed.

@@ -34,11 +34,13 @@ macro_rules! sync_options {
 
 sync_options! {
     "ApplyOutOfSyncOnly": App, FLAG, ApplyOutOfSyncOnly = "true";
+    "AutoRollback": App, FLAG, AutoRollback = "true";
     "ClientSideApplyMigration": App, FLAG, NoMigration = "false";
     "CreateNamespace": App, FLAG, CreateNamespace = "true";
     "Delete": Either, REMOVAL, NoDelete = "false";
     "FailOnSharedResource": App, FLAG, FailOnSharedResource = "true";
     "Force": Object, FLAG, Force = "true";
+    "HelmLookup": App, FLAG, HelmLookup = "true";
     "KeepGeneratedValues": App, FLAG, NoKeeping = "false";
     "Prune": Either, REMOVAL, ConfirmPrune = "confirm";
     "PruneGuard": App, FLAG, NoPruneGuard = "false";

@@ -1,0 +1,9 @@
+use std::sync::Arc;
+
+use crate::cluster::Writer;
+use crate::engine::Engine;
+
+pub struct Journal<'a> {
+    pub(super) engine: &'a Arc<Engine>,
+    pub(super) writer: &'a Writer,
+}
