@@ -110,6 +110,14 @@ impl Application {
         instance_name(self.namespace(), self.name(), control_namespace)
     }
 
+    /// `None` removes the annotation.
+    pub fn annotate(&mut self, name: &str, value: Option<String>) {
+        match value {
+            Some(value) => drop(self.metadata.annotations.get_or_insert_default().insert(name.into(), value)),
+            None => drop(self.metadata.annotations.as_mut().map(|all| all.remove(name))),
+        }
+    }
+
     pub fn finalizers(&self) -> &[String] {
         self.metadata.finalizers.as_deref().unwrap_or_default()
     }

@@ -149,6 +149,12 @@ impl SyncRequest {
     }
 }
 
+impl Operation {
+    pub fn is_dry_run(&self) -> bool {
+        self.sync.as_ref().is_some_and(|sync| sync.dry_run)
+    }
+}
+
 impl OperationState {
     pub fn results(&self) -> &[ResourceResult] {
         self.sync_result.as_ref().map(|result| result.resources.as_slice()).unwrap_or_default()

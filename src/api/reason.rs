@@ -48,6 +48,7 @@ reasons! {
     NoLiveState { error }: Start "Failed to load live state: {error}",
     FailedLastSync { revisions, error }: Start "Failed last sync attempt to [{revisions}]: {error}",
     SyncSkipped { sync, why }: Start "Skipping {sync}: {why}",
+    NotRolledBack { why }: Start "Not rolled back: {why}",
     AwaitsDependencies { obstacles }: Start "The automated sync waits (skiff/depends-on) for {obstacles}",
     AwaitsApproval { objects }: Start "waiting for approval to delete {objects}. Give it by setting the annotation \
         argocd.argoproj.io/deletion-approved to the present time",
@@ -91,6 +92,7 @@ reasons! {
 
     // These follow other words.
     ByTimeout: Anywhere ", triggered by controller sync timeout",
+    ByPause: Anywhere ": the app was paused",
     Retrying { failure, attempt, due }: Start "{failure}. Retrying attempt #{attempt} at {due}.",
     Held { reason, detail }: Start "{reason}. Held back: {detail}",
     DeleteHooksFailed { hook_type, names }: Start "{hook_type} hook(s) failed: {names}",

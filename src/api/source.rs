@@ -229,6 +229,12 @@ pub fn same_sources(a: &[Source], b: &[Source]) -> bool {
     a == b || a.iter().map(Source::normalized).eq(b.iter().map(Source::normalized))
 }
 
+/// Tells lists of sources apart as [`same_sources`] does. It is the same in every run, so it may be stored.
+pub fn sources_digest(sources: &[Source]) -> String {
+    let normalized = Vec::from_iter(sources.iter().map(Source::normalized));
+    crate::base::Digest::of_text(&serde_json::json!(normalized).to_string()).to_string()
+}
+
 /// Sources with a revision for each, ready to be stored in the singular or the plural fields.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pinned {

@@ -7,19 +7,12 @@ use super::render::normalized;
 use crate::api::{Application, ApplicationSet, ApplicationSpec, StringMap};
 use crate::base::fingerprint;
 use crate::diff::ignore::Selector;
-use crate::manifest::annotation::{APPROVAL_RECEIPT, AT_STAKE, DELETION_APPROVED, REFRESH};
+use crate::manifest::annotation::{REFRESH, STORED_ON_APPS};
 use crate::manifest::json::{self, Path, Step};
 use crate::manifest::patch::Patch;
 
 /// Written by people and controllers, for other controllers to read.
-const PRESERVED: [&str; 6] = [
-    "notified.notifications.argoproj.io",
-    "argocd.argoproj.io/hydrate",
-    REFRESH,
-    DELETION_APPROVED,
-    APPROVAL_RECEIPT,
-    AT_STAKE,
-];
+const PRESERVED: [&str; 3] = ["notified.notifications.argoproj.io", "argocd.argoproj.io/hydrate", REFRESH];
 /// The app's own controller adds and removes these as its hooks come and go.
 const HOOK_FINALIZERS: [&str; 2] =
     ["pre-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io"];
@@ -35,7 +28,7 @@ impl Update {
     pub fn new(set: &ApplicationSet, generated: &Application, live: &Application) -> Self {
         let (ours, theirs, preserved) = (&generated.metadata, &live.metadata, &set.spec.preserved_fields);
         let labels = preserving(&ours.labels, &theirs.labels, preserved.labels.iter().map(String::as_str));
-        let kept = preserved.annotations.iter().map(String::as_str).chain(PRESERVED);
+        let kept = preserved.annotations.iter().map(String::as_str).chain(PRESERVED).chain(STORED_ON_APPS);
         let mut annotations = preserving(&ours.annotations, &theirs.annotations, kept);
         if live.annotation(REFRESH).is_none() {
             // It is removed once it is acted on, so putting it back would never end.

@@ -19,6 +19,7 @@ mod logging;
 mod logs;
 mod migrate;
 mod output;
+mod pause;
 mod plan;
 mod preview;
 mod refresh;
@@ -86,6 +87,10 @@ enum Command {
     History(history::Args),
     /// Sync an app to an earlier deployment
     Rollback(rollback::Args),
+    /// Stop an app's automated syncs and heals
+    Pause(pause::PauseArgs),
+    /// End an app's pause or rollback
+    Resume(pause::ResumeArgs),
     /// Approve the deletions that wait for a person
     Approve(approve::Args),
     /// End an app's running sync
@@ -156,6 +161,8 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
             Command::Refresh(args) => refresh::main(args).await,
             Command::History(args) => history::main(args).await,
             Command::Rollback(args) => rollback::main(args).await,
+            Command::Pause(args) => pause::pause(args).await,
+            Command::Resume(args) => pause::resume(args).await,
             Command::Approve(args) => approve::main(args).await,
             Command::Terminate(args) => terminate::main(args).await,
             Command::Run(args) => run::main(args).await,

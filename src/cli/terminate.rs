@@ -39,7 +39,7 @@ struct Report {
 pub async fn main(Args { timeout, request }: Args) -> Result<()> {
     let (session, app) = Session::with_app(&request.target, &request.app).await?;
     let watch = Watch::open(&session, &app).await?;
-    let asked = session.service().terminate(&session.user, &app).await.map_err(tidy)?;
+    let asked = session.service().terminate(&session.user, &app, None).await.map_err(tidy)?;
     if !operation::is_running(&asked) {
         return request.output.print(&Report { app: Summary::of(&asked), timeline: None }, text);
     }

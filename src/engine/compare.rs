@@ -25,6 +25,10 @@ pub struct Comparison {
     pub targets: Arc<Targets>,
     pub inventory: Inventory,
     pub hold: Option<Hold>,
+    /// Git's newest render, while a rollback holds an earlier one.
+    pub newest: Option<Rendered>,
+    /// When a pod began to crash for good.
+    pub crashing: Option<Time>,
     pub summary: Summary,
     /// An error among them forbids a sync.
     pub conditions: Vec<Condition>,
@@ -63,7 +67,7 @@ pub async fn compare(
     conditions.extend(examination.error.map(|it| Condition::new(ConditionType::ComparisonError, it)));
     conditions.extend(targets.conditions.iter().cloned());
     let summary = caches.health.summary(&inventory);
-    Ok(Comparison { rendered, targets, inventory, hold, summary, conditions, requeue })
+    Ok(Comparison { rendered, targets, inventory, hold, newest: None, crashing: None, summary, conditions, requeue })
 }
 
 /// One warning for each declared object that another app tracks.

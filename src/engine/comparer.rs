@@ -8,9 +8,11 @@ use super::compare::{self, Comparison};
 use super::connection::Connection;
 use super::health_cache::HealthCache;
 use super::orphans::Orphans;
+use super::pods::PodChecks;
 use super::registry::Handle;
 use super::report::{Findings, Outcome};
 use super::requeue::{RECHECK, Requeue};
+use super::rollback::{self, LeftRender};
 use super::scope::{Scope, Scoped};
 use super::snapshot::{Caches, Failure, LiveView, Snapshot};
 use super::verdicts::Verdicts;
@@ -18,8 +20,9 @@ use super::{Engine, generated};
 use crate::api::{Application, Condition, ConditionType};
 use crate::cluster::{ApiError, StatusChanges};
 use crate::manifest::annotation::REFRESH;
-use crate::source::Freshness;
+use crate::source::{Freshness, Rendered};
 use crate::sync::operation;
+use crate::sync::rollback::{Rollback, as_followed};
 
 /// Compares one app over one connection.
 pub struct Comparer {
@@ -29,6 +32,8 @@ pub struct Comparer {
     /// Where changes of an object's status alone are reported. They do not wake the app.
     pub statuses: Arc<StatusChanges>,
     orphans: Orphans,
+    pods: PodChecks,
+    left: LeftRender,
     /// The controller's own sweep for strays covers only the cluster that it runs in.
     needs_sweep: bool,
     /// The value of the refresh annotation for which a render has been asked for.
@@ -44,13 +49,15 @@ impl Comparer {
             statuses: view.interest.divert_statuses(),
             view,
             orphans: Orphans::default(),
+            pods: PodChecks::default(),
+            left: LeftRender::default(),
             needs_sweep: !Arc::ptr_eq(connection, &engine.connections.home),
             heeded_refresh: None,
         }
     }
 
-    /// `None` while the app's first manifests are being rendered.
-    pub async fn compare(&mut self, scoped: &Scoped, app: &Application) -> Result<Option<Findings>, ApiError> {
+    /// `None` while the app's first manifests are being rendered. A rollback that Git has ended is taken off the app.
+    pub async fn compare(&mut self, scoped: &Scoped, app: &mut Application) -> Result<Option<Findings>, ApiError> {
         let objections: Vec<Condition> = match scoped {
             Ok(scope) => {
                 let objections = scope.objections(app.spec.all_sources());
@@ -92,28 +99,42 @@ impl Comparer {
         Ok(Some(Findings { outcome, conditions, is_fresh, requeue }))
     }
 
-    async fn compare_valid(&mut self, scope: &Scope, app: &Application) -> Result<Comparison, Failure> {
+    async fn compare_valid(&mut self, scope: &Scope, app: &mut Application) -> Result<Comparison, Failure> {
         self.heed_refresh(scope, app).await?;
-        let mut snapshot = self.snapshot(scope, app).await?;
+        let (mut snapshot, mut newest) = self.snapshot(scope, app).await?;
         let Snapshot { targets, inventory, .. } = &snapshot;
         if !operation::is_running(app)
+            && newest.is_none()
             && generated::are_kept(app, targets)
             && generated::was_deleted(app, targets, inventory)
         {
             self.caches.manifests.renew();
-            snapshot = self.snapshot(scope, app).await?;
+            (snapshot, newest) = self.snapshot(scope, app).await?;
         }
-        let mut comparison = compare::compare(scope, app, snapshot, &mut self.caches).await?;
+        let mut comparison = compare::compare(scope, &as_followed(app), snapshot, &mut self.caches).await?;
         let (orphans, recount) = self.orphans.check(scope, &comparison.inventory).await?;
-        comparison.conditions.extend(orphans);
-        comparison.requeue |= recount;
+        let pods = self.pods.look(scope, app, &comparison.inventory).await;
+        comparison.conditions.extend(orphans.into_iter().chain(pods.warnings));
+        comparison.requeue |= recount | pods.requeue;
         self.caches.manifests.note_reported();
-        Ok(comparison)
+        Ok(Comparison { newest, crashing: pods.crashing, ..comparison })
     }
 
-    async fn snapshot(&mut self, scope: &Scope, app: &Application) -> Result<Snapshot, Failure> {
-        let rendered = self.caches.manifests.current(scope, app).await?;
-        Box::pin(self.view.snapshot(scope, app, rendered, None, &mut self.caches)).await
+    /// Of Git's newest render. If a rollback holds, of its deployment, and then the newest render comes with it.
+    async fn snapshot(
+        &mut self,
+        scope: &Scope,
+        app: &mut Application,
+    ) -> Result<(Snapshot, Option<Rendered>), Failure> {
+        let manifests = &mut self.caches.manifests;
+        let newest = manifests.current(scope, &operation::without_dry_run(app)).await;
+        self.left.follow(scope, app, &newest, manifests).await;
+        let (rendered, newest) = match (newest?, Rollback::holding(app)) {
+            (newest, Some(hold)) => (Box::pin(rollback::held(scope, app, &hold, manifests)).await?, Some(newest)),
+            (newest, None) => (newest, None),
+        };
+        let snapshot = Box::pin(self.view.snapshot(scope, &as_followed(app), rendered, None, &mut self.caches)).await?;
+        Ok((snapshot, newest))
     }
 
     async fn heed_refresh(&mut self, scope: &Scope, app: &Application) -> Result<(), ApiError> {

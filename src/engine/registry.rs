@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use kube::api::ObjectMeta;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-use crate::api::{Application, OperationState, Phase, instance_name};
+use crate::api::{Application, OperationState, Phase, SyncPhase, instance_name};
 use crate::base::Time;
 use crate::cluster::{RequestTally, Version};
 use crate::manifest::Gvk;
+use crate::manifest::Key;
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::sync::operation;
 
@@ -48,6 +49,10 @@ pub struct Handle {
     pub strays: Mutex<BTreeSet<Gvk>>,
     /// What an observing controller would have saved.
     pub observed: Mutex<Option<Arc<Application>>>,
+    /// A digest of the manifests, and of the live objects that differ from them.
+    pub differences: AtomicU64,
+    /// The hooks of the running sync, with their phases and waves. The status lists only those that have started.
+    pub hooks: Mutex<Vec<(SyncPhase, i64, Key)>>,
     pub counts: Mutex<AppCounts>,
     pub requests: Arc<RequestTally>,
 }
@@ -63,7 +68,7 @@ pub struct AppCounts {
 
 impl AppCounts {
     pub fn note_finished(&mut self, state: &OperationState) {
-        let dry_run = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
+        let dry_run = state.operation.is_dry_run();
         *self.syncs.entry((state.phase, dry_run)).or_default() += 1;
         self.sync_seconds += state.finished_at.map_or(0, |end| end.since(state.started_at).as_secs());
     }

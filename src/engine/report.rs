@@ -22,6 +22,7 @@ pub const FOUND_ANEW: &[ConditionType] = &[
     FieldConflictWarning,
     InvalidSpecError,
     OrphanedResourceWarning,
+    PodWarning,
     RepeatedResourceWarning,
     SharedResourceWarning,
     UnknownError,
@@ -90,10 +91,13 @@ fn health(app: &Application, inventory: &Inventory) -> HealthStatus {
 }
 
 fn record_comparison(app: &mut Application, comparison: &Comparison, lists_generated: bool, now: Time) {
-    let Comparison { rendered, targets, inventory, hold, summary, .. } = comparison;
+    let Comparison { rendered, targets, inventory, hold, newest, summary, .. } = comparison;
     let lists_generated = lists_generated && generated::are_kept(app, targets);
-    let is_synced = inventory.is_synced() && !auto::namespace_changed(app);
-    record_sync(app, if is_synced { SyncStatus::Synced } else { SyncStatus::OutOfSync }, &rendered.revisions);
+    // Under a rollback the rows tell of the deployment that is held, and the app's own verdict of Git.
+    let newest = newest.as_ref().unwrap_or(rendered);
+    let is_synced =
+        inventory.is_synced() && !auto::namespace_changed(app) && newest.steady_digest == rendered.steady_digest;
+    record_sync(app, if is_synced { SyncStatus::Synced } else { SyncStatus::OutOfSync }, &newest.revisions);
     if app.deleted_at().is_none() {
         cascade::follow_hooks(app, &inventory.hooks);
     }

@@ -2,10 +2,11 @@
 
 use super::preview::SyncIntent;
 use super::report::ObjectRef;
-use crate::api::{Application, Deployment, Force, Pinned, SelectedResource, SyncRequest, SyncStrategy};
+use crate::api::{Application, Deployment, Pinned, SelectedResource, SyncRequest};
 use crate::base::text;
 use crate::sync::gate::Loss;
 use crate::sync::questions;
+use crate::sync::rollback::{self, Rollback};
 
 /// The intent names a deployment or revisions that do not fit the app.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +20,11 @@ pub fn awaiting_approval(app: &Application) -> Vec<Loss> {
 
 /// The request for this sync. Previews start from it too, so it does not check whether the app can be synced now.
 pub fn request(app: &Application, intent: &SyncIntent) -> Result<SyncRequest, InvalidIntent> {
-    let earlier = intent.history_id.map(|id| deployment(app, id)).transpose()?;
+    // Self-heal would take chosen objects straight back to the deployment that a rollback holds.
+    let held = Rollback::holding(app).and_then(|it| it.deployment(app)).filter(|held| {
+        !intent.resources.is_empty() && (intent.revisions.is_empty() || intent.revisions == held.all_revisions())
+    });
+    let earlier = intent.history_id.map(|id| deployment(app, id)).transpose()?.or(held);
     let (sources, plural) = match earlier.filter(|it| !it.all_sources().is_empty()) {
         Some(earlier) => (earlier.all_sources(), !earlier.sources.is_empty()),
         None => (app.spec.all_sources(), app.spec.has_many_sources()),
@@ -37,8 +42,7 @@ pub fn request(app: &Application, intent: &SyncIntent) -> Result<SyncRequest, In
         source,
         sources,
         prune: intent.prune.unwrap_or_else(|| app.spec.automated().is_some_and(|policy| policy.prune)),
-        // As in Argo CD, a rollback runs no hooks.
-        sync_strategy: earlier.map(|_| SyncStrategy { apply: Some(Force::default()), hook: None }),
+        sync_strategy: earlier.map(|_| rollback::without_hooks()),
         resources: intent.resources.iter().cloned().map(selected).collect(),
         sync_options: app.spec.sync_policy.sync_options.clone(),
         ..SyncRequest::default()

@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Application, ConditionType, HealthStatus, Phase, Reason, SyncStatus, Wait};
+use crate::api::{Application, ConditionType, HealthStatus, Phase, Reason, Source, StringMap, SyncStatus, Wait};
 use crate::base::{Time, repo_url, text};
 use crate::manifest::Key;
 use crate::source::Commit;
 use crate::sync::operation;
+use crate::sync::pause::Pause;
+use crate::sync::rollback::Rollback;
 
 const NOTE_LENGTH: usize = 240;
 
@@ -72,6 +74,37 @@ pub struct Summary {
     pub synced_at: Option<Time>,
     /// The resourceVersion.
     pub version: String,
+    pub pause: Option<Pause>,
+    /// It has the skip-reconcile annotation.
+    pub skipped: bool,
+    /// The rollback that holds.
+    pub rollback: Option<Rollback>,
+    /// The ApplicationSet that owns it.
+    pub set: Option<String>,
+    pub labels: StringMap,
+    /// What its last full sync that succeeded deployed.
+    pub deployed: Vec<Deployed>,
+}
+
+/// One source of a deployment.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Deployed {
+    pub repo_url: String,
+    /// The chart, or else the path.
+    pub path: String,
+    pub revision: String,
+}
+
+impl Deployed {
+    pub fn list(sources: &[Source], revisions: &[String]) -> Vec<Self> {
+        let deployed = |(source, revision): (&Source, &String)| Self {
+            repo_url: repo_url::shown(&source.repo_url),
+            path: if source.chart.is_empty() { &source.path } else { &source.chart }.clone(),
+            revision: revision.clone(),
+        };
+        sources.iter().zip(revisions).map(deployed).collect()
+    }
 }
 
 /// One past sync of an app.
@@ -84,11 +117,16 @@ pub struct HistoryEntry {
     /// A user, or `automated`.
     pub by: String,
     pub commit: Option<Commit>,
+    pub sources: Vec<Deployed>,
+    /// It is what runs now.
+    pub running: bool,
 }
 
 impl Summary {
     pub fn of(app: &Application) -> Self {
-        let (spec, status) = (&app.spec, &app.status);
+        let app = &*operation::without_dry_run(app);
+        let (spec, status, last) = (&app.spec, &app.status, app.status.history.last());
+        let mut owners = app.metadata.owner_references.iter().flatten();
         let (attention, mut note) = standing(app);
         text::shorten(&mut note, NOTE_LENGTH);
         let source = spec.all_sources().first().cloned().unwrap_or_default();
@@ -115,6 +153,12 @@ impl Summary {
             urls: status.summary.external_urls.clone(),
             synced_at: status.history.last().map(|last| last.deployed_at),
             version: app.metadata.resource_version.clone().unwrap_or_default(),
+            pause: Pause::of(app, Time::now()),
+            skipped: app.is_skipped(),
+            rollback: Rollback::holding(app),
+            set: owners.find(|it| it.kind == "ApplicationSet").map(|it| it.name.clone()),
+            labels: app.metadata.labels.clone().unwrap_or_default(),
+            deployed: last.map(|it| Deployed::list(it.all_sources(), it.all_revisions())).unwrap_or_default(),
         }
     }
 }
@@ -128,6 +172,12 @@ fn standing(app: &Application) -> (Attention, String) {
         let what = format!("{} {} is {wanted}", row.kind, row.name);
         Some(if health.message.is_empty() { what } else { format!("{what}: {}", health.message) })
     };
+    if app.is_skipped() {
+        return (Attention::Waiting, "Paused by the annotation skip-reconcile, and not compared".into());
+    }
+    if let Some(pause) = Pause::of(app, Time::now()).filter(|_| app.deleted_at().is_none()) {
+        return (Attention::Waiting, pause.describe());
+    }
     let awaited = crate::sync::questions::open(app).map_or(0, |(_, losses)| losses.len());
     if awaited > 0 {
         return (Attention::Waiting, format!("Deleting {} needs approval", count_objects(awaited)));
@@ -137,11 +187,16 @@ fn standing(app: &Application) -> (Attention, String) {
         return (Attention::Broken, error.message.clone());
     }
     let failure_matters = || sync != Some(SyncStatus::Synced) || has_failed_hook(app);
-    if let Some(state) = state.filter(|it| it.waits_for_retry() || (it.phase.is_failure() && failure_matters())) {
+    if let Some(state) = state
+        .filter(|it| it.waits_for_retry() || (it.phase.is_failure() && !operation::was_paused(it) && failure_matters()))
+    {
         return (Attention::Broken, format!("The sync failed: {}", state.message));
     }
     if let Some(refusal) = status.condition(ConditionType::SyncError) {
         return (Attention::Broken, refusal.message.clone());
+    }
+    if let Some(crash) = status.condition(ConditionType::PodWarning).filter(|_| app.deleted_at().is_none()) {
+        return (Attention::Broken, crash.message.clone());
     }
     if health == Some(HealthStatus::Degraded) {
         return (Attention::Broken, first_with(HealthStatus::Degraded).unwrap_or_default());
@@ -155,6 +210,9 @@ fn standing(app: &Application) -> (Attention, String) {
             return (Attention::Waiting, format!("The sync waits for the CRD of {}", kind_in_group(group, kind)));
         }
         return (Attention::Busy, message.map_or("Syncing".into(), |it| format!("Syncing: {it}")));
+    }
+    if let Some(rollback) = Rollback::holding(app) {
+        return (Attention::Waiting, format!("{}, until Git changes or it is resumed", rollback.describe()));
     }
     if let Some(dependency) = status.condition(ConditionType::DependencyWarning) {
         return (Attention::Busy, dependency.message.clone());

@@ -2,6 +2,7 @@
 
 mod argo;
 mod condition;
+mod crash;
 mod crossplane;
 mod gateway;
 mod kinds;
@@ -15,6 +16,7 @@ mod sample;
 mod workload;
 
 pub use condition::Conditions;
+pub use crash::PodFault;
 pub use platform::HealthError;
 pub use pod::{container_statuses, is_stuck_pod};
 

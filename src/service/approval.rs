@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Result, refuse};
 use crate::api::Application;
 use crate::base::text;
-use crate::manifest::annotation::DELETION_APPROVED;
+use crate::manifest::annotation::{ASKED_BY, DELETION_APPROVED};
 use crate::sync::gate::Loss;
 use crate::sync::questions;
 
@@ -22,7 +22,7 @@ pub fn unseen(losses: &[Loss], shown: &[Loss]) -> Option<String> {
 /// Approves the deletions that wait, unless there are more than were `shown`.
 ///
 /// The approval is dated by the time in the app's status, since this machine's clock may be behind the cluster's.
-pub fn patch(app: &Application, shown: &[Loss]) -> Result<Value> {
+pub fn patch(app: &Application, shown: &[Loss], user: &str) -> Result<Value> {
     let Some((time, losses)) = questions::open(app) else {
         return refuse(format!("nothing of {} awaits approval", app.name()));
     };
@@ -32,7 +32,7 @@ pub fn patch(app: &Application, shown: &[Loss]) -> Result<Value> {
     // The controller sees a new approval only if the annotation's text changes.
     let is_taken = app.annotation(DELETION_APPROVED) == Some(&time.to_string());
     let time = if is_taken { time.after(Duration::from_secs(1)) } else { time };
-    Ok(json!({"metadata": {"annotations": {DELETION_APPROVED: time}}}))
+    Ok(json!({"metadata": {"annotations": {DELETION_APPROVED: time, ASKED_BY: user}}}))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod approval;
 mod journal;
 mod objects;
+mod pausing;
 mod reads;
 mod sets;
 mod syncing;

@@ -1,19 +1,22 @@
 //! What a person can ask about an app. None of it writes, and secrets are masked in every answer.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{Access, Principal, Result, Service, ServiceError};
-use crate::api::Application;
+use super::{Access, Principal, Result, Service, ServiceError, refuse};
+use crate::api::{Application, SyncPhase};
+use crate::base::fingerprint;
+use crate::engine::rollback;
 use crate::explain::evidence::{self, Event};
 use crate::explain::preview::{Manifests, Preview, SyncIntent};
 use crate::explain::report::{HistoryEntry, ObjectRef};
 use crate::explain::tree::{self, Node};
 use crate::explain::why::Why;
-use crate::manifest::yaml;
+use crate::manifest::{Key, yaml};
 
 const USUAL_LINES: usize = 500;
 const MOST_LINES: usize = 5000;
@@ -61,6 +64,35 @@ impl Service {
     pub async fn history(&self, who: &Principal, app: &Application) -> Result<Vec<HistoryEntry>> {
         who.authorize(Access::Read)?;
         Ok(self.engine.history(app).await)
+    }
+
+    /// The deployment that a rollback goes to by default: the last that succeeded and is not what runs now.
+    pub async fn rollback_target(&self, who: &Principal, app: &Application) -> Result<i64> {
+        who.authorize(Access::Read)?;
+        let name = app.name();
+        match (rollback::default_target(&self.engine, app).await, app.status.history.last()) {
+            (Some(id), _) => Ok(id),
+            (None, Some(last)) => refuse(format!(
+                "{name} has no deployment before its last; to go back to that one, give its ID, {}",
+                last.id
+            )),
+            (None, None) => refuse(format!("{name} has no deployment to go back to")),
+        }
+    }
+
+    /// Changes whenever a preview of the app might. A second edit of a drifted object changes no status.
+    pub fn stamp(&self, who: &Principal, app: &Application) -> Result<u64> {
+        who.authorize(Access::Read)?;
+        let handle = self.engine.apps.at(app.namespace(), app.name());
+        let compared = app.status.sync.as_ref().map(|it| (it.status, it.all_revisions()));
+        let rows = Vec::from_iter(app.status.resources.iter().map(|row| row.status));
+        Ok(fingerprint(&(handle.map(|it| it.differences.load(Relaxed)), compared, rows)))
+    }
+
+    /// The hooks that the running sync has planned, with their phases and waves. Only the leader knows them.
+    pub fn hooks_of_sync(&self, who: &Principal, app: &Application) -> Result<Vec<(SyncPhase, i64, Key)>> {
+        who.authorize(Access::Read)?;
+        Ok(self.engine.apps.at(app.namespace(), app.name()).map(|it| it.hooks.lock().clone()).unwrap_or_default())
     }
 
     /// What a sync would do.

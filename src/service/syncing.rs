@@ -6,10 +6,11 @@ use super::{Result, refuse};
 use crate::api::{Application, Initiator, Operation, Retry, SyncRequest};
 use crate::explain::actions::request;
 use crate::explain::preview::SyncIntent;
-use crate::manifest::annotation::SKIP_RECONCILE;
+use crate::manifest::annotation::{LAST_SYNC, SKIP_RECONCILE};
+use crate::sync::{operation, rollback};
 
 /// A request to an app that the controller skips would wait, and take effect at some unexpected time.
-pub fn check_not_paused(app: &Application) -> Result<()> {
+pub fn check_not_skipped(app: &Application) -> Result<()> {
     if app.is_skipped() {
         return refuse(format!("{} is paused; remove its annotation {SKIP_RECONCILE} first", app.name()));
     }
@@ -18,28 +19,29 @@ pub fn check_not_paused(app: &Application) -> Result<()> {
 
 /// Fails if the sync would be refused. For a caller that wants to know before it previews or asks anything.
 pub fn check_sync(app: &Application, intent: &SyncIntent) -> Result<()> {
-    let (name, namespace) = (app.name(), app.namespace());
-    check_not_paused(app)?;
+    let name = app.name();
+    check_not_skipped(app)?;
     if app.deleted_at().is_some() {
         return refuse(format!("{name} is being deleted"));
     }
-    if intent.history_id.is_some() && app.spec.automated().is_some() {
-        let pause = json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}});
-        return refuse(format!(
-            "{name} is synced automatically, which would undo a rollback. Revert the commit in Git, or pause \
-             automated sync first: kubectl -n {namespace} patch application {name} --type merge -p '{pause}'"
-        ));
-    }
-    if app.operation.is_some() {
+    if app.operation.is_some() && !gives_way(app, intent) {
         return refuse(format!("another operation is already in progress on {name}; wait for it, or terminate it"));
     }
     request(app, intent)?;
     Ok(())
 }
 
+/// Whether the running sync is an automated one that this rollback ends.
+pub fn gives_way(app: &Application, intent: &SyncIntent) -> bool {
+    intent.history_id.is_some() && app.operation.as_ref().is_some_and(|it| it.initiated_by.automated)
+}
+
 /// `seen` is the app that the person looked at, and `fresh` the version that is about to be patched.
 pub fn patch(seen: &Application, fresh: &Application, intent: &SyncIntent, dry_run: bool, user: &str) -> Result<Value> {
     check_sync(fresh, intent)?;
+    if fresh.operation.is_some() {
+        return refuse(format!("an automated sync of {} is in progress; try again, or pause the app", fresh.name()));
+    }
     let request = SyncRequest { dry_run, ..request(fresh, intent)? };
     if request.prune && !dry_run && fresh.spec != seen.spec {
         let name = fresh.name();
@@ -52,8 +54,13 @@ pub fn patch(seen: &Application, fresh: &Application, intent: &SyncIntent, dry_r
     // A retry at a newer commit could prune what nobody was shown.
     retry.refresh &= request.all_revisions().is_empty();
     let initiated_by = Initiator { username: user.into(), automated: false };
-    let operation = Operation { sync: Some(request), initiated_by, retry, info: Vec::new() };
-    Ok(json!({"operation": operation, "status": {"operationState": null}}))
+    let info = Vec::from_iter(intent.history_id.map(rollback::mark));
+    let operation = Operation { sync: Some(request), initiated_by, retry, info };
+    let mut patch = json!({"operation": operation, "status": {"operationState": null}});
+    if let Some(last) = fresh.status.operation_state.as_ref().filter(|_| dry_run).and_then(operation::set_aside) {
+        patch["metadata"] = json!({"annotations": {LAST_SYNC: last}});
+    }
+    Ok(patch)
 }
 
 #[cfg(test)]

@@ -1,13 +1,16 @@
 //! What a person can ask of an app. Each request is one write to the Application, and the controller does the rest.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
-use super::{Access, Principal, Result, Service, ServiceError, approval, refuse, syncing};
+use super::{Access, Principal, Result, Service, ServiceError, approval, pausing, refuse, syncing};
 use crate::api::{Application, Phase};
+use crate::base::Time;
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};
 use crate::explain::actions;
-use crate::explain::preview::SyncIntent;
+use crate::explain::preview::{Preview, SyncIntent};
 use crate::manifest::annotation::REFRESH;
 use crate::manifest::patch::Patch;
 use crate::sync::gate::Loss;
@@ -15,6 +18,8 @@ use crate::sync::operation;
 
 /// A running sync saves its progress often, and each save can make a write conflict.
 const TRIES: usize = 20;
+/// How long a rollback waits for the automated sync that it ends, and how often it looks.
+const GIVING_WAY: (Duration, Duration) = (Duration::from_secs(30), Duration::from_millis(200));
 
 /// How a sync is prepared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +36,7 @@ pub enum SyncMode {
 pub struct PreparedSync {
     intent: SyncIntent,
     mode: SyncMode,
-    deletions: Vec<Loss>,
+    preview: Option<Preview>,
 }
 
 impl PreparedSync {
@@ -41,11 +46,15 @@ impl PreparedSync {
 
     /// What the person must be shown before the sync may start.
     pub fn deletions(&self) -> &[Loss] {
-        &self.deletions
+        self.preview.as_ref().map_or(&[], |it| &it.deletions)
+    }
+
+    pub fn preview(&self) -> Option<&Preview> {
+        self.preview.as_ref()
     }
 
     fn check_shown(&self, shown: &[Loss]) -> Result<()> {
-        let Some(names) = approval::unseen(&self.deletions, shown) else { return Ok(()) };
+        let Some(names) = approval::unseen(self.deletions(), shown) else { return Ok(()) };
         refuse(format!("the sync would delete more than was shown: {names}; look at its plan again"))
     }
 }
@@ -56,14 +65,35 @@ impl Service {
         self.write(who, app, "asking for a refresh of", |fresh| refresh_patch(fresh, hard)).await
     }
 
-    /// Asks for the running sync to be ended, or withdraws one that has not begun.
-    pub async fn terminate(&self, who: &Principal, app: &Application) -> Result<Application> {
+    /// Asks for the running sync to be ended, or withdraws one that has not begun. With `started_at`, only if it is the
+    /// sync that began then.
+    pub async fn terminate(&self, who: &Principal, app: &Application, started_at: Option<Time>) -> Result<Application> {
+        who.authorize(Access::Act)?;
+        if started_at.is_some_and(|then| app.status.operation_state.as_ref().is_none_or(|it| it.started_at != then)) {
+            return refuse(format!("that sync of {} has ended, and another has begun", app.name()));
+        }
         self.write(who, app, "terminating the sync of", |fresh| terminate_patch(app, fresh)).await
     }
 
     /// Approves the deletions that wait, unless there are more than were `shown`.
     pub async fn approve(&self, who: &Principal, app: &Application, shown: &[Loss]) -> Result<Application> {
-        self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown)).await
+        self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown, &who.name)).await
+    }
+
+    /// Stops automated syncs and heals, for `length` or until someone resumes.
+    pub async fn pause(
+        &self,
+        who: &Principal,
+        app: &Application,
+        reason: &str,
+        length: Option<Duration>,
+    ) -> Result<Application> {
+        self.write(who, app, "pausing", |_| pausing::pause(reason, length, &who.name, Time::now())).await
+    }
+
+    /// Ends a pause, and a rollback that holds.
+    pub async fn resume(&self, who: &Principal, app: &Application) -> Result<Application> {
+        self.write(who, app, "resuming", |fresh| pausing::resume(fresh, &who.name)).await
     }
 
     /// The first half of a sync or a rollback. It writes nothing.
@@ -79,14 +109,14 @@ impl Service {
         // The prune guard never holds a person's sync. Pruning is settled now, so a change of policy cannot turn it on.
         let prune = Some(actions::request(app, intent)?.prune);
         let mut intent = SyncIntent { manual: true, prune, ..intent.clone() };
-        let mut deletions = Vec::new();
+        let mut shown = None;
         if mode == SyncMode::Previewed {
             let preview = self.preview(who, app, &intent).await?;
             // The revisions are pinned even if they delete nothing, since a later commit might.
-            intent.revisions = preview.revisions;
-            deletions = preview.deletions;
+            intent.revisions.clone_from(&preview.revisions);
+            shown = Some(preview);
         }
-        Ok(PreparedSync { intent, mode, deletions })
+        Ok(PreparedSync { intent, mode, preview: shown })
     }
 
     /// Asks for the sync, unless it would delete more than was `shown`.
@@ -97,11 +127,30 @@ impl Service {
         prepared: &PreparedSync,
         shown: &[Loss],
     ) -> Result<Application> {
-        self.write(who, app, "asking for a sync of", |fresh| {
-            prepared.check_shown(shown)?;
+        who.authorize(Access::Act)?;
+        prepared.check_shown(shown)?;
+        let gives_way = prepared.mode != SyncMode::DryRun && syncing::gives_way(app, &prepared.intent);
+        let idle = if gives_way { Some(self.end_automated_sync(who, app).await?) } else { None };
+        self.write(who, idle.as_ref().unwrap_or(app), "asking for a sync of", |fresh| {
             syncing::patch(app, fresh, &prepared.intent, prepared.mode == SyncMode::DryRun, &who.name)
         })
         .await
+    }
+
+    /// A bad release often leaves its sync waiting or retrying, which is just when people roll back.
+    async fn end_automated_sync(&self, who: &Principal, seen: &Application) -> Result<Application> {
+        let end = |fresh: &Application| match fresh.operation == seen.operation {
+            true => terminate_patch(fresh, fresh),
+            false => Ok(json!({})),
+        };
+        let mut app = self.write(who, seen, "terminating the sync of", end).await?;
+        let (deadline, path) =
+            (tokio::time::Instant::now() + GIVING_WAY.0, applications().path(app.namespace(), app.name()));
+        while app.operation.is_some() && app.operation == seen.operation && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(GIVING_WAY.1).await;
+            app = self.engine.client().send(Call::get(&path)).await?;
+        }
+        Ok(app)
     }
 
     /// The service's only write: sends the merge patch that `patch_for` makes, to the version that it was made for.
@@ -134,7 +183,7 @@ impl Service {
 }
 
 fn refresh_patch(app: &Application, hard: bool) -> Result<Value> {
-    syncing::check_not_paused(app)?;
+    syncing::check_not_skipped(app)?;
     let depth = if hard || app.annotation(REFRESH) == Some("hard") { "hard" } else { "normal" };
     Ok(json!({"metadata": {"annotations": {REFRESH: depth}}}))
 }

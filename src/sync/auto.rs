@@ -7,6 +7,7 @@ use super::approval::Receipt;
 use super::guard::Hold;
 use super::inventory::{Entry, Inventory, Role};
 use super::options::{Options, SyncOption};
+use super::pause::Pause;
 use super::{operation, retry};
 use crate::api::{
     Application, Automated, Initiator, NamedValue, Operation, OperationState, Phase, Pinned, Reason, ResultCode, Retry,
@@ -48,8 +49,8 @@ pub enum Decision {
 /// Whether the namespace's labels and annotations in the spec have yet to be synced.
 pub fn namespace_changed(app: &Application) -> bool {
     let policy = &app.spec.sync_policy;
-    let synced =
-        app.status.operation_state.as_ref().and_then(|it| it.sync_result.as_ref()?.managed_namespace_metadata.as_ref());
+    let last = operation::last_real(app);
+    let synced = last.as_ref().and_then(|it| it.sync_result.as_ref()?.managed_namespace_metadata.as_ref());
     Options(&policy.sync_options).has(SyncOption::CreateNamespace)
         && policy.managed_namespace_metadata.as_ref().is_some_and(|wanted| Some(wanted) != synced)
 }
@@ -57,11 +58,13 @@ pub fn namespace_changed(app: &Application) -> bool {
 pub fn decide(situation: &Situation) -> Decision {
     let Situation { app, inventory, revisions, must_sync, now, .. } = *situation;
     let Some(policy) = app.spec.automated() else { return Decision::Rest };
-    if app.deleted_at().is_some() {
+    if app.deleted_at().is_some() || Pause::of(app, now).is_some() {
         return Decision::Rest;
     }
     let differs = !inventory.is_synced() && inventory.entries.iter().any(|entry| needs_sync(entry, policy));
-    if !differs && !must_sync && !namespace_changed(app) {
+    let is_cut_short =
+        app.status.operation_state.as_ref().is_some_and(|last| operation::was_paused(last) && !is_selective(last));
+    if !differs && !must_sync && !is_cut_short && !namespace_changed(app) {
         return Decision::Rest;
     }
     if policy.prune && !policy.allow_empty && inventory.is_emptied() {
@@ -73,18 +76,20 @@ pub fn decide(situation: &Situation) -> Decision {
     let approval = situation.approval();
     let mut operation = Box::new(full_sync(app, policy, revisions));
     operation.info.extend(approval.clone());
-    let Some(last) = app.status.operation_state.as_ref().filter(|last| is_attempt(last, app, revisions)) else {
+    let Some(last) =
+        app.status.operation_state.as_ref().filter(|last| !is_cut_short && is_attempt(last, app, revisions))
+    else {
         return Decision::Start(operation);
     };
     let is_newly_approved = approval.as_ref().is_some_and(|it| !last.operation.info.contains(it));
-    let has_failed = last.phase != Phase::Succeeded;
+    let has_failed = last.phase != Phase::Succeeded && !operation::was_paused(last);
     if has_failed
         && !is_newly_approved
         && let Some(refusal) = situation.refusal_after(last)
     {
         return refusal;
     }
-    if has_failed && !last.operation.sync.as_ref().is_some_and(SyncRequest::is_selective) {
+    if has_failed && !is_selective(last) {
         operation.info.extend(operation::skip_succeeded_hooks(last));
         return Decision::Start(operation);
     }
@@ -157,11 +162,15 @@ fn recent_heals(last: &OperationState, now: Time) -> i64 {
     last.operation.sync.as_ref().map_or(0, |sync| sync.auto_heal_attempts_count)
 }
 
+fn is_selective(sync: &OperationState) -> bool {
+    sync.operation.sync.as_ref().is_some_and(SyncRequest::is_selective)
+}
+
 fn end_of(sync: &OperationState) -> Time {
     sync.finished_at.unwrap_or(sync.started_at)
 }
 
-/// Any finished operation counts as the one attempt at what it synced: manual, partial and dry ones too.
+/// Any finished operation counts as the one attempt at what it synced: manual and partial ones too.
 fn is_attempt(last: &OperationState, app: &Application, revisions: &[String]) -> bool {
     let (sources, synced) = match (&last.sync_result, &last.operation.sync) {
         (Some(_), _) if namespace_changed(app) => return false,
@@ -183,7 +192,8 @@ fn may_try_afresh(last: &OperationState, app: &Application) -> bool {
         && !created_hooks.any(|row| row.hook_phase.is_some_and(Phase::is_failure))
 }
 
-fn full_sync(app: &Application, policy: &Automated, revisions: &[String]) -> Operation {
+/// The automated sync of all of the app, at these revisions.
+pub fn full_sync(app: &Application, policy: &Automated, revisions: &[String]) -> Operation {
     let Pinned { source, sources, revision, revisions } =
         Pinned::new(app.spec.all_sources(), revisions, app.spec.has_many_sources());
     let sync_options = app.spec.sync_policy.sync_options.clone();

@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod auto;
+pub mod auto_rollback;
 pub mod cascade;
 pub mod dependencies;
 pub mod fights;
@@ -13,11 +14,13 @@ pub mod lint;
 pub mod method;
 pub mod operation;
 pub mod options;
+pub mod pause;
 pub mod plan;
 pub mod prerequisites;
 pub mod progress;
 pub mod questions;
 pub mod retry;
+pub mod rollback;
 pub mod run_mark;
 pub mod size;
 pub mod status;

@@ -1,12 +1,18 @@
 //! How an operation begins, is retried, and ends.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use super::options::{Options, SyncOption};
 use super::retry;
 use crate::api::{
-    Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, Reason, ResourceResult, SyncPhase,
+    Application, Deployment, NamedValue, Operation, OperationState, Phase, Pinned, Reason, ResourceResult, ResultCode,
+    Source, SyncPhase, sources_digest,
 };
 use crate::base::Time;
+use crate::manifest::annotation::LAST_SYNC;
 use crate::manifest::{Key, Object, hook};
 
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
@@ -14,11 +20,109 @@ const DEFAULT_HISTORY_LIMIT: i64 = 10;
 /// The name of an `info` entry for a hook that already succeeded for this revision.
 const SKIP_HOOK: &str = "skiff/skip-hook";
 
+/// The name of an `info` entry for a PreSync or Sync hook that succeeded in an earlier attempt.
+const RAN_JOB: &str = "skiff/ran-job";
+/// Kubernetes allows 256 KiB for all of an object's annotations.
+const LONGEST_SET_ASIDE: usize = 64 << 10;
+
+/// The last real sync, while a dry run has its place in the status.
+#[derive(Serialize, Deserialize)]
+struct SetAside {
+    /// Without its sources, which may be large.
+    state: OperationState,
+    /// Their digest.
+    sources: String,
+}
+
+/// The annotation that keeps what later decisions need of this sync. `None` unless it was real and has ended.
+pub fn set_aside(state: &OperationState) -> Option<String> {
+    if state.operation.is_dry_run() || !state.phase.is_finished() {
+        return None;
+    }
+    let (mut state, mut sources) = (state.clone(), Vec::new());
+    if let Some(request) = &mut state.operation.sync {
+        sources = request.all_sources().to_vec();
+        (request.source, request.sources) = (None, Vec::new());
+    }
+    if let Some(result) = &mut state.sync_result {
+        sources = result.all_sources().to_vec();
+        (result.source, result.sources) = (None, Vec::new());
+        let is_plain = |row: &ResourceResult| matches!(row.status, Some(ResultCode::Synced | ResultCode::Pruned));
+        result
+            .resources
+            .retain(|row| !is_plain(row) || row.hook_type.is_some() || row.hook_phase == Some(Phase::Failed));
+    }
+    let mut kept = SetAside { state, sources: sources_digest(&sources) };
+    loop {
+        let text = serde_json::to_string(&kept).ok()?;
+        let rows = kept.state.sync_result.as_mut().map(|it| &mut it.resources).filter(|it| it.len() > 1);
+        match (rows, kept.state.operation.sync.as_mut()) {
+            _ if text.len() <= LONGEST_SET_ASIDE => return Some(text),
+            (Some(rows), _) => rows.truncate(rows.len() / 2),
+            (_, Some(request)) if !request.manifests.is_empty() => request.manifests.clear(),
+            (_, Some(request)) if request.resources.len() > 1 => request.resources.truncate(1),
+            _ => return None,
+        }
+    }
+}
+
+/// The running or last sync that was no dry run.
+pub fn last_real(app: &Application) -> Option<Cow<'_, OperationState>> {
+    if let Some(state) = app.status.operation_state.as_ref().filter(|it| !it.operation.is_dry_run()) {
+        return Some(Cow::Borrowed(state));
+    }
+    let SetAside { mut state, sources } = serde_json::from_str(app.annotation(LAST_SYNC)?).ok()?;
+    let (source, sources) = match sources == sources_digest(app.spec.all_sources()) {
+        true => (app.spec.source.clone(), app.spec.sources.clone()),
+        false => (Some(Source::default()), Vec::new()),
+    };
+    match (&mut state.sync_result, &mut state.operation.sync) {
+        (Some(result), _) => (result.source, result.sources) = (source, sources),
+        (None, Some(request)) => (request.source, request.sources) = (source, sources),
+        (None, None) => {}
+    }
+    Some(Cow::Owned(state))
+}
+
+/// The app as if no dry run had been asked for.
+pub fn without_dry_run(app: &Application) -> Cow<'_, Application> {
+    let last = app.status.operation_state.as_ref().map(|state| &state.operation);
+    if !app.operation.iter().chain(last).any(Operation::is_dry_run) && app.annotation(LAST_SYNC).is_none() {
+        return Cow::Borrowed(app);
+    }
+    let mut real = app.clone();
+    real.operation.take_if(|it| it.is_dry_run());
+    real.status.operation_state = last_real(app).map(Cow::into_owned);
+    Cow::Owned(real)
+}
+
+/// Whether a pause cut this sync short. That is no failure: it is begun anew when the pause ends.
+pub fn was_paused(state: &OperationState) -> bool {
+    let reasons = || Reason::all(&state.message);
+    reasons().any(|it| matches!(it, Reason::Terminated { .. })) && reasons().any(|it| it == Reason::ByPause)
+}
+
+/// A PreSync or Sync hook that runs to an end, and that runs or has succeeded in any attempt of this sync.
+pub fn early_job(state: &OperationState) -> Option<String> {
+    let has_run = |row: &&ResourceResult| {
+        matches!(row.hook_type, Some(SyncPhase::PreSync | SyncPhase::Sync))
+            && matches!(row.hook_phase, Some(Phase::Succeeded | Phase::Running))
+            && matches!(row.kind.as_str(), "Job" | "Pod" | "Workflow")
+    };
+    let earlier = || state.operation.info.iter().find(|it| it.name == RAN_JOB).map(|it| it.value.clone());
+    state.results().iter().find(has_run).map(|row| row.key().describe()).or_else(earlier)
+}
+
 pub fn is_running(app: &Application) -> bool {
     app.operation.is_some() && app.status.operation_state.as_ref().is_some_and(|state| !state.phase.is_finished())
 }
 
 pub fn begin(app: &mut Application, operation: Operation, now: Time) {
+    if !operation.is_dry_run() {
+        app.annotate(LAST_SYNC, None);
+    } else if let Some(last) = app.status.operation_state.as_ref().and_then(set_aside) {
+        app.annotate(LAST_SYNC, Some(last));
+    }
     let state =
         OperationState { operation: operation.clone(), phase: Phase::Running, started_at: now, ..Default::default() };
     (app.operation, app.status.operation_state) = (Some(operation), Some(state));
@@ -34,6 +138,13 @@ pub fn distrust_future_end(app: &mut Application, now: Time) {
 
 /// Forgets the failed attempt, so that everything runs again.
 pub fn begin_retry(state: &mut OperationState) {
+    let may_roll_back = |options| Options(options).has(SyncOption::AutoRollback);
+    if state.operation.sync.as_ref().is_some_and(|sync| may_roll_back(&sync.sync_options))
+        && let Some(value) = early_job(state)
+    {
+        state.operation.info.retain(|it| it.name != RAN_JOB);
+        state.operation.info.push(NamedValue { name: RAN_JOB.into(), value });
+    }
     (state.finished_at, state.sync_result) = (None, None);
     state.message = format!("Retrying operation. Attempt #{}", state.retry_count);
     if let Some(request) = state.operation.sync.as_mut().filter(|_| state.operation.retry.refresh) {
@@ -170,5 +281,28 @@ mod tests {
             finish(&mut app, Phase::Succeeded);
         }
         assert_eq!(app.status.history.iter().map(|it| it.id).collect::<Vec<_>>(), [1, 2]);
+    }
+
+    #[test]
+    fn a_dry_run_leaves_the_last_real_sync_at_hand() {
+        let hook = json!({"group": "batch", "version": "v1", "kind": "Job", "namespace": "prod", "name": "check",
+            "status": "Synced", "hookType": "PostSync", "hookPhase": "Failed"});
+        let result = json!({"revision": "a", "source": {"repoURL": "file:///r"}, "resources": [hook]});
+        let failed =
+            json!({"operation": {"sync": {}}, "phase": "Failed", "startedAt": Time::default(), "syncResult": result});
+        let mut app = crate::sync::sample::app(json!({"status": {"operationState": failed}}));
+        let before = app.status.operation_state.clone();
+        for _ in 0..2 {
+            begin(&mut app, serde_json::from_value(json!({"sync": {"dryRun": true}})).unwrap(), Time::default());
+            assert_eq!(
+                (&without_dry_run(&app).operation, &without_dry_run(&app).status.operation_state),
+                (&None, &before)
+            );
+            end(&mut app, Phase::Succeeded, String::new(), Time::default());
+        }
+        app.spec.source.as_mut().unwrap().path = "moved".into();
+        assert_ne!(last_real(&app).unwrap().sync_result.as_ref().unwrap().all_sources(), app.spec.all_sources());
+        begin(&mut app, serde_json::from_value(json!({"sync": {}})).unwrap(), Time::default());
+        assert_eq!(app.annotation(LAST_SYNC), None);
     }
 }

@@ -1,0 +1,222 @@
+//! A rollback that holds: an automated app follows an earlier deployment, until Git renders differently.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::operation;
+use crate::api::{
+    Application, Deployment, Force, NamedValue, Operation, Phase, SyncStrategy, same_sources, sources_digest,
+};
+use crate::base::Time;
+use crate::manifest::annotation::ROLLBACK;
+
+/// The name of the `info` entry that makes a sync a rollback. Its value is the deployment's id.
+const INFO: &str = "skiff/rollback";
+
+/// An app's rollback. It is stored as JSON in an annotation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rollback {
+    /// The id in the history.
+    pub to: i64,
+    pub by: String,
+    pub at: Time,
+    pub automatic: bool,
+    /// Whether it may delete what the deployment lacks.
+    pub prunes: bool,
+    /// The newest id in the history when it began. All later entries repeat the deployment.
+    pub after: i64,
+    /// `None` until Git has been looked at.
+    pub left: Option<Left>,
+    /// Someone has resumed. It is kept so that what was left is not rolled back from a second time by itself.
+    pub is_released: bool,
+}
+
+/// What the app's own sources stood at when it was rolled back, or since then with the same manifests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Left {
+    pub revisions: Vec<String>,
+    /// A digest of the spec's sources.
+    pub sources: String,
+    /// They could not be rendered.
+    pub is_broken: bool,
+}
+
+impl Left {
+    pub fn new(app: &Application, revisions: &[String]) -> Self {
+        Self { revisions: revisions.to_vec(), sources: sources_digest(app.spec.all_sources()), is_broken: false }
+    }
+}
+
+impl Rollback {
+    pub fn saved(app: &Application) -> Option<Self> {
+        serde_json::from_str(app.annotation(ROLLBACK)?).ok()
+    }
+
+    pub fn holding(app: &Application) -> Option<Self> {
+        Self::saved(app).filter(|it| !it.is_released)
+    }
+
+    /// `None` forgets the rollback.
+    pub fn save(app: &mut Application, rollback: Option<&Self>) {
+        app.annotate(ROLLBACK, rollback.and_then(|it| serde_json::to_string(it).ok()));
+    }
+
+    /// The deployment that it follows, or its repeat if the history has dropped that.
+    pub fn deployment<'a>(&self, app: &'a Application) -> Option<&'a Deployment> {
+        app.status.history.iter().find(|it| it.id == self.to || it.id > self.after)
+    }
+
+    /// `Rolled back by ann to deployment 4`.
+    pub fn describe(&self) -> String {
+        let by = match self.by.as_str() {
+            _ if self.automatic => " automatically".into(),
+            "" => String::new(),
+            user => format!(" by {user}"),
+        };
+        format!("Rolled back{by} to deployment {}", self.to)
+    }
+}
+
+/// The `info` entry of a rollback to this deployment.
+pub fn mark(id: i64) -> NamedValue {
+    NamedValue { name: INFO.into(), value: id.to_string() }
+}
+
+/// The deployment that an operation goes back to, if it is a rollback.
+pub fn target(operation: &Operation) -> Option<i64> {
+    operation.info.iter().find(|it| it.name == INFO)?.value.parse().ok()
+}
+
+/// As in Argo CD, a rollback runs no hooks: an old migration must not run on new data.
+pub fn without_hooks() -> SyncStrategy {
+    SyncStrategy { apply: Some(Force::default()), hook: None }
+}
+
+/// Begins or ends a hold as an operation begins. Both are saved in one write, so no crash can part them.
+pub fn note_start(app: &mut Application, operation: &Operation, now: Time) {
+    let Some(request) = operation.sync.as_ref().filter(|it| !it.dry_run && !it.is_selective()) else { return };
+    let (earlier, initiator) = (Rollback::holding(app), &operation.initiated_by);
+    let rollback = match target(operation) {
+        Some(to) if app.spec.automated().is_some() || earlier.is_some() => Rollback {
+            to,
+            by: initiator.username.clone(),
+            at: now,
+            automatic: initiator.automated,
+            prunes: request.prune,
+            after: app.status.history.last().map_or(to, |last| last.id),
+            left: earlier.and_then(|it| it.left),
+            is_released: false,
+        },
+        // Self-heal would undo a person's sync at once.
+        _ => match earlier.filter(|_| !initiator.automated) {
+            Some(earlier) => Rollback { is_released: true, ..earlier },
+            None => return,
+        },
+    };
+    Rollback::save(app, Some(&rollback));
+}
+
+/// The app as automation sees it: with no trace of a dry run, and with the sources of a rollback that holds.
+pub fn as_followed(app: &Application) -> Cow<'_, Application> {
+    let mut followed = operation::without_dry_run(app);
+    if let Some(rollback) = Rollback::holding(app)
+        && let Some(deployment) = rollback.deployment(app)
+    {
+        let spec = &mut followed.to_mut().spec;
+        if !deployment.all_sources().is_empty() {
+            (spec.source, spec.sources) = (deployment.source.clone(), deployment.sources.clone());
+        }
+        if let Some(policy) = &mut spec.sync_policy.automated {
+            policy.prune &= rollback.prunes;
+        }
+    }
+    followed
+}
+
+/// The id of the deployment that runs now. `None` after a sync of something else that has not succeeded.
+pub fn running(app: &Application) -> Option<i64> {
+    let last = app.status.history.last()?;
+    let is_overwritten = operation::last_real(app).is_some_and(|state| {
+        let is_full = state.operation.sync.as_ref().is_some_and(|it| !it.is_selective());
+        let other = state.sync_result.as_ref().map(|it| (it.all_sources(), it.all_revisions()));
+        let asked = state.operation.sync.as_ref().map(|it| (it.all_sources(), it.all_revisions()));
+        is_full && state.phase != Phase::Succeeded && other.or(asked).is_some_and(|it| !is_release(last, it))
+    });
+    (!is_overwritten).then_some(last.id)
+}
+
+/// The deployments that a rollback with no id may go to, newest first: those that are not what runs now.
+pub fn candidates(app: &Application) -> impl Iterator<Item = &Deployment> {
+    let now = running(app).and(app.status.history.last());
+    let is_other =
+        move |it: &&Deployment| now.is_none_or(|now| !is_release(it, (now.all_sources(), now.all_revisions())));
+    app.status.history.iter().rev().filter(is_other).filter(|it| !it.all_revisions().is_empty())
+}
+
+fn is_release(deployment: &Deployment, (sources, revisions): (&[crate::api::Source], &[String])) -> bool {
+    deployment.all_revisions() == revisions && same_sources(deployment.all_sources(), sources)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::sync::sample;
+
+    fn app(revisions: &[&str], last_sync: Value) -> Application {
+        let entry = |(id, revision)| json!({"id": id, "deployedAt": Time::default(), "revision": revision, "source": {"repoURL": "file:///old"}});
+        let history = Vec::from_iter(revisions.iter().enumerate().map(entry));
+        let policy = json!({"automated": {"prune": true}});
+        sample::app(
+            json!({"spec": {"syncPolicy": policy}, "status": {"history": history, "operationState": last_sync}}),
+        )
+    }
+
+    fn start(app: &mut Application, operation: Value) {
+        note_start(app, &serde_json::from_value(operation).unwrap(), Time::default());
+    }
+
+    #[test]
+    fn the_default_is_the_last_success_that_does_not_run_now() {
+        let default = |app: &Application| candidates(app).next().map(|it| it.id);
+        let failed =
+            |sync: Value| json!({"operation": {"sync": sync}, "phase": "Failed", "startedAt": Time::default()});
+        assert_eq!(default(&app(&["a", "b", "b"], Value::Null)), Some(0));
+        assert_eq!(default(&app(&["a"], Value::Null)), None);
+        assert_eq!(default(&app(&["a", "b"], failed(json!({"revision": "c"})))), Some(1));
+        assert_eq!(default(&app(&["a", "b"], failed(json!({"revision": "c", "dryRun": true})))), Some(0));
+    }
+
+    #[test]
+    fn a_rollback_holds_its_sources_and_prunes_only_if_asked() {
+        let mut app = app(&["a", "b"], Value::Null);
+        start(&mut app, json!({"sync": {"dryRun": true}, "info": [mark(0)]}));
+        assert_eq!(Rollback::saved(&app), None);
+        start(&mut app, json!({"sync": {}, "info": [mark(0)]}));
+        let followed = as_followed(&app);
+        assert_eq!(followed.spec.all_sources()[0].repo_url, "file:///old");
+        assert!(!followed.spec.automated().unwrap().prune);
+    }
+
+    #[test]
+    fn only_a_whole_sync_by_hand_ends_the_hold() {
+        let mut app = app(&["a", "b"], Value::Null);
+        start(&mut app, json!({"sync": {}, "info": [mark(0)]}));
+        start(&mut app, json!({"sync": {}, "initiatedBy": {"automated": true}}));
+        start(&mut app, json!({"sync": {"resources": [{"kind": "ConfigMap", "name": "a"}]}}));
+        assert!(Rollback::holding(&app).is_some());
+        start(&mut app, json!({"sync": {}}));
+        assert!(Rollback::saved(&app).unwrap().is_released);
+    }
+
+    #[test]
+    fn a_short_history_is_followed_through_the_repeat() {
+        let mut app = app(&["a", "b", "a"], Value::Null);
+        app.status.history.remove(0);
+        assert_eq!(Rollback { to: 0, after: 1, ..Rollback::default() }.deployment(&app).unwrap().id, 2);
+    }
+}
