@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::events::Events;
+use super::journal::Recorder;
 use crate::base::exposition::Histogram;
 use crate::cluster::Writer;
 use crate::engine::Engine;
@@ -36,12 +37,20 @@ pub struct Context {
     pub writer: Writer,
     pub config: Config,
     pub events: Events,
+    pub journal: Recorder,
     /// How long the reconciles of apps take.
     pub passes: Mutex<Histogram>,
 }
 
 impl Context {
     pub fn new(engine: Arc<Engine>, writer: Writer, config: Config) -> Arc<Self> {
-        Arc::new(Self { engine, writer, config, events: Events::default(), passes: Mutex::default() })
+        Arc::new(Self {
+            engine,
+            writer,
+            config,
+            events: Events::default(),
+            journal: Recorder::default(),
+            passes: Mutex::default(),
+        })
     }
 }

@@ -93,6 +93,7 @@ impl Controller {
             _ = async { tokio::join!(self.inputs.follow(), engine.home().clone().follow_api_changes(), work) } => {}
             () = stop => {}
         }
+        self.context.journal.flush(engine, writer).await;
         self.election.resign().await;
     }
 
@@ -130,7 +131,8 @@ impl Controller {
             }
         };
         tokio::join!(
-            notifications::run(engine),
+            notifications::run(engine, writer),
+            self.context.journal.run(engine, writer),
             app::supervise(&self.context),
             sets::supervise(&self.context),
             projects::reconcile(engine, writer),

@@ -76,7 +76,7 @@ mod tests {
     }
 
     fn approval_time(app: &Application) -> Value {
-        patch(app, &awaiting_approval(app)).unwrap()["metadata"]["annotations"][DELETION_APPROVED].clone()
+        patch(app, &awaiting_approval(app), "ann").unwrap()["metadata"]["annotations"][DELETION_APPROVED].clone()
     }
 
     #[test]
@@ -85,7 +85,7 @@ mod tests {
             let mut app = held(since, Value::Null);
             assert_eq!((names(&app), approval_time(&app)), (vec!["left".to_owned()], json!(since)));
             app.metadata.annotations = Some([(DELETION_APPROVED.to_owned(), since.to_owned())].into());
-            assert!(patch(&app, &[]).unwrap_err().to_string().contains("nothing of web awaits"));
+            assert!(patch(&app, &[], "ann").unwrap_err().to_string().contains("nothing of web awaits"));
         }
     }
 
@@ -103,7 +103,9 @@ mod tests {
 
     #[test]
     fn more_than_was_shown_is_not_approved() {
-        assert!(patch(&held(ASKED, Value::Null), &[]).unwrap_err().to_string().contains("also delete Secret left"));
+        assert!(
+            patch(&held(ASKED, Value::Null), &[], "ann").unwrap_err().to_string().contains("also delete Secret left")
+        );
     }
 
     #[test]

@@ -8,11 +8,12 @@ use std::time::Instant;
 use super::draft::Draft;
 use super::flow::Stop;
 use crate::api::{
-    Application, Condition, ConditionType, Operation, OperationState, Phase, Pinned, Reason, ResultCode, SyncRequest,
-    SyncResult, Wait,
+    Application, Condition, ConditionType, Operation, OperationState, Phase, Pinned, Reason, ResultCode, SyncPhase,
+    SyncRequest, SyncResult, Wait,
 };
 use crate::base::{Time, text};
 use crate::cluster::ApiError;
+use crate::controller::journal::Writes;
 use crate::diff::targets::Targets;
 use crate::engine::compare;
 use crate::engine::health_cache::Examination;
@@ -22,6 +23,7 @@ use crate::engine::scope::Scope;
 use crate::engine::snapshot::{Caches, Failure, LiveView, Snapshot};
 use crate::engine::tasks::{self, NamespaceCheck};
 use crate::engine::verdicts::Verdicts;
+use crate::manifest::hook;
 use crate::project::SyncKind;
 use crate::source::Rendered;
 use crate::sync::inventory::Inventory;
@@ -54,6 +56,8 @@ pub struct Step {
     pub tasks: Vec<Task>,
     pub progress: Progress,
     pub examination: Examination,
+    /// What the step has changed, for the journal.
+    pub writes: Writes,
 }
 
 impl Step {
@@ -172,6 +176,7 @@ impl Attempt {
             targets,
             inventory,
             examination,
+            writes: Writes::default(),
         };
         if step.options().has(SyncOption::ApplyOutOfSyncOnly) {
             caches.judge(scope, app).judge(&mut step.inventory, |_| false).await.map_err(Failure::from)?;
@@ -187,6 +192,9 @@ impl Attempt {
             let is_needed = |task: &&Task| step.progress.row(task).is_some() || !step.can_skip(task, &caches.verdicts);
             step.tasks = step.tasks.iter().filter(is_needed).cloned().collect();
         }
+        let hooks = step.tasks.iter().filter(|task| task.is_hook() && task.phase() != SyncPhase::SyncFail);
+        *scope.handle.hooks.lock() =
+            hooks.map(|task| (task.phase(), hook::wave(&task.object), task.key().clone())).collect();
         Ok(step)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use super::auto_rollback::{AutoRollback, Verdict};
 use crate::api::{Application, Operation, Reason, SyncRequest, same_sources};
 use crate::base::{Time, fingerprint};
 use crate::diff::generated;
@@ -15,12 +16,13 @@ use crate::source::Rendered;
 use crate::sync::auto::{self, Decision, Situation};
 use crate::sync::fights::Fights;
 use crate::sync::options::{Options, SyncOption};
-use crate::sync::{dependencies, operation, size};
+use crate::sync::{dependencies, operation, rollback, size};
 
 /// What the automated syncs of one app remember.
 #[derive(Default)]
 pub struct Automation {
     pub fights: Fights,
+    rollback: AutoRollback,
     /// The last answer of [`Self::has_unsynced_change`], with a digest of what was compared.
     unsynced_change: Option<(u64, bool)>,
 }
@@ -32,12 +34,47 @@ pub struct Proposal {
     pub refusal: Option<String>,
     /// What the sync waits for in other apps.
     pub dependency: Option<String>,
+    /// Why the app is not rolled back by itself.
+    pub not_rolled_back: Option<String>,
     pub requeue: Requeue,
 }
 
 impl Automation {
     /// `synced` is what the running sync applies, if that is at hand.
     pub async fn propose(
+        &mut self,
+        scope: &Scope,
+        app: &Application,
+        comparison: &Comparison,
+        manifests: &mut Manifests,
+        synced: Option<&Rendered>,
+    ) -> Proposal {
+        let app = &*rollback::as_followed(app);
+        let mut proposal = match self.rollback.judge(scope, app, comparison, manifests).await {
+            Verdict::Pending => Proposal::default(),
+            // A newer commit may be the fix.
+            Verdict::GoBack(_) if manifests.is_refreshing() => Proposal::default(),
+            Verdict::GoBack(operation) => {
+                let decision = permitted(scope, app, Decision::Start(operation), Time::now());
+                Proposal::of(decision, false, || None)
+            }
+            Verdict::Decline(why) => {
+                Proposal { not_rolled_back: Some(why), ..self.follow(scope, app, comparison, manifests, synced).await }
+            }
+            Verdict::Stay => self.follow(scope, app, comparison, manifests, synced).await,
+        };
+        // What puts an earlier deployment back runs no hooks, and no retry of it looks for a newer revision.
+        if let Some(operation) = &mut proposal.start
+            && (comparison.newest.is_some() || rollback::target(operation).is_some())
+        {
+            operation.retry.refresh = false;
+            operation.sync.iter_mut().for_each(|sync| sync.sync_strategy = Some(rollback::without_hooks()));
+        }
+        proposal
+    }
+
+    /// The sync or heal that brings the app to the manifests that it follows.
+    async fn follow(
         &mut self,
         scope: &Scope,
         app: &Application,
@@ -54,7 +91,9 @@ impl Automation {
             return Proposal::default();
         }
         let decision = decide(scope, app, comparison, must_sync);
-        Proposal::of(decision, manifests.is_refreshing(), || unmet_dependency(scope, app))
+        Proposal::of(decision, manifests.is_refreshing(), || {
+            comparison.newest.is_none().then(|| unmet_dependency(scope, app))?
+        })
     }
 
     /// Counts a self-heal against the fields that it restores.
@@ -136,6 +175,11 @@ fn decide(scope: &Scope, app: &Application, comparison: &Comparison, must_sync: 
         );
         return Decision::Refuse(Reason::SyncSkipped { sync: "the automated sync", why }.into(), None);
     }
+    permitted(scope, app, decision, now)
+}
+
+/// The decision, if the project's sync windows allow it.
+fn permitted(scope: &Scope, app: &Application, decision: Decision, now: Time) -> Decision {
     let window = scope.project.window(app, &scope.cluster_id, SyncKind { manual: false, started_at: None }, now);
     match (window.open, window.problems.is_empty()) {
         (true, _) => decision,

@@ -3,6 +3,7 @@
 //! All that a pass depends on is in the cluster and in Git. What is kept between passes only spares work.
 
 mod attempt;
+mod auto_rollback;
 mod automation;
 mod delete_hooks;
 mod deletion;
@@ -10,6 +11,7 @@ mod draft;
 mod executor;
 mod flow;
 mod masking;
+mod notices;
 mod reconciler;
 mod store;
 mod sync_run;

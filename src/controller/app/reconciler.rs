@@ -11,10 +11,11 @@ use super::deletion::{DeletionState, Teardown};
 use super::draft::Draft;
 use super::executor::Executor;
 use super::flow::Interrupt;
+use super::notices;
 use super::store::AppStore;
 use super::sync_run::{SyncRun, SyncState};
-use crate::api::{Application, ConditionType};
-use crate::base::Time;
+use crate::api::{Application, ConditionType, Operation};
+use crate::base::{Time, fingerprint};
 use crate::cluster::ApiError;
 use crate::controller::context::Context;
 use crate::controller::projects;
@@ -25,10 +26,11 @@ use crate::engine::registry::Handle;
 use crate::engine::report::{Findings, Outcome};
 use crate::engine::requeue::{RECHECK, Requeue};
 use crate::engine::scope::{Scope, Scoped};
-use crate::manifest::annotation::REFRESH;
+use crate::manifest::annotation::{LAST_SYNC, REFRESH};
 use crate::settings::IgnoreStatus;
 use crate::source::Freshness;
 use crate::sync::fights::Fights;
+use crate::sync::rollback::Rollback;
 use crate::sync::{operation, retry, status};
 
 /// After this many passes in a row were cut short, the app's status says why.
@@ -43,6 +45,8 @@ pub struct AppReconciler {
     automation: Automation,
     sync: SyncState,
     deletion: DeletionState,
+    /// The last copy of the app that told of a sync. Argo CD's clients erase that as they ask for a dry run.
+    last_synced: Option<Arc<Application>>,
 }
 
 /// When the next pass is due.
@@ -70,6 +74,7 @@ impl AppReconciler {
             automation: Automation::default(),
             sync: SyncState::default(),
             deletion: DeletionState::default(),
+            last_synced: None,
         }
     }
 
@@ -80,6 +85,9 @@ impl AppReconciler {
             let began = Instant::now();
             // Boxed, so that an app at rest does not hold the memory of a pass.
             let outcome = Box::pin(async { self.reconcile(&mut self.draft()).await }).await;
+            self.last_synced = Some(self.store.handle.app())
+                .filter(|it| it.status.operation_state.is_some())
+                .or(self.last_synced.take());
             self.store.context.passes.lock().observe(began.elapsed().as_secs_f64());
             match outcome {
                 Ok(rest) => {
@@ -170,9 +178,15 @@ impl AppReconciler {
         if !operation::is_running(&draft.app)
             && let Some(requested) = draft.app.operation.clone()
         {
+            let erased = self.last_synced.as_ref().filter(|_| requested.is_dry_run());
+            if let Some(last) = erased.and_then(|it| operation::set_aside(it.status.operation_state.as_ref()?)) {
+                draft.app.annotate(LAST_SYNC, Some(last));
+            }
             self.sync.begin(draft, &mut self.comparer.caches, requested);
             self.comparer.caches.manifests.ask(Freshness::Requested(Instant::now()));
         }
+        // Before the first save, which drops the name of whoever asked.
+        let pause_end = notices::post(&mut draft.app, Time::now());
         let scoped = self.scope(&draft.app).await?;
         loop {
             if draft.app.deleted_at().is_some() && !operation::is_running(&draft.app) {
@@ -182,8 +196,9 @@ impl AppReconciler {
             }
             if let Some(rest) = self.round(&scoped, draft).await? {
                 draft.settle_approval();
+                let requeue = rest.requeue | pause_end | notices::post(&mut draft.app, Time::now());
                 self.store.save(draft).await?;
-                return Ok(rest);
+                return Ok(Rest { requeue, ..rest });
             }
         }
     }
@@ -193,8 +208,13 @@ impl AppReconciler {
         let findings = self.compare(scoped, draft).await?;
         let (comparison, mut successor) = (findings.as_ref().and_then(Findings::sound), None);
         let mut requeue = findings.as_ref().map(|it| it.requeue).unwrap_or_default();
-        if let (Ok(scope), Some(comparison)) = (scoped, comparison) {
+        let is_dry_run = draft.app.operation.as_ref().is_some_and(Operation::is_dry_run);
+        if let (Ok(scope), Some(comparison), false) = (scoped, comparison, is_dry_run) {
             let proposal = self.automate(scope, draft, comparison).await?;
+            if comparison.newest.is_none() && Rollback::holding(&draft.app).is_some() {
+                // A rollback has just begun, and the comparison is with what it leaves.
+                return Ok(None);
+            }
             (successor, requeue) = (proposal.start, requeue | proposal.requeue);
         }
         if !operation::is_running(&draft.app) {
@@ -232,12 +252,13 @@ impl AppReconciler {
         if draft.app.annotation(REFRESH).is_some() {
             self.sync.unconfirmed.forget();
         }
-        let Some(mut findings) = self.comparer.compare(scoped, &draft.app).await? else { return Ok(None) };
+        let Some(mut findings) = self.comparer.compare(scoped, &mut draft.app).await? else { return Ok(None) };
         draft.renders.extend(self.comparer.caches.manifests.last().cloned());
         let (context, now) = (&self.store.context, Time::now());
         if let (Ok(scope), Outcome::Compared(comparison)) = (scoped, &findings.outcome) {
             let (fights, until) = self.automation.fights.warnings(now);
             findings.conditions.extend(fights);
+            self.announce_differences(comparison);
             findings.requeue |= Requeue::at(until);
             if !operation::is_running(&draft.app) && !operation::is_running(&draft.saved) {
                 self.comparer.caches.keep_only(&comparison.targets);
@@ -249,6 +270,16 @@ impl AppReconciler {
         findings.record(&mut draft.app, self.store.lists_generated(), now);
         draft.app.status.controller_namespace.clone_from(&context.engine.config.namespace);
         Ok(Some(findings))
+    }
+
+    /// Tells open dashboards of a change that no status shows.
+    fn announce_differences(&self, comparison: &Comparison) {
+        let differing = comparison.inventory.entries.iter().filter(|it| it.is_out_of_sync());
+        let live = Vec::from_iter(differing.filter_map(|it| Some(it.live.as_ref()?.digest())));
+        let digest = fingerprint(&(comparison.newest.as_ref().unwrap_or(&comparison.rendered).digest, live));
+        if self.store.handle.differences.swap(digest, Ordering::Relaxed) != digest {
+            self.store.context.engine.apps.news.send_replace(());
+        }
     }
 
     /// Begins a sync if one is due. If one is running, the proposal keeps the sync that should take its place.
@@ -264,6 +295,9 @@ impl AppReconciler {
         let (status, now) = (&mut draft.app.status, Time::now());
         status::set_condition(status, ConditionType::SyncError, proposal.refusal.take(), now);
         status::set_condition(status, ConditionType::DependencyWarning, proposal.dependency.take(), now);
+        if comparison.newest.is_none() {
+            status::set_condition(status, ConditionType::RollbackWarning, proposal.not_rolled_back.take(), now);
+        }
         if !operation::is_running(&draft.app)
             && let Some(operation) = proposal.start.take()
         {

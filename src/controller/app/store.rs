@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::draft::Draft;
 use super::flow::Interrupt;
-use super::masking;
+use super::{masking, notices};
 use crate::api::{Application, ConditionType};
 use crate::base::Time;
 use crate::base::mask::Masker;
@@ -118,6 +118,7 @@ impl AppStore {
         for event in events.drain(..).chain(AppEvent::changes(saved, &stored)) {
             self.context.events.publish(&stored, event);
         }
+        notices::records(saved, &stored).into_iter().for_each(|record| self.context.journal.record(&stored, record));
         *draft = Draft { renders: std::mem::take(renders), ..Draft::new(stored) };
         Ok(())
     }

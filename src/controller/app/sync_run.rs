@@ -13,12 +13,15 @@ use crate::api::{Application, Operation, Phase, SyncPhase};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::controller::events::AppEvent;
+use crate::controller::journal::{Record, Writes};
 use crate::engine::compare::Comparison;
 use crate::engine::consequences::FactsCache;
 use crate::engine::prunes::Confirmation;
 use crate::engine::requeue::Requeue;
 use crate::engine::scope::{Scope, Scoped, Unscoped};
 use crate::engine::snapshot::{Caches, Failure};
+use crate::explain::journal::Kind;
+use crate::explain::revision;
 use crate::manifest::Object;
 use crate::source::Rendered;
 use crate::sync::approval::AtStake;
@@ -27,7 +30,7 @@ use crate::sync::plan::Task;
 use crate::sync::progress::Progress;
 use crate::sync::run_mark::AttemptId;
 use crate::sync::step::{self, Facts, Next};
-use crate::sync::{operation, retry};
+use crate::sync::{operation, retry, rollback};
 
 /// Pods are not watched, so a hook's pod that may get stuck is looked at this often.
 const POD_CHECK: Duration = Duration::from_secs(3);
@@ -38,6 +41,8 @@ pub struct SyncState {
     attempt: Option<Attempt>,
     /// What the prunes that ask for a confirmation would take.
     pub unconfirmed: FactsCache,
+    /// Joins the journal's records of one attempt.
+    journal_id: Option<u128>,
 }
 
 /// A running sync, for as long as it can go on without waiting.
@@ -70,7 +75,28 @@ impl SyncState {
             draft.events.push(AppEvent::AutomatedSyncStarted { revisions: sync.all_revisions().to_vec() });
         }
         self.reset(caches);
+        rollback::note_start(&mut draft.app, &requested, Time::now());
         operation::begin(&mut draft.app, requested, Time::now());
+    }
+
+    /// Hands what the sync has written to the journal, with its outcome once the attempt has ended.
+    fn record(&mut self, store: &AppStore, draft: &Draft, writes: Writes) {
+        let Some(state) = draft.app.status.operation_state.as_ref().filter(|it| !it.operation.is_dry_run()) else {
+            return;
+        };
+        let (operation, initiator) = (&state.operation, &state.operation.initiated_by);
+        let kind = match operation.sync.as_ref().is_some_and(|sync| sync.is_selective()) {
+            _ if rollback::target(operation).is_some() => Kind::Rollback,
+            true if initiator.automated => Kind::Heal,
+            _ => Kind::Sync,
+        };
+        let record =
+            Record::new(kind, if initiator.automated { "automated".into() } else { initiator.username.clone() });
+        let outcome = state.finished_at.map(|_| if state.phase.is_finished() { state.phase } else { Phase::Failed });
+        let note = if outcome.is_some_and(Phase::is_failure) { state.message.clone() } else { String::new() };
+        let (id, revisions) = (*self.journal_id.get_or_insert(record.id), revision::of_sync(state).to_vec());
+        let renders = draft.renders.clone();
+        store.context.journal.record(&draft.app, Record { id, revisions, outcome, note, writes, renders, ..record });
     }
 
     fn reset(&mut self, caches: &mut Caches) {
@@ -156,6 +182,9 @@ impl<'a> SyncRun<'a> {
         let Self { store, draft, caches, state, .. } = self;
         match end {
             End::Early(ending) => {
+                let is_rollback =
+                    ending == Ending::NewerRevision && successor.as_ref().and_then(rollback::target).is_some();
+                let ending = if is_rollback { Ending::Rollback } else { ending };
                 terminate::terminate(&store.context, scoped, draft, &mut caches.health, ending).await?
             }
             End::Finished(phase, message) => {
@@ -163,7 +192,9 @@ impl<'a> SyncRun<'a> {
                 successor = None;
             }
         }
+        state.record(store, draft, Writes::default());
         state.reset(caches);
+        *store.handle.hooks.lock() = Vec::new();
         if draft.state().phase.is_finished() {
             let event = AppEvent::sync_ended(draft.state());
             draft.events.push(event);
@@ -188,6 +219,9 @@ impl<'a> SyncRun<'a> {
             let mut step = self.prepare(scope).await?;
             let outcome = self.take_step(scope, &mut step, comparison, allowance).await;
             self.draft.keep_progress(&step.progress);
+            if !step.writes.is_empty() {
+                self.state.record(self.store, self.draft, step.writes.take());
+            }
             if let Some(end) = outcome? {
                 return Ok(end);
             }

@@ -18,6 +18,7 @@ use crate::engine::snapshot::LiveView;
 use crate::health;
 use crate::manifest::{Key, Object, json};
 use crate::sync::options::Options;
+use crate::sync::pause::Pause;
 use crate::sync::progress::Progress;
 use crate::sync::{operation, plan, step};
 
@@ -31,6 +32,8 @@ pub enum Ending {
     Timeout,
     Deletion,
     NewerRevision,
+    Rollback,
+    Pause,
 }
 
 /// How far a running sync may go on.
@@ -57,6 +60,8 @@ impl Allowance {
             Self::None(Ending::Timeout)
         } else if has_successor || (grace.is_some() && state.operation.initiated_by.automated) {
             Self::UntilSafe(ending)
+        } else if state.operation.initiated_by.automated && Pause::of(app, now).is_some() {
+            Self::UntilSafe(Ending::Pause)
         } else if grace.is_some_and(|end| now >= end) {
             Self::UntilWait(ending)
         } else {
@@ -82,12 +87,14 @@ pub async fn terminate(
     health: &mut HealthCache,
     ending: Ending,
 ) -> Result<(), ApiError> {
-    let by_timeout = Reason::ByTimeout.to_string();
+    let (by_timeout, by_pause) = (Reason::ByTimeout.to_string(), Reason::ByPause.to_string());
     let (cause, is_replaced) = match ending {
         Ending::Asked => ("", false),
         Ending::Timeout => (by_timeout.as_str(), false),
         Ending::Deletion => (": the app is being deleted", true),
         Ending::NewerRevision => (": a newer revision takes over", true),
+        Ending::Rollback => (": the app is rolled back", true),
+        Ending::Pause => (by_pause.as_str(), true),
     };
     let stopped = match scoped {
         Ok(scope) => stop_hooks(context, scope, draft, health, is_replaced).await,

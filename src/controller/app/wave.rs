@@ -145,7 +145,11 @@ impl<'a> WaveRun<'a> {
                     (None, Err(reason)) => return skipped(reason),
                     (None, Ok(_)) if task.object.is_deleting() => true,
                     (None, Ok(permit)) if permit.covers(&task.object) => {
-                        executor.delete_own(&task.object, permit).await?
+                        let is_gone = executor.delete_own(&task.object, permit).await?;
+                        if is_gone {
+                            step.writes.note(Some(&task.object), None);
+                        }
+                        is_gone
                     }
                     (None, Ok(_)) => return skipped(&Reason::HeldBack.to_string()),
                 };

@@ -7,17 +7,14 @@ mod reconciler;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use futures::StreamExt;
 use tokio::sync::watch::Sender;
 use tokio::task::{AbortHandle, JoinSet};
 
 use self::reconciler::SetReconciler;
 use super::context::Context;
-use super::reflector::Reflector;
 use crate::api::ApplicationSet;
 use crate::appset::{Failure, Reason};
-use crate::cluster::known::application_sets;
-use crate::cluster::{self, ApiError, Change, Selection};
+use crate::cluster::ApiError;
 
 /// Why a pass, or its work on one app, ended early.
 enum Interrupt {
@@ -81,21 +78,10 @@ fn desired_state(set: &ApplicationSet) -> impl PartialEq + '_ {
 
 /// Never returns. For the leader only, once the apps and Secrets have been listed.
 pub async fn supervise(context: &Arc<Context>) {
-    let selection = Selection { namespace: Some(context.engine.config.namespace.clone()), ..Selection::default() };
-    let mut changes = cluster::watch(context.engine.client(), &application_sets(), selection);
-    let (mut sets, mut tasks, mut is_failing) = (Reflector::new(), Tasks::default(), false);
-    while let Some(change) = changes.next().await {
-        match &change {
-            // Without the CRD there are no sets, which is no fault.
-            Change::Failed(error) if !is_failing && !matches!(error.code(), Some(404 | 410)) => {
-                tracing::warn!("cannot watch ApplicationSets, and will keep trying: {error}");
-                is_failing = true;
-            }
-            Change::Ready => is_failing = false,
-            _ => {}
-        }
-        if sets.take(change) {
-            tasks.follow(context, &sets.objects);
-        }
+    let (mut sets, mut tasks) = (context.engine.sets.subscribe(), Tasks::default());
+    loop {
+        tasks.follow(context, &sets.borrow_and_update());
+        // The engine outlives this task, so the channel stays open.
+        let _ = sets.changed().await;
     }
 }

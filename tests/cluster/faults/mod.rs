@@ -47,7 +47,7 @@ fn a_story_ends_the_same_whatever_fault_strikes_it() {
         for clean in &cleans {
             let all = Point::all(clean.story, fault, &clean.record);
             // A crash at the wrong moment of these could cost data, so a sample leaves none out.
-            let is_delicate = matches!(clean.story, Story::Approval | Story::Orphaning);
+            let is_delicate = matches!(clean.story, Story::Approval | Story::Orphaning | Story::Rollback);
             if tries_all || (is_delicate && fault == Fault::Crash) {
                 trials.extend(all.into_iter().map(|point| (vec![point], &clean.ending)));
             } else if !is_delicate {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, namespace, pod, pvc};
 
-use crate::support::{CLAIM, DELETION_APPROVED, database, deploy, nameless, push_and_be_held, settings};
+use crate::support::{CLAIM, DELETION_APPROVED, database, deploy, nameless, push, push_and_be_held, settings};
 
 /// A ConfigMap that the app would delete, had someone else not just replaced it with their own.
 pub const REUSED: &str = "reused";
@@ -21,9 +21,11 @@ pub enum Story {
     Approval,
     /// A forced change of a StatefulSet, which is recreated without its claim.
     Orphaning,
+    /// A rollback with a prune under self-heal, which must hold.
+    Rollback,
 }
 
-pub const STORIES: [Story; 4] = [Story::Sync, Story::Cascade, Story::Approval, Story::Orphaning];
+pub const STORIES: [Story; 5] = [Story::Sync, Story::Cascade, Story::Approval, Story::Orphaning, Story::Rollback];
 
 fn owner_of_claim(app: &Scenario) -> Value {
     app.get(CLAIM, "data-db-0")["metadata"]["ownerReferences"][0]["uid"].clone()
@@ -63,6 +65,16 @@ impl Story {
                 app.patch(CLAIM, "data-db-0", json!({}).label("story", "orphaning"));
                 app.commit(&[database("2Gi")]);
             }
+            Self::Rollback => {
+                let good = app.commit(&[settings("1"), config_map("dropped")]);
+                app.create_automated(spec);
+                app.wait_synced(&good);
+                app.wait_synced(&push(app, &[settings("2"), config_map("added"), config_map(REUSED)]));
+                app.wait_idle();
+                // Or self-heal would take back the object that someone replaces as the story begins.
+                app.edit(json!({}).annotate("skiff/pause", "{}"));
+                app.wait_condition("PauseWarning");
+            }
         }
         app.refresh();
     }
@@ -74,6 +86,14 @@ impl Story {
             Self::Sync | Self::Orphaning => app.start_sync(json!({"prune": true})),
             Self::Approval => app.edit(json!({}).annotate(DELETION_APPROVED, "2999-01-01T00:00:00Z")),
             Self::Cascade => app.delete_app(),
+            Self::Rollback => {
+                let good = &app.status()["history"][0];
+                let options = ["PrunePropagationPolicy=background"];
+                let sync = json!({"revision": good["revision"], "source": good["source"], "prune": true, "syncOptions": options});
+                let operation = json!({"sync": sync, "info": [{"name": "skiff/rollback", "value": "0"}]});
+                let resumed = json!({"annotations": {"skiff/pause": null}});
+                app.edit(json!({"metadata": resumed, "operation": operation, "status": {"operationState": null}}));
+            }
         }
     }
 
@@ -89,6 +109,7 @@ impl Story {
         let status = &app["status"];
         match (self, status["operationState"]["phase"].as_str()) {
             (Self::Cascade, _) => app.is_null(),
+            (Self::Rollback, Some("Succeeded")) => app["operation"].is_null(),
             (_, Some("Succeeded")) => app["operation"].is_null() && status["sync"]["status"] == "Synced",
             (_, phase) => matches!(phase, Some("Failed" | "Error")),
         }
@@ -104,6 +125,7 @@ impl Story {
             Self::Cascade => (&["kept", REUSED], &["create backup", "delete backup", "delete high", "delete low"]),
             Self::Approval => (&[REUSED, "settings"], &["delete old", "delete scratch"]),
             Self::Orphaning => (&["data", "db", REUSED], &["create db", "delete db"]),
+            Self::Rollback => (&["dropped", REUSED, "settings"], &["create dropped", "delete added"]),
         }
     }
 }

@@ -18,3 +18,18 @@ pub fn skiff(s: &Scenario, arguments: &[&str]) -> Output {
 pub fn printed(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
 }
+
+/// What a command printed. It must succeed.
+#[track_caller]
+pub fn ok(s: &Scenario, arguments: &[&str]) -> String {
+    let output = skiff(s, arguments);
+    assert!(output.status.success(), "skiff {arguments:?} failed: {}", printed(&output));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// How much the app needs a person, as `skiff status` says.
+#[track_caller]
+pub fn attention(s: &Scenario) -> String {
+    let detail: serde_json::Value = serde_json::from_str(&ok(s, &["status", &s.name, "-o", "json"])).unwrap();
+    detail["summary"]["attention"].as_str().unwrap().into()
+}

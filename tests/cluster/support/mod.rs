@@ -11,7 +11,7 @@ mod syncing;
 mod widgets;
 
 pub use assertions::{assert_hides, assert_says, assert_stays_synced};
-pub use commands::{printed, skiff};
+pub use commands::{attention, ok, printed, skiff};
 pub use deleting::{
     CASCADE, DELETION_APPROVED, approve_deletions, delete_options, delete_with_cascade, finalizer, pin, unpin,
     wait_app_gone, wait_terminating,

@@ -13,7 +13,7 @@ use crate::controller::app::attempt::Step;
 use crate::diff::takeover::{self, Past};
 use crate::engine::apply::{Apply, CONFLICTS, Existing, require_version};
 use crate::engine::verdicts::{self, Judge};
-use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN};
+use crate::manifest::annotation::{HOOK_DIGEST, HOOK_FINALIZER, HOOK_ORIGIN, HOOK_RUN, STORED_ON_APPS};
 use crate::manifest::json::{self, map_at};
 use crate::manifest::{Key, Object, hook};
 use crate::sync::gate::{self, Permit};
@@ -54,6 +54,15 @@ pub fn mark_hook(manifest: &mut Value, run: String, origin: Option<&str>) {
     finalizers.retain(|it| it != HOOK_FINALIZER);
     finalizers.push(HOOK_FINALIZER.into());
     map_at(manifest, &["metadata"]).insert("finalizers".into(), finalizers.into());
+}
+
+/// A parent that replaces a child Application must not end its pause or its rollback.
+fn with_stored_annotations(mut manifest: Value, live: &Object) -> Value {
+    let stored = live.annotations().filter(|(name, _)| live.key().is_application() && STORED_ON_APPS.contains(name));
+    for (name, value) in stored {
+        map_at(&mut manifest, &["metadata", "annotations"]).entry(name).or_insert(value.into());
+    }
+    manifest
 }
 
 impl<'a> Applier<'a> {
@@ -128,11 +137,12 @@ impl<'a> Applier<'a> {
                 }
             }
             require_version(&mut manifest, live);
-            let replaced = self.executor.objects.replace(kind, key, &manifest).await.map_err(|error| match objection {
+            let sent = with_stored_annotations(manifest.clone(), live);
+            let replaced = self.executor.objects.replace(kind, key, &sent).await.map_err(|error| match objection {
                 Some(why) if error.code() == Some(422) => error.map_message(|message| format!("{message}. {why}")),
                 _ => error,
             });
-            self.sender(kind, task).adopt(replaced?, &manifest).await?;
+            self.note(task, Some(live), Some(&self.sender(kind, task).adopt(replaced?, &manifest).await?));
             return done(key, "replaced");
         }
 
@@ -153,7 +163,17 @@ impl<'a> Applier<'a> {
                 }
             }
             Ok(applied) if applied.resource_version() == live.resource_version() => done(key, "unchanged"),
-            applied => applied.and_then(|_| done(key, "configured")),
+            applied => {
+                self.note(task, Some(live), Some(&applied?));
+                done(key, "configured")
+            }
+        }
+    }
+
+    /// A hook's runs are no change of the app.
+    fn note(self, task: &Task, before: Option<&Object>, after: Option<&Object>) {
+        if !task.is_hook() {
+            self.step.writes.note(before, after);
         }
     }
 
@@ -183,6 +203,7 @@ impl<'a> Applier<'a> {
         } else {
             self.apply(kind, task, manifest, None).await?;
         }
+        self.note(task, None, Some(&task.object));
         done(task.key(), if task.action == Action::CreateNamespace { "serverside-applied" } else { "created" })
     }
 
@@ -216,9 +237,11 @@ impl<'a> Applier<'a> {
             Err(error) if !error.already_exists() => return Err(error),
             _ => {}
         }
-        if !self.executor.delete(live, permit, |_| true).await?
-            || self.executor.objects.get(kind, task.key()).await?.is_some()
-        {
+        if !self.executor.delete(live, permit, |_| true).await? {
+            return Ok(None);
+        }
+        self.note(task, Some(live), None);
+        if self.executor.objects.get(kind, task.key()).await?.is_some() {
             return Ok(None);
         }
         self.create(kind, task, manifest, plainly).await
