@@ -10,17 +10,20 @@ use super::preview::{Detached, PreviewError};
 use crate::api::{Application, Deployment, SyncRequest};
 use crate::base::mask::Masker;
 use crate::diff::mask;
-use crate::explain::actions;
 use crate::explain::preview::{Preview, SyncIntent};
 use crate::explain::reader::Environment;
-use crate::explain::report::HistoryEntry;
+use crate::explain::report::{Deployed, HistoryEntry};
 use crate::explain::why::{self, Why};
+use crate::explain::{actions, journal};
 use crate::manifest::Key;
 use crate::project::ClusterId;
 use crate::source::{self, Freshness, Rendered, Request};
+use crate::sync::rollback;
 
 /// An answer without what Git would add is better than none.
 const GIT_PATIENCE: Duration = Duration::from_secs(10);
+/// Likewise for the journal.
+const JOURNAL_PATIENCE: Duration = Duration::from_secs(3);
 
 impl Engine {
     /// Masks the secrets of the app's spec, of the renders that are kept for it, and of these.
@@ -76,15 +79,22 @@ impl Engine {
             let intent = SyncIntent { revisions, ..SyncIntent::default() };
             preview = tokio::time::timeout(GIT_PATIENCE, self.preview(app, &intent)).await.ok().and_then(Result::ok);
         }
-        let why = why::explain(app, &self.environment(app).await, preview.as_ref()).await;
+        let mut why = why::explain(app, &self.environment(app).await, preview.as_ref()).await;
+        if journal::may_follow_a_change(why.cause)
+            && let Ok(Ok(entries)) = tokio::time::timeout(JOURNAL_PATIENCE, journal::read(self.client(), app)).await
+        {
+            why.evidence.extend(journal::evidence(app, &why, &entries));
+        }
         mask_why(&self.masker(app, Vec::new()), why)
     }
 
     /// Newest first.
     pub async fn history(&self, app: &Application) -> Vec<HistoryEntry> {
         let (environment, deadline) = (self.environment(app).await, tokio::time::Instant::now() + GIT_PATIENCE);
+        let running = rollback::running(app);
         let entry = async |deployment: Deployment| {
             let (sources, revisions) = (deployment.all_sources().to_vec(), deployment.all_revisions().to_vec());
+            let deployed = Deployed::list(&sources, &revisions);
             let is_permitted = environment.project.as_ref().is_some_and(|it| it.check_sources(&sources).is_empty());
             let request =
                 Request::of(app, app.instance(&self.config.namespace), &environment.settings, Freshness::Known);
@@ -95,7 +105,7 @@ impl Engine {
             };
             let by =
                 if deployment.initiated_by.automated { "automated".into() } else { deployment.initiated_by.username };
-            HistoryEntry { id: deployment.id, deployed_at: deployment.deployed_at, revisions, by, commit }
+            HistoryEntry { id: deployment.id, deployed_at: deployment.deployed_at, revisions, by, commit, sources: deployed, running: running == Some(deployment.id) }
         };
         let mut entries = Vec::new();
         for deployment in app.status.history.iter().rev() {

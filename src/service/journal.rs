@@ -1,9 +1,42 @@
+//! An app's journal: reading it, and adding what a person did.
+
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::{Access, Principal, Result};
+use crate::api::Application;
 use crate::cluster::Writer;
+use crate::controller::journal::{Record, record_now};
 use crate::engine::Engine;
+use crate::explain::journal::{self, Entry, Kind};
 
+/// How long an action's answer may wait for its record.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// The journals of the apps.
 pub struct Journal<'a> {
     pub(super) engine: &'a Arc<Engine>,
     pub(super) writer: &'a Writer,
+}
+
+impl Journal<'_> {
+    /// Newest first.
+    pub async fn entries(&self, who: &Principal, app: &Application) -> Result<Vec<Entry>> {
+        who.authorize(Access::Read)?;
+        Ok(journal::read(self.engine.client(), app).await?)
+    }
+
+    /// Records what `who` has just done. That stands even if it cannot be recorded, so a failure is only logged.
+    pub async fn note(&self, who: &Principal, app: &Application, kind: Kind, note: String) {
+        if who.authorize(Access::Act).is_err() {
+            return;
+        }
+        let record = Record { note, ..Record::new(kind, who.name.as_str()) };
+        let failure = match tokio::time::timeout(PATIENCE, record_now(self.engine, self.writer, app, record)).await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("the API server did not answer in {PATIENCE:?}"),
+        };
+        tracing::warn!(app = app.name(), "the action was done, but is not in the journal: {failure}");
+    }
 }
