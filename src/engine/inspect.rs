@@ -105,7 +105,15 @@ impl Engine {
             };
             let by =
                 if deployment.initiated_by.automated { "automated".into() } else { deployment.initiated_by.username };
-            HistoryEntry { id: deployment.id, deployed_at: deployment.deployed_at, revisions, by, commit, sources: deployed, running: running == Some(deployment.id) }
+            HistoryEntry {
+                id: deployment.id,
+                deployed_at: deployment.deployed_at,
+                revisions,
+                by,
+                commit,
+                sources: deployed,
+                running: running == Some(deployment.id),
+            }
         };
         let mut entries = Vec::new();
         for deployment in app.status.history.iter().rev() {

@@ -82,11 +82,11 @@ pub fn of(write: &Write, kind: Kind, screen: &Screen<'_>) -> Option<ObjectChange
     let unseen = all.len().saturating_sub(MOST_COMPARED);
     all.truncate(MOST_COMPARED);
     // Someone else wrote these between Skiff's read and its write.
-    all.retain(|it| after.foreign_manager(&it.new.path).is_none());
+    all.retain(|it| it.new.value.is_none() || after.foreign_manager(&it.new.path).is_none());
     if all.is_empty() && unseen == 0 {
         return None;
     }
-    let manager = |it: &Difference<'_>| before.foreign_manager(&it.old.path);
+    let manager = |it: &Difference<'_>| it.old.value.and(before.foreign_manager(&it.old.path));
     let is_secret = |it: &Difference<'_>| {
         write.key.is_secret()
             || screen.hides_field(&before.content, &it.old.path)

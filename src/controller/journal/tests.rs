@@ -51,9 +51,7 @@ fn bookkeeping_and_the_writes_of_others_are_no_change() {
 
 #[test]
 fn named_items_are_followed_when_they_move_and_the_patch_restores_them() {
-    let env = |items: &[(&str, &str)]| {
-        json!({"spec": {"env": Vec::from_iter(items.iter().map(|(name, value)| json!({"name": name, "value": value})))}})
-    };
+    let env = |items: &[(&str, &str)]| json!({"spec": {"env": Vec::from_iter(items.iter().map(|(name, value)| json!({"name": name, "value": value})))}});
     let (before, mut after) = (env(&[("B", "edited"), ("C", "3"), ("D", "4")]), env(&[("A", "1"), ("B", "2")]));
     let change = healed("Widget", before.clone(), after.clone());
     let pointers = Vec::from_iter(change.fields.iter().map(|it| it.pointer.as_str()));

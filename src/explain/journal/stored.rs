@@ -10,8 +10,7 @@ use serde_json::{Value, json};
 use super::entry::{Entry, Kind};
 use super::undo;
 use crate::api::Application;
-use crate::base::Time;
-use crate::base::digest::Digest;
+use crate::base::{Digest, Time};
 use crate::cluster::known::config_maps;
 use crate::cluster::{ApiError, Call, Client};
 
