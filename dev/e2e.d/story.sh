@@ -16,6 +16,8 @@ tell_story() {
   confine_plugin
   heal
   prune
+  read_logs
+  crash_loop
   kill_leader
   freeze_leader
   delete_leader

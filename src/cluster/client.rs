@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
+use futures::TryStreamExt;
 use http::{Method, Request, StatusCode, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use parking_lot::Mutex;
@@ -17,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, Semaphore};
 
 use super::error::optional;
+use super::lines::{self, Lines};
 use super::{ApiError, Cluster, OWN_MANAGER, Objects, Result, tally};
 use crate::base::text::causes;
 use crate::manifest::patch::Patch;
@@ -189,7 +192,7 @@ impl Writer {
 
     /// Writes to the objects of any cluster, as this user if one is given.
     pub fn objects<'a>(&'a self, cluster: &'a Cluster, user: Option<&'a str>) -> Objects<'a> {
-        Objects { cluster, writer: Some(self), user }
+        Objects { cluster, writer: Some(self), user, is_requested: false }
     }
 
     /// Every write that Skiff makes is safe to repeat: it is an apply, or names a UID, a version or a fixed name.
@@ -284,6 +287,21 @@ impl Client {
         Ok(String::from_utf8_lossy(self.exchange(call).await?.as_ref()).into_owned())
     }
 
+    /// For an answer that may never end, such as a log that is followed. It does not count among the requests in
+    /// flight, has no deadline once it has begun, and is not retried.
+    pub async fn lines(&self, call: Call) -> Result<Lines> {
+        let request = call.request()?;
+        let exchange = async {
+            let reply = self.0.inner.send(request).await?;
+            let (status, body) = (reply.status(), reply.into_body());
+            Ok((status, if status.is_success() { Ok(body) } else { Err(body.collect_bytes().await?) }))
+        };
+        let (status, body) = self.in_time(&call, pin!(exchange)).await?;
+        let body = body.map_err(|said| ApiError::from_reply(status.as_u16(), &said))?;
+        let broken = |error| ApiError::Unreachable(format!("the answer broke off: {}", causes(&error)));
+        Ok(lines::split(lines::chunks(body).map_err(broken)))
+    }
+
     async fn exchange(&self, call: Call) -> Result<Bytes> {
         let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_factor(3.0);
         let attempt = || self.attempt(&call);
@@ -301,7 +319,16 @@ impl Client {
             let reply = self.0.inner.send(request).await?;
             Ok((reply.status(), reply.into_body().collect_bytes().await?))
         };
-        let answer: Result<Result<(StatusCode, _), kube::Error>, _> = tokio::time::timeout(DEADLINE, exchange).await;
+        let (status, body) = self.in_time(call, pin!(exchange)).await?;
+        if !status.is_success() {
+            return Err(self.unless_warming_up(ApiError::from_reply(status.as_u16(), &body)));
+        }
+        Ok(body)
+    }
+
+    /// Gives an exchange its deadline, and counts it by the status code that it returns.
+    async fn in_time<T>(&self, call: &Call, exchange: impl Future<Output = kube::Result<(StatusCode, T)>>) -> Result<(StatusCode, T)> {
+        let answer = tokio::time::timeout(DEADLINE, exchange).await;
         let code = answer.iter().flatten().next().map_or(0, |(status, _)| status.as_u16());
         self.0.was_answered.store(code != 0, Ordering::Relaxed);
         tally::note(&call.method, &call.path, call.effect == Effect::DryRun, code);
@@ -309,11 +336,7 @@ impl Client {
             let (server, seconds) = (self.server(), DEADLINE.as_secs());
             return Err(ApiError::Unreachable(format!("the API server at {server} did not answer in {seconds} s")));
         };
-        let (status, body) = answer.map_err(|error| self.explain(error))?;
-        if !status.is_success() {
-            return Err(self.unless_warming_up(ApiError::from_reply(status.as_u16(), &body)));
-        }
-        Ok(body)
+        answer.map_err(|error| self.explain(error))
     }
 
     fn unless_warming_up(&self, error: ApiError) -> ApiError {

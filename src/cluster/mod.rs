@@ -6,6 +6,7 @@ mod credentials;
 mod discovery;
 mod error;
 pub mod known;
+mod lines;
 mod live;
 mod namespace_scope;
 mod objects;
@@ -22,6 +23,7 @@ pub use connect::{ConnectError, connect};
 pub use discovery::{Discovery, Kind};
 pub use error::ApiError;
 use error::Result;
+pub use lines::Lines;
 pub use live::{Interest, StatusChanges, WatchedKind};
 pub use namespace_scope::NamespaceScope;
 pub use objects::{OWN_MANAGER, Objects};
@@ -56,6 +58,6 @@ impl Cluster {
 
     /// For reads and dry runs. Only a [`Writer`] gives a handle that changes anything.
     pub fn objects(&self) -> Objects<'_> {
-        Objects { cluster: self, writer: None, user: None }
+        Objects { cluster: self, writer: None, user: None, is_requested: false }
     }
 }

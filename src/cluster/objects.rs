@@ -17,11 +17,17 @@ pub struct Objects<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) writer: Option<&'a Writer>,
     pub(super) user: Option<&'a str>,
+    pub(super) is_requested: bool,
 }
 
 impl Objects<'_> {
     pub fn dry_run(self) -> Self {
         Self { writer: None, ..self }
+    }
+
+    /// For writes that a person asked for. They need no Lease, and what they create is in Skiff's own name.
+    pub fn by_request(self) -> Self {
+        Self { is_requested: true, ..self }
     }
 
     pub fn is_dry_run(&self) -> bool {
@@ -52,9 +58,13 @@ impl Objects<'_> {
 
     /// Sets one field of the metadata, provided that the object is still at this version.
     pub async fn set_metadata(&self, kind: &Kind, live: &Object, field: &str, value: Value) -> Result<Object> {
+        self.patch(kind, live, &json!({"metadata": {"resourceVersion": live.resource_version(), field: value}})).await
+    }
+
+    /// A merge patch in Skiff's own name.
+    pub async fn patch(&self, kind: &Kind, live: &Object, patch: &Value) -> Result<Object> {
         let key = live.key();
-        let patch = json!({"metadata": {"resourceVersion": live.resource_version(), field: value}});
-        let call = Call::merge_patch(kind.path_of(key), &patch).manager(OWN_MANAGER);
+        let call = Call::merge_patch(kind.path_of(key), patch).manager(OWN_MANAGER);
         let answer = self.write(kind, key, call).await;
         answer.and_then(required).map_err(|error| error.map_message(|message| mask::redact(&message, [live])))
     }
@@ -85,7 +95,8 @@ impl Objects<'_> {
             };
             return Err(ApiError::NotSent(message));
         }
-        match self.write(kind, key, call.manager(MANIFEST_MANAGER)).await {
+        let manager = if self.is_requested { OWN_MANAGER } else { MANIFEST_MANAGER };
+        match self.write(kind, key, call.manager(manager)).await {
             Err(error @ ApiError::Refused { .. }) if key.is_secret() => {
                 // A webhook may quote the stored values as well as those sent.
                 let stored = self.get(kind, key).await?;
@@ -98,6 +109,7 @@ impl Objects<'_> {
 
     async fn write(&self, kind: &Kind, key: &Key, call: Call<Write>) -> Result<Option<Object>> {
         let (client, call) = (&self.cluster.client, call.impersonate(self.user));
+        let call = if self.is_requested { call.by_request() } else { call };
         match self.writer {
             Some(writer) => self.absorb(kind, key, writer.send_to(client, call)).await,
             None => object_in(client.send(call.dry_run()).await?, kind),

@@ -1,8 +1,10 @@
-//! Live manifests, Events and logs, of an app's own objects only.
+//! Live manifests, Events, pods and logs, of an app's own objects only.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -10,16 +12,20 @@ use super::reader::Environment;
 pub use super::reader::{Error, Event};
 use super::reader::{Part, Reader, Result, collect_events, events_about};
 use super::report::ObjectRef;
+use super::tree::family::{self, Member};
 use super::tree;
 use crate::api::{Application, ResourceStatus};
+use crate::cluster::Kind;
 use crate::cluster::known::applications;
 use crate::diff::mask;
-use crate::manifest::{Owner, json};
+use crate::manifest::{Key, Owner, json};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// How many owners are read in search of one that is the app's.
 const MOST_OWNERS: usize = 16;
 const MOST_LOG_LINES: usize = 10_000;
+/// How many of an app's Secrets are read to mask its logs.
+const MOST_SECRETS: usize = 50;
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
 pub async fn live(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>> {
@@ -57,6 +63,62 @@ pub async fn logs(
         reader.log(pod, container, previous, lines.min(MOST_LOG_LINES)).await
     })
     .await
+}
+
+/// The kind and the key of an object that is proven to be the app's. `None` if the cluster has no such kind.
+pub async fn locate(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<(Arc<Kind>, Key)>> {
+    with_timeout(async {
+        let (reader, version) = prove(app, env, object).await?;
+        reader.locate(object, version).await
+    })
+    .await
+}
+
+/// Visits the pods of one object, or else of the whole app. After an error, only some may have been visited.
+pub async fn pods(
+    app: &Application,
+    env: &Environment,
+    object: Option<&ObjectRef>,
+    visit: &mut (dyn FnMut(&Value) + Send),
+) -> Result<()> {
+    let root = |object: ObjectRef, version: &str| Member { object, version: version.into(), parent: None, uid: None };
+    with_timeout(async {
+        let (reader, roots) = match object {
+            Some(object) => {
+                let (reader, version) = prove(app, env, object).await?;
+                (reader, vec![root(object.clone(), version)])
+            }
+            None => {
+                let rows = app.status.resources.iter().map(|row| root((&row.key()).into(), &row.version));
+                (Reader::new(app, env)?, rows.collect())
+            }
+        };
+        let mut visit_pod = |_: usize, member: &Member, object: Value| {
+            if member.object.key().is("", "Pod") {
+                visit(&object);
+            }
+        };
+        family::descend(reader, roots, "", &mut visit_pod).await
+    })
+    .await
+}
+
+/// The values of the app's own Secrets, as far as they may be read. They are for masking only.
+pub async fn secret_values(app: &Application, env: &Environment) -> Vec<String> {
+    let mut values = Vec::new();
+    let keys = app.status.resources.iter().map(ResourceStatus::key).filter(Key::is_secret);
+    let secrets: Vec<ObjectRef> = keys.take(MOST_SECRETS).map(|key| (&key).into()).collect();
+    let _ = with_timeout(async {
+        let reader = Reader::new(app, env)?;
+        for secret in &secrets {
+            let Ok(Some(secret)) = reader.get(secret, "v1", Part::Whole).await else { continue };
+            let encoded = secret["data"].as_object().into_iter().flat_map(|data| data.values());
+            values.extend(encoded.filter_map(|it| String::from_utf8(BASE64_STANDARD.decode(it.as_str()?).ok()?).ok()));
+        }
+        Ok(())
+    })
+    .await;
+    values
 }
 
 async fn with_timeout<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -88,8 +88,8 @@ impl<'a> Reader<'a> {
         self.project.check_object(key, self.cluster_id).is_ok() && self.cluster.scope.covers(key.namespace())
     }
 
-    /// The object without its field managers. `None` if it, or its kind, does not exist.
-    pub async fn get(&self, object: &ObjectRef, version: &str, part: Part) -> Result<Option<Value>> {
+    /// The kind and the key of a permitted object. `None` if the cluster has no such kind.
+    pub async fn locate(&self, object: &ObjectRef, version: &str) -> Result<Option<(Arc<Kind>, Key)>> {
         let gvk = Gvk::new(&object.group, version, &object.kind);
         let Some(kind) = self.cluster.discovery.find_any_version(&gvk).await? else { return Ok(None) };
         // A namespace on a cluster-scoped object must not get it past the project's list of those.
@@ -97,6 +97,12 @@ impl<'a> Reader<'a> {
         if !self.permits(&key) || !kind.can_address(&key) {
             return Err(Error::NotOfApp);
         }
+        Ok(Some((kind, key)))
+    }
+
+    /// The object without its field managers. `None` if it, or its kind, does not exist.
+    pub async fn get(&self, object: &ObjectRef, version: &str, part: Part) -> Result<Option<Value>> {
+        let Some((kind, key)) = self.locate(object, version).await? else { return Ok(None) };
         let call = Call::get(kind.path(key.namespace(), key.name())).once();
         let call = if part == Part::Metadata { call.accept(METADATA_ONLY) } else { call };
         let answer = self.client().send_optional(call).await;

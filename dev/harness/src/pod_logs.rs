@@ -19,7 +19,7 @@ static LOGS: LazyLock<Mutex<HashMap<String, String>>> = LazyLock::new(Mutex::def
 static SERVER: LazyLock<Result<Server>> =
     LazyLock::new(|| Server::start(Some(Identity::generate()?.server_config()?), |request| Some(answer(request))));
 
-/// Gives all containers of the pod this log, and puts the pod on the node that serves it.
+/// Gives all containers of the pod this log, and puts the pod on the node that serves it. An empty log cannot be read.
 pub(crate) fn set(api: &Api, namespace: &str, pod: &str, log: &str) -> Result<()> {
     LOGS.lock().insert(format!("{namespace}/{pod}"), log.to_owned());
     create_once(api, "/api/v1/nodes", &node()?)?;
@@ -47,7 +47,7 @@ fn create_once(api: &Api, path: &str, object: &Value) -> Result<()> {
 
 fn answer(request: &Request) -> Response {
     let pod = request.path.strip_prefix("/containerLogs/").and_then(|rest| rest.rsplit_once('/'));
-    match pod.and_then(|(pod, _container)| LOGS.lock().get(pod).cloned()) {
+    match pod.and_then(|(pod, _container)| LOGS.lock().get(pod).cloned()).filter(|log| !log.is_empty()) {
         Some(log) => Response::new(200, cut(&log, &request.query)).with_header("Content-Type: text/plain"),
         None => Response::new(404, "no log was set for this pod"),
     }

@@ -1,9 +1,0 @@
-use std::sync::Arc;
-
-use crate::cluster::Writer;
-use crate::engine::Engine;
-
-pub struct Objects<'a> {
-    pub(super) engine: &'a Arc<Engine>,
-    pub(super) writer: &'a Writer,
-}
