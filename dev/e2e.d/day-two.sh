@@ -60,7 +60,7 @@ read_logs() {
 crash_loop() {
   step "A crash loop"
   publish_talker 'echo no database; exit 1'
-  within $SYNC_SECONDS "skiff status calls the app Broken" prints '*"attention": "Broken"*' talker_status
+  within "$SYNC_SECONDS" "skiff status calls the app Broken" prints '*"attention": "Broken"*' talker_status
   within 60 "the crashed run's log is shown" prints '*no database*' skiff_in_pod logs talker --previous
   home delete applications.argoproj.io/talker --timeout 2m
 }

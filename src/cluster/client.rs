@@ -327,7 +327,11 @@ impl Client {
     }
 
     /// Gives an exchange its deadline, and counts it by the status code that it returns.
-    async fn in_time<T>(&self, call: &Call, exchange: impl Future<Output = kube::Result<(StatusCode, T)>>) -> Result<(StatusCode, T)> {
+    async fn in_time<T>(
+        &self,
+        call: &Call,
+        exchange: impl Future<Output = kube::Result<(StatusCode, T)>>,
+    ) -> Result<(StatusCode, T)> {
         let answer = tokio::time::timeout(DEADLINE, exchange).await;
         let code = answer.iter().flatten().next().map_or(0, |(status, _)| status.as_u16());
         self.0.was_answered.store(code != 0, Ordering::Relaxed);

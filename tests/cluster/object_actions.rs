@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, deployment, job, object, project, pvc, secret};
 use skiff_harness::{IN_CLUSTER, Scenario};
 
+use crate::support::dashboard::{address, password};
 use crate::support::{SKIFF, alone, assert_says, assert_stays_synced, deploy_automated, printed, scenario, skiff, uid};
 
 #[track_caller]
@@ -59,9 +60,21 @@ fn under_impersonation_a_restart_has_only_the_rights_of_the_project_s_account() 
     assert_eq!(generation(&s, "web"), 1);
 }
 
-/// Calls the service as the dashboard does, in a process that holds no Lease.
-fn act(s: &Scenario, (group, kind, name): (&str, &str, &str), action: &str) -> String {
-    crate::support::dashboard::act(s, group, kind, name, action)
+/// Signs in to the dashboard, and returns a way to ask it for an action, which gives its answer.
+fn dashboard(s: &Scenario) -> impl Fn((&str, &str, &str), &str) -> String {
+    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
+    let (agent, address) = (config.build().new_agent(), address(s));
+    let post = move |path: &str, cookie: &str, body: Value| {
+        let request = agent.post(format!("{address}{path}")).header("x-skiff", "1").header("cookie", cookie);
+        request.header("content-type", "application/json").send(body.to_string()).unwrap()
+    };
+    let answer = post("/api/login", "", json!({"password": password(s)}));
+    let cookie = answer.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
+    move |(group, kind, name), action| {
+        let object = json!({"group": group, "kind": kind, "namespace": s.name, "name": name});
+        let path = format!("/api/apps/{}/{}/act", s.home, s.name);
+        post(&path, &cookie, json!({"object": object, "action": action})).into_body().read_to_string().unwrap()
+    }
 }
 
 #[test]
@@ -69,8 +82,9 @@ fn a_cron_job_runs_now_and_a_pod_is_deleted_unless_it_is_foreign_or_holds_data()
     let s = scenario();
     let schedule = json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job("backup")["spec"]}});
     deploy_automated(&s, &[deployment("web"), object("batch/v1", "CronJob", "backup").spec(schedule)]);
+    let act = dashboard(&s);
     for _ in 0..2 {
-        assert_says(&act(&s, ("batch", "CronJob", "backup"), "runNow"), &["Started Job"]);
+        assert_says(&act(("batch", "CronJob", "backup"), "runNow"), &["Started Job"]);
     }
     assert_stays_synced(&s);
     let jobs = s.destination.list("Job", &s.name);
@@ -78,15 +92,15 @@ fn a_cron_job_runs_now_and_a_pod_is_deleted_unless_it_is_foreign_or_holds_data()
     assert_eq!(jobs[0]["metadata"]["ownerReferences"][0]["uid"], uid(&s, "CronJob", "backup"));
 
     s.apply(&deployment("foreign"));
-    assert_says(&act(&s, ("", "Pod", &s.wait_pod("foreign")), "deletePod"), &["does not belong"]);
+    assert_says(&act(("", "Pod", &s.wait_pod("foreign")), "deletePod"), &["does not belong"]);
 
     let pod = s.wait_pod("web");
     let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": pod, "uid": uid(&s, "Pod", &pod)});
     s.apply(&pvc("data").merge(json!({"metadata": {"ownerReferences": [owner]}})));
-    assert_says(&act(&s, ("", "Pod", &pod), "deletePod"), &["data would go", "PersistentVolumeClaim"]);
+    assert_says(&act(("", "Pod", &pod), "deletePod"), &["data would go", "PersistentVolumeClaim"]);
     assert!(s.get("Pod", &pod)["metadata"]["deletionTimestamp"].is_null());
     s.patch("PersistentVolumeClaim", "data", json!({"metadata": {"ownerReferences": null}}));
-    assert_says(&act(&s, ("", "Pod", &pod), "deletePod"), &["Deleted Pod"]);
+    assert_says(&act(("", "Pod", &pod), "deletePod"), &["Deleted Pod"]);
     s.wait_gone("Pod", &pod);
 }
 
@@ -102,7 +116,10 @@ fn logs_are_merged_masked_and_followed_without_repeats() {
     assert_eq!(run(&s, &["logs", &s.name], 0), merged);
     assert_eq!(run(&s, &["logs", &s.name, "--resource", &format!("Pod:{worker}")], 0), "second\n");
     let last: Value = serde_json::from_str(&run(&s, &["logs", &s.name, "--tail", "1", "-o", "json"], 0)).unwrap();
-    assert_eq!(last[0], json!({"pod": worker, "container": "main", "time": "2026-01-01T00:00:02.5Z", "text": "second"}));
+    assert_eq!(
+        last[0],
+        json!({"pod": worker, "container": "main", "time": "2026-01-01T00:00:02.5Z", "text": "second"})
+    );
     assert_says(&run(&s, &["logs", &s.name, "-c", "mian"], 2), &["no container mian", "main"]);
 
     let folder = tempfile::tempdir().unwrap();

@@ -145,7 +145,8 @@ mod tests {
         let marks = json!({"labels": {"instance": "shop", "tier": "db"}, "annotations": {TRACKING_ID: "x", "a": "b"}});
         let name = format!("{}.{}", "a".repeat(LONGEST_JOB_PREFIX - 1), "b".repeat(10));
         let cron_job = live("CronJob", &name, json!({"jobTemplate": {"metadata": marks, "spec": {"backoffLimit": 2}}}));
-        let tracking = Tracking { method: TrackingMethod::Label, label_key: "instance".into(), ..Tracking::default() };
+        let tracking =
+            Tracking { method: TrackingMethod::Label, label_key: "instance".into(), installation_id: String::new() };
         let [job, next] = [1, 2].map(|it| job_of(&cron_job, &tracking, at(it)));
         assert_eq!(job["metadata"]["labels"], json!({"tier": "db"}));
         assert_eq!(job["metadata"]["annotations"], json!({"a": "b", INSTANTIATE: "manual"}));

@@ -101,7 +101,10 @@ impl<'a> Actor<'a> {
         let (title, jobs) = (cron_job.key().describe(), Kind::known("batch", "v1", "Job", "jobs", true));
         let key = jobs.key(cron_job.key().namespace(), json::text(&job, "/metadata/name"));
         if !Reader::new(self.app, &self.environment)?.permits(&key) {
-            return refuse(format!("{title} cannot be run: the project {} permits no Job", self.app.spec.project_name()));
+            return refuse(format!(
+                "{title} cannot be run: the project {} permits no Job",
+                self.app.spec.project_name()
+            ));
         }
         let answer = self.objects().create(&jobs, &key, &job).await;
         answer.map_err(|error| error.during(format_args!("running {title}")))?;

@@ -67,7 +67,8 @@ impl Container {
 
     fn new(pod: &Value, name: &str, status: &Value) -> Self {
         let field = |name: &str| text(pod, &format!("/metadata/{name}")).to_owned();
-        let id = ContainerId { namespace: field("namespace"), pod: field("name"), name: name.into(), uid: field("uid") };
+        let id =
+            ContainerId { namespace: field("namespace"), pod: field("name"), name: name.into(), uid: field("uid") };
         let states = [("running", State::Running), ("terminated", State::Terminated)];
         let state = states.into_iter().find(|(name, _)| status["state"][name].is_object());
         let restarts = status["restartCount"].as_i64().unwrap_or(0);

@@ -134,7 +134,8 @@ impl Follower {
     async fn look(&mut self) -> Result<()> {
         let (app, client) = (&self.source.app, self.source.engine.client());
         let fresh = client.send_optional(Call::get(applications().path(app.namespace(), app.name())).once()).await;
-        let fresh: Option<Application> = fresh.map_err(|it| it.during(format_args!("reading the app {}", app.name())))?;
+        let fresh: Option<Application> =
+            fresh.map_err(|it| it.during(format_args!("reading the app {}", app.name())))?;
         let Some(fresh) = fresh.filter(|it| it.metadata.uid == app.metadata.uid) else {
             self.is_app_gone = true;
             return refuse(format!("{} was deleted", app.name()));

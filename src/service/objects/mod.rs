@@ -55,7 +55,10 @@ impl Objects<'_> {
             targets.push((object, target));
         }
         if targets.is_empty() {
-            return refuse(format!("{} has no workload to restart: no Deployment, StatefulSet or DaemonSet", app.name()));
+            return refuse(format!(
+                "{} has no workload to restart: no Deployment, StatefulSet or DaemonSet",
+                app.name()
+            ));
         }
         let (mut restarted, mut sentences, mut failure) = (Vec::new(), Vec::new(), None);
         for (object, target) in targets {
