@@ -298,7 +298,7 @@ impl Client {
         };
         let (status, body) = self.in_time(&call, pin!(exchange)).await?;
         let body = body.map_err(|said| ApiError::from_reply(status.as_u16(), &said))?;
-        let broken = |error| ApiError::Unreachable(format!("the answer broke off: {}", causes(&error)));
+        let broken = |error: kube::Error| ApiError::Unreachable(format!("the answer broke off: {}", causes(&error)));
         Ok(lines::split(lines::chunks(body).map_err(broken)))
     }
 

@@ -19,9 +19,9 @@ pub type Lines = BoxStream<'static, Result<String>>;
 pub(super) fn chunks<B: Body + Unpin>(mut body: B) -> impl Stream<Item = Result<B::Data, B::Error>> + Unpin {
     stream::poll_fn(move |context| {
         loop {
-            let Some(frame) = ready!(Pin::new(&mut body).poll_frame(context)?) else { return Poll::Ready(None) };
-            if let Ok(data) = frame.into_data() {
-                return Poll::Ready(Some(Ok(data)));
+            let Some(frame) = ready!(Pin::new(&mut body).poll_frame(context)) else { return Poll::Ready(None) };
+            if let Some(data) = frame.map(|it| it.into_data().ok()).transpose() {
+                return Poll::Ready(Some(data));
             }
         }
     })

@@ -120,7 +120,8 @@ impl LogSource {
         self.client = Reader::new(&self.app, &environment)?.client().clone();
         let mut all = Vec::new();
         let mut add = |pod: &Value| all.extend(Container::all_of(pod));
-        match evidence::pods(&self.app, &environment, self.query.object.as_ref(), &mut add).await {
+        let outcome = evidence::pods(&self.app, &environment, self.query.object.as_ref(), &mut add).await;
+        match outcome {
             Err(error) if all.is_empty() => Err(error.into()),
             outcome => Ok((all, outcome.err().map(ServiceError::from))),
         }
