@@ -3,13 +3,15 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::acting::subject::Subject;
 use super::acting::{self, confirm, tidy};
-use super::output::one_line;
+use super::output::{Output, one_line};
 use super::session::Session;
 use super::target::AppRequest;
-use crate::api::Application;
+use crate::api::{Application, ApplicationSet};
 use crate::explain::actions;
 use crate::explain::report::{Summary, count_objects};
+use crate::explain::sets::SetSummary;
 use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
 
@@ -17,8 +19,9 @@ use crate::sync::guard::Hold;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  skiff approve web         List what the prune guard, Prune=confirm or Delete=confirm holds back, and ask
-  skiff approve web --yes   Approve it without asking
+  skiff approve web           List what the prune guard, Prune=confirm or Delete=confirm holds back, and ask
+  skiff approve web --yes     Approve it without asking
+  skiff approve appset/apps   Do the same for the apps that an ApplicationSet holds back
 
 Exits with 1 if you decline, and with 2 if nothing awaits approval.")]
 pub struct Args {
@@ -35,15 +38,40 @@ struct Report {
     approved: Vec<Loss>,
 }
 
+#[derive(Serialize)]
+struct SetReport {
+    set: SetSummary,
+    approved: Vec<Loss>,
+}
+
 pub async fn main(Args { yes, request }: Args) -> Result<()> {
-    let (session, app) = Session::with_app(&request.target, &request.app).await?;
-    let approved = actions::awaiting_approval(&app);
+    let session = Session::open(&request.target).await?;
+    match Subject::find(&session, &request.app).await? {
+        Subject::App(app) => of_app(&session, &app, yes, request.output).await,
+        Subject::Set(set) => of_set(&session, &set, yes, request.output).await,
+    }
+}
+
+async fn of_set(session: &Session, set: &ApplicationSet, yes: bool, output: Output) -> Result<()> {
+    let approved = SetSummary::of(set).awaiting_approval;
+    if let Some(hold) = crate::appset::guard::Hold::saved(set).filter(|_| !approved.is_empty()) {
+        acting::remark(&format!("{}.", one_line(&hold.reason)));
+    }
+    confirm::deletion(&format!("Approving the set {}", set.name()), &approved, yes)?;
+    let set = session.service().sets().approve(&session.user, set.name(), &approved).await.map_err(tidy)?;
+    output.print(&SetReport { set, approved }, |report| {
+        format!("Approved the deletion of {} of the set {}.\n", count_objects(report.approved.len()), report.set.name)
+    })
+}
+
+async fn of_app(session: &Session, app: &Application, yes: bool, output: Output) -> Result<()> {
+    let approved = actions::awaiting_approval(app);
     if !approved.is_empty() {
-        give_background(&app);
+        give_background(app);
     }
     confirm::deletion(&format!("Approving {}", app.name()), &approved, yes)?;
-    let app = session.service().approve(&session.user, &app, &approved).await.map_err(tidy)?;
-    request.output.print(&Report { app: Summary::of(&app), approved }, |report| {
+    let app = session.service().approve(&session.user, app, &approved).await.map_err(tidy)?;
+    output.print(&Report { app: Summary::of(&app), approved }, |report| {
         format!("Approved the deletion of {} of {}.\n", count_objects(report.approved.len()), report.app.name)
     })
 }

@@ -34,15 +34,58 @@ fn text(entries: &[HistoryEntry], app: &str) -> String {
         return format!("{app} has no history. Each full sync that succeeds adds to it.\n");
     }
     let has_commits = entries.iter().any(|entry| entry.commit.is_some());
-    let head = ["ID", "DEPLOYED", "BY", "REVISION", if has_commits { "COMMIT" } else { "" }];
-    table([head.map(|word| paint(word, Tone::Dim))].into_iter().chain(entries.iter().map(row)))
+    let shows_sources = entries.iter().any(|entry| entry.sources.len() > 1);
+    let (source, commit) = (if shows_sources { "SOURCE" } else { "" }, if has_commits { "COMMIT" } else { "" });
+    let head = ["ID", "", "DEPLOYED", "BY", "REVISION", source, commit];
+    let head = head.map(|word| paint(word, Tone::Dim));
+    table([head].into_iter().chain(entries.iter().flat_map(|entry| rows(entry, shows_sources))))
 }
 
-fn row(entry: &HistoryEntry) -> [String; 5] {
+/// An app with several sources gets a row for each.
+fn rows(entry: &HistoryEntry, shows_sources: bool) -> Vec<[String; 7]> {
     let commit = entry.commit.as_ref().map(|commit| {
         let author = paint(&format!("({})", one_line(&commit.author)), Tone::Dim);
         format!("{} {author}", cut(&one_line(&commit.subject), SUBJECT_WIDTH))
     });
-    let (id, revisions) = (paint(&entry.id.to_string(), Tone::Bold), style::revisions(&entry.revisions));
-    [id, style::time(entry.deployed_at), one_line(&entry.by), revisions, commit.unwrap_or_default()]
+    let (id, when) = (paint(&entry.id.to_string(), Tone::Bold), style::time(entry.deployed_at));
+    let running = paint(if entry.running { "running" } else { "" }, Tone::Good);
+    let revisions = style::revisions(&entry.revisions);
+    let mut rows = vec![[id, running, when, one_line(&entry.by), revisions, String::new(), commit.unwrap_or_default()]];
+    if shows_sources {
+        rows.resize(entry.sources.len().max(1), Default::default());
+        for ([.., revision, place, _], source) in rows.iter_mut().zip(&entry.sources) {
+            *revision = style::revisions(std::slice::from_ref(&source.revision));
+            *place = one_line(&format!("{} {}", source.repo_url, source.path));
+        }
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::Time;
+    use crate::explain::report::Deployed;
+
+    #[test]
+    fn each_source_has_a_row_and_what_runs_is_marked() {
+        let source = |path: &str, revision: &str| Deployed {
+            repo_url: "r".into(),
+            path: path.into(),
+            revision: revision.into(),
+        };
+        let entry = |id, running| HistoryEntry {
+            id,
+            deployed_at: Time::default(),
+            revisions: Vec::new(),
+            by: "ann".into(),
+            commit: None,
+            sources: vec![source("chart", "1.2.3"), source("values", "v7")],
+            running,
+        };
+        let text = text(&[entry(1, false), entry(0, true)], "web");
+        let lines: Vec<String> = text.lines().map(one_line).collect();
+        assert!(lines[1].ends_with("ann 1.2.3 r chart") && !lines[1].contains("running"), "{text}");
+        assert!(lines[2] == "v7 r values" && lines[3].starts_with("0 running"), "{text}");
+    }
 }

@@ -1,5 +1,6 @@
 //! `skiff wait`: a CI job's gate, which passes once apps are Synced, Healthy and idle.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -18,6 +19,7 @@ use crate::explain::revision::{is_sha, of_sync};
 use crate::explain::why::Why;
 use crate::manifest::annotation::REFRESH;
 use crate::service::ServiceError;
+use crate::sync::operation;
 
 /// As in Git.
 const SHORTEST_SHA: usize = 4;
@@ -31,7 +33,7 @@ Examples:
   skiff wait web api db --timeout 15m   For several apps
 
 It asks for one refresh if it may, and starts no sync.
-Exits with 1, and says why, if the time runs out or the sync of that revision has failed for good.")]
+Exits with 1, and says why, if the time runs out or if that revision has failed for good or was rolled back.")]
 pub struct Args {
     /// The Applications, each as NAME or NAMESPACE/NAME
     #[arg(required = true, value_name = "APP")]
@@ -130,13 +132,18 @@ fn judge(app: &Application, wanted: Option<&str>) -> (Outcome, String) {
     let Some(report) = report.filter(|_| app.annotation(REFRESH).is_none()) else {
         return waiting("waiting for the controller to compare it".into());
     };
-    let (summary, revisions, is_idle) = (Summary::of(app), report.all_revisions(), app.operation.is_none());
+    let (summary, revisions, is_idle) = (Summary::of(app), report.all_revisions(), is_idle(app));
     let is_wanted = |them: &[String]| wanted.map_or(them == revisions, |it| them.iter().any(|one| is_named(one, it)));
     let (is_there, is_synced) = (is_wanted(revisions), report.status == SyncStatus::Synced);
+    // The comparison is fresh, so a commit that ends the rollback would have done so.
+    if let Some(rollback) = summary.rollback.as_ref().filter(|_| is_there && !is_synced) {
+        let (left, id) = (style::revisions(revisions), rollback.to);
+        return (Outcome::Failed, format!("{left} is not deployed: the app is rolled back to deployment {id}"));
+    }
     // A failed sync no longer counts once the app is Synced at the wanted revision, unless a hook failed.
     let is_outlived = is_there && is_synced && summary.attention != Attention::Broken;
     if let Some(failure) = final_failure(app).filter(|it| is_wanted(of_sync(it)) && !is_outlived) {
-        let revisions = style::revisions(of_sync(failure));
+        let revisions = style::revisions(of_sync(&failure));
         return (Outcome::Failed, format!("the sync of {revisions} failed: {}", failure.message));
     }
     let state = format!("{} and {} at {}", summary.sync, summary.health, style::revisions(revisions));
@@ -152,11 +159,15 @@ fn judge(app: &Application, wanted: Option<&str>) -> (Outcome, String) {
 }
 
 /// The last sync of the present sources, if it has failed and has no retry left.
-fn final_failure(app: &Application) -> Option<&OperationState> {
-    let state = app.status.operation_state.as_ref().filter(|it| it.phase.is_failure() && app.operation.is_none())?;
-    let is_dry_run = state.operation.sync.as_ref().is_some_and(|sync| sync.dry_run);
+fn final_failure(app: &Application) -> Option<Cow<'_, OperationState>> {
+    let state = operation::last_real(app).filter(|it| it.phase.is_failure() && is_idle(app))?;
     let is_current = state.sync_result.as_ref().is_none_or(|it| same_sources(it.all_sources(), app.spec.all_sources()));
-    (is_current && !is_dry_run).then_some(state)
+    is_current.then_some(state)
+}
+
+/// A dry run changes nothing, so nothing waits for one.
+fn is_idle(app: &Application) -> bool {
+    app.operation.as_ref().is_none_or(|it| it.sync.as_ref().is_some_and(|sync| sync.dry_run))
 }
 
 /// Only a SHA may be shortened: the chart version 1.2.3 does not stand for 1.2.30.
@@ -178,7 +189,7 @@ fn text(report: &Report) -> String {
         Outcome::TimedOut => ("timed out", Tone::Bad),
         Outcome::Waiting => ("is not ready yet", Tone::Warn),
     };
-    let why = report.why.as_ref().map(|why| format!("\n{}", super::why::text(why))).unwrap_or_default();
+    let why = report.why.as_ref().map(|why| format!("\n{}", acting::diagnosis::text(why))).unwrap_or_default();
     format!("{}: {}\n{why}", paint(&format!("{} {verdict}", report.app.name), tone), one_line(&report.message))
 }
 
@@ -214,6 +225,7 @@ mod tests {
     #[test]
     fn it_passes_only_on_a_current_status_that_is_synced_healthy_and_idle() {
         assert_eq!(outcome(json!({}), Some("abcdef0")), Outcome::Passed);
+        assert_eq!(outcome(json!({"operation": {"sync": {"dryRun": true}}}), None), Outcome::Passed);
         assert_eq!(outcome(json!({}), Some("1234567")), Outcome::Waiting);
         for patch in [
             json!({"operation": {}}),

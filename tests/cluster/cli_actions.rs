@@ -443,15 +443,22 @@ fn rollback_goes_to_the_previous_deployment_or_to_a_chosen_one() {
 }
 
 #[test]
-fn rollback_is_refused_until_automated_sync_is_paused() {
+fn a_rollback_under_automated_sync_holds_and_is_reported_until_a_sync_by_hand_ends_it() {
     let s = scenario();
-    deploy_automated(&s, &[settings("1")]);
-    s.wait_deployed(&push(&s, &[settings("2")]));
-    let refusal = skiff(&s, "rollback APP", 2).stderr;
-    assert_eq!(live_version(&s), "2");
-
-    let remedy = refusal.split_once("kubectl ").expect("the refusal has a remedy").1.trim().replace('\'', "");
-    s.controller.plane.kubectl(&remedy.split(' ').collect::<Vec<_>>(), "");
+    let good = deploy_automated(&s, &[settings("1")]);
+    let bad = push(&s, &[settings("2")]);
+    s.wait_deployed(&bad);
     skiff(&s, "rollback APP", 0);
+    s.wait_condition("RollbackWarning");
+
+    let waited = skiff(&s, &format!("wait APP --revision {bad} -o json"), 1).json();
+    assert_eq!((&waited[0]["outcome"], &waited[0]["why"]["cause"]), (&json!("Failed"), &json!("RolledBack")));
+    assert_says(&skiff(&s, "status APP", 0).stdout, &["Rolled back", "to deployment 0", &good[..7]]);
+    let history = skiff(&s, "history APP", 0).stdout;
+    assert_says(history.lines().find(|line| line.contains("running")).unwrap(), &[&good[..7]]);
     assert_eq!(live_version(&s), "1");
+
+    assert_says(&skiff(&s, "sync APP", 0).stderr, &["ends the rollback"]);
+    assert_eq!(live_version(&s), "2");
+    skiff(&s, "wait APP", 0);
 }

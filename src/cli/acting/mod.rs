@@ -1,9 +1,13 @@
 //! What the commands that act on an app share.
 
 pub mod confirm;
+pub mod diagnosis;
 pub mod operation;
 mod progress;
+pub mod report;
 pub mod selection;
+pub mod several;
+pub mod subject;
 
 use std::fmt::Display;
 use std::io::Write;

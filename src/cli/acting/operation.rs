@@ -5,33 +5,41 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures::StreamExt;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
+use super::report::{Outcome, Report};
 use super::{Changes, Watch, confirm, remark, tidy, warn};
-use crate::api::{Application, Phase};
+use crate::api::{Application, OperationState, Phase};
 use crate::base::Time;
 use crate::cli::exit;
-use crate::cli::output::{Output, one_line};
+use crate::cli::output::Output;
 use crate::cli::session::Session;
-use crate::cli::style::{self, Tone, paint};
+use crate::cli::style;
 use crate::cli::target::{AppRequest, promptly};
 use crate::cluster::Call;
 use crate::explain::actions;
 use crate::explain::preview::SyncIntent;
 use crate::explain::report::Summary;
-use crate::explain::timeline::{self, Timeline};
-use crate::explain::why::Why;
+use crate::explain::timeline;
 use crate::service::{PreparedSync, Principal, SyncMode};
 use crate::sync::gate::Loss;
 
-/// The flags that `sync` and `rollback` share.
+/// The flags of an operation on one app.
 #[derive(clap::Args)]
 pub struct Flags {
     /// Delete the objects that the revision does not declare
     #[arg(long)]
     pub prune: bool,
+    #[command(flatten)]
+    manner: Manner,
+    #[command(flatten)]
+    pub request: AppRequest,
+}
+
+/// The flags that say whether an operation asks and waits.
+#[derive(clap::Args)]
+pub struct Manner {
     /// Delete without asking
     #[arg(short, long)]
     yes: bool,
@@ -41,28 +49,14 @@ pub struct Flags {
     /// How long to follow the sync, which goes on afterwards. 0 means no limit
     #[arg(long, default_value = "10m", value_parser = super::timeout, value_name = "DURATION")]
     timeout: Duration,
-    #[command(flatten)]
-    pub request: AppRequest,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-enum Outcome {
-    Requested,
-    Succeeded,
-    Failed,
-    TimedOut,
-    /// Someone withdrew or replaced the operation, or deleted the app.
-    Lost,
-}
-
-#[derive(Serialize)]
-struct Report {
-    outcome: Outcome,
-    app: Summary,
-    /// The deletions that were shown before the sync.
+/// An operation that has been asked for.
+pub struct Started {
+    app: Application,
     deletions: Vec<Loss>,
-    timeline: Option<Timeline>,
-    why: Option<Why>,
+    /// `None` if it is not to be followed.
+    changes: Option<Changes>,
 }
 
 /// Shows what would be deleted, asks for the operation, follows it and reports.
@@ -73,6 +67,19 @@ pub async fn run(
     dry_run: bool,
     flags: &Flags,
 ) -> Result<()> {
+    let started = start(session, app, intent, dry_run, &flags.manner).await?;
+    let report = started.finish(session, &flags.manner, flags.request.output, "").await;
+    exit::answer(flags.request.output.print(&report, Report::text), report.code == 0)
+}
+
+/// Shows what would be deleted, and asks for the operation.
+pub async fn start(
+    session: &Session,
+    app: &Application,
+    intent: &SyncIntent,
+    dry_run: bool,
+    flags: &Manner,
+) -> Result<Started> {
     let prepared = match dry_run {
         true => session.service().prepare_sync(&session.user, app, intent, SyncMode::DryRun).await.map_err(tidy)?,
         false => confirmed(session, app, intent, flags).await?,
@@ -80,22 +87,32 @@ pub async fn run(
     let deletions = prepared.deletions().to_vec();
     let user = named_user(session).await;
     let watch = if flags.no_wait { None } else { Some(Watch::open(session, app).await?) };
-    let mut app = session.service().sync(&user, app, &prepared, &deletions).await.map_err(tidy)?;
-    let outcome = match watch {
-        Some(watch) => {
-            let following = follow(watch.since(&app), &mut app, flags.request.output);
-            tokio::time::timeout(flags.timeout, following).await.unwrap_or(Outcome::TimedOut)
-        }
-        None => Outcome::Requested,
-    };
-    let needs_why = matches!(outcome, Outcome::Failed | Outcome::TimedOut);
-    let why = if needs_why { Some(session.why(&app).await?) } else { None };
-    let report = Report { outcome, app: Summary::of(&app), deletions, timeline: timeline::of(&app), why };
-    exit::answer(flags.request.output.print(&report, text), matches!(outcome, Outcome::Requested | Outcome::Succeeded))
+    let app = session.service().sync(&user, app, &prepared, &deletions).await.map_err(tidy)?;
+    Ok(Started { changes: watch.map(|watch| watch.since(&app)), app, deletions })
+}
+
+impl Started {
+    /// Follows the operation to its end. In text, each line of its progress begins with `prefix`.
+    pub async fn finish(self, session: &Session, flags: &Manner, output: Output, prefix: &str) -> Report {
+        let Self { mut app, deletions, changes } = self;
+        let outcome = match changes {
+            Some(changes) => {
+                let following = follow(changes, &mut app, output, prefix);
+                tokio::time::timeout(flags.timeout, following).await.unwrap_or(Outcome::TimedOut)
+            }
+            None => Outcome::Requested,
+        };
+        let timeline = timeline::of(&app);
+        // A diagnosis leaves dry runs out, so it would not be about this failure.
+        let is_dry_failure = outcome == Outcome::Failed && timeline.as_ref().is_some_and(|it| it.dry_run);
+        let needs_why = matches!(outcome, Outcome::Failed | Outcome::TimedOut) && !is_dry_failure;
+        let why = if needs_why { session.why(&app).await.inspect_err(|error| warn(error)).ok() } else { None };
+        Report { outcome, app: Summary::of(&app), deletions, timeline, why, error: None, code: outcome.exit_code() }
+    }
 }
 
 /// Returns once the person has agreed to what the sync would delete.
-async fn confirmed(session: &Session, app: &Application, intent: &SyncIntent, flags: &Flags) -> Result<PreparedSync> {
+async fn confirmed(session: &Session, app: &Application, intent: &SyncIntent, flags: &Manner) -> Result<PreparedSync> {
     let prepared = match session.prepare_sync(app, intent).await.map_err(tidy) {
         Ok(prepared) => prepared,
         // The controller may reach a repository that this machine cannot.
@@ -122,7 +139,7 @@ async fn named_user(Session { client, user, .. }: &Session) -> Principal {
 }
 
 /// Follows the operation that `app` holds until it ends. `app` is left at the last version that had that operation.
-async fn follow(mut changes: Changes, app: &mut Application, output: Output) -> Outcome {
+async fn follow(mut changes: Changes, app: &mut Application, output: Output, prefix: &str) -> Outcome {
     let (mut progress, mut has_hinted) = (Progress::default(), false);
     while let Some(Some(next)) = changes.next().await {
         if !continues(app, &next) {
@@ -132,7 +149,7 @@ async fn follow(mut changes: Changes, app: &mut Application, output: Output) -> 
         let Some(timeline) = timeline::of(app) else { continue };
         if matches!(output, Output::Text) {
             for line in progress.news(&timeline) {
-                let _ = writeln!(std::io::stdout(), "{line}");
+                let _ = writeln!(std::io::stdout(), "{prefix}{line}");
             }
         }
         match timeline.phase {
@@ -142,7 +159,9 @@ async fn follow(mut changes: Changes, app: &mut Application, output: Output) -> 
         }
         if !has_hinted && !actions::awaiting_approval(app).is_empty() {
             has_hinted = true;
-            remark("Some deletions await approval. Give it with `skiff approve`, in another terminal.");
+            remark(&format!(
+                "{prefix}Some deletions await approval. Give it with `skiff approve`, in another terminal."
+            ));
         }
     }
     Outcome::Lost
@@ -151,32 +170,19 @@ async fn follow(mut changes: Changes, app: &mut Application, output: Output) -> 
 /// Whether `next` still tells of the operation that `last` did.
 fn continues(last: &Application, next: &Application) -> bool {
     let asker = |app: &Application| {
-        let operation = app.status.operation_state.as_ref().map(|state| &state.operation).or(app.operation.as_ref());
+        let operation = own_state(app).map(|state| &state.operation).or(app.operation.as_ref());
         operation.map(|it| it.initiated_by.clone())
     };
-    let began = |app: &Application| -> Option<Time> { Some(app.status.operation_state.as_ref()?.started_at) };
-    asker(last) == asker(next) && began(last).is_none_or(|then| began(next) == Some(then))
+    let began = |app: &Application| -> Option<Time> { Some(own_state(app)?.started_at) };
+    // One that had not begun is withdrawn if only the state of an earlier one is left.
+    let is_withdrawn =
+        began(last).is_none() && next.operation.is_none() && next.status.operation_state == last.status.operation_state;
+    !is_withdrawn && asker(last) == asker(next) && began(last).is_none_or(|then| began(next) == Some(then))
 }
 
-fn text(report: &Report) -> String {
-    let (name, timeline) = (&report.app.name, report.timeline.as_ref());
-    let message = timeline.map_or("the controller has not begun it".into(), |it| one_line(&it.message));
-    let revisions = timeline.map(|it| style::revisions(&it.revisions)).unwrap_or_default();
-    let (verdict, tone) = match report.outcome {
-        Outcome::Requested => (format!("The sync of {name} is requested."), Tone::Busy),
-        Outcome::Succeeded if timeline.is_some_and(|it| it.dry_run) => {
-            (format!("The dry run of {name} at {revisions} succeeded. Nothing was changed."), Tone::Good)
-        }
-        Outcome::Succeeded => {
-            let Summary { sync, health, .. } = &report.app;
-            (format!("Synced {name} to {revisions}. It is now {sync} and {health}."), Tone::Good)
-        }
-        Outcome::Failed => (format!("The sync of {name} failed: {message}"), Tone::Bad),
-        Outcome::TimedOut => (format!("Timed out, and the sync of {name} is still to finish: {message}"), Tone::Bad),
-        Outcome::Lost => (format!("The sync of {name} was withdrawn or replaced, or the app was deleted."), Tone::Bad),
-    };
-    let why = report.why.as_ref().map(|why| format!("\n{}", crate::cli::why::text(why)));
-    format!("{}\n{}", paint(&verdict, tone), why.unwrap_or_default())
+/// Until a requested operation begins, any state is that of the one before it.
+fn own_state(app: &Application) -> Option<&OperationState> {
+    app.status.operation_state.as_ref().filter(|state| app.operation.is_none() || !state.phase.is_finished())
 }
 
 #[cfg(test)]

@@ -46,6 +46,7 @@ impl Progress {
             None if stage.items.iter().all(|item| item.prune) => "Prune".into(),
             None => stage.phase.to_string(),
         };
+        let mut unchanged = 0;
         for item in stage.items.iter().filter(|item| item.state != State::Pending) {
             let before = self.states.insert((stage.phase, item.object.clone()), item.state);
             if before == Some(item.state) {
@@ -57,7 +58,14 @@ impl Progress {
                 self.heading.clone_from(&heading);
                 lines.push(paint(&heading, Tone::Bold));
             }
-            lines.extend(line(item));
+            if item.unchanged {
+                unchanged += 1;
+            } else {
+                lines.extend(line(item));
+            }
+        }
+        if unchanged > 0 {
+            lines.push(format!("  {}", paint(&format!("{unchanged} unchanged"), Tone::Dim)));
         }
     }
 }
@@ -85,7 +93,14 @@ mod tests {
     fn timeline(waves: &[State], message: &str) -> Timeline {
         let stage = |(wave, state): (i64, &State)| {
             let object = ObjectRef { kind: "Pod".into(), name: format!("p{wave}"), ..ObjectRef::default() };
-            let item = Item { object, hook: false, prune: false, state: *state, message: "a\u{1b}\u{7}b".into() };
+            let item = Item {
+                object,
+                hook: false,
+                prune: false,
+                unchanged: false,
+                state: *state,
+                message: "a\u{1b}\u{7}b".into(),
+            };
             Stage { phase: SyncPhase::Sync, wave: Some(wave), state: *state, items: vec![item] }
         };
         Timeline {
@@ -121,5 +136,16 @@ mod tests {
         let (mut progress, attempt) = (Progress::default(), timeline(&[State::Failed], ""));
         progress.news(&Timeline { retry_at: Some(Time::default()), ..attempt.clone() });
         assert_lines(&progress.news(&attempt), &["Sync, wave 0", "Pod p0"]);
+    }
+
+    #[test]
+    fn unchanged_objects_are_only_counted() {
+        let mut timeline = timeline(&[State::Done], "");
+        let changed = timeline.stages[0].items[0].clone();
+        for name in ["a", "b"] {
+            let object = ObjectRef { name: name.into(), ..changed.object.clone() };
+            timeline.stages[0].items.push(Item { object, unchanged: true, ..changed.clone() });
+        }
+        assert_lines(&Progress::default().news(&timeline), &["Sync, wave 0", "Pod p0", "2 unchanged"]);
     }
 }

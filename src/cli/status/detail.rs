@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{name_of, narrowed, tone_of};
+use super::overview::Overview;
+use super::{banner, holds, name_of, narrowed, tone_of};
 use crate::api::{Application, Condition, HealthStatus};
 use crate::cli::output::{aligned, one_line};
 use crate::cli::session::Session;
@@ -19,6 +20,8 @@ pub struct Detail {
     conditions: Vec<Condition>,
     resources: Vec<Node>,
     generated: Vec<Generated>,
+    #[serde(skip)]
+    pub caveats: Vec<String>,
 }
 
 /// The fields of one object that differ from one render to the next, and keep their live values.
@@ -35,7 +38,9 @@ impl Detail {
         let rows = app.status.resources.iter().filter(|row| !row.generated_fields.is_empty());
         let generated = rows.map(|row| Generated { object: (&row.key()).into(), fields: row.generated_fields.clone() });
         let (conditions, generated) = (app.status.conditions.clone(), generated.collect());
-        Ok(Self { summary: Summary::of(app), conditions, resources, generated })
+        let Overview { mut apps, caveats, .. } = Overview::of(session, std::slice::from_ref(app), false).await?;
+        let summary = apps.pop().unwrap_or_else(|| Summary::of(app));
+        Ok(Self { summary, conditions, resources, generated, caveats })
     }
 
     /// `home` is the namespace that the app's name is relative to.
@@ -53,7 +58,7 @@ impl Detail {
         let resources = narrowed(&resources(&self.resources, &app.destination_namespace));
         let conditions = self.conditions.iter().map(condition).collect();
         let parts = [title, facts(app), conditions, resources, generated(&self.generated), hint];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        banner(&self.caveats) + &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -63,15 +68,22 @@ fn facts(app: &Summary) -> String {
     };
     let policy = if app.automated { "automated" } else { "by hand" };
     let last = app.synced_at.map(|at| format!("last deployed {}", style::time(at))).unwrap_or_default();
-    let facts = [
+    let deployed =
+        app.deployed.iter().map(|it| ("Deployed", joined(&[&it.repo_url, &it.path, revision::short(&it.revision)])));
+    let wanted = [
         ("Project", one_line(&app.project)),
+        ("Set", one_line(app.set.as_deref().unwrap_or_default())),
         ("Source", joined(&[&app.repo_url, &app.path])),
         ("Revision", joined(&[&app.target_revision, revision::short(&app.revision)])),
+    ];
+    let rest = [
         ("Destination", joined(&[&app.destination, &app.destination_namespace])),
         ("Syncs", joined(&[policy, &last])),
+        ("Paused", holds::pause(app)),
+        ("Rolled back", holds::rollback(app)),
         ("Links", one_line(&app.urls.join(" "))),
     ];
-    let stated = facts.into_iter().filter(|(_, value)| !value.is_empty());
+    let stated = wanted.into_iter().chain(deployed).chain(rest).filter(|(_, value)| !value.is_empty());
     aligned(stated.map(|(label, value)| [paint(label, Tone::Dim), value]))
 }
 

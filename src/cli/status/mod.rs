@@ -1,28 +1,35 @@
 //! `skiff status`.
 
 mod detail;
+mod holds;
 mod list;
+mod overview;
 mod watch;
 
 use anyhow::Result;
 
+use super::acting::warn;
 use super::output::{self, Output};
 use super::session::Session;
-use super::style::Tone;
+use super::style::{Tone, paint};
 use super::target::Target;
 use crate::explain::report::{Attention, Summary};
 use detail::Detail;
+use overview::Overview;
 
 /// The flags of `skiff status`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  skiff status              all apps, worst first
+  skiff status              all apps and ApplicationSets, worst first
   skiff status web --watch  one app down to its pods, kept up to date
   skiff status -o json | jq -r '.[] | select(.attention == \"Broken\") | .name'")]
 pub struct Args {
     /// NAME or NAMESPACE/NAME [default: all apps]
     app: Option<String>,
+    /// List only the ApplicationSets. With -o json, in place of the apps
+    #[arg(long, conflicts_with = "app")]
+    sets: bool,
     /// Keep running, and show each change. With -o json, as one line each
     #[arg(short, long)]
     watch: bool,
@@ -37,17 +44,33 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<()> {
     let session = Session::open(&args.target).await?;
     let Some(name) = &args.app else {
-        let apps = list::read(&session).await?;
+        let overview = Overview::read(&session, args.sets).await?;
         if args.watch {
-            return watch::all(&session, apps, args.output).await;
+            return watch::all(&session, overview, args.sets, args.output).await;
         }
-        return args.output.print(&apps, |apps| narrowed(&list::text(apps, &session.namespace)));
+        warn_of(&overview.caveats, args.output);
+        let text = || banner(&overview.caveats) + &narrowed(&list::text(&overview, args.sets, &session.namespace));
+        return args.output.print(&list::rows(&overview, args.sets), |_| text());
     };
     let app = session.app(name).await?;
     if args.watch {
         return watch::one(&session, app, args.output).await;
     }
-    args.output.print(&Detail::read(&session, &app).await?, |detail| detail.text(&session.namespace))
+    let detail = Detail::read(&session, &app).await?;
+    warn_of(&detail.caveats, args.output);
+    args.output.print(&detail, |detail| detail.text(&session.namespace))
+}
+
+/// A terminal that shows the banner would have each caveat twice.
+fn warn_of(caveats: &[String], output: Output) {
+    if matches!(output, Output::Json) || output::screen_size().is_none() {
+        caveats.iter().for_each(warn);
+    }
+}
+
+/// The lines that go above a report.
+fn banner(caveats: &[String]) -> String {
+    caveats.iter().map(|caveat| paint(caveat, Tone::Warn) + "\n\n").collect()
 }
 
 /// On a terminal, a row that wraps would break up the table.

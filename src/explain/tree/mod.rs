@@ -12,16 +12,19 @@ use super::reader::Environment;
 use super::reader::Reader;
 use super::report::ObjectRef;
 use crate::api::{Application, HealthStatus, ResourceStatus, SyncStatus};
+use crate::base::Time;
 use crate::health::{self, Check, container_statuses};
 use crate::manifest::Object;
 use crate::manifest::json::{items, text};
 use crate::settings::Settings;
+use crate::sync::summary;
 
 /// After this, the tree is shown as far as it was read.
 const TIMEOUT: Duration = Duration::from_secs(8);
 
 /// One object of the tree.
 #[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Node {
     pub object: ObjectRef,
     pub version: String,
@@ -38,6 +41,10 @@ pub struct Node {
     pub info: String,
     /// Of a pod. Its init containers come last, so that the first is the one to show.
     pub containers: Vec<String>,
+    /// This and what follows is known only of the objects that were read: workloads, and what objects own.
+    pub uid: Option<String>,
+    pub created_at: Option<Time>,
+    pub images: Vec<String>,
 }
 
 /// The rows of the app's status, then what they own, parents first. The rows alone if the cluster cannot be read.
@@ -52,7 +59,7 @@ pub async fn tree(app: &Application, env: &Environment) -> Vec<Node> {
             nodes.push(Node::of_owned(member, &object, &env.settings));
         }
         if let Some(node) = nodes.get_mut(at) {
-            (node.info, node.containers) = (info(&object), containers(&object));
+            node.describe(&object);
         }
     };
     let _ = tokio::time::timeout(TIMEOUT, family::descend(reader, roots, "", &mut visit)).await;
@@ -73,6 +80,13 @@ impl Node {
             prune: row.requires_pruning && !row.hook,
             ..Self::default()
         }
+    }
+
+    fn describe(&mut self, live: &Value) {
+        (self.info, self.containers) = (info(live), containers(live));
+        self.uid = live["metadata"]["uid"].as_str().map(str::to_owned);
+        self.created_at = text(live, "/metadata/creationTimestamp").parse().ok();
+        self.images = Object::new(live).map(|object| summary::images(&object)).unwrap_or_default();
     }
 
     /// A kind that a user's script judges gets no health here.
@@ -149,5 +163,18 @@ mod tests {
     fn a_hook_is_not_shown_as_a_leftover() {
         let row = ResourceStatus { hook: true, requires_pruning: true, ..ResourceStatus::default() };
         assert!(!Node::of_row(&row).prune);
+    }
+
+    #[test]
+    fn a_node_that_was_read_has_its_uid_its_age_and_its_images() {
+        let metadata = json!({"name": "web", "uid": "u1", "creationTimestamp": "2026-01-01T00:00:00Z"});
+        let spec = json!({"containers": [{"name": "main", "image": "nginx:9"}]});
+        let mut node = Node::default();
+        node.describe(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}));
+        let node = json!(node);
+        assert_eq!(
+            json!([node["uid"], node["createdAt"], node["images"]]),
+            json!(["u1", "2026-01-01T00:00:00Z", ["nginx:9"]])
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::advice::Advice;
 use crate::base::text;
 use crate::explain::report::ObjectRef;
 
@@ -35,6 +36,8 @@ pub struct NextStep {
     pub text: String,
     /// Quoted for a POSIX shell.
     pub command: Option<String>,
+    /// Set if the dashboard can do what the command does.
+    pub action: Option<Advice>,
 }
 
 impl Why {
@@ -71,7 +74,7 @@ impl Why {
     }
 
     pub(super) fn advising(self, text: impl Into<String>) -> Self {
-        self.then(NextStep { text: text.into(), command: None })
+        self.then(NextStep { text: text.into(), command: None, action: None })
     }
 
     /// Bounds each text and makes it safe for a terminal. What the summary loses by that becomes evidence.
@@ -131,6 +134,12 @@ pub enum Cause {
 
     /// It or its cluster has the skip-reconcile annotation.
     Skipped,
+    /// A person has paused its automated syncs.
+    Paused,
+    /// It stays at an earlier release than Git's.
+    RolledBack,
+    /// An ApplicationSet, or the one that the app belongs to, cannot generate or write its apps.
+    SetBroken,
     ControllerDown,
     /// A controller runs, and has never looked at the app.
     Unmanaged,

@@ -12,6 +12,7 @@ use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
 use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
+use crate::sync::rollback::Rollback;
 
 const LONGEST_VALUE: usize = 80;
 const MOST_DIFFS: usize = 5;
@@ -21,7 +22,8 @@ pub fn needs_preview(app: &Application) -> bool {
     let is_modified = |row: &ResourceStatus| !row.requires_pruning && !is_missing(row);
     let is_idle = app.operation.is_none() && app.deleted_at().is_none() && !app.is_skipped();
     let may_drift = is_deployed(app) || (app.spec.automated().is_none() && !app.status.history.is_empty());
-    is_idle && may_drift && differing(app).any(is_modified)
+    // The rows of an app that is rolled back are not compared with the revision that a preview would render.
+    is_idle && may_drift && Rollback::holding(app).is_none() && differing(app).any(is_modified)
 }
 
 fn differing(app: &Application) -> impl Iterator<Item = &ResourceStatus> {

@@ -2,11 +2,13 @@
 
 mod deletion;
 mod difference;
+mod holds;
 #[cfg(test)]
 mod old_statuses;
 mod operation;
 pub mod pod;
 mod refusal;
+mod set;
 mod setup;
 mod steps;
 #[cfg(test)]
@@ -16,7 +18,9 @@ mod workload;
 use std::time::Duration;
 
 pub use self::difference::needs_preview;
-use super::facts::{Facts, Leader};
+pub use self::set::diagnose_set;
+use super::facts::Facts;
+use super::leader::Leader;
 use super::{Cause, Why};
 use crate::api::{Application, ConditionType};
 use crate::base::Time;
@@ -44,19 +48,26 @@ fn of_living_app(case: &Case) -> Why {
         .or_else(|| operation::failed(case))
         .or_else(|| difference::held(case));
     let health = workload::of_app(case);
-    let health_fault = health.as_ref().filter(|it| it.cause.is_fault()).map(|it| (it.cause, it.summary.clone()));
-    let difference = obstacle.is_none().then(|| difference::of_app(case)).flatten();
+    let gist = |why: &Why| (why.cause, why.summary.clone());
+    let health_fault = health.as_ref().filter(|it| it.cause.is_fault()).map(gist);
+    // While a sync runs, that is the news. A pause or a rollback explains any difference from Git.
+    let hold = if case.app.operation.is_none() { holds::of_app(case) } else { None };
+    let difference = (obstacle.is_none() && hold.is_none()).then(|| difference::of_app(case)).flatten();
+    let of_set = set::of_member(case);
+    let standing = [health_fault, hold.as_ref().map(gist), of_set.as_ref().map(gist)];
     // An app that cannot take its next commit is stuck, whatever else ails it. A mere difference can wait.
     let is_mere = |why: &Why| matches!(why.cause, Cause::Drift | Cause::Leftovers | Cause::ManualSyncNeeded);
     let (mere, barred) = if difference.as_ref().is_some_and(is_mere) { (difference, None) } else { (None, difference) };
-    let findings = [obstacle, barred, health, difference::fight(case), mere, workload::of_children(case)];
+    let (fight, children) = (difference::fight(case), workload::of_children(case));
+    let findings = [obstacle, barred, health, fight, of_set, mere, children, hold];
     // The first fault, or else the first progress.
     let why = match findings.into_iter().flatten().min_by_key(|it| !it.cause.is_fault()) {
         Some(why) => workload::with_unready(case, why),
         None => workload::of_unready(case).unwrap_or_else(|| healthy(case)),
     };
-    let also = health_fault.filter(|(cause, _)| *cause != why.cause).map(|(_, summary)| format!("Also: {summary}"));
-    why.noting(None, also.unwrap_or_default())
+    let cause = why.cause;
+    let others = standing.into_iter().flatten().filter(|it| it.0 != cause);
+    others.fold(holds::with_way_back(case, why), |why, (_, summary)| why.noting(None, format!("Also: {summary}")))
 }
 
 fn healthy(case: &Case) -> Why {
@@ -69,6 +80,8 @@ fn healthy(case: &Case) -> Why {
 fn with_warnings(case: &Case, mut why: Why) -> Why {
     let told = match why.cause {
         Cause::PruneHeld => Some(ConditionType::PruneGuardWarning),
+        Cause::Paused => Some(ConditionType::PauseWarning),
+        Cause::RolledBack => Some(ConditionType::RollbackWarning),
         Cause::FieldFight => Some(ConditionType::FieldConflictWarning),
         Cause::ObjectRefused => Some(ConditionType::DryRunWarning),
         Cause::WaitingForDependency | Cause::DependencyBroken => Some(ConditionType::DependencyWarning),

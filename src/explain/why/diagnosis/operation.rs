@@ -9,6 +9,7 @@ use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
 use crate::sync::gate::Loss;
 use crate::sync::progress::has_failed;
+use crate::sync::rollback::Rollback;
 use crate::sync::{operation, retry};
 
 pub(super) fn under_way(case: &Case) -> Option<Why> {
@@ -46,7 +47,8 @@ pub(super) fn failed(case: &Case) -> Option<Why> {
     let is_moot = match compared.status {
         // Objects can agree with Git after a sync whose hook failed.
         SyncStatus::Synced => culprit(state).is_none_or(|row| row.hook_type.is_none()),
-        _ => is_outdated,
+        // Under a rollback, each sync is of another revision than Git's.
+        _ => is_outdated && Rollback::holding(case.app).is_none(),
     };
     if is_moot || request.is_some_and(|it| it.dry_run) {
         return None;
@@ -54,7 +56,10 @@ pub(super) fn failed(case: &Case) -> Option<Why> {
     let retries = if state.retry_count > 0 { format!(", after {} retries", state.retry_count) } else { String::new() };
     let ended = case.when(state.finished_at.unwrap_or(state.started_at));
     let why = failure(case, state).noting(None, format!("The sync ended {ended}{retries}"));
-    Some(why.then(case.skiff("Once that is put right, sync again", &["sync"])))
+    Some(match Rollback::holding(case.app) {
+        Some(_) => why.then(case.skiff("Once that is put right in Git, end the rollback", &["resume"])),
+        None => why.then(case.skiff("Once that is put right, sync again", &["sync"])),
+    })
 }
 
 /// The row that failed the sync. A SyncFail hook or a terminated one is a result of the failure, not its cause.

@@ -59,7 +59,8 @@ pub(super) fn fault(case: &Case, suspect: &Suspect, subject: &str) -> Option<Why
         let words = if previous { &words[..] } else { &words[..4] };
         why = why
             .listing(Some(&object), format!("The last log lines of the container {container}"), suspect.log.clone())
-            .then(case.kubectl("Read the whole log", &object.namespace, words));
+            .then(case.kubectl("Read the whole log", &object.namespace, words))
+            .then(case.logs("Or read the logs of all the app's pods", &object));
     }
     Some(why.then(case.describe("Look at the pod", &object)))
 }

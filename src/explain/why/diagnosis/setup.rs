@@ -7,7 +7,7 @@ use super::steps::kubectl_at_home;
 use crate::api::ConditionType::{ComparisonError, InvalidSpecError, UnknownError};
 use crate::api::Reason;
 use crate::base::{Time, repo_url};
-use crate::explain::why::facts::Leader;
+use crate::explain::why::leader::Leader;
 use crate::explain::why::{Cause, Why};
 use crate::manifest::annotation::{REFRESH, SKIP_RECONCILE};
 

@@ -1,11 +1,12 @@
 //! Commands to suggest. Each can be pasted into a shell, whatever the names in it hold.
 
 use super::Case;
-use crate::api::{IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
+use crate::api::{ApplicationSet, IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use crate::base::repo_url;
-use crate::cluster::known::applications;
+use crate::cluster::known::{application_sets, applications};
 use crate::explain::report::ObjectRef;
-use crate::explain::why::NextStep;
+use crate::explain::sets::PREFIX;
+use crate::explain::why::{Advice, NextStep, Verb};
 
 impl Case<'_> {
     /// `words` are a subcommand and its flags. The app's name goes between them.
@@ -18,7 +19,15 @@ impl Case<'_> {
         let control = self.facts.control_namespace.as_str();
         let app = if namespace == control { name.to_owned() } else { format!("{namespace}/{name}") };
         let (verb, flags) = words.split_at(words.len().min(1));
-        step(text, &[&["skiff"], verb, &[app.as_str()], flags, &["-n", control]].concat())
+        let action =
+            Verb::of(words).map(|verb| Advice { verb, namespace: namespace.into(), app: name.into(), object: None });
+        NextStep { action, ..step(text, &[&["skiff"], verb, &[app.as_str()], flags, &["-n", control]].concat()) }
+    }
+
+    /// The command reads all pods of the app. A button can open this one.
+    pub(super) fn logs(&self, text: &str, pod: &ObjectRef) -> NextStep {
+        let step = self.skiff(text, &["logs"]);
+        NextStep { action: step.action.map(|it| Advice { object: Some(pod.clone()), ..it }), ..step }
     }
 
     pub(super) fn doctor(&self, text: &str) -> NextStep {
@@ -53,6 +62,14 @@ impl Case<'_> {
     }
 }
 
+pub fn skiff_on_set(text: &str, subcommand: &str, set: &ApplicationSet) -> NextStep {
+    let (namespace, name) = (set.namespace(), format!("{PREFIX}{}", set.name()));
+    let object = Some((&application_sets().key(namespace, set.name())).into());
+    let action =
+        Verb::of(&[subcommand]).map(|verb| Advice { verb, namespace: namespace.into(), app: name.clone(), object });
+    NextStep { action, ..step(text, &["skiff", subcommand, &name, "-n", namespace]) }
+}
+
 /// For the cluster that holds the Applications.
 pub fn kubectl_at_home(text: &str, namespace: &str, words: &[&str]) -> NextStep {
     let command: &[&str] = if namespace.is_empty() { &["kubectl"] } else { &["kubectl", "-n", namespace] };
@@ -66,7 +83,11 @@ pub fn target(object: &ObjectRef) -> String {
 }
 
 fn step(text: &str, words: &[&str]) -> NextStep {
-    NextStep { text: text.into(), command: Some(words.iter().map(|it| quoted(it)).collect::<Vec<_>>().join(" ")) }
+    NextStep {
+        text: text.into(),
+        command: Some(words.iter().map(|it| quoted(it)).collect::<Vec<_>>().join(" ")),
+        action: None,
+    }
 }
 
 fn quoted(word: &str) -> String {

@@ -8,8 +8,8 @@ use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
 use crate::explain::report::{ObjectRef, Summary};
-use crate::explain::why::facts::{Closed, Facts, Leader, Suspect, Unready};
-use crate::explain::why::{Cause, Why};
+use crate::explain::why::facts::{Closed, Facts, Suspect, Unready};
+use crate::explain::why::{Cause, Leader, Verb, Why};
 use crate::manifest::Key;
 use crate::sync::sample;
 
@@ -346,4 +346,31 @@ fn a_wait_for_a_crd_names_the_kind() {
         let why = diagnose(&app(json!({"operation": {}, "status": {"operationState": state}})), &facts(vec![]), None);
         assert_is(&why, Cause::UnknownKind, kind);
     }
+}
+
+fn verbs(why: &Why) -> Vec<Verb> {
+    why.next.iter().filter_map(|step| Some(step.action.as_ref()?.verb)).collect()
+}
+
+#[test]
+fn a_crash_is_offered_its_logs_and_a_rollback_if_there_is_a_release_to_go_back_to() {
+    let advised = |revisions: &[&str]| {
+        let release = |(id, revision): (usize, &&str)| json!({"id": id, "deployedAt": EARLIER, "revision": revision});
+        let (sick, history) =
+            (json!({"status": "Progressing"}), Vec::from_iter(revisions.iter().enumerate().map(release)));
+        let app =
+            app(json!({"status": {"health": sick, "resources": [row(json!({"health": sick}))], "history": history}}));
+        let crashing = with_container(json!({"state": {"waiting": {"reason": "CrashLoopBackOff"}}}));
+        verbs(&diagnose(&app, &facts(vec![crashing]), None))
+    };
+    assert_eq!(advised(&["v0", "v1"]), [Verb::Logs, Verb::Journal, Verb::Rollback]);
+    assert_eq!(advised(&["v1", "v1"]), [Verb::Logs, Verb::Journal]);
+}
+
+#[test]
+fn an_app_that_is_well_by_itself_tells_of_its_sets_trouble() {
+    use crate::explain::sets::sample::{broken, holding};
+    let of = |set| diagnose(&app(json!({})), &Facts { set: Some(set), ..facts(vec![]) }, None);
+    assert_eq!((of(broken()).cause, verbs(&of(broken()))), (Cause::SetBroken, vec![Verb::Why]));
+    assert_eq!((of(holding()).cause, verbs(&of(holding()))), (Cause::PruneHeld, vec![Verb::Approve]));
 }

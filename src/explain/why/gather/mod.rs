@@ -9,23 +9,21 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::facts::{self, Closed, Facts, Leader, Unready, is_pending_deletion, time_at};
-use crate::api::{Application, ResourceStatus};
+use super::facts::{self, Closed, Facts, Unready, is_pending_deletion, time_at};
+use super::leader::Leader;
+use crate::api::{Application, ApplicationSet, ResourceStatus};
 use crate::base::Time;
-use crate::cluster::Call;
-use crate::cluster::known::{LEASE_NAME, leases};
+use crate::cluster::known::application_sets;
+use crate::cluster::{ApiError, Call};
 use crate::explain::reader::Environment;
 use crate::explain::reader::{Error, Part, Reader};
 use crate::explain::report::{ObjectRef, Summary};
-use crate::manifest::json;
 use crate::project::{ClusterId, Project, SyncKind};
 use crate::sync::operation;
 
 const TIMEOUT: Duration = Duration::from_secs(9);
 const AT_ONCE: usize = 4;
 const MOST_ROWS: usize = 200;
-/// Far longer than a Lease lasts, since the caller's clock may be off.
-const SILENCE: Duration = Duration::from_secs(60);
 const MOST_WINDOW_CHANGES: usize = 200;
 
 pub async fn facts(app: &Application, env: &Environment) -> Facts {
@@ -39,12 +37,19 @@ pub async fn facts(app: &Application, env: &Environment) -> Facts {
         closed: env.project.as_ref().zip(id).and_then(|(project, id)| closed(app, project, &id, now)),
         ..Facts::default()
     };
-    let (leader, objects) = tokio::join!(
-        tokio::time::timeout(TIMEOUT, read_leader(env, now)),
+    let (leader, set, objects) = tokio::join!(
+        Leader::read(&env.home, &env.control_namespace),
+        tokio::time::timeout(TIMEOUT, read_set(app, env)),
         tokio::time::timeout(TIMEOUT, read_objects(app, env, &mut facts)),
     );
-    facts.leader = leader.unwrap_or_default();
-    if objects.is_err() {
+    facts.leader = leader;
+    let is_late = objects.is_err() || set.is_err();
+    match set {
+        Ok(Ok(set)) => facts.set = set,
+        Ok(Err(error)) => facts.unread.push(error.to_string()),
+        Err(_) => {}
+    }
+    if is_late {
         facts.unread.push(format!("the cluster did not give all answers in {} s", TIMEOUT.as_secs()));
     }
     facts.unread.sort();
@@ -62,18 +67,15 @@ fn closed(app: &Application, project: &Project, cluster: &ClusterId, now: Time) 
     Some(Closed { opens_at, admits_manual: at(true, now).open, problems: present.problems })
 }
 
-async fn read_leader(env: &Environment, now: Time) -> Leader {
-    match env.home.send::<Value>(Call::get(leases().path(&env.control_namespace, LEASE_NAME)).once()).await {
-        Ok(lease) => leader(&lease, now),
-        Err(error) if error.is_not_found() => Leader::Never,
-        Err(_) => Leader::Unknown,
+/// Only the sets of the controller's namespace are acted on, so the status of another says nothing.
+async fn read_set(app: &Application, env: &Environment) -> Result<Option<ApplicationSet>, ApiError> {
+    let (kind, home) = (application_sets(), env.control_namespace.as_str());
+    let Some(name) = Summary::of(app).set else { return Ok(None) };
+    if app.namespace() != home || !kind.can_address(&kind.key(home, &name)) {
+        return Ok(None);
     }
-}
-
-fn leader(lease: &Value, now: Time) -> Leader {
-    let renewed = time_at(lease, "/spec/renewTime");
-    let is_held = !json::text(lease, "/spec/holderIdentity").is_empty();
-    if is_held && renewed.is_some_and(|it| now.since(it) < SILENCE) { Leader::Alive } else { Leader::Gone(renewed) }
+    let set = env.home.send_optional(Call::get(kind.path(home, &name)).once()).await;
+    set.map_err(|error| error.during(format_args!("reading the ApplicationSet {name}")))
 }
 
 async fn read_objects(app: &Application, env: &Environment, facts: &mut Facts) {
@@ -167,13 +169,5 @@ mod tests {
         let opening = |now| closed(&app(json!({})), &project, &cluster(), at(now)).map(|it| it.opens_at);
         assert_eq!(opening("09:30"), Some(Some(at("12:00"))));
         assert_eq!(opening("13:00"), None);
-    }
-
-    #[test]
-    fn a_lease_that_was_given_up_or_has_lapsed_has_no_leader() {
-        let lease = |holder: &str| json!({"spec": {"holderIdentity": holder, "renewTime": at("09:00")}});
-        assert_eq!(leader(&lease("a"), at("09:00")), Leader::Alive);
-        assert_eq!(leader(&lease("a"), at("09:02")), Leader::Gone(Some(at("09:00"))));
-        assert_eq!(leader(&lease(""), at("09:00")), Leader::Gone(Some(at("09:00"))));
     }
 }
