@@ -135,10 +135,14 @@ fn judge(app: &Application, wanted: Option<&str>) -> (Outcome, String) {
     let (summary, revisions, is_idle) = (Summary::of(app), report.all_revisions(), is_idle(app));
     let is_wanted = |them: &[String]| wanted.map_or(them == revisions, |it| them.iter().any(|one| is_named(one, it)));
     let (is_there, is_synced) = (is_wanted(revisions), report.status == SyncStatus::Synced);
-    // The comparison is fresh, so a commit that ends the rollback would have done so.
-    if let Some(rollback) = summary.rollback.as_ref().filter(|_| is_there && !is_synced) {
-        let (left, id) = (style::revisions(revisions), rollback.to);
-        return (Outcome::Failed, format!("{left} is not deployed: the app is rolled back to deployment {id}"));
+    // The rollback must have seen these revisions, since a new commit may be about to end it.
+    let settled = summary.rollback.as_ref().filter(|it| it.left.as_ref().is_some_and(|it| it.revisions == revisions));
+    if let Some(rollback) = settled {
+        let mut undone = app.status.history.iter().filter(|it| rollback.to < it.id && it.id <= rollback.after);
+        if is_there || undone.any(|it| is_wanted(it.all_revisions())) {
+            let awaited = wanted.map_or_else(|| style::revisions(revisions), str::to_owned);
+            return (Outcome::Failed, format!("{awaited} is not deployed. {}", rollback.describe()));
+        }
     }
     // A failed sync no longer counts once the app is Synced at the wanted revision, unless a hook failed.
     let is_outlived = is_there && is_synced && summary.attention != Attention::Broken;
@@ -167,7 +171,7 @@ fn final_failure(app: &Application) -> Option<Cow<'_, OperationState>> {
 
 /// A dry run changes nothing, so nothing waits for one.
 fn is_idle(app: &Application) -> bool {
-    app.operation.as_ref().is_none_or(|it| it.sync.as_ref().is_some_and(|sync| sync.dry_run))
+    app.operation.as_ref().is_none_or(|it| it.is_dry_run())
 }
 
 /// Only a SHA may be shortened: the chart version 1.2.3 does not stand for 1.2.30.
@@ -254,5 +258,16 @@ mod tests {
         });
         assert_eq!(outcome(failed(SHA, "Synced", json!([])), None), Outcome::Passed);
         assert_eq!(outcome(failed(SHA, "Synced", json!([hook])), None), Outcome::Failed);
+    }
+
+    #[test]
+    fn a_revision_that_was_rolled_back_fails_at_once_and_a_newer_one_is_awaited() {
+        let rolled_back_from = |revision: &str| {
+            let rollback = json!({"to": 0, "after": 1, "left": {"revisions": [revision]}}).to_string();
+            json!({"metadata": {"annotations": {crate::manifest::annotation::ROLLBACK: rollback}}, "status": {"sync": {"status": "OutOfSync"}}})
+        };
+        assert_eq!(outcome(rolled_back_from(SHA), None), Outcome::Failed);
+        assert_eq!(outcome(rolled_back_from(SHA), Some("1234567")), Outcome::Waiting);
+        assert_eq!(outcome(rolled_back_from("older"), None), Outcome::Waiting);
     }
 }

@@ -35,6 +35,9 @@ fn wait_set(s: &Scenario, attention: &str) {
 #[test]
 fn a_broken_or_holding_set_is_listed_explained_and_approved() {
     let s = alone();
+    // Other tests of this cluster give their apps the same names.
+    s.controller.configure(json!({"installationID": s.name}));
+    s.controller.restart();
     s.api.apply("", &namespace(&s.name));
     s.repo.write_manifests("blog/all.yaml", &[config_map("blog")]);
     s.repo.write_manifests("photos/all.yaml", &[pvc("library")]).commit();

@@ -29,18 +29,10 @@ fn by(user: &str) -> String {
     if user.is_empty() { String::new() } else { format!("by {user}") }
 }
 
-/// The app's note, with its pause and its rollback in full, whatever else the note tells of.
+/// The app's note, with its pause and its rollback if the note tells of something else.
 pub fn note(app: &Summary) -> String {
-    let holds = [("Paused", pause(app)), ("Rolled back", rollback(app))].into_iter().filter(|it| !it.1.is_empty());
-    let (mut note, mut parts) = (one_line(&app.note), Vec::new());
-    for (label, rest) in holds {
-        if note.starts_with(label) {
-            note.clear();
-        }
-        parts.push(format!("{label} {rest}"));
-    }
-    if !note.is_empty() {
-        parts.insert(0, note);
-    }
-    parts.join(" · ")
+    let holds = [("Paused", pause(app)), ("Rolled back", rollback(app))].into_iter();
+    let untold = holds.filter(|(label, rest)| !rest.is_empty() && !app.note.contains(label));
+    let parts = [one_line(&app.note)].into_iter().chain(untold.map(|(label, rest)| format!("{label} {rest}")));
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }

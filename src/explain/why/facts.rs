@@ -1,6 +1,5 @@
 //! What is known of an app beyond its own status, and which of its objects are worth a closer look.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
@@ -8,7 +7,7 @@ use serde_json::Value;
 
 use super::leader::Leader;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult, ResourceStatus, ResultCode};
-use crate::api::{ApplicationSet, Operation, Reason, find_reason};
+use crate::api::{ApplicationSet, Reason, find_reason};
 use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::report::{ObjectRef, Summary};
@@ -91,19 +90,6 @@ impl Facts {
         let is_it = |it: &&Suspect| it.object.key() == *key || it.object.key() == key.with_namespace("");
         self.suspects.iter().find(is_it)
     }
-}
-
-/// The app as if no dry run had been asked for, since one says nothing of what runs.
-pub fn without_dry_run(app: &Application) -> Cow<'_, Application> {
-    let is_dry = |it: &Operation| it.sync.as_ref().is_some_and(|sync| sync.dry_run);
-    let last = app.status.operation_state.as_ref().map(|state| &state.operation);
-    if !app.operation.iter().chain(last).any(is_dry) {
-        return Cow::Borrowed(app);
-    }
-    let mut real = app.clone();
-    real.operation.take_if(|it| is_dry(it));
-    real.status.operation_state = operation::last_real(app).map(Cow::into_owned);
-    Cow::Owned(real)
 }
 
 pub fn time_at(object: &Value, pointer: &str) -> Option<Time> {
@@ -213,14 +199,5 @@ mod tests {
         };
         assert_eq!(suspects("PreDelete hook(s) failed: prod/backup"), 2);
         assert_eq!(suspects("cannot run the PreDelete hooks: helm: hook(s) failed: prod/foreign"), 0);
-    }
-
-    #[test]
-    fn a_dry_run_is_no_sync_under_way() {
-        let operation = json!({"sync": {"dryRun": true}});
-        let state = json!({"operation": operation, "phase": "Running", "startedAt": Time::from_unix(1)});
-        let app = app(json!({"operation": operation, "status": {"operationState": state}}));
-        let real = without_dry_run(&app);
-        assert!(real.operation.is_none() && real.status.operation_state.is_none());
     }
 }

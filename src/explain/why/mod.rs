@@ -17,10 +17,11 @@ use super::preview::Preview;
 use super::reader::Environment;
 use crate::api::{Application, ApplicationSet};
 use crate::cluster::Client;
+use crate::sync::operation;
 
 /// It answers within ten seconds, and says what it could not read.
 pub async fn explain(app: &Application, env: &Environment, preview: Option<&Preview>) -> Why {
-    let app = &*facts::without_dry_run(app);
+    let app = &*operation::without_dry_run(app);
     let facts = Box::pin(gather::facts(app, env)).await;
     diagnosis::diagnose(app, &facts, preview)
 }

@@ -1,11 +1,12 @@
 //! An app that a person holds back from Git, by a pause or a rollback, and when to suggest going back.
 
 use super::Case;
-use crate::api::{Application, ConditionType, Deployment, SyncStatus, same_sources};
+use crate::api::{ConditionType, SyncStatus};
+use crate::base::Time;
 use crate::explain::revision;
 use crate::explain::why::{Cause, Why};
 use crate::sync::pause::Pause;
-use crate::sync::rollback::Rollback;
+use crate::sync::rollback::{self, Rollback};
 
 /// A rollback says more than a pause does, since it decides what runs.
 pub(super) fn of_app(case: &Case) -> Option<Why> {
@@ -21,14 +22,16 @@ pub(super) fn of_app(case: &Case) -> Option<Why> {
 fn paused(case: &Case, pause: &Pause) -> Why {
     let summary = format!("{} is paused, and gets no automated sync{}", case.app.name(), super::because(&pause.reason));
     let end = pause.until.map_or("It has no end".into(), |until| format!("It ends {}", case.when(until)));
+    // A pause that was written by hand has no time.
+    let when = if pause.at == Time::default() { String::new() } else { format!(" {}", case.when(pause.at)) };
     Why::new(Cause::Paused, summary)
-        .noting(None, format!("It was paused {}{}. {end}", case.when(pause.at), by(&pause.by)))
+        .noting(None, format!("It was paused{when}{}. {end}", by(&pause.by)))
         .then(case.skiff("See what a sync would change", &["diff"]))
         .then(case.skiff("End the pause", &["resume"]))
 }
 
 fn rolled_back(case: &Case, rollback: &Rollback) -> Why {
-    let release = case.app.status.history.iter().find(|it| it.id == rollback.to);
+    let release = rollback.deployment(case.app);
     let at = release.map(|it| format!(" at {}", revision::list(it.all_revisions()))).unwrap_or_default();
     let (name, id, git) = (case.app.name(), rollback.to, case.at_revision());
     let summary = format!("{name} is rolled back to deployment {id}{at}, and does not follow Git{git}");
@@ -53,20 +56,10 @@ pub(super) fn with_way_back(case: &Case, why: Why) -> Why {
         return why;
     }
     let why = why.then(case.skiff("See what changed before this", &["journal"]));
-    if case.app.operation.is_some() || Rollback::holding(case.app).is_some() || !has_other_release(case.app) {
+    // An automated sync gives way to a rollback, and a person's does not.
+    let is_busy = case.app.operation.as_ref().is_some_and(|it| !it.initiated_by.automated);
+    if is_busy || Rollback::holding(case.app).is_some() || rollback::candidates(case.app).next().is_none() {
         return why;
     }
     why.then(case.skiff("If the last release brought this, go back to the one before", &["rollback"]))
-}
-
-/// Whether the history has a deployment other than what the last sync applied.
-fn has_other_release(app: &Application) -> bool {
-    let history = &app.status.history;
-    let applied = app.status.operation_state.as_ref().and_then(|state| state.sync_result.as_ref());
-    let applied = applied.map(|it| (it.all_sources(), it.all_revisions()));
-    let running = applied.or_else(|| history.last().map(|it| (it.all_sources(), it.all_revisions())));
-    running.is_some_and(|(sources, revisions)| {
-        let is_running = |it: &Deployment| it.all_revisions() == revisions && same_sources(it.all_sources(), sources);
-        !history.iter().all(is_running)
-    })
 }

@@ -41,7 +41,7 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
 /// The last sync, unless the app has got past its failure.
 pub(super) fn failed(case: &Case) -> Option<Why> {
     let status = &case.app.status;
-    let state = status.operation_state.as_ref().filter(|it| it.phase.is_failure())?;
+    let state = status.operation_state.as_ref().filter(|it| it.phase.is_failure() && !operation::was_paused(it))?;
     let (request, compared) = (state.operation.sync.as_ref(), status.sync.as_ref()?);
     let is_outdated = state.sync_result.as_ref().is_some_and(|it| it.all_revisions() != compared.all_revisions());
     let is_moot = match compared.status {

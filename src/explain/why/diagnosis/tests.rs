@@ -374,3 +374,24 @@ fn an_app_that_is_well_by_itself_tells_of_its_sets_trouble() {
     assert_eq!((of(broken()).cause, verbs(&of(broken()))), (Cause::SetBroken, vec![Verb::Why]));
     assert_eq!((of(holding()).cause, verbs(&of(holding()))), (Cause::PruneHeld, vec![Verb::Approve]));
 }
+
+#[test]
+fn a_pause_or_a_rollback_explains_a_difference_and_does_not_hide_a_crash() {
+    use crate::manifest::annotation::{PAUSE, ROLLBACK};
+    let holds = [
+        (PAUSE, r#"{"reason": "disk swap"}"#, Cause::Paused, "disk swap"),
+        (ROLLBACK, r#"{"to": 0}"#, Cause::RolledBack, "deployment 0 at v1"),
+    ];
+    for (name, value, cause, words) in holds {
+        let sick = json!({"status": "Progressing"});
+        let rows = [row(json!({"status": "OutOfSync", "health": sick}))];
+        let status = json!({"sync": {"status": "OutOfSync", "revision": "v2"}, "health": sick, "resources": rows});
+        let app = app(json!({"metadata": {"annotations": {name: value}}, "status": status}));
+        let why = diagnose(&app, &facts(vec![]), None);
+        assert!(why.cause == cause && why.summary.contains(words) && verbs(&why).contains(&Verb::Resume), "{why:?}");
+
+        let crashing = with_container(json!({"state": {"waiting": {"reason": "CrashLoopBackOff"}}}));
+        let why = diagnose(&app, &facts(vec![crashing]), None);
+        assert!(why.cause == Cause::CrashLoop && why.evidence.iter().any(|it| it.text.contains(words)), "{why:?}");
+    }
+}
