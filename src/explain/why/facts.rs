@@ -5,8 +5,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::leader::Leader;
 use crate::api::{Application, ConditionType, HealthStatus, Phase, ResourceResult, ResourceStatus, ResultCode};
-use crate::api::{Reason, find_reason};
+use crate::api::{ApplicationSet, Reason, find_reason};
 use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::report::{ObjectRef, Summary};
@@ -30,20 +31,10 @@ pub struct Facts {
     /// The Applications among the app's objects.
     pub children: Vec<Summary>,
     pub unready: Vec<Unready>,
+    /// The set that the app belongs to.
+    pub set: Option<ApplicationSet>,
     /// What could not be read.
     pub unread: Vec<String>,
-}
-
-/// What the Lease says of the controller.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Leader {
-    #[default]
-    Unknown,
-    Alive,
-    /// There is no Lease.
-    Never,
-    /// With the time of the last renewal.
-    Gone(Option<Time>),
 }
 
 /// The sync windows that bar a sync.

@@ -9,6 +9,7 @@ use crate::explain::why::{Cause, Why};
 use crate::manifest::Key;
 use crate::sync::gate::Loss;
 use crate::sync::progress::has_failed;
+use crate::sync::rollback::Rollback;
 use crate::sync::{operation, retry};
 
 pub(super) fn under_way(case: &Case) -> Option<Why> {
@@ -40,13 +41,14 @@ pub(super) fn under_way(case: &Case) -> Option<Why> {
 /// The last sync, unless the app has got past its failure.
 pub(super) fn failed(case: &Case) -> Option<Why> {
     let status = &case.app.status;
-    let state = status.operation_state.as_ref().filter(|it| it.phase.is_failure())?;
+    let state = status.operation_state.as_ref().filter(|it| it.phase.is_failure() && !operation::was_paused(it))?;
     let (request, compared) = (state.operation.sync.as_ref(), status.sync.as_ref()?);
     let is_outdated = state.sync_result.as_ref().is_some_and(|it| it.all_revisions() != compared.all_revisions());
     let is_moot = match compared.status {
         // Objects can agree with Git after a sync whose hook failed.
         SyncStatus::Synced => culprit(state).is_none_or(|row| row.hook_type.is_none()),
-        _ => is_outdated,
+        // Under a rollback, each sync is of another revision than Git's.
+        _ => is_outdated && Rollback::holding(case.app).is_none(),
     };
     if is_moot || request.is_some_and(|it| it.dry_run) {
         return None;
@@ -54,7 +56,10 @@ pub(super) fn failed(case: &Case) -> Option<Why> {
     let retries = if state.retry_count > 0 { format!(", after {} retries", state.retry_count) } else { String::new() };
     let ended = case.when(state.finished_at.unwrap_or(state.started_at));
     let why = failure(case, state).noting(None, format!("The sync ended {ended}{retries}"));
-    Some(why.then(case.skiff("Once that is put right, sync again", &["sync"])))
+    Some(match Rollback::holding(case.app) {
+        Some(_) => why.then(case.skiff("Once that is put right in Git, end the rollback", &["resume"])),
+        None => why.then(case.skiff("Once that is put right, sync again", &["sync"])),
+    })
 }
 
 /// The row that failed the sync. A SyncFail hook or a terminated one is a result of the failure, not its cause.

@@ -8,8 +8,8 @@ use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
 use crate::explain::report::{ObjectRef, Summary};
-use crate::explain::why::facts::{Closed, Facts, Leader, Suspect, Unready};
-use crate::explain::why::{Cause, Why};
+use crate::explain::why::facts::{Closed, Facts, Suspect, Unready};
+use crate::explain::why::{Cause, Leader, Verb, Why};
 use crate::manifest::Key;
 use crate::sync::sample;
 
@@ -345,5 +345,53 @@ fn a_wait_for_a_crd_names_the_kind() {
         let state = json!({"operation": {}, "phase": "Running", "message": message, "startedAt": EARLIER});
         let why = diagnose(&app(json!({"operation": {}, "status": {"operationState": state}})), &facts(vec![]), None);
         assert_is(&why, Cause::UnknownKind, kind);
+    }
+}
+
+fn verbs(why: &Why) -> Vec<Verb> {
+    why.next.iter().filter_map(|step| Some(step.action.as_ref()?.verb)).collect()
+}
+
+#[test]
+fn a_crash_is_offered_its_logs_and_a_rollback_if_there_is_a_release_to_go_back_to() {
+    let advised = |revisions: &[&str]| {
+        let release = |(id, revision): (usize, &&str)| json!({"id": id, "deployedAt": EARLIER, "revision": revision});
+        let (sick, history) =
+            (json!({"status": "Progressing"}), Vec::from_iter(revisions.iter().enumerate().map(release)));
+        let app =
+            app(json!({"status": {"health": sick, "resources": [row(json!({"health": sick}))], "history": history}}));
+        let crashing = with_container(json!({"state": {"waiting": {"reason": "CrashLoopBackOff"}}}));
+        verbs(&diagnose(&app, &facts(vec![crashing]), None))
+    };
+    assert_eq!(advised(&["v0", "v1"]), [Verb::Logs, Verb::Journal, Verb::Rollback]);
+    assert_eq!(advised(&["v1", "v1"]), [Verb::Logs, Verb::Journal]);
+}
+
+#[test]
+fn an_app_that_is_well_by_itself_tells_of_its_sets_trouble() {
+    use crate::explain::sets::sample::{broken, holding};
+    let of = |set| diagnose(&app(json!({})), &Facts { set: Some(set), ..facts(vec![]) }, None);
+    assert_eq!((of(broken()).cause, verbs(&of(broken()))), (Cause::SetBroken, vec![Verb::Why]));
+    assert_eq!((of(holding()).cause, verbs(&of(holding()))), (Cause::PruneHeld, vec![Verb::Approve]));
+}
+
+#[test]
+fn a_pause_or_a_rollback_explains_a_difference_and_does_not_hide_a_crash() {
+    use crate::manifest::annotation::{PAUSE, ROLLBACK};
+    let holds = [
+        (PAUSE, r#"{"reason": "disk swap"}"#, Cause::Paused, "disk swap"),
+        (ROLLBACK, r#"{"to": 0}"#, Cause::RolledBack, "deployment 0 at v1"),
+    ];
+    for (name, value, cause, words) in holds {
+        let sick = json!({"status": "Progressing"});
+        let rows = [row(json!({"status": "OutOfSync", "health": sick}))];
+        let status = json!({"sync": {"status": "OutOfSync", "revision": "v2"}, "health": sick, "resources": rows});
+        let app = app(json!({"metadata": {"annotations": {name: value}}, "status": status}));
+        let why = diagnose(&app, &facts(vec![]), None);
+        assert!(why.cause == cause && why.summary.contains(words) && verbs(&why).contains(&Verb::Resume), "{why:?}");
+
+        let crashing = with_container(json!({"state": {"waiting": {"reason": "CrashLoopBackOff"}}}));
+        let why = diagnose(&app, &facts(vec![crashing]), None);
+        assert!(why.cause == Cause::CrashLoop && why.evidence.iter().any(|it| it.text.contains(words)), "{why:?}");
     }
 }
