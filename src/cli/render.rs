@@ -13,9 +13,11 @@ use super::input;
 use crate::api::{Application, ApplicationSet};
 use crate::appset::plan;
 use crate::engine::expansion::{Expansion, Surroundings};
+use crate::manifest::annotation::VALUES_FROM;
 use crate::manifest::yaml;
 use crate::source::{Freshness, Request, Sources};
 use crate::sync::lint;
+use crate::sync::options::{Options, SyncOption};
 
 /// The flags of `skiff render`.
 #[derive(clap::Args)]
@@ -44,6 +46,14 @@ pub async fn main(args: Args) -> Result<()> {
     for app in &apps {
         let name = app.name();
         ensure!(!app.spec.all_sources().is_empty(), "the Application {name} has neither spec.source nor spec.sources");
+        if Options(&app.spec.sync_policy.sync_options).has(SyncOption::HelmLookup) {
+            eprintln!("warning: {name} has HelmLookup=true, but with no cluster lookup finds nothing; use skiff diff");
+        }
+        if app.annotation(VALUES_FROM).is_some() {
+            eprintln!(
+                "warning: {name} has {VALUES_FROM}, but with no cluster those values are left out; use skiff diff"
+            );
+        }
         let request = Request::of(app, name.into(), &settings, freshness);
         let rendered = sources.render(&request).await.with_context(|| format!("rendering {name}"))?;
         let of_manifests = rendered.objects.iter().flat_map(lint::manifest);

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 use futures::future;
 
 use super::Engine;
+use super::cluster_data::{self, Access, Reader};
 use super::connection::Connection;
 use crate::api::{Application, SyncReport, SyncStatus, same_sources};
 use crate::base::{fingerprint, repo_url};
 use crate::manifest::{Key, Object};
+use crate::project::ClusterId;
 use crate::source::{Freshness, Request};
 
 /// How long an app has to answer. After that, what it may take over is put off.
@@ -136,6 +138,17 @@ pub async fn ask(inquiry: Inquiry<'_>, keys: &HashSet<Key>, leaving: &HashSet<St
     future::join_all(asking).await.into_iter().flatten().collect()
 }
 
+/// The inquiry's connection serves an app only if that is its very destination.
+fn access(inquiry: Inquiry<'_>, app: &Application, request: &Request) -> Result<Access, String> {
+    let known = request.settings.clusters.resolve(&app.spec.destination).map_err(|why| why.to_string())?;
+    let cluster = inquiry.connection.cluster.clone();
+    if known.server != cluster.scope.server {
+        return Err("the app has another destination".into());
+    }
+    let cluster_id = ClusterId { server: known.server.clone(), name: known.name.clone() };
+    Ok(Access { cluster, cluster_id, project: request.project.clone().ok_or("the app has no project")? })
+}
+
 async fn ask_one(
     inquiry: Inquiry<'_>,
     instance: String,
@@ -160,6 +173,7 @@ async fn ask_one(
     let answer = Box::pin(async {
         let request = Request::of(app, instance.clone(), &settings, freshness);
         let request = Request { platform: inquiry.connection.platform().await.ok(), project, ..request };
+        let reader = Reader::of(app, &settings, || access(inquiry, app, &request));
         match comparison(app).map(|it| (it.status, it.all_revisions())) {
             // A failure is never cached, and its own task tries again at each poll.
             Some((SyncStatus::Unknown, known))
@@ -167,12 +181,13 @@ async fn ask_one(
             {
                 Err(known.to_vec())
             }
+            // A status does not tell what was read from the cluster for it.
             Some((SyncStatus::Synced | SyncStatus::OutOfSync, known))
-                if engine.sources.is_unchanged(&request, known).await =>
+                if reader.is_none() && engine.sources.is_unchanged(&request, known).await =>
             {
                 Ok(listed(app, keys))
             }
-            _ => match engine.sources.render(&request).await {
+            _ => match cluster_data::render(&engine.sources, &request, reader.as_ref()).await {
                 Ok(rendered) => Ok(declared(app, &rendered.objects, keys)),
                 Err(error) => Err(error.revisions),
             },

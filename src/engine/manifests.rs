@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
 
+use super::cluster_data::{self, LastRender, Reader};
 use super::scope::Scope;
 use crate::api::{Application, Source};
 use crate::base::fingerprint;
@@ -41,6 +42,9 @@ pub struct Manifests {
     /// The renders of other sources or revisions, by a digest of those.
     others: HashMap<u64, Other>,
     tasks: JoinSet<Finished>,
+    /// For an app whose charts read its cluster, with the version of the project that let them.
+    reader: Option<Arc<Reader>>,
+    project_version: Option<String>,
 }
 
 /// Where a request for new generated values stands.
@@ -153,11 +157,12 @@ impl Manifests {
         request.freshness = Freshness::Polled(began);
         request.platform = platform.or(request.platform.take());
         let Ok(rendered) = last else { return self.ask(Freshness::Retried(began)) };
-        let (sources, request, revisions) = (sources.clone(), request.clone(), rendered.revisions.clone());
-        let polled = request.clone();
-        let task = self
-            .tasks
-            .spawn(async move { Finished::Poll { is_unchanged: sources.is_unchanged(&polled, &revisions).await } });
+        let (sources, request, last) = (sources.clone(), request.clone(), LastRender::from(&*rendered));
+        let (polled, reader) = (request.clone(), self.reader.clone());
+        let task = self.tasks.spawn(async move {
+            let is_unchanged = cluster_data::is_unchanged(&sources, &polled, reader.as_deref(), &last).await;
+            Finished::Poll { is_unchanged }
+        });
         self.own = Some(Job { request, is_poll: true, began: Instant::now(), task });
     }
 
@@ -205,6 +210,19 @@ impl Manifests {
         }
     }
 
+    /// Drops the renders that read the cluster on other terms than the app has now.
+    fn follow_terms(&mut self, scope: &Scope, app: &Application) {
+        let reader = scope.reader(app).map(Arc::new);
+        let project_version = reader.as_ref().and_then(|_| scope.project_version.clone());
+        let terms = |reader: &Option<Arc<Reader>>| reader.as_ref().map(|it| it.terms);
+        if terms(&reader) != terms(&self.reader) || project_version != self.project_version {
+            self.cancel_own();
+            self.last = None;
+            self.forget_others();
+        }
+        (self.reader, self.project_version) = (reader, project_version);
+    }
+
     /// The render of the app's own sources. While a newer one is slow to come, the last one stands in.
     /// Manifests that the last operation brought along stand in for Git's, unless Git is followed by itself.
     pub async fn current(&mut self, scope: &Scope, app: &Application) -> Result<Rendered, Unrendered> {
@@ -215,6 +233,7 @@ impl Manifests {
             self.forget();
             return inline(&sync.manifests);
         }
+        self.follow_terms(scope, app);
         let wanted = scope.request(app, Freshness::Known);
         if self.own.as_ref().is_some_and(|job| !same_source(&job.request, &wanted)) {
             self.cancel_own();
@@ -249,7 +268,9 @@ impl Manifests {
         }
         let request = Request { freshness, renews, ..wanted.clone() };
         let (sources, rendered, began) = (sources.clone(), request.clone(), Instant::now());
-        let task = self.tasks.spawn(async move { Finished::Own(sources.render(&rendered).await) });
+        let reader = self.reader.clone();
+        let render = async move { Finished::Own(cluster_data::render(&sources, &rendered, reader.as_deref()).await) };
+        let task = self.tasks.spawn(render);
         self.own = Some(Job { request, is_poll: false, began, task });
         began
     }
@@ -262,6 +283,7 @@ impl Manifests {
         sources: &[Source],
         revisions: &[String],
     ) -> Result<Rendered, Unrendered> {
+        self.follow_terms(scope, app);
         if let Some((request, Ok(rendered))) = &self.last
             && request.sources == sources
             && rendered.revisions == revisions
@@ -272,8 +294,10 @@ impl Manifests {
         let key = fingerprint(&(serde_json::json!(sources), revisions, &request.app));
         if !self.others.contains_key(&key) {
             let request = Request { sources: sources.to_vec(), revisions: revisions.to_vec(), ..request };
-            let all = scope.engine.sources.clone();
-            let task = self.tasks.spawn(async move { Finished::Other(key, all.render(&request).await) });
+            let (all, reader) = (scope.engine.sources.clone(), self.reader.clone());
+            let task = self.tasks.spawn(async move {
+                Finished::Other(key, cluster_data::render(&all, &request, reader.as_deref()).await)
+            });
             self.others.insert(key, Other::Running(Instant::now(), task.id()));
         }
         while let Some(&Other::Running(began, _)) = self.others.get(&key)

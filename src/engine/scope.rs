@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Engine;
+use super::cluster_data::{Access, Reader};
 use super::connection::Connection;
 use super::connections::ClusterSubscription;
 use super::heirs::{self, Inquiry};
@@ -30,6 +31,8 @@ pub struct Scope {
     pub instance: String,
     /// The destination's.
     pub namespace: String,
+    /// The sources have not been reviewed, so a `lookup` or `skiff/values-from` is an error.
+    pub is_untrusted: bool,
 }
 
 /// Why an app has no scope.
@@ -99,6 +102,7 @@ impl Scope {
             settings,
             instance: handle.instance.clone(),
             namespace: app.spec.destination.namespace.clone(),
+            is_untrusted: false,
         }))
     }
 
@@ -123,6 +127,17 @@ impl Scope {
     pub fn request(&self, app: &Application, freshness: Freshness) -> Request {
         let request = Request::of(app, self.instance.clone(), &self.settings, freshness);
         Request { platform: Some(self.platform.clone()), project: Some(self.project.clone()), ..request }
+    }
+
+    /// What reads the cluster for the app's charts, if it has opted in.
+    pub(super) fn reader(&self, app: &Application) -> Option<Reader> {
+        Reader::of(app, &self.settings, || {
+            if self.is_untrusted {
+                return Err("sources that are not trusted may not read the cluster".into());
+            }
+            let (cluster, cluster_id) = (self.cluster.clone(), self.cluster_id.clone());
+            Ok(Access { cluster, cluster_id, project: self.project.clone() })
+        })
     }
 
     /// Whether the destination is the cluster that Skiff runs in.

@@ -12,6 +12,9 @@ const MAX_MESSAGE_BYTES: usize = 2000;
 
 pub(super) type Result<T, E = SourceError> = std::result::Result<T, E>;
 
+/// The arguments of Helm's `lookup`: API version, kind, namespace and name.
+pub type Lookup = [String; 4];
+
 /// A message for the app's conditions. It is masked where it leaves the renderer, and again where it leaves `Sources`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -19,6 +22,8 @@ pub struct SourceError {
     message: String,
     /// The revision of each source if all were resolved before the failure, else empty.
     pub revisions: Vec<String>,
+    /// The lookup for which a chart stopped, since the request had no answer to it.
+    pub unanswered: Option<Box<Lookup>>,
 }
 
 impl From<HttpError> for SourceError {
@@ -37,12 +42,12 @@ impl SourceError {
     pub(super) fn new(message: impl Display) -> Self {
         let mut message = message.to_string();
         shorten(&mut message, MAX_MESSAGE_BYTES);
-        Self { message, revisions: Vec::new() }
+        Self { message, revisions: Vec::new(), unanswered: None }
     }
 
     /// Puts what was being done before the cause.
     pub fn during(self, activity: impl Display) -> Self {
-        Self { revisions: self.revisions, ..Self::new(format!("{activity}: {}", self.message)) }
+        Self { message: Self::new(format!("{activity}: {}", self.message)).message, ..self }
     }
 
     pub(super) fn masked(mut self, masker: &Masker) -> Self {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Rendered, Request};
+use super::{Rendered, Request, SourceError};
 use crate::api::Source;
 use crate::base::mask::Masker;
 use crate::base::repo_url;
@@ -30,6 +30,13 @@ pub fn masker(names: &[&str], sources: &[Source], renders: &[Rendered]) -> Maske
 
 impl Request {
     pub(super) fn masker(&self, renders: &[Rendered]) -> Masker {
-        masker(&[&self.app.name, &self.app.namespace], &self.sources, renders)
+        let read = Rendered { secrets: self.app.cluster.secrets().into(), ..Rendered::default() };
+        masker(&[&self.app.name, &self.app.namespace], &self.sources, &[renders, &[read]].concat())
+    }
+
+    /// A masked error, for a render of these revisions that lacks something from the cluster.
+    pub fn failure(&self, mut message: String, revisions: Vec<String>) -> SourceError {
+        self.masker(&[]).apply(&mut message);
+        SourceError::new(message).at(revisions)
     }
 }

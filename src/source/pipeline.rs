@@ -57,7 +57,10 @@ impl Pipeline<'_> {
                 }
                 (Reading::Staged(staged, inputs), warning) => (staged, inputs, warning),
             };
-            let locate = |error| self.origin.locate(error, self.revision);
+            let locate = |error: SourceError| match error.unanswered {
+                Some(_) => error,
+                None => self.origin.locate(error, self.revision),
+            };
             let (mut output, took_program) = match staged {
                 Staged::Done(output) => (output, false),
                 Staged::Probe(probe) => {

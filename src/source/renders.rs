@@ -237,6 +237,13 @@ impl Renders {
             generated: generated.into(),
             secrets: Arc::new(secrets),
             is_doubtful: parts.iter().any(|part| part.premises.is_doubtful),
+            lookups: parts
+                .iter()
+                .map(|part| &part.premises.lookups)
+                .find(|it| !it.is_empty())
+                .cloned()
+                .unwrap_or_default(),
+            cluster_digest: 0,
             warnings: parts.iter().flat_map(|part| part.warnings.iter().cloned()).collect(),
         })
     }

@@ -1,18 +1,21 @@
 //! What is asked of the sources, and what they answer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
 
+use super::error::Lookup;
 use super::{Platform, Result, SourceError};
 use crate::api::{Application, Source, SourceType};
 use crate::diff::generated::Variation;
 use crate::diff::targets;
-use crate::manifest::Object;
-use crate::manifest::secrets::Secrets;
+use crate::manifest::secrets::{Secrets, is_secret};
+use crate::manifest::{Object, yaml};
 use crate::project::Project;
 use crate::settings::{RepoAccess, Settings};
 
@@ -42,6 +45,63 @@ pub struct AppFacts {
     pub project: String,
     /// The destination's namespace.
     pub namespace: String,
+    pub cluster: ClusterData,
+}
+
+/// What was read from an app's cluster for its charts. Empty unless the app has opted in.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct ClusterData {
+    /// In rising precedence.
+    pub(super) values: Vec<ClusterValues>,
+    /// With `None`, `lookup` is left to Helm, and finds nothing.
+    pub answers: Option<Arc<Answers>>,
+}
+
+/// What each lookup gives: an object, a list, or an empty map.
+pub type Answers = BTreeMap<Lookup, Value>;
+
+/// Helm values from a Secret or a ConfigMap.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct ClusterValues {
+    pub name: String,
+    pub text: Arc<str>,
+    is_secret: bool,
+}
+
+impl ClusterData {
+    /// Adds values that beat those added before.
+    pub fn add_values(&mut self, name: &str, text: &str, is_secret: bool) {
+        self.values.push(ClusterValues { name: name.into(), text: text.into(), is_secret });
+    }
+
+    /// Whether lookups are answered, and this one is not yet.
+    pub fn lacks(&self, lookup: &Lookup) -> bool {
+        self.answers.as_ref().is_some_and(|answers| !answers.contains_key(lookup))
+    }
+
+    pub(super) fn lookups(&self) -> Vec<Lookup> {
+        self.answers.iter().flat_map(|answers| answers.keys().cloned()).collect()
+    }
+
+    /// All that came from Secrets.
+    pub(super) fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for values in self.values.iter().filter(|it| it.is_secret) {
+            secrets.add_content(&json!({"data": yaml::parse(&values.text).unwrap_or_default()}));
+        }
+        for answer in self.answers.iter().flat_map(|answers| answers.values()) {
+            let objects = answer["items"].as_array().into_iter().flatten().chain([answer]);
+            objects.filter(|it| is_secret(it)).for_each(|secret| secrets.add_content(secret));
+        }
+        secrets
+    }
+}
+
+/// Shows no value.
+impl fmt::Debug for ClusterData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} value files and {} lookups", self.values.len(), self.lookups().len())
+    }
 }
 
 /// How recent the listing of a repository's branches and tags must be. Requests with one instant share one listing.
@@ -69,7 +129,7 @@ impl Request {
     /// For the app's own sources, at their target revisions.
     pub fn of(app: &Application, instance: String, settings: &Arc<Settings>, freshness: Freshness) -> Self {
         let (project, namespace) = (app.spec.project_name().into(), app.spec.destination.namespace.clone());
-        let facts = AppFacts { name: app.name().into(), instance, project, namespace };
+        let facts = AppFacts { name: app.name().into(), instance, project, namespace, cluster: ClusterData::default() };
         Self::new(facts, app.spec.all_sources().to_vec(), settings, freshness)
     }
 
@@ -110,6 +170,10 @@ pub struct Rendered {
     pub secrets: Arc<Secrets>,
     /// A chart may have left objects out because an API is down. Nothing may be pruned by it.
     pub is_doubtful: bool,
+    /// The lookups that its charts had answers to.
+    pub lookups: Vec<Lookup>,
+    /// A hash of the [`ClusterData`], set by whoever read that.
+    pub cluster_digest: u64,
 }
 
 impl Rendered {

@@ -42,7 +42,7 @@ pub enum Extent {
 
 /// A program, and how to call it.
 pub trait Renderer: Send + Sync {
-    /// Checks the filled workspace, and tells the job what the render will depend on.
+    /// Checks and finishes the filled workspace, and tells the job what the render will depend on.
     fn survey(&self, workspace: &Workspace, job: &Job) -> Result<Variance>;
 
     fn render(&self, workspace: &Workspace, grant: &Grant, extent: Extent) -> Result<Vec<Object>>;
@@ -61,7 +61,10 @@ impl Build {
     /// Renders, and masks an error. The search of all files for secrets is slow, so only a failure pays for it.
     pub fn run(&self, job: &Job, grant: &Grant) -> Result<Output> {
         let (outcome, mut secrets) = (self.render(job, grant), self.renderer.secrets(&self.workspace));
+        secrets.merge(&job.app.cluster.secrets());
         match outcome {
+            // This message quotes nothing, so it is spared the search.
+            Err(error) if error.unanswered.is_some() => Err(error),
             Ok(output) => Ok(Output { secrets: secrets.beyond(&output.objects), ..output }),
             Err(error) => {
                 secrets.merge(&secrets::in_files(&self.workspace.top));

@@ -10,6 +10,7 @@ use super::{Tools, program_identity};
 use crate::api::Source;
 use crate::base::Digest;
 use crate::settings::Settings;
+use crate::source::error::Lookup;
 use crate::source::need::Pin;
 use crate::source::platform::{Apis, Platform};
 use crate::source::store::Store;
@@ -62,6 +63,9 @@ pub struct Premises {
     pub submodules: BTreeSet<String>,
     /// The render asked for the cluster's APIs while the discovery of some was failing.
     pub is_doubtful: bool,
+    /// The lookups that had answers. The answers are part of the recipe.
+    #[serde(default)]
+    pub lookups: Vec<Lookup>,
 }
 
 impl SettingsRead {
@@ -193,6 +197,7 @@ impl Job {
             refs: Digest::of(&self.refs),
             pins,
             submodules: BTreeSet::new(),
+            lookups: self.app.cluster.lookups(),
             is_doubtful: asks && platform.is_some_and(|it| !it.down.is_empty()),
         }
     }

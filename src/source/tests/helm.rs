@@ -132,3 +132,53 @@ async fn pasted_values_are_refused_wherever_they_are() {
         assert_says(&lab.error(json!({"helm": helm})).await, "line 2: a no-break space");
     }
 }
+
+#[tokio::test]
+async fn values_from_the_cluster_beat_files_lose_to_inline_values_and_are_masked() {
+    let lab = Lab::new();
+    write_chart(&lab, "app", r#"list .Values.a .Values.b .Values.c | join "-""#, "");
+    lab.write("app/templates/fail.yaml", "{{ if .Values.fails }}{{ fail .Values.d }}{{ end }}");
+    lab.write("app/more.yaml", "{a: file, b: file}");
+    lab.commit(&[]);
+    let request = |values: serde_json::Value| {
+        let helm = json!({"releaseName": "web", "valueFiles": ["more.yaml"], "valuesObject": values});
+        let mut request = lab.request(json!({"helm": helm}));
+        request.app.cluster.add_values("Secret/a", "{b: read, c: read, d: tr0ub4dor-and-3}", true);
+        request
+    };
+    let rendered = lab.sources.render(&request(json!({"c": "inline"}))).await.unwrap();
+    assert_eq!(names(&rendered), ["file-read-inline"]);
+    assert!(!rendered.secrets.masker().text("is tr0ub4dor-and-3").contains("tr0ub4dor"));
+    let error = lab.sources.render(&request(json!({"fails": true}))).await.unwrap_err().to_string();
+    assert!(error.contains("fail.yaml") && !error.contains("tr0ub4dor"), "{error}");
+}
+
+#[tokio::test]
+async fn a_lookup_in_a_packed_library_or_in_tpl_asks_and_is_then_answered_with_data() {
+    let lab = Lab::new();
+    write_chart(&lab, "app", r#"list (include "port" .) (tpl .Values.text .) (len .Values.text) | join "-""#, "");
+    let text = r#"{{ (lookup "v1" "Service" "a" (print "t" "pl")).note | len }}"#;
+    lab.write("app/values.yaml", &json!({"text": text}).to_string());
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    for (path, text) in [
+        ("lib/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.0.0, type: library}"),
+        ("lib/templates/_a.tpl", r#"{{ define "port" }}p{{ (lookup "v1" "Service" "a" "lib").port }}{{ end }}"#),
+    ] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        archive.append_data(&mut header, path, text.as_bytes()).unwrap();
+    }
+    std::fs::write(lab.place("app/charts/lib.tgz"), archive.into_inner().unwrap().finish().unwrap()).unwrap();
+    lab.commit(&[]);
+    let mut request = lab.request(json!({"helm": {"releaseName": "web"}}));
+    request.app.cluster.answers = Some(Default::default());
+    for name in ["lib", "tpl"] {
+        let lookup = *lab.sources.render(&request).await.unwrap_err().unanswered.unwrap();
+        assert_eq!(lookup, ["v1", "Service", "a", name]);
+        let answer = json!({"port": 12_000_000, "note": "{{ fail \"é\" }}\n\u{7f}", "more": [{"a": null}, 1.5]});
+        std::sync::Arc::make_mut(request.app.cluster.answers.as_mut().unwrap()).insert(lookup, answer);
+    }
+    let rendered = lab.sources.render(&request).await.unwrap();
+    assert_eq!(names(&rendered), [format!("p12000000-17-{}", text.len())]);
+    assert_eq!(rendered.lookups.len(), 2);
+}

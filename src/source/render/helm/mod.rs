@@ -2,6 +2,7 @@
 
 mod dependencies;
 mod files;
+mod lookup;
 mod parameters;
 mod schemas;
 mod survey;
@@ -39,6 +40,7 @@ struct Template {
     flags: Vec<String>,
     includes_crds: bool,
     skips_schemas: bool,
+    looks_up: bool,
 }
 
 /// Copies the chart in `folder` and its values, and says what must be downloaded.
@@ -57,7 +59,9 @@ pub fn stage(tree: &Tree, folder: &str, source: &Source, job: &Job) -> Result<Bu
     dependencies::stage(&mut chart, options.pass_credentials)?;
     workspace.refuse_dangling_links(|_| true)?;
     let (includes_crds, skips_schemas) = (!options.skip_crds, options.skip_schema_validation);
-    let (needs, template) = (chart.needs, Template { folder: folder.into(), flags, includes_crds, skips_schemas });
+    let looks_up = job.app.cluster.answers.is_some();
+    let template = Template { folder: folder.into(), flags, includes_crds, skips_schemas, looks_up };
+    let needs = chart.needs;
     Ok(Build::new(SourceType::Helm, workspace, needs, template))
 }
 
@@ -68,6 +72,9 @@ impl Renderer for Template {
         job.narrow_platform(survey.apis());
         job.note_program("helm");
         *workspace.network.lock() = survey.network;
+        if let Some(answers) = &job.app.cluster.answers {
+            lookup::install(&workspace.root.join(&self.folder), answers)?;
+        }
         Ok(survey.variance)
     }
 
@@ -75,7 +82,10 @@ impl Renderer for Template {
         let mut command = workspace.go_command("helm");
         command.current_dir(workspace.root.join(&self.folder)).args(["template", "."]).args(&self.flags);
         command.args((self.includes_crds && extent == Extent::Whole).then_some("--include-crds"));
-        parse_output("helm", &workspace.run(command, workspace.tool_sandbox(&[]), grant)?)
+        match workspace.run(command, workspace.tool_sandbox(&[]), grant) {
+            Err(error) if self.looks_up => Err(lookup::with_question(error)),
+            printed => parse_output("helm", &printed?),
+        }
     }
 
     fn secrets(&self, workspace: &Workspace) -> Secrets {

@@ -15,9 +15,9 @@ use crate::source::render::sandbox::Network;
 use crate::source::{Result, SourceError};
 
 const BY_CHANCE: [&str; 5] = ["uuidv4", "shuffle", "htpasswd", "bcrypt", "encryptAES"];
-const MAX_UNPACKED_BYTES: u64 = 200_000_000;
+pub const MAX_UNPACKED_BYTES: u64 = 200_000_000;
 const MAX_FILE_BYTES: u64 = 30_000_000;
-const MAX_NESTING: usize = 8;
+pub const MAX_NESTING: usize = 8;
 /// Past this many words that may name an API group, every group counts.
 const MAX_WORDS: usize = 5000;
 

@@ -24,6 +24,8 @@ enum Input {
 /// The `--values` and `--set-file` flags, in rising precedence.
 pub fn flags(chart: &mut Chart, options: &HelmSource) -> Result<Vec<String>> {
     let mut values = value_files(chart, options)?;
+    let from_cluster = chart.job.app.cluster.values.iter();
+    values.extend(from_cluster.map(|it| Input::File { path: it.name.clone(), bytes: it.text.as_bytes().into() }));
     let inline = match &options.values_object {
         Some(object) if !object.is_null() => object.to_string(),
         _ => options.values.clone(),
