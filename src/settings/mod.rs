@@ -52,7 +52,7 @@ pub struct Settings {
     /// What webhooks are verified with, by whole key, such as `webhook.github.secret`. Never to be shown.
     pub webhook_secrets: BTreeMap<String, String>,
     /// Where notifications go. Never to be shown.
-    pub receiver: Option<Receiver>,
+    pub receivers: Vec<Receiver>,
     /// One message for each bad key or Secret, with the likely fix.
     pub problems: Vec<String>,
     /// Those problems under which a guess could delete too much or exceed rights. While there is one, nothing may be
@@ -87,7 +87,7 @@ impl Settings {
             repositories: Repositories::new(secrets),
             age_keys: AgeKeys::of(secrets.iter().filter(|it| it.secret_type == secrets::SOPS_AGE).map(|it| &it.data)),
             webhook_secrets: BTreeMap::new(),
-            receiver: None,
+            receivers: Vec::new(),
             fingerprint: fingerprint(reader.config),
             config: reader.config.clone(),
             // Last, since they sum up the reads above.
@@ -118,10 +118,9 @@ impl Settings {
 
     /// Adds where notifications go, from the data of `skiff-secret`.
     pub fn with_receiver(mut self, data: &BTreeMap<String, String>) -> Self {
-        match Receiver::read(data) {
-            Ok(receiver) => self.receiver = receiver,
-            Err(problem) => self.problems.push(problem.to_string()),
-        }
+        let (receivers, problems) = receiver::read(data);
+        self.receivers = receivers;
+        self.problems.extend(problems.iter().map(ToString::to_string));
         self
     }
 

@@ -11,6 +11,27 @@ use crate::settings::Service;
 /// When more apps than this have the same news at once, as when Git is down, people get it in one message.
 const BURST: usize = 10;
 
+/// What has been said about each app that has had trouble, by UID.
+pub type Record = BTreeMap<String, Told>;
+
+/// Who gets a message. People get a burst as one; a program behind a plain webhook gets each app by itself.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    All,
+    People,
+    Programs,
+}
+
+impl Audience {
+    pub fn includes(self, service: Service) -> bool {
+        match self {
+            Self::All => true,
+            Self::People => service != Service::Webhook,
+            Self::Programs => service == Service::Webhook,
+        }
+    }
+}
+
 /// One message to be sent.
 pub struct Notice {
     pub event: Event,
@@ -18,6 +39,7 @@ pub struct Notice {
     pub app: Arc<Application>,
     /// The other apps of a burst.
     pub others: Vec<Arc<Application>>,
+    pub audience: Audience,
     pub at: Time,
 }
 
@@ -39,13 +61,24 @@ impl Ledger {
         Self(apps.iter().map(|app| (app.metadata.uid.clone(), entry(app))).collect())
     }
 
+    /// Goes on from what was saved, so that all which has changed since is news.
+    pub fn restored(record: Record, now: Time) -> Self {
+        Self(record.into_iter().map(|(uid, told)| (Some(uid), Entry { version: None, told: told.resumed(now) })).collect())
+    }
+
+    /// What [`Self::restored`] needs.
+    pub fn record(&self) -> Record {
+        let troubled = self.0.iter().filter(|(_, entry)| entry.told != Told::default());
+        troubled.filter_map(|(uid, entry)| Some((uid.clone()?, entry.told.clone()))).collect()
+    }
+
     /// When to look again even if no app changes.
     pub fn due(&self) -> Option<Time> {
         self.0.values().filter_map(|entry| entry.told.due()).min()
     }
 
     /// The news of `apps`. All other apps are forgotten.
-    pub fn look(&mut self, apps: &[Arc<Application>], service: Service, now: Time) -> Vec<Notice> {
+    pub fn look(&mut self, apps: &[Arc<Application>], now: Time) -> Vec<Notice> {
         let mut known = std::mem::take(&mut self.0);
         let mut news = BTreeMap::<Event, Vec<Arc<Application>>>::new();
         for app in apps {
@@ -58,15 +91,15 @@ impl Ledger {
             }
             self.0.insert(app.metadata.uid.clone(), entry);
         }
-        news.into_iter().flat_map(|(event, apps)| bundle(event, apps, service, now)).collect()
+        news.into_iter().flat_map(|(event, apps)| bundle(event, &apps, now)).collect()
     }
 }
 
-/// A program behind a plain webhook gets each app by itself.
-fn bundle(event: Event, mut apps: Vec<Arc<Application>>, service: Service, at: Time) -> Vec<Notice> {
-    let is_burst = apps.len() > BURST && service != Service::Webhook;
-    let mut others = if is_burst { apps.split_off(1) } else { Vec::new() };
-    apps.into_iter().map(|app| Notice { event, app, others: std::mem::take(&mut others), at }).collect()
+fn bundle(event: Event, apps: &[Arc<Application>], at: Time) -> Vec<Notice> {
+    let notice = |app: &Arc<Application>, others: &[Arc<Application>], audience| Notice { event, app: app.clone(), others: others.to_vec(), audience, at };
+    let burst = apps.split_first().filter(|_| apps.len() > BURST).map(|(app, others)| notice(app, others, Audience::People));
+    let audience = if burst.is_some() { Audience::Programs } else { Audience::All };
+    burst.into_iter().chain(apps.iter().map(|app| notice(app, &[], audience))).collect()
 }
 
 #[cfg(test)]
@@ -86,7 +119,8 @@ mod tests {
 
     /// How many apps each notice is about.
     fn sizes(ledger: &mut Ledger, apps: &[Arc<Application>], service: Service, second: i64) -> Vec<usize> {
-        ledger.look(apps, service, Time::from_unix(second)).iter().map(|it| 1 + it.others.len()).collect()
+        let notices = ledger.look(apps, Time::from_unix(second));
+notices.iter().filter(|it| it.audience.includes(service)).map(|it| 1 + it.others.len()).collect()
     }
 
     #[test]
@@ -95,6 +129,17 @@ mod tests {
         assert!(sizes(&mut ledger, &degraded(0..1), Service::Ntfy, 1).is_empty());
         assert_eq!(sizes(&mut ledger, &degraded(1..2), Service::Ntfy, 2), [1]);
         assert_eq!(Vec::from_iter(ledger.0.into_keys()), ["1"]);
+    }
+
+    #[test]
+    fn after_a_restart_only_what_has_changed_is_news() {
+        let (now, healthy) = (Time::from_unix(0), |uid| app(uid, json!({"health": {"status": "Healthy"}})));
+        let record = Ledger::seeded(&[degraded(0..2), vec![healthy(2)]].concat(), now).record();
+        assert_eq!(Vec::from_iter(record.keys()), ["0", "1"]);
+        let mut ledger = Ledger::restored(serde_json::from_value(json!(record)).unwrap(), now);
+        let notices = ledger.look(&[vec![healthy(0)], degraded(1..3)].concat(), now);
+        let news = Vec::from_iter(notices.iter().map(|it| (it.event, it.app.metadata.uid.as_deref().unwrap())));
+        assert_eq!(news, [(Event::Degraded, "2"), (Event::Recovered, "0")]);
     }
 
     #[test]

@@ -1,14 +1,14 @@
 //! What a notification says, whatever service carries it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::ledger::Notice;
-use super::rule::{Event, failed_sync};
-use crate::api::{Application, HealthStatus, SyncStatus};
+use super::rule::{Event, declined_rollback, failed_sync};
+use crate::api::{Application, ConditionType, HealthStatus, SyncStatus};
 use crate::base::Time;
 use crate::base::text::{list, shorten};
 use crate::explain::actions::awaiting_approval;
-use crate::explain::why::{Cause, Evidence, NextStep, Why};
+use crate::explain::why::{Cause, Evidence, Why};
 
 const MAX_LINE_BYTES: usize = 600;
 const MAX_EVIDENCE: usize = 5;
@@ -16,10 +16,10 @@ const MAX_STEPS: usize = 3;
 const MAX_LISTED: usize = 20;
 
 /// A notification. As JSON, it is the body of a plain webhook. Each text is one line of bounded length.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Message {
     pub event: Event,
-    at: Time,
+    pub at: Time,
     app: String,
     namespace: String,
     project: String,
@@ -30,13 +30,26 @@ pub struct Message {
     pub title: String,
     summary: String,
     evidence: Vec<String>,
-    next: Vec<NextStep>,
+    next: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Step {
+    text: String,
+    command: Option<String>,
+}
+
+impl Step {
+    /// A command is given exactly or not at all.
+    fn new(text: &str, command: Option<&str>) -> Self {
+        Self { text: line(text), command: command.filter(|command| line(command) == *command).map(str::to_owned) }
+    }
 }
 
 impl Message {
     /// Apps outside `control_namespace` are named with their namespace.
     pub fn new(notice: &Notice, why: &Why, control_namespace: &str) -> Self {
-        let Notice { event, app, others, at } = notice;
+        let Notice { event, app, others, at, .. } = notice;
         let name = |app: &Application| match app.namespace() {
             namespace if namespace == control_namespace => app.name().to_owned(),
             namespace => format!("{namespace}/{}", app.name()),
@@ -51,9 +64,14 @@ impl Message {
             let held = list(awaiting_approval(app).iter().map(|object| object.key().describe()), MAX_LISTED);
             evidence.push(format!("Held: {held}"));
         }
+        let summary = own_summary(*event, app, why).unwrap_or_else(|| why.summary.clone());
+        if matches!(event, Event::Failed | Event::Degraded) {
+            evidence.extend(declined_rollback(app).filter(|text| !summary.contains(text)).map(str::to_owned));
+        }
+        if *event == Event::NotRolledBack && !why.summary.contains(&summary) {
+            evidence.push(why.summary.clone());
+        }
         evidence.extend(why.evidence.iter().filter_map(fact).take(MAX_EVIDENCE));
-        // A sync of a mistyped revision, say, leaves no fault to be found.
-        let traceless = failed_sync(app).filter(|_| *event == Event::Failed && matches!(why.cause, Cause::Healthy));
         Self {
             event: *event,
             at: *at,
@@ -64,20 +82,32 @@ impl Message {
             sync: app.status.sync_status().unwrap_or_default(),
             health: app.status.health.status.unwrap_or_default(),
             title: line(&format!("{subject}: {}", words(*event))),
-            summary: line(traceless.map_or(&why.summary, |state| &state.message)),
+            summary: line(&summary),
             evidence: evidence.iter().map(|text| line(text)).collect(),
-            next: why.next.iter().take(MAX_STEPS).map(step).collect(),
+            next: why.next.iter().take(MAX_STEPS).map(|it| Step::new(&it.text, it.command.as_deref())).collect(),
         }
     }
 
     /// All but the title, for people, with the root cause first.
     pub fn paragraphs(&self) -> impl Iterator<Item = String> {
         let evidence = self.evidence.iter().map(|text| format!("- {text}"));
-        let next = self.next.iter().map(|NextStep { text, command }| match command {
+        let next = self.next.iter().map(|Step { text, command }| match command {
             Some(command) => format!("Next: {text}\n  {command}"),
             None => format!("Next: {text}"),
         });
         std::iter::once(self.summary.clone()).chain(evidence).chain(next)
+    }
+}
+
+/// For news that the diagnosis of the app as it is now may not mention.
+fn own_summary(event: Event, app: &Application, why: &Why) -> Option<String> {
+    match event {
+        // A sync of a mistyped revision, say, leaves no fault to be found.
+        Event::Failed if matches!(why.cause, Cause::Healthy) => failed_sync(app).map(|state| state.message.clone()),
+        Event::RolledBack | Event::NotRolledBack => {
+            app.status.condition(ConditionType::RollbackWarning).map(|it| it.message.clone())
+        }
+        _ => None,
     }
 }
 
@@ -86,6 +116,8 @@ fn words(event: Event) -> &'static str {
         Event::Failed => "failed",
         Event::Degraded => "degraded",
         Event::PruneHeld => "prune held",
+Event::RolledBack => "rolled back",
+Event::NotRolledBack => "not rolled back",
         Event::Recovered => "recovered",
     }
 }
@@ -96,11 +128,6 @@ fn fact(evidence: &Evidence) -> Option<String> {
         Some(object) => format!("{} {}: {}", object.kind, object.name, evidence.text),
         None => evidence.text.clone(),
     })
-}
-
-/// A command is given exactly or not at all.
-fn step(step: &NextStep) -> NextStep {
-    NextStep { text: line(&step.text), command: step.command.clone().filter(|command| line(command) == *command) }
 }
 
 fn line(text: &str) -> String {
@@ -115,12 +142,13 @@ pub mod tests {
 
     use serde_json::{Value, json};
 
+    use super::super::ledger::Audience;
     use super::*;
     use crate::explain::report::ObjectRef;
     use crate::sync::sample::app;
 
     fn notice(event: Event, patch: Value) -> Notice {
-        Notice { event, app: Arc::new(app(patch)), others: Vec::new(), at: Time::from_unix(0) }
+        Notice { event, app: Arc::new(app(patch)), others: Vec::new(), audience: Audience::All, at: Time::from_unix(0) }
     }
 
     fn why(summary: &str) -> Why {
@@ -130,9 +158,9 @@ pub mod tests {
     /// A message with `text` wherever a user's text can be.
     pub fn saying(text: &str) -> Message {
         let evidence = vec![Evidence { object: None, text: text.into(), lines: Vec::new() }; MAX_EVIDENCE];
-        let next = vec![NextStep { text: text.into(), command: Some(text.into()) }];
+        let next = vec![Step::new(text, Some(text))];
         let notice = notice(Event::Degraded, json!({"metadata": {"name": text}}));
-        Message::new(&notice, &Why { evidence, next, ..why(text) }, "argocd")
+        Message { next, ..Message::new(&notice, &Why { evidence, ..why(text) }, "argocd") }
     }
 
     #[test]
@@ -143,7 +171,7 @@ pub mod tests {
             Evidence { object: pod, text: "Its log".into(), lines: vec!["password=hunter2".into()] },
         ];
         let commands = ["skiff why web".to_owned(), "x".repeat(MAX_LINE_BYTES + 1)];
-        let next = commands.map(|it| NextStep { text: "Look".into(), command: Some(it) }).into();
+        let next = commands.map(|it| Step::new("Look", Some(&it))).into();
         let status = json!({"sync": {"status": "Synced", "revision": "abc"}, "health": {"status": "Degraded"}});
         let notice = notice(Event::Degraded, json!({"status": status}));
         let wanted = json!({
@@ -152,7 +180,8 @@ pub mod tests {
             "title": "web: degraded", "summary": "It crashes.", "evidence": ["Pod db: exit  code 1"],
             "next": [{"text": "Look", "command": "skiff why web"}, {"text": "Look", "command": null}],
         });
-        assert_eq!(json!(Message::new(&notice, &Why { evidence, next, ..why("It crashes.") }, "argocd")), wanted);
+        let message = Message::new(&notice, &Why { evidence, ..why("It crashes.") }, "argocd");
+assert_eq!(json!(Message { next, ..message }), wanted);
     }
 
     #[test]
@@ -161,6 +190,14 @@ pub mod tests {
         let message = Message::new(&Notice { others, ..notice(Event::Recovered, json!({})) }, &why("Well."), "argocd");
         assert_eq!(message.title, "web and 1 more: recovered");
         assert_eq!(Vec::from_iter(message.paragraphs()), ["Well.", "- That is about web. The others are team/db"]);
+    }
+
+    #[test]
+    fn a_declined_rollback_is_told_with_the_fault_or_before_it() {
+        let status = json!({"status": {"conditions": [{"type": "RollbackWarning", "message": "Not rolled back: a Job ran"}]}});
+        let told = |event| Vec::from_iter(Message::new(&notice(event, status.clone()), &why("Bad."), "argocd").paragraphs());
+        assert_eq!(told(Event::Degraded), ["Bad.", "- Not rolled back: a Job ran"]);
+        assert_eq!(told(Event::NotRolledBack), ["Not rolled back: a Job ran", "- Bad."]);
     }
 
     #[test]

@@ -1,107 +1,120 @@
-//! Tells one receiver when an app fails, degrades, holds a prune or recovers. It only reads the apps' statuses, so
-//! no sync ever waits for it.
+//! Tells the receivers when an app fails, degrades, holds a prune, is rolled back or recovers. It only reads the apps'
+//! statuses, so no sync ever waits for it.
 
+mod delivery;
 mod format;
 mod ledger;
 mod message;
+mod outbox;
 mod rule;
 mod send;
+mod store;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::sync::{mpsc, watch};
+use tokio::time::sleep;
 
+use super::credentials::random_token;
 use crate::base::Time;
+use crate::cluster::Writer;
 use crate::engine::Engine;
-use crate::settings::{Receiver, Settings};
-use format::Payload;
-use ledger::{Ledger, Notice};
+use ledger::{Audience, Ledger, Notice, Record};
 use message::Message;
-use send::Fault;
+use outbox::{AddressId, BACKLOG};
+use store::{State, Store};
 
-const BACKLOG: usize = 256;
 /// A sync saves its status many times in a row. Only what stands after this pause is looked at.
 const PAUSE: Duration = Duration::from_millis(500);
-const RETRY_WAITS: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(5), Duration::from_secs(20)];
-/// However long the receiver asks for.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// How many looks at the apps may wait for their messages to be written.
+const WAITING_LOOKS: usize = 32;
 
-/// Never returns. Without a receiver it follows nothing and remembers nothing.
-pub async fn run(engine: &Arc<Engine>) {
+/// What one look at the apps found.
+struct News {
+    notices: Vec<Notice>,
+    /// What has been told, once the notices are in the outbox.
+    told: Record,
+}
+
+/// Never returns. Without a receiver it follows nothing and makes no request.
+pub async fn run(engine: &Arc<Engine>, writer: &Writer) {
     let mut settings = engine.settings.subscribe();
-    while settings.wait_for(|settings| settings.receiver.is_some()).await.is_ok() {
-        let (queue, notices) = mpsc::channel(BACKLOG);
-        tokio::select! {
-            () = find_news(engine, queue) => {}
-            () = deliver_news(engine, notices) => {}
-            () = async { drop(settings.wait_for(|settings| settings.receiver.is_none()).await) } => {}
-        }
+    while settings.wait_for(|settings| !settings.receivers.is_empty()).await.is_ok() {
+        Box::pin(notify(engine, writer)).await;
         tracing::info!("notifications are off");
     }
 }
 
-/// Ends when there is no receiver.
-async fn find_news(engine: &Arc<Engine>, queue: mpsc::Sender<Notice>) {
-    let mut changes = engine.apps.news.subscribe();
-    let mut ledger = Ledger::seeded(&engine.applications(), Time::now());
-    let mut has_overflowed = false;
+/// Returns when there is no receiver.
+async fn notify(engine: &Arc<Engine>, writer: &Writer) {
+    // Before the read, so that what breaks during it is news.
+    let seeded = Ledger::seeded(&engine.applications(), Time::now());
+    let mut store = Store::new(writer, &engine.config.namespace);
+    // What was told to other addresses altogether may be from long ago.
+    let saved = store.load().await.filter(|it| !addresses(engine, &it.salt, Audience::All).is_disjoint(&it.addresses));
+    let mut state = saved.unwrap_or_else(|| State { salt: random_token().unwrap_or_default(), ..State::default() });
+    let ledger = state.told.take().map_or(seeded, |told| Ledger::restored(told, Time::now()));
+    state.told = Some(ledger.record());
+    let (salt, state) = (state.salt.clone(), watch::Sender::new(state));
+    let (queue, news) = mpsc::channel(WAITING_LOOKS);
     tracing::info!("notifications are on");
+    tokio::select! {
+        // The addresses are in the state before it is first saved.
+        biased;
+        () = delivery::supervise(engine, &state, &salt) => {}
+        () = store.follow(state.subscribe()) => {}
+        () = write_messages(engine, news, &state, &salt) => {}
+        () = find_news(engine, ledger, queue) => {}
+    }
+}
+
+async fn find_news(engine: &Engine, mut ledger: Ledger, queue: mpsc::Sender<News>) {
+    let (mut changes, mut known) = (engine.apps.news.subscribe(), ledger.record());
     loop {
+        changes.mark_unchanged();
+        let notices = ledger.look(&engine.applications(), Time::now());
+        let told = ledger.record();
+        if !notices.is_empty() || told != known {
+            known.clone_from(&told);
+            if queue.send(News { notices, told }).await.is_err() {
+                return;
+            }
+        }
         let due = ledger.due().map(Time::remaining);
         tokio::select! {
             _ = changes.changed() => {}
             () = sleep(due.unwrap_or_default()), if due.is_some() => {}
         }
         sleep(PAUSE).await;
-        changes.mark_unchanged();
-        let Some(service) = engine.settings().receiver.as_ref().map(|receiver| receiver.service) else { return };
-        has_overflowed &= queue.capacity() < BACKLOG;
-        for notice in ledger.look(&engine.applications(), service, Time::now()) {
-            if queue.try_send(notice).is_err() && !std::mem::replace(&mut has_overflowed, true) {
-                tracing::warn!("{BACKLOG} notifications are waiting to be sent, so newer ones are dropped");
+    }
+}
+
+/// News counts as told only once its message is in the outbox, so that a crash in between loses nothing.
+async fn write_messages(engine: &Arc<Engine>, mut news: mpsc::Receiver<News>, state: &watch::Sender<State>, salt: &str) {
+    let mut has_warned = false;
+    while let Some(News { notices, told }) = news.recv().await {
+        has_warned &= !state.borrow().outbox.is_empty();
+        for notice in notices {
+            if addresses(engine, salt, notice.audience).is_empty() {
+                continue;
             }
+            let why = Box::pin(engine.why(&notice.app)).await;
+            let message = Message::new(&notice, &why, &engine.config.namespace);
+            state.send_modify(|state| {
+                let has_overflowed = state.outbox.push(message, addresses(engine, salt, notice.audience));
+                if has_overflowed && !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("{BACKLOG} notifications are waiting for one address, so its oldest are dropped");
+                }
+            });
         }
+        state.send_modify(|state| state.told = Some(told));
     }
 }
 
-/// One at a time, so that they arrive in order.
-async fn deliver_news(engine: &Arc<Engine>, mut notices: mpsc::Receiver<Notice>) {
-    let mut failing = None;
-    while let Some(notice) = notices.recv().await {
-        let why = Box::pin(engine.why(&notice.app)).await;
-        let message = Message::new(&notice, &why, &engine.config.namespace);
-        deliver_message(engine, &message, &mut failing).await;
-    }
-}
-
-/// `failing` is the receiver that the log has a warning about.
-async fn deliver_message(engine: &Arc<Engine>, message: &Message, failing: &mut Option<Receiver>) {
-    let (mut changes, mut waits) = (engine.settings.subscribe(), RETRY_WAITS.into_iter());
-    loop {
-        let settings = changes.borrow_and_update().clone();
-        let Some(receiver) = &settings.receiver else { return };
-        let Err(fault) = attempt(message, receiver, &settings).await else {
-            if failing.take().is_some() {
-                tracing::info!("notifications are delivered again");
-            }
-            return;
-        };
-        if failing.replace(receiver.clone()).as_ref() != Some(receiver) {
-            tracing::warn!("cannot send to notifications.url of the Secret skiff-secret: {}", fault.reason);
-        }
-        let Some((asked, planned)) = fault.retry_after.zip(waits.next()) else {
-            return tracing::debug!("gave up on the notification {:?}: {}", message.title, fault.reason);
-        };
-        // A corrected address is tried at once.
-        let is_corrected = |new: &Arc<Settings>| new.receiver != settings.receiver;
-        drop(timeout(asked.clamp(planned, LONGEST_WAIT), changes.wait_for(is_corrected)).await);
-    }
-}
-
-async fn attempt(message: &Message, receiver: &Receiver, settings: &Arc<Settings>) -> Result<(), Fault> {
-    let (payload, receiver, settings) = (Payload::new(message, receiver.service), receiver.clone(), settings.clone());
-    let post = move || send::post(&receiver, settings.repositories.trust(), &payload);
-    tokio::task::spawn_blocking(post).await.unwrap_or_else(|_| Err(Fault::lasting("the request was interrupted")))
+fn addresses(engine: &Engine, salt: &str, audience: Audience) -> BTreeSet<AddressId> {
+    let settings = engine.settings();
+    let included = settings.receivers.iter().filter(|receiver| audience.includes(receiver.service));
+    included.map(|receiver| AddressId::new(receiver, salt)).collect()
 }

@@ -3,14 +3,18 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use serde_json::Value;
 use ureq::Error;
 use ureq::http::StatusCode;
 
 use super::format::Payload;
 use crate::net::agent_for;
-use crate::settings::{Receiver, Trust};
+use crate::settings::{Receiver, Service, Trust};
 
 const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_ANSWER_BYTES: u64 = 4096;
+/// Pushover asks for this much between two attempts.
+const PUSHOVER_WAIT: Duration = Duration::from_secs(5);
 const USER_AGENT: &str = concat!("skiff/", env!("CARGO_PKG_VERSION"));
 
 /// Why a message was not delivered.
@@ -31,16 +35,22 @@ impl Fault {
         Self { reason: reason.into(), retry_after: Some(Duration::ZERO) }
     }
 
-    fn of_answer(status: StatusCode, retry_after: Option<&str>) -> Self {
+    fn of_answer(service: Service, status: StatusCode, retry_after: Option<&str>) -> Self {
         let reason = |advice: &str| format!("the receiver answered {status}; {advice}");
         match status.as_u16() {
             300..=399 => Self::lasting(reason("redirects are not followed, so use the address that it leads to")),
-            401 | 403 => Self::lasting(reason("check the login or token in the address")),
             408 | 429 | 500.. => {
-                let seconds = retry_after.and_then(|text| text.parse().ok()).unwrap_or_default();
-                Self { reason: reason("it is busy or out of order"), retry_after: Some(Duration::from_secs(seconds)) }
+                let asked = Duration::from_secs(retry_after.and_then(|text| text.parse().ok()).unwrap_or_default());
+                let wait = if service == Service::Pushover { asked.max(PUSHOVER_WAIT) } else { asked };
+                Self { reason: reason("it is busy, out of order or over its quota"), retry_after: Some(wait) }
             }
-            _ => Self::lasting(reason("check the address, and whether it needs ntfy+, slack+ or discord+ before it")),
+            code => Self::lasting(reason(match (service, code) {
+                (Service::Telegram, 400 | 403) => "check chat_id, and that the bot was started in that chat or added to it",
+                (Service::Telegram, 401 | 404) => "check the bot token in the address",
+                (Service::Pushover, 400) => "check token, user and the other fields of the address",
+                (_, 401 | 403) => "check the login or token in the address",
+                _ => "check the address, and whether it needs a prefix such as ntfy+ or gotify+",
+            })),
         }
     }
 
@@ -77,11 +87,21 @@ pub fn post(receiver: &Receiver, trust: &Trust, payload: &Payload) -> Result<(),
     for (name, value) in headers.chain(login).chain([("User-Agent", USER_AGENT)]) {
         request = request.header(name, value);
     }
-    let answer = request.send(payload.body.as_bytes()).map_err(|error| Fault::of_error(&error))?;
+    let mut answer = request.send(payload.body.as_bytes()).map_err(|error| Fault::of_error(&error))?;
     if answer.status().is_success() {
         return Ok(());
     }
-    Err(Fault::of_answer(answer.status(), answer.headers().get("retry-after").and_then(|it| it.to_str().ok())))
+    let mut wait = answer.headers().get("retry-after").and_then(|it| it.to_str().ok()).map(str::to_owned);
+    if receiver.service == Service::Telegram && wait.is_none() {
+        let body = answer.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec().unwrap_or_default();
+        wait = telegram_wait(&body);
+    }
+    Err(Fault::of_answer(receiver.service, answer.status(), wait.as_deref()))
+}
+
+/// The seconds that a refusal of Telegram's asks to wait.
+fn telegram_wait(body: &[u8]) -> Option<String> {
+    Some(serde_json::from_slice::<Value>(body).ok()?.pointer("/parameters/retry_after")?.to_string())
 }
 
 #[cfg(test)]
@@ -92,10 +112,18 @@ mod tests {
 
     #[test]
     fn only_a_busy_or_broken_receiver_is_asked_again() {
-        let wait = |code, header| Fault::of_answer(StatusCode::from_u16(code).unwrap(), header).retry_after;
+        let wait = |code, header| Fault::of_answer(Service::Ntfy, StatusCode::from_u16(code).unwrap(), header).retry_after;
         assert_eq!([302, 400, 401, 404].map(|code| wait(code, Some("7"))), [None; 4]);
         assert_eq!(wait(429, Some("7")), Some(Duration::from_secs(7)));
         assert_eq!([wait(503, None), wait(503, Some("soon"))], [Some(Duration::ZERO); 2]);
+    }
+
+    #[test]
+    fn each_service_is_understood_in_its_own_terms() {
+        assert!(Fault::of_answer(Service::Telegram, StatusCode::BAD_REQUEST, None).reason.contains("chat_id"));
+        assert_eq!(Fault::of_answer(Service::Pushover, StatusCode::BAD_GATEWAY, None).retry_after, Some(PUSHOVER_WAIT));
+        assert_eq!(telegram_wait(br#"{"ok": false, "parameters": {"retry_after": 7}}"#).as_deref(), Some("7"));
+        assert_eq!(telegram_wait(b"<html>"), None);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::Event::{Degraded, Failed, PruneHeld, Recovered};
+use super::Event::{Degraded, Failed, NotRolledBack, PruneHeld, Recovered, RolledBack};
 use super::*;
 use crate::sync::sample;
 
@@ -167,6 +167,39 @@ fn a_hold_is_told_again_only_if_it_grows() {
         (holding(&["b"]), &[]),
         (app(&[]), &[Recovered]),
     ]);
+}
+
+fn crashing() -> Application {
+    app(&[health("Progressing"), condition("PodWarning", "it crashes", 0)])
+}
+
+#[test]
+fn a_crash_loop_is_told_once_and_a_brief_warning_not_at_all() {
+    expect(&[(crashing(), &[]), (app(&[]), &[]), (app(&[]), &[]), (app(&[]), &[]), (crashing(), &[])]);
+    expect(&[
+        (crashing(), &[]),
+        (crashing(), &[Degraded]),
+        (app(&[]), &[]),
+        (crashing(), &[]),
+        (app(&[]), &[]),
+        (app(&[]), &[]),
+        (app(&[]), &[Recovered]),
+    ]);
+    expect(&[(crashing(), &[]), (crashing(), &[Degraded]), (app(&[sync("Succeeded", "b", 50)]), &[Recovered])]);
+    assert!(Told::seeded(&crashing(), Time::from_unix(0)).look(&crashing(), Time::from_unix(99)).is_empty());
+}
+
+#[test]
+fn trouble_that_fell_due_while_skiff_was_down_waits_for_a_fresh_status() {
+    let told = Told::seeded(&app(&[condition("ComparisonError", "no", 0)]), Time::from_unix(0));
+    assert_eq!(told.resumed(Time::from_unix(1000)).due(), Some(Time::from_unix(1015)));
+}
+
+#[test]
+fn a_declined_rollback_is_told_with_the_failure_or_else_by_itself() {
+    let declined = || app(&[sync("Failed", "a", 1), condition("RollbackWarning", "Not rolled back: a Job ran", 0)]);
+    expect(&[(declined(), &[Failed]), (declined(), &[])]);
+    expect(&[(app(&[sync("Failed", "a", 1)]), &[Failed]), (declined(), &[NotRolledBack]), (declined(), &[])]);
 }
 
 fn any_app() -> impl Strategy<Value = Application> {
