@@ -12,6 +12,7 @@ use crate::support::{
 };
 
 const TOKEN: &str = "hunter2-token";
+const STORE: &str = "skiff-notifications";
 const COMPLAINT: &str = "cannot send to notifications.url";
 
 fn set_url(s: &Scenario, url: &str) {
@@ -52,6 +53,22 @@ fn expect(s: &Scenario, inbox: &Inbox, index: usize, event: &str) -> Value {
     message
 }
 
+/// What the controller has saved of its notifications; null if there is nothing.
+fn saved(s: &Scenario) -> Value {
+    let stored = s.api.get("ConfigMap", &s.controller.namespace, STORE).unwrap_or_default();
+    serde_json::from_str(stored["data"]["state"].as_str().unwrap_or_default()).unwrap_or_default()
+}
+
+/// Waits until it is saved that `app` has been told of, and that just `waiting` messages are undelivered.
+#[track_caller]
+fn wait_saved(app: &Scenario, waiting: usize) {
+    let uid = app.app()["metadata"]["uid"].as_str().unwrap().to_owned();
+    app.eventually("the notifications are saved", || {
+        let state = saved(app);
+        state["told"][&uid]["owesRecovery"] == true && state["outbox"]["letters"].as_array().map(Vec::len) == Some(waiting)
+    });
+}
+
 /// Another app under the same controller, whose first sync fails.
 #[track_caller]
 fn failing_sibling(s: &Scenario) -> Scenario {
@@ -85,10 +102,52 @@ fn a_degraded_app_is_not_told_again_after_a_restart_but_its_recovery_is() {
     s.release_failing("import");
     assert_says(&expect(&s, &inbox, 0, "degraded")["summary"], &["import"]);
 
+    wait_saved(&s, 0);
     s.controller.restart();
     s.settle();
     s.wait_deployed(&push(&s, &[settings("1")]));
     expect(&s, &inbox, 1, "recovered");
+}
+
+#[test]
+fn a_dead_address_delays_no_other_and_a_restart_loses_nothing() {
+    let (dead, live) = (Inbox::start().unwrap(), Inbox::start().unwrap());
+    dead.answer(503);
+    let s = notifying(&format!("# mine\r\n{}/{TOKEN}\r\nnot-{TOKEN}\r\n{}/{TOKEN}\r\n", dead.url(), live.url()));
+    deploy_automated(&s, &[settings("1")]);
+    assert_says(&s.wait_condition("ConfigurationWarning"), &["notifications.url (line 3)"]);
+    let failed = failing_sibling(&s);
+    expect(&failed, &live, 0, "failed");
+    wait_log(&s, &format!("{COMPLAINT} (line 2)"));
+    // One letter is left for both addresses together, so its list of addresses shows who has it.
+    wait_saved(&failed, 1);
+    s.eventually("one address is left", || saved(&s)["outbox"]["letters"][0]["to"].as_array().map(Vec::len) == Some(1));
+    assert_hides(&format!("{}{}", saved(&s), s.controller.log()), TOKEN);
+
+    s.controller.kill();
+    s.commit(&[settings("1"), invalid_config_map("broken")]);
+    s.edit(json!({"spec": retries(1, "1s")}));
+    let refused = dead.letters().len();
+    dead.answer(200);
+    s.controller.restart();
+    expect(&s, &live, 1, "failed");
+    expect(&failed, &dead, refused, "failed");
+    s.eventually("the queue is delivered", || dead.letters().last().is_some_and(|it| it.json()["app"] == s.name.as_str()));
+}
+
+#[test]
+fn a_damaged_store_that_cannot_be_replaced_costs_one_warning() {
+    let (s, inbox) = (alone(), Inbox::start().unwrap());
+    s.declare(&object("v1", "ConfigMap", STORE).data("state", "{oops").merge(json!({"immutable": true})));
+    let old = failing_sibling(&s);
+    old.settle();
+    set_url(&s, &inbox.url());
+    wait_log(&s, "notifications are on");
+    for index in 0..2 {
+        expect(&failing_sibling(&s), &inbox, index, "failed");
+    }
+    let log = s.controller.log();
+    assert_eq!(log.matches(&format!("the ConfigMap {STORE}")).count(), 1, "{log}");
 }
 
 #[test]
@@ -130,22 +189,34 @@ fn an_error_is_told_when_it_has_stood_for_a_minute() {
 fn each_service_gets_its_own_form_and_a_new_address_counts_at_once() {
     let (s, inbox) = with_webhook();
     let mut index = 0;
-    let mut told_through = |prefix: &str| {
+    let mut told_through = |prefix: &str, path: &str| {
         let place = inbox.url().replace("://", &format!("://me:{TOKEN}@"));
-        set_url(&s, &format!("{prefix}+{place}/topic?a=b\n"));
+        set_url(&s, &format!("{prefix}+{place}{path}\n"));
         let app = failing_sibling(&s);
         index += 1;
         (format!("{}: failed", app.name), wait_letter(&s, &inbox, index - 1))
     };
-    let (title, ntfy) = told_through("ntfy");
+    let (title, ntfy) = told_through("ntfy", "/topic?a=b");
     assert_eq!([ntfy.target().as_str(), ntfy.header("title")], ["POST /topic?a=b", title.as_str()]);
     assert_eq!(ntfy.header("authorization"), format!("Basic {}", BASE64_STANDARD.encode(format!("me:{TOKEN}"))));
     assert_says(&ntfy.text(), &["broken"]);
 
-    let (title, slack) = told_through("slack");
+    let (title, slack) = told_through("slack", "/a");
     assert_says(&slack.json()["text"], &[&title, "broken"]);
-    let (title, discord) = told_through("discord");
+    let (title, discord) = told_through("discord", "/a");
     assert_says(&discord.json()["content"], &[&title, "broken"]);
+
+    let (title, telegram) = told_through("telegram", "/bot1:a?chat_id=-5");
+    assert_eq!(telegram.target(), "POST /bot1:a/sendMessage?");
+    assert_eq!(telegram.json()["chat_id"], "-5");
+    assert_says(&telegram.json()["text"], &[&title, "broken"]);
+    let (title, pushover) = told_through("pushover", "?token=a&user=b");
+    assert_eq!(pushover.target(), "POST /1/messages.json?");
+    assert_eq!(["token", "user", "title"].map(|field| pushover.json()[field].clone()), ["a", "b", title.as_str()]);
+    let (title, gotify) = told_through("gotify", "?token=a");
+    assert_eq!(gotify.target(), "POST /message?token=a");
+    assert_eq!(gotify.json()["title"], title);
+    assert_says(&gotify.json()["message"], &["broken"]);
     assert_hides(&s.controller.log(), TOKEN);
 }
 

@@ -12,8 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::ledger::Record;
 use super::outbox::{AddressId, Outbox};
 use crate::cluster::known::config_maps;
-use crate::cluster::{ApiError, Call, Writer};
-use crate::manifest::OWN_MANAGER;
+use crate::cluster::{ApiError, Call, OWN_MANAGER, Writer};
 
 const NAME: &str = "skiff-notifications";
 const KEY: &str = "state";

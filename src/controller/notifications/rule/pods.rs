@@ -19,7 +19,7 @@ const CALM: Duration = Duration::from_secs(60);
 pub struct Spell {
     /// When it becomes news. `None` once it has.
     pub news_at: Option<Time>,
-    /// When the last sync before the warning began.
+    /// When the last sync before the spell began.
     sync: Option<Time>,
     /// Set while the warning is away. It is not saved, or each turn of a crash loop would cost a write.
     #[serde(skip)]
@@ -31,8 +31,8 @@ impl Spell {
     pub fn follow(known: Option<Self>, app: &Application, now: Time) -> Option<Self> {
         let sync = last_real(app).map(|state| state.started_at);
         if app.status.condition(ConditionType::PodWarning).is_some() {
-            let news_at = known.map_or(Some(now.after(PATIENCE)), |spell| spell.news_at);
-            return Some(Self { news_at: news_at.filter(|at| now < *at), sync, ends_at: None });
+            let spell = known.unwrap_or(Self { news_at: Some(now.after(PATIENCE)), sync, ends_at: None });
+            return Some(Self { news_at: spell.news_at.filter(|at| now < *at), ends_at: None, ..spell });
         }
         // A warning that a new sync has ended is taken as mended.
         let spell = known.filter(|spell| spell.sync == sync)?;
