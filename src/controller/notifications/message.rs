@@ -9,6 +9,7 @@ use crate::base::Time;
 use crate::base::text::{list, shorten};
 use crate::explain::actions::awaiting_approval;
 use crate::explain::why::{Cause, Evidence, Why};
+use crate::sync::rollback::Rollback;
 
 const MAX_LINE_BYTES: usize = 600;
 const MAX_EVIDENCE: usize = 5;
@@ -104,9 +105,11 @@ fn own_summary(event: Event, app: &Application, why: &Why) -> Option<String> {
     match event {
         // A sync of a mistyped revision, say, leaves no fault to be found.
         Event::Failed if matches!(why.cause, Cause::Healthy) => failed_sync(app).map(|state| state.message.clone()),
-        Event::RolledBack | Event::NotRolledBack => {
-            app.status.condition(ConditionType::RollbackWarning).map(|it| it.message.clone())
+        Event::RolledBack => {
+            let warning = app.status.condition(ConditionType::RollbackWarning).filter(|_| declined_rollback(app).is_none());
+            warning.map(|it| it.message.clone()).or_else(|| Rollback::holding(app).map(|it| it.describe()))
         }
+        Event::NotRolledBack => declined_rollback(app).map(str::to_owned),
         _ => None,
     }
 }

@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 
 use super::Event::{Degraded, Failed, NotRolledBack, PruneHeld, Recovered, RolledBack};
 use super::*;
+use crate::manifest::annotation::{PAUSE, ROLLBACK};
 use crate::sync::sample;
 
 /// A Synced and Healthy app, with each of `patches` merged in.
@@ -200,6 +201,26 @@ fn a_declined_rollback_is_told_with_the_failure_or_else_by_itself() {
     let declined = || app(&[sync("Failed", "a", 1), condition("RollbackWarning", "Not rolled back: a Job ran", 0)]);
     expect(&[(declined(), &[Failed]), (declined(), &[])]);
     expect(&[(app(&[sync("Failed", "a", 1)]), &[Failed]), (declined(), &[NotRolledBack]), (declined(), &[])]);
+}
+
+fn annotated(key: &str, value: &Value) -> Value {
+    json!({"metadata": {"annotations": {key: value.to_string()}}})
+}
+
+#[test]
+fn an_automatic_rollback_is_told_once_and_one_by_hand_never() {
+    let rolled = |automatic: bool, second| {
+        app(&[annotated(ROLLBACK, &json!({"automatic": automatic, "at": Time::from_unix(second)}))])
+    };
+    expect(&[(rolled(false, 1), &[]), (rolled(true, 2), &[RolledBack]), (rolled(true, 2), &[]), (rolled(true, 3), &[RolledBack])]);
+}
+
+#[test]
+fn health_is_no_news_until_a_pause_ends() {
+    let pause = annotated(PAUSE, &json!({"until": Time::from_unix(60)}));
+    let paused = || app(&[pause.clone(), health("Degraded"), condition("PodWarning", "it crashes", 0)]);
+    expect(&[(paused(), &[]), (paused(), &[]), (paused(), &[Degraded])]);
+    expect(&[(app(&[health("Degraded")]), &[Degraded]), (app(std::slice::from_ref(&pause)), &[]), (app(&[]), &[Recovered])]);
 }
 
 fn any_app() -> impl Strategy<Value = Application> {
