@@ -65,7 +65,8 @@ fn wait_saved(app: &Scenario, waiting: usize) {
     let uid = app.app()["metadata"]["uid"].as_str().unwrap().to_owned();
     app.eventually("the notifications are saved", || {
         let state = saved(app);
-        state["told"][&uid]["owesRecovery"] == true && state["outbox"]["letters"].as_array().map(Vec::len) == Some(waiting)
+        state["told"][&uid]["owesRecovery"] == true
+            && state["outbox"]["letters"].as_array().map(Vec::len) == Some(waiting)
     });
 }
 
@@ -132,7 +133,9 @@ fn a_dead_address_delays_no_other_and_a_restart_loses_nothing() {
     s.controller.restart();
     expect(&s, &live, 1, "failed");
     expect(&failed, &dead, refused, "failed");
-    s.eventually("the queue is delivered", || dead.letters().last().is_some_and(|it| it.json()["app"] == s.name.as_str()));
+    s.eventually("the queue is delivered", || {
+        dead.letters().last().is_some_and(|it| it.json()["app"] == s.name.as_str())
+    });
 }
 
 #[test]

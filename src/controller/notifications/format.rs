@@ -39,7 +39,10 @@ impl Payload {
             Service::Telegram => Self::with_fields(telegram(message), receiver),
             Service::Pushover => {
                 let text = fit(message.paragraphs(), PUSHOVER_ROOM);
-                Self::with_fields(json!({"title": title(message), "message": text, "timestamp": message.at.unix()}), receiver)
+                Self::with_fields(
+                    json!({"title": title(message), "message": text, "timestamp": message.at.unix()}),
+                    receiver,
+                )
             }
             Service::Gotify => Self::json(&json!({
                 "title": title(message),

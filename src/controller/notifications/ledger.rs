@@ -63,7 +63,12 @@ impl Ledger {
 
     /// Goes on from what was saved, so that all which has changed since is news.
     pub fn restored(record: Record, now: Time) -> Self {
-        Self(record.into_iter().map(|(uid, told)| (Some(uid), Entry { version: None, told: told.resumed(now) })).collect())
+        Self(
+            record
+                .into_iter()
+                .map(|(uid, told)| (Some(uid), Entry { version: None, told: told.resumed(now) }))
+                .collect(),
+        )
     }
 
     /// What [`Self::restored`] needs.
@@ -96,8 +101,15 @@ impl Ledger {
 }
 
 fn bundle(event: Event, apps: &[Arc<Application>], at: Time) -> Vec<Notice> {
-    let notice = |app: &Arc<Application>, others: &[Arc<Application>], audience| Notice { event, app: app.clone(), others: others.to_vec(), audience, at };
-    let burst = apps.split_first().filter(|_| apps.len() > BURST).map(|(app, others)| notice(app, others, Audience::People));
+    let notice = |app: &Arc<Application>, others: &[Arc<Application>], audience| Notice {
+        event,
+        app: app.clone(),
+        others: others.to_vec(),
+        audience,
+        at,
+    };
+    let burst =
+        apps.split_first().filter(|_| apps.len() > BURST).map(|(app, others)| notice(app, others, Audience::People));
     let audience = if burst.is_some() { Audience::Programs } else { Audience::All };
     burst.into_iter().chain(apps.iter().map(|app| notice(app, &[], audience))).collect()
 }
@@ -120,7 +132,7 @@ mod tests {
     /// How many apps each notice is about.
     fn sizes(ledger: &mut Ledger, apps: &[Arc<Application>], service: Service, second: i64) -> Vec<usize> {
         let notices = ledger.look(apps, Time::from_unix(second));
-notices.iter().filter(|it| it.audience.includes(service)).map(|it| 1 + it.others.len()).collect()
+        notices.iter().filter(|it| it.audience.includes(service)).map(|it| 1 + it.others.len()).collect()
     }
 
     #[test]
@@ -128,7 +140,7 @@ notices.iter().filter(|it| it.audience.includes(service)).map(|it| 1 + it.others
         let mut ledger = Ledger::seeded(&degraded(0..1), Time::from_unix(0));
         assert!(sizes(&mut ledger, &degraded(0..1), Service::Ntfy, 1).is_empty());
         assert_eq!(sizes(&mut ledger, &degraded(1..2), Service::Ntfy, 2), [1]);
-        assert_eq!(Vec::from_iter(ledger.0.into_keys()), ["1"]);
+        assert_eq!(Vec::from_iter(ledger.0.into_keys().flatten()), ["1"]);
     }
 
     #[test]

@@ -106,7 +106,8 @@ fn own_summary(event: Event, app: &Application, why: &Why) -> Option<String> {
         // A sync of a mistyped revision, say, leaves no fault to be found.
         Event::Failed if matches!(why.cause, Cause::Healthy) => failed_sync(app).map(|state| state.message.clone()),
         Event::RolledBack => {
-            let warning = app.status.condition(ConditionType::RollbackWarning).filter(|_| declined_rollback(app).is_none());
+            let warning =
+                app.status.condition(ConditionType::RollbackWarning).filter(|_| declined_rollback(app).is_none());
             warning.map(|it| it.message.clone()).or_else(|| Rollback::holding(app).map(|it| it.describe()))
         }
         Event::NotRolledBack => declined_rollback(app).map(str::to_owned),
@@ -119,8 +120,8 @@ fn words(event: Event) -> &'static str {
         Event::Failed => "failed",
         Event::Degraded => "degraded",
         Event::PruneHeld => "prune held",
-Event::RolledBack => "rolled back",
-Event::NotRolledBack => "not rolled back",
+        Event::RolledBack => "rolled back",
+        Event::NotRolledBack => "not rolled back",
         Event::Recovered => "recovered",
     }
 }
@@ -184,7 +185,7 @@ pub mod tests {
             "next": [{"text": "Look", "command": "skiff why web"}, {"text": "Look", "command": null}],
         });
         let message = Message::new(&notice, &Why { evidence, ..why("It crashes.") }, "argocd");
-assert_eq!(json!(Message { next, ..message }), wanted);
+        assert_eq!(json!(Message { next, ..message }), wanted);
     }
 
     #[test]
@@ -197,8 +198,10 @@ assert_eq!(json!(Message { next, ..message }), wanted);
 
     #[test]
     fn a_declined_rollback_is_told_with_the_fault_or_before_it() {
-        let status = json!({"status": {"conditions": [{"type": "RollbackWarning", "message": "Not rolled back: a Job ran"}]}});
-        let told = |event| Vec::from_iter(Message::new(&notice(event, status.clone()), &why("Bad."), "argocd").paragraphs());
+        let status =
+            json!({"status": {"conditions": [{"type": "RollbackWarning", "message": "Not rolled back: a Job ran"}]}});
+        let told =
+            |event| Vec::from_iter(Message::new(&notice(event, status.clone()), &why("Bad."), "argocd").paragraphs());
         assert_eq!(told(Event::Degraded), ["Bad.", "- Not rolled back: a Job ran"]);
         assert_eq!(told(Event::NotRolledBack), ["Not rolled back: a Job ran", "- Bad."]);
     }

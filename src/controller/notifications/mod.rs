@@ -92,7 +92,12 @@ async fn find_news(engine: &Engine, mut ledger: Ledger, queue: mpsc::Sender<News
 }
 
 /// News counts as told only once its message is in the outbox, so that a crash in between loses nothing.
-async fn write_messages(engine: &Arc<Engine>, mut news: mpsc::Receiver<News>, state: &watch::Sender<State>, salt: &str) {
+async fn write_messages(
+    engine: &Arc<Engine>,
+    mut news: mpsc::Receiver<News>,
+    state: &watch::Sender<State>,
+    salt: &str,
+) {
     let mut has_warned = false;
     while let Some(News { notices, told }) = news.recv().await {
         has_warned &= !state.borrow().outbox.is_empty();

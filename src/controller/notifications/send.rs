@@ -45,7 +45,9 @@ impl Fault {
                 Self { reason: reason("it is busy, out of order or over its quota"), retry_after: Some(wait) }
             }
             code => Self::lasting(reason(match (service, code) {
-                (Service::Telegram, 400 | 403) => "check chat_id, and that the bot was started in that chat or added to it",
+                (Service::Telegram, 400 | 403) => {
+                    "check chat_id, and that the bot was started in that chat or added to it"
+                }
                 (Service::Telegram, 401 | 404) => "check the bot token in the address",
                 (Service::Pushover, 400) => "check token, user and the other fields of the address",
                 (_, 401 | 403) => "check the login or token in the address",
@@ -112,7 +114,8 @@ mod tests {
 
     #[test]
     fn only_a_busy_or_broken_receiver_is_asked_again() {
-        let wait = |code, header| Fault::of_answer(Service::Ntfy, StatusCode::from_u16(code).unwrap(), header).retry_after;
+        let wait =
+            |code, header| Fault::of_answer(Service::Ntfy, StatusCode::from_u16(code).unwrap(), header).retry_after;
         assert_eq!([302, 400, 401, 404].map(|code| wait(code, Some("7"))), [None; 4]);
         assert_eq!(wait(429, Some("7")), Some(Duration::from_secs(7)));
         assert_eq!([wait(503, None), wait(503, Some("soon"))], [Some(Duration::ZERO); 2]);

@@ -67,7 +67,8 @@ impl<'a> Store<'a> {
         let read = || client.send_optional::<Value>(Call::get(&path));
         let waits = ConstantBuilder::new().with_delay(OUTAGE_WAIT).with_max_times(3);
         let stored = read.retry(waits).when(ApiError::is_outage).await;
-        let stored = stored.inspect_err(|error| self.warn(&format!("cannot be read, so {OUTCOME}: {error}"))).ok()??;
+        let stored =
+            stored.inspect_err(|error| self.warn(&format!("cannot be read, so {OUTCOME}: {error}"))).ok()??;
         self.saved = stored["data"][KEY].as_str().unwrap_or_default().to_owned();
         let state = serde_json::from_str(&self.saved).ok();
         if state.is_none() {
@@ -99,7 +100,8 @@ impl<'a> Store<'a> {
         if text == self.saved {
             return Ok(());
         }
-        let manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": NAME}, "data": {KEY: text}});
+        let manifest =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": NAME}, "data": {KEY: text}});
         // A write that gets no answer may still have happened.
         self.saved.clear();
         self.writer.send::<Value>(Call::apply(self.path(), &manifest).manager(OWN_MANAGER)).await?;

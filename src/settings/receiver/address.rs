@@ -45,10 +45,10 @@ impl Service {
             "ntfy" => Some(Self::Ntfy),
             "slack" => Some(Self::Slack),
             "discord" => Some(Self::Discord),
-"telegram" => Some(Self::Telegram),
-"pushover" => Some(Self::Pushover),
-"gotify" => Some(Self::Gotify),
-_ => None,
+            "telegram" => Some(Self::Telegram),
+            "pushover" => Some(Self::Pushover),
+            "gotify" => Some(Self::Gotify),
+            _ => None,
         }
     }
 
@@ -57,9 +57,9 @@ _ => None,
         match url.host_str().unwrap_or_default() {
             "ntfy.sh" => Self::Ntfy,
             "hooks.slack.com" => Self::Slack,
-"api.telegram.org" => Self::Telegram,
-"api.pushover.net" => Self::Pushover,
-host if DISCORD_HOSTS.contains(&host) && is_webhook => Self::Discord,
+            "api.telegram.org" => Self::Telegram,
+            "api.pushover.net" => Self::Pushover,
+            host if DISCORD_HOSTS.contains(&host) && is_webhook => Self::Discord,
             _ => Self::Webhook,
         }
     }
@@ -68,7 +68,8 @@ host if DISCORD_HOSTS.contains(&host) && is_webhook => Self::Discord,
 impl Receiver {
     /// Equal for two receivers that get the same requests. It holds the credential.
     pub fn identity(&self) -> String {
-        serde_json::json!([self.url.as_str(), self.authorization, self.fields, format!("{:?}", self.service)]).to_string()
+        serde_json::json!([self.url.as_str(), self.authorization, self.fields, format!("{:?}", self.service)])
+            .to_string()
     }
 
     /// The error completes a sentence about the address.

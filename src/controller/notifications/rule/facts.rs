@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::api::{Application, Condition, ConditionType, HealthStatus, OperationState, Phase, Reason, SyncPhase, SyncStatus};
+use crate::api::{
+    Application, Condition, ConditionType, HealthStatus, OperationState, Phase, Reason, SyncPhase, SyncStatus,
+};
 use crate::explain::revision;
 use crate::sync::operation::last_real;
 

@@ -147,7 +147,8 @@ impl Told {
 
     fn note_error(&mut self, app: &Application, now: Time) -> bool {
         let told = failed_sync(app).filter(|_| self.failed_revisions.is_some());
-        let untold = errors(app).filter(|error| !told.as_ref().is_some_and(|state| state.message.contains(&error.message)));
+        let untold =
+            errors(app).filter(|error| !told.as_ref().is_some_and(|state| state.message.contains(&error.message)));
         self.error = match (untold.map(|error| error.last_transition_time.unwrap_or(now)).min(), self.error) {
             (None, _) => Error::Absent,
             (Some(since), Error::Absent) => Error::Due(since.min(now).after(ERROR_PATIENCE)),

@@ -80,6 +80,7 @@ fn a_dry_run_or_a_termination_neither_fails_nor_mends_but_a_timeout_fails() {
     expect(&[
         (app(&[sync("Failed", "a", 1), dry.clone()]), &[]),
         (app(&[sync("Failed", "a", 2), stopped(": a newer revision takes over")]), &[]),
+        (app(&[sync("Failed", "c", 2), stopped(": the app was paused")]), &[]),
         (app(&[sync("Failed", "a", 3), stopped(", triggered by controller sync timeout")]), &[Failed]),
         (app(&[sync("Succeeded", "a", 4), dry]), &[]),
         (app(&[sync("Failed", "b", 5), stopped("")]), &[]),
@@ -212,7 +213,12 @@ fn an_automatic_rollback_is_told_once_and_one_by_hand_never() {
     let rolled = |automatic: bool, second| {
         app(&[annotated(ROLLBACK, &json!({"automatic": automatic, "at": Time::from_unix(second)}))])
     };
-    expect(&[(rolled(false, 1), &[]), (rolled(true, 2), &[RolledBack]), (rolled(true, 2), &[]), (rolled(true, 3), &[RolledBack])]);
+    expect(&[
+        (rolled(false, 1), &[]),
+        (rolled(true, 2), &[RolledBack]),
+        (rolled(true, 2), &[]),
+        (rolled(true, 3), &[RolledBack]),
+    ]);
 }
 
 #[test]
@@ -220,7 +226,11 @@ fn health_is_no_news_until_a_pause_ends() {
     let pause = annotated(PAUSE, &json!({"until": Time::from_unix(60)}));
     let paused = || app(&[pause.clone(), health("Degraded"), condition("PodWarning", "it crashes", 0)]);
     expect(&[(paused(), &[]), (paused(), &[]), (paused(), &[Degraded])]);
-    expect(&[(app(&[health("Degraded")]), &[Degraded]), (app(std::slice::from_ref(&pause)), &[]), (app(&[]), &[Recovered])]);
+    expect(&[
+        (app(&[health("Degraded")]), &[Degraded]),
+        (app(std::slice::from_ref(&pause)), &[]),
+        (app(&[]), &[Recovered]),
+    ]);
 }
 
 fn any_app() -> impl Strategy<Value = Application> {
