@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::Event::{Degraded, Failed, PruneHeld, Recovered};
+use super::Event::{Degraded, Failed, NotRolledBack, PruneHeld, Recovered, RolledBack};
 use super::*;
+use crate::manifest::annotation::{PAUSE, ROLLBACK};
 use crate::sync::sample;
 
 /// A Synced and Healthy app, with each of `patches` merged in.
@@ -79,6 +80,7 @@ fn a_dry_run_or_a_termination_neither_fails_nor_mends_but_a_timeout_fails() {
     expect(&[
         (app(&[sync("Failed", "a", 1), dry.clone()]), &[]),
         (app(&[sync("Failed", "a", 2), stopped(": a newer revision takes over")]), &[]),
+        (app(&[sync("Failed", "c", 2), stopped(": the app was paused")]), &[]),
         (app(&[sync("Failed", "a", 3), stopped(", triggered by controller sync timeout")]), &[Failed]),
         (app(&[sync("Succeeded", "a", 4), dry]), &[]),
         (app(&[sync("Failed", "b", 5), stopped("")]), &[]),
@@ -165,6 +167,68 @@ fn a_hold_is_told_again_only_if_it_grows() {
         (holding(&["a"]), &[PruneHeld]),
         (holding(&["a", "b"]), &[PruneHeld]),
         (holding(&["b"]), &[]),
+        (app(&[]), &[Recovered]),
+    ]);
+}
+
+fn crashing() -> Application {
+    app(&[health("Progressing"), condition("PodWarning", "it crashes", 0)])
+}
+
+#[test]
+fn a_crash_loop_is_told_once_and_a_brief_warning_not_at_all() {
+    expect(&[(crashing(), &[]), (app(&[]), &[]), (app(&[]), &[]), (app(&[]), &[]), (crashing(), &[])]);
+    expect(&[
+        (crashing(), &[]),
+        (crashing(), &[Degraded]),
+        (app(&[]), &[]),
+        (crashing(), &[]),
+        (app(&[]), &[]),
+        (app(&[]), &[]),
+        (app(&[]), &[Recovered]),
+    ]);
+    expect(&[(crashing(), &[]), (crashing(), &[Degraded]), (app(&[sync("Succeeded", "b", 50)]), &[Recovered])]);
+    assert!(Told::seeded(&crashing(), Time::from_unix(0)).look(&crashing(), Time::from_unix(99)).is_empty());
+}
+
+#[test]
+fn trouble_that_fell_due_while_skiff_was_down_waits_for_a_fresh_status() {
+    let told = Told::seeded(&app(&[condition("ComparisonError", "no", 0)]), Time::from_unix(0));
+    assert_eq!(told.resumed(Time::from_unix(1000)).due(), Some(Time::from_unix(1015)));
+}
+
+#[test]
+fn a_declined_rollback_is_told_with_the_failure_or_else_by_itself() {
+    let declined = || app(&[sync("Failed", "a", 1), condition("RollbackWarning", "Not rolled back: a Job ran", 0)]);
+    expect(&[(declined(), &[Failed]), (declined(), &[])]);
+    expect(&[(app(&[sync("Failed", "a", 1)]), &[Failed]), (declined(), &[NotRolledBack]), (declined(), &[])]);
+}
+
+fn annotated(key: &str, value: &Value) -> Value {
+    json!({"metadata": {"annotations": {key: value.to_string()}}})
+}
+
+#[test]
+fn an_automatic_rollback_is_told_once_and_one_by_hand_never() {
+    let rolled = |automatic: bool, second| {
+        app(&[annotated(ROLLBACK, &json!({"automatic": automatic, "at": Time::from_unix(second)}))])
+    };
+    expect(&[
+        (rolled(false, 1), &[]),
+        (rolled(true, 2), &[RolledBack]),
+        (rolled(true, 2), &[]),
+        (rolled(true, 3), &[RolledBack]),
+    ]);
+}
+
+#[test]
+fn health_is_no_news_until_a_pause_ends() {
+    let pause = annotated(PAUSE, &json!({"until": Time::from_unix(60)}));
+    let paused = || app(&[pause.clone(), health("Degraded"), condition("PodWarning", "it crashes", 0)]);
+    expect(&[(paused(), &[]), (paused(), &[]), (paused(), &[Degraded])]);
+    expect(&[
+        (app(&[health("Degraded")]), &[Degraded]),
+        (app(std::slice::from_ref(&pause)), &[]),
         (app(&[]), &[Recovered]),
     ]);
 }
