@@ -2,6 +2,11 @@
 
 /** @import * as T from "./types.js" */
 
+/** The sign-on proxy in front of Skiff wants a new sign-in. */
+export class SessionExpired extends Error {
+  message = "Your session has expired. Reload the page to sign in again.";
+}
+
 /**
  * @template Answer
  * @param {string} path
@@ -10,14 +15,22 @@
  */
 async function request(path, body) {
   const headers = { "Content-Type": "application/json", "X-Skiff": "1" };
-  const response = await fetch(path, body && { method: "POST", headers, body: JSON.stringify(body) }).catch(() => {
+  const post = body && { method: "POST", headers, body: JSON.stringify(body) };
+  const response = await fetch(path, { ...post, redirect: "manual" }).catch(() => {
     throw new Error("Skiff cannot be reached.");
   });
+  if (response.status === 204) return /** @type {Answer} */ (undefined);
+  // Skiff's API neither redirects nor answers with a page, so a proxy did.
+  const isPage = response.headers.get("Content-Type")?.startsWith("text/html");
+  if (response.type === "opaqueredirect" || (isPage && (response.ok || response.status === 403))) {
+    throw new SessionExpired();
+  }
+  if (response.ok) return response.json();
+  const refusal = await response.json().catch(() => null);
   if (response.status === 401) {
+    if (refusal?.signIn !== "password") throw new SessionExpired();
     location.replace(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
   }
-  if (response.ok) return /** @type {Answer} */ (response.status === 204 ? undefined : await response.json());
-  const refusal = await response.json().catch(() => null);
   throw new Error(refusal?.error ?? `Skiff answered with status ${response.status}.`);
 }
 
@@ -60,11 +73,34 @@ export function appApi(page) {
     preview: (wish) => request(`${base}/preview`, wish),
     /** @type {(hard: boolean) => Promise<void>} */
     refresh: (hard) => request(`${base}/refresh`, { hard }),
-    /** @type {() => Promise<void>} */
-    terminate: () => request(`${base}/terminate`, {}),
+    /** @type {(startedAt: string) => Promise<void>} */
+    terminate: (startedAt) => request(`${base}/terminate`, { startedAt }),
     /** @type {(shown: T.Loss[]) => Promise<void>} */
     approve: (shown) => request(`${base}/approve`, { shown }),
-    /** @type {(wish: T.Wish, dryRun: boolean, shown: T.Loss[]) => Promise<void>} */
-    sync: (wish, dryRun, shown) => request(`${base}/sync`, { wish, dryRun, shown }),
+    /** @type {(wish: T.Wish, dryRun: boolean, preview: T.Preview) => Promise<void>} */
+    sync: (wish, dryRun, { revisions, deletions, digest }) =>
+      request(`${base}/sync`, { wish: { ...wish, revisions }, dryRun, shown: deletions, seen: digest }),
+    /** @type {() => Promise<T.JournalEntry[]>} */
+    journal: () => request(`${base}/journal`),
+    /** @type {() => Promise<{id: number}>} */
+    rollbackTarget: () => request(`${base}/rollback-target`),
+    /** @type {(reason: string, seconds?: number) => Promise<void>} */
+    pause: (reason, seconds) => request(`${base}/pause`, { reason, seconds }),
+    /** @type {() => Promise<void>} */
+    resume: () => request(`${base}/resume`, {}),
+    /** @type {(object: T.ObjectRef, action: T.ObjectAction) => Promise<{message: string}>} */
+    act: (object, action) => request(`${base}/act`, { object, action }),
+    /** @type {() => Promise<{restarted: T.ObjectRef[]}>} */
+    restart: () => request(`${base}/restart`, {}),
+  };
+}
+
+/** The requests about one ApplicationSet. @param {string} name */
+export function setApi(name) {
+  return {
+    /** @type {() => Promise<T.Why>} */
+    why: () => request(`/api/sets/${name}/why`),
+    /** @type {(shown: T.Loss[]) => Promise<void>} */
+    approve: (shown) => request(`/api/sets/${name}/approve`, { shown }),
   };
 }

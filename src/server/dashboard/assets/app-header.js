@@ -3,12 +3,13 @@
 /** @import { Content } from "./dom.js" */
 /** @import { Detail, Source, Summary } from "./types.js" */
 import { h } from "./dom.js";
-import { ago, clusterName, shortRepo, shortRevision } from "./format.js";
+import { ago, clusterName, shortRepo, shortRevision, sourceLines } from "./format.js";
+import { holdTags } from "./pause.js";
 import { badge } from "./status.js";
 import { outsideLink, tag } from "./widgets.js";
 
-/** @param {Summary} app @param {Detail | undefined} detail @param {Content} actions */
-export function headerView(app, detail, actions) {
+/** @param {Summary} app @param {Detail | undefined} detail @param {Content} actions @param {HTMLElement[]} owners */
+export function headerView(app, detail, actions, owners) {
   const project = h("a", { href: `/?${new URLSearchParams({ project: app.project })}`, title: "Project" }, app.project);
   const crumbs = h(
     "nav",
@@ -17,24 +18,32 @@ export function headerView(app, detail, actions) {
     "/",
     project,
   );
-  const states = h("div", "states", badge(app.health), badge(app.sync), app.deleting && tag("deleting", "bad"));
+  const states = h(
+    "div",
+    "states",
+    badge(app.health),
+    badge(app.sync),
+    holdTags(app),
+    app.deleting && tag("deleting", "bad"),
+  );
   const heading = h("div", "heading", h("h1", {}, app.name), states, h("div", "actions", actions));
-  return h("header", "app-header", crumbs, heading, facts(app, detail));
+  return h("header", "app-header", crumbs, heading, facts(app, detail, owners));
 }
 
-/** @param {Summary} app @param {Detail | undefined} detail */
-function facts(app, detail) {
+/** @param {Summary} app @param {Detail | undefined} detail @param {HTMLElement[]} owners */
+function facts(app, detail, owners) {
   const sources = detail?.sources ?? [{ ...app, chart: "" }];
-  const revision = shortRevision(app.revision);
-  const followed = app.targetRevision || "HEAD";
+  const isAhead = app.revision && app.sync !== "Synced" && app.revision !== app.deployed[0]?.revision;
   return h(
     "dl",
     "facts",
     fact("Source", sources.map(source)),
-    fact("Revision", shortRevision(followed) !== revision && `${followed} `, revision && h("code", {}, revision)),
+    fact("Deployed", app.deployed.length > 0 ? sourceLines(app.deployed) : "nothing yet"),
+    isAhead && fact("Not deployed", h("code", {}, shortRevision(app.revision))),
     fact("Destination", [clusterName(app.destination), app.destinationNamespace].filter(Boolean).join(" / ")),
     fact("Policy", app.automated ? "Automated" : "Manual", detail?.prunes && ", prunes"),
     fact("Synced", ago(app.syncedAt) ?? "never"),
+    owners.length > 0 && fact("Managed by", owners),
     app.urls.length > 0 &&
       fact(
         "Open",
@@ -44,8 +53,15 @@ function facts(app, detail) {
 }
 
 /** @param {string} label @param {...Content} value */
-const fact = (label, ...value) => h("div", {}, h("dt", {}, label), h("dd", {}, ...value));
+const fact = (label, ...value) => h("div", { "data-key": label }, h("dt", {}, label), h("dd", {}, ...value));
 
 /** @param {Source} source */
-const source = ({ repoUrl, path, chart }) =>
-  h("div", {}, outsideLink(repoUrl, shortRepo(repoUrl)), " ", (chart || path) && h("code", {}, chart || path));
+const source = ({ repoUrl, path, chart, targetRevision }) =>
+  h(
+    "div",
+    {},
+    outsideLink(repoUrl, shortRepo(repoUrl)),
+    " ",
+    (chart || path) && h("code", {}, chart || path),
+    h("span", "dim", ` at ${shortRevision(targetRevision) || "HEAD"}`),
+  );

@@ -2,10 +2,10 @@
 
 /** @import { Page } from "./main.js" */
 /** @import { AppName } from "./router.js" */
-/** @import { Apps } from "./stream.js" */
-/** @import { HistoryEntry, Session, Summary } from "./types.js" */
-import { actionButtons } from "./actions.js";
-import { appApi } from "./api.js";
+/** @import { Fleet } from "./stream.js" */
+/** @import { HistoryEntry, ObjectRef, Session, Summary } from "./types.js" */
+import { actionButtons, targetOf } from "./actions.js";
+import { adviceButton } from "./advice.js";
 import { headerView } from "./app-header.js";
 import { closeDialogs } from "./dialog.js";
 import { diffView } from "./diff.js";
@@ -15,20 +15,32 @@ import { Feed } from "./feed.js";
 import { graphView } from "./graph.js";
 import { historyView } from "./history.js";
 import { inspector } from "./inspector.js";
-import { appPath, currentApp, go } from "./router.js";
+import { journalView } from "./journal.js";
+import { worstFirst } from "./list-filter.js";
+import { objectButtons } from "./object-actions.js";
+import { holdNotices } from "./pause.js";
+import { childOf, ownerLinks, relativeOf, setNotice, setOf } from "./relatives.js";
+import { appPath, currentApp } from "./router.js";
 import { appKey } from "./stream.js";
 import { openSyncDialog } from "./sync-dialog.js";
 import { timelineView } from "./timeline.js";
 import { whyView } from "./why.js";
-import { empty, showFeed } from "./widgets.js";
+import { empty, loading, objectLink, showFeed } from "./widgets.js";
 
-const TABS = { resources: "Resources", sync: "Sync", diff: "Diff", events: "Events", history: "History" };
+const TABS = {
+  resources: "Resources",
+  sync: "Sync",
+  diff: "Diff",
+  events: "Events",
+  history: "History",
+  journal: "Journal",
+};
 /** @typedef {keyof typeof TABS} Tab */
 
 /** @param {AppName} name @param {Session} session @returns {Page} */
 export function appPage(name, { readOnly }) {
-  const path = appPath(name);
-  const api = appApi(path);
+  const target = targetOf(name);
+  const { api } = target;
   const [top, panel] = [h("div", "page"), h("section", { id: "panel" })];
   const detail = new Feed(api.detail, draw);
   const why = new Feed(api.why, drawTop);
@@ -36,11 +48,17 @@ export function appPage(name, { readOnly }) {
   const preview = new Feed(() => api.preview({}), drawPanel);
   const events = new Feed(() => api.events(), drawPanel);
   const history = new Feed(api.history, drawPanel);
-  const feedOf = { resources: tree, sync: detail, diff: preview, events, history };
-  const sheet = inspector(api, tree);
-  const target = { api, name: name.name, onSync: () => go(`${path}/sync`) };
+  const journal = new Feed(api.journal, drawPanel);
+  const feedOf = { resources: tree, sync: detail, diff: preview, events, history, journal };
+  const sheet = inspector(api, tree, (node, onDone) =>
+    !readOnly && detail.value ? objectButtons(target, detail.value, node, onDone) : [],
+  );
+  /** @type {Fleet} */
+  let fleet;
   /** @type {Summary | undefined} */
   let app;
+  /** What the last `show` found. The stream tells of all apps, and most of that is no news here. */
+  let seen = { address: "", relatives: "", live: false };
 
   function draw() {
     drawTop();
@@ -49,9 +67,19 @@ export function appPage(name, { readOnly }) {
   }
 
   function drawTop() {
-    if (!app) return patch(top, missing(name));
+    if (!app) return patch(top, fleet.live ? missing(name) : loading("Waiting for data…"));
     const actions = !readOnly && detail.value && actionButtons(target, detail.value);
-    patch(top, headerView(app, detail.value, actions), whyView(app, why, detail.value?.conditions ?? []), tabBar(app));
+    // An app of apps can be well itself while the answer is about a child that is not.
+    const blamed = (why.value?.evidence ?? []).flatMap(
+      ({ object }) => (object && relativeOf(fleet, object)?.summary) || [],
+    );
+    const { attention } = [app, ...blamed].sort(worstFirst)[0] ?? app;
+    const reasons = whyView({ attention, note: app.note }, why, detail.value?.conditions ?? [], {
+      link: (object) => objectLink(object, relativeOf(fleet, object)?.path),
+      act: (advice) => adviceButton(advice, readOnly),
+    });
+    const header = headerView(app, detail.value, actions, ownerLinks(fleet, app, detail.value));
+    patch(top, header, holdNotices(app, readOnly ? null : target), setNotice(setOf(fleet, app)), reasons, tabBar(app));
   }
 
   function drawPanel() {
@@ -62,13 +90,14 @@ export function appPage(name, { readOnly }) {
   /** @param {Summary} app */
   function tabView(app) {
     const rollBack = (/** @type {HistoryEntry} */ entry) =>
-      openSyncDialog(target, detail.value?.prunes ?? false, entry);
+      openSyncDialog(target, detail.value?.prunes ?? false, { entry });
     return {
-      resources: () => showFeed(tree, (nodes) => graphView(app, nodes)),
+      resources: () => showFeed(tree, (nodes) => graphView(app, nodes, fleet)),
       sync: () => showFeed(detail, ({ timeline }) => timelineView(timeline)),
       diff: () => showFeed(preview, (value) => diffView(value, () => preview.reload())),
       events: () => showFeed(events, eventsView),
-      history: () => showFeed(history, (entries) => historyView(entries, app.automated, readOnly ? null : rollBack)),
+      history: () => showFeed(history, (entries) => historyView(entries, readOnly ? null : rollBack)),
+      journal: () => showFeed(journal, journalView),
     }[currentTab()]();
   }
 
@@ -76,27 +105,40 @@ export function appPage(name, { readOnly }) {
     if (app) for (const feed of [detail, why, feedOf[currentTab()]]) feed.load();
   }
 
-  /** @param {Apps} apps */
-  function show(apps) {
-    const [before, now] = [app, apps.get(appKey(name))];
-    app = now;
-    if (before?.version !== now?.version) {
-      for (const feed of [detail, why, tree, events]) feed.expire();
-      if (syncState(before) !== syncState(now)) for (const feed of [preview, history]) feed.expire();
+  /** The state of the other apps and sets that the page shows, as text to compare. @param {Summary} app */
+  function relativeStates(app) {
+    /** @type {ObjectRef[]} */
+    const objects = [...(tree.value ?? []), ...(why.value?.evidence ?? [])].flatMap(({ object }) => object ?? []);
+    const children = objects.flatMap((object) => childOf(fleet, app, object)?.summary ?? []);
+    const parents = (detail.value?.parents ?? []).map((it) => fleet.apps.get(appKey(it)));
+    return [...children, ...parents, setOf(fleet, app)].map((it) => [it?.version, it?.attention]).join();
+  }
+
+  /** @param {Fleet} current */
+  function show(current) {
+    const [before, last] = [app, seen];
+    fleet = current;
+    app = fleet.apps.get(appKey(name));
+    seen = { address: location.href, relatives: app ? relativeStates(app) : "", live: fleet.live };
+    const isBack = seen.live && !last.live;
+    if (app !== before || isBack) {
+      for (const feed of [detail, why, tree, events, journal]) feed.expire();
+      if (isBack || syncState(before) !== syncState(app)) for (const feed of [preview, history]) feed.expire();
       sheet.expire();
-    } else if (top.dataset.address === location.href) {
+    } else if (seen.relatives !== last.relatives) {
+      why.expire();
+    } else if (seen.address === last.address && seen.live === last.live) {
       return;
     }
-    top.dataset.address = location.href;
     document.title = `${name.name} · Skiff`;
     loadShown();
     draw();
   }
 
-  // Pods and events change without the Application changing.
+  // Pods, events, children and the journal change without the Application changing.
   function tick() {
-    if (app?.attention !== "Fine") for (const feed of [why, tree, events]) feed.expire();
-    for (const feed of [detail, why, tree]) if (feed.error) feed.expire();
+    for (const feed of [why, tree, events, journal]) feed.expire();
+    for (const feed of [detail, history]) if (feed.error) feed.expire();
     loadShown();
     sheet.tick();
   }
@@ -111,7 +153,7 @@ export function appPage(name, { readOnly }) {
 }
 
 /** A preview costs a render and dry runs, so it is asked for again only when this changes. @param {Summary} [app] */
-const syncState = (app) => [app?.sync, app?.revision, app?.phase, app?.syncedAt].join();
+const syncState = (app) => [app?.stamp, app?.sync, app?.revision, app?.phase, app?.syncedAt].join();
 
 /** @returns {Tab} */
 function currentTab() {

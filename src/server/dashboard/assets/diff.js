@@ -32,21 +32,21 @@ function objectDiff({ object, change, fields, patch, note }, index) {
     { class: "card diff", open: index < UNFOLDED, "data-key": objectKey(object) },
     h("summary", "card-head", label, " ", objectName(object), " ", h("span", "dim", object.namespace)),
     note && h("p", "said", note),
-    fields.length > 0 && fieldTable(fields),
+    fields.length > 0 && fieldTable(fields, "Live", "Desired"),
     patch && patchView(`Changes to ${object.kind} ${object.name}`, patch),
   );
 }
 
-/** @param {ObjectDiff["fields"]} fields */
-function fieldTable(fields) {
+/** @param {ObjectDiff["fields"]} fields @param {string} before @param {string} after the headings of the values */
+export function fieldTable(fields, before, after) {
   const head = h(
     "tr",
     {},
-    ["Field", "Live", "Desired"].map((name) => h("th", { scope: "col" }, name)),
+    ["Field", before, after].map((name) => h("th", { scope: "col" }, name)),
   );
   const rows = fields.map(({ pointer, live, desired, manager }) => {
     const field = h("td", {}, h("code", {}, pointer), manager && h("small", {}, "set by ", h("strong", {}, manager)));
-    return h("tr", {}, field, value("Live", live, "removed"), value("Desired", desired, "added"));
+    return h("tr", {}, field, value(before, live, "removed"), value(after, desired, "added"));
   });
   return h("table", "fields", h("thead", {}, head), h("tbody", {}, rows));
 }
@@ -56,5 +56,5 @@ const value = (label, value, look) =>
   h(
     "td",
     { "data-label": label },
-    value === null ? h("span", "dim", "absent") : h("code", look, JSON.stringify(value)),
+    value === null || value === undefined ? h("span", "dim", "absent") : h("code", look, JSON.stringify(value)),
   );

@@ -1,6 +1,6 @@
 // Values as people like to read them.
 
-/** @import { ObjectRef } from "./types.js" */
+/** @import { Deployed, ObjectRef } from "./types.js" */
 import { h } from "./dom.js";
 
 /** @type {[string, number][]} */
@@ -18,6 +18,9 @@ export const shortRevision = (revision) => revision.replace(/^((?:sha256:)?[0-9a
 
 /** @param {string[]} revisions */
 export const shortRevisions = (revisions) => revisions.map(shortRevision).join(", ");
+
+/** The end of a sentence such as "Started just now". @param {string} by a user, "automated" or nothing */
+export const byWhom = (by) => by && (by === "automated" ? " automatically" : ` by ${by}`);
 
 /** @param {string} url */
 export const shortRepo = (url) => url.replace(/^\w+:\/\/|\.git$/g, "");
@@ -45,6 +48,17 @@ function relative(time) {
   if (age < -5000) return `in ${duration(age)}`;
   return age < 60000 ? "just now" : `${duration(age)} ago`;
 }
+
+/** One line for each source, which is named if there are several. @param {Deployed[]} sources */
+export const sourceLines = (sources) =>
+  sources.map(({ repoUrl, path, revision }) =>
+    h(
+      "div",
+      { title: repoUrl },
+      h("code", {}, shortRevision(revision)),
+      sources.length > 1 && ` ${path || shortRepo(repoUrl)}`,
+    ),
+  );
 
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 

@@ -16,8 +16,12 @@ import { yamlView } from "./yaml.js";
 const VIEWS = { live: "Live", desired: "Desired", events: "Events", logs: "Logs" };
 /** @typedef {keyof typeof VIEWS} View */
 
-/** @param {AppApi} api @param {Feed<TreeNode[]>} tree */
-export function inspector(api, tree) {
+/**
+ * @param {AppApi} api
+ * @param {Feed<TreeNode[]>} tree
+ * @param {(node: TreeNode, onDone: (outcome: string) => void) => HTMLElement[]} buttonsOf
+ */
+export function inspector(api, tree, buttonsOf) {
   const element = h("dialog", { id: "inspector", class: "sheet", "aria-labelledby": "inspected" });
   /** @type {ReturnType<typeof inspection> | undefined} */
   let current;
@@ -34,8 +38,21 @@ export function inspector(api, tree) {
     const view = currentView(object, node);
     const ready = view !== "logs" || tree.value || tree.error;
     const body = h("div", { class: "sheet-body", "data-key": view }, ready && current.view(view, node));
-    patch(element, header(object, node), viewBar(object, view), body);
+    patch(element, header(object, node), actionBar(current, node), viewBar(object, view), body);
     if (!element.open) element.showModal();
+  }
+
+  /** The outcome is told here, since a toast would be behind the sheet. @param {ReturnType<typeof inspection>} shown @param {TreeNode} [node] */
+  function actionBar(shown, node) {
+    const onDone = (/** @type {string} */ outcome) => {
+      shown.outcome = outcome;
+      shown.expire();
+      tree.expire();
+      show();
+    };
+    const buttons = node ? buttonsOf(node, onDone) : [];
+    if (buttons.length === 0 && !shown.outcome) return null;
+    return h("div", { class: "controls", "data-key": "actions" }, buttons, h("p", { role: "status" }, shown.outcome));
   }
 
   function close() {
@@ -87,7 +104,7 @@ function inspection(api, object, onChange) {
     tick();
   }
 
-  return { key: objectKey(object), view, tick, expire };
+  return { key: objectKey(object), outcome: "", view, tick, expire };
 }
 
 /** @param {"live" | "desired"} view */

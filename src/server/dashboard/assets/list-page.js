@@ -1,21 +1,22 @@
 // All apps at a glance.
 
 /** @import { Page } from "./main.js" */
-/** @import { Apps } from "./stream.js" */
+/** @import { Fleet } from "./stream.js" */
 /** @import { Attention, Session, Summary } from "./types.js" */
 import { h, patch } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
-import { ATTENTIONS, FACETS, matching, worstFirst } from "./list-filter.js";
+import { ATTENTIONS, FACETS, matching, matchingSets, worstFirst } from "./list-filter.js";
 import { listRows } from "./list-rows.js";
 import { parameter, setParameter } from "./router.js";
+import { setList } from "./sets.js";
 import { badge, tone } from "./status.js";
-import { empty, select } from "./widgets.js";
+import { empty, loading, select } from "./widgets.js";
 
 /** @type {Record<Attention, string>} */
 const MEANINGS = {
   Broken: "failed or degraded",
-  Waiting: "for a sync or approval",
+  Waiting: "paused, or needs you",
   Busy: "rolling out",
   Fine: "nothing to do",
 };
@@ -25,6 +26,7 @@ export function listPage(session) {
   const total = h("span", { class: "dim", role: "status" });
   const tiles = h("div", { class: "tiles", role: "group", "aria-label": "Filter by state" });
   const [menus, nothing] = [h("div", "menus"), h("div")];
+  const [urgentSets, otherSets] = [h("div"), h("div")];
   const rows = listRows(session.namespace);
   /** @type {HTMLInputElement} */
   const search = h("input", {
@@ -50,38 +52,64 @@ export function listPage(session) {
     }
   }
 
-  /** @param {Apps} apps */
-  function show(apps) {
-    const all = [...apps.values()];
+  /** @param {Fleet} fleet */
+  function show(fleet) {
+    const all = [...fleet.apps.values()];
+    const isKnown = fleet.live || all.length > 0;
     const [found, state] = [matching(all), parameter("state")];
     const shown = found.filter((app) => !state || app.attention === state).sort(worstFirst);
-    const broken = all.filter((app) => app.attention === "Broken").length;
+    const foundSets = matchingSets(fleet.sets ?? []);
+    const sets = foundSets.filter((set) => !state || set.attention === state);
+    // A set counts only while it needs a look, so that Fine is the number of apps that are.
+    const counted = [...found, ...foundSets.filter(isUrgent)];
+    const broken = [...all, ...(fleet.sets ?? [])].filter((it) => it.attention === "Broken").length;
     document.title = broken ? `${broken} broken · Skiff` : "Skiff";
     if (search.value !== parameter("q")) search.value = parameter("q");
-    patch(total, shown.length < all.length && `${shown.length} of `, count(all.length, "app"));
     patch(
-      tiles,
-      ATTENTIONS.map((attention) => tile(attention, found)),
+      total,
+      isKnown && [shown.length < all.length && `${shown.length} of `, count(all.length, "app")],
+      isKnown && !fleet.live && ", as last seen",
     );
+    patch(tiles, isKnown && ATTENTIONS.map((attention) => tile(attention, counted, fleet.live)));
     patch(
       menus,
       FACETS.map((facet) => menu(facet, all)),
     );
-    patch(nothing, shown.length === 0 && noApps(all.length, session.namespace));
-    rows.show(shown, apps);
+    patch(urgentSets, setList(sets.filter(isUrgent)));
+    patch(otherSets, setList(sets.filter((set) => !isUrgent(set))));
+    patch(
+      nothing,
+      isKnown
+        ? shown.length + sets.length === 0 && noApps(all.length, session.namespace)
+        : loading("Waiting for data…"),
+    );
+    rows.show(shown, fleet);
   }
 
   document.addEventListener("keydown", onKey);
   return {
-    element: h("div", "page", heading, tiles, h("div", "filters", searchBox, menus), rows.element, nothing),
+    element: h(
+      "div",
+      "page",
+      heading,
+      tiles,
+      h("div", "filters", searchBox, menus),
+      urgentSets,
+      rows.element,
+      otherSets,
+      nothing,
+    ),
     show,
     close: () => document.removeEventListener("keydown", onKey),
   };
 }
 
-/** @param {Attention} attention @param {Summary[]} apps */
-function tile(attention, apps) {
-  const number = apps.filter((app) => app.attention === attention).length;
+/** @param {{attention: Attention}} set */
+const isUrgent = ({ attention }) => attention !== "Fine";
+
+/** @param {Attention} attention @param {{attention: Attention}[]} counted @param {boolean} live */
+function tile(attention, counted, live) {
+  const number = counted.filter((it) => it.attention === attention).length;
   const pressed = parameter("state") === attention;
   const attributes = {
     type: "button",
@@ -93,9 +121,9 @@ function tile(attention, apps) {
   return h(
     "button",
     attributes,
-    h("strong", {}, String(number)),
+    h("strong", {}, live ? String(number) : `${number}?`),
     badge(attention),
-    h("small", {}, MEANINGS[attention]),
+    h("small", {}, live ? MEANINGS[attention] : "as last seen"),
   );
 }
 

@@ -1,15 +1,17 @@
 // The rows of the list. A row is drawn again only when its app has changed.
 
-/** @import { Apps } from "./stream.js" */
-/** @import { Summary } from "./types.js" */
+/** @import { Fleet } from "./stream.js" */
+/** @import { Attention, Summary } from "./types.js" */
 import { arrange, h, patch } from "./dom.js";
-import { ago, clusterName, shortRevision } from "./format.js";
+import { ago, clusterName, shortRevision, shortRevisions } from "./format.js";
+import { holdTags } from "./pause.js";
+import { setOf } from "./relatives.js";
 import { appPath } from "./router.js";
 import { badge, mark, tone } from "./status.js";
 import { appKey } from "./stream.js";
 import { tag } from "./widgets.js";
 
-const COLUMNS = ["Application", "Health", "Sync", "Destination", "Revision", "Synced"];
+const COLUMNS = ["Application", "Health", "Sync", "Destination", "Deployed", "Synced"];
 
 /** @param {string} home the namespace that goes without saying */
 export function listRows(home) {
@@ -20,32 +22,46 @@ export function listRows(home) {
     COLUMNS.map((name) => h("span", {}, name)),
   );
   const element = h("div", "card list", head, list);
-  /** @type {Map<string, {item: HTMLElement, version: string}>} */
+  /** @type {Map<string, {item: HTMLElement, app: Summary, setState?: Attention}>} */
   const drawn = new Map();
 
-  /** @param {Summary} app */
-  function itemOf(app) {
+  /** @param {Summary} app @param {Attention} [setState] */
+  function itemOf(app, setState) {
     const known = drawn.get(appKey(app));
     const item = known?.item ?? h("li", { "data-app": app.name });
-    if (known?.version !== app.version) patch(item, row(app, home));
-    drawn.set(appKey(app), { item, version: app.version });
+    if (known?.app !== app || known.setState !== setState) patch(item, row(app, home, setState));
+    drawn.set(appKey(app), { item, app, setState });
     return item;
   }
 
-  /** @param {Summary[]} shown @param {Apps} all */
-  function show(shown, all) {
-    for (const key of drawn.keys()) if (!all.has(key)) drawn.delete(key);
-    arrange(list, shown.map(itemOf));
+  /** @param {Summary[]} shown @param {Fleet} fleet */
+  function show(shown, fleet) {
+    for (const key of drawn.keys()) if (!fleet.apps.has(key)) drawn.delete(key);
+    arrange(
+      list,
+      shown.map((app) => itemOf(app, setOf(fleet, app)?.attention)),
+    );
     element.hidden = shown.length === 0;
   }
 
   return { element, show };
 }
 
-/** @param {Summary} app @param {string} home */
-function row(app, home) {
+/** @param {Summary} app @param {string} home @param {Attention} [setState] */
+function row(app, home, setState) {
   const name = h("strong", {}, app.namespace !== home && h("span", "dim", `${app.namespace}/`), app.name);
-  const title = h("span", "title", name, !app.automated && tag("manual"), app.deleting && tag("deleting", "bad"));
+  const setTag =
+    (setState === "Broken" || setState === "Waiting") && tag(`set ${setState.toLowerCase()}`, tone(setState));
+  const deployed = app.deployed.map(({ revision }) => revision);
+  const title = h(
+    "span",
+    "title",
+    name,
+    !app.automated && tag("manual"),
+    holdTags(app),
+    setTag,
+    app.deleting && tag("deleting", "bad"),
+  );
   const note = app.note && h("span", { class: "note", title: app.note }, app.note);
   const cluster = clusterName(app.destination);
   return h(
@@ -55,7 +71,12 @@ function row(app, home) {
     badge(app.health),
     badge(app.sync),
     h("span", "where", cluster !== "in-cluster" && `${cluster} / `, app.destinationNamespace),
-    h("code", { class: "revision", title: app.targetRevision }, shortRevision(app.revision)),
+    h(
+      "code",
+      { class: "revision", title: shortRevisions(deployed) },
+      shortRevision(deployed[0] ?? ""),
+      deployed.length > 1 && ` +${deployed.length - 1}`,
+    ),
     h("span", "when", ago(app.syncedAt) ?? "never"),
   );
 }

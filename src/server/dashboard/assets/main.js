@@ -1,21 +1,23 @@
 // Starts the dashboard, and shows the page that the address names.
 
-/** @import { Apps } from "./stream.js" */
+/** @import { Fleet } from "./stream.js" */
 /** @import { Session } from "./types.js" */
-import { fetchSession, logOut, messageOf } from "./api.js";
+import { fetchSession, logOut, messageOf, SessionExpired } from "./api.js";
 import { appPage } from "./app-page.js";
+import { showBanner } from "./banner.js";
 import { byId, h, patch } from "./dom.js";
 import { updateTimes } from "./format.js";
 import { listPage } from "./list-page.js";
-import { appPath, currentApp, startRouter } from "./router.js";
-import { followApps } from "./stream.js";
+import { appPath, currentApp, currentSet, setPath, startRouter } from "./router.js";
+import { setPage } from "./sets.js";
+import { followFleet } from "./stream.js";
 import { toast } from "./toast.js";
-import { button, loading, notice, tag } from "./widgets.js";
+import { button, empty, loading, notice, tag } from "./widgets.js";
 
 /**
  * @typedef {object} Page
  * @property {HTMLElement} element
- * @property {(apps: Apps) => void} show called when an app or the address has changed
+ * @property {(fleet: Fleet) => void} show called when the fleet or the address has changed
  * @property {() => void} [tick] called every few seconds while the tab is visible
  * @property {() => void} [close]
  */
@@ -25,38 +27,52 @@ const main = byId("page");
 
 /** @param {Session} session */
 function start(session) {
-  /** @type {Apps | undefined} */
-  let apps;
+  /** @type {Fleet | undefined} */
+  let fleet;
   /** @type {Page | undefined} */
   let page;
   let pagePath = "";
 
   function show() {
-    if (!apps) return;
-    const app = currentApp();
-    const path = app ? appPath(app) : "/";
+    if (!fleet) return;
+    const [path, open] = route(session);
     if (!page || path !== pagePath) {
       page?.close?.();
-      page = app ? appPage(app, session) : listPage(session);
+      page = open();
       main.replaceChildren(page.element);
       if (pagePath) main.focus({ preventScroll: true });
       scrollTo(0, 0);
       pagePath = path;
     }
-    page.show(apps);
+    page.show(fleet);
   }
 
   showAccount(session);
   startRouter(show);
-  followApps((current) => {
-    apps = current;
+  followFleet((current) => {
+    fleet = current;
     show();
-  }, showConnection);
+  }, showBanner);
   setInterval(() => {
     if (document.hidden) return;
     updateTimes();
     page?.tick?.();
   }, TICK_MS);
+}
+
+/** The page that the address names. @param {Session} session @returns {[path: string, open: () => Page]} */
+function route(session) {
+  const [app, set] = [currentApp(), currentSet()];
+  if (app) return [appPath(app), () => appPage(app, session)];
+  if (set) return [setPath(set), () => setPage(set, session)];
+  return [location.pathname, location.pathname === "/" ? () => listPage(session) : unknownPage];
+}
+
+/** @returns {Page} */
+function unknownPage() {
+  document.title = "Not found · Skiff";
+  const hint = empty("There is nothing at this address", h("a", { href: "/" }, "See all apps"));
+  return { element: h("div", "page", h("h1", {}, "Not found"), hint), show() {} };
 }
 
 /** @param {Session} session */
@@ -75,19 +91,28 @@ function showAccount({ user, readOnly, canLogOut, version }) {
   );
 }
 
-/** @param {boolean} connected */
-function showConnection(connected) {
-  patch(byId("connection"), !connected && h("p", "warn", "Connection lost. What you see may be old. Reconnecting…"));
+/** Tries until Skiff answers, since it may be starting. */
+function begin() {
+  fetchSession().then(
+    (session) => {
+      patch(main, loading());
+      start(session);
+    },
+    (error) => {
+      const expired = error instanceof SessionExpired;
+      patch(
+        main,
+        notice(
+          "bad",
+          messageOf(error),
+          button(expired ? "Sign in again" : "Try again", () => location.reload()),
+        ),
+      );
+      if (!expired) setTimeout(begin, TICK_MS);
+    },
+  );
 }
 
 patch(main, loading());
-fetchSession().then(start, (error) =>
-  patch(
-    main,
-    notice(
-      "bad",
-      messageOf(error),
-      button("Try again", () => location.reload()),
-    ),
-  ),
-);
+showBanner({ state: "connecting" });
+begin();

@@ -41,12 +41,18 @@ export function setParameter(name, value) {
   onRoute();
 }
 
-/** @returns {(AppName & {tab: string}) | null} null on the list of all apps */
+/** @returns {(AppName & {tab: string}) | null} null on any page but an app's */
 export function currentApp() {
   // Names of namespaces and Applications hold nothing that a URL escapes.
   const [, section, namespace, name, tab = ""] = location.pathname.split("/");
   return section === "apps" && namespace && name ? { namespace, name, tab } : null;
 }
+
+/** @returns {string | null} the name of the ApplicationSet that the address shows */
+export const currentSet = () => /^\/sets\/([^/]+)\/?$/.exec(location.pathname)?.[1] ?? null;
+
+/** @param {string} name */
+export const setPath = (name) => `/sets/${name}`;
 
 /** @returns {ObjectRef | null} */
 export function currentObject() {
@@ -60,7 +66,8 @@ export const appPath = (app) => `/apps/${app.namespace}/${app.name}`;
 /**
  * The address that opens an object over the current tab.
  * @param {ObjectRef} object
+ * @param {string} [page] another path to open it over
  */
-export function objectPath(object) {
-  return `${location.pathname}?${new URLSearchParams(Object.entries(object).filter(([, value]) => value))}`;
+export function objectPath(object, page = location.pathname) {
+  return `${page}?${new URLSearchParams(Object.entries(object).filter(([, value]) => value))}`;
 }

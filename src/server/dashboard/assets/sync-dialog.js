@@ -2,21 +2,24 @@
 
 /** @import { Target } from "./actions.js" */
 /** @import { Question } from "./dialog.js" */
-/** @import { HistoryEntry, Preview } from "./types.js" */
+/** @import { HistoryEntry, ObjectRef, Preview } from "./types.js" */
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { Feed } from "./feed.js";
-import { count, shortRevisions } from "./format.js";
+import { count, objectKey, shortRevisions } from "./format.js";
 import { deletionList, planView } from "./plan.js";
 import { checkbox, notice, showFeed } from "./widgets.js";
 
 /**
  * @param {Target} target
  * @param {boolean} prunes whether the app's policy does
- * @param {HistoryEntry} [entry] makes it a rollback
+ * @param {{entry?: HistoryEntry, only?: ObjectRef}} [scope] an entry makes it a rollback
  */
-export function openSyncDialog({ api, name, onSync }, prunes, entry) {
-  const verb = entry ? "Roll back" : "Sync";
+export function openSyncDialog({ api, name, onSync }, prunes, { entry, only } = {}) {
+  /** None means the whole app. @type {ObjectRef[]} */
+  let chosen = only ? [only] : [];
+  /** The objects that differ, by the last plan of the whole app. @type {ObjectRef[]} */
+  let offered = [];
   let dryRun = false;
   let plan = planFor(prunes);
   const draw = openDialog(entry ? `Roll ${name} back to #${entry.id}` : `Sync ${name}`, ask, () =>
@@ -25,7 +28,7 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
 
   /** Each choice gets a feed of its own, so that the preview of another is never shown with it. @param {boolean} prune */
   function planFor(prune) {
-    const wish = { manual: true, prune, historyId: entry?.id };
+    const wish = { manual: true, prune, historyId: entry?.id, resources: chosen };
     const feed = new Feed(
       () => api.preview(wish),
       () => draw(),
@@ -40,6 +43,21 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
     draw();
   }
 
+  /** @param {ObjectRef} object */
+  function choice(object) {
+    const others = chosen.filter((it) => objectKey(it) !== objectKey(object));
+    const box = checkbox(
+      `${object.kind} ${object.name}`,
+      object.namespace,
+      others.length < chosen.length,
+      (checked) => {
+        chosen = checked ? [...others, object] : others;
+        replan(plan.wish.prune);
+      },
+    );
+    return h("li", { "data-key": objectKey(object) }, box);
+  }
+
   /** @param {boolean} checked */
   function setDryRun(checked) {
     dryRun = checked;
@@ -48,7 +66,7 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
 
   /** @param {Preview} preview */
   async function send(preview) {
-    await api.sync({ ...plan.wish, revisions: preview.revisions }, dryRun, preview.deletions);
+    await api.sync(plan.wish, dryRun, preview);
     onSync();
   }
 
@@ -56,6 +74,10 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
   function ask() {
     const preview = plan.feed.value;
     const doomed = preview && !dryRun ? preview.deletions.length : 0;
+    if (preview && !entry && chosen.length === 0) offered = preview.diffs.map(({ object }) => object);
+    const verb = entry ? "Roll back" : chosen.length > 0 ? `Sync ${count(chosen.length, "object")}` : "Sync";
+    const chooser = h("details", "chooser", h("summary", {}, "Choose objects"), h("ul", {}, offered.map(choice)));
+    const names = chosen.map(({ kind, name }) => `${kind} ${name}`).join(", ");
     const choices = h(
       "div",
       "choices",
@@ -63,7 +85,12 @@ export function openSyncDialog({ api, name, onSync }, prunes, entry) {
       checkbox("Dry run", "Check it all, and change nothing", dryRun, setDryRun),
     );
     return {
-      body: [choices, ...showFeed(plan.feed, (value) => previewView(value, dryRun, entry))],
+      body: [
+        choices,
+        offered.length > 1 && chooser,
+        names && h("p", { "data-key": "only" }, `Only ${names}. No hook runs.`),
+        ...showFeed(plan.feed, (value) => previewView(value, dryRun, entry)),
+      ],
       label: dryRun ? "Start dry run" : doomed ? `${verb} and delete ${count(doomed, "object")}` : verb,
       danger: doomed > 0,
       confirm: preview ? () => send(preview) : null,
@@ -83,6 +110,8 @@ function previewView(preview, dryRun, entry) {
       h("code", {}, shortRevisions(preview.revisions)),
       entry?.commit && `: ${entry.commit.subject}`,
     ),
+    entry &&
+      h("p", "dim", "Automated sync leaves a rollback in place until Git renders something else, or you resume."),
     doomed.length > 0 ? deletionList(title, doomed) : h("p", "dim", "Nothing will be pruned."),
     ...preview.warnings.map((warning) => notice("warn", warning)),
     preview.steps.length > 0 && h("div", "card", planView(preview.steps)),

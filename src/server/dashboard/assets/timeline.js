@@ -2,7 +2,7 @@
 
 /** @import { Stage, Timeline } from "./types.js" */
 import { h } from "./dom.js";
-import { ago, duration, objectKey, shortRevisions, stageName } from "./format.js";
+import { ago, byWhom, count, duration, objectKey, shortRevisions, stageName } from "./format.js";
 import { badge, mark, word } from "./status.js";
 import { empty, objectLink, tag } from "./widgets.js";
 
@@ -20,7 +20,7 @@ function overview({ phase, message, startedAt, finishedAt, retryAt, retryCount, 
     "dim",
     "Started ",
     ago(startedAt),
-    by && (by === "automated" ? " automatically" : ` by ${by}`),
+    byWhom(by),
     finishedAt && `, took ${duration(Date.parse(finishedAt) - Date.parse(startedAt))}`,
     retryAt && [", next try ", ago(retryAt)],
   );
@@ -31,21 +31,25 @@ function overview({ phase, message, startedAt, finishedAt, retryAt, retryCount, 
 
 /** @param {Stage} stage */
 function stage({ phase, wave, state, items }) {
-  const rows = items.map((item) =>
-    h(
-      "li",
-      { "data-key": objectKey(item.object) },
-      h(
-        "span",
-        "subject",
-        mark(item.state),
-        objectLink(item.object),
-        item.hook && tag("hook"),
-        item.prune && tag("prune", "warn"),
-      ),
-      h("span", item.state === "Failed" ? "said failure" : "said", item.message),
-    ),
+  const isQuiet = (/** @type {Stage["items"][number]} */ it) => it.unchanged && it.state === "Done";
+  const [told, quiet] = [items.filter((it) => !isQuiet(it)), items.filter(isQuiet)];
+  const fold = h(
+    "details",
+    "unchanged",
+    h("summary", "dim", `${count(quiet.length, "object")} unchanged`),
+    h("ul", {}, quiet.map(row)),
   );
   const title = h("h3", {}, stageName(phase, wave), h("small", {}, word(state)));
-  return h("li", { class: "stage", "data-key": stageName(phase, wave) }, mark(state), title, h("ul", {}, rows));
+  const body = h("div", "tasks", told.length > 0 && h("ul", {}, told.map(row)), quiet.length > 0 && fold);
+  return h("li", { class: "stage", "data-key": stageName(phase, wave) }, mark(state), title, body);
+}
+
+/** @param {Stage["items"][number]} item */
+function row({ object, state, hook, prune, message }) {
+  return h(
+    "li",
+    { "data-key": objectKey(object) },
+    h("span", "subject", mark(state), objectLink(object), hook && tag("hook"), prune && tag("prune", "warn")),
+    h("span", state === "Failed" ? "said failure" : "said", message),
+  );
 }

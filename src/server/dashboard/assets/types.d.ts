@@ -6,6 +6,7 @@ export type Health = "Healthy" | "Suspended" | "Progressing" | "Missing" | "Degr
 export type Phase = "Running" | "Terminating" | "Succeeded" | "Failed" | "Error";
 export type State = "Pending" | "Running" | "Done" | "Skipped" | "Failed";
 export type Action = "Hook" | "Create" | "Update" | "Recreate" | "Unchanged" | "Prune" | "Keep" | "Hold";
+export type ObjectAction = "restart" | "runNow" | "refresh" | "deletePod";
 
 export interface Session {
   user: string;
@@ -50,6 +51,38 @@ export interface Summary {
   urls: string[];
   syncedAt: string | null;
   version: string;
+  /** It changes whenever the diff could have. */
+  stamp: string;
+  pause: { reason: string; by: string; at: string; until?: string | null } | null;
+  skipped: boolean;
+  rollback: { to: number; by: string; at: string; automatic?: boolean } | null;
+  set: string | null;
+  labels: Record<string, string>;
+  deployed: Deployed[];
+}
+
+/** What runs, of one source. */
+export interface Deployed {
+  repoUrl: string;
+  path: string;
+  revision: string;
+}
+
+export interface SetSummary {
+  namespace: string;
+  name: string;
+  attention: Attention;
+  note: string;
+  apps: string[];
+  awaitingApproval: Loss[];
+  conditions: Condition[];
+  version: string;
+}
+
+export interface Liveness {
+  state: "live" | "starting" | "unreachable" | "stalled";
+  since: string | null;
+  message: string;
 }
 
 export interface Changes {
@@ -78,13 +111,25 @@ export interface Detail {
   sources: Source[];
   prunes: boolean;
   images: string[];
+  /** By "group/Kind". */
+  actions: Record<string, ObjectAction[]>;
+  parents: { namespace: string; name: string }[];
 }
 
 export interface Why {
   cause: string;
   summary: string;
   evidence: { object: ObjectRef | null; text: string; lines: string[] }[];
-  next: { text: string; command: string | null }[];
+  next: { text: string; command: string | null; action?: Advice | null }[];
+}
+
+export interface Advice {
+  verb:
+    | ("sync" | "syncPrune" | "refresh" | "hardRefresh" | "approve" | "terminate" | "resume" | "rollback" | "restart")
+    | ("journal" | "diff" | "logs" | "why");
+  namespace: string;
+  app: string;
+  object: ObjectRef | null;
 }
 
 export interface TreeNode {
@@ -117,17 +162,19 @@ export interface Stage {
   phase: string;
   wave: number | null;
   state: State;
-  items: { object: ObjectRef; hook: boolean; prune: boolean; state: State; message: string }[];
+  items: { object: ObjectRef; hook: boolean; prune: boolean; unchanged: boolean; state: State; message: string }[];
 }
 
 export interface Wish {
   revisions?: string[];
   historyId?: number;
+  resources?: ObjectRef[];
   prune?: boolean;
   manual?: boolean;
 }
 
 export interface Preview {
+  digest: string;
   revisions: string[];
   diffs: ObjectDiff[];
   steps: Step[];
@@ -172,4 +219,25 @@ export interface HistoryEntry {
   revisions: string[];
   by: string;
   commit: { subject: string; author: string; at: string | null } | null;
+  sources: Deployed[];
+  running: boolean;
+}
+
+export interface JournalEntry {
+  id: string;
+  at: string;
+  kind: "Sync" | "Heal" | "Rollback" | "Pause" | "Resume" | "Approval" | "Action";
+  by: string;
+  revisions: string[];
+  outcome: Phase | null;
+  note: string;
+  changes: ObjectChange[];
+  more: number;
+}
+
+export interface ObjectChange {
+  object: ObjectRef;
+  change: "Create" | "Update" | "Delete";
+  fields: { pointer: string; old: unknown; new: unknown; manager: string | null }[];
+  undo: string | null;
 }

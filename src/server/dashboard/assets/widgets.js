@@ -47,9 +47,9 @@ export function showFeed(feed, view) {
 /** @param {ObjectRef} object */
 export const objectName = (object) => [h("span", "kind", object.kind), " ", h("span", "name", object.name)];
 
-/** @param {ObjectRef} object */
-export const objectLink = (object) =>
-  h("a", { class: "object", href: objectPath(object), title: object.namespace }, objectName(object));
+/** @param {ObjectRef} object @param {string} [href] */
+export const objectLink = (object, href = objectPath(object)) =>
+  h("a", { class: "object", href, title: object.namespace }, objectName(object));
 
 /**
  * A link if the address is http(s), else plain text. Addresses come from the cluster, and could be `javascript:`.
