@@ -1,8 +1,10 @@
 //! The dashboard in a browser. Chromium takes seconds to start, so each test is a whole visit.
 
 mod acting;
+mod day_two;
 mod home_lab;
 mod looking;
 mod screenshots;
 mod signing_in;
+mod truth;
 mod visit;

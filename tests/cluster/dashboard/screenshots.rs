@@ -2,15 +2,19 @@
 
 use std::path::Path;
 
+use serde_json::json;
 use skiff_harness::Browser;
+use skiff_harness::manifests::deployment;
 
 use super::home_lab::HomeLab;
-use super::visit::{assert_clean, button, dismiss, page, sign_in, tab};
+use super::truth::{declare_sites, deploy_sites};
+use super::visit::{assert_clean, button, dismiss, inspect, page, sign_in, tab};
 use crate::support::dashboard::{address, password};
+use crate::support::{child_manifest, deploy};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/screenshots");
 const HEIGHT: u32 = 800;
-const WIDTHS: [(&str, u32); 2] = [("narrow", 390), ("wide", 1280)];
+const WIDTHS: [(&str, u32); 2] = [("narrow", 320), ("wide", 1280)];
 /// On a phone, the app's header can fill the window.
 const SCROLL_TO_TABS: &str = "scrollTo(0, 0);
     const tabs = document.querySelector('nav.tabs');
@@ -85,6 +89,45 @@ fn screenshots() {
     take("held", ".reasons", SCROLL_TO_TOP);
     browser.click(&button("Approve…"));
     take("approve-dialog", ".deletions", SCROLL_TO_TOP);
+
+    browser.open(&page(&lab.healthy, ""));
+    inspect(&browser, "Deployment");
+    take("inspector-actions", "#inspector .controls .button", SCROLL_TO_TOP);
+    dismiss(&browser);
+    lab.healthy.patch("Service", "jellyfin", json!({"spec": {"selector": {"app": "by-hand"}}}));
+    browser.click(&tab("journal"));
+    take("journal", ".undo", SCROLL_TO_TABS);
+    browser.click(&button("Pause…"));
+    browser.type_text("#reason", "moving the library to the new disk");
+    take("pause-dialog", "#reason", SCROLL_TO_TOP);
+    browser.click("#confirm");
+    take("paused", ".hold", SCROLL_TO_TOP);
+
+    browser.open(&page(&lab.out_of_sync, "/history"));
+    browser.click(&button("Sync…"));
+    browser.click(".chooser summary");
+    take("choose-objects", ".chooser[open]", SCROLL_TO_TOP);
+    browser.open(&page(&lab.held, "/history"));
+    browser.click(&format!(".history {}", button("Roll back…")));
+    take("rollback-dialog", "#confirm:enabled", SCROLL_TO_TOP);
+    browser.click("#confirm");
+    take("rolled-back", ".hold", SCROLL_TO_TOP);
+
+    let [parent, child, sites] = [(); 3].map(|()| lab.healthy.sibling());
+    child.commit(&[deployment("web")]);
+    deploy(&parent, &[child_manifest(&child)], json!({}));
+    browser.open(&page(&parent, ""));
+    take("app-of-apps", ".node.child", SCROLL_TO_TABS);
+    deploy_sites(&sites);
+    declare_sites(&sites, &["diary"], "{{ .name }}");
+    browser.open(&format!("{}/sets/sites", address(&sites)));
+    take("set", ".actions .primary", SCROLL_TO_TOP);
+    browser.open(&format!("{}/nowhere", address(&sites)));
+    take("not-found", ".empty", SCROLL_TO_TOP);
+    browser.click(".brand");
+    take("list-with-sets", ".sets", SCROLL_TO_TOP);
+    sites.controller.plane.stop_api_server();
+    take("banner", "#connection p", SCROLL_TO_TOP);
 
     assert_eq!(too_wide, Vec::<String>::new());
     assert_clean(&lab.healthy, &browser);

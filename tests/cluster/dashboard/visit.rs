@@ -62,6 +62,28 @@ pub fn wait_for_all(browser: &Browser, css: &str, texts: &[&str]) {
     browser.wait_until(&format!("{css} are {texts:?}"), &script);
 }
 
+/// The controls that stick out of the window or are too narrow for their text, and the page itself if it is too wide.
+const CLIPPED: &str = "const pen = document.createElement('canvas').getContext('2d');
+    const needs = (it) => {
+        if (!it.matches('select')) return it.scrollWidth;
+        pen.font = getComputedStyle(it).font;
+        return pen.measureText(it.selectedOptions[0].text).width + 36;
+    };
+    [...document.querySelectorAll('html, select, .button, .tabs, .tile, .row, .question-body')]
+        .filter((it) => it.checkVisibility())
+        .filter((it) => it.getBoundingClientRect().right > innerWidth + 1 || needs(it) > it.offsetWidth + 1)
+        .map((it) => it.cloneNode().outerHTML)";
+
+/// Fails if anything is clipped on a small phone.
+#[track_caller]
+pub fn assert_fits_phones(browser: &Browser) {
+    for width in [320, 360] {
+        browser.resize(width, 800);
+        assert_eq!(browser.eval(CLIPPED), json!([]), "at {width} px");
+    }
+    browser.resize(1280, 800);
+}
+
 /// Like [`Scenario::commit`], with a subject.
 #[track_caller]
 pub fn commit_as(s: &Scenario, subject: &str, manifests: &[Value]) -> String {

@@ -7,10 +7,12 @@ import { messageOf } from "./api.js";
 import { h } from "./dom.js";
 import { restartAll } from "./object-actions.js";
 import { resume } from "./pause.js";
-import { appPath, objectPath } from "./router.js";
+import { appPath, objectPath, setPath } from "./router.js";
 import { openSyncDialog } from "./sync-dialog.js";
 import { toast } from "./toast.js";
 import { button } from "./widgets.js";
+
+const SET_PREFIX = "appset/";
 
 /** @type {Partial<Record<Advice["verb"], [label: string, tab: string]>>} */
 const LINKS = {
@@ -35,6 +37,11 @@ const BUTTONS = {
 
 /** @param {Advice} advice @param {boolean} readOnly */
 export function adviceButton({ verb, namespace, app, object }, readOnly) {
+  // A set's page has its own buttons.
+  if (app.startsWith(SET_PREFIX)) {
+    const href = setPath(app.slice(SET_PREFIX.length));
+    return href !== location.pathname && h("a", { class: "button", href }, "Open the set");
+  }
   const [name, link, action] = [{ namespace, name: app }, LINKS[verb], BUTTONS[verb]];
   if (link) {
     const page = appPath(name) + link[1];

@@ -16,10 +16,9 @@ import { graphView } from "./graph.js";
 import { historyView } from "./history.js";
 import { inspector } from "./inspector.js";
 import { journalView } from "./journal.js";
-import { worstFirst } from "./list-filter.js";
 import { objectButtons } from "./object-actions.js";
 import { holdNotices } from "./pause.js";
-import { childOf, ownerLinks, relativeOf, setNotice, setOf } from "./relatives.js";
+import { childOf, ownerLinks, relativeOf, setOf } from "./relatives.js";
 import { appPath, currentApp } from "./router.js";
 import { appKey } from "./stream.js";
 import { openSyncDialog } from "./sync-dialog.js";
@@ -70,16 +69,13 @@ export function appPage(name, { readOnly }) {
     if (!app) return patch(top, fleet.live ? missing(name) : loading("Waiting for data…"));
     const actions = !readOnly && detail.value && actionButtons(target, detail.value);
     // An app of apps can be well itself while the answer is about a child that is not.
-    const blamed = (why.value?.evidence ?? []).flatMap(
-      ({ object }) => (object && relativeOf(fleet, object)?.summary) || [],
-    );
-    const { attention } = [app, ...blamed].sort(worstFirst)[0] ?? app;
+    const attention = why.value?.cause === "ChildUnhealthy" ? "Broken" : app.attention;
     const reasons = whyView({ attention, note: app.note }, why, detail.value?.conditions ?? [], {
       link: (object) => objectLink(object, relativeOf(fleet, object)?.path),
       act: (advice) => adviceButton(advice, readOnly),
     });
     const header = headerView(app, detail.value, actions, ownerLinks(fleet, app, detail.value));
-    patch(top, header, holdNotices(app, readOnly ? null : target), setNotice(setOf(fleet, app)), reasons, tabBar(app));
+    patch(top, header, holdNotices(app, readOnly ? null : target), reasons, tabBar(app));
   }
 
   function drawPanel() {

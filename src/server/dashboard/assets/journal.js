@@ -39,13 +39,14 @@ function entry({ id, at, kind, by, revisions, outcome, note, changes, more }, in
 }
 
 /** @param {ObjectChange} change */
-function change({ object, change, fields, undo }) {
+function change({ object, change, fields, more, undo }) {
   const rows = fields.map((it) => ({ pointer: it.pointer, live: it.old, desired: it.new, manager: it.manager }));
   return h(
     "div",
     { class: "change", "data-key": objectKey(object) },
     h("p", "subject", actionTag(change === "Delete" ? "Prune" : change), h("span", {}, objectName(object))),
     rows.length > 0 && fieldTable(rows, "Before", "After"),
+    more > 0 && h("p", "subject dim", `And ${count(more, "more field")}.`),
     undo && h("div", "undo", h("p", "dim", "To bring the edit back, pause the app and run:"), command(undo)),
   );
 }

@@ -1,11 +1,10 @@
 // The rows of the list. A row is drawn again only when its app has changed.
 
 /** @import { Fleet } from "./stream.js" */
-/** @import { Attention, Summary } from "./types.js" */
+/** @import { Summary } from "./types.js" */
 import { arrange, h, patch } from "./dom.js";
 import { ago, clusterName, shortRevision, shortRevisions } from "./format.js";
 import { holdTags } from "./pause.js";
-import { setOf } from "./relatives.js";
 import { appPath } from "./router.js";
 import { badge, mark, tone } from "./status.js";
 import { appKey } from "./stream.js";
@@ -22,36 +21,31 @@ export function listRows(home) {
     COLUMNS.map((name) => h("span", {}, name)),
   );
   const element = h("div", "card list", head, list);
-  /** @type {Map<string, {item: HTMLElement, app: Summary, setState?: Attention}>} */
+  /** @type {Map<string, {item: HTMLElement, app: Summary}>} */
   const drawn = new Map();
 
-  /** @param {Summary} app @param {Attention} [setState] */
-  function itemOf(app, setState) {
+  /** @param {Summary} app */
+  function itemOf(app) {
     const known = drawn.get(appKey(app));
     const item = known?.item ?? h("li", { "data-app": app.name });
-    if (known?.app !== app || known.setState !== setState) patch(item, row(app, home, setState));
-    drawn.set(appKey(app), { item, app, setState });
+    if (known?.app !== app) patch(item, row(app, home));
+    drawn.set(appKey(app), { item, app });
     return item;
   }
 
   /** @param {Summary[]} shown @param {Fleet} fleet */
   function show(shown, fleet) {
     for (const key of drawn.keys()) if (!fleet.apps.has(key)) drawn.delete(key);
-    arrange(
-      list,
-      shown.map((app) => itemOf(app, setOf(fleet, app)?.attention)),
-    );
+    arrange(list, shown.map(itemOf));
     element.hidden = shown.length === 0;
   }
 
   return { element, show };
 }
 
-/** @param {Summary} app @param {string} home @param {Attention} [setState] */
-function row(app, home, setState) {
+/** @param {Summary} app @param {string} home */
+function row(app, home) {
   const name = h("strong", {}, app.namespace !== home && h("span", "dim", `${app.namespace}/`), app.name);
-  const setTag =
-    (setState === "Broken" || setState === "Waiting") && tag(`set ${setState.toLowerCase()}`, tone(setState));
   const deployed = app.deployed.map(({ revision }) => revision);
   const title = h(
     "span",
@@ -59,7 +53,6 @@ function row(app, home, setState) {
     name,
     !app.automated && tag("manual"),
     holdTags(app),
-    setTag,
     app.deleting && tag("deleting", "bad"),
   );
   const note = app.note && h("span", { class: "note", title: app.note }, app.note);

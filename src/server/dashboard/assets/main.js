@@ -108,7 +108,8 @@ function begin() {
           button(expired ? "Sign in again" : "Try again", () => location.reload()),
         ),
       );
-      if (!expired) setTimeout(begin, TICK_MS);
+      if (expired) patch(byId("connection"));
+      else setTimeout(begin, TICK_MS);
     },
   );
 }

@@ -73,14 +73,14 @@ export function holdNotices(app, target) {
   const offer = () => target && button("Resume", () => resume(target, app));
   const annotation = h("code", {}, "argocd.argoproj.io/skip-reconcile");
   return [
-    skipped && hold("Paused", [" by the annotation ", annotation, ". What you see is from before it was set."]),
+    skipped &&
+      hold("Paused", [" by the annotation ", annotation, ", on it or on its cluster. What you see is from before."]),
     pause &&
       hold(
         "Paused",
         [
-          pause.by && ` by ${pause.by}`,
-          " ",
-          ago(pause.at),
+          // An annotation that was written by hand has no author and no time.
+          ...(pause.by ? [` by ${pause.by} `, ago(pause.at)] : []),
           pause.reason ? `: ${pause.reason}` : "",
           ...(pause.until ? [". It ends ", ago(pause.until), "."] : []),
         ],

@@ -7,7 +7,6 @@ import { clusterName } from "./format.js";
 import { appPath, setPath } from "./router.js";
 import { mark } from "./status.js";
 import { appKey } from "./stream.js";
-import { notice } from "./widgets.js";
 
 /** @typedef {{path: string, summary: Summary | SetSummary}} Relative */
 
@@ -42,14 +41,3 @@ export function ownerLinks(fleet, app, detail) {
 
 /** @param {string} href @param {string} text @param {Attention} [attention] */
 const link = (href, text, attention) => h("a", { class: "relative", href }, attention && mark(attention), text);
-
-/** An app can be well while its set no longer keeps it up to date. @param {SetSummary} [set] */
-export function setNotice(set) {
-  if (set?.attention !== "Broken" && set?.attention !== "Waiting") return null;
-  const [tone, state] =
-    set.attention === "Broken"
-      ? /** @type {const} */ (["bad", "is broken"])
-      : /** @type {const} */ (["warn", "is waiting"]);
-  const open = h("a", { class: "button", href: setPath(set.name) }, "Open the set");
-  return notice(tone, `Its set ${set.name} ${state}: ${set.note}`, open);
-}

@@ -56,12 +56,14 @@ export function setPage(name, { namespace, readOnly }) {
     const { awaitingApproval } = set;
     const approval = () =>
       !readOnly && awaitingApproval.length > 0 && button("Approve…", () => approve(awaitingApproval), "primary");
-    const reasons = whyView(set, why, set.conditions, {
+    const conditions = set.conditions.filter(({ status }) => status !== "False");
+    const reasons = whyView(set, why, conditions, {
       link(object) {
         const relative = relativeOf(fleet, object);
         return relative ? objectLink(object, relative.path) : h("span", "object", objectName(object));
       },
-      act: (advice) => (advice.verb === "approve" && advice.app === name ? approval() : adviceButton(advice, readOnly)),
+      act: (advice) =>
+        advice.verb === "approve" && advice.app === `appset/${name}` ? approval() : adviceButton(advice, readOnly),
     });
     const crumbs = h(
       "nav",

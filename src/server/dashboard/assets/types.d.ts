@@ -100,6 +100,8 @@ export interface Source {
 
 export interface Condition {
   type: string;
+  /** Only a set's conditions have one. */
+  status?: string;
   message: string;
 }
 
@@ -128,6 +130,7 @@ export interface Advice {
     | ("sync" | "syncPrune" | "refresh" | "hardRefresh" | "approve" | "terminate" | "resume" | "rollback" | "restart")
     | ("journal" | "diff" | "logs" | "why");
   namespace: string;
+  /** An app's name, or "appset/NAME". */
   app: string;
   object: ObjectRef | null;
 }
@@ -239,5 +242,7 @@ export interface ObjectChange {
   object: ObjectRef;
   change: "Create" | "Update" | "Delete";
   fields: { pointer: string; old: unknown; new: unknown; manager: string | null }[];
+  /** How many fields are left out. */
+  more: number;
   undo: string | null;
 }
