@@ -90,6 +90,7 @@ dashboard:
   # The header in which the proxy names the user, such as X-Forwarded-User.
   proxyHeader: ""
   # The proxy's addresses or networks. Whoever connects from one of them can claim any name.
+  # Without proxyHeader, only their X-Forwarded-For is believed, as that of private addresses always is.
   trustedProxies: []
 
 log:

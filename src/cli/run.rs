@@ -64,11 +64,10 @@ pub struct Args {
     /// The header in which a sign-on proxy names the user. It takes the place of the dashboard's password
     #[arg(long, env = "SKIFF_DASHBOARD_PROXY_HEADER", requires = "dashboard_trusted_proxies", value_name = "NAME")]
     dashboard_proxy_header: Option<HeaderName>,
-    /// The addresses or networks from which that header counts, separated by commas
+    /// The addresses or networks of proxies, from which that header and X-Forwarded-For count, separated by commas
     #[arg(
         long,
         env = "SKIFF_DASHBOARD_TRUSTED_PROXIES",
-        requires = "dashboard_proxy_header",
         value_parser = dashboard::parse_network,
         value_delimiter = ',',
         value_name = "CIDRS"
@@ -105,9 +104,9 @@ pub async fn main(args: Args) -> Result<()> {
         writer.client().server()
     );
 
-    let networks = args.dashboard_trusted_proxies;
-    let proxy = args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks });
-    let dashboard = dashboard::Options { mode: args.dashboard, proxy };
+    let forwarders = args.dashboard_trusted_proxies;
+    let proxy = args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks: forwarders.clone() });
+    let dashboard = dashboard::Options { mode: args.dashboard, proxy, forwarders };
     let reading = engine::Config {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),

@@ -3,26 +3,34 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use data_encoding::{BASE32_NOPAD, BASE64};
-use futures::FutureExt;
+use data_encoding::{BASE32_NOPAD, BASE64, HEXLOWER};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, future};
 use k8s_openapi::api::core::v1::Secret;
+use ring::hmac::{self, HMAC_SHA256};
 use ring::rand::{SecureRandom, SystemRandom};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::cluster::known::secrets;
-use crate::cluster::{ApiError, Call, OWN_MANAGER, Write, Writer};
+use crate::cluster::{ApiError, Call, Change, OWN_MANAGER, Selection, Write, Writer, watch};
 use crate::engine::Engine;
 use crate::engine::stored_settings::{ARGO_CD_SECRET, SKIFF_SECRET, decoded};
 use crate::manifest::secrets::Secrets;
+use crate::settings::Settings;
 use crate::source::KeySource;
 
 const OWN_SECRET: &str = "skiff-dashboard";
 const PASSWORD: &str = "password";
 const SESSION_KEY: &str = "sessionKey";
+const PASSWORD_TAG: &str = "passwordTag";
+const REVOKED: &str = "revokedSessions";
 const STORE_SECRET: &str = "skiff-cache";
 const STORE_KEY: &str = "key";
 const READING_DEADLINE: Duration = Duration::from_secs(10);
+
+/// Keys and values of the dashboard's own Secret.
+type Data = BTreeMap<&'static str, String>;
 
 /// What a sign-in is checked against. It has no `Debug`, so that it cannot be logged.
 pub enum Password {
@@ -32,25 +40,64 @@ pub enum Password {
     Generated(String),
 }
 
+impl Password {
+    /// The hash that `skiff-secret` or `argocd-secret` supplies.
+    pub(super) fn supplied(skiff: Option<&Secret>, argo_cd: Option<&Secret>, settings: &Settings) -> Option<Self> {
+        let hash = |secret: Option<&Secret>, key, origin| value(secret?, key).map(|hash| Self::Hash { hash, origin });
+        let is_disabled = settings.raw("admin.enabled").is_some_and(crate::base::text::is_false);
+        let argo_cd = if is_disabled { None } else { argo_cd };
+        hash(skiff, "dashboard.passwordHash", "dashboard.passwordHash in skiff-secret")
+            .or_else(|| hash(argo_cd, "admin.password", "admin.password in argocd-secret"))
+    }
+
+    /// The password or its hash, as it is stored.
+    pub fn text(&self) -> &str {
+        let (Self::Hash { hash: text, .. } | Self::Generated(text)) = self;
+        text
+    }
+}
+
+/// A value that was made from a file ends in a line break, so it is trimmed.
+fn value(secret: &Secret, key: &str) -> Option<String> {
+    decoded(secret).get(key).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
+}
+
 /// What the Secrets hold for the dashboard.
 pub struct Credentials {
     pub password: Option<Password>,
     pub session_key: Option<String>,
+    /// The sessions that were signed out, as the dashboard wrote them.
+    pub revoked: String,
+    /// Tells under which password the session key has been used.
+    password_tag: Option<String>,
     /// The resourceVersion of the dashboard's own Secret, if that exists.
     version: Option<String>,
 }
 
 impl Credentials {
-    fn new(skiff: &Secret, argo_cd: &Secret, own: &Secret) -> Self {
-        // A value that was made from a file ends in a line break.
-        let value = |secret: &Secret, key: &str| {
-            decoded(secret).get(key).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
-        };
-        let hash = |secret: &Secret, key: &str, origin| value(secret, key).map(|hash| Password::Hash { hash, origin });
-        let password = hash(skiff, "dashboard.passwordHash", "dashboard.passwordHash in skiff-secret")
-            .or_else(|| hash(argo_cd, "admin.password", "admin.password in argocd-secret"))
-            .or_else(|| value(own, PASSWORD).map(Password::Generated));
-        Self { password, session_key: value(own, SESSION_KEY), version: own.metadata.resource_version.clone() }
+    fn new(supplied: Option<Password>, own: &Secret) -> Self {
+        Self {
+            password: supplied.or_else(|| value(own, PASSWORD).map(Password::Generated)),
+            session_key: value(own, SESSION_KEY),
+            revoked: value(own, REVOKED).unwrap_or_default(),
+            password_tag: value(own, PASSWORD_TAG),
+            version: own.metadata.resource_version.clone(),
+        }
+    }
+
+    /// Whether the session key has been used at all.
+    pub fn is_tagged(&self) -> bool {
+        self.password_tag.is_some()
+    }
+
+    /// Whether the session key was used under another password. Its sessions would be valid again if that came back.
+    pub fn has_new_password(&self) -> bool {
+        self.password_tag.as_ref().zip(self.session_key.as_ref()).is_some_and(|(tag, key)| *tag != self.tag(key))
+    }
+
+    fn tag(&self, session_key: &str) -> String {
+        let tagged = format!("tag:{}", self.password.as_ref().map_or("", Password::text));
+        HEXLOWER.encode(hmac::sign(&hmac::Key::new(HMAC_SHA256, session_key.as_bytes()), tagged.as_bytes()).as_ref())
     }
 
     /// Whether nothing is left to generate.
@@ -85,44 +132,62 @@ impl CredentialStore<'_> {
             self.engine.until_ready().await;
             let (skiff, argo_cd, own) =
                 tokio::try_join!(self.secret(SKIFF_SECRET), self.secret(ARGO_CD_SECRET), self.secret(OWN_SECRET))?;
-            let is_disabled = self.engine.settings().raw("admin.enabled").is_some_and(crate::base::text::is_false);
-            Ok(Credentials::new(&skiff, &if is_disabled { Secret::default() } else { argo_cd }, &own))
+            Ok(Credentials::new(Password::supplied(Some(&skiff), Some(&argo_cd), &self.engine.settings()), &own))
         };
         let late = || ApiError::Unreachable("the password cannot be read yet; Skiff's log says why".into());
         tokio::time::timeout(READING_DEADLINE, reading).await.unwrap_or_else(|_| Err(late()))
     }
 
+    /// Signals each change of the dashboard's own Secret, and each time that the watch has had to list it.
+    pub fn changes(&self) -> BoxStream<'static, ()> {
+        let selection = Selection {
+            namespace: Some(self.engine.config.namespace.clone()),
+            fields: Some(format!("metadata.name={OWN_SECRET}")),
+            metadata_only: true,
+            labels: None,
+        };
+        let is_news = |change: &Change| future::ready(matches!(change, Change::Ready | Change::Put(_) | Change::Removed(_)));
+        watch(self.engine.client(), &secrets(), selection).filter(is_news).map(drop).boxed()
+    }
+
     /// Generates what `known` lacks. Only the leader may.
     pub async fn complete(&self, known: &Credentials) -> Result<(), ApiError> {
-        let mut data = BTreeMap::new();
-        for (key, is_missing) in [(PASSWORD, known.password.is_none()), (SESSION_KEY, known.session_key.is_none())] {
-            data.extend(random_token().filter(|_| is_missing).map(|token| (key, BASE64.encode(token.as_bytes()))));
-        }
+        let missing = [(PASSWORD, known.password.is_none()), (SESSION_KEY, known.session_key.is_none())];
+        let missing = missing.into_iter().filter(|(_, is_missing)| *is_missing);
+        let data: Data = missing.filter_map(|(key, _)| Some((key, random_token()?))).collect();
         if data.is_empty() {
             return Ok(());
         }
+        self.write(known, &data, |call| call).await?;
+        if data.contains_key(PASSWORD) {
+            tracing::info!("the dashboard's password is in the Secret {}/{OWN_SECRET}", self.engine.config.namespace);
+        }
+        Ok(())
+    }
+
+    /// Stores the key that signs sessions under the present password, and those that were signed out. Any replica may.
+    pub async fn save_sessions(&self, known: &Credentials, key: &str, revoked: String) -> Result<(), ApiError> {
+        let data = Data::from([(SESSION_KEY, key.to_owned()), (PASSWORD_TAG, known.tag(key)), (REVOKED, revoked)]);
+        self.write(known, &data, Call::by_request).await
+    }
+
+    /// Fails with 409 if the Secret is no longer as it was when `known` was read.
+    async fn write(&self, known: &Credentials, data: &Data, adjust: fn(Call<Write>) -> Call<Write>) -> Result<(), ApiError> {
+        let encoded: Data = data.iter().map(|(key, value)| (*key, BASE64.encode(value.as_bytes()))).collect();
         let namespace = &self.engine.config.namespace;
         let call = match &known.version {
             Some(version) => {
-                let patch = json!({"metadata": {"resourceVersion": version}, "data": data});
+                let patch = json!({"metadata": {"resourceVersion": version}, "data": encoded});
                 Call::merge_patch(secrets().path(namespace, OWN_SECRET), &patch)
             }
-            None => create_secret(namespace, OWN_SECRET, json!(data)),
+            None => create_secret(namespace, OWN_SECRET, json!(encoded)),
         };
-        match self.writer.send::<IgnoredAny>(call.manager(OWN_MANAGER)).await {
-            Ok(_) if data.contains_key(PASSWORD) => {
-                tracing::info!("the dashboard's password is in the Secret {namespace}/{OWN_SECRET}");
-                Ok(())
-            }
-            // The server's text can quote what was sent.
-            Err(error) if error.code() != Some(409) => {
-                let mut secrets = Secrets::default();
-                data.values().for_each(|value| secrets.add(value));
-                let error = error.map_message(|text| secrets.masker().text(&text));
-                Err(error.during(format_args!("writing the Secret {OWN_SECRET}")))
-            }
-            _ => Ok(()),
-        }
+        let Err(error) = self.writer.send::<IgnoredAny>(adjust(call.manager(OWN_MANAGER))).await else { return Ok(()) };
+        // The server's text can quote what was sent.
+        let mut secrets = Secrets::default();
+        encoded.values().for_each(|value| secrets.add(value));
+        let error = error.map_message(|text| secrets.masker().text(&text));
+        Err(error.during(format_args!("writing the Secret {OWN_SECRET}")))
     }
 
     /// Returns once the dashboard has a password, or cannot be given one.
@@ -130,6 +195,7 @@ impl CredentialStore<'_> {
         loop {
             match async { self.complete(&self.read().await?).await }.await {
                 Ok(()) => return,
+                Err(error) if error.code() == Some(409) => tokio::time::sleep(Duration::from_millis(100)).await,
                 Err(error) if error.is_outage() => tokio::time::sleep(Duration::from_secs(5)).await,
                 Err(error) => return tracing::warn!("the dashboard has no password: {error}"),
             }
@@ -185,8 +251,8 @@ mod tests {
     fn skiffs_hash_wins_over_argo_cds_which_wins_over_the_generated_password() {
         let chosen = |skiff, argo_cd, own| {
             let (skiff, argo_cd) = (secret("dashboard.passwordHash", skiff), secret("admin.password", argo_cd));
-            let password = Credentials::new(&skiff, &argo_cd, &secret(PASSWORD, own)).password;
-            password.map(|(Password::Hash { hash: text, .. } | Password::Generated(text))| text)
+            let supplied = Password::supplied(Some(&skiff), Some(&argo_cd), &Settings::default());
+            Credentials::new(supplied, &secret(PASSWORD, own)).password.map(|it| it.text().to_owned())
         };
         assert_eq!(chosen("a\r\n", "b", "c").as_deref(), Some("a"));
         assert_eq!(chosen("", "b", "c").as_deref(), Some("b"));

@@ -1,4 +1,4 @@
-//! Follows what users write in Skiff's namespace: Applications, AppProjects, `argocd-cm` and labelled Secrets.
+//! Follows what users write in Skiff's namespace: Applications, their sets and projects, `argocd-cm` and Secrets.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,11 +8,16 @@ use std::time::Instant;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
+use super::Controller;
+use super::credentials::Password;
+use super::leader::Pulse;
 use super::reflector::Reflector;
-use crate::cluster::known::{self, app_projects, applications};
+use crate::api::Application;
+use crate::base::fingerprint;
+use crate::cluster::known::{self, app_projects, application_sets, applications};
 use crate::cluster::{ApiError, Change, Raw, Selection, Version, watch};
 use crate::engine::registry::{self, version};
-use crate::engine::stored_settings::{CONFIG_MAPS, NAMED_SECRETS, StoredSettings};
+use crate::engine::stored_settings::{ARGO_CD_SECRET, CONFIG_MAPS, NAMED_SECRETS, SKIFF_SECRET, StoredSettings};
 use crate::engine::{Engine, ProjectsByName};
 use crate::settings::{SECRET_TYPE_LABEL, Settings};
 
@@ -31,11 +36,39 @@ enum Input {
 pub struct Inputs {
     engine: Arc<Engine>,
     lacks_crd: AtomicBool,
+    /// A fingerprint of the hash that is supplied as the dashboard's password.
+    supplied_password: tokio::sync::watch::Sender<Option<u64>>,
+}
+
+/// What the watches and the election tell the dashboard.
+impl Controller {
+    /// Whether the settings, projects and apps have all been listed.
+    pub fn has_read_cluster(&self) -> bool {
+        *self.inputs.engine.ready.borrow()
+    }
+
+    pub async fn until_cluster_is_read(&self) {
+        self.inputs.engine.until_ready().await;
+    }
+
+    pub fn pulse(&self) -> Pulse {
+        self.election.pulse()
+    }
+
+    /// Whether the app, or its cluster's Secret, asks that it be left alone.
+    pub fn skips(&self, app: &Application) -> bool {
+        self.inputs.engine.is_skipped(app)
+    }
+
+    /// Signals when a hash is supplied as the dashboard's password, or is changed or withdrawn.
+    pub fn supplied_password_changes(&self) -> tokio::sync::watch::Receiver<Option<u64>> {
+        self.inputs.supplied_password.subscribe()
+    }
 }
 
 impl Inputs {
     pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, lacks_crd: AtomicBool::new(false) }
+        Self { engine, lacks_crd: AtomicBool::new(false), supplied_password: Default::default() }
     }
 
     /// Whether a watch has found its kind missing.
@@ -45,6 +78,31 @@ impl Inputs {
 
     /// Never returns.
     pub async fn follow(&self) {
+        tokio::join!(self.follow_required(), self.follow_sets());
+    }
+
+    /// Skiff works without the CRD of ApplicationSets, and without the right to read them, so nothing waits for this.
+    async fn follow_sets(&self) {
+        let selection = Selection { namespace: Some(self.engine.config.namespace.clone()), ..Selection::default() };
+        let mut changes = watch(self.engine.client(), &application_sets(), selection);
+        let (mut sets, mut is_failing) = (Reflector::new(), false);
+        while let Some(change) = changes.next().await {
+            match &change {
+                Change::Failed(error) if !is_failing && !matches!(error.code(), Some(404 | 410)) => {
+                    tracing::warn!("cannot watch ApplicationSets, and will keep trying: {error}");
+                    is_failing = true;
+                }
+                Change::Ready => is_failing = false,
+                _ => {}
+            }
+            if sets.take(change) && sets.is_filled {
+                self.engine.sets.send_replace(sets.objects.clone());
+            }
+        }
+    }
+
+    /// The engine is ready once each of these has been listed.
+    async fn follow_required(&self) {
         let inputs = [Input::Apps, Input::Projects, Input::Secrets]
             .into_iter()
             .chain((0..CONFIG_MAPS.len()).map(Input::Config))
@@ -82,6 +140,10 @@ impl Inputs {
                 let find = |name: &str| config.iter().find_map(|reflector| reflector.objects.get(name));
                 let find_secret = |name: &str| named.iter().find_map(|reflector| reflector.objects.get(name));
                 self.set_settings(StoredSettings::new(find, find_secret, secrets.objects.values()).settings);
+                let password =
+                    Password::supplied(find_secret(SKIFF_SECRET), find_secret(ARGO_CD_SECRET), &self.engine.settings());
+                let password = password.map(|it| fingerprint(it.text()));
+                self.supplied_password.send_if_modified(|was| std::mem::replace(was, password) != password);
             }
             self.engine.ready.send_if_modified(|was| std::mem::replace(was, ready.len() == changes.len()) != *was);
         }

@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::reflector::Reflector;
+use crate::base::Time;
 use crate::cluster::known::{LEASE_NAME, leases, pods};
 use crate::cluster::{ApiError, Call, Change, OWN_MANAGER, Selection, Writer, watch};
 
@@ -21,6 +23,32 @@ const TENURE: Duration = Duration::from_secs(11);
 const RIVAL_RESTART: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(4);
+/// One renewal that fails, and works when it is tried again, is no outage.
+const LONGEST_SILENCE: Duration = Duration::from_secs(7);
+/// By then a standby would have taken over.
+const LONGEST_VACANCY: Duration = Duration::from_secs(20);
+
+/// What the election shows of the API server and of the leader. It costs no request of its own.
+#[derive(Clone, Copy)]
+pub struct Pulse {
+    /// When a request for the Lease was last answered. `None` while this replica makes none.
+    pub answered_at: Option<Time>,
+    /// When any replica was last seen to renew the Lease, or else when this one started.
+    pub led_at: Time,
+    /// Whether Argo CD's controller runs, so that no replica may lead.
+    pub has_rival: bool,
+    is_unanswered: bool,
+}
+
+impl Pulse {
+    pub fn is_unreachable(&self, now: Time) -> bool {
+        self.is_unanswered && self.answered_at.is_none_or(|then| now.since(then) > LONGEST_SILENCE)
+    }
+
+    pub fn is_stalled(&self, now: Time) -> bool {
+        self.has_rival || now.since(self.led_at) > LONGEST_VACANCY
+    }
+}
 
 /// The Lease as last read or written, and since when it has been so by our own clock. Others' clocks do not count.
 #[derive(Default)]
@@ -42,12 +70,20 @@ pub struct Election {
     writer: Writer,
     namespace: String,
     identity: String,
+    pulse: Mutex<Pulse>,
     pub leading: tokio::sync::watch::Sender<bool>,
 }
 
 impl Election {
     pub fn new(writer: Writer, namespace: String, identity: String) -> Self {
-        Self { writer, namespace, identity, leading: Default::default() }
+        let pulse = Pulse { answered_at: None, led_at: Time::now(), has_rival: false, is_unanswered: false };
+        Self { writer, namespace, identity, pulse: Mutex::new(pulse), leading: Default::default() }
+    }
+
+    /// Other requests count too, such as those by which a broken watch recovers. An observer has only those.
+    pub fn pulse(&self) -> Pulse {
+        let pulse = *self.pulse.lock();
+        Pulse { is_unanswered: pulse.is_unanswered || !self.writer.client().was_answered(), ..pulse }
     }
 
     pub fn is_leading(&self) -> bool {
@@ -87,6 +123,7 @@ impl Election {
                     (RENEWAL, format!("writing nothing until it is known that Argo CD is not running: {error}"))
                 }
                 (Some(pod), _) => {
+                    self.note_rival();
                     self.resign().await;
                     (
                         RENEWAL,
@@ -110,7 +147,9 @@ impl Election {
     async fn stand(&self, campaign: &mut Campaign) -> (Duration, String) {
         let began = Instant::now();
         let outcome = tokio::time::timeout(DEADLINE, self.take_lease(campaign)).await;
-        match outcome.unwrap_or_else(|_| Err(ApiError::Unreachable("the API server is slow to answer".into()))) {
+        let outcome = outcome.unwrap_or_else(|_| Err(ApiError::Unreachable("the API server is slow to answer".into())));
+        self.note_attempt(outcome.as_ref().err(), campaign);
+        match outcome {
             Ok(None) => {
                 self.writer.allow_writes(Some(began + TENURE));
                 (RENEWAL, format!("leading as {}", self.identity))
@@ -123,6 +162,24 @@ impl Election {
                 campaign.is_current = false;
                 (if error.code() == Some(409) { RETRY / 10 } else { RETRY }, format!("cannot hold the Lease: {error}"))
             }
+        }
+    }
+
+    fn note_rival(&self) {
+        let mut pulse = self.pulse.lock();
+        *pulse = Pulse { answered_at: None, has_rival: true, is_unanswered: false, ..*pulse };
+    }
+
+    fn note_attempt(&self, failure: Option<&ApiError>, campaign: &Campaign) {
+        let now = Time::now();
+        let mut pulse = self.pulse.lock();
+        pulse.has_rival = false;
+        pulse.is_unanswered = failure.is_some_and(ApiError::is_outage);
+        if !pulse.is_unanswered {
+            pulse.answered_at = Some(now);
+        }
+        if let (None, Some((_, renewed))) = (failure, &campaign.seen) {
+            pulse.led_at = Time::from_unix(now.unix().saturating_sub_unsigned(renewed.elapsed().as_secs()));
         }
     }
 
@@ -193,5 +250,21 @@ impl Election {
             None => Call::post(leases().collection(namespace), &json!(lease)),
         };
         self.writer.send(call.manager(OWN_MANAGER).urgent()).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_gap_is_neither_an_outage_nor_a_stall() {
+        let at = Time::from_unix;
+        let failing = Pulse { answered_at: Some(at(0)), led_at: at(0), has_rival: false, is_unanswered: true };
+        assert_eq!([6, 8].map(|now| failing.is_unreachable(at(now))), [false, true]);
+        assert!(Pulse { answered_at: None, ..failing }.is_unreachable(at(0)));
+        assert!(!Pulse { is_unanswered: false, ..failing }.is_unreachable(at(60)));
+        assert_eq!([16, 21].map(|now| failing.is_stalled(at(now))), [false, true]);
+        assert!(Pulse { has_rival: true, ..failing }.is_stalled(at(0)));
     }
 }

@@ -19,14 +19,15 @@ use crate::service::Service;
 /// Answers requests. Never returns.
 pub async fn serve(listener: TcpListener, controller: Arc<Controller>, service: Service, options: dashboard::Options) {
     let (inbox, pushes) = webhook::Inbox::new(controller.clone());
+    let (pages, upkeep) = dashboard::start(controller.clone(), service, options);
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .route("/api/webhook", post(webhook::receive).with_state(Arc::new(inbox)))
         .with_state(controller.clone())
-        .merge(dashboard::router(controller.clone(), service, options));
-    tokio::join!(connections::accept(listener, routes, connections::LIMITS), controller.follow_pushes(pushes));
+        .merge(pages);
+    tokio::join!(connections::accept(listener, routes, connections::LIMITS), controller.follow_pushes(pushes), upkeep);
 }
 
 async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {

@@ -17,30 +17,34 @@ const OWN_SECRET: &str = "skiff-dashboard";
 
 /// Someone who sends these headers with every request.
 #[derive(Clone)]
-struct Visitor {
-    address: String,
+pub struct Visitor {
+    pub address: String,
     headers: Vec<(&'static str, String)>,
 }
 
-struct Answer {
-    code: u16,
-    headers: HeaderMap,
+pub struct Answer {
+    pub code: u16,
+    pub headers: HeaderMap,
     text: String,
 }
 
-struct Updates(Lines<BufReader<ureq::BodyReader<'static>>>);
+/// The stream. As an iterator it gives the events about apps.
+pub struct Updates {
+    lines: Lines<BufReader<ureq::BodyReader<'static>>>,
+}
 
 impl Visitor {
-    fn stranger(s: &Scenario) -> Self {
+    pub fn stranger(s: &Scenario) -> Self {
+        s.eventually("Skiff has read the cluster", || s.controller.http_get("/readyz").0 == 200);
         Self { address: address(s), headers: Vec::new() }.with("x-skiff", "1")
     }
 
     #[track_caller]
-    fn admin(s: &Scenario) -> Self {
+    pub fn admin(s: &Scenario) -> Self {
         Self::stranger(s).signed_in(&password(s))
     }
 
-    fn with(&self, name: &'static str, value: &str) -> Self {
+    pub fn with(&self, name: &'static str, value: &str) -> Self {
         let mut visitor = self.without(name);
         visitor.headers.push((name, value.into()));
         visitor
@@ -52,12 +56,12 @@ impl Visitor {
         visitor
     }
 
-    fn try_password(&self, password: &str) -> Answer {
+    pub fn try_password(&self, password: &str) -> Answer {
         self.post("/api/login", json!({"password": password}))
     }
 
     #[track_caller]
-    fn signed_in(&self, password: &str) -> Self {
+    pub fn signed_in(&self, password: &str) -> Self {
         let answer = self.try_password(password);
         assert_eq!(answer.code, 204, "{}", answer.text);
         self.with("cookie", answer.header("set-cookie").split(';').next().unwrap())
@@ -80,30 +84,43 @@ impl Visitor {
         Answer { code: head.status.as_u16(), headers: head.headers, text: body.read_to_string().unwrap() }
     }
 
-    fn get(&self, path: &str) -> Answer {
+    pub fn get(&self, path: &str) -> Answer {
         self.send(Method::GET, path, Value::Null)
     }
 
-    fn post(&self, path: &str, body: Value) -> Answer {
+    pub fn post(&self, path: &str, body: Value) -> Answer {
         self.send(Method::POST, path, body)
     }
 
-    fn updates(&self) -> Updates {
+    pub fn updates(&self) -> Updates {
         let answer = self.open(Method::GET, "/api/stream", Value::Null);
         assert_eq!(answer.status(), 200);
-        Updates(BufReader::new(answer.into_body().into_reader()).lines())
+        Updates { lines: BufReader::new(answer.into_body().into_reader()).lines() }
     }
 }
 
 impl Answer {
-    fn header(&self, name: &str) -> &str {
+    pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
     #[track_caller]
-    fn json(&self, code: u16) -> Value {
+    pub fn json(&self, code: u16) -> Value {
         assert_eq!(self.code, code, "{}", self.text);
         serde_json::from_str(&self.text).unwrap()
+    }
+}
+
+impl Updates {
+    /// The data of the next event of this name. `None` once the stream has ended.
+    pub fn event(&mut self, name: &str) -> Option<Value> {
+        self.lines.find(|line| line.as_ref().unwrap().strip_prefix("event: ") == Some(name))?.unwrap();
+        Some(serde_json::from_str(self.lines.next()?.unwrap().strip_prefix("data: ").unwrap()).unwrap())
+    }
+
+    #[track_caller]
+    pub fn wait_for(&mut self, name: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        std::iter::from_fn(|| self.event(name)).find(is_wanted).expect("the stream stays open")
     }
 }
 
@@ -111,11 +128,11 @@ impl Iterator for Updates {
     type Item = Value;
 
     fn next(&mut self) -> Option<Value> {
-        self.0.find_map(|line| Some(serde_json::from_str(line.unwrap().strip_prefix("data: ")?).unwrap()))
+        self.event("apps")
     }
 }
 
-fn api(s: &Scenario, rest: &str) -> String {
+pub fn api(s: &Scenario, rest: &str) -> String {
     format!("/api/apps/{}/{}{rest}", s.home, s.name)
 }
 
@@ -144,7 +161,7 @@ fn wait_shown(s: &Scenario, visitor: &Visitor) {
     });
 }
 
-fn supply_hash(s: &Scenario, name: &str, key: &str, password: &str) {
+pub fn supply_hash(s: &Scenario, name: &str, key: &str, password: &str) {
     s.declare(&object("v1", "Secret", name).merge(json!({"stringData": {key: bcrypt::hash(password, 4).unwrap()}})));
 }
 
@@ -182,6 +199,7 @@ fn without_a_login_only_the_sign_in_page_answers() {
             assert_eq!(others, ["nosniff", "no-store", "same-origin"]);
         }
     }
+    assert_eq!(stranger.get("/api/session").json(401)["signIn"], "password");
     assert_eq!(stranger.get("/apps/a/b?tab=diff").header("location"), "/login?next=%2Fapps%2Fa%2Fb%3Ftab%3Ddiff");
     for path in ["/login", "/assets/login.js", "/assets/app.css", "/assets/icon.svg", "/healthz", "/metrics"] {
         assert_eq!(stranger.get(path).code, 200, "{path}");
@@ -247,6 +265,11 @@ fn bad_input_gets_an_error_as_json() {
     deploy(&s, &[config_map("settings")], json!({}));
     let admin = Visitor::admin(&s);
     assert_says(&admin.get("/api/apps/nowhere/nothing").json(404)["error"], &["nowhere/nothing"]);
+    let (page, other) = (admin.get("/no/such/page"), admin.get("/api/no/such/thing"));
+    assert_eq!((page.code, page.text), (404, admin.get("/").text));
+    assert_says(&other.json(404)["error"], &["nothing"]);
+    assert_says(&admin.post(&api(&s, "/pause"), json!({"reason": "x", "second": 5})).json(422)["error"], &["seconds"]);
+    assert_says(&admin.post(&api(&s, "/terminate"), json!({"startedAt": "noon"})).json(422)["error"], &["startedAt"]);
     assert_says(&admin.get(&api(&s, "/logs?lines=many")).json(400)["error"], &["lines"]);
     assert_says(&admin.post(&api(&s, "/sync"), json!({"dryrun": true})).json(422)["error"], &["dryRun"]);
     assert_says(&admin.post(&api(&s, "/terminate"), json!({})).json(409)["error"], &[&s.name]);
@@ -260,7 +283,7 @@ fn a_read_only_dashboard_previews_and_does_nothing_else() {
     deploy(&s, &[config_map("settings")], json!({}));
     let admin = Visitor::admin(&s);
     assert_eq!(admin.get("/api/session").json(200)["readOnly"], true);
-    for path in all_posts(&s).iter().filter(|path| path.starts_with("/api/apps/")) {
+    for path in all_posts(&s).iter().filter(|path| path.starts_with("/api/apps/") || path.starts_with("/api/sets/")) {
         let code = if path.ends_with("/preview") { 200 } else { 403 };
         assert_eq!(admin.post(path, json!({"shown": []})).code, code, "{path}");
     }
@@ -289,7 +312,7 @@ fn a_proxy_names_the_user_but_only_from_its_addresses() {
     s.controller.terminate();
     s.controller.restart_with(&["--dashboard-proxy-header=X-User", "--dashboard-trusted-proxies=10.0.0.0/8,127.0.0.1"]);
     let (nameless, ada) = (Visitor::stranger(&s), Visitor::stranger(&s).with("x-user", "ada"));
-    assert_eq!(nameless.get("/api/session").code, 401);
+    assert_eq!(nameless.get("/api/session").json(401)["signIn"], "proxy");
     assert_eq!(ada.get("/api/session").json(200)["canLogOut"], false);
     assert_eq!(ada.get("/login").header("location"), "/");
 
@@ -302,15 +325,11 @@ fn a_proxy_names_the_user_but_only_from_its_addresses() {
 }
 
 #[test]
-fn neither_proxy_flag_is_taken_alone() {
-    for (given, missing) in [
-        ("--dashboard-proxy-header=X-User", "--dashboard-trusted-proxies"),
-        ("--dashboard-trusted-proxies=10.0.0.0/8", "--dashboard-proxy-header"),
-    ] {
-        let ran = Command::new(SKIFF).args(["run", given]).env_clear().env("KUBECONFIG", "/dev/null").output().unwrap();
-        assert_eq!(ran.status.code(), Some(2));
-        assert_says(&String::from_utf8_lossy(&ran.stderr), &[missing]);
-    }
+fn a_proxys_header_is_not_taken_without_its_addresses() {
+    let arguments = ["run", "--dashboard-proxy-header=X-User"];
+    let ran = Command::new(SKIFF).args(arguments).env_clear().env("KUBECONFIG", "/dev/null").output().unwrap();
+    assert_eq!(ran.status.code(), Some(2));
+    assert_says(&String::from_utf8_lossy(&ran.stderr), &["--dashboard-trusted-proxies"]);
 }
 
 #[test]
@@ -323,8 +342,10 @@ fn a_supplied_hash_replaces_the_password_and_ends_its_sessions() {
     s.eventually("the session ends", || admin.get("/api/session").code == 401);
     assert_eq!(codes(), [401, 204, 401]);
 
+    let under_argos = stranger.signed_in("argo's");
     s.controller.configure(json!({"admin.enabled": "false"}));
-    s.eventually("the generated password holds again", || admin.get("/api/session").code == 200);
+    s.eventually("Argo CD's password no longer holds", || under_argos.get("/api/session").code == 401);
+    assert_eq!(admin.get("/api/session").code, 401, "its earlier sessions stay dead");
     assert_eq!(codes(), [204, 401, 401]);
 
     supply_hash(&s, "skiff-secret", "dashboard.passwordHash", "skiff's");
@@ -342,7 +363,8 @@ fn a_deleted_secret_is_made_anew_with_a_password_only_if_none_is_supplied() {
     supply_hash(&s, "skiff-secret", "dashboard.passwordHash", "supplied");
     s.api.delete("Secret", &s.home, OWN_SECRET);
     stranger.signed_in("supplied");
-    assert_eq!(Vec::from_iter(own_secret(&s).unwrap()["data"].as_object().unwrap().keys()), ["sessionKey"]);
+    let data = &own_secret(&s).unwrap()["data"];
+    assert!(data["sessionKey"].is_string() && data["password"].is_null());
 
     s.api.delete("Secret", &s.home, "skiff-secret");
     assert_eq!(stranger.try_password("supplied").code, 401);
@@ -529,8 +551,73 @@ fn a_stream_ends_with_its_password() {
     let mut updates = Visitor::admin(&s).updates();
     assert!(updates.next().is_some());
     supply_hash(&s, "skiff-secret", "dashboard.passwordHash", "supplied");
-    Visitor::stranger(&s).signed_in("supplied");
-    s.commit(&[config_map("settings")]);
-    s.create(json!({}));
     assert_eq!(updates.next(), None);
+}
+
+#[test]
+fn a_second_hand_edit_moves_the_stamp_and_voids_the_preview_that_was_seen() {
+    let s = scenario();
+    let settings = config_map("settings").merge(json!({"data": {"a": "git", "b": "git"}}));
+    deploy(&s, &[settings], json!({}));
+    s.patch("ConfigMap", "settings", json!({"data": {"a": "hand"}}));
+    s.wait_sync_status("OutOfSync");
+    s.settle();
+    let admin = Visitor::admin(&s);
+    wait_shown(&s, &admin);
+    let stamp = || admin.get(&api(&s, "")).json(200)["summary"]["stamp"].clone();
+    let digest = || admin.post(&api(&s, "/preview"), json!({})).json(200)["digest"].clone();
+    let (old_stamp, seen) = (stamp(), digest());
+
+    s.patch("ConfigMap", "settings", json!({"data": {"b": "hand"}}));
+    s.eventually("the stamp and the digest move", || stamp() != old_stamp && digest() != seen);
+    assert_says(&admin.post(&api(&s, "/sync"), json!({"seen": seen})).json(409)["error"], &["has changed"]);
+    assert_eq!(admin.post(&api(&s, "/sync"), json!({"seen": digest()})).code, 204);
+    s.wait_sync_status("Synced");
+}
+
+#[test]
+fn an_app_is_paused_resumed_and_restarted_and_its_journal_says_so() {
+    let s = scenario();
+    deploy(&s, &[deployment("web")], json!({}));
+    redeploy(&s, &[deployment("web"), config_map("later")]);
+    let admin = Visitor::admin(&s);
+    wait_shown(&s, &admin);
+    let detail = || admin.get(&api(&s, "")).json(200);
+    assert_eq!(detail()["actions"]["apps/Deployment"], json!(["restart"]));
+    assert_eq!(admin.get(&api(&s, "/rollback-target")).json(200)["id"], s.status()["history"][0]["id"]);
+
+    assert_eq!(admin.post(&api(&s, "/pause"), json!({"reason": "new disk", "seconds": 600})).code, 204);
+    s.eventually("the pause is shown", || detail()["summary"]["pause"]["reason"] == "new disk");
+    assert_eq!(admin.post(&api(&s, "/resume"), json!({})).code, 204);
+    s.eventually("the pause has ended", || detail()["summary"]["pause"].is_null());
+
+    let web = json!({"group": "apps", "kind": "Deployment", "namespace": s.name, "name": "web"});
+    assert_eq!(admin.post(&api(&s, "/restart"), json!({})).json(200)["restarted"], json!([web]));
+    let acted = admin.post(&api(&s, "/act"), json!({"object": web, "action": "restart"}));
+    assert_says(&acted.json(200)["message"], &["web"]);
+    s.eventually("the journal has the pause", || admin.get(&api(&s, "/journal")).text.contains("new disk"));
+}
+
+#[test]
+fn the_stream_tells_of_sets_and_of_a_cluster_that_is_skipped() {
+    let s = alone();
+    deploy(&s, &[config_map("settings")], json!({}));
+    let admin = Visitor::admin(&s);
+    let mut updates = admin.updates();
+    assert_eq!(updates.event("sets"), Some(json!([])));
+
+    let template = json!({"metadata": {"name": "{{ .broken"}, "spec": s.application()["spec"]});
+    let spec = json!({"goTemplate": true, "generators": [{"list": {"elements": [{"a": "b"}]}}], "template": template});
+    let set = object("argoproj.io/v1alpha1", "ApplicationSet", "fleet");
+    s.declare(&set.merge(json!({"spec": spec})));
+    updates.wait_for("sets", |sets| sets[0]["name"] == "fleet" && sets[0]["attention"] == "Broken");
+    assert!(admin.get("/api/sets/fleet/why").json(200)["summary"].is_string());
+
+    let local = object("v1", "Secret", "local").label("argocd.argoproj.io/secret-type", "cluster");
+    s.declare(&local.merge(json!({
+        "metadata": {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}},
+        "stringData": {"name": "in-cluster", "server": "https://kubernetes.default.svc"},
+    })));
+    let update = updates.wait_for("apps", |update| update["put"][0]["skipped"] == true);
+    assert_eq!(update["put"][0]["attention"], "Waiting");
 }

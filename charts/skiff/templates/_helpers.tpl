@@ -36,8 +36,8 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 
 {{/* The container's variables. Server-side apply refuses a name that is listed twice, so extraEnv replaces. */}}
 {{- define "skiff.env" -}}
-{{- if ne (empty .Values.dashboard.proxyHeader) (empty .Values.dashboard.trustedProxies) -}}
-  {{- fail "set both dashboard.proxyHeader and dashboard.trustedProxies, or neither" -}}
+{{- if and .Values.dashboard.proxyHeader (empty .Values.dashboard.trustedProxies) -}}
+  {{- fail "dashboard.proxyHeader needs dashboard.trustedProxies" -}}
 {{- end -}}
 {{- $own := dict
   "SKIFF_LISTEN" (ternary "[::]:8080" "0.0.0.0:8080" .Values.ipv6)

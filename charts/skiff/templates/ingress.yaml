@@ -3,7 +3,7 @@
 {{- if .Values.ingress.dashboard -}}
   {{- /* The prefix / would let /metrics through too. */ -}}
   {{- range list "/" "/login" }}{{ $paths = append $paths (dict "path" .) }}{{ end -}}
-  {{- range list "/apps" "/api" "/assets" }}{{ $paths = append $paths (dict "path" . "pathType" "Prefix") }}{{ end -}}
+  {{- range list "/apps" "/sets" "/api" "/assets" }}{{ $paths = append $paths (dict "path" . "pathType" "Prefix") }}{{ end -}}
 {{- end -}}
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use axum::http::{HeaderMap, HeaderName};
 use ipnet::IpNet;
 
-use super::session::Session;
+use super::session::{Purpose, Ticket};
 use super::{Dashboard, Refusal};
 use crate::service::Principal;
 
@@ -25,7 +25,7 @@ pub struct TrustedProxy {
 pub struct Viewer {
     pub who: Principal,
     /// `None` behind a proxy.
-    pub session: Option<Session>,
+    pub session: Option<Ticket>,
 }
 
 /// Reads a network in CIDR form, or a single address.
@@ -47,14 +47,14 @@ impl TrustedProxy {
 }
 
 impl Dashboard {
-    /// `None` for a stranger.
+    /// `None` for a stranger. It fails if a session cannot be checked.
     pub(super) async fn viewer(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Option<Viewer>, Refusal> {
         let principal = |name| Principal { name, may_act: !self.is_read_only() };
         if let Some(proxy) = &self.options.proxy {
             return Ok(proxy.user(peer, headers).map(|name| Viewer { who: principal(name), session: None }));
         }
-        let Some(session) = Session::from_cookie(headers) else { return Ok(None) };
-        let is_valid = self.keys.accepts(&self.controller, &session).await?;
+        let Some(session) = Ticket::from_cookie(Purpose::Session, headers) else { return Ok(None) };
+        let is_valid = self.keys.check(&session).await?;
         Ok(is_valid.then(|| Viewer { who: principal(ADMIN.into()), session: Some(session) }))
     }
 }

@@ -2,14 +2,16 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use axum::Json;
 use axum::body::to_bytes;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
 
-use super::{Dashboard, Refusal, Shared};
+use super::{Dashboard, Refusal, Shared, pages, stream};
 
 const SIGN_IN_PAGE: [&str; 4] = ["/login", "/assets/login.js", "/assets/app.css", "/assets/icon.svg"];
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -38,7 +40,7 @@ pub async fn guard(
     response
 }
 
-async fn answer(dashboard: &Dashboard, peer: IpAddr, request: Request, next: Next) -> Result<Response, Refusal> {
+async fn answer(dashboard: &Shared, peer: IpAddr, request: Request, next: Next) -> Result<Response, Refusal> {
     let (mut head, body) = request.into_parts();
     let only_reads = [Method::GET, Method::HEAD].contains(&head.method);
     if !only_reads {
@@ -46,18 +48,28 @@ async fn answer(dashboard: &Dashboard, peer: IpAddr, request: Request, next: Nex
     }
     let is_public = if only_reads { SIGN_IN_PAGE.contains(&head.uri.path()) } else { head.uri.path() == "/api/login" };
     if !is_public {
-        let Some(viewer) = dashboard.viewer(peer, &head.headers).await? else {
-            return Ok(turn_away(&head.uri, only_reads));
-        };
-        head.extensions.insert(viewer);
+        let path = head.uri.path();
+        match dashboard.viewer(peer, &head.headers).await {
+            Ok(Some(viewer)) => drop(head.extensions.insert(viewer)),
+            Ok(None) => return Ok(turn_away(dashboard, &head.method, &head.uri)),
+            // While no session can be checked, the page must load to say so. Its files tell nothing of the cluster.
+            Err(_) if only_reads && !pages::is_under(path, "api") => {}
+            Err(_) if only_reads && path == stream::PATH && !dashboard.liveness().is_in_touch() => {
+                return Ok(stream::state_only(dashboard));
+            }
+            Err(refusal) => return Err(refusal),
+        }
     }
     with_json_error(next.run(Request::from_parts(head, body)).await).await
 }
 
-fn turn_away(uri: &Uri, only_reads: bool) -> Response {
-    let is_page = only_reads && !matches!(uri.path().split('/').nth(1), Some("api" | "assets"));
-    if !is_page {
-        return Refusal::not_signed_in().into_response();
+fn turn_away(dashboard: &Dashboard, method: &Method, uri: &Uri) -> Response {
+    if !pages::is_page(method, uri) {
+        let (error, sign_in) = match dashboard.options.proxy {
+            Some(_) => ("sign in through the sign-on proxy first", "proxy"),
+            None => ("sign in first", "password"),
+        };
+        return (StatusCode::UNAUTHORIZED, Json(json!({"error": error, "signIn": sign_in}))).into_response();
     }
     let wanted = uri.path_and_query().map_or("/", |it| it.as_str());
     Redirect::to(&format!("/login?next={}", utf8_percent_encode(wanted, NON_ALPHANUMERIC))).into_response()
@@ -84,8 +96,9 @@ fn check_sender(headers: &HeaderMap) -> Result<(), Refusal> {
 /// Gives the router's own rejections, which are plain text, the form of all other errors.
 async fn with_json_error(response: Response) -> Result<Response, Refusal> {
     let status = response.status();
-    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json");
-    if is_json || !(status.is_client_error() || status.is_server_error()) {
+    let media_type = response.headers().get(header::CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+    let is_ours = media_type == b"application/json" || media_type.starts_with(b"text/html");
+    if is_ours || !(status.is_client_error() || status.is_server_error()) {
         return Ok(response);
     }
     let said = to_bytes(response.into_body(), LONGEST_REJECTION).await.unwrap_or_default();

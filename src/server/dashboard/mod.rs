@@ -4,11 +4,18 @@ mod access;
 mod actions;
 mod attempts;
 mod guard;
+mod keys;
+mod liveness;
 mod login;
 mod pages;
+mod password;
+mod preview;
 mod reads;
 mod refusal;
+mod revocations;
+mod rows;
 mod session;
+mod sets;
 mod stream;
 
 use std::sync::Arc;
@@ -20,15 +27,14 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{self, MethodRouter};
+use ipnet::IpNet;
 use tokio::sync::Semaphore;
 
 pub use access::{TrustedProxy, parse_network};
+use liveness::Liveness;
 use refusal::Refusal;
 
-use crate::api::Application;
-use crate::base::fingerprint;
 use crate::controller::Controller;
-use crate::explain::report::Summary;
 use crate::service::{Service, ServiceError};
 
 /// How many requests may ask the cluster or Git at once. It bounds their memory.
@@ -51,6 +57,8 @@ pub struct Options {
     pub mode: Mode,
     /// With one, there is no password.
     pub proxy: Option<TrustedProxy>,
+    /// Besides private addresses, those whose `X-Forwarded-For` is believed.
+    pub forwarders: Vec<IpNet>,
 }
 
 impl Options {
@@ -62,10 +70,11 @@ impl Options {
 
 struct Dashboard {
     service: Service,
-    /// For the password, the session key and the flags. Apps are reached through the service.
+    /// For the flags and its own state. Apps are reached through the service.
     controller: Arc<Controller>,
     options: Options,
-    keys: login::Keys,
+    keys: keys::Keys,
+    hasher: password::Hasher,
     attempts: attempts::Attempts,
     streams: stream::Streams,
     workers: Semaphore,
@@ -78,12 +87,15 @@ fn table() -> Vec<Route> {
     vec![
         get("/", pages::index),
         get("/apps/{*rest}", pages::index),
+        get("/sets/{name}", pages::index),
         get("/assets/{name}", pages::asset),
         get("/login", pages::login),
         post("/api/login", login::sign_in, SMALL_BODY),
         post("/api/logout", login::sign_out, SMALL_BODY),
         get("/api/session", reads::session),
-        get("/api/stream", stream::apps),
+        get(stream::PATH, stream::events),
+        get("/api/sets/{name}/why", sets::why),
+        post("/api/sets/{name}/approve", sets::approve, LARGE_BODY),
         get("/api/apps/{namespace}/{name}", reads::app),
         get("/api/apps/{namespace}/{name}/why", reads::why),
         get("/api/apps/{namespace}/{name}/tree", reads::tree),
@@ -91,6 +103,12 @@ fn table() -> Vec<Route> {
         get("/api/apps/{namespace}/{name}/events", reads::events),
         get("/api/apps/{namespace}/{name}/manifest", reads::manifest),
         get("/api/apps/{namespace}/{name}/logs", reads::logs),
+        get("/api/apps/{namespace}/{name}/journal", reads::journal),
+        get("/api/apps/{namespace}/{name}/rollback-target", reads::rollback_target),
+        post("/api/apps/{namespace}/{name}/pause", actions::pause, SMALL_BODY),
+        post("/api/apps/{namespace}/{name}/resume", actions::resume, SMALL_BODY),
+        post("/api/apps/{namespace}/{name}/act", actions::act, SMALL_BODY),
+        post("/api/apps/{namespace}/{name}/restart", actions::restart, SMALL_BODY),
         post("/api/apps/{namespace}/{name}/preview", reads::preview, LARGE_BODY),
         post("/api/apps/{namespace}/{name}/refresh", actions::refresh, SMALL_BODY),
         post("/api/apps/{namespace}/{name}/terminate", actions::terminate, SMALL_BODY),
@@ -112,22 +130,31 @@ pub fn routes() -> Vec<(Method, &'static str)> {
     table().into_iter().map(|(method, path, _)| (method, path)).collect()
 }
 
-/// All routes, and all paths that are none, behind the guard.
-pub(super) fn router(controller: Arc<Controller>, service: Service, options: Options) -> Router {
-    if options.mode == Mode::Off {
-        return Router::new();
-    }
+/// All routes, and all paths that are none, behind the guard; and the work that must run beside them.
+pub(super) fn start(controller: Arc<Controller>, service: Service, options: Options) -> (Router, impl Future<Output = ()>) {
     let dashboard = Arc::new(Dashboard {
+        keys: keys::Keys::new(controller.clone()),
         service,
         controller,
         options,
-        keys: login::Keys::new(),
+        hasher: password::Hasher::new(),
         attempts: attempts::Attempts::default(),
         streams: stream::Streams::default(),
         workers: Semaphore::new(WORKERS),
     });
+    (router(dashboard.clone()), async move {
+        if dashboard.options.needs_password() {
+            dashboard.keys.follow().await;
+        }
+    })
+}
+
+fn router(dashboard: Shared) -> Router {
+    if dashboard.options.mode == Mode::Off {
+        return Router::new();
+    }
     let routes = table().into_iter().fold(Router::new(), |all, (_, path, handler)| all.route(path, handler));
-    let routes = routes.fallback(async || pages::nothing_here());
+    let routes = routes.fallback(pages::unknown);
     routes.layer(from_fn_with_state(dashboard.clone(), guard::guard)).with_state(dashboard)
 }
 
@@ -144,16 +171,7 @@ impl Dashboard {
         Ok(work.await?)
     }
 
-    /// Changes whenever the app does. An observer's verdict is never saved, so it moves no resourceVersion.
-    fn version(&self, app: &Application) -> String {
-        let stored = app.metadata.resource_version.clone().unwrap_or_default();
-        match self.controller.only_observes() {
-            true => format!("{stored}-{:x}", fingerprint(&serde_json::to_vec(&app.status).unwrap_or_default())),
-            false => stored,
-        }
-    }
-
-    fn summary(&self, app: &Application) -> Summary {
-        Summary { version: self.version(app), ..Summary::of(app) }
+    fn liveness(&self) -> Liveness {
+        Liveness::of(&self.controller)
     }
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use axum::extract::{ConnectInfo, Path, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
@@ -61,8 +61,24 @@ pub async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Result<Respo
     Ok(([(header::ETAG, tag.as_str()), (header::CACHE_CONTROL, "private, no-cache")], answer).into_response())
 }
 
-/// The answer to any path that is no route.
-pub fn nothing_here() -> Refusal {
+/// The answer to any path that is no route. The page's script says that there is nothing, and leads back to the list.
+pub async fn unknown(method: Method, uri: Uri) -> Result<Response, Refusal> {
+    if !is_page(&method, &uri) {
+        return Err(nothing_here());
+    }
+    Ok((StatusCode::NOT_FOUND, whole(find("index.html")?)).into_response())
+}
+
+/// Whether a browser would show the answer to a person.
+pub fn is_page(method: &Method, uri: &Uri) -> bool {
+    [Method::GET, Method::HEAD].contains(method) && !is_under(uri.path(), "api") && !is_under(uri.path(), "assets")
+}
+
+pub fn is_under(path: &str, folder: &str) -> bool {
+    path.split('/').nth(1) == Some(folder)
+}
+
+fn nothing_here() -> Refusal {
     Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address")
 }
 

@@ -1,5 +1,6 @@
 //! What the pages ask about an app. None of it writes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path, Query, State};
@@ -9,16 +10,20 @@ use axum::{Extension, Json};
 use serde_json::{Value, json};
 
 use super::access::Viewer;
+use super::preview::Digested;
+use super::rows::Rows;
 use super::{Refusal, Shared};
 use crate::api::{Application, Source};
 use crate::base::repo_url;
 use crate::explain::evidence::Event;
-use crate::explain::preview::{Manifests, Preview, SyncIntent};
+use crate::explain::journal::Entry;
+use crate::explain::preview::{Manifests, SyncIntent};
 use crate::explain::report::{HistoryEntry, ObjectRef};
 use crate::explain::tree::Node;
 use crate::explain::why::Why;
 use crate::explain::{actions, timeline};
-use crate::service::{LogTail, Principal};
+use crate::manifest::Key;
+use crate::service::{Action, LogTail, Principal};
 
 type Answer<T> = Result<Json<T>, Refusal>;
 
@@ -32,6 +37,7 @@ impl FromRequestParts<Shared> for App {
         let path = Path::<(String, String)>::from_request_parts(parts, dashboard).await;
         let Path((namespace, name)) = path.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.body_text()))?;
         let who = parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?.who.clone();
+        dashboard.liveness().require_data()?;
         Ok(Self(dashboard.clone(), dashboard.service.app(&who, &namespace, &name)?, who))
     }
 }
@@ -48,20 +54,53 @@ pub async fn session(State(dashboard): State<Shared>, Extension(viewer): Extensi
 }
 
 /// What the Application alone tells. The spec is not sent whole, since Helm values may hold credentials.
-pub async fn app(App(dashboard, app, _): App) -> Json<Value> {
+pub async fn app(App(dashboard, app, who): App) -> Answer<Value> {
     let source = |it: &Source| {
         let url = repo_url::shown(&it.repo_url);
         json!({"repoUrl": url, "path": it.path, "chart": it.chart, "targetRevision": it.target_revision})
     };
-    Json(json!({
-        "summary": dashboard.summary(&app),
+    let apps = dashboard.service.apps(&who)?;
+    let parents = apps.iter().filter(|it| is_parent(it, &app));
+    Ok(Json(json!({
+        "summary": Rows::new(&dashboard, &who)?.row(&app)?,
         "conditions": app.status.conditions,
-        "timeline": timeline::of(&app),
+        "timeline": timeline::with_hooks(&app, &dashboard.service.hooks_of_sync(&who, &app)?),
         "awaitingApproval": actions::awaiting_approval(&app),
         "sources": Vec::from_iter(app.spec.all_sources().iter().map(source)),
         "prunes": actions::request(&app, &SyncIntent::default()).is_ok_and(|request| request.prune),
         "images": app.status.summary.images,
-    }))
+        "actions": actions_by_kind(),
+        "parents": Vec::from_iter(parents.map(|it| json!({"namespace": it.namespace(), "name": it.name()}))),
+    })))
+}
+
+fn is_parent(parent: &Application, child: &Application) -> bool {
+    let key = Key::new("argoproj.io", "Application", child.namespace(), child.name());
+    let is_itself = parent.metadata.uid == child.metadata.uid;
+    !is_itself && parent.status.resources.iter().any(|row| row.kind == key.kind() && row.key() == key)
+}
+
+/// By `group/Kind`. It names every kind that has an action, since the graph also shows what the app's objects own.
+fn actions_by_kind() -> BTreeMap<String, &'static [Action]> {
+    const KINDS: [(&str, &str); 6] = [
+        ("", "Pod"),
+        ("apps", "DaemonSet"),
+        ("apps", "Deployment"),
+        ("apps", "StatefulSet"),
+        ("batch", "CronJob"),
+        ("external-secrets.io", "ExternalSecret"),
+    ];
+    KINDS.into_iter().map(|(group, kind)| (format!("{group}/{kind}"), Action::of(group, kind))).collect()
+}
+
+pub async fn journal(App(dashboard, app, who): App) -> Answer<Vec<Entry>> {
+    dashboard.in_turn(dashboard.service.journal().entries(&who, &app)).await.map(Json)
+}
+
+/// The entry of the history that a rollback goes to if none is chosen.
+pub async fn rollback_target(App(dashboard, app, who): App) -> Answer<Value> {
+    let id = dashboard.in_turn(dashboard.service.rollback_target(&who, &app)).await?;
+    Ok(Json(json!({"id": id})))
 }
 
 pub async fn why(App(dashboard, app, who): App) -> Answer<Why> {
@@ -95,6 +134,7 @@ pub async fn logs(
     Ok(Json(json!({"text": text})))
 }
 
-pub async fn preview(App(dashboard, app, who): App, Json(intent): Json<SyncIntent>) -> Answer<Preview> {
-    dashboard.in_turn(dashboard.service.preview(&who, &app, &intent)).await.map(Json)
+pub async fn preview(App(dashboard, app, who): App, Json(intent): Json<SyncIntent>) -> Answer<Digested> {
+    let preview = dashboard.in_turn(dashboard.service.preview(&who, &app, &intent)).await?;
+    Ok(Json(Digested::new(&app, preview)))
 }

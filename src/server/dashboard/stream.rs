@@ -1,27 +1,34 @@
-//! The list of apps as server-sent events. Nothing is queued: when a tab can take more, it is told what differs from
-//! what it last heard.
+//! The apps, the sets and Skiff's own state as server-sent events. Nothing is queued: when a tab can take more, it is
+//! told what differs from what it last heard.
 
-use std::collections::{HashMap, VecDeque};
-use std::time::Duration;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::Extension;
 use axum::extract::State;
-use axum::response::IntoResponse;
-use axum::response::sse::{Event, KeepAlive, Sse};
-use futures::{StreamExt, future, stream};
+use axum::response::sse::{Event, Sse};
+use axum::response::{IntoResponse, Response};
+use futures::{Stream, StreamExt, future, stream};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 
 use super::access::Viewer;
+use super::liveness::Liveness;
+use super::rows::{Row, Rows};
 use super::{Refusal, Shared};
+use crate::api::ApplicationSet;
 use crate::base::fingerprint;
-use crate::explain::report::Summary;
+
+pub const PATH: &str = "/api/stream";
 
 const MOST_STREAMS: usize = 32;
 /// How long the rest of a burst is waited for.
 const GATHER: Duration = Duration::from_millis(100);
-const HEARTBEAT: Duration = Duration::from_secs(20);
+/// How often the session and the state are looked at. Neither takes a request.
+const GLANCE: Duration = Duration::from_secs(1);
+const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A tab that is still wanted connects again, and so shows its session or passes its proxy again.
 const LONGEST_STREAM: Duration = Duration::from_secs(3600);
 
@@ -45,70 +52,108 @@ impl Streams {
 #[derive(Serialize)]
 struct Update {
     reset: bool,
-    put: Vec<Summary>,
+    put: Vec<Row>,
     gone: Vec<String>,
 }
 
 struct Tab {
     dashboard: Shared,
     viewer: Viewer,
-    changes: watch::Receiver<()>,
-    /// A hash of each app's version, by `namespace/name`. `None` before the first event.
-    told: Option<HashMap<String, u64>>,
+    app_changes: watch::Receiver<()>,
+    set_changes: watch::Receiver<BTreeMap<String, Arc<ApplicationSet>>>,
+    /// A hash of each app's row, by `namespace/name`. `None` before the first list.
+    told_apps: Option<HashMap<String, u64>>,
+    told_sets: Option<u64>,
+    told_state: Option<(Liveness, Instant)>,
 }
 
 impl Tab {
-    /// `None` ends the stream.
-    async fn next(&mut self) -> Option<Update> {
-        loop {
-            if self.told.is_some() {
-                self.changes.changed().await.ok()?;
-                tokio::time::sleep(GATHER).await;
-            }
-            if let Some(session) = &self.viewer.session
-                && !self.dashboard.keys.accepts(&self.dashboard.controller, session).await.ok()?
-            {
-                return None;
-            }
-            let update = self.catch_up()?;
-            if update.reset || !update.put.is_empty() || !update.gone.is_empty() {
-                return Some(update);
-            }
+    /// The next events, which may be none. `None` ends the stream.
+    async fn next(&mut self) -> Option<Vec<Event>> {
+        let has_news = self.told_state.is_some() && self.wait().await?;
+        if self.viewer.session.as_ref().is_some_and(|session| !self.dashboard.keys.accepts(session)) {
+            return None;
         }
+        let liveness = self.dashboard.liveness();
+        let is_due = self.told_state.is_none_or(|(told, at)| told != liveness || at.elapsed() >= HEARTBEAT);
+        let mut events = Vec::new();
+        // A row also depends on the settings, so each heartbeat looks at the rows too.
+        if liveness.has_data() && (has_news || is_due) {
+            events.extend(self.apps().ok()?);
+            events.extend(self.sets().ok()?);
+        }
+        if is_due {
+            self.told_state = Some((liveness, Instant::now()));
+            events.push(event("state", &liveness));
+        }
+        Some(events)
     }
 
-    fn catch_up(&mut self) -> Option<Update> {
-        self.changes.mark_unchanged();
-        let (reset, mut old) = (self.told.is_none(), self.told.take().unwrap_or_default());
+    /// Returns whether an app or a set has changed.
+    async fn wait(&mut self) -> Option<bool> {
+        tokio::select! {
+            changed = self.app_changes.changed() => changed.ok()?,
+            changed = self.set_changes.changed() => changed.ok()?,
+            () = tokio::time::sleep(GLANCE) => return Some(false),
+        }
+        tokio::time::sleep(GATHER).await;
+        self.app_changes.mark_unchanged();
+        self.set_changes.mark_unchanged();
+        Some(true)
+    }
+
+    fn apps(&mut self) -> Result<Option<Event>, Refusal> {
+        let rows = Rows::new(&self.dashboard, &self.viewer.who)?;
+        let (reset, mut old) = (self.told_apps.is_none(), self.told_apps.take().unwrap_or_default());
         let (mut told, mut put) = (HashMap::with_capacity(old.len()), Vec::new());
-        for app in self.dashboard.service.apps(&self.viewer.who).ok()? {
-            let (id, version) =
-                (format!("{}/{}", app.namespace(), app.name()), fingerprint(&self.dashboard.version(&app)));
+        for app in self.dashboard.service.apps(&self.viewer.who)? {
+            let (id, version) = (format!("{}/{}", app.namespace(), app.name()), rows.fingerprint(&app)?);
             if old.remove(&id) != Some(version) {
-                put.push(self.dashboard.summary(&app));
+                put.push(rows.row(&app)?);
             }
             told.insert(id, version);
         }
-        self.told = Some(told);
-        Some(Update { reset, put, gone: old.into_keys().collect() })
+        self.told_apps = Some(told);
+        let differs = reset || !put.is_empty() || !old.is_empty();
+        Ok(differs.then(|| event("apps", &Update { reset, put, gone: old.into_keys().collect() })))
+    }
+
+    fn sets(&mut self) -> Result<Option<Event>, Refusal> {
+        let sets = serde_json::json!(self.dashboard.service.sets().list(&self.viewer.who)?).to_string();
+        let version = Some(fingerprint(&sets));
+        let differs = std::mem::replace(&mut self.told_sets, version) != version;
+        Ok(differs.then(|| Event::default().event("sets").data(sets)))
     }
 }
 
-/// `GET /api/stream`.
-pub async fn apps(
-    State(dashboard): State<Shared>,
-    Extension(viewer): Extension<Viewer>,
-) -> Result<impl IntoResponse, Refusal> {
-    let life = viewer.session.as_ref().map_or(LONGEST_STREAM, |it| it.expires.remaining().min(LONGEST_STREAM));
-    let end = future::select(dashboard.streams.enter(), Box::pin(tokio::time::sleep(life)));
-    let tab = Tab { changes: dashboard.service.app_changes(&viewer.who)?, dashboard, viewer, told: None };
-    let events = stream::unfold(tab, |mut tab| async move {
-        let update = tab.next().await?;
-        Some((Event::default().event("apps").json_data(update), tab))
-    });
-    let events = Sse::new(events.take_until(end)).keep_alive(KeepAlive::new().interval(HEARTBEAT));
+fn event(name: &'static str, data: &impl Serialize) -> Event {
+    Event::default().event(name).data(serde_json::to_string(data).unwrap_or_default())
+}
+
+fn respond(events: impl Stream<Item = Event> + Send + 'static) -> Response {
     // Without the header, nginx holds events back until its buffer is full.
-    Ok(([("x-accel-buffering", "no")], events))
+    ([("x-accel-buffering", "no")], Sse::new(events.map(Ok::<_, std::convert::Infallible>))).into_response()
+}
+
+/// `GET /api/stream`.
+pub async fn events(State(dashboard): State<Shared>, Extension(viewer): Extension<Viewer>) -> Result<Response, Refusal> {
+    let app_changes = dashboard.service.app_changes(&viewer.who)?;
+    let set_changes = dashboard.service.sets().changes(&viewer.who)?;
+    let end = future::select(dashboard.streams.enter(), Box::pin(tokio::time::sleep(LONGEST_STREAM)));
+    let tab = Tab { dashboard, viewer, app_changes, set_changes, told_apps: None, told_sets: None, told_state: None };
+    let events = stream::unfold(tab, |mut tab| async move { Some((stream::iter(tab.next().await?), tab)) });
+    Ok(respond(events.flatten().take_until(end)))
+}
+
+/// For someone whose session cannot be checked yet. It ends when that can be done, and the tab then connects again.
+pub fn state_only(dashboard: &Shared) -> Response {
+    let events = stream::unfold((dashboard.clone(), Duration::ZERO), |(dashboard, pause)| async move {
+        tokio::time::sleep(pause).await;
+        let liveness = dashboard.liveness();
+        (!liveness.is_in_touch()).then(|| (event("state", &liveness), (dashboard, GLANCE)))
+    });
+    // These streams take no place from those of people who are signed in, so each is kept short.
+    respond(events.take(60))
 }
 
 #[cfg(test)]
