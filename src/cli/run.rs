@@ -105,7 +105,8 @@ pub async fn main(args: Args) -> Result<()> {
     );
 
     let forwarders = args.dashboard_trusted_proxies;
-    let proxy = args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks: forwarders.clone() });
+    let proxy =
+        args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks: forwarders.clone() });
     let dashboard = dashboard::Options { mode: args.dashboard, proxy, forwarders };
     let reading = engine::Config {
         namespace,

@@ -146,7 +146,8 @@ impl CredentialStore<'_> {
             metadata_only: true,
             labels: None,
         };
-        let is_news = |change: &Change| future::ready(matches!(change, Change::Ready | Change::Put(_) | Change::Removed(_)));
+        let is_news =
+            |change: &Change| future::ready(matches!(change, Change::Ready | Change::Put(_) | Change::Removed(_)));
         watch(self.engine.client(), &secrets(), selection).filter(is_news).map(drop).boxed()
     }
 
@@ -172,7 +173,12 @@ impl CredentialStore<'_> {
     }
 
     /// Fails with 409 if the Secret is no longer as it was when `known` was read.
-    async fn write(&self, known: &Credentials, data: &Data, adjust: fn(Call<Write>) -> Call<Write>) -> Result<(), ApiError> {
+    async fn write(
+        &self,
+        known: &Credentials,
+        data: &Data,
+        adjust: fn(Call<Write>) -> Call<Write>,
+    ) -> Result<(), ApiError> {
         let encoded: Data = data.iter().map(|(key, value)| (*key, BASE64.encode(value.as_bytes()))).collect();
         let namespace = &self.engine.config.namespace;
         let call = match &known.version {

@@ -6,7 +6,7 @@ use skiff_harness::{Class, Controller, Mishap, Proxy, Scenario, Trap, unique_nam
 
 use crate::dashboard_api::{Visitor, api, supply_hash};
 use crate::support::dashboard::{address, password};
-use crate::support::{alone, assert_says, deploy, shared_plane};
+use crate::support::{alone, assert_says, deploy, scenario};
 
 fn session_code(visitor: &Visitor) -> u16 {
     visitor.get("/api/session").code
@@ -57,7 +57,8 @@ fn guessing_through_a_proxy_holds_up_only_the_guesser() {
     let (password, stranger) = (password(&s), Visitor::stranger(&s));
     let from = |hops: &str| stranger.with("x-forwarded-for", hops);
     let first = from("192.0.2.1").try_password(&password);
-    let device = first.headers.get_all("set-cookie").iter().nth(1).unwrap().to_str().unwrap().split(';').next().unwrap();
+    let device =
+        first.headers.get_all("set-cookie").iter().nth(1).unwrap().to_str().unwrap().split(';').next().unwrap();
     assert_eq!(session_code(&stranger.with("cookie", &device.replace("skiff_device", "skiff_session"))), 401);
 
     for guesser in 1..=3 {
@@ -71,7 +72,7 @@ fn guessing_through_a_proxy_holds_up_only_the_guesser() {
 
 #[test]
 fn the_dashboard_says_when_the_api_server_hangs_and_when_it_has_not_been_read() {
-    let proxy = Proxy::start(shared_plane()).unwrap();
+    let proxy = Proxy::start(scenario().controller.plane.clone()).unwrap();
     let s = Scenario::new(Controller::start_behind(&proxy, &unique_name("argocd")).unwrap());
     deploy(&s, &[config_map("settings")], json!({}));
     let admin = Visitor::admin(&s);
@@ -100,7 +101,7 @@ fn the_dashboard_says_when_the_api_server_hangs_and_when_it_has_not_been_read() 
 fn the_dashboard_says_when_no_controller_may_work() {
     let s = alone();
     let mut updates = Visitor::admin(&s).updates();
-    s.api.apply(&s.home, &object("v1", "ServiceAccount", "default"));
-    s.api.create(&s.home, &pod("rival").label("app.kubernetes.io/name", "argocd-application-controller"));
+    s.declare(&object("v1", "ServiceAccount", "default"));
+    s.declare(&pod("rival").image("hold").label("app.kubernetes.io/name", "argocd-application-controller"));
     assert_says(&updates.wait_for("state", |it| it["state"] == "stalled")["message"], &["Argo CD"]);
 }

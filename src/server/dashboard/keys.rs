@@ -53,7 +53,14 @@ pub struct Keys {
 impl Keys {
     pub fn new(controller: Arc<Controller>) -> Self {
         let (in_use, signed_out) = (Notify::new(), Notify::new());
-        Self { controller, started: Instant::now(), known: Mutex::default(), turn: Default::default(), in_use, signed_out }
+        Self {
+            controller,
+            started: Instant::now(),
+            known: Mutex::default(),
+            turn: Default::default(),
+            in_use,
+            signed_out,
+        }
     }
 
     /// Skiff's state, once it has had its chance to start.
@@ -78,7 +85,8 @@ impl Keys {
     /// Whether the ticket is valid, by what is known. It makes no request.
     pub fn accepts(&self, ticket: &Ticket) -> bool {
         let known = self.known.lock();
-        let is_revoked = known.revoked.as_ref().is_none_or(|it| it.contains(&ticket.id)) || known.unsaved.contains(&ticket.id);
+        let is_revoked =
+            known.revoked.as_ref().is_none_or(|it| it.contains(&ticket.id)) || known.unsaved.contains(&ticket.id);
         !is_revoked && self.signer(&known).is_some_and(|signer| signer.accepts(ticket, Time::now()))
     }
 

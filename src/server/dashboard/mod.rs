@@ -131,7 +131,11 @@ pub fn routes() -> Vec<(Method, &'static str)> {
 }
 
 /// All routes, and all paths that are none, behind the guard; and the work that must run beside them.
-pub(super) fn start(controller: Arc<Controller>, service: Service, options: Options) -> (Router, impl Future<Output = ()>) {
+pub(super) fn start(
+    controller: Arc<Controller>,
+    service: Service,
+    options: Options,
+) -> (Router, impl Future<Output = ()>) {
     let dashboard = Arc::new(Dashboard {
         keys: keys::Keys::new(controller.clone()),
         service,

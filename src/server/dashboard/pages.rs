@@ -27,10 +27,11 @@ static ASSETS: &[(&str, Asset)] = assets! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8": "app.css" "detail.css" "graph.css" "list.css" "parts.css" "tabs.css";
     "text/javascript; charset=utf-8":
-        "actions.js" "api.js" "app-header.js" "app-page.js" "dialog.js" "diff.js" "dom.js" "events.js" "feed.js"
-        "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "list-filter.js" "list-page.js" "list-rows.js"
-        "login.js" "logs.js" "main.js" "plan.js" "router.js" "status.js" "stream.js" "sync-dialog.js" "timeline.js"
-        "toast.js" "why.js" "widgets.js" "yaml.js";
+        "actions.js" "advice.js" "api.js" "app-header.js" "app-page.js" "banner.js" "dialog.js" "diff.js" "dom.js"
+        "events.js" "feed.js" "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "journal.js"
+        "list-filter.js" "list-page.js" "list-rows.js" "login.js" "logs.js" "main.js" "object-actions.js" "pause.js"
+        "plan.js" "relatives.js" "router.js" "sets.js" "status.js" "stream.js" "sync-dialog.js" "timeline.js" "toast.js"
+        "why.js" "widgets.js" "yaml.js";
 };
 
 /// Every page but the sign-in: its script reads the path.

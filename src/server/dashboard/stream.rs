@@ -136,7 +136,10 @@ fn respond(events: impl Stream<Item = Event> + Send + 'static) -> Response {
 }
 
 /// `GET /api/stream`.
-pub async fn events(State(dashboard): State<Shared>, Extension(viewer): Extension<Viewer>) -> Result<Response, Refusal> {
+pub async fn events(
+    State(dashboard): State<Shared>,
+    Extension(viewer): Extension<Viewer>,
+) -> Result<Response, Refusal> {
     let app_changes = dashboard.service.app_changes(&viewer.who)?;
     let set_changes = dashboard.service.sets().changes(&viewer.who)?;
     let end = future::select(dashboard.streams.enter(), Box::pin(tokio::time::sleep(LONGEST_STREAM)));
