@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use axum::extract::{ConnectInfo, Path, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
@@ -27,10 +27,11 @@ static ASSETS: &[(&str, Asset)] = assets! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8": "app.css" "detail.css" "graph.css" "list.css" "parts.css" "tabs.css";
     "text/javascript; charset=utf-8":
-        "actions.js" "api.js" "app-header.js" "app-page.js" "dialog.js" "diff.js" "dom.js" "events.js" "feed.js"
-        "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "list-filter.js" "list-page.js" "list-rows.js"
-        "login.js" "logs.js" "main.js" "plan.js" "router.js" "status.js" "stream.js" "sync-dialog.js" "timeline.js"
-        "toast.js" "why.js" "widgets.js" "yaml.js";
+        "actions.js" "advice.js" "api.js" "app-header.js" "app-page.js" "banner.js" "dialog.js" "diff.js" "dom.js"
+        "events.js" "feed.js" "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "journal.js"
+        "list-filter.js" "list-page.js" "list-rows.js" "login.js" "logs.js" "main.js" "object-actions.js" "pause.js"
+        "plan.js" "relatives.js" "router.js" "sets.js" "status.js" "stream.js" "sync-dialog.js" "timeline.js" "toast.js"
+        "why.js" "widgets.js" "yaml.js";
 };
 
 /// Every page but the sign-in: its script reads the path.
@@ -61,8 +62,24 @@ pub async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Result<Respo
     Ok(([(header::ETAG, tag.as_str()), (header::CACHE_CONTROL, "private, no-cache")], answer).into_response())
 }
 
-/// The answer to any path that is no route.
-pub fn nothing_here() -> Refusal {
+/// The answer to any path that is no route. The page's script says that there is nothing, and leads back to the list.
+pub async fn unknown(method: Method, uri: Uri) -> Result<Response, Refusal> {
+    if !is_page(&method, &uri) {
+        return Err(nothing_here());
+    }
+    Ok((StatusCode::NOT_FOUND, whole(find("index.html")?)).into_response())
+}
+
+/// Whether a browser would show the answer to a person.
+pub fn is_page(method: &Method, uri: &Uri) -> bool {
+    [Method::GET, Method::HEAD].contains(method) && !is_under(uri.path(), "api") && !is_under(uri.path(), "assets")
+}
+
+pub fn is_under(path: &str, folder: &str) -> bool {
+    path.split('/').nth(1) == Some(folder)
+}
+
+fn nothing_here() -> Refusal {
     Refusal::new(StatusCode::NOT_FOUND, "there is nothing at this address")
 }
 
