@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::output::{aligned, cut, one_line, printable};
 use super::preview::Sides;
 use super::style::{Tone, paint, tally};
-use crate::explain::preview::{Change, FieldDiff, ObjectDiff, Preview};
+use crate::explain::preview::{Change, FieldDiff, Move, ObjectDiff, Preview};
 
 /// A field's value is cut to this width, since the patch below it shows all of it.
 const VALUE_WIDTH: usize = 40;
@@ -14,6 +14,8 @@ pub const EXAMPLES: &str = "\
 Examples:
   skiff diff web                   the cluster against the target revision
   skiff diff web --repo .          against this checkout, with what is not committed
+  skiff diff --repo .              every app that this checkout adds, changes or removes
+  skiff diff -l tier=web           the apps with this label
   skiff diff web --revision v2.1   against another revision
 
 Exit codes: 0 no difference, 1 a difference, 2 the command failed";
@@ -24,8 +26,10 @@ pub fn text(preview: &Preview, sides: &Sides) -> String {
         return sides.agreement();
     }
     let count = |change: Change| (preview.diffs.iter().filter(|it| it.change == change).count(), look(change).1);
-    let counts = tally([Change::Create, Change::Update, Change::Prune].map(count));
-    let objects: String = preview.diffs.iter().map(object).collect();
+    let ([new, changed, pruned], moves) =
+        ([Change::Create, Change::Update, Change::Prune].map(count), &preview.effects.moves);
+    let counts = tally([new, changed, pruned, (moves.len(), "moved")]);
+    let objects: String = preview.diffs.iter().map(object).chain(moves.iter().map(moved)).collect();
     format!("{objects}{} differs from {}: {counts}\n", sides.app, sides.source)
 }
 
@@ -49,6 +53,10 @@ fn object(diff: &ObjectDiff) -> String {
     let lines = diff.patch.lines().filter(|line| diff.change == Change::Update || !line.starts_with("@@"));
     text.extend(lines.map(patch_line));
     text + "\n"
+}
+
+fn moved(it: &Move) -> String {
+    format!("> {}  moves to {}\n\n", paint(&one_line(&it.object.key().describe()), Tone::Bold), one_line(&it.to))
 }
 
 fn field(field: &FieldDiff) -> [String; 3] {

@@ -11,6 +11,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   skiff plan web            what the next sync would do
   skiff plan web --repo .   what merging this checkout would do
+  skiff plan --repo .       the same for every app that it touches; add -o markdown for a pull request
   skiff plan web --prune    what `skiff sync web --prune` would delete
 
 Exit codes: 0 no difference, 1 a difference, 2 the command failed";

@@ -1,6 +1,5 @@
 //! What the commands about apps share: finding an app, following it, and the service.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -10,9 +9,9 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::target::{Target, promptly};
-use crate::api::Application;
+use crate::api::{Application, ApplicationSet};
 use crate::base::text;
-use crate::cluster::known::applications;
+use crate::cluster::known::{application_sets, applications};
 use crate::cluster::{ApiError, Call, Change, Client, Pages, Raw, Selection, Writer, watch};
 use crate::engine::{Config, Engine};
 use crate::explain::preview::{Preview, SyncIntent};
@@ -125,37 +124,51 @@ impl Session {
         Ok(self.loaded_service().await.why(&self.user, app).await?)
     }
 
-    /// `repo` stands in for every Git source.
-    pub async fn preview(&self, app: &Application, intent: &SyncIntent, repo: Option<PathBuf>) -> Result<Preview> {
-        let preview = self.preview_service(repo).await?.preview(&self.user, app, intent).await;
+    pub async fn preview(&self, app: &Application, intent: &SyncIntent) -> Result<Preview> {
+        let preview = self.preview_service().await?.preview(&self.user, app, intent).await;
         preview.map_err(|error| cannot_compare(app, error))
     }
 
     /// Prepares a sync with a preview of what it would delete.
     pub async fn prepare_sync(&self, app: &Application, intent: &SyncIntent) -> Result<PreparedSync> {
-        let prepared =
-            self.preview_service(None).await?.prepare_sync(&self.user, app, intent, SyncMode::Previewed).await;
+        let prepared = self.preview_service().await?.prepare_sync(&self.user, app, intent, SyncMode::Previewed).await;
         prepared.map_err(|error| cannot_compare(app, error))
     }
 
-    /// A preview is wrong without the projects, the settings and the other apps, so each must be readable.
-    async fn preview_service(&self, repo: Option<PathBuf>) -> Result<Service> {
-        let engine = self.new_engine(repo);
-        engine.load().await.context("a preview needs the projects and the settings")?;
-        engine.add_apps(self.apps().await?);
+    pub async fn preview_service(&self) -> Result<Service> {
+        Ok(Service::new(self.preview_engine().await?, self.writer.clone()))
+    }
+
+    /// For a plan of a folder, which follows the sets too. One for named apps can do without the right to list them.
+    pub async fn folder_service(&self, needs_sets: bool) -> Result<Service> {
+        let engine = self.preview_engine().await?;
+        let call = Call::get(application_sets().collection(&self.namespace));
+        let pages = Pages::new(&self.client, call, "ApplicationSets".into());
+        let sets = match pages.collect(|raw: Raw| raw.parse::<ApplicationSet>().ok()).await {
+            Err(error) if error.is_not_found() || (error.code() == Some(403) && !needs_sets) => Vec::new(),
+            other => other.context("a plan of a folder needs the ApplicationSets")?,
+        };
+        engine.sets.send_replace(sets.into_iter().map(|set| (set.name().to_owned(), Arc::new(set))).collect());
         Ok(Service::new(engine, self.writer.clone()))
     }
 
-    fn engine(&self) -> &Arc<Engine> {
-        self.engine.get_or_init(|| self.new_engine(None))
+    /// A preview is wrong without the projects, the settings and the other apps, so each must be readable.
+    async fn preview_engine(&self) -> Result<Arc<Engine>> {
+        let engine = self.new_engine();
+        engine.load().await.context("a preview needs the projects and the settings")?;
+        engine.add_apps(self.apps().await?);
+        Ok(engine)
     }
 
-    fn new_engine(&self, repo_folder: Option<PathBuf>) -> Arc<Engine> {
+    fn engine(&self) -> &Arc<Engine> {
+        self.engine.get_or_init(|| self.new_engine())
+    }
+
+    fn new_engine(&self) -> Arc<Engine> {
         let config = Config {
             namespace: self.namespace.clone(),
             application_namespaces: vec!["*".into()],
             cache_dir: self.cache.path().into(),
-            repo_folder,
             prune_guard: true,
             assumes_default_project: true,
             ..Config::default()

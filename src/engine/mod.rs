@@ -10,6 +10,7 @@ pub mod comparer;
 pub mod connection;
 pub mod connections;
 pub mod consequences;
+mod differences;
 pub mod expansion;
 mod generated;
 pub mod health_cache;
@@ -48,7 +49,7 @@ use crate::cluster::{ApiError, Call, Client, Cluster};
 use crate::project::Project;
 use crate::script::Scripts;
 use crate::settings::Settings;
-use crate::source::Sources;
+use crate::source::{Sources, StandIn};
 
 pub use health_cache::health_of;
 pub use stored_settings::{StoredSettings, read_settings};
@@ -69,8 +70,6 @@ pub struct Config {
     pub cache_dir: PathBuf,
     /// What Skiff and its renderers may take together, in bytes.
     pub memory_limit: Option<u64>,
-    /// A folder that stands in for every Git source.
-    pub repo_folder: Option<PathBuf>,
     pub prune_guard: bool,
     /// For what only observes: a missing default project counts as the one that a controller would create.
     pub assumes_default_project: bool,
@@ -91,9 +90,9 @@ impl Config {
 /// What all apps share. A controller keeps it up to date by watches, and a command loads it once.
 pub struct Engine {
     pub config: Config,
-    pub connections: Connections,
+    pub connections: Arc<Connections>,
     pub sources: Arc<Sources>,
-    pub scripts: Scripts,
+    pub scripts: Arc<Scripts>,
     pub apps: Registry,
     pub projects: watch::Sender<ProjectsByName>,
     /// The ApplicationSets, by name.
@@ -103,24 +102,44 @@ pub struct Engine {
     pub poll: watch::Sender<Instant>,
     /// Whether the settings, projects and apps have all been listed.
     pub ready: watch::Sender<bool>,
-    previews: Semaphore,
+    previews: Arc<Semaphore>,
 }
 
 impl Engine {
     pub fn new(client: Client, config: Config) -> Arc<Self> {
-        let sources = Sources::new(config.cache_dir.clone()).with_folder(config.repo_folder.clone());
+        let sources = Sources::new(config.cache_dir.clone());
         Arc::new(Self {
             sources: Arc::new(sources.limited_to(config.memory_limit)),
-            previews: Semaphore::new(PREVIEWS),
+            previews: Arc::new(Semaphore::new(PREVIEWS)),
             apps: Registry::new(config.namespace.clone()),
             config,
-            connections: Connections::new(client),
-            scripts: Scripts::new(),
+            connections: Arc::new(Connections::new(client)),
+            scripts: Arc::new(Scripts::new()),
             projects: watch::Sender::default(),
             sets: watch::Sender::default(),
             settings: watch::Sender::default(),
             poll: watch::Sender::new(Instant::now()),
             ready: watch::Sender::default(),
+        })
+    }
+
+    /// An engine for one plan, which starts with the apps, sets, projects and settings as they are now. It shares the
+    /// connections, clones, downloads and memory budget. Its registry and its kept renders are its own.
+    fn for_plan(&self, stand_in: Arc<StandIn>) -> Arc<Self> {
+        let apps = Registry::new(self.config.namespace.clone());
+        self.apps.all().into_iter().for_each(|app| apps.put(Arc::unwrap_or_clone(app)));
+        Arc::new(Self {
+            config: self.config.clone(),
+            connections: self.connections.clone(),
+            sources: Arc::new(self.sources.for_plan(stand_in)),
+            scripts: self.scripts.clone(),
+            apps,
+            projects: watch::Sender::new(self.projects.borrow().clone()),
+            sets: watch::Sender::new(self.sets.borrow().clone()),
+            settings: watch::Sender::new(self.settings()),
+            poll: watch::Sender::new(Instant::now()),
+            ready: watch::Sender::new(true),
+            previews: self.previews.clone(),
         })
     }
 

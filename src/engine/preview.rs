@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::claims::{self, Children};
+use super::claims::{self, Children, Claims};
 use super::compare::{self, Comparison};
 use super::connections::ClusterSubscription;
 use super::registry::Handle;
@@ -11,13 +11,12 @@ use super::scope::Scope;
 use super::snapshot::{Caches, LiveView};
 use super::tasks::NamespaceCheck;
 use super::verdicts::{self, Judge};
-use super::{Engine, consequences, prunes};
+use super::{Engine, consequences, differences, prunes};
 use crate::api::{Application, ApplicationStatus, ConditionType, OperationState, Source, SyncRequest, SyncResult};
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::diff::takeover;
-use crate::explain::preview::{ObjectDiff, PlannedAction, PlannedStep, Preview};
-use crate::manifest::Object;
+use crate::explain::preview::{Effects, Move, ObjectDiff, PlannedAction, PlannedStep, Preview};
 use crate::source::Rendered;
 use crate::sync::gate::Loss;
 use crate::sync::guard::Hold;
@@ -82,13 +81,14 @@ impl Detached {
             hold = held.map_err(PreviewError::of)?.0.filter(|it| !is_manual && request.prune && !it.is_approved(app));
         }
         let tasks = tasks(scope, app, request, &comparison).await.map_err(PreviewError::of)?;
-        let outlook = Outlook { judge: caches.judge(scope, app), request, inventory: &comparison.inventory, is_manual };
+        let (judge, inventory) = (caches.judge(scope, app), &comparison.inventory);
+        let outlook = Outlook { judge, request, inventory, claims: &caches.claims, is_manual };
         let step = |task| step(task, request, &comparison, hold.as_ref(), is_manual && outlook.may_yet_be_pruned(task));
         let mut steps: Vec<_> = tasks.iter().map(step).collect();
         let deletions = outlook.deletions(&tasks, &mut steps).await.map_err(PreviewError::of)?;
-        let diffs = outlook.diffs().await;
+        let (diffs, effects) = outlook.diffs(&steps).await;
         let (hold, held) = hold.map_or((None, Vec::new()), |it| (Some(it.reason.to_string()), it.losses));
-        Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, deletions, hold, held, warnings })
+        Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, deletions, hold, held, warnings, effects })
     }
 }
 
@@ -142,13 +142,14 @@ struct Outlook<'a> {
     judge: Judge<'a>,
     request: &'a SyncRequest,
     inventory: &'a Inventory,
+    claims: &'a Claims,
     is_manual: bool,
 }
 
 impl Outlook<'_> {
     /// All that the prunes and recreates would take. A recreate that the gate would refuse becomes an update.
     async fn deletions(&self, tasks: &[Task], steps: &mut [PlannedStep]) -> Result<Vec<Loss>, ApiError> {
-        let Self { judge, request, inventory, is_manual } = *self;
+        let Self { judge, request, inventory, is_manual, .. } = *self;
         let (mut losses, mut prunes) = (Vec::new(), Vec::new());
         for (task, step) in tasks.iter().zip(steps) {
             match (step.action, &task.live) {
@@ -189,10 +190,17 @@ impl Outlook<'_> {
         let is_listed = claimant.is_some_and(|handle| {
             handle.app().status.resources.iter().any(|row| !row.requires_pruning && row.key() == *task.key())
         });
-        request.prune && Options(&request.sync_options).prune(&task.object) != Removal::Forbidden && !is_listed
+        let is_taken = is_listed || inventory.entry(task.key()).is_some_and(|it| self.heir(it).is_some());
+        request.prune && Options(&request.sync_options).prune(&task.object) != Removal::Forbidden && !is_taken
     }
 
-    async fn diffs(&self) -> Vec<ObjectDiff> {
+    /// The app that is sure to declare a leftover once the folder is merged. Only a plan of a folder relies on one.
+    fn heir<'e>(&self, entry: &'e Entry) -> Option<&'e str> {
+        let is_sure = self.judge.scope.engine.sources.is_for_plan() && self.claims.doubter(entry).is_none();
+        entry.claimed_by.as_deref().filter(|_| is_sure && entry.role == Role::Extraneous)
+    }
+
+    async fn diffs(&self, steps: &[PlannedStep]) -> (Vec<ObjectDiff>, Effects) {
         let Self { judge, request, inventory, .. } = *self;
         let selects = request.selector();
         let differs = |entry: &&Entry| {
@@ -201,21 +209,20 @@ impl Outlook<'_> {
             let would_go = request.prune && entry.is_prunable(Options(&request.sync_options));
             entry.is_out_of_sync() && selects(entry.key()) && (!is_tolerated || would_go)
         };
-        let entries: Vec<&Entry> = inventory.entries.iter().filter(differs).collect();
-        let diff = async |at: usize| match (entries[at], &entries[at].live) {
-            (entry, None) => ObjectDiff::create(entry.key(), &entry.object.value()),
-            (entry, Some(live)) if entry.role == Role::Extraneous => ObjectDiff::prune(entry.key(), &live.value()),
-            (entry, Some(live)) => self.update(&entry.object, live).await,
-        };
-        judge.scope.connection.each(entries.len(), |at| Box::pin(diff(at))).await
-    }
-
-    async fn update(&self, target: &Object, live: &Object) -> ObjectDiff {
-        let sides = async { self.judge.sides(&*self.judge.scope.kind(live).await?, target, live, live.value()).await };
-        match sides.await {
-            Ok(it) => ObjectDiff::update(target.key(), &live.value(), &it.actual, &it.predicted, &it.differences),
-            Err(error) => ObjectDiff::refused(target.key(), error.to_string()),
+        let (moving, entries): (Vec<&Entry>, Vec<&Entry>) =
+            inventory.entries.iter().filter(differs).partition(|it| self.heir(it).is_some());
+        let (diffs, mut effects) = differences::of(judge, &entries).await;
+        let moved = |it: &Entry| Some(Move { object: it.key().into(), to: self.heir(it)?.into() });
+        effects.moves = moving.into_iter().filter_map(moved).collect();
+        // What cannot be changed in place is no obstacle to a sync that recreates it.
+        let recreated = || steps.iter().filter(|step| step.action == PlannedAction::Recreate);
+        effects.refusals.retain(|it| recreated().all(|step| step.object != it.object));
+        let texts = effects.texts();
+        if !texts.is_empty() {
+            let masker = judge.scope.engine.masker(judge.app, Vec::new());
+            texts.into_iter().for_each(|text| masker.apply(text));
         }
+        (diffs, effects)
     }
 }
 

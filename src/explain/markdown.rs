@@ -1,1 +1,216 @@
+//! A plan as Markdown, for a comment on a pull request.
+//!
+//! Text from Git or the cluster appears only as code, where it is no markup and mentions nobody.
 
+use super::preview::{AppChange, AppPlan, Change, PlannedAction};
+use super::report::ObjectRef;
+use crate::base::text::shorten;
+use crate::sync::gate::Loss;
+
+/// In bytes. It is a little under GitHub's limit for a comment, the lowest among the forges.
+pub const COMMENT_LIMIT: usize = 65_000;
+
+const MOST_ITEMS: usize = 25;
+const LONGEST_SPAN: usize = 400;
+/// An app gets this much room for its diff, or is left out.
+const LEAST_SHARE: usize = 800;
+const CUT: &str = "_Cut to fit. `skiff diff` shows all of it._\n";
+
+/// At most `limit` bytes. What matters most comes first, and is the last to be cut.
+pub fn plan(plans: &[AppPlan], limit: usize) -> String {
+    let (losses, room) = (losses(plans), limit.saturating_sub(CUT.len()));
+    let (mut text, mut is_cut) = (String::new(), false);
+    for block in [verdict(plans, &losses)].into_iter().chain(sections(plans, &losses)) {
+        is_cut |= text.len() + block.len() > room;
+        text += if is_cut { "" } else { block.as_str() };
+    }
+    let bodies: Vec<_> = plans.iter().map(|plan| (plan, body(plan))).filter(|(_, body)| !body.is_empty()).collect();
+    let whole: Vec<usize> = bodies.iter().map(|(plan, body)| details(plan, body, usize::MAX).0.len()).collect();
+    let share = fair_share(whole, room.saturating_sub(text.len())).max(LEAST_SHARE);
+    for (plan, body) in &bodies {
+        let (block, is_whole) = details(plan, body, share);
+        let fits = text.len() + block.len() <= room;
+        is_cut |= !is_whole || !fits;
+        text += if fits { block.as_str() } else { "" };
+    }
+    text + if is_cut && CUT.len() <= limit { CUT } else { "" }
+}
+
+/// The most that one may take, so that small ones stay whole and large ones share the rest.
+fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
+    sizes.sort_unstable();
+    for (at, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - at);
+        if *size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+/// What is held back counts too: it goes with one approval.
+fn losses(plans: &[AppPlan]) -> Vec<Loss> {
+    let mut losses = Vec::new();
+    for preview in plans.iter().filter(|plan| !plan.stays).map(|plan| &plan.preview) {
+        let is_recreated = |loss: &Loss| {
+            preview.steps.iter().any(|it| it.action == PlannedAction::Recreate && it.object.key() == loss.key())
+        };
+        let all = preview.deletions.iter().chain(&preview.held);
+        losses.extend(all.filter(|it| it.data.is_some() || !is_recreated(it)).cloned());
+    }
+    Loss::sort(&mut losses);
+    losses
+}
+
+fn verdict(plans: &[AppPlan], losses: &[Loss]) -> String {
+    let faults = [
+        (plans.iter().any(|it| it.change == AppChange::Failed), "an app cannot be planned"),
+        (losses.iter().any(|it| it.data.is_some()), "data would be lost"),
+        (plans.iter().any(|it| !it.preview.effects.refusals.is_empty()), "the API server would refuse an object"),
+    ];
+    let faults: Vec<&str> = faults.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+    if plans.iter().all(|it| it.change == AppChange::Unchanged) {
+        return "### No app changes\n\n".into();
+    }
+    let verdict =
+        if faults.is_empty() { "No problem found".into() } else { format!("Check first: {}", faults.join(", and ")) };
+    format!("### {verdict}\n\nApps: {}.\n\n", AppPlan::tally(plans))
+}
+
+fn sections(plans: &[AppPlan], losses: &[Loss]) -> Vec<String> {
+    let each = |items: &dyn Fn(&AppPlan) -> Vec<String>| -> Vec<String> {
+        let lines =
+            |plan: &AppPlan| Vec::from_iter(items(plan).iter().map(|it| format!("{}: {it}", span(&plan.title))));
+        plans.iter().flat_map(lines).collect()
+    };
+    let object = |it: &ObjectRef| span(&it.key().describe());
+    let arrow = |what: String, from: &str, to: &str| format!("{what} {} → {}", span(from), span(to));
+    let failed = each(&|plan| plan.error.iter().map(|it| span(it)).collect());
+    let refused = each(&|plan| {
+        plan.preview.effects.refusals.iter().map(|it| format!("{} {}", object(&it.object), span(&it.reason))).collect()
+    });
+    let recreated = each(&|plan| {
+        let steps = plan.preview.steps.iter().filter(|it| it.action == PlannedAction::Recreate);
+        steps.map(|it| object(&it.object)).collect()
+    });
+    let restarted = each(&|plan| plan.preview.effects.restarts.iter().map(object).collect());
+    let versions = each(&|plan| plan.versions.iter().map(|it| arrow(span(&it.source), &it.from, &it.to)).collect());
+    let images = each(&|plan| {
+        plan.preview.effects.images.iter().map(|it| arrow(object(&it.object), &it.from, &it.to)).collect()
+    });
+    let all = [
+        ("Failed", failed),
+        ("Lost", losses.iter().map(|it| span(&it.describe())).collect()),
+        ("Refused", refused),
+        ("Recreated", recreated),
+        ("Restarted", restarted),
+        ("Versions", versions),
+        ("Images", images),
+    ];
+    all.iter().filter(|(_, items)| !items.is_empty()).map(|(title, items)| section(title, items)).collect()
+}
+
+fn section(title: &str, items: &[String]) -> String {
+    let more = (items.len() > MOST_ITEMS).then(|| format!("and {} more", items.len() - MOST_ITEMS));
+    let lines = items.iter().take(MOST_ITEMS).chain(&more);
+    lines.fold(format!("**{title}**\n\n"), |text, item| text + "- " + item.as_str() + "\n") + "\n"
+}
+
+/// The lines of an app's diff.
+fn body(plan: &AppPlan) -> Vec<String> {
+    let (preview, mut lines) = (&plan.preview, Vec::<String>::new());
+    lines.extend(preview.warnings.iter().map(|it| format!("# warning: {it}")));
+    lines.extend(preview.hold.iter().map(|it| format!("# the prune guard would hold back the prunes: {it}")));
+    lines.extend(plan.stays.then(|| "# it stays until it is pruned, which would delete:".to_owned()));
+    if plan.change == AppChange::Removed {
+        lines.extend(preview.deletions.iter().map(|it| format!("- {}", it.describe())));
+    }
+    lines.extend(preview.effects.moves.iter().map(|it| format!("# {} moves to {}", it.object.key().describe(), it.to)));
+    for diff in &preview.diffs {
+        let word = match diff.change {
+            Change::Create => "new",
+            Change::Update => "changed",
+            Change::Prune => "no longer declared",
+        };
+        lines.push(format!("@@ {}: {word} @@", diff.object.key().describe()));
+        lines.extend(diff.note.iter().map(|it| format!("# {it}")));
+        let patch = diff.patch.lines().filter(|line| diff.change == Change::Update || !line.starts_with("@@"));
+        lines.extend(patch.map(str::to_owned));
+    }
+    lines.iter().map(|line| line.replace(is_break, " ")).collect()
+}
+
+/// A folded diff of about `room` bytes at most, and whether all lines are in it.
+fn details(plan: &AppPlan, lines: &[String], room: usize) -> (String, bool) {
+    // A summary is HTML, where backticks make no code.
+    let mut title = plan.title.replace(|c: char| !c.is_ascii_alphanumeric() && !"-./ ".contains(c), "?");
+    shorten(&mut title, LONGEST_SPAN);
+    let ticks = lines.iter().flat_map(|line| line.split(|c: char| c != '`')).map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(ticks.max(2) + 1);
+    let mut text = format!("<details><summary><code>{title}</code> {}</summary>\n\n{fence}diff\n", plan.change.word());
+    let (end, mut is_whole) = (format!("{fence}\n\n</details>\n\n"), true);
+    for line in lines {
+        is_whole = text.len() + line.len() + 1 + end.len() <= room;
+        if !is_whole {
+            break;
+        }
+        text.extend([line.as_str(), "\n"]);
+    }
+    (text + end.as_str(), is_whole)
+}
+
+/// Code within a line.
+fn span(text: &str) -> String {
+    let mut text = text.replace(is_break, " ").replace('`', "'").trim().to_owned();
+    shorten(&mut text, LONGEST_SPAN);
+    if text.is_empty() { "(none)".into() } else { format!("`{text}`") }
+}
+
+fn is_break(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::explain::preview::{ObjectDiff, VersionChange};
+    use crate::manifest::Key;
+
+    fn changed(name: &str, patch: String) -> AppPlan {
+        let mut plan = AppPlan { change: AppChange::Changed, ..AppPlan::new("ns", name, "ns") };
+        let object = (&Key::new("", "ConfigMap", "ns", name)).into();
+        plan.preview.diffs.push(ObjectDiff { object, change: Change::Update, fields: vec![], patch, note: None });
+        plan
+    }
+
+    #[test]
+    fn the_verdict_comes_first_then_losses_restarts_versions_and_diffs() {
+        let mut web = changed("web", "+a: 1\n".into());
+        web.preview.deletions.push((&Key::new("", "PersistentVolumeClaim", "ns", "data")).into());
+        web.preview.effects.restarts.push((&Key::new("apps", "Deployment", "ns", "web")).into());
+        web.versions.push(VersionChange { source: "chart".into(), from: "1".into(), to: "2".into() });
+        let text = plan(&[web], COMMENT_LIMIT);
+        let parts = ["data would be lost", "**Lost**", "ns/data", "**Restarted**", "`1` → `2`", "<details>", "+a: 1"];
+        assert!(parts.map(|part| text.find(part).expect(part)).is_sorted(), "{text}");
+    }
+
+    #[test]
+    fn foreign_text_stays_in_its_code() {
+        let broken = AppPlan::new("ns", "x", "ns").failed("a`\n\n@all <b>".into());
+        let text = plan(&[changed("</summary>@all", " ````\r@all\n".into()), broken], COMMENT_LIMIT);
+        assert!(text.contains("- `x`: `a'  @all <b>`\n") && text.contains("<code>?/summary??all</code>"), "{text}");
+        assert!(text.contains("\n`````diff\n") && text.contains("\n ```` @all\n`````\n"), "{text}");
+    }
+
+    #[test]
+    fn a_large_diff_is_cut_and_closed_and_leaves_room_for_a_small_one() {
+        let plans = [changed("large", "+é\n".repeat(9000)), changed("small", "+kept\n".into())];
+        for limit in [0, 60, 500, 3000] {
+            let text = plan(&plans, limit);
+            assert!(text.len() <= limit && text.matches("```").count() == 2 * text.matches("</details>").count());
+        }
+        let text = plan(&plans, 3000);
+        assert!(text.contains("+é") && text.contains("+kept") && text.ends_with(CUT), "{text}");
+    }
+}

@@ -1,11 +1,16 @@
 //! What a sync would do: the differences, and the steps in order. No Secret's values are in it.
 
+mod app_plan;
+mod effects;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::app_plan::{AppChange, AppPlan, VersionChange};
+pub use self::effects::{Effects, ImageChange, Move, Refusal};
 use super::patch::unified;
 use super::report::ObjectRef;
-use crate::api::SyncPhase;
+use crate::api::{Application, SyncPhase};
 use crate::base::text;
 use crate::diff::{compare, mask};
 use crate::manifest::json::{self, Path};
@@ -44,6 +49,8 @@ pub struct Preview {
     /// What an approval of that hold would let go.
     pub held: Vec<Loss>,
     pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub effects: Effects,
 }
 
 /// How one live object differs from its manifest.
@@ -109,9 +116,18 @@ pub struct Manifests {
     pub desired: Option<String>,
 }
 
+impl SyncIntent {
+    /// The app's next sync. With `prune`, it prunes whatever the sync policy says.
+    pub fn next(app: &Application, prune: bool) -> Self {
+        // Where the policy does not prune, only a person's sync can, and the guard would not hold that back.
+        let manual = !app.spec.automated().is_some_and(|policy| policy.prune);
+        Self { prune: prune.then_some(true), manual, ..Self::default() }
+    }
+}
+
 impl Preview {
     pub fn has_difference(&self) -> bool {
-        !self.diffs.is_empty()
+        !self.diffs.is_empty() || !self.effects.moves.is_empty()
     }
 }
 

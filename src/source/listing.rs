@@ -28,7 +28,8 @@ pub struct Listed {
 impl Listed {
     /// Reads at most `room` bytes of files. `request` has no sources: it says whose credentials to use.
     pub async fn read(sources: &Sources, query: &Query, request: &Request, room: usize) -> Result<Self> {
-        let source = Source { repo_url: query.repo_url.clone(), path: ".".into(), ..Source::default() };
+        let (repo_url, target_revision) = (query.repo_url.clone(), query.revision.clone());
+        let source = Source { repo_url, target_revision, path: ".".into(), ..Source::default() };
         let origin = sources.origins.of(&source, request)?;
         let commit = origin.resolve(&query.revision, "", request.freshness).await?;
         let (wanted, logins) = (query.wanted.clone(), Logins::of_request(request));

@@ -8,6 +8,7 @@
 //! the same, and `store` keeps downloads and renders on disk.
 
 mod commit;
+mod declarations;
 mod error;
 mod git;
 mod lane;
@@ -24,20 +25,24 @@ mod remote;
 mod render;
 mod renders;
 mod request;
+mod stand_in;
 mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod untouched;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 pub use commit::Commit;
+pub use declarations::Declaration;
 use error::Result;
 pub use error::SourceError;
+pub use git::is_same_repository;
 pub use listing::{Listed, MAX_FILES_MIB};
 pub use masking::masker;
 use origin::{Origin, Origins};
@@ -49,6 +54,7 @@ pub use render::{Landlock, container_memory_limit, parse_manifests};
 use renders::Renders;
 use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
+pub use stand_in::{StandIn, is_git};
 use store::{Area, Store};
 pub use store::{FileSpool, KeySource};
 
@@ -73,6 +79,8 @@ pub struct Sources {
     budget: Arc<Budget>,
     tools: Tools,
     apps: Mutex<HashMap<String, Arc<Mutex<Renders>>>>,
+    /// It lasts for one plan: the stand-in is taken not to change, and what is stored of the apps is left alone.
+    is_for_plan: bool,
 }
 
 /// A request whose sources have each been located and resolved.
@@ -89,13 +97,37 @@ impl Sources {
     pub fn new(cache_dir: PathBuf) -> Self {
         let store = Arc::new(Store::new(cache_dir.clone()));
         let origins = Origins::new(&cache_dir, store.clone());
-        Self { origins, store, budget: Budget::new(None), tools: Tools::detect(), apps: Mutex::default() }
+        Self {
+            origins,
+            store,
+            budget: Budget::new(None),
+            tools: Tools::detect(),
+            apps: Mutex::default(),
+            is_for_plan: false,
+        }
     }
 
     /// Reads `folder`, if there is one, in place of every Git source. Its revision is its HEAD, else 40 zeros.
     pub fn with_folder(mut self, folder: Option<PathBuf>) -> Self {
-        self.origins.stand_in = folder.map(Arc::from);
+        self.origins.stand_in = folder.map(|folder| Arc::new(StandIn::for_all(&folder)));
         self
+    }
+
+    /// Shares the clones, the downloads and the memory budget, and keeps renders of its own.
+    pub fn for_plan(&self, stand_in: Arc<StandIn>) -> Self {
+        let (mut origins, store, budget) = (self.origins.clone(), self.store.clone(), self.budget.clone());
+        origins.stand_in = Some(stand_in);
+        Self { origins, store, budget, tools: self.tools, apps: Mutex::default(), is_for_plan: true }
+    }
+
+    pub fn is_for_plan(&self) -> bool {
+        self.is_for_plan
+    }
+
+    /// The Applications and sets in the stand-in's files. `deployed` are the commits that apps were compared with.
+    pub async fn declarations(&self, deployed: BTreeSet<String>) -> Result<Vec<Declaration>, SourceError> {
+        let Some(stand_in) = self.origins.stand_in.clone() else { return Ok(Vec::new()) };
+        blocking(move || declarations::find(&stand_in, &deployed)).await?
     }
 
     /// Ends a renderer before Skiff and its renderers together take this many bytes.
@@ -109,7 +141,12 @@ impl Sources {
     }
 
     /// Whether the request still leads to the render of these revisions that is kept. It costs no render.
+    /// For a plan it is whether the stand-in leaves the files of these revisions alone.
     pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
+        if let Some(stand_in) = self.origins.stand_in.clone().filter(|_| self.is_for_plan) {
+            let (request, revisions, store) = (request.clone(), revisions.to_vec(), self.store.clone());
+            return blocking(move || untouched::check(&stand_in, &request, &revisions, &store)).await.unwrap_or(false);
+        }
         let Ok(resolved) = self.locate(request).await else { return false };
         resolved.revisions == revisions && self.recall(request, &resolved).await.is_some()
     }
@@ -151,7 +188,7 @@ impl Sources {
 
     /// Drops what is kept for an app.
     pub fn forget(&self, instance: &str) {
-        let Some(renders) = self.apps.lock().remove(instance) else { return };
+        let Some(renders) = self.apps.lock().remove(instance).filter(|_| !self.is_for_plan) else { return };
         self.store.remove(Area::App, Digest::of(instance));
         renders.lock().recorded.iter().for_each(|name| self.store.remove(Area::Objects, name));
     }
@@ -201,7 +238,7 @@ impl Sources {
         self.restore(&request.app.instance, renders).await?;
         if request.renews
             || matches!(request.freshness, Freshness::Hard(_))
-            || !origins.iter().all(Origin::is_immutable)
+            || !(self.is_for_plan || origins.iter().all(Origin::is_immutable))
         {
             renders.lock().discard(recipes);
             return Box::pin(self.render_parts(request, resolved)).await;
@@ -248,7 +285,7 @@ impl Sources {
             return Ok(());
         }
         let (store, name, mut record) = (self.store.clone(), Digest::of(instance), None);
-        if store.has(Area::App, name) {
+        if !self.is_for_plan && store.has(Area::App, name) {
             store.unlock().await;
             record = blocking(move || store.read_json(Area::App, name)).await?;
         }
@@ -257,6 +294,9 @@ impl Sources {
     }
 
     async fn record(&self, instance: &str, renders: &Mutex<Renders>) -> Result<()> {
+        if self.is_for_plan {
+            return Ok(());
+        }
         let Some((record, dropped)) = renders.lock().record() else { return Ok(()) };
         let (store, name) = (self.store.clone(), Digest::of(instance));
         blocking(move || {

@@ -8,6 +8,7 @@ use super::lane::Lane;
 use super::memo::Recent;
 use super::packages::{Address, Package, Packages};
 use super::request::Logins;
+use super::stand_in::StandIn;
 use super::store::Store;
 use super::tree::{FolderStore, Inputs, Tree};
 use super::{Freshness, Request, Result, SourceError, blocking};
@@ -15,20 +16,20 @@ use crate::api::Source;
 use crate::base::Digest;
 
 /// Finds the origin of each source.
+#[derive(Clone)]
 pub struct Origins {
     pub repos: Repos,
-    pub packages: Packages,
+    pub packages: Arc<Packages>,
     /// Keeps the repositories of remote bases alive, and their listings with them.
-    pub bases: Recent<Repo>,
-    /// A folder to read in place of every Git source.
-    pub stand_in: Option<Arc<Path>>,
+    pub bases: Arc<Recent<Repo>>,
+    pub stand_in: Option<Arc<StandIn>>,
     unpacking: Lane,
 }
 
 impl Origins {
     pub fn new(cache_dir: &Path, store: Arc<Store>) -> Self {
-        let (repos, packages) = (Repos::new(cache_dir.join("git"), store.clone()), Packages::new(store));
-        Self { repos, packages, bases: Recent::default(), stand_in: None, unpacking: Lane::default() }
+        let (repos, packages) = (Repos::new(cache_dir.join("git"), store.clone()), Arc::new(Packages::new(store)));
+        Self { repos, packages, bases: Arc::default(), stand_in: None, unpacking: Lane::default() }
     }
 
     /// Touches neither disk nor network.
@@ -46,8 +47,8 @@ impl Origins {
             let pass_credentials = source.helm.as_ref().is_some_and(|helm| helm.pass_credentials);
             let package = self.packages.get(Address { url, chart, pass_credentials }, &access())?;
             Ok(Origin::Package(package, self.unpacking.clone()))
-        } else if let Some(folder) = &self.stand_in {
-            Ok(Origin::Folder(folder.clone()))
+        } else if let Some(stand_in) = self.stand_in.as_ref().filter(|it| it.replaces(source, &request.app.instance)) {
+            Ok(Origin::Folder(stand_in.folder.clone()))
         } else {
             self.repos.get(url, &access()).map(Origin::Git)
         }

@@ -21,19 +21,33 @@ pub fn check(request: &Request) -> Result<()> {
     Ok(())
 }
 
+/// An entry of the form `$ref/path`.
+pub struct Borrowed {
+    pub entry: String,
+    /// The index of the source that has the ref.
+    pub lender: usize,
+    pub path: String,
+}
+
+/// What one of the request's sources takes from the others.
+pub fn borrowed(request: &Request, source: &crate::api::Source) -> Vec<Borrowed> {
+    let Some(helm) = &source.helm else { return Vec::new() };
+    let parse = |entry: &String| {
+        let (name, path) = entry.strip_prefix('$')?.split_once('/')?;
+        let lender = request.sources.iter().position(|it| !name.is_empty() && it.reference == name)?;
+        Some(Borrowed { entry: entry.clone(), lender, path: path.into() })
+    };
+    helm.value_files.iter().chain(helm.file_parameters.iter().map(|it| &it.path)).filter_map(parse).collect()
+}
+
 /// Reads them before the render, so that it needs only its own tree. An unknown ref is left to the renderer to name.
 pub(super) async fn read(request: &Request, resolved: &Resolved, job: &Job) -> Result<RefFiles> {
     let mut files = RefFiles::new();
-    let Some(helm) = &job.source.helm else { return Ok(files) };
-    for entry in helm.value_files.iter().chain(helm.file_parameters.iter().map(|it| &it.path)) {
-        let Some((name, path)) = entry.strip_prefix('$').and_then(|it| it.split_once('/')) else { continue };
-        let Some(index) = request.sources.iter().position(|it| !name.is_empty() && it.reference == name) else {
-            continue;
-        };
-        let path = job.expand(path);
+    for Borrowed { entry, lender, path } in borrowed(request, &job.source) {
+        let path = job.expand(&path);
         let read = move |tree: &super::tree::Tree| render::read_value_files(tree, &path);
-        let (origin, revision) = (&resolved.origins[index], &resolved.revisions[index]);
-        files.insert(entry.clone(), origin.read(revision, (request.freshness, &resolved.logins), read).await?.0);
+        let (origin, revision) = (&resolved.origins[lender], &resolved.revisions[lender]);
+        files.insert(entry, origin.read(revision, (request.freshness, &resolved.logins), read).await?.0);
     }
     Ok(files)
 }

@@ -1,1 +1,129 @@
+//! `diff` and `plan` of a working tree: parents, sets, files, and the apps that it leaves alone.
 
+use std::process::Command;
+
+use serde_json::{Value, json};
+use skiff_harness::manifests::{Manifest, config_map, deployment, object, pvc};
+use skiff_harness::{Repo, Scenario};
+
+use crate::support::{SKIFF, alone, assert_says, settings};
+
+const API: &str = "argoproj.io/v1alpha1";
+
+/// Runs in the scenario's repository, with no program on the PATH.
+#[track_caller]
+fn skiff(s: &Scenario, arguments: &str, code: i32) -> String {
+    let mut command = Command::new(SKIFF);
+    command.args(arguments.split(' ')).args(["-n", &s.controller.namespace]).current_dir(s.repo.path());
+    let output =
+        command.env_clear().env("PATH", "/none").env("KUBECONFIG", s.controller.plane.kubeconfig()).output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert_eq!(output.status.code(), Some(code), "{arguments}\n{stdout}{stderr}");
+    stdout
+}
+
+#[track_caller]
+fn plan(s: &Scenario, arguments: &str, code: i32) -> Value {
+    serde_json::from_str(&skiff(s, &format!("plan {arguments} -o json"), code)).unwrap()
+}
+
+fn changes(plans: &Value) -> Vec<String> {
+    let line = |it: &Value| format!("{} {}", it["name"].as_str().unwrap(), it["change"].as_str().unwrap());
+    let mut lines: Vec<String> = plans.as_array().unwrap().iter().map(line).collect();
+    lines.sort();
+    lines
+}
+
+fn find<'a>(plans: &'a Value, name: &str) -> &'a Value {
+    plans.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
+}
+
+fn spec(s: &Scenario, path: &str) -> Value {
+    let source = json!({"source": {"path": path}, "syncPolicy": {"automated": {"prune": true}}});
+    s.application()["spec"].clone().merge(source)
+}
+
+fn child(s: &Scenario, name: &str, path: &str) -> Value {
+    let metadata =
+        json!({"namespace": s.controller.namespace, "finalizers": ["resources-finalizer.argocd.argoproj.io"]});
+    object(API, "Application", name).spec(spec(s, path)).merge(json!({"metadata": metadata}))
+}
+
+#[track_caller]
+fn wait_apps(s: &Scenario, count: usize) {
+    s.eventually("all apps are synced", || {
+        let list =
+            s.controller.plane.kubectl(&["get", "applications", "-n", &s.controller.namespace, "-o", "json"], "");
+        let list: Value = serde_json::from_str(&list).unwrap();
+        list["items"].as_array().unwrap().iter().filter(|it| it["status"]["sync"]["status"] == "Synced").count()
+            == count
+    });
+}
+
+#[test]
+fn a_plan_follows_a_parent_to_its_new_changed_and_removed_children() {
+    let s = alone();
+    s.repo.write_manifests("v1/all.yaml", &[settings("1"), config_map("moving")]);
+    s.repo.write_manifests("v2/all.yaml", &[settings("2")]).write_manifests("old/all.yaml", &[pvc("data")]);
+    // The command has no Helm, so it would fail if it rendered this one.
+    s.repo.write("chart/Chart.yaml", "apiVersion: v2\nname: idle\nversion: 1.0.0\n");
+    s.repo.write_manifests("chart/templates/all.yaml", &[config_map("idle")]);
+    s.commit(&[child(&s, "web", "v1"), child(&s, "old", "old"), child(&s, "idle", "chart")]);
+    s.create_automated(json!({}));
+    wait_apps(&s, 4);
+    assert_says(&skiff(&s, "diff --repo .", 0), &["changes no app"]);
+
+    s.repo.write_manifests(
+        "app/all.yaml",
+        &[child(&s, "web", "v2"), child(&s, "heir", "heir"), child(&s, "idle", "chart")],
+    );
+    s.repo.write_manifests("heir/all.yaml", &[config_map("moving"), deployment("bad").spec(json!({"replicas": -1}))]);
+    let plans = plan(&s, "--repo .", 1);
+    let mut wanted = vec![format!("{} Changed", s.name), "heir New".into(), "old Removed".into(), "web Changed".into()];
+    wanted.sort();
+    assert_eq!(changes(&plans), wanted);
+    assert_eq!(find(&plans, "old")["deletions"][0]["name"], "data");
+    assert_eq!(find(&plans, "heir")["refusals"][0]["object"]["name"], "bad");
+    let web = find(&plans, "web");
+    assert!(web["moves"][0]["to"] == "heir" && web["deletions"] == json!([]), "{web}");
+
+    assert_eq!(plan(&s, "web --repo .", 1)["diffs"][0]["fields"][0]["desired"], "2");
+    assert_eq!(
+        changes(&plan(&s, &format!("{} --repo .", s.name), 1)["apps"]),
+        ["heir New", "old Removed", "web Changed"]
+    );
+    assert_eq!(changes(&plan(&s, "web old", 0)), ["old Unchanged", "web Unchanged"]);
+    assert_says(&skiff(&s, "diff --repo . -o markdown", 1), &["data would be lost", "**Refused**", "<details>"]);
+
+    s.repo.write("v2/all.yaml", "kind: [");
+    let plans = plan(&s, "--repo .", 2);
+    assert!(find(&plans, "web")["change"] == "Failed" && find(&plans, "old")["change"] == "Removed", "{plans}");
+    assert!(s.exists("PersistentVolumeClaim", "data") && !s.exists("Deployment", "bad"));
+}
+
+#[test]
+fn sets_and_files_count_and_another_repository_is_left_alone() {
+    let (s, other) = (alone(), Repo::init().unwrap());
+    other.write_manifests("app/all.yaml", &[config_map("elsewhere")]).commit();
+    let generator = json!({"git": {"repoURL": s.repo.url(), "revision": "main", "directories": [{"path": "each/*"}]}});
+    let template = json!({"metadata": {"name": "{{path.basename}}"}, "spec": spec(&s, "{{path}}")});
+    s.repo.write_manifests("each/one/all.yaml", &[config_map("one")]).write(".gitignore", "ignored.yaml\n");
+    s.repo.write_manifests("example.yaml", &[child(&s, "example", "app")]);
+    s.commit(&[settings("1")]);
+    let sources =
+        [s.repo.url(), other.url()].map(|url| json!({"repoURL": url, "path": "app", "targetRevision": "main"}));
+    s.create_automated(json!({"source": null, "sources": sources}));
+    s.declare(&object(API, "ApplicationSet", "each").spec(json!({"generators": [generator], "template": template})));
+    wait_apps(&s, 2);
+    skiff(&s, &format!("plan {} --repo .", s.name), 0);
+
+    s.repo.remove("each/one").write_manifests("each/two/all.yaml", &[config_map("two")]);
+    s.repo
+        .write_manifests("alone.yaml", &[child(&s, "alone", "alone")])
+        .write_manifests("alone/a.yaml", &[config_map("a")]);
+    s.repo.write_manifests("ignored.yaml", &[child(&s, "ignored", "alone")]);
+    s.repo.write("draft.yaml", "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {{");
+    assert_eq!(changes(&plan(&s, "--repo .", 1)), ["alone New", "one Removed", "two New"]);
+    // `each` is no clone, and the apps have two repositories.
+    assert_eq!(skiff(&s, "plan --repo each", 2), "");
+}

@@ -24,7 +24,7 @@ pub fn prepare() {
 #[allow(unsafe_code)]
 fn configure() -> Result<(), git2::Error> {
     // SAFETY: these change globals, and must not run beside other calls into libgit2. Every such call is reached
-    // through a `Repos`, and making one waits for this function to end.
+    // through a `Repos` or a `Checkout`, and making one waits for this function to end.
     unsafe {
         git2::transport::register(transport::SCHEME, transport::for_remote)?;
         opts::set_cache_max_size(OBJECT_CACHE_BYTES)?;

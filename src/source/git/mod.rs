@@ -1,6 +1,7 @@
 //! Git repositories: their branches and tags, and the trees of their commits.
 
 mod advertisement;
+mod checkout;
 mod comparisons;
 mod disk;
 mod gitmodules;
@@ -11,6 +12,7 @@ mod mirror;
 mod refs;
 mod repo;
 mod server;
+mod spelling;
 mod ssh;
 mod submodules;
 mod sweep;
@@ -21,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+pub use checkout::Checkout;
 use data_encoding::HEXLOWER;
 pub use disk::head_of;
 use location::Location;
@@ -30,6 +33,7 @@ use repo::Backend;
 pub use repo::Repo;
 use server::{Endpoint, Server};
 use sha2::{Digest, Sha256};
+pub use spelling::is_same_repository;
 use ssh::Ssh;
 use submodules::Parent;
 

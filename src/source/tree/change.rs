@@ -1,4 +1,4 @@
-//! Where two commits differ. It may name too much, but never too little.
+//! Where two commits, or a commit and a working tree, differ. It may name too much, but never too little.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +28,28 @@ impl Change {
             Self::Within(names) if names.contains_key(".gitmodules") => Some(Self::Whole),
             change => Some(change),
         }
+    }
+
+    pub fn none() -> Self {
+        Self::Within(BTreeMap::new())
+    }
+
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::Within(names) if names.is_empty())
+    }
+
+    /// Notes that the path differs as a whole.
+    pub fn add(&mut self, path: &str) {
+        let mut change = self;
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let Self::Within(names) = change else { return };
+            change = names.entry(name.to_owned()).or_insert_with(Self::none);
+        }
+        *change = Self::Whole;
+    }
+
+    pub fn touches(&self, path: &str) -> bool {
+        self.at(path).is_some()
     }
 
     /// `None` if the path is the same in both commits, with all that lies under it.

@@ -1,0 +1,67 @@
+//! What merging a working tree would do to every app that it touches.
+//!
+//! The `walk` goes from parents and sets down to their children, and fills in the `family`: all apps as they would be.
+//! An engine that has those in its registry then previews each, so an object that moves is handed over, not pruned.
+
+mod children;
+mod family;
+mod outcome;
+mod repositories;
+mod walk;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+
+use self::family::{Family, Id};
+pub use self::outcome::of_app;
+pub use self::repositories::stand_in;
+use self::walk::Walk;
+use super::{Engine, PREVIEWS};
+use crate::explain::preview::AppPlan;
+use crate::source::{SourceError, StandIn};
+
+const MAX_NEW: usize = 1000;
+
+/// Why there is no plan at all. One app's failure is part of a plan.
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error(
+        "the folder is no clone of a repository that an app uses, and could stand in for any of {0}; \
+         give it a remote with the repository's URL, or name an app that has only one"
+    )]
+    WhichRepository(String),
+    #[error("the folder leads to more than {MAX_NEW} new apps and sets; look for a parent that declares ever new ones")]
+    Endless,
+    #[error("looking for Applications in the folder: {0}")]
+    Folder(#[from] SourceError),
+    #[error("reading the folder was interrupted: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+/// The apps that the folder adds, changes or removes, parents first. With apps `named`, by their names in tracking
+/// marks, it is those, changed or not, and the changed ones below them. `prune` is as for a sync that prunes.
+pub async fn plan(
+    engine: &Engine,
+    stand_in: StandIn,
+    named: &BTreeSet<String>,
+    prune: bool,
+) -> Result<Vec<AppPlan>, PlanError> {
+    let stand_in = Arc::new(stand_in);
+    let engine = &engine.for_plan(stand_in.clone());
+    let named: BTreeSet<Id> = named.iter().cloned().map(Id::App).collect();
+    let mut family = Family::live(engine);
+    Walk { engine, stand_in: &stand_in, named: &named }.run(&mut family).await?;
+    family.register(engine);
+
+    let mut ids: Vec<&Id> = family.ids().filter(|id| named.is_empty() || family.is_within(id, &named)).collect();
+    ids.sort_by_cached_key(|id| family.lineage(id).len());
+    let report = outcome::Report { engine, stand_in: &stand_in, family: &family, prune };
+    let mut plans = Vec::new();
+    for id in ids {
+        plans.push(report.of(id, named.contains(id)));
+    }
+    let plans: Vec<_> = stream::iter(plans).buffered(PREVIEWS).collect().await;
+    Ok(plans.into_iter().flatten().collect())
+}

@@ -1,0 +1,87 @@
+//! One app's part of a plan that covers several.
+
+use serde::Serialize;
+
+use super::Preview;
+
+/// What would become of one app, or why a set's apps are not known.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct AppPlan {
+    /// `Application`, or `ApplicationSet` for a set that fails.
+    pub kind: &'static str,
+    pub namespace: String,
+    pub name: String,
+    /// What people call it.
+    #[serde(skip)]
+    pub title: String,
+    pub change: AppChange,
+    /// The app or set that declares it.
+    pub parent: Option<String>,
+    pub error: Option<String>,
+    pub versions: Vec<VersionChange>,
+    /// It is removed from Git, and its parent's sync would not prune it. `deletions` are then what a prune would take.
+    pub stays: bool,
+    #[serde(flatten)]
+    pub preview: Preview,
+}
+
+/// How an app would differ from what is deployed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum AppChange {
+    New,
+    /// In its objects, or in its own spec.
+    Changed,
+    Removed,
+    #[default]
+    Unchanged,
+    /// It cannot be rendered or compared.
+    Failed,
+}
+
+/// A source that would ask for another revision.
+#[derive(Clone, Debug, Serialize)]
+pub struct VersionChange {
+    /// The chart's name, or the repository's URL.
+    pub source: String,
+    pub from: String,
+    pub to: String,
+}
+
+impl AppPlan {
+    /// `control` is the namespace whose apps go by their names alone.
+    pub fn new(namespace: &str, name: &str, control: &str) -> Self {
+        let title = if namespace == control { name.to_owned() } else { format!("{namespace}/{name}") };
+        Self { kind: "Application", namespace: namespace.into(), name: name.into(), title, ..Self::default() }
+    }
+
+    pub fn of_set(namespace: &str, name: &str) -> Self {
+        Self {
+            kind: "ApplicationSet",
+            title: format!("ApplicationSet {name}"),
+            ..Self::new(namespace, name, namespace)
+        }
+    }
+
+    pub fn failed(self, error: String) -> Self {
+        Self { change: AppChange::Failed, error: Some(error), ..self }
+    }
+
+    /// Such as `1 new, 2 changed`.
+    pub fn tally(plans: &[Self]) -> String {
+        let all = [AppChange::New, AppChange::Changed, AppChange::Removed, AppChange::Failed, AppChange::Unchanged];
+        let counts = all.map(|change| (plans.iter().filter(|it| it.change == change).count(), change.word()));
+        Vec::from_iter(counts.iter().filter(|it| it.0 > 0).map(|(count, word)| format!("{count} {word}"))).join(", ")
+    }
+}
+
+impl AppChange {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Changed => "changed",
+            Self::Removed => "removed",
+            Self::Unchanged => "unchanged",
+            Self::Failed => "failed",
+        }
+    }
+}

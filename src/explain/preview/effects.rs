@@ -1,0 +1,103 @@
+//! What a sync would mean for workloads, and what would stand in its way.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::explain::report::ObjectRef;
+use crate::manifest::Key;
+use crate::manifest::json::{self, Path};
+
+const POD_SPECS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec", "/spec"];
+
+/// What a person wants to know before reading any diff.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Effects {
+    pub refusals: Vec<Refusal>,
+    pub images: Vec<ImageChange>,
+    /// The workloads whose pods would be replaced.
+    pub restarts: Vec<ObjectRef>,
+    /// Only a plan of a folder has any. Elsewhere they are among the diffs.
+    pub moves: Vec<Move>,
+}
+
+/// An object that the API server would not accept.
+#[derive(Clone, Debug, Serialize)]
+pub struct Refusal {
+    pub object: ObjectRef,
+    pub reason: String,
+}
+
+/// A container that would run another image.
+#[derive(Clone, Debug, Serialize)]
+pub struct ImageChange {
+    pub object: ObjectRef,
+    pub container: String,
+    pub from: String,
+    pub to: String,
+}
+
+/// An object that another app would take over.
+#[derive(Clone, Debug, Serialize)]
+pub struct Move {
+    pub object: ObjectRef,
+    pub to: String,
+}
+
+impl Effects {
+    /// `paths` are where the two sides differ.
+    pub fn note_update(&mut self, key: &Key, live: &Value, desired: &Value, paths: &[Path]) {
+        let before = images(live);
+        for (container, to) in images(desired) {
+            if let Some((_, from)) = before.iter().find(|(name, image)| *name == container && *image != to) {
+                let [container, from, to] = [container, *from, to].map(str::to_owned);
+                self.images.push(ImageChange { object: key.into(), container, from, to });
+            }
+        }
+        let rolls = ["Deployment", "StatefulSet", "DaemonSet"].iter().any(|kind| key.is("apps", kind))
+            && json::text(desired, "/spec/updateStrategy/type") != "OnDelete";
+        if rolls && paths.iter().any(|path| json::pointer(path).starts_with("/spec/template/")) {
+            self.restarts.push(key.into());
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.refusals.extend(other.refusals);
+        self.images.extend(other.images);
+        self.restarts.extend(other.restarts);
+        self.moves.extend(other.moves);
+    }
+
+    /// The texts that may quote a manifest, to be masked.
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        let images = self.images.iter_mut().flat_map(|it| [&mut it.container, &mut it.from, &mut it.to]);
+        self.refusals.iter_mut().map(|it| &mut it.reason).chain(images).collect()
+    }
+}
+
+/// Each container's name and image.
+fn images(object: &Value) -> Vec<(&str, &str)> {
+    let specs = POD_SPECS.iter().filter_map(|pointer| object.pointer(pointer));
+    let containers = specs.flat_map(|spec| [&spec["initContainers"], &spec["containers"]]).filter_map(Value::as_array);
+    containers.flatten().filter_map(|it| Some((it["name"].as_str()?, it["image"].as_str()?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::diff::compare::differences;
+
+    #[test]
+    fn a_new_image_restarts_a_deployment_and_more_replicas_do_not() {
+        let web = |replicas: i32, image: &str| json!({"spec": {"replicas": replicas, "template": {"spec": {"containers": [{"name": "main", "image": image}]}}}});
+        let effects = |desired: Value| {
+            let (mut effects, live, key) =
+                (Effects::default(), web(1, "a:1"), Key::new("apps", "Deployment", "", "web"));
+            effects.note_update(&key, &live, &desired, &differences(&desired, &live, &[]));
+            (Vec::from_iter(effects.images.iter().map(|it| format!("{} {}", it.from, it.to))), effects.restarts.len())
+        };
+        assert_eq!(effects(web(1, "a:2")), (vec!["a:1 a:2".to_owned()], 1));
+        assert_eq!(effects(web(2, "a:1")), (vec![], 0));
+    }
+}

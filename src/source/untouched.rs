@@ -1,0 +1,43 @@
+//! Whether a stand-in leaves an app's files as they were. It runs no program and downloads nothing.
+
+use std::sync::Arc;
+
+use super::render::{self, Discovered, Job, Staged};
+use super::stand_in::StandIn;
+use super::store::Store;
+use super::tree::{FolderStore, Tree};
+use super::{Request, refs};
+
+/// Whether all that the request reads from the folder is as in these revisions, one for each source. False in doubt.
+pub fn check(stand_in: &StandIn, request: &Request, revisions: &[String], store: &Arc<Store>) -> bool {
+    let files = FolderStore::new(stand_in.folder.to_path_buf());
+    let is_spared = |index: usize, read: &dyn Fn(&Tree) -> bool| {
+        if !stand_in.replaces(&request.sources[index], &request.app.instance) {
+            return true;
+        }
+        let (Some(change), tree) = (stand_in.change_since(&revisions[index]), Tree::new(&files)) else { return false };
+        change.is_none() || (read(&tree) && tree.inputs().is_ok_and(|inputs| inputs.are_spared_by(&change)))
+    };
+    let is_source_spared = |index: usize| {
+        let mut source = request.sources[index].clone();
+        let borrowed = refs::borrowed(request, &source);
+        // What it borrows is checked where it lies, which may be a repository that is not at hand.
+        if let Some(helm) = &mut source.helm {
+            helm.value_files.retain(|entry| borrowed.iter().all(|it| it.entry != *entry));
+            helm.file_parameters.retain(|parameter| borrowed.iter().all(|it| it.entry != parameter.path));
+        }
+        let job_at = |revision: &str| Job::new(source.clone(), revision.into(), request, store.clone());
+        let job = job_at(&revisions[index]);
+        let stage = |tree: &Tree| {
+            // A build variable may carry the revision into the output, and the next commit has another.
+            matches!(render::stage(tree, &job, &Discovered::Unknown), Ok(Staged::Done(_) | Staged::Build(_)))
+                && job.premises().hold_for(&job_at(""))
+        };
+        let only_lends = source.path.is_empty() && !source.reference.is_empty();
+        (only_lends || is_spared(index, &stage))
+            && borrowed
+                .iter()
+                .all(|it| is_spared(it.lender, &|tree| render::read_value_files(tree, &job.expand(&it.path)).is_ok()))
+    };
+    revisions.len() == request.sources.len() && (0..revisions.len()).all(is_source_spared)
+}
