@@ -58,7 +58,7 @@ async fn of_set(session: &Session, set: &ApplicationSet, yes: bool, output: Outp
         acting::remark(&format!("{}.", one_line(&hold.reason)));
     }
     confirm::deletion(&format!("Approving the set {}", set.name()), &approved, yes)?;
-    let set = session.service().sets().approve(&session.user, set.name(), &approved).await.map_err(tidy)?;
+    let set = session.service().sets().approve(&session.named_user().await, set.name(), &approved).await.map_err(tidy)?;
     output.print(&SetReport { set, approved }, |report| {
         format!("Approved the deletion of {} of the set {}.\n", count_objects(report.approved.len()), report.set.name)
     })
@@ -70,7 +70,7 @@ async fn of_app(session: &Session, app: &Application, yes: bool, output: Output)
         give_background(app);
     }
     confirm::deletion(&format!("Approving {}", app.name()), &approved, yes)?;
-    let app = session.service().approve(&session.user, app, &approved).await.map_err(tidy)?;
+    let app = session.service().approve(&session.named_user().await, app, &approved).await.map_err(tidy)?;
     output.print(&Report { app: Summary::of(&app), approved }, |report| {
         format!("Approved the deletion of {} of {}.\n", count_objects(report.approved.len()), report.app.name)
     })

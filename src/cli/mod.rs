@@ -48,7 +48,7 @@ const EPILOGUE: &str = "\
 Examples:
   skiff status              is all well?
   skiff why web             what is wrong with web?
-  skiff plan web --repo .   what would merging this checkout do?
+  skiff plan --repo .       what would merging this checkout do?
 
 Exit codes, from status to terminate:
   0  all is well
@@ -66,27 +66,33 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show all apps, worst first, or one app down to its pods
+    /// Show all apps and sets, worst first, or one app down to its pods
     Status(status::Args),
-    /// Say what is wrong with an app, and what to do about it
+    /// Say what is wrong with an app or a set, and what to do about it
     #[command(after_help = why::EXAMPLES)]
     Why(target::AppQuery),
-    /// Show how an app differs from its source, field by field
+    /// Show how apps differ from their sources, field by field
     #[command(after_help = diff::EXAMPLES)]
     Diff(preview::PreviewArgs),
     /// Show what a sync would do, step by step
     #[command(after_help = plan::EXAMPLES)]
     Plan(preview::PreviewArgs),
-    /// Sync an app, and follow its progress
+    /// Sync apps, and follow their progress
     Sync(sync::Args),
     /// Wait until apps are Synced and Healthy
     Wait(wait::Args),
-    /// Compare an app with its source now
+    /// Compare apps with their sources now
     Refresh(refresh::Args),
     /// List an app's deployments
     History(history::Args),
     /// Sync an app to an earlier deployment
     Rollback(rollback::Args),
+    /// Show what syncs and heals changed, and who paused or approved
+    Journal(journal::Args),
+    /// Show what an app's pods have written
+    Logs(logs::Args),
+    /// Roll the pods of apps
+    Restart(restart::Args),
     /// Stop an app's automated syncs and heals
     Pause(pause::PauseArgs),
     /// End an app's pause or rollback
@@ -161,6 +167,9 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<()> {
             Command::Refresh(args) => refresh::main(args).await,
             Command::History(args) => history::main(args).await,
             Command::Rollback(args) => rollback::main(args).await,
+            Command::Journal(args) => journal::main(args).await,
+            Command::Logs(args) => logs::main(args).await,
+            Command::Restart(args) => restart::main(args).await,
             Command::Pause(args) => pause::pause(args).await,
             Command::Resume(args) => pause::resume(args).await,
             Command::Approve(args) => approve::main(args).await,

@@ -113,7 +113,6 @@ pub async fn main(args: Args) -> Result<()> {
         application_namespaces: args.app_namespaces.patterns(),
         cache_dir: home.cache_dir.clone(),
         memory_limit: args.memory_limit.or_else(container_memory_limit),
-        repo_folder: None,
         prune_guard: args.prune_guard,
         assumes_default_project: args.observe,
     };

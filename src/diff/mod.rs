@@ -3,7 +3,7 @@
 pub mod autoscaling;
 pub mod compare;
 mod counterparts;
-mod fields;
+pub mod fields;
 pub mod generated;
 pub mod ignore;
 mod lists;

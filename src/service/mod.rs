@@ -4,6 +4,7 @@ mod approval;
 mod journal;
 mod objects;
 mod pausing;
+mod plans;
 mod reads;
 mod sets;
 mod syncing;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub use journal::*;
 pub use objects::*;
+pub use plans::Plans;
 pub use reads::LogTail;
 pub use sets::*;
 pub use syncing::check_sync;

@@ -85,7 +85,7 @@ pub async fn start(
         false => confirmed(session, app, intent, flags).await?,
     };
     let deletions = prepared.deletions().to_vec();
-    let user = named_user(session).await;
+    let user = session.named_user().await;
     let watch = if flags.no_wait { None } else { Some(Watch::open(session, app).await?) };
     let app = session.service().sync(&user, app, &prepared, &deletions).await.map_err(tidy)?;
     Ok(Started { changes: watch.map(|watch| watch.since(&app)), app, deletions })
@@ -127,15 +127,6 @@ async fn confirmed(session: &Session, app: &Application, intent: &SyncIntent, fl
     let what = format!("Syncing {} to {}", app.name(), style::revisions(prepared.revisions()));
     confirm::deletion(&what, prepared.deletions(), flags.yes)?;
     Ok(prepared)
-}
-
-/// The session's user, under the name that the cluster knows them by.
-async fn named_user(Session { client, user, .. }: &Session) -> Principal {
-    let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-    let call = Call::review("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).once();
-    let answer: Value = promptly(client, client.send(call)).await.unwrap_or_default();
-    let name = answer["status"]["userInfo"]["username"].as_str().unwrap_or(&user.name);
-    Principal { name: name.into(), ..*user }
 }
 
 /// Follows the operation that `app` holds until it ends. `app` is left at the last version that had that operation.

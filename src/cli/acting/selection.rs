@@ -80,7 +80,7 @@ pub async fn resolve(
     let mut objects: BTreeSet<ObjectRef> = rows.map(|row| ObjectRef::from(&row.key())).collect();
     // It may be in a commit that the controller has not compared.
     if !selectors.iter().all(|selector| objects.iter().any(|it| selector.matches(it)))
-        && let Ok(preview) = session.preview(app, intent, None).await
+        && let Ok(preview) = session.preview(app, intent).await
     {
         objects.extend(preview.steps.into_iter().filter(|it| it.action != PlannedAction::Hook).map(|it| it.object));
     }
