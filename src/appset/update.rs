@@ -140,6 +140,7 @@ fn insert(into: &mut Value, path: &[Step], value: &Value) -> Option<()> {
 mod tests {
     use super::*;
     use crate::appset::sample::set;
+    use crate::manifest::annotation::DELETION_APPROVED;
     use crate::sync::sample::app;
 
     fn patch(wanted: Value, live: Value, pointers: &[&str]) -> Option<Value> {

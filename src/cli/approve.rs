@@ -58,7 +58,8 @@ async fn of_set(session: &Session, set: &ApplicationSet, yes: bool, output: Outp
         acting::remark(&format!("{}.", one_line(&hold.reason)));
     }
     confirm::deletion(&format!("Approving the set {}", set.name()), &approved, yes)?;
-    let set = session.service().sets().approve(&session.named_user().await, set.name(), &approved).await.map_err(tidy)?;
+    let set =
+        session.service().sets().approve(&session.named_user().await, set.name(), &approved).await.map_err(tidy)?;
     output.print(&SetReport { set, approved }, |report| {
         format!("Approved the deletion of {} of the set {}.\n", count_objects(report.approved.len()), report.set.name)
     })

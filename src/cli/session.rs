@@ -110,14 +110,14 @@ impl Session {
     }
 
     /// The session's user, under the name that the cluster knows them by.
-pub async fn named_user(&self) -> Principal {
-let Self { client, user, .. } = self;
-    let review = serde_json::json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-    let call = Call::review("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).once();
-    let answer: serde_json::Value = promptly(client, client.send(call)).await.unwrap_or_default();
-    let name = answer["status"]["userInfo"]["username"].as_str().unwrap_or(&user.name);
-    Principal { name: name.into(), ..*user }
-}
+    pub async fn named_user(&self) -> Principal {
+        let Self { client, user, .. } = self;
+        let review = serde_json::json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let call = Call::review("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).once();
+        let answer: serde_json::Value = promptly(client, client.send(call)).await.unwrap_or_default();
+        let name = answer["status"]["userInfo"]["username"].as_str().unwrap_or(&user.name);
+        Principal { name: name.into(), ..*user }
+    }
 
     /// A service for writes, which need no settings. Making it sends no request.
     pub fn service(&self) -> Service {

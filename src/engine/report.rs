@@ -165,6 +165,8 @@ mod tests {
         let (rendered, inventory) = (Rendered::default(), inventory(&objects, &objects));
         let (targets, summary, requeue) = Default::default();
         findings(Outcome::Compared(Box::new(Comparison {
+            crashing: None,
+            newest: None,
             rendered,
             targets,
             inventory,

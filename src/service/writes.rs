@@ -227,8 +227,11 @@ mod tests {
     #[test]
     fn a_sync_may_delete_less_than_was_shown_but_not_more() {
         let loss = |name: &str| Loss::from(&Key::new("", "Secret", "", name));
-        let prepared =
-            PreparedSync { intent: SyncIntent::default(), mode: SyncMode::Previewed, deletions: vec![loss("a")] };
+        let prepared = PreparedSync {
+            intent: SyncIntent::default(),
+            mode: SyncMode::Previewed,
+            preview: Some(Preview { deletions: vec![loss("a")], ..Preview::default() }),
+        };
         assert!(prepared.check_shown(&[loss("a"), loss("b")]).is_ok());
         assert!(prepared.check_shown(&[loss("b")]).unwrap_err().to_string().contains("more than was shown: Secret a;"));
     }

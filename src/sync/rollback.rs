@@ -13,6 +13,8 @@ use crate::manifest::annotation::ROLLBACK;
 
 /// The name of the `info` entry that makes a sync a rollback. Its value is the deployment's id.
 const INFO: &str = "skiff/rollback";
+/// The name of the `info` entry that says why a rollback is automatic.
+pub const CAUSE: &str = "skiff/rollback-cause";
 
 /// An app's rollback. It is stored as JSON in an annotation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub struct Rollback {
     pub by: String,
     pub at: Time,
     pub automatic: bool,
+    /// Why it was automatic.
+    pub cause: String,
     /// Whether it may delete what the deployment lacks.
     pub prunes: bool,
     /// The newest id in the history when it began. All later entries repeat the deployment.
@@ -76,7 +80,8 @@ impl Rollback {
             "" => String::new(),
             user => format!(" by {user}"),
         };
-        format!("Rolled back{by} to deployment {}", self.to)
+        let cause = if self.cause.is_empty() { String::new() } else { format!(" ({})", self.cause) };
+        format!("Rolled back{by} to deployment {}{cause}", self.to)
     }
 }
 
@@ -105,6 +110,7 @@ pub fn note_start(app: &mut Application, operation: &Operation, now: Time) {
             by: initiator.username.clone(),
             at: now,
             automatic: initiator.automated,
+            cause: operation.info.iter().filter(|it| it.name == CAUSE).map(|it| it.value.as_str()).collect(),
             prunes: request.prune,
             after: app.status.history.last().map_or(to, |last| last.id),
             left: earlier.and_then(|it| it.left),

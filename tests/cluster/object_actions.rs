@@ -87,7 +87,7 @@ fn a_cron_job_runs_now_and_a_pod_is_deleted_unless_it_is_foreign_or_holds_data()
         assert_says(&act(("batch", "CronJob", "backup"), "runNow"), &["Started Job"]);
     }
     assert_stays_synced(&s);
-    let jobs = s.destination.list("Job", &s.name);
+    let jobs = s.api.list("Job", &s.name);
     assert_eq!(jobs.len(), 2);
     assert_eq!(jobs[0]["metadata"]["ownerReferences"][0]["uid"], uid(&s, "CronJob", "backup"));
 

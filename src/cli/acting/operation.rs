@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures::StreamExt;
-use serde_json::{Value, json};
 
 use super::progress::Progress;
 use super::report::{Outcome, Report};
@@ -16,13 +15,12 @@ use crate::cli::exit;
 use crate::cli::output::Output;
 use crate::cli::session::Session;
 use crate::cli::style;
-use crate::cli::target::{AppRequest, promptly};
-use crate::cluster::Call;
+use crate::cli::target::AppRequest;
 use crate::explain::actions;
 use crate::explain::preview::SyncIntent;
 use crate::explain::report::Summary;
 use crate::explain::timeline;
-use crate::service::{PreparedSync, Principal, SyncMode};
+use crate::service::{PreparedSync, SyncMode};
 use crate::sync::gate::Loss;
 
 /// The flags of an operation on one app.
@@ -178,6 +176,8 @@ fn own_state(app: &Application) -> Option<&OperationState> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::sync::sample::app;
 

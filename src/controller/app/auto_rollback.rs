@@ -1,6 +1,6 @@
 //! Whether an app with `AutoRollback=true` goes back, and where to.
 
-use crate::api::{Application, Deployment, Operation, Reason};
+use crate::api::{Application, ConditionType, Deployment, NamedValue, Operation, Reason};
 use crate::base::{Time, fingerprint};
 use crate::engine::compare::Comparison;
 use crate::engine::manifests::Manifests;
@@ -89,6 +89,12 @@ fn going_back(app: &Application, to: &Deployment) -> Verdict {
             (request.source, request.sources) = (to.source.clone(), to.sources.clone());
         }
     }
-    operation.info.push(rollback::mark(to.id));
+    // No message is quoted, since those of this pass are not masked yet. The journal has them.
+    let cause = match &app.status.operation_state {
+        Some(state) if state.phase.is_failure() => "the sync failed",
+        _ if app.status.condition(ConditionType::PodWarning).is_some() => "a pod crashed or could not start",
+        _ => "the app became Degraded",
+    };
+    operation.info.extend([rollback::mark(to.id), NamedValue { name: rollback::CAUSE.into(), value: cause.into() }]);
     Verdict::GoBack(Box::new(operation))
 }

@@ -198,7 +198,7 @@ impl Family {
             let app = match (self.removed_with(id), &node.live, &node.planned) {
                 (Some(_), Some(Member::App(live)), _) => {
                     let mut app = Application::clone(live);
-                    app.metadata.deletion_timestamp = Some(Time(jiff::Timestamp::now()));
+                    app.metadata.deletion_timestamp = Some(Time(k8s_openapi::jiff::Timestamp::now()));
                     app
                 }
                 (None, _, Member::App(planned)) if node.has_new_spec() => Application::clone(planned),

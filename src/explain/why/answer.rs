@@ -215,7 +215,7 @@ mod tests {
         let log = ["\u{1b}[1;31mpanic\u{1b}[0m\r".to_owned(), "\u{1b}]0;title\u{7}".to_owned()];
         let why = Why::new(Cause::CrashLoop, "It\n  fails.").listing(None, "Log", log).tidied();
         assert_eq!(why.summary, "It fails.");
-        assert_eq!(why.evidence[0].lines, ["panic", " ]0;title"]);
+        assert_eq!(why.evidence[0].lines, ["panic", ""]);
     }
 
     #[test]
