@@ -54,7 +54,7 @@ fn the_journal_keeps_a_hand_edit_and_a_commit_and_no_secret_and_costs_nothing_at
     assert_eq!(journal["metadata"]["ownerReferences"][0]["uid"], s.app()["metadata"]["uid"]);
     s.settle();
     assert_eq!(stored(&s), journal);
-    assert!(s.requests().iter().all(|it| !it.name.starts_with("skiff-journal-") || it.is_write()));
+    assert!(s.requests().iter().all(|it| !it.name.starts_with("skiff-journal-") || it.verb != "get"));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn is_paused(app: &Scenario) -> bool {
 }
 
 fn declared(child: &Scenario, note: &str) -> Value {
-    let mut app = child.application();
+    let mut app = child.application().in_namespace(&child.home);
     app["spec"]["info"] = json!([{"name": "note", "value": note}]);
     app
 }
