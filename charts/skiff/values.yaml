@@ -78,9 +78,9 @@ syncWaveDelay: 2s
 syncTimeout: 0
 
 notifications:
-  # Where "failed", "degraded", "prune held" and "recovered" go: an address of ntfy, Slack, Discord or a plain webhook,
-  # such as https://ntfy.sh/a-long-random-topic. With it, the chart makes the Secret skiff-secret. If you keep that
-  # Secret yourself, leave this empty and add the key notifications.url to it.
+  # Where news of apps goes: an address of ntfy, Telegram, Pushover, Gotify, Slack, Discord or a plain webhook, such as
+  # https://ntfy.sh/a-long-random-topic, or one on each line. With it, the chart makes the Secret skiff-secret. If you
+  # keep that Secret yourself, leave this empty and add the key notifications.url to it.
   url: ""
 
 dashboard:

@@ -136,7 +136,7 @@ fn judge(app: &Application, wanted: Option<&str>) -> (Outcome, String) {
     let is_wanted = |them: &[String]| wanted.map_or(them == revisions, |it| them.iter().any(|one| is_named(one, it)));
     let (is_there, is_synced) = (is_wanted(revisions), report.status == SyncStatus::Synced);
     // The rollback must have seen these revisions, since a new commit may be about to end it.
-    let settled = summary.rollback.as_ref().filter(|it| it.left.as_ref().is_some_and(|it| it.revisions == revisions));
+    let settled = summary.rollback.as_ref().filter(|it| it.left.revisions == revisions);
     if let Some(rollback) = settled {
         let mut undone = app.status.history.iter().filter(|it| rollback.to < it.id && it.id <= rollback.after);
         if is_there || undone.any(|it| is_wanted(it.all_revisions())) {

@@ -14,7 +14,7 @@ use crate::diff::takeover;
 use crate::diff::targets::Targets;
 use crate::manifest::{Key, Object};
 use crate::settings::Settings;
-use crate::source::Rendered;
+use crate::source::{Rendered, SourceError};
 use crate::sync::guard::Hold;
 use crate::sync::inventory::{Entry, Inventory, Role};
 use crate::sync::{approval, lint, operation};
@@ -26,7 +26,7 @@ pub struct Comparison {
     pub inventory: Inventory,
     pub hold: Option<Hold>,
     /// Git's newest render, while a rollback holds an earlier one.
-    pub newest: Option<Rendered>,
+    pub newest: Option<Result<Rendered, SourceError>>,
     /// When a pod began to crash for good.
     pub crashing: Option<Time>,
     pub summary: Summary,

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::compare::{self, Comparison};
 use super::connection::Connection;
 use super::health_cache::HealthCache;
+use super::manifests::Unrendered;
 use super::orphans::Orphans;
 use super::pods::PodChecks;
 use super::registry::Handle;
@@ -17,10 +18,10 @@ use super::scope::{Scope, Scoped};
 use super::snapshot::{Caches, Failure, LiveView, Snapshot};
 use super::verdicts::Verdicts;
 use super::{Engine, generated};
-use crate::api::{Application, Condition, ConditionType};
+use crate::api::{Application, Condition, ConditionType, Reason};
 use crate::cluster::{ApiError, StatusChanges};
 use crate::manifest::annotation::REFRESH;
-use crate::source::{Freshness, Rendered};
+use crate::source::{Freshness, Rendered, SourceError};
 use crate::sync::operation;
 use crate::sync::rollback::{Rollback, as_followed};
 
@@ -76,6 +77,11 @@ impl Comparer {
             Some(scope) => match self.compare_valid(scope, app).await {
                 Ok(comparison) => {
                     conditions.extend(comparison.conditions.iter().cloned());
+                    if let Some(Err(error)) = &comparison.newest {
+                        // It is kept out of the comparison, so that what a rollback holds is still healed.
+                        let reason = Reason::NoTargetState { error: &error.to_string() };
+                        conditions.push(Condition::new(ConditionType::ComparisonError, reason));
+                    }
                     requeue |= comparison.requeue;
                     Outcome::Compared(Box::new(comparison))
                 }
@@ -125,13 +131,20 @@ impl Comparer {
         &mut self,
         scope: &Scope,
         app: &mut Application,
-    ) -> Result<(Snapshot, Option<Rendered>), Failure> {
+    ) -> Result<(Snapshot, Option<Result<Rendered, SourceError>>), Failure> {
         let manifests = &mut self.caches.manifests;
         let newest = manifests.current(scope, &operation::without_dry_run(app)).await;
-        self.left.follow(scope, app, &newest, manifests).await;
-        let (rendered, newest) = match (newest?, Rollback::holding(app)) {
-            (newest, Some(hold)) => (Box::pin(rollback::held(scope, app, &hold, manifests)).await?, Some(newest)),
-            (newest, None) => (newest, None),
+        if let Ok(newest) = &newest {
+            Box::pin(self.left.follow(scope, app, newest, manifests)).await;
+        }
+        let (rendered, newest) = match (newest, Rollback::holding(app)) {
+            (Ok(newest), Some(hold)) => {
+                (Box::pin(rollback::held(scope, app, &hold, manifests)).await?, Some(Ok(newest)))
+            }
+            (Err(Unrendered::Failed(error)), Some(hold)) => {
+                (Box::pin(rollback::held(scope, app, &hold, manifests)).await?, Some(Err(error)))
+            }
+            (newest, _) => (newest?, None),
         };
         let snapshot = Box::pin(self.view.snapshot(scope, &as_followed(app), rendered, None, &mut self.caches)).await?;
         Ok((snapshot, newest))

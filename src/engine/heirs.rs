@@ -15,6 +15,7 @@ use crate::base::{fingerprint, repo_url};
 use crate::manifest::{Key, Object};
 use crate::project::ClusterId;
 use crate::source::{Freshness, Request};
+use crate::sync::rollback::Rollback;
 
 /// How long an app has to answer. After that, what it may take over is put off.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -174,6 +175,8 @@ async fn ask_one(
         let request = Request::of(app, instance.clone(), &settings, freshness);
         let request = Request { platform: inquiry.connection.platform().await.ok(), project, ..request };
         let reader = Reader::of(app, &settings, || access(inquiry, app, &request));
+        // Under a rollback the status lists the old deployment, and the app may want the objects of either.
+        let is_held = Rollback::holding(app).is_some();
         match comparison(app).map(|it| (it.status, it.all_revisions())) {
             // A failure is never cached, and its own task tries again at each poll.
             Some((SyncStatus::Unknown, known))
@@ -183,11 +186,12 @@ async fn ask_one(
             }
             // A status does not tell what was read from the cluster for it.
             Some((SyncStatus::Synced | SyncStatus::OutOfSync, known))
-                if reader.is_none() && engine.sources.is_unchanged(&request, known).await =>
+                if reader.is_none() && !is_held && engine.sources.is_unchanged(&request, known).await =>
             {
                 Ok(listed(app, keys))
             }
             _ => match cluster_data::render(&engine.sources, &request, reader.as_ref()).await {
+                Ok(rendered) if is_held => Ok(&declared(app, &rendered.objects, keys) | &listed(app, keys)),
                 Ok(rendered) => Ok(declared(app, &rendered.objects, keys)),
                 Err(error) => Err(error.revisions),
             },

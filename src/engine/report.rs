@@ -94,10 +94,14 @@ fn record_comparison(app: &mut Application, comparison: &Comparison, lists_gener
     let Comparison { rendered, targets, inventory, hold, newest, summary, .. } = comparison;
     let lists_generated = lists_generated && generated::are_kept(app, targets);
     // Under a rollback the rows tell of the deployment that is held, and the app's own verdict of Git.
-    let newest = newest.as_ref().unwrap_or(rendered);
-    let is_synced =
-        inventory.is_synced() && !auto::namespace_changed(app) && newest.steady_digest == rendered.steady_digest;
-    record_sync(app, if is_synced { SyncStatus::Synced } else { SyncStatus::OutOfSync }, &newest.revisions);
+    let agrees = inventory.is_synced() && !auto::namespace_changed(app);
+    match newest.as_ref().map_or(Ok(rendered), Result::as_ref) {
+        Ok(newest) if agrees && newest.steady_digest == rendered.steady_digest => {
+            record_sync(app, SyncStatus::Synced, &newest.revisions)
+        }
+        Ok(newest) => record_sync(app, SyncStatus::OutOfSync, &newest.revisions),
+        Err(error) => record_sync(app, SyncStatus::Unknown, &error.revisions),
+    }
     if app.deleted_at().is_none() {
         cascade::follow_hooks(app, &inventory.hooks);
     }

@@ -8,7 +8,7 @@ use super::manifests::{Manifests, Unrendered};
 use super::preview::Detached;
 use super::scope::Scope;
 use super::snapshot::Failure;
-use crate::api::{Application, Condition, ConditionType, Deployment, SyncRequest};
+use crate::api::{Application, Condition, ConditionType, Deployment, SyncRequest, sources_digest};
 use crate::base::Time;
 use crate::source::Rendered;
 use crate::sync::rollback::{self, Left, Rollback};
@@ -21,53 +21,28 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub struct LeftRender(Option<(Time, u64)>);
 
 impl LeftRender {
-    /// Ends the app's rollback if Git's `newest` render differs from what was left.
-    pub async fn follow(
-        &mut self,
-        scope: &Scope,
-        app: &mut Application,
-        newest: &Result<Rendered, Unrendered>,
-        manifests: &mut Manifests,
-    ) {
-        let Some(mut rollback) = Rollback::saved(app) else { return };
-        match newest {
-            Ok(newest) => match self.is_same(scope, app, &rollback, newest, manifests).await {
-                Some(true) => {
-                    self.0 = Some((rollback.at, newest.steady_digest));
-                    rollback.left = Some(Left::new(app, &newest.revisions));
+    /// Ends the app's rollback if Git's `newest` render differs from what was left. In doubt it holds: an outage
+    /// must not bring a bad release back.
+    pub async fn follow(&mut self, scope: &Scope, app: &mut Application, newest: &Rendered, manifests: &mut Manifests) {
+        let Some(mut rollback) = Rollback::saved(app).filter(|_| !newest.is_doubtful) else { return };
+        let (left, now) = (&rollback.left, Left::new(app.spec.all_sources(), &newest.revisions));
+        let deployed = app.status.history.iter().map(|it| it.all_sources());
+        let sources = deployed.chain([app.spec.all_sources()]).find(|it| sources_digest(it) == left.sources);
+        let digest = match (self.0, sources) {
+            _ if *left == now => Some(newest.steady_digest),
+            (Some((at, digest)), _) if at == rollback.at => Some(digest),
+            (_, Some(sources)) if scope.objections(sources).is_empty() => {
+                match manifests.at(scope, app, sources, &left.revisions).await {
+                    Ok(left) => Some(left.steady_digest),
+                    Err(Unrendered::Failed(_)) if rollback.is_released => None,
+                    Err(_) => return,
                 }
-                Some(false) => return Rollback::save(app, None),
-                None => return,
-            },
-            Err(Unrendered::Failed(error)) if rollback.left.is_none() && !error.revisions.is_empty() => {
-                rollback.left = Some(Left { is_broken: true, ..Left::new(app, &error.revisions) });
             }
-            Err(_) => return,
-        }
-        Rollback::save(app, Some(&rollback));
-    }
-
-    /// `None` if that cannot be told. The rollback then holds: an outage must not bring a bad release back.
-    async fn is_same(
-        &self,
-        scope: &Scope,
-        app: &Application,
-        rollback: &Rollback,
-        newest: &Rendered,
-        manifests: &mut Manifests,
-    ) -> Option<bool> {
-        let now = Left::new(app, &newest.revisions);
-        let Some(left) =
-            rollback.left.as_ref().filter(|it| (&it.revisions, &it.sources) != (&now.revisions, &now.sources))
-        else {
-            return Some(true);
+            _ => None,
         };
-        let digest = match self.0 {
-            Some((at, digest)) if at == rollback.at => digest,
-            _ if left.is_broken || left.sources != now.sources => return Some(false),
-            _ => manifests.at(scope, app, app.spec.all_sources(), &left.revisions).await.ok()?.steady_digest,
-        };
-        Some(digest == newest.steady_digest)
+        let is_same = digest == Some(newest.steady_digest);
+        (self.0, rollback.left) = (is_same.then_some((rollback.at, newest.steady_digest)), now);
+        Rollback::save(app, is_same.then_some(&rollback));
     }
 }
 

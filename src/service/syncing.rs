@@ -54,7 +54,7 @@ pub fn patch(seen: &Application, fresh: &Application, intent: &SyncIntent, dry_r
     // A retry at a newer commit could prune what nobody was shown.
     retry.refresh &= request.all_revisions().is_empty();
     let initiated_by = Initiator { username: user.into(), automated: false };
-    let info = Vec::from_iter(intent.history_id.map(rollback::mark));
+    let info = intent.history_id.map(|id| rollback::marks(fresh, id)).unwrap_or_default();
     let operation = Operation { sync: Some(request), initiated_by, retry, info };
     let mut patch = json!({"operation": operation, "status": {"operationState": null}});
     if let Some(last) = fresh.status.operation_state.as_ref().filter(|_| dry_run).and_then(operation::set_aside) {

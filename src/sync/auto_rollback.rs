@@ -91,7 +91,11 @@ pub fn obstacle(app: &Application, inventory: &Inventory, old: &[Object], new: &
     let old: HashMap<&Key, &Object> = old.iter().map(|it| (it.key(), it)).collect();
     // Labels change with each version of a chart.
     let is_changed = |new: &&Object| old.get(new.key()).is_none_or(|old| old.value()["spec"] != new.value()["spec"]);
-    let holds_data = |it: &&Object| it.key().is_crd() || it.key().is("", "PersistentVolumeClaim");
+    // A child app would be downgraded with no look at its own migrations.
+    let holds_data = |it: &&Object| {
+        let key = it.key();
+        key.is_crd() || key.is("", "PersistentVolumeClaim") || key.is_application() || key.is_set()
+    };
     if let Some(object) = new.iter().filter(holds_data).find(is_changed) {
         return Some(format!("the release changed {}", object.key().describe()));
     }
@@ -188,5 +192,19 @@ mod tests {
         assert!(obstacle(&done, &hooked("PreSync"), &[], &[]).unwrap().contains("migrate"));
         assert_eq!(obstacle(&done, &hooked("PostSync"), &[], &[]), None);
         assert_eq!(obstacle(&app("Failed", json!({})), &hooked("PreSync"), &[], &[]), None);
+    }
+
+    #[test]
+    fn a_migration_of_an_earlier_failed_release_or_a_changed_child_is_in_the_way() {
+        let migrate = json!({"group": "batch", "version": "v1", "kind": "Job", "namespace": "prod", "name": "migrate",
+            "hookType": "PreSync", "hookPhase": "Succeeded"});
+        let mut failed = app("Failed", json!({"status": {"operationState": {"syncResult": {"resources": [migrate]}}}}));
+        let next = json!({"sync": {"syncOptions": ["AutoRollback=true"]}});
+        operation::begin(&mut failed, serde_json::from_value(next).unwrap(), at(200));
+        assert!(obstacle(&failed, &Inventory::default(), &[], &[]).unwrap().contains("migrate"));
+
+        let child = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "db"}});
+        let (done, child) = (app("Succeeded", json!({})), [Object::new(&child).unwrap()]);
+        assert!(obstacle(&done, &Inventory::default(), &[], &child).unwrap().contains("Application db"));
     }
 }

@@ -20,7 +20,7 @@ const DEFAULT_HISTORY_LIMIT: i64 = 10;
 /// The name of an `info` entry for a hook that already succeeded for this revision.
 const SKIP_HOOK: &str = "skiff/skip-hook";
 
-/// The name of an `info` entry for a PreSync or Sync hook that succeeded in an earlier attempt.
+/// The name of an `info` entry for a PreSync or Sync hook that succeeded in an earlier attempt or failed sync.
 const RAN_JOB: &str = "skiff/ran-job";
 /// Kubernetes allows 256 KiB for all of an object's annotations.
 const LONGEST_SET_ASIDE: usize = 64 << 10;
@@ -72,9 +72,11 @@ pub fn last_real(app: &Application) -> Option<Cow<'_, OperationState>> {
         return Some(Cow::Borrowed(state));
     }
     let SetAside { mut state, sources } = serde_json::from_str(app.annotation(LAST_SYNC)?).ok()?;
-    let (source, sources) = match sources == sources_digest(app.spec.all_sources()) {
-        true => (app.spec.source.clone(), app.spec.sources.clone()),
-        false => (Some(Source::default()), Vec::new()),
+    let deployed = app.status.history.iter().map(|it| (it.all_sources(), &it.source, &it.sources));
+    let mut known = [(app.spec.all_sources(), &app.spec.source, &app.spec.sources)].into_iter().chain(deployed);
+    let (source, sources) = match known.find(|(all, ..)| sources_digest(all) == sources) {
+        Some((_, source, sources)) => (source.clone(), sources.clone()),
+        None => (Some(Source::default()), Vec::new()),
     };
     match (&mut state.sync_result, &mut state.operation.sync) {
         (Some(result), _) => (result.source, result.sources) = (source, sources),
@@ -113,18 +115,29 @@ pub fn early_job(state: &OperationState) -> Option<String> {
     state.results().iter().find(has_run).map(|row| row.key().describe()).or_else(earlier)
 }
 
+/// Only an automatic rollback needs to know.
+fn note_early_job(operation: &mut Operation, job: Option<String>) {
+    if operation.sync.as_ref().is_some_and(|sync| Options(&sync.sync_options).has(SyncOption::AutoRollback)) {
+        operation.info.retain(|it| it.name != RAN_JOB);
+        operation.info.extend(job.map(|value| NamedValue { name: RAN_JOB.into(), value }));
+    }
+}
+
 pub fn is_running(app: &Application) -> bool {
     app.operation.is_some() && app.status.operation_state.as_ref().is_some_and(|state| !state.phase.is_finished())
 }
 
 pub fn begin(app: &mut Application, operation: Operation, now: Time) {
+    // A sync that did not succeed is in no history, and a rollback of this one would go back past it too.
+    let earlier_job = last_real(app).filter(|it| it.phase != Phase::Succeeded).and_then(|it| early_job(&it));
     if !operation.is_dry_run() {
         app.annotate(LAST_SYNC, None);
     } else if let Some(last) = app.status.operation_state.as_ref().and_then(set_aside) {
         app.annotate(LAST_SYNC, Some(last));
     }
-    let state =
+    let mut state =
         OperationState { operation: operation.clone(), phase: Phase::Running, started_at: now, ..Default::default() };
+    note_early_job(&mut state.operation, earlier_job);
     (app.operation, app.status.operation_state) = (Some(operation), Some(state));
 }
 
@@ -138,13 +151,8 @@ pub fn distrust_future_end(app: &mut Application, now: Time) {
 
 /// Forgets the failed attempt, so that everything runs again.
 pub fn begin_retry(state: &mut OperationState) {
-    let may_roll_back = |options| Options(options).has(SyncOption::AutoRollback);
-    if state.operation.sync.as_ref().is_some_and(|sync| may_roll_back(&sync.sync_options))
-        && let Some(value) = early_job(state)
-    {
-        state.operation.info.retain(|it| it.name != RAN_JOB);
-        state.operation.info.push(NamedValue { name: RAN_JOB.into(), value });
-    }
+    let job = early_job(state);
+    note_early_job(&mut state.operation, job);
     (state.finished_at, state.sync_result) = (None, None);
     state.message = format!("Retrying operation. Attempt #{}", state.retry_count);
     if let Some(request) = state.operation.sync.as_mut().filter(|_| state.operation.retry.refresh) {

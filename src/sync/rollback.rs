@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::operation;
 use crate::api::{
-    Application, Deployment, Force, NamedValue, Operation, Phase, SyncStrategy, same_sources, sources_digest,
+    Application, Deployment, Force, NamedValue, Operation, Phase, Source, SyncStrategy, same_sources, sources_digest,
 };
 use crate::base::Time;
 use crate::manifest::annotation::ROLLBACK;
 
 /// The name of the `info` entry that makes a sync a rollback. Its value is the deployment's id.
 const INFO: &str = "skiff/rollback";
+/// The name of the `info` entry with what a rollback leaves, since its request erases the last sync.
+const LEFT: &str = "skiff/rollback-left";
 /// The name of the `info` entry that says why a rollback is automatic.
 pub const CAUSE: &str = "skiff/rollback-cause";
 
@@ -31,26 +33,35 @@ pub struct Rollback {
     pub prunes: bool,
     /// The newest id in the history when it began. All later entries repeat the deployment.
     pub after: i64,
-    /// `None` until Git has been looked at.
-    pub left: Option<Left>,
+    pub left: Left,
     /// Someone has resumed. It is kept so that what was left is not rolled back from a second time by itself.
     pub is_released: bool,
 }
 
-/// What the app's own sources stood at when it was rolled back, or since then with the same manifests.
+/// The release that a rollback left, or a later revision with the same manifests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Left {
     pub revisions: Vec<String>,
-    /// A digest of the spec's sources.
+    /// A digest of its sources.
     pub sources: String,
-    /// They could not be rendered.
-    pub is_broken: bool,
 }
 
 impl Left {
-    pub fn new(app: &Application, revisions: &[String]) -> Self {
-        Self { revisions: revisions.to_vec(), sources: sources_digest(app.spec.all_sources()), is_broken: false }
+    pub fn new(sources: &[Source], revisions: &[String]) -> Self {
+        Self { revisions: revisions.to_vec(), sources: sources_digest(sources) }
+    }
+
+    /// What a rollback would leave now: the last sync that got as far as a task, or else the last deployment.
+    fn now(app: &Application) -> Self {
+        let last = operation::last_real(app);
+        match (last.as_ref().and_then(|it| it.sync_result.as_ref()), app.status.history.last()) {
+            (Some(synced), _) if !synced.resources.is_empty() => {
+                Self::new(synced.all_sources(), synced.all_revisions())
+            }
+            (_, Some(deployed)) => Self::new(deployed.all_sources(), deployed.all_revisions()),
+            (_, None) => Self::default(),
+        }
     }
 }
 
@@ -85,9 +96,10 @@ impl Rollback {
     }
 }
 
-/// The `info` entry of a rollback to this deployment.
-pub fn mark(id: i64) -> NamedValue {
-    NamedValue { name: INFO.into(), value: id.to_string() }
+/// The `info` entries of a rollback of this app to the deployment `id`.
+pub fn marks(app: &Application, id: i64) -> Vec<NamedValue> {
+    let left = serde_json::json!(Left::now(app)).to_string();
+    vec![NamedValue { name: INFO.into(), value: id.to_string() }, NamedValue { name: LEFT.into(), value: left }]
 }
 
 /// The deployment that an operation goes back to, if it is a rollback.
@@ -104,6 +116,7 @@ pub fn without_hooks() -> SyncStrategy {
 pub fn note_start(app: &mut Application, operation: &Operation, now: Time) {
     let Some(request) = operation.sync.as_ref().filter(|it| !it.dry_run && !it.is_selective()) else { return };
     let (earlier, initiator) = (Rollback::holding(app), &operation.initiated_by);
+    let told = operation.info.iter().find(|it| it.name == LEFT).and_then(|it| serde_json::from_str(&it.value).ok());
     let rollback = match target(operation) {
         Some(to) if app.spec.automated().is_some() || earlier.is_some() => Rollback {
             to,
@@ -113,7 +126,7 @@ pub fn note_start(app: &mut Application, operation: &Operation, now: Time) {
             cause: operation.info.iter().filter(|it| it.name == CAUSE).map(|it| it.value.as_str()).collect(),
             prunes: request.prune,
             after: app.status.history.last().map_or(to, |last| last.id),
-            left: earlier.and_then(|it| it.left),
+            left: earlier.map(|it| it.left).or(told).unwrap_or_else(|| Left::now(app)),
             is_released: false,
         },
         // Self-heal would undo a person's sync at once.
@@ -142,14 +155,15 @@ pub fn as_followed(app: &Application) -> Cow<'_, Application> {
     followed
 }
 
-/// The id of the deployment that runs now. `None` after a sync of something else that has not succeeded.
+/// The id of the deployment that runs now. `None` after a sync of something else that is in no history.
 pub fn running(app: &Application) -> Option<i64> {
     let last = app.status.history.last()?;
     let is_overwritten = operation::last_real(app).is_some_and(|state| {
-        let is_full = state.operation.sync.as_ref().is_some_and(|it| !it.is_selective());
+        let is_recorded =
+            state.phase == Phase::Succeeded && state.operation.sync.as_ref().is_some_and(|it| !it.is_selective());
         let other = state.sync_result.as_ref().map(|it| (it.all_sources(), it.all_revisions()));
         let asked = state.operation.sync.as_ref().map(|it| (it.all_sources(), it.all_revisions()));
-        is_full && state.phase != Phase::Succeeded && other.or(asked).is_some_and(|it| !is_release(last, it))
+        !is_recorded && other.or(asked).is_some_and(|it| !is_release(last, it))
     });
     (!is_overwritten).then_some(last.id)
 }
@@ -162,7 +176,7 @@ pub fn candidates(app: &Application) -> impl Iterator<Item = &Deployment> {
     app.status.history.iter().rev().filter(is_other).filter(|it| !it.all_revisions().is_empty())
 }
 
-fn is_release(deployment: &Deployment, (sources, revisions): (&[crate::api::Source], &[String])) -> bool {
+fn is_release(deployment: &Deployment, (sources, revisions): (&[Source], &[String])) -> bool {
     deployment.all_revisions() == revisions && same_sources(deployment.all_sources(), sources)
 }
 
@@ -200,9 +214,9 @@ mod tests {
     #[test]
     fn a_rollback_holds_its_sources_and_prunes_only_if_asked() {
         let mut app = app(&["a", "b"], Value::Null);
-        start(&mut app, json!({"sync": {"dryRun": true}, "info": [mark(0)]}));
+        start(&mut app, json!({"sync": {"dryRun": true}, "info": [{"name": INFO, "value": "0"}]}));
         assert_eq!(Rollback::saved(&app), None);
-        start(&mut app, json!({"sync": {}, "info": [mark(0)]}));
+        start(&mut app, json!({"sync": {}, "info": [{"name": INFO, "value": "0"}]}));
         let followed = as_followed(&app);
         assert_eq!(followed.spec.all_sources()[0].repo_url, "file:///old");
         assert!(!followed.spec.automated().unwrap().prune);
@@ -211,7 +225,7 @@ mod tests {
     #[test]
     fn only_a_whole_sync_by_hand_ends_the_hold() {
         let mut app = app(&["a", "b"], Value::Null);
-        start(&mut app, json!({"sync": {}, "info": [mark(0)]}));
+        start(&mut app, json!({"sync": {}, "info": [{"name": INFO, "value": "0"}]}));
         start(&mut app, json!({"sync": {}, "initiatedBy": {"automated": true}}));
         start(&mut app, json!({"sync": {"resources": [{"kind": "ConfigMap", "name": "a"}]}}));
         assert!(Rollback::holding(&app).is_some());

@@ -40,6 +40,13 @@ fn a_rollback_holds_through_drift_other_commits_and_a_restart_until_git_changes_
     assert_eq!(s.status()["sync"]["status"], "OutOfSync");
     assert!(s.exists("ConfigMap", "added"), "a rollback without --prune deleted something");
 
+    s.repo.write("app/broken.yaml", "kind: [").commit();
+    s.refresh();
+    s.wait_condition("ComparisonError");
+    s.apply(&settings("by hand"));
+    s.eventually("drift is healed while Git is broken", || live_version(&s) == "1");
+
+    s.repo.remove("app/broken.yaml");
     let fix = push(&s, &[settings("3")]);
     s.wait_synced(&fix);
     s.eventually("the warning goes", || s.condition(WARNING).is_none());
@@ -106,4 +113,20 @@ fn a_release_whose_pod_cannot_start_is_rolled_back_unless_it_ran_a_migration() {
     s.eventually("it says why not", || s.condition(WARNING).is_some_and(|it| it.starts_with("Not rolled back")));
     assert_says(&s.condition(WARNING), &["Job", "migrate", "skiff rollback"]);
     assert_eq!(live_version(&s), "3");
+}
+
+#[test]
+fn an_object_that_git_gives_to_a_rolled_back_app_is_not_pruned_by_its_old_one() {
+    let giver = scenario();
+    let taker = giver.sibling();
+    let moving = config_map("moving").in_namespace(&giver.name);
+    deploy_automated(&giver, &[settings("1"), moving.clone()]);
+    deploy_automated(&taker, &[settings("1")]);
+    push(&taker, &[settings("2"), moving, hook("fail-first", "PreSync")]);
+    wait_message(&taker, "Retrying");
+    ok(&taker, &["rollback", &taker.name, "--yes"]);
+
+    assert_eq!(wait_sync_of(&giver, &push(&giver, &[settings("2")])), "Succeeded");
+    giver.settle();
+    assert!(giver.exists("ConfigMap", "moving"));
 }

@@ -16,7 +16,7 @@ type Need = (&'static str, &'static str, &'static [&'static str]);
 const IN_OWN_NAMESPACE: [Need; 7] = [
     ("argoproj.io", "applications", &["get", "list", "watch", "patch"]),
     ("argoproj.io", "appprojects", &["list", "watch", "create"]),
-    ("", "configmaps", &["get", "list", "watch"]),
+    ("", "configmaps", &["get", "list", "watch", "create", "patch"]),
     ("", "secrets", &["get", "list", "watch"]),
     ("", "pods", &["list", "watch"]),
     ("", "events", &["create"]),

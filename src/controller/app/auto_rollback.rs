@@ -95,6 +95,7 @@ fn going_back(app: &Application, to: &Deployment) -> Verdict {
         _ if app.status.condition(ConditionType::PodWarning).is_some() => "a pod crashed or could not start",
         _ => "the app became Degraded",
     };
-    operation.info.extend([rollback::mark(to.id), NamedValue { name: rollback::CAUSE.into(), value: cause.into() }]);
+    operation.info = rollback::marks(app, to.id);
+    operation.info.push(NamedValue { name: rollback::CAUSE.into(), value: cause.into() });
     Verdict::GoBack(Box::new(operation))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::api::{Application, OperationState, Phase};
 use crate::controller::events::AppEvent;
+use crate::manifest::annotation::ROLLBACK;
 use crate::settings::Clusters;
 use crate::source::Rendered;
 use crate::sync::approval::Receipt;
@@ -67,6 +68,10 @@ impl Draft {
         }
         let mut draft = Self { events: self.events.clone(), renders: self.renders.clone(), ..Self::new(fresh) };
         draft.app.operation.clone_from(&self.app.operation);
+        // A rollback that has just begun must not be parted from its hold.
+        if draft.saved.annotation(ROLLBACK) == self.saved.annotation(ROLLBACK) {
+            draft.app.annotate(ROLLBACK, self.app.annotation(ROLLBACK).map(Into::into));
+        }
         draft.app.status.history.clone_from(&self.app.status.history);
         let state = draft.app.status.operation_state.insert(ours.clone());
         if terminating && !state.phase.is_finished() {
@@ -105,5 +110,13 @@ mod tests {
         assert_eq!(rebased_on(json!({"phase": "Terminating"})), Some((Phase::Terminating, "further".into())));
         assert_eq!(rebased_on(json!({"startedAt": Time::from_unix(2)})), None);
         assert_eq!(rebased_on(json!({"phase": "Failed"})), None);
+    }
+
+    #[test]
+    fn a_rollback_that_has_just_begun_keeps_its_hold() {
+        let mut draft = Draft::new(running(json!({})));
+        draft.app = (*running(json!({"startedAt": Time::from_unix(2)}))).clone();
+        draft.app.annotate(ROLLBACK, Some("{}".into()));
+        assert_eq!(draft.rebased(running(json!({}))).unwrap().app.annotation(ROLLBACK), Some("{}"));
     }
 }

@@ -276,7 +276,8 @@ impl AppReconciler {
     fn announce_differences(&self, comparison: &Comparison) {
         let differing = comparison.inventory.entries.iter().filter(|it| it.is_out_of_sync());
         let live = Vec::from_iter(differing.filter_map(|it| Some(it.live.as_ref()?.digest())));
-        let digest = fingerprint(&(comparison.newest.as_ref().unwrap_or(&comparison.rendered).digest, live));
+        let newest = comparison.newest.iter().flatten().next().unwrap_or(&comparison.rendered);
+        let digest = fingerprint(&(newest.digest, live));
         if self.store.handle.differences.swap(digest, Ordering::Relaxed) != digest {
             self.store.context.engine.apps.news.send_replace(());
         }
