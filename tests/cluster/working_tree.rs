@@ -1,10 +1,11 @@
 //! `diff` and `plan` of a working tree: parents, sets, files, and the apps that it leaves alone.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, deployment, object, pvc};
-use skiff_harness::{Repo, Scenario};
+use skiff_harness::{ChartRepository, Repo, Scenario, program};
 
 use crate::support::{SKIFF, alone, assert_says, settings};
 
@@ -13,10 +14,15 @@ const API: &str = "argoproj.io/v1alpha1";
 /// Runs in the scenario's repository, with no program on the PATH.
 #[track_caller]
 fn skiff(s: &Scenario, arguments: &str, code: i32) -> String {
+    skiff_with(s, Path::new("/none"), arguments, code)
+}
+
+#[track_caller]
+fn skiff_with(s: &Scenario, programs: &Path, arguments: &str, code: i32) -> String {
     let mut command = Command::new(SKIFF);
     command.args(arguments.split(' ')).args(["-n", &s.controller.namespace]).current_dir(s.repo.path());
     let output =
-        command.env_clear().env("PATH", "/none").env("KUBECONFIG", s.controller.plane.kubeconfig()).output().unwrap();
+        command.env_clear().env("PATH", programs).env("KUBECONFIG", s.controller.plane.kubeconfig()).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     assert_eq!(output.status.code(), Some(code), "{arguments}\n{stdout}{stderr}");
     stdout
@@ -99,6 +105,47 @@ fn a_plan_follows_a_parent_to_its_new_changed_and_removed_children() {
     let plans = plan(&s, "--repo .", 2);
     assert!(find(&plans, "web")["change"] == "Failed" && find(&plans, "old")["change"] == "Removed", "{plans}");
     assert!(s.exists("PersistentVolumeClaim", "data") && !s.exists("Deployment", "bad"));
+}
+
+#[test]
+fn a_plan_sees_a_childs_new_chart_version_and_downloads_no_untouched_chart() {
+    let (s, chart) = (alone(), Repo::init().unwrap());
+    let template =
+        config_map("{{ .Release.Name }}").data("version", "{{ .Chart.Version }}").data("size", "{{ .Values.size }}");
+    chart.write("site/Chart.yaml", "apiVersion: v2\nname: site\nversion: 0.0.0\n");
+    chart.write("site/templates/all.yaml", template.to_string());
+    let [bumped, idle] = [(); 2].map(|()| ChartRepository::start().unwrap());
+    for (charts, version) in [(&bumped, "1.0.0"), (&bumped, "2.0.0"), (&idle, "1.0.0")] {
+        charts.publish(&chart.path().join("site"), version);
+    }
+    let chart_app = |name: &str, charts: &ChartRepository, version: &str| {
+        let helm = json!({"valueFiles": [format!("$values/values/{name}.yaml")]});
+        let release = json!({"repoURL": charts.url(), "chart": "site", "targetRevision": version, "helm": helm});
+        let values = json!({"repoURL": s.repo.url(), "targetRevision": "main", "ref": "values"});
+        child(&s, name, "").spec(json!({"source": null, "sources": [release, values]}))
+    };
+    let children = |version: &str| [chart_app("blog", &bumped, version), chart_app("wiki", &idle, "1.0.0")];
+    s.repo.write("values/blog.yaml", "size: small\n").write("values/wiki.yaml", "size: small\n");
+    s.commit(&children("1.0.0"));
+    s.create_automated(json!({}));
+    wait_apps(&s, 3);
+    let plan_with_helm = || -> Value {
+        serde_json::from_str(&skiff_with(&s, program("helm").parent().unwrap(), "plan --repo . -o json", 1)).unwrap()
+    };
+
+    // The command starts with an empty cache, so it cannot render a chart without downloading it.
+    let sent = idle.sent_bytes();
+    s.repo.write_manifests("app/all.yaml", &children("2.0.0"));
+    let plans = plan_with_helm();
+    let mut wanted = vec![format!("{} Changed", s.name), "blog Changed".into()];
+    wanted.sort();
+    assert_eq!(changes(&plans), wanted);
+    assert_eq!(find(&plans, "blog")["diffs"][0]["fields"][0]["desired"], "2.0.0");
+    assert_eq!(idle.sent_bytes(), sent);
+
+    s.repo.write("values/wiki.yaml", "size: large\n");
+    assert_eq!(find(&plan_with_helm(), "wiki")["diffs"][0]["fields"][0]["desired"], "large");
+    assert!(idle.sent_bytes() > sent);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What the buttons do.
 
 use serde_json::json;
-use skiff_harness::manifests::{Manifest, config_map, hook};
+use skiff_harness::manifests::{Manifest, config_map, deployment, hook};
 
 use super::visit::{assert_clean, button, commit_as, dismiss, page, tab, visit, wait_for_all};
 use crate::support::{
@@ -85,20 +85,32 @@ fn an_approval_lets_a_held_prune_go_and_warns_if_the_whole_app_goes() {
 }
 
 #[test]
-fn the_timeline_follows_a_sync_until_it_is_terminated() {
+fn the_timeline_follows_a_sync_until_it_is_terminated_and_then_shows_only_the_next() {
     let s = scenario();
-    let waves = [held_pod("first").wave(1), held_pod("second").wave(2), config_map("last").wave(3)];
+    let waves = [deployment("first").image("hold").wave(1), held_pod("second").wave(2), config_map("last").wave(3)];
     start_by_hand(&s, &[waves.as_slice(), &[hook("migrate", "PreSync")]].concat());
     let browser = visit(&s, &page(&s, "/sync"));
 
     wait_for_all(&browser, ".stage h3 small", &["Done", "Running", "Pending", "Pending"]);
+    let said_of_first = ".stage li[data-key$='/first'] .said";
+    browser.wait_for_text(said_of_first, "Waiting");
     s.release("first");
     wait_for_all(&browser, ".stage h3 small", &["Done", "Done", "Running", "Pending"]);
+    assert!(!browser.text(said_of_first).contains("Waiting"));
 
     browser.click(&button("Terminate…"));
     browser.click("#confirm");
     browser.wait_for_text(".operation .badge", "Failed");
     assert!(!s.exists("ConfigMap", "last"));
+
+    s.wait_idle();
+    let chosen = [("Pod", "second"), ("ConfigMap", "last")]
+        .map(|(kind, name)| json!({"kind": kind, "namespace": s.name, "name": name}));
+    s.start_sync(json!({"resources": chosen}));
+    wait_for_all(&browser, ".stage h3 small", &["Running", "Pending"]);
+    wait_for_all(&browser, ".stage li .name", &["second", "last"]);
+    s.release("second");
+    assert_eq!(s.finish_sync(), "Succeeded");
     assert_clean(&s, &browser);
 }
 

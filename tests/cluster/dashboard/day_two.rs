@@ -1,7 +1,7 @@
 //! Pausing, going back, acting on objects and finding what changed.
 
 use serde_json::json;
-use skiff_harness::manifests::{Manifest, config_map, deployment, hook};
+use skiff_harness::manifests::{Manifest, config_map, deployment, hook, job, object};
 
 use super::visit::{assert_clean, assert_fits_phones, button, dismiss, inspect, page, tab, visit, wait_for_all};
 use crate::support::{commit_change, deploy, deploy_automated, held_pod, live_version, push, scenario, settings};
@@ -11,8 +11,10 @@ const DEPLOYED: &str = ".facts [data-key='Deployed']";
 #[test]
 fn an_automated_app_is_paused_healed_rolled_back_and_restarted() {
     let s = scenario();
-    let first = deploy_automated(&s, &[settings("1"), deployment("web")]);
-    let second = push(&s, &[settings("2"), deployment("web")]);
+    let schedule = json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job("backup")["spec"]}});
+    let backup = object("batch/v1", "CronJob", "backup").spec(schedule);
+    let first = deploy_automated(&s, &[settings("1"), deployment("web"), backup.clone()]);
+    let second = push(&s, &[settings("2"), deployment("web"), backup]);
     s.wait_deployed(&second);
     let browser = visit(&s, &page(&s, "/journal"));
 
@@ -48,6 +50,14 @@ fn an_automated_app_is_paused_healed_rolled_back_and_restarted() {
     dismiss(&browser);
     let new_pod = s.eventually("the pod is replaced", || Some(s.wait_pod("web")).filter(|it| *it != old_pod));
     wait_for_all(&browser, ".node[data-kind='Pod'] strong", &[&new_pod]);
+
+    inspect(&browser, "CronJob");
+    browser.click(&button("Run now…"));
+    browser.click("#confirm");
+    browser.wait_for_text("#inspector [role='status']", "Started Job");
+    assert_eq!(s.api.list("Job", &s.name).len(), 1);
+    dismiss(&browser);
+    browser.wait_for_text(".node[data-kind='Job'] strong", "backup");
 
     inspect(&browser, "Deployment");
     browser.click(&format!("#inspector {}", button("Restart…")));
@@ -115,7 +125,10 @@ fn the_diff_the_timeline_and_the_dialogs_keep_up_with_the_app() {
     assert_eq!(s.finish_sync(), "Succeeded");
 
     let extra = s.sibling();
-    let theirs = extra.commit(&[config_map("extra")]);
+    extra.repo.write("app/Chart.yaml", "apiVersion: v2\nname: extra\nversion: 1.0.0\n");
+    extra.repo.write("app/templates/all.yaml", config_map("extra").data("size", "{{ .Values.size }}").to_string());
+    let commit_size = |size: &str| extra.repo.write("app/values.yaml", format!("size: {size}\n")).commit();
+    let theirs = commit_size("small");
     let sources = [&s, &extra].map(|it| it.application()["spec"]["source"].clone());
     s.edit(json!({"spec": {"source": null, "sources": sources}}));
     s.refresh();
@@ -123,5 +136,14 @@ fn the_diff_the_timeline_and_the_dialogs_keep_up_with_the_app() {
     browser.wait_for_text(&format!("{DEPLOYED} dd div + div"), &theirs[..7]);
     browser.click(&tab("history"));
     browser.wait_for_text(".history li:first-child .sources", &theirs[..7]);
+
+    // The second commit changes neither the app's status nor its first source's revision.
+    browser.click(&tab("diff"));
+    browser.wait_for_text(".empty", "No differences");
+    for size in ["medium", "large"] {
+        commit_size(size);
+        s.refresh();
+        browser.wait_for_text(".fields .added", size);
+    }
     assert_clean(&s, &browser);
 }

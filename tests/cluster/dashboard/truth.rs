@@ -52,10 +52,16 @@ fn sets_children_crashes_and_pauses_are_shown_linked_and_found() {
     let browser = visit(&parent, &page(&parent, ""));
 
     browser.wait_for_text(".node.child", "Busy");
-    let waiting = json!({"reason": "CrashLoopBackOff", "message": "back-off 5m0s"});
-    let container =
-        json!({"name": "main", "image": "hold", "ready": false, "restartCount": 7, "state": {"waiting": waiting}});
-    child.set_pod_status("web", json!({"phase": "Running", "containerStatuses": [container]}));
+    let back_off = |phase: &str, reason: &str, restarts: u8| {
+        let state = json!({"waiting": {"reason": reason, "message": "back-off 5m0s"}});
+        let container =
+            json!({"name": "main", "image": "hold", "ready": false, "restartCount": restarts, "state": state});
+        child.set_pod_status("web", json!({"phase": phase, "containerStatuses": [container]}));
+    };
+    back_off("Pending", "ImagePullBackOff", 0);
+    browser.wait_for_text(".node.child.bad .message", "pull the image");
+    back_off("Running", "CrashLoopBackOff", 7);
+    browser.wait_for_text(".node.child .message", "crash");
     browser.wait_for_text(".node.child", "Broken");
     browser.wait_for("#why.bad");
     browser.click(".node.child strong a");
@@ -100,6 +106,7 @@ fn sets_children_crashes_and_pauses_are_shown_linked_and_found() {
     assert!(sites.exists("PersistentVolumeClaim", "library"));
     browser.click("#confirm");
     wait_for_all(&browser, NAMES, &["diary"]);
+    sites.wait_gone("PersistentVolumeClaim", "library");
 
     browser.open(&format!("{}/no/such/page", address(&parent)));
     browser.wait_for_text(".empty", "nothing at this address");
