@@ -73,7 +73,7 @@ impl Service {
         match (rollback::default_target(&self.engine, app).await, app.status.history.last()) {
             (Some(id), _) => Ok(id),
             (None, Some(last)) => refuse(format!(
-                "{name} has no deployment before its last; to go back to that one, give its ID, {}",
+                "{name} has no deployment before its last. To repeat that one, run: skiff rollback {name} {}",
                 last.id
             )),
             (None, None) => refuse(format!("{name} has no deployment to go back to")),

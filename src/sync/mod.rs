@@ -14,6 +14,7 @@ pub mod lint;
 pub mod method;
 pub mod operation;
 pub mod options;
+pub mod parent;
 pub mod pause;
 pub mod plan;
 pub mod prerequisites;

@@ -173,7 +173,15 @@ pub fn candidates(app: &Application) -> impl Iterator<Item = &Deployment> {
     let now = running(app).and(app.status.history.last());
     let is_other =
         move |it: &&Deployment| now.is_none_or(|now| !is_release(it, (now.all_sources(), now.all_revisions())));
-    app.status.history.iter().rev().filter(is_other).filter(|it| !it.all_revisions().is_empty())
+    // A second rollback goes further back, and not to the release that the first one left.
+    let newest = Rollback::holding(app).map_or(i64::MAX, |held| held.to);
+    app.status
+        .history
+        .iter()
+        .rev()
+        .filter(move |it| it.id <= newest)
+        .filter(is_other)
+        .filter(|it| !it.all_revisions().is_empty())
 }
 
 fn is_release(deployment: &Deployment, (sources, revisions): (&[Source], &[String])) -> bool {
@@ -235,8 +243,11 @@ mod tests {
 
     #[test]
     fn a_short_history_is_followed_through_the_repeat() {
-        let mut app = app(&["a", "b", "a"], Value::Null);
+        let mut app = app(&["z", "a", "b", "a"], Value::Null);
+        Rollback::save(&mut app, Some(&Rollback { to: 1, after: 2, ..Rollback::default() }));
+        assert_eq!(candidates(&app).next().unwrap().id, 0, "a second rollback goes further back");
         app.status.history.remove(0);
-        assert_eq!(Rollback { to: 0, after: 1, ..Rollback::default() }.deployment(&app).unwrap().id, 2);
+        app.status.history.remove(0);
+        assert_eq!(Rollback::holding(&app).unwrap().deployment(&app).unwrap().id, 3);
     }
 }

@@ -130,3 +130,25 @@ fn an_object_that_git_gives_to_a_rolled_back_app_is_not_pruned_by_its_old_one() 
     giver.settle();
     assert!(giver.exists("ConfigMap", "moving"));
 }
+
+#[test]
+fn a_commit_to_a_childs_spec_and_files_makes_one_deployment() {
+    let parent = scenario();
+    let child = parent.sibling();
+    let declared = |folder: &str| {
+        let spec = json!({"source": {"repoURL": parent.repo.url(), "path": folder}, "syncPolicy": {"automated": {}}});
+        let options = json!({"syncPolicy": {"syncOptions": ["CreateNamespace=true"]}});
+        [child.application().in_namespace(&child.home).spec(spec).spec(options)]
+    };
+    parent.repo.write_manifests("one/all.yaml", &[settings("1")]);
+    let first = deploy_automated(&parent, &declared("one"));
+    child.wait_synced(&first);
+
+    parent.repo.write_manifests("one/all.yaml", &[settings("never meant")]);
+    parent.repo.write_manifests("two/all.yaml", &[settings("2")]);
+    parent.commit(&declared("two"));
+    child.refresh();
+    child.eventually("the new spec is deployed", || live_version(&child) == "2");
+    child.wait_idle();
+    assert_eq!(child.history().len(), 2);
+}

@@ -1,6 +1,7 @@
 //! Whether an automated sync or a self-heal starts, beyond what the app's own policy says.
 
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use super::auto_rollback::{AutoRollback, Verdict};
 use crate::api::{Application, Operation, Reason, SyncRequest, same_sources};
@@ -16,13 +17,18 @@ use crate::source::Rendered;
 use crate::sync::auto::{self, Decision, Situation};
 use crate::sync::fights::Fights;
 use crate::sync::options::{Options, SyncOption};
-use crate::sync::{dependencies, operation, rollback, size};
+use crate::sync::{dependencies, operation, parent, rollback, size};
+
+/// A parent may itself be waiting for the child, so the child goes ahead after this.
+const PARENT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// What the automated syncs of one app remember.
 #[derive(Default)]
 pub struct Automation {
     pub fights: Fights,
     rollback: AutoRollback,
+    /// Since when a sync of the manifests with this digest has waited for a parent.
+    awaited_parent: Option<(u64, Instant)>,
     /// The last answer of [`Self::has_unsynced_change`], with a digest of what was compared.
     unsynced_change: Option<(u64, bool)>,
 }
@@ -91,9 +97,33 @@ impl Automation {
             return Proposal::default();
         }
         let decision = decide(scope, app, comparison, must_sync);
+        if matches!(&decision, Decision::Start(it) if !it.sync.as_ref().is_some_and(SyncRequest::is_selective))
+            && let Some(wait) = self.wait_for_parent(scope, app, comparison)
+        {
+            return Proposal { requeue: Requeue::after(wait), ..Proposal::default() };
+        }
         Proposal::of(decision, manifests.is_refreshing(), || {
             comparison.newest.is_none().then(|| unmet_dependency(scope, app))?
         })
+    }
+
+    /// Has a parent on the same branch look at the commit first. Returns how much longer that may take.
+    fn wait_for_parent(&mut self, scope: &Scope, app: &Application, comparison: &Comparison) -> Option<Duration> {
+        let Comparison { rendered, newest: None, .. } = comparison else { return None };
+        app.status.history.last()?;
+        // Set before the others are read, so that no change of theirs is missed.
+        scope.handle.follows_others.store(true, Ordering::Relaxed);
+        let mut others = scope.engine.apps.handles().into_iter();
+        let parent = others.find(|it| parent::may_change(&it.app(), app, &rendered.revisions, Time::now()))?;
+        let since = match self.awaited_parent {
+            Some((digest, since)) if digest == rendered.digest => since,
+            _ => {
+                parent.is_behind.store(true, Ordering::Relaxed);
+                parent.wake.notify_one();
+                self.awaited_parent.insert((rendered.digest, Instant::now())).1
+            }
+        };
+        PARENT_PATIENCE.checked_sub(since.elapsed())
     }
 
     /// Counts a self-heal against the fields that it restores.
