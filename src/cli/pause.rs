@@ -27,8 +27,8 @@ A paused app is still compared. It gets no automated sync or heal, and can be sy
 pub struct PauseArgs {
     #[command(flatten)]
     common: ResumeArgs,
-    /// End the pause after this long, such as 30m or 2h
-    #[arg(long = "for", value_parser = duration::parse, value_name = "DURATION")]
+    /// End the pause after this long, such as 30m, 2h, 1d or 1w
+    #[arg(long = "for", value_parser = length, value_name = "DURATION")]
     length: Option<Duration>,
     /// Shown wherever the app is
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT")]
@@ -47,13 +47,32 @@ pub struct ResumeArgs {
     target: Target,
 }
 
+/// A duration that may start with weeks and days, which Go's form lacks.
+fn length(text: &str) -> Result<Duration, &'static str> {
+    const ADVICE: &str = "write a number and a unit (s, m, h, d or w), such as 30m, 1d or 1d12h";
+    let (mut total, mut rest) = (Duration::ZERO, text);
+    for (unit, hours) in [('w', 7 * 24), ('d', 24)] {
+        if let Some((count, tail)) = rest.split_once(unit) {
+            let part =
+                count.parse::<f64>().ok().and_then(|it| Duration::try_from_secs_f64(it * f64::from(hours * 3600)).ok());
+            (total, rest) = (total.saturating_add(part.ok_or(ADVICE)?), tail);
+        }
+    }
+    if rest.is_empty() && !text.is_empty() {
+        return Ok(total);
+    }
+    duration::parse(rest).map(|it| total.saturating_add(it)).map_err(|_| ADVICE)
+}
+
 pub async fn pause(PauseArgs { common, length, reason }: PauseArgs) -> Result<()> {
     let session = Session::open(&common.target).await?;
     let (service, user) = (session.service(), session.named_user().await);
     let text = |_: &Summary, app: &Summary| {
         let end = app.pause.as_ref().and_then(|it| it.until).map_or("it is resumed".into(), style::time);
         let remark = if app.automated { "" } else { " It has no automated sync, so nothing else changes." };
-        format!("{} is paused until {end}.{remark}", app.name)
+        let rollback =
+            if app.rollback.is_some() { " It is rolled back, and `skiff resume` ends the rollback too." } else { "" };
+        format!("{} is paused until {end}.{remark}{rollback}", app.name)
     };
     common.each(&session, async |app| service.pause(&user, app, &reason, length).await, text).await
 }
@@ -92,5 +111,20 @@ impl ResumeArgs {
             None => self.output.print(&done, |_| lines)?,
         }
         if done.len() == apps.len() { Ok(()) } else { Err(Exit(TROUBLE).into()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_may_last_days_and_weeks() {
+        for (text, hours) in [("2h", 2), ("1d", 24), ("1.5d", 36), ("1w", 168), ("1w1d12h", 204)] {
+            assert_eq!(length(text), Ok(Duration::from_secs(hours * 3600)), "{text}");
+        }
+        for text in ["", "d", "1y", "-1d", "1day"] {
+            assert!(length(text).is_err_and(|it| it.contains("d or w")), "{text}");
+        }
     }
 }

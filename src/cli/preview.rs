@@ -178,6 +178,9 @@ fn app_text(plan: &AppPlan, sides: &Sides, as_text: AsText) -> String {
                 preview.deletions.iter().map(|it| format!("  {}\n", paint(&one_line(&it.describe()), Tone::Bad))),
             );
         }
+        _ if !preview.has_difference() && !preview.effects.refusals.is_empty() => {
+            text += &format!("{app} cannot be synced to {}\n", sides.source);
+        }
         AppChange::New | AppChange::Changed if !preview.has_difference() => {
             text += &format!("{app} differs from {} in its Application, and in none of its objects\n", sides.source);
         }
@@ -189,13 +192,12 @@ fn app_text(plan: &AppPlan, sides: &Sides, as_text: AsText) -> String {
 /// What comes before an app's objects.
 fn notes(plan: &AppPlan) -> String {
     let line = |label: &str, tone, text: &str| format!("{} {}\n", paint(label, tone), one_line(text));
-    let mut lines: String = plan.preview.warnings.iter().map(|it| line("warning:", Tone::Warn, it)).collect();
-    for it in &plan.preview.effects.refusals {
-        // The dry run of an update has given a warning already.
-        let object = it.object.key().describe();
-        if !plan.preview.warnings.iter().any(|warning| warning.contains(&object)) {
-            lines += &line("refused:", Tone::Bad, &format!("{object}: {}", it.reason));
-        }
+    let mut lines: String = plan.preview.other_warnings().map(|it| line("warning:", Tone::Warn, it)).collect();
+    let effects = &plan.preview.effects;
+    for (label, tone, all) in
+        [("refused:", Tone::Bad, &effects.refusals), ("not checked:", Tone::Warn, &effects.unchecked)]
+    {
+        lines.extend(all.iter().map(|it| line(label, tone, &format!("{}: {}", it.object.key().describe(), it.reason))));
     }
     lines.extend(
         plan.versions.iter().map(|it| line("version:", Tone::Bold, &format!("{} {} → {}", it.source, it.from, it.to))),

@@ -15,7 +15,7 @@ use super::session::Session;
 use super::target::Target;
 use crate::api::Application;
 use crate::explain::report::ObjectRef;
-use crate::service::Action;
+use crate::service::{Action, Principal};
 
 /// The flags of `skiff restart`.
 #[derive(clap::Args)]
@@ -52,10 +52,16 @@ struct Report {
 pub async fn main(Args { apps, resource, output, target }: Args) -> Result<()> {
     ensure!(resource.is_empty() || apps.is_single(), "--resource needs exactly one app, by its name");
     let session = Session::open(&target).await?;
-    let mut reports = Vec::new();
-    for app in apps.resolve(&session).await? {
+    let (mut chosen, mut reports) = (apps.resolve(&session).await?, Vec::new());
+    if apps.selector.is_some() {
+        chosen.retain(has_workload);
+        ensure!(!chosen.is_empty(), "the apps with these labels have no workload to restart");
+    }
+    let user = session.named_user().await;
+    for app in chosen {
         let mut restarted = Vec::new();
-        let error = restart(&session, &app, &resource, &mut restarted).await.err().map(|it| tidy(it).to_string());
+        let error =
+            restart(&session, &user, &app, &resource, &mut restarted).await.err().map(|it| tidy(it).to_string());
         reports.push(Report { namespace: app.namespace().into(), name: app.name().into(), restarted, error });
     }
     let printed = match reports.as_slice() {
@@ -72,14 +78,25 @@ pub async fn main(Args { apps, resource, output, target }: Args) -> Result<()> {
     outcome
 }
 
-async fn restart(session: &Session, app: &Application, only: &[Selector], done: &mut Vec<ObjectRef>) -> Result<()> {
+fn has_workload(app: &Application) -> bool {
+    let mut keys = app.status.resources.iter().filter(|row| !row.hook).map(|row| row.key());
+    keys.any(|key| Action::of(key.group(), key.kind()).contains(&Action::Restart))
+}
+
+async fn restart(
+    session: &Session,
+    user: &Principal,
+    app: &Application,
+    only: &[Selector],
+    done: &mut Vec<ObjectRef>,
+) -> Result<()> {
     let service = session.loaded_service().await;
     if only.is_empty() {
-        done.extend(service.objects().restart(&session.user, app).await?);
+        done.extend(service.objects().restart(user, app).await?);
         return Ok(());
     }
     for object in BTreeSet::from_iter(in_tree(session, app, only).await?) {
-        service.objects().act(&session.user, app, &object, Action::Restart).await?;
+        service.objects().act(user, app, &object, Action::Restart).await?;
         done.push(object);
     }
     Ok(())

@@ -15,6 +15,7 @@ use crate::cluster::known::{application_sets, applications};
 use crate::cluster::{ApiError, Call, Change, Client, Pages, Raw, Selection, Writer, watch};
 use crate::engine::{Config, Engine};
 use crate::explain::preview::{Preview, SyncIntent};
+use crate::explain::sets;
 use crate::explain::why::Why;
 use crate::service::{PreparedSync, Principal, Service, ServiceError, SyncMode};
 
@@ -61,7 +62,14 @@ impl Session {
                 other => return Ok(other.map_err(|error| error.during(format_args!("reading the app {wanted}")))?),
             }
         }
-        let apps = self.visible_apps().await.unwrap_or_default();
+        let (apps, set) =
+            (self.visible_apps().await.unwrap_or_default(), wanted.strip_prefix(sets::PREFIX).unwrap_or(wanted));
+        let is_app = set == wanted && apps.iter().any(|app| app.name() == name);
+        if !is_app && self.has_set(set).await {
+            bail!(
+                "{set} is an ApplicationSet, not an app; name its apps, which `skiff status` lists, or select them with -l"
+            );
+        }
         if let Some(other) = apps.iter().find(|app| app.name() == name) {
             let home = other.namespace();
             let way = if self.is_ours(other) { format!("write {home}/{name}") } else { format!("add -n {home}") };
@@ -184,6 +192,16 @@ impl Session {
             ..Config::default()
         };
         Engine::new(self.client.clone(), config)
+    }
+
+    async fn has_set(&self, name: &str) -> bool {
+        let kind = application_sets();
+        if !kind.can_address(&kind.key(&self.namespace, name)) {
+            return false;
+        }
+        let call = Call::get(kind.path(&self.namespace, name));
+        let found: Result<serde_json::Value, ApiError> = promptly(&self.client, self.client.send(call)).await;
+        found.is_ok()
     }
 
     fn is_ours(&self, app: &Application) -> bool {

@@ -1,5 +1,7 @@
 //! What a sync would do, for a person to look at. It runs the controller's pipeline, with caches of its own.
 
+mod obstacles;
+
 use std::sync::Arc;
 
 use super::claims::{self, Children, Claims};
@@ -217,6 +219,11 @@ impl Outlook<'_> {
         // What cannot be changed in place is no obstacle to a sync that recreates it.
         let recreated = || steps.iter().filter(|step| step.action == PlannedAction::Recreate);
         effects.refusals.retain(|it| recreated().all(|step| step.object != it.object));
+        for entry in &inventory.entries {
+            if selects(entry.key()) {
+                Box::pin(obstacles::note(judge.scope, inventory, entry, &mut effects)).await;
+            }
+        }
         let texts = effects.texts();
         if !texts.is_empty() {
             let masker = judge.scope.engine.masker(judge.app, Vec::new());

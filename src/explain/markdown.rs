@@ -2,7 +2,7 @@
 //!
 //! Text from Git or the cluster appears only as code, where it is no markup and mentions nobody.
 
-use super::preview::{AppChange, AppPlan, Change, PlannedAction};
+use super::preview::{AppChange, AppPlan, Change, PlannedAction, Refusal, Verdict};
 use super::report::ObjectRef;
 use crate::base::text::shorten;
 use crate::sync::gate::Loss;
@@ -20,7 +20,7 @@ const CUT: &str = "_Cut to fit. `skiff diff` shows all of it._\n";
 pub fn plan(plans: &[AppPlan], limit: usize) -> String {
     let (losses, room) = (losses(plans), limit.saturating_sub(CUT.len()));
     let (mut text, mut is_cut) = (String::new(), false);
-    for block in [verdict(plans, &losses)].into_iter().chain(sections(plans, &losses)) {
+    for block in [verdict(plans)].into_iter().chain(sections(plans, &losses)) {
         is_cut |= text.len() + block.len() > room;
         text += if is_cut { "" } else { block.as_str() };
     }
@@ -63,19 +63,11 @@ fn losses(plans: &[AppPlan]) -> Vec<Loss> {
     losses
 }
 
-fn verdict(plans: &[AppPlan], losses: &[Loss]) -> String {
-    let faults = [
-        (plans.iter().any(|it| it.change == AppChange::Failed), "an app cannot be planned"),
-        (losses.iter().any(|it| it.data.is_some()), "data would be lost"),
-        (plans.iter().any(|it| !it.preview.effects.refusals.is_empty()), "the API server would refuse an object"),
-    ];
-    let faults: Vec<&str> = faults.into_iter().filter(|it| it.0).map(|it| it.1).collect();
-    if plans.iter().all(|it| it.change == AppChange::Unchanged) {
-        return "### No app changes\n\n".into();
+fn verdict(plans: &[AppPlan]) -> String {
+    match Verdict::of(plans) {
+        verdict @ Verdict::NoChange => format!("### {}\n\n", verdict.headline()),
+        verdict => format!("### {}\n\nApps: {}.\n\n", verdict.headline(), AppPlan::tally(plans)),
     }
-    let verdict =
-        if faults.is_empty() { "No problem found".into() } else { format!("Check first: {}", faults.join(", and ")) };
-    format!("### {verdict}\n\nApps: {}.\n\n", AppPlan::tally(plans))
 }
 
 fn sections(plans: &[AppPlan], losses: &[Loss]) -> Vec<String> {
@@ -87,9 +79,10 @@ fn sections(plans: &[AppPlan], losses: &[Loss]) -> Vec<String> {
     let object = |it: &ObjectRef| span(&it.key().describe());
     let arrow = |what: String, from: &str, to: &str| format!("{what} {} → {}", span(from), span(to));
     let failed = each(&|plan| plan.error.iter().map(|it| span(it)).collect());
-    let refused = each(&|plan| {
-        plan.preview.effects.refusals.iter().map(|it| format!("{} {}", object(&it.object), span(&it.reason))).collect()
-    });
+    let with_reason = |it: &Refusal| format!("{} {}", object(&it.object), span(&it.reason));
+    let refused = each(&|plan| plan.preview.effects.refusals.iter().map(&with_reason).collect());
+    let unchecked = each(&|plan| plan.preview.effects.unchecked.iter().map(&with_reason).collect());
+    let warnings = each(&|plan| plan.preview.other_warnings().map(|it| span(it)).collect());
     let recreated = each(&|plan| {
         let steps = plan.preview.steps.iter().filter(|it| it.action == PlannedAction::Recreate);
         steps.map(|it| object(&it.object)).collect()
@@ -103,6 +96,8 @@ fn sections(plans: &[AppPlan], losses: &[Loss]) -> Vec<String> {
         ("Failed", failed),
         ("Lost", losses.iter().map(|it| span(&it.describe())).collect()),
         ("Refused", refused),
+        ("Not checked", unchecked),
+        ("Warnings", warnings),
         ("Recreated", recreated),
         ("Restarted", restarted),
         ("Versions", versions),

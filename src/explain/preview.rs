@@ -2,17 +2,21 @@
 
 mod app_plan;
 mod effects;
+mod screen;
+mod verdict;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::app_plan::{AppChange, AppPlan, VersionChange};
 pub use self::effects::{Effects, ImageChange, Move, Refusal};
+pub use self::verdict::{Fault, Verdict};
 use super::patch::unified;
 use super::report::ObjectRef;
 use crate::api::{Application, SyncPhase};
+use crate::base::mask::Masker;
 use crate::base::text;
-use crate::diff::{compare, mask};
+use crate::diff::compare;
 use crate::manifest::json::{self, Path};
 use crate::manifest::{Key, yaml};
 use crate::sync::gate::Loss;
@@ -126,6 +130,11 @@ impl SyncIntent {
 }
 
 impl Preview {
+    /// The warnings that repeat no refusal.
+    pub fn other_warnings(&self) -> impl Iterator<Item = &String> {
+        self.warnings.iter().filter(|warning| !self.effects.refusals.iter().any(|it| warning.contains(&it.reason)))
+    }
+
     pub fn has_difference(&self) -> bool {
         !self.diffs.is_empty() || !self.effects.moves.is_empty()
     }
@@ -133,18 +142,30 @@ impl Preview {
 
 impl ObjectDiff {
     pub fn create(key: &Key, manifest: &Value) -> Self {
-        Self::new(key, Change::Create, &Value::Null, &mask::shown(manifest))
+        Self::new(key, Change::Create, &Value::Null, &screen::shown(&Masker::default(), &Value::Null, manifest).1)
     }
 
     pub fn prune(key: &Key, live: &Value) -> Self {
-        let mut live = mask::shown(live);
+        let mut live = screen::shown(&Masker::default(), live, &Value::Null).0;
         compare::strip_bookkeeping(&mut live, true);
         Self::new(key, Change::Prune, &live, &Value::Null)
     }
 
     /// `whole` is the live object with its field managers, and `paths` are where the two sides differ.
     pub fn update(key: &Key, whole: &Value, live: &Value, desired: &Value, paths: &[Path]) -> Self {
-        let (live, desired) = mask::shown_pair(live, desired);
+        Self::masked_update(&Masker::default(), key, whole, live, desired, paths)
+    }
+
+    /// As [`Self::update`], and hides both sides of each field that holds one of the app's secrets.
+    pub fn masked_update(
+        of_app: &Masker,
+        key: &Key,
+        whole: &Value,
+        live: &Value,
+        desired: &Value,
+        paths: &[Path],
+    ) -> Self {
+        let (live, desired) = screen::shown(of_app, live, desired);
         let field = |path: &Path| {
             let at = |side| json::get(side, path).cloned().unwrap_or_default();
             let manager = compare::manager_at(whole, path);

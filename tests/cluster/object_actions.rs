@@ -44,6 +44,13 @@ fn a_restart_rolls_each_time_is_no_drift_and_spares_a_paused_deployment() {
     let idle = s.sibling();
     deploy_automated(&idle, &[config_map("settings")]);
     assert_says(&run(&s, &["restart", &idle.name], 2), &["no workload"]);
+
+    s.patch("Deployment", "worker", json!({"spec": {"paused": false}}));
+    let label = format!("restart={}", s.name);
+    s.controller
+        .plane
+        .kubectl(&["label", "applications", &s.name, &idle.name, &label, "-n", &s.controller.namespace], "");
+    assert_says(&run(&s, &["restart", "-l", &label], 0), &["/web", "/worker"]);
 }
 
 #[test]

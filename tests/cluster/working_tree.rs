@@ -163,6 +163,9 @@ fn sets_and_files_count_and_another_repository_is_left_alone() {
     s.declare(&object(API, "ApplicationSet", "each").spec(json!({"generators": [generator], "template": template})));
     wait_apps(&s, 2);
     skiff(&s, &format!("plan {} --repo .", s.name), 0);
+    for arguments in [["diff", "each"], ["pause", "appset/each"]] {
+        assert_says(&crate::support::printed(&crate::support::skiff(&s, &arguments)), &["each is an ApplicationSet"]);
+    }
 
     s.repo.remove("each/one").write_manifests("each/two/all.yaml", &[config_map("two")]);
     s.repo
@@ -173,4 +176,22 @@ fn sets_and_files_count_and_another_repository_is_left_alone() {
     assert_eq!(changes(&plan(&s, "--repo .", 1)), ["alone New", "one Removed", "two New"]);
     // `each` is no clone, and the apps have two repositories.
     assert_eq!(skiff(&s, "plan --repo each", 2), "");
+}
+
+#[test]
+fn what_a_sync_could_not_apply_is_refused_and_a_warning_alone_is_shown() {
+    let s = alone();
+    s.commit(&[deployment("web")]);
+    s.create_automated(json!({}));
+    wait_apps(&s, 1);
+    let markdown = |manifests: &[Value], code| {
+        s.repo.write_manifests("app/all.yaml", manifests);
+        skiff(&s, "plan --repo . -o markdown", code)
+    };
+    assert_says(&markdown(&[deployment("web").spec(json!({"replcas": 2}))], 0), &["**Warnings**", "replcas"]);
+    assert_says(&markdown(&[deployment("web").spec(json!({"replicas": "two"}))], 1), &["Check first", "**Refused**"]);
+    let nameless = json!({"apiVersion": "v1", "kind": "ConfigMap", "metdata": {"name": "typo"}});
+    assert_says(&markdown(&[deployment("web"), nameless], 1), &["**Refused**", "no metadata.name"]);
+    let unreadable = child(&s, "odd", "app").spec(json!({"source": {"targetRevision": 9.9}}));
+    assert_says(&markdown(&[deployment("web"), unreadable], 1), &["**Refused**", "targetRevision"]);
 }

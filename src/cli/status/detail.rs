@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::overview::Overview;
 use super::{banner, holds, name_of, narrowed, tone_of};
 use crate::api::{Application, Condition, HealthStatus};
+use crate::base::repo_url;
 use crate::cli::output::{aligned, one_line};
 use crate::cli::session::Session;
 use crate::cli::style::{self, Tone, paint};
@@ -20,6 +21,8 @@ pub struct Detail {
     conditions: Vec<Condition>,
     resources: Vec<Node>,
     generated: Vec<Generated>,
+    #[serde(skip)]
+    sources: Vec<(&'static str, String)>,
     #[serde(skip)]
     pub caveats: Vec<String>,
 }
@@ -40,7 +43,7 @@ impl Detail {
         let (conditions, generated) = (app.status.conditions.clone(), generated.collect());
         let Overview { mut apps, caveats, .. } = Overview::of(session, std::slice::from_ref(app), false).await?;
         let summary = apps.pop().unwrap_or_else(|| Summary::of(app));
-        Ok(Self { summary, conditions, resources, generated, caveats })
+        Ok(Self { summary, conditions, resources, generated, sources: sources(app), caveats })
     }
 
     /// `home` is the namespace that the app's name is relative to.
@@ -57,25 +60,34 @@ impl Detail {
         };
         let resources = narrowed(&resources(&self.resources, &app.destination_namespace));
         let conditions = self.conditions.iter().map(condition).collect();
-        let parts = [title, facts(app), conditions, resources, generated(&self.generated), hint];
+        let parts = [title, facts(app, &self.sources), conditions, resources, generated(&self.generated), hint];
         banner(&self.caveats) + &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
 
-fn facts(app: &Summary) -> String {
-    let joined = |parts: &[&str]| {
-        parts.iter().map(|part| one_line(part)).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
-    };
+fn joined(parts: &[&str]) -> String {
+    parts.iter().map(|part| one_line(part)).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+/// Two labelled rows for each source.
+fn sources(app: &Application) -> Vec<(&'static str, String)> {
+    let revisions = app.status.sync.as_ref().map(|it| it.all_revisions()).unwrap_or_default();
+    let mut rows = Vec::new();
+    for (at, source) in app.spec.all_sources().iter().enumerate() {
+        let part = if source.chart.is_empty() { &source.path } else { &source.chart };
+        let compared = revisions.get(at).map_or("", |it| revision::short(it));
+        rows.push(("Source", joined(&[&repo_url::shown(&source.repo_url), part])));
+        rows.push(("Revision", joined(&[&source.target_revision, compared])));
+    }
+    rows
+}
+
+fn facts(app: &Summary, sources: &[(&'static str, String)]) -> String {
     let policy = if app.automated { "automated" } else { "by hand" };
     let last = app.synced_at.map(|at| format!("last deployed {}", style::time(at))).unwrap_or_default();
     let deployed =
         app.deployed.iter().map(|it| ("Deployed", joined(&[&it.repo_url, &it.path, revision::short(&it.revision)])));
-    let wanted = [
-        ("Project", one_line(&app.project)),
-        ("Set", one_line(app.set.as_deref().unwrap_or_default())),
-        ("Source", joined(&[&app.repo_url, &app.path])),
-        ("Revision", joined(&[&app.target_revision, revision::short(&app.revision)])),
-    ];
+    let wanted = [("Project", one_line(&app.project)), ("Set", one_line(app.set.as_deref().unwrap_or_default()))];
     let rest = [
         ("Destination", joined(&[&app.destination, &app.destination_namespace])),
         ("Syncs", joined(&[policy, &last])),
@@ -83,7 +95,12 @@ fn facts(app: &Summary) -> String {
         ("Rolled back", holds::rollback(app)),
         ("Links", one_line(&app.urls.join(" "))),
     ];
-    let stated = wanted.into_iter().chain(deployed).chain(rest).filter(|(_, value)| !value.is_empty());
+    let stated = wanted
+        .into_iter()
+        .chain(sources.iter().cloned())
+        .chain(deployed)
+        .chain(rest)
+        .filter(|(_, value)| !value.is_empty());
     aligned(stated.map(|(label, value)| [paint(label, Tone::Dim), value]))
 }
 
@@ -155,6 +172,15 @@ fn branches(parents: &[Option<usize>]) -> Vec<(usize, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_source_has_its_rows() {
+        let source =
+            |path: &str| crate::api::Source { path: path.into(), target_revision: "main".into(), ..Default::default() };
+        let mut app = Application::default();
+        app.spec.sources = vec![source("one"), source("two")];
+        assert_eq!(Vec::from_iter(sources(&app).into_iter().map(|it| it.1)), ["one", "main", "two", "main"]);
+    }
 
     #[test]
     fn children_hang_below_their_parent_wherever_they_are_in_the_list() {

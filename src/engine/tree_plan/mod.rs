@@ -32,6 +32,10 @@ pub enum PlanError {
          give it a remote with the repository's URL, or name an app that has only one"
     )]
     WhichRepository(String),
+    #[error("the folder lies inside a checkout, and the apps' paths start at its top; give --repo {0}")]
+    Subfolder(String),
+    #[error("none of the apps' paths ({0}) is in the folder; give the top of a checkout of their repository")]
+    Unrelated(String),
     #[error("the folder leads to more than {MAX_NEW} new apps and sets; look for a parent that declares ever new ones")]
     Endless,
     #[error("looking for Applications in the folder: {0}")]

@@ -45,7 +45,8 @@ impl Report<'_> {
         if is_named {
             plan.preview.warnings.extend(self.caveats(id));
         }
-        (is_named || plan.change != AppChange::Unchanged).then_some(plan)
+        let has_remarks = !plan.preview.warnings.is_empty() || !plan.preview.effects.unchecked.is_empty();
+        (is_named || has_remarks || plan.change != AppChange::Unchanged).then_some(plan)
     }
 
     async fn change(&self, app: &Application, node: &Node) -> AppPlan {
@@ -120,7 +121,9 @@ pub async fn of_app(engine: &Arc<Engine>, app: &Application, revisions: Vec<Stri
     let intent = SyncIntent { revisions, ..SyncIntent::next(app, prune) };
     let plan = AppPlan::new(app.namespace(), app.name(), &engine.config.namespace);
     match engine.preview(app, &intent).await {
-        Ok(preview) if preview.has_difference() => AppPlan { change: AppChange::Changed, preview, ..plan },
+        Ok(preview) if preview.has_difference() || !preview.effects.refusals.is_empty() => {
+            AppPlan { change: AppChange::Changed, preview, ..plan }
+        }
         Ok(preview) => AppPlan { preview, ..plan },
         Err(error) => plan.failed(error.to_string()),
     }

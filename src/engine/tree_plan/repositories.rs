@@ -1,7 +1,7 @@
 //! Which repositories a folder stands in for.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -26,6 +26,10 @@ pub async fn stand_in(engine: &Engine, folder: PathBuf, named: &BTreeSet<String>
             let is_named = |app: &&Arc<Application>| named.contains(&app.instance(&control));
             let own = repositories(apps.iter().filter(is_named).flat_map(|app| app.spec.all_sources()));
             let candidates = if own.is_empty() { all } else { own };
+            let is_candidate =
+                |it: &&Source| is_git(it) && candidates.iter().any(|url| is_same_repository(url, &it.repo_url));
+            let sources = apps.iter().flat_map(|app| app.spec.all_sources()).filter(is_candidate);
+            check_folder(&folder, sources.map(|it| it.path.as_str()).collect())?;
             if candidates.len() > 1 {
                 return Err(PlanError::WhichRepository(text::list(candidates.iter().map(|it| repo_url::shown(it)), 3)));
             }
@@ -34,6 +38,21 @@ pub async fn stand_in(engine: &Engine, folder: PathBuf, named: &BTreeSet<String>
         Ok(StandIn::new(&folder, urls, named))
     };
     tokio::task::spawn_blocking(choose).await?
+}
+
+/// For a folder that is no known clone. In the wrong one, all that the apps deploy would seem to be gone.
+fn check_folder(folder: &Path, paths: BTreeSet<&str>) -> Result<(), PlanError> {
+    // Any folder has the path `.`.
+    let paths: Vec<&str> =
+        paths.into_iter().map(|it| it.trim_matches('/')).filter(|it| !matches!(*it, "" | ".")).collect();
+    if paths.iter().any(|path| folder.join(path).exists()) {
+        return Ok(());
+    }
+    match folder.ancestors().find(|it| it.join(".git").exists()) {
+        Some(top) if top != folder => Err(PlanError::Subfolder(top.display().to_string())),
+        _ if paths.is_empty() => Ok(()),
+        _ => Err(PlanError::Unrelated(text::list(paths.iter().map(|it| (*it).to_owned()), 3))),
+    }
 }
 
 /// One URL for each Git repository.
@@ -82,4 +101,22 @@ pub fn generator_sources(set: &ApplicationSet) -> Vec<Source> {
 /// Whether another generator's parameters say which repository it is.
 pub fn is_templated(source: &Source) -> bool {
     source.repo_url.contains("{{")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_without_the_apps_paths_is_refused_and_a_subfolder_is_told_its_top() {
+        let temp = tempfile::tempdir().unwrap();
+        let (top, inner) = (temp.path(), temp.path().join("apps"));
+        for folder in [".git", "apps/web"] {
+            std::fs::create_dir_all(top.join(folder)).unwrap();
+        }
+        let check = |folder: &Path, path: &str| check_folder(folder, [path, "."].into());
+        assert!(check(top, "apps/web").is_ok() && check(&inner, "web").is_ok());
+        assert!(matches!(check(&inner, "apps/web"), Err(PlanError::Subfolder(it)) if Path::new(&it) == top));
+        assert!(matches!(check(top, "else"), Err(PlanError::Unrelated(_))));
+    }
 }

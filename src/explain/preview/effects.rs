@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::cluster::ApiError;
 use crate::explain::report::ObjectRef;
 use crate::manifest::Key;
 use crate::manifest::json::{self, Path};
@@ -13,6 +14,8 @@ const POD_SPECS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate/spec/tem
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Effects {
     pub refusals: Vec<Refusal>,
+    /// The objects of which it is not known whether they would be accepted.
+    pub unchecked: Vec<Refusal>,
     pub images: Vec<ImageChange>,
     /// The workloads whose pods would be replaced.
     pub restarts: Vec<ObjectRef>,
@@ -20,7 +23,7 @@ pub struct Effects {
     pub moves: Vec<Move>,
 }
 
-/// An object that the API server would not accept.
+/// An object that a sync could not apply, and why.
 #[derive(Clone, Debug, Serialize)]
 pub struct Refusal {
     pub object: ObjectRef,
@@ -60,7 +63,38 @@ impl Effects {
         }
     }
 
+    /// Takes in the error of a dry run.
+    pub fn note_failure(&mut self, key: &Key, error: &ApiError, is_new: bool) {
+        let reason = error.to_string();
+        match (error, error.code()) {
+            _ if error.is_outage() => self.leave_unchecked(key, reason),
+            // It is about the rights of whoever asks, and not about the object.
+            (_, Some(403)) if reason.contains("User \"") => self.leave_unchecked(key, reason),
+            // Its namespace, or something else that it needs, may be new too.
+            (_, Some(403 | 404)) if is_new => {}
+            (ApiError::NotSent(_), _) | (_, Some(400 | 403 | 413 | 422 | 500..)) => self.refuse(key, reason),
+            _ => self.leave_unchecked(key, reason),
+        }
+    }
+
+    /// An object is listed once, with its first reason.
+    pub fn refuse(&mut self, key: &Key, reason: String) {
+        let object = ObjectRef::from(key);
+        self.unchecked.retain(|it| it.object != object);
+        if self.refusals.iter().all(|it| it.object != object) {
+            self.refusals.push(Refusal { object, reason });
+        }
+    }
+
+    pub fn leave_unchecked(&mut self, key: &Key, reason: String) {
+        let object = ObjectRef::from(key);
+        if self.refusals.iter().chain(&self.unchecked).all(|it| it.object != object) {
+            self.unchecked.push(Refusal { object, reason });
+        }
+    }
+
     pub fn extend(&mut self, other: Self) {
+        self.unchecked.extend(other.unchecked);
         self.refusals.extend(other.refusals);
         self.images.extend(other.images);
         self.restarts.extend(other.restarts);
@@ -70,7 +104,7 @@ impl Effects {
     /// The texts that may quote a manifest, to be masked.
     pub fn texts(&mut self) -> Vec<&mut String> {
         let images = self.images.iter_mut().flat_map(|it| [&mut it.container, &mut it.from, &mut it.to]);
-        self.refusals.iter_mut().map(|it| &mut it.reason).chain(images).collect()
+        self.refusals.iter_mut().chain(&mut self.unchecked).map(|it| &mut it.reason).chain(images).collect()
     }
 }
 

@@ -33,7 +33,9 @@ fn paused(case: &Case, pause: &Pause) -> Why {
 fn rolled_back(case: &Case, rollback: &Rollback) -> Why {
     let release = rollback.deployment(case.app);
     let at = release.map(|it| format!(" at {}", revision::list(it.all_revisions()))).unwrap_or_default();
-    let (name, id, git) = (case.app.name(), rollback.to, case.at_revision());
+    // While the rollback holds, the status has the revisions that it went back to.
+    let (name, id, left) = (case.app.name(), rollback.to, revision::list(&rollback.left.revisions));
+    let git = Some(format!(" at {left}")).filter(|git| !left.is_empty() && *git != at).unwrap_or_default();
     let summary = format!("{name} is rolled back to deployment {id}{at}, and does not follow Git{git}");
     let who = if rollback.automatic { ", by AutoRollback".into() } else { by(&rollback.by) };
     Why::new(Cause::RolledBack, summary)

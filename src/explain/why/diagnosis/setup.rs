@@ -147,9 +147,43 @@ fn source_error(case: &Case, reason: &str) -> Why {
         let part = if it.chart.is_empty() { &it.path } else { &it.chart };
         format!("{} {part} at {revision}", repo_url::shown(&it.repo_url))
     });
-    Why::new(Cause::SourceError, summary)
+    let why = Why::new(Cause::SourceError, summary)
         .listing(None, "The error goes on", lines.map(str::to_owned))
         .listing(None, "Source", sources)
-        .then(case.skiff("Fix the source, then have it read again", &["refresh"]))
-        .then(case.doctor("If the repository cannot be reached, test its credentials"))
+        .then(case.skiff("Fix the source, then have it read again", &["refresh"]));
+    match is_about_access(reason) {
+        true => why.then(case.doctor("If the repository cannot be reached, test its credentials")),
+        false => why,
+    }
+}
+
+/// Whether a repository did not give its files, in Skiff's words or in Argo CD's.
+fn is_about_access(reason: &str) -> bool {
+    const SIGNS: [&str; 7] = [
+        "list refs",
+        "cannot fetch",
+        "failed to fetch",
+        "does not give the files",
+        "submodule that cannot be read",
+        "authentication required",
+        "repository not found",
+    ];
+    SIGNS.iter().any(|sign| reason.contains(sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_about_access;
+
+    #[test]
+    fn only_a_failed_download_points_to_credentials() {
+        assert!(is_about_access("cannot list refs of https://host/lab: 401"));
+        for reason in [
+            "template: web/templates/all.yaml:3: function \"nope\" not defined",
+            "the chart's lookup \"v1\" \"Secret\": an app may read only what its project lets it deploy",
+            "reading the Helm values of Secret/web: it is not found in the namespace web; create it there",
+        ] {
+            assert!(!is_about_access(reason), "{reason}");
+        }
+    }
 }

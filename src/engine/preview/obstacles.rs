@@ -1,0 +1,77 @@
+//! What would stop a sync, and shows in no dry run: the object is never sent, or is stored and then of no use.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::api::{ApplicationSetSpec, ApplicationSpec};
+use crate::cluster::ApiError;
+use crate::engine::scope::Scope;
+use crate::explain::preview::Effects;
+use crate::manifest::{Object, json};
+use crate::sync::inventory::{Entry, Inventory, Role};
+
+/// Adds what stands in the way of this entry of the inventory.
+pub async fn note(scope: &Scope, inventory: &Inventory, entry: &Entry, effects: &mut Effects) {
+    let (key, object) = (entry.key(), &entry.object);
+    if entry.role != Role::Declared {
+        return;
+    }
+    if let Err(why) = scope.check(key) {
+        return effects.refuse(key, why.to_string());
+    }
+    if key.name().is_empty() {
+        return effects.refuse(key, "it has no metadata.name; only hooks may use generateName".into());
+    }
+    let problem = match entry.is_out_of_sync() {
+        true if key.is_application() => unreadable::<ApplicationSpec>(&object.value()),
+        true if key.is_set() => unreadable::<ApplicationSetSpec>(&object.value()),
+        _ => None,
+    };
+    if let Some(problem) = problem {
+        return effects.refuse(key, problem);
+    }
+    if entry.live.is_some() || brings_crd(inventory, object) {
+        return;
+    }
+    match scope.kind(object).await {
+        Ok(kind) if kind.can_address(key) => {}
+        Ok(_) => effects.refuse(key, "its name or namespace is empty or not allowed".into()),
+        // Another app may yet bring the CRD, unless the group is a built-in one.
+        Err(ApiError::Unserved(why)) => match scope.cluster.discovery.is_open_to_crds(key.group()).await {
+            Ok(false) => effects.refuse(key, why),
+            _ => effects.leave_unchecked(key, why),
+        },
+        Err(error) => effects.leave_unchecked(key, error.to_string()),
+    }
+}
+
+fn brings_crd(inventory: &Inventory, object: &Object) -> bool {
+    let key = object.key();
+    inventory.with_role(Role::Declared).filter(|it| it.key().is_crd()).any(|it| {
+        let crd = it.object.value();
+        json::text(&crd, "/spec/group") == key.group() && json::text(&crd, "/spec/names/kind") == key.kind()
+    })
+}
+
+fn unreadable<Spec: DeserializeOwned>(manifest: &Value) -> Option<String> {
+    let error = serde_path_to_error::deserialize::<_, Spec>(&manifest["spec"]).err()?;
+    Some(format!("its spec cannot be read: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_revision_that_is_a_number_makes_an_application_unreadable() {
+        let problem = |revision: Value| {
+            let source = json!({"repoURL": "https://host/lab", "path": "web", "targetRevision": revision});
+            let spec = json!({"project": "default", "destination": {"name": "in-cluster"}, "source": source});
+            unreadable::<ApplicationSpec>(&json!({"spec": spec}))
+        };
+        assert_eq!(problem(json!("9.9")), None);
+        assert!(problem(json!(9.9)).is_some_and(|it| it.contains("9.9")));
+    }
+}
