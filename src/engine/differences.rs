@@ -2,20 +2,24 @@
 
 use super::apply::Apply;
 use super::verdicts::Judge;
-use crate::cluster::ApiError;
-use crate::explain::preview::{Effects, ObjectDiff, Refusal};
+use crate::base::mask::Masker;
+use crate::explain::preview::{Effects, ObjectDiff};
 use crate::manifest::Object;
 use crate::sync::inventory::{Entry, Role};
 use crate::sync::options::Options;
 
-/// In the order of the entries. No text in it is masked yet.
+/// In the order of the entries. The effects and the notes are not masked yet.
 pub async fn of(judge: Judge<'_>, entries: &[&Entry]) -> (Vec<ObjectDiff>, Effects) {
+    if entries.is_empty() {
+        return Default::default();
+    }
+    let masker = &judge.scope.engine.masker(judge.app, Vec::new());
     let diff = async |at: usize| match (entries[at], &entries[at].live) {
         (entry, None) => create(judge, entry).await,
         (entry, Some(live)) if entry.role == Role::Extraneous => {
             (ObjectDiff::prune(entry.key(), &live.value()), Effects::default())
         }
-        (entry, Some(live)) => update(judge, &entry.object, live).await,
+        (entry, Some(live)) => update(judge, masker, &entry.object, live).await,
     };
     let (mut diffs, mut all) = (Vec::new(), Effects::default());
     for (diff, effects) in judge.scope.connection.each(entries.len(), |at| Box::pin(diff(at))).await {
@@ -34,33 +38,25 @@ async fn create(judge: Judge<'_>, entry: &Entry) -> (ObjectDiff, Effects) {
     {
         let strict = Options(&judge.app.spec.sync_policy.sync_options).is_strict(target);
         let apply = Apply { objects: scope.cluster.objects().dry_run(), kind: &kind, key: target.key(), strict };
-        // Other errors may only mean that its namespace, or something else that it needs, is new too.
-        let refusal = apply.send(target.value(), None).await.err().filter(is_invalid);
-        effects.refusals.extend(refusal.map(|it| Refusal { object: target.key().into(), reason: it.to_string() }));
+        if let Err(error) = apply.send(target.value(), None).await {
+            effects.note_failure(target.key(), &error, true);
+        }
     }
     (ObjectDiff::create(target.key(), &target.value()), effects)
 }
 
-async fn update(judge: Judge<'_>, target: &Object, live: &Object) -> (ObjectDiff, Effects) {
+async fn update(judge: Judge<'_>, masker: &Masker, target: &Object, live: &Object) -> (ObjectDiff, Effects) {
     let (key, mut effects) = (target.key(), Effects::default());
     let sides = async { judge.sides(&*judge.scope.kind(live).await?, target, live, live.value()).await };
     let diff = match sides.await {
         Ok(it) => {
             effects.note_update(key, &it.actual, &it.predicted, &it.differences);
-            ObjectDiff::update(key, &live.value(), &it.actual, &it.predicted, &it.differences)
+            ObjectDiff::masked_update(masker, key, &live.value(), &it.actual, &it.predicted, &it.differences)
         }
         Err(error) => {
-            // A 403 that names the user is about the rights of whoever asks, and not about the object.
-            let reason = error.to_string();
-            if is_invalid(&error) || (error.code() == Some(403) && !reason.contains("User \"")) {
-                effects.refusals.push(Refusal { object: key.into(), reason: reason.clone() });
-            }
-            ObjectDiff::refused(key, reason)
+            effects.note_failure(key, &error, false);
+            ObjectDiff::refused(key, error.to_string())
         }
     };
     (diff, effects)
-}
-
-fn is_invalid(error: &ApiError) -> bool {
-    matches!(error.code(), Some(400 | 422))
 }
