@@ -15,6 +15,8 @@ pub mod settings;
 
 pub mod project;
 
+pub mod access;
+
 pub mod diff;
 
 pub mod health;

@@ -1,7 +1,10 @@
 //! The HTTP endpoints.
 
+pub mod argo;
+mod auth;
 mod connections;
 pub mod dashboard;
+mod tls;
 mod webhook;
 
 use std::sync::Arc;

@@ -1,6 +1,9 @@
 //! What a person may ask for, checked against who they are. The command line and the dashboard are adapters over it.
 
 mod approval;
+mod catalog;
+mod editing;
+mod inspection;
 mod journal;
 mod objects;
 mod pausing;
@@ -12,6 +15,9 @@ mod writes;
 
 use std::sync::Arc;
 
+pub use catalog::*;
+pub use editing::*;
+pub use inspection::*;
 pub use journal::*;
 pub use objects::*;
 pub use plans::Plans;

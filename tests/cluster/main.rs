@@ -1,7 +1,12 @@
 //! Skiff against a real API server, one file for each feature. They are one binary because linking is slow.
 
+mod accounts;
 mod app_namespaces;
 mod approvals;
+mod argo_grpc;
+mod argo_reads;
+mod argo_rest;
+mod argo_writes;
 mod auto_sync;
 mod bad_day;
 mod chart;
@@ -46,9 +51,11 @@ mod prune_guard;
 mod reported;
 mod restart;
 mod retry;
+mod roles;
 mod rollback;
 mod sessions;
 mod sets;
+mod sign_on;
 mod support;
 mod switching;
 mod sync_options;

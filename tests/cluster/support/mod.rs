@@ -1,5 +1,6 @@
 //! What the tests of more than one feature use. Feature files import from here, never from one another.
 
+pub mod argo;
 mod assertions;
 mod commands;
 pub mod dashboard;

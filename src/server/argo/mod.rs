@@ -1,0 +1,4 @@
+mod apps;
+mod edits;
+pub mod grpc;
+mod shown;
