@@ -36,7 +36,7 @@ impl Session {
     pub async fn open(target: &Target) -> Result<Self> {
         let (writer, namespace) = target.connect_to_write().await?;
         let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
-        let user = Principal { name: "command line".into(), may_act: true };
+        let user = Principal::unrestricted("command line");
         let client = writer.client().clone();
         Ok(Self { client, writer, namespace, user, cache, engine: OnceLock::new(), loaded: OnceCell::new() })
     }
@@ -124,7 +124,7 @@ impl Session {
         let call = Call::review("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).once();
         let answer: serde_json::Value = promptly(client, client.send(call)).await.unwrap_or_default();
         let name = answer["status"]["userInfo"]["username"].as_str().unwrap_or(&user.name);
-        Principal { name: name.into(), ..*user }
+        Principal::unrestricted(name)
     }
 
     /// A service for writes, which need no settings. Making it sends no request.

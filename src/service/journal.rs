@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Access, Principal, Result};
+use super::{Hidden, Principal, Result, Right, Verb};
 use crate::api::Application;
 use crate::cluster::Writer;
 use crate::controller::journal::{Record, record_now};
@@ -22,13 +22,16 @@ pub struct Journal<'a> {
 impl Journal<'_> {
     /// Newest first.
     pub async fn entries(&self, who: &Principal, app: &Application) -> Result<Vec<Entry>> {
-        who.authorize(Access::Read)?;
-        Ok(journal::read(self.engine.client(), app).await?)
+        who.require(self.engine, Right::App(Verb::Get, app))?;
+        let hidden = Hidden::around(self.engine, who, app);
+        let mut entries = journal::read(self.engine.client(), app).await?;
+        entries.retain(|entry| !hidden.is_named_in(entry));
+        Ok(entries)
     }
 
     /// Records what `who` has just done. That stands even if it cannot be recorded, so a failure is only logged.
     pub async fn note(&self, who: &Principal, app: &Application, kind: Kind, note: String) {
-        if who.authorize(Access::Act).is_err() {
+        if who.is_read_only() {
             return;
         }
         let record = Record { note, ..Record::new(kind, who.name.as_str()) };

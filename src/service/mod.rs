@@ -1,31 +1,38 @@
 //! What a person may ask for, checked against who they are. The command line and the dashboard are adapters over it.
 
+mod abilities;
 mod approval;
 mod catalog;
 mod editing;
+mod hidden;
 mod inspection;
 mod journal;
 mod objects;
 mod pausing;
 mod plans;
 mod reads;
+mod rights;
 mod sets;
 mod syncing;
 mod writes;
 
 use std::sync::Arc;
 
+pub use abilities::Abilities;
 pub use catalog::*;
 pub use editing::*;
+pub use hidden::Hidden;
 pub use inspection::*;
 pub use journal::*;
 pub use objects::*;
 pub use plans::Plans;
 pub use reads::LogTail;
+pub use rights::{Principal, Right, Verb};
 pub use sets::*;
-pub use syncing::check_sync;
+pub use syncing::{SyncExtras, check_sync};
 pub use writes::{PreparedSync, SyncMode};
 
+use crate::api::Application;
 use crate::cluster::{ApiError, Writer};
 use crate::engine::Engine;
 use crate::explain::actions::InvalidIntent;
@@ -54,6 +61,20 @@ impl Service {
         Sets { engine: &self.engine, writer: &self.writer }
     }
 
+    /// Whether a call that needs this right would pass.
+    pub fn may(&self, who: &Principal, right: Right<'_>) -> bool {
+        who.may(&self.engine, right)
+    }
+
+    pub fn abilities(&self, who: &Principal, app: &Application) -> Abilities {
+        Abilities::of(&self.engine, who, app)
+    }
+
+    /// The app's relatives that `who` may not see.
+    pub fn hidden(&self, who: &Principal, app: &Application) -> Hidden {
+        Hidden::around(&self.engine, who, app)
+    }
+
     /// Where Skiff is installed.
     pub fn namespace(&self) -> &str {
         &self.engine.config.namespace
@@ -71,13 +92,18 @@ fn refuse<T>(why: String) -> Result<T> {
 /// Why a question was not answered, or a request not made.
 #[derive(Debug, thiserror::Error)]
 pub enum ServiceError {
-    #[error("this user may only read")]
+    #[error("permission denied")]
     Forbidden,
     #[error("there is no application {namespace}/{name}")]
     NoSuchApp { namespace: String, name: String },
     /// The app's present state does not allow the request.
     #[error("{0}")]
     Refused(String),
+    /// An argument is wrong, whatever the app's state.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("no sync of this app is in progress")]
+    NothingToTerminate,
     #[error(transparent)]
     InvalidIntent(#[from] InvalidIntent),
     /// The app could not be rendered or compared.
@@ -87,43 +113,4 @@ pub enum ServiceError {
     Evidence(#[from] evidence::Error),
     #[error(transparent)]
     Api(#[from] ApiError),
-}
-
-/// The person on whose behalf the service is called.
-#[derive(Clone, Debug)]
-pub struct Principal {
-    /// A sync records this as its initiator.
-    pub name: String,
-    pub may_act: bool,
-}
-
-/// What a call needs of its principal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Act,
-}
-
-impl Principal {
-    /// The one check of rights. Every call of the service makes it.
-    pub fn authorize(&self, access: Access) -> Result<()> {
-        if access == Access::Act && !self.may_act {
-            return Err(ServiceError::Forbidden);
-        }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn everyone_may_read_and_only_some_may_act() {
-        for may_act in [true, false] {
-            let who = Principal { name: "ann".into(), may_act };
-            assert!(who.authorize(Access::Read).is_ok());
-            assert_eq!(who.authorize(Access::Act).is_ok(), may_act);
-        }
-    }
 }

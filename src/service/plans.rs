@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::future;
 
-use super::{Access, Principal, Result, Service, ServiceError};
+use super::{Principal, Result, Right, Service, ServiceError, Verb};
 use crate::api::Application;
 use crate::engine::{Engine, tree_plan};
 use crate::explain::preview::AppPlan;
@@ -29,7 +29,7 @@ impl<'a> Plans<'a> {
         revisions: &[String],
         prune: bool,
     ) -> Result<Vec<AppPlan>> {
-        who.authorize(Access::Read)?;
+        apps.iter().try_for_each(|app| who.require(self.engine, Right::App(Verb::Get, app)))?;
         Ok(future::join_all(apps.iter().map(|app| tree_plan::of_app(self.engine, app, revisions.to_vec(), prune)))
             .await)
     }
@@ -42,7 +42,10 @@ impl<'a> Plans<'a> {
         named: &BTreeSet<String>,
         prune: bool,
     ) -> Result<Vec<AppPlan>> {
-        who.authorize(Access::Read)?;
+        // A folder may touch any app.
+        if !who.is_unrestricted() {
+            return Err(ServiceError::Forbidden);
+        }
         let work = async {
             let stand_in = tree_plan::stand_in(self.engine, folder, named).await?;
             tree_plan::plan(self.engine, stand_in, named, prune).await

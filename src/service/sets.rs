@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{Access, Principal, Result, ServiceError, approval, refuse};
+use super::{Hidden, Principal, Result, Right, ServiceError, Verb, abilities, approval, refuse};
 use crate::api::ApplicationSet;
 use crate::base::text;
 use crate::cluster::known::application_sets;
@@ -31,7 +31,6 @@ pub struct Sets<'a> {
 impl Sets<'_> {
     /// Reads the sets once, for a process that does not watch them. Without their CRD there are none.
     pub async fn load(&self, who: &Principal) -> Result<Vec<Arc<ApplicationSet>>> {
-        who.authorize(Access::Read)?;
         let call = Call::get(application_sets().collection(&self.engine.config.namespace));
         let pages = Pages::new(self.engine.client(), call, "ApplicationSets".into());
         let sets: Vec<Arc<ApplicationSet>> = match pages.collect(|raw: Raw| raw.parse().ok().map(Arc::new)).await {
@@ -39,42 +38,59 @@ impl Sets<'_> {
             other => other?,
         };
         self.engine.sets.send_replace(sets.iter().map(|set| (set.name().to_owned(), set.clone())).collect());
-        Ok(sets)
+        Ok(self.visible(who))
     }
 
     /// Worst first, then by name.
     pub fn list(&self, who: &Principal) -> Result<Vec<SetSummary>> {
-        who.authorize(Access::Read)?;
-        let mut sets: Vec<SetSummary> = self.engine.sets.borrow().values().map(|set| SetSummary::of(set)).collect();
+        let mut sets: Vec<SetSummary> = self.visible(who).iter().map(|set| self.summary(who, set)).collect();
         sets.sort_by(|a, b| (a.attention, &a.name).cmp(&(b.attention, &b.name)));
         Ok(sets)
     }
 
-    /// Has all sets, and signals each time one is added, changed or removed.
-    pub fn changes(&self, who: &Principal) -> Result<watch::Receiver<BTreeMap<String, Arc<ApplicationSet>>>> {
-        who.authorize(Access::Read)?;
+    fn visible(&self, who: &Principal) -> Vec<Arc<ApplicationSet>> {
+        let mut sets = Vec::from_iter(self.engine.sets.borrow().values().cloned());
+        sets.retain(|set| who.may(self.engine, Right::Set(Verb::Get, set)));
+        sets
+    }
+
+    /// It lists what awaits approval only for someone whom the policy lets approve it.
+    fn summary(&self, who: &Principal, set: &ApplicationSet) -> SetSummary {
+        let (mut summary, hidden) = (SetSummary::of(set), Hidden::within(self.engine, who, set));
+        summary.apps.retain(|name| !hidden.has_name(name));
+        hidden.mask(&mut summary.note);
+        summary.conditions.iter_mut().for_each(|it| hidden.mask(&mut it.message));
+        if hidden.has_apps() || !who.is_granted(self.engine, Right::Set(Verb::Update, set)) {
+            summary.awaiting_approval.clear();
+        }
+        summary
+    }
+
+    /// Signals each time a set is added, changed or removed. It has all sets, so check before showing one.
+    pub fn changes(&self, _: &Principal) -> Result<watch::Receiver<BTreeMap<String, Arc<ApplicationSet>>>> {
         Ok(self.engine.sets.subscribe())
     }
 
     pub fn get(&self, who: &Principal, name: &str) -> Result<Arc<ApplicationSet>> {
-        who.authorize(Access::Read)?;
-        let sets = self.engine.sets.borrow();
-        if let Some(set) = sets.values().find(|set| set.name() == name) {
+        let sets = self.visible(who);
+        if let Some(set) = sets.iter().find(|set| set.name() == name) {
             return Ok(set.clone());
         }
-        let hint = text::did_you_mean(name, sets.values().map(|set| set.name()));
+        let hint = text::did_you_mean(name, sets.iter().map(|set| set.name()));
         refuse(format!("there is no ApplicationSet {name} in the namespace {}{hint}", self.engine.config.namespace))
     }
 
     /// The root cause of the set's trouble, if it has any.
     pub async fn why(&self, who: &Principal, name: &str) -> Result<Why> {
         let set = self.get(who, name)?;
-        Ok(why::explain_set(&set, self.engine.client()).await)
+        let mut why = why::explain_set(&set, self.engine.client()).await;
+        abilities::drop_refused_advice(self.engine, who, &mut why);
+        Hidden::within(self.engine, who, &set).mask_why(&mut why);
+        Ok(why)
     }
 
     /// Approves the deletions that wait, unless there are more than were `shown`. Returns the set as it is then.
     pub async fn approve(&self, who: &Principal, name: &str, shown: &[Loss]) -> Result<SetSummary> {
-        who.authorize(Access::Act)?;
         let seen = self.get(who, name)?;
         let path = application_sets().path(seen.namespace(), name);
         let failed = |error: ApiError| {
@@ -84,6 +100,11 @@ impl Sets<'_> {
             let set: ApplicationSet = self.engine.client().send(Call::get(path.clone())).await.map_err(failed)?;
             if set.metadata.uid != seen.metadata.uid {
                 return refuse(format!("the set {name} was deleted and created again; look at it anew"));
+            }
+            who.require(self.engine, Right::Set(Verb::Update, &set))?;
+            // Nobody approves what they cannot be shown.
+            if Hidden::within(self.engine, who, &set).has_apps() {
+                return Err(ServiceError::Forbidden);
             }
             let patch = Patch::from(approval_patch(&set, shown)?).at_version(set.metadata.resource_version.as_deref());
             let call = self.writer.patch(path.clone(), patch).await.map_err(failed)?;

@@ -2,12 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::{Result, refuse};
-use crate::api::{Application, Initiator, Operation, Retry, SyncRequest};
+use super::{Result, ServiceError, refuse};
+use crate::api::{Application, Initiator, NamedValue, Operation, Retry, SyncRequest, SyncStrategy};
 use crate::explain::actions::request;
 use crate::explain::preview::SyncIntent;
 use crate::manifest::annotation::{LAST_SYNC, SKIP_RECONCILE};
 use crate::sync::{operation, rollback};
+
+/// What a client of Argo CD's API may add to a sync. `None` leaves what the app's spec says.
+#[derive(Clone, Debug, Default)]
+pub struct SyncExtras {
+    pub strategy: Option<SyncStrategy>,
+    pub sync_options: Option<Vec<String>>,
+    pub retry: Option<Retry>,
+    pub info: Vec<NamedValue>,
+    /// Synced in place of the source's. They need the right `override`.
+    pub manifests: Vec<String>,
+}
 
 /// A request to an app that the controller skips would wait, and take effect at some unexpected time.
 pub fn check_not_skipped(app: &Application) -> Result<()> {
@@ -37,25 +48,41 @@ pub fn gives_way(app: &Application, intent: &SyncIntent) -> bool {
 }
 
 /// `seen` is the app that the person looked at, and `fresh` the version that is about to be patched.
-pub fn patch(seen: &Application, fresh: &Application, intent: &SyncIntent, dry_run: bool, user: &str) -> Result<Value> {
+pub fn patch(
+    seen: &Application,
+    fresh: &Application,
+    intent: &SyncIntent,
+    extras: &SyncExtras,
+    dry_run: bool,
+    user: &str,
+) -> Result<Value> {
     check_sync(fresh, intent)?;
     if fresh.operation.is_some() {
         return refuse(format!("an automated sync of {} is in progress; try again, or pause the app", fresh.name()));
     }
-    let request = SyncRequest { dry_run, ..request(fresh, intent)? };
+    let mut request = SyncRequest { dry_run, manifests: extras.manifests.clone(), ..request(fresh, intent)? };
+    // Only a return to an earlier deployment has a strategy by now, and that must run no hooks.
+    request.sync_strategy = request.sync_strategy.take().or_else(|| extras.strategy.clone());
+    if let Some(options) = &extras.sync_options {
+        request.sync_options.clone_from(options);
+    }
     if request.prune && !dry_run && fresh.spec != seen.spec {
         let name = fresh.name();
         return refuse(format!("the spec of {name} has changed, and with it what may be pruned; try again"));
     }
     let mut retry = match intent.history_id.is_some() || dry_run {
         true => Retry::default(),
-        false => fresh.spec.sync_policy.retry.clone().unwrap_or_default(),
+        false => extras.retry.as_ref().or(fresh.spec.sync_policy.retry.as_ref()).cloned().unwrap_or_default(),
     };
     // A retry at a newer commit could prune what nobody was shown.
     retry.refresh &= request.all_revisions().is_empty();
     let initiated_by = Initiator { username: user.into(), automated: false };
-    let info = intent.history_id.map(|id| rollback::marks(fresh, id)).unwrap_or_default();
+    let mut info = intent.history_id.map(|id| rollback::marks(fresh, id)).unwrap_or_default();
+    info.extend_from_slice(&extras.info);
     let operation = Operation { sync: Some(request), initiated_by, retry, info };
+    if rollback::target(&operation) != intent.history_id {
+        return Err(ServiceError::Invalid("the sync's info has an entry that only a rollback may have".into()));
+    }
     let mut patch = json!({"operation": operation, "status": {"operationState": null}});
     if let Some(last) = fresh.status.operation_state.as_ref().filter(|_| dry_run).and_then(operation::set_aside) {
         patch["metadata"] = json!({"annotations": {LAST_SYNC: last}});
@@ -75,11 +102,28 @@ mod tests {
     }
 
     fn sent(app: &Application, intent: &SyncIntent) -> Result<Value, String> {
-        patch(app, app, intent, false, "ann").map(|patch| patch["operation"].clone()).map_err(|error| error.to_string())
+        patch(app, app, intent, &SyncExtras::default(), false, "ann")
+            .map(|patch| patch["operation"].clone())
+            .map_err(|error| error.to_string())
     }
 
     fn rollback(id: i64) -> SyncIntent {
         SyncIntent { history_id: Some(id), ..SyncIntent::default() }
+    }
+
+    #[test]
+    fn extras_take_the_place_of_the_spec_s_options_and_retry() {
+        let app = deployed(json!({"syncOptions": ["PruneLast=true"], "retry": {"limit": 2}}));
+        let extras = SyncExtras {
+            sync_options: Some(vec!["Validate=false".into()]),
+            retry: Some(Retry { limit: 7, ..Retry::default() }),
+            ..SyncExtras::default()
+        };
+        let sent = patch(&app, &app, &SyncIntent::default(), &extras, false, "ann").unwrap();
+        assert_eq!(sent["operation"]["sync"]["syncOptions"], json!(["Validate=false"]));
+        assert_eq!(sent["operation"]["retry"], json!({"limit": 7}));
+        let posing = SyncExtras { info: crate::sync::rollback::marks(&app, 3), ..extras };
+        assert!(patch(&app, &app, &SyncIntent::default(), &posing, false, "ann").is_err());
     }
 
     #[test]
@@ -141,8 +185,16 @@ mod tests {
     fn a_prune_is_refused_if_the_spec_changed_after_it_was_seen() {
         let (seen, moved) = (app(json!({})), app(json!({"spec": {"source": {"path": "other"}}})));
         assert!(
-            patch(&seen, &moved, &SyncIntent { prune: Some(true), ..SyncIntent::default() }, false, "ann").is_err()
+            patch(
+                &seen,
+                &moved,
+                &SyncIntent { prune: Some(true), ..SyncIntent::default() },
+                &SyncExtras::default(),
+                false,
+                "ann"
+            )
+            .is_err()
         );
-        assert!(patch(&seen, &moved, &SyncIntent::default(), false, "ann").is_ok());
+        assert!(patch(&seen, &moved, &SyncIntent::default(), &SyncExtras::default(), false, "ann").is_ok());
     }
 }

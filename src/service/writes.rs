@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Access, Principal, Result, Service, ServiceError, approval, pausing, refuse, syncing};
+use super::{Principal, Result, Right, Service, ServiceError, SyncExtras, Verb, approval, pausing, refuse, syncing};
 use crate::api::{Application, Phase};
 use crate::base::Time;
 use crate::cluster::known::applications;
@@ -37,9 +37,14 @@ pub struct PreparedSync {
     intent: SyncIntent,
     mode: SyncMode,
     preview: Option<Preview>,
+    extras: SyncExtras,
 }
 
 impl PreparedSync {
+    pub fn with(self, extras: SyncExtras) -> Self {
+        Self { extras, ..self }
+    }
+
     pub fn revisions(&self) -> &[String] {
         &self.intent.revisions
     }
@@ -62,13 +67,14 @@ impl PreparedSync {
 impl Service {
     /// Asks for a new comparison. The controller takes the annotation off when it is done.
     pub async fn refresh(&self, who: &Principal, app: &Application, hard: bool) -> Result<Application> {
+        who.require(&self.engine, Right::App(Verb::Get, app))?;
         self.write(who, app, "asking for a refresh of", |fresh| refresh_patch(fresh, hard)).await
     }
 
     /// Asks for the running sync to be ended, or withdraws one that has not begun. With `started_at`, only if it is the
     /// sync that began then.
     pub async fn terminate(&self, who: &Principal, app: &Application, started_at: Option<Time>) -> Result<Application> {
-        who.authorize(Access::Act)?;
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
         if started_at.is_some_and(|then| app.status.operation_state.as_ref().is_none_or(|it| it.started_at != then)) {
             return refuse(format!("that sync of {} has ended, and another has begun", app.name()));
         }
@@ -77,6 +83,7 @@ impl Service {
 
     /// Approves the deletions that wait, unless there are more than were `shown`.
     pub async fn approve(&self, who: &Principal, app: &Application, shown: &[Loss]) -> Result<Application> {
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
         self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown, &who.name)).await
     }
 
@@ -88,11 +95,13 @@ impl Service {
         reason: &str,
         length: Option<Duration>,
     ) -> Result<Application> {
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
         self.write(who, app, "pausing", |_| pausing::pause(reason, length, &who.name, Time::now())).await
     }
 
     /// Ends a pause, and a rollback that holds.
     pub async fn resume(&self, who: &Principal, app: &Application) -> Result<Application> {
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
         self.write(who, app, "resuming", |fresh| pausing::resume(fresh, &who.name)).await
     }
 
@@ -104,7 +113,8 @@ impl Service {
         intent: &SyncIntent,
         mode: SyncMode,
     ) -> Result<PreparedSync> {
-        who.authorize(Access::Act)?;
+        who.require(&self.engine, Right::App(Verb::Get, app))?;
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
         syncing::check_sync(app, intent)?;
         // The prune guard never holds a person's sync. Pruning is settled now, so a change of policy cannot turn it on.
         let prune = Some(actions::request(app, intent)?.prune);
@@ -116,7 +126,7 @@ impl Service {
             intent.revisions.clone_from(&preview.revisions);
             shown = Some(preview);
         }
-        Ok(PreparedSync { intent, mode, preview: shown })
+        Ok(PreparedSync { intent, mode, preview: shown, extras: SyncExtras::default() })
     }
 
     /// Asks for the sync, unless it would delete more than was `shown`.
@@ -127,12 +137,18 @@ impl Service {
         prepared: &PreparedSync,
         shown: &[Loss],
     ) -> Result<Application> {
-        who.authorize(Access::Act)?;
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
+        if !prepared.extras.manifests.is_empty() {
+            who.require(&self.engine, Right::App(Verb::Override, app))?;
+            if prepared.mode == SyncMode::Previewed {
+                return Err(ServiceError::Invalid("a preview of the source says nothing of local manifests".into()));
+            }
+        }
         prepared.check_shown(shown)?;
         let gives_way = prepared.mode != SyncMode::DryRun && syncing::gives_way(app, &prepared.intent);
         let idle = if gives_way { Some(self.end_automated_sync(who, app).await?) } else { None };
         self.write(who, idle.as_ref().unwrap_or(app), "asking for a sync of", |fresh| {
-            syncing::patch(app, fresh, &prepared.intent, prepared.mode == SyncMode::DryRun, &who.name)
+            syncing::patch(app, fresh, &prepared.intent, &prepared.extras, prepared.mode == SyncMode::DryRun, &who.name)
         })
         .await
     }
@@ -153,15 +169,16 @@ impl Service {
         Ok(app)
     }
 
-    /// The service's only write: sends the merge patch that `patch_for` makes, to the version that it was made for.
-    async fn write(
+    /// Sends the merge patch that `patch_for` makes, to the version that it was made for. The caller has checked the
+    /// right that it needs on `seen`.
+    pub(super) async fn write(
         &self,
         who: &Principal,
         seen: &Application,
         doing: &str,
         patch_for: impl Fn(&Application) -> Result<Value>,
     ) -> Result<Application> {
-        who.authorize(Access::Act)?;
+        who.require_writable()?;
         let (client, writer) = (self.engine.client(), &self.writer);
         let (name, path) = (seen.name(), applications().path(seen.namespace(), seen.name()));
         let failed = |error: ApiError| ServiceError::Api(error.during(format_args!("{doing} {name}")));
@@ -176,6 +193,9 @@ impl Service {
             app = client.send(Call::get(path.clone())).await.map_err(failed)?;
             if app.metadata.uid != seen.metadata.uid {
                 return refuse(format!("{name} was deleted and created again; look at it anew"));
+            }
+            if app.spec.project_name() != seen.spec.project_name() {
+                return refuse(format!("{name} has moved to another project; look at it anew"));
             }
         }
         refuse(format!("{name} changes too fast to be written to; try again"))
@@ -193,7 +213,7 @@ fn terminate_patch(seen: &Application, fresh: &Application) -> Result<Value> {
         app.status.operation_state.as_ref().filter(|_| operation::is_running(app)).map(|state| state.started_at)
     };
     if fresh.operation.is_none() {
-        return refuse(format!("no sync of {} is in progress", fresh.name()));
+        return Err(ServiceError::NothingToTerminate);
     }
     if fresh.operation != seen.operation || started_at(seen).is_some_and(|then| Some(then) != started_at(fresh)) {
         return refuse(format!("that sync of {} has ended, and another has begun", fresh.name()));
@@ -230,6 +250,7 @@ mod tests {
         let prepared = PreparedSync {
             intent: SyncIntent::default(),
             mode: SyncMode::Previewed,
+            extras: SyncExtras::default(),
             preview: Some(Preview { deletions: vec![loss("a")], ..Preview::default() }),
         };
         assert!(prepared.check_shown(&[loss("a"), loss("b")]).is_ok());

@@ -19,7 +19,7 @@ use crate::api::Application;
 use crate::base::Time;
 use crate::explain::preview::SyncIntent;
 use crate::explain::report::ObjectRef;
-use crate::service::{self, Access, Action, Principal, ServiceError, SyncMode};
+use crate::service::{self, Action, Principal, Right, ServiceError, SyncMode, Verb};
 use crate::sync::gate::Loss;
 
 type Outcome = Result<StatusCode, Refusal>;
@@ -31,7 +31,9 @@ impl FromRequestParts<Shared> for MayAct {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self, Refusal> {
-        parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?.who.authorize(Access::Act)?;
+        if parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?.who.is_read_only() {
+            return Err(Refusal::forbidden("the dashboard is read-only"));
+        }
         Ok(Self)
     }
 }
@@ -129,6 +131,9 @@ pub async fn approve(_: MayAct, App(dashboard, app, who): App, Json(it): Json<Ap
 /// Starts a sync or a rollback.
 pub async fn sync(_: MayAct, App(dashboard, app, who): App, Json(body): Json<SyncBody>) -> Outcome {
     // A refusal need not wait for a turn.
+    if !dashboard.service.may(&who, Right::App(Verb::Sync, &app)) {
+        return Err(ServiceError::Forbidden.into());
+    }
     service::check_sync(&app, &body.intent)?;
     let mode = if body.dry_run { SyncMode::DryRun } else { SyncMode::Previewed };
     let preparing = dashboard.service.prepare_sync(&who, &app, &body.intent, mode).map_err(|error| match error {

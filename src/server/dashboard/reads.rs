@@ -7,6 +7,7 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::{Extension, Json};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::access::Viewer;
@@ -23,7 +24,7 @@ use crate::explain::tree::Node;
 use crate::explain::why::Why;
 use crate::explain::{actions, timeline};
 use crate::manifest::Key;
-use crate::service::{Action, LogTail, Principal};
+use crate::service::{Action, LogTail, Principal, Right, ServiceError, Verb};
 
 type Answer<T> = Result<Json<T>, Refusal>;
 
@@ -38,7 +39,10 @@ impl FromRequestParts<Shared> for App {
         let Path((namespace, name)) = path.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.body_text()))?;
         let who = parts.extensions.get::<Viewer>().ok_or_else(Refusal::not_signed_in)?.who.clone();
         dashboard.liveness().require_data()?;
-        Ok(Self(dashboard.clone(), dashboard.service.app(&who, &namespace, &name)?, who))
+        let found = dashboard.service.app(&who, &namespace, &name);
+        // The answer must not tell a hidden app from a missing one.
+        let app = found.map_err(|_| ServiceError::NoSuchApp { namespace, name })?;
+        Ok(Self(dashboard.clone(), app, who))
     }
 }
 
@@ -46,7 +50,8 @@ impl FromRequestParts<Shared> for App {
 pub async fn session(State(dashboard): State<Shared>, Extension(viewer): Extension<Viewer>) -> Json<Value> {
     Json(json!({
         "user": viewer.who.name,
-        "readOnly": !viewer.who.may_act,
+        "readOnly": viewer.who.is_read_only(),
+        "restricted": !viewer.who.sees_apps_anywhere(),
         "canLogOut": viewer.session.is_some(),
         "version": env!("CARGO_PKG_VERSION"),
         "namespace": dashboard.service.namespace(),
@@ -61,11 +66,16 @@ pub async fn app(App(dashboard, app, who): App) -> Answer<Value> {
     };
     let apps = dashboard.service.apps(&who)?;
     let parents = apps.iter().filter(|it| is_parent(it, &app));
+    let (may, shown) = (dashboard.service.abilities(&who, &app), dashboard.service.hidden(&who, &app).app(&app));
+    // Whoever may approve must see all that would be deleted.
+    let approvable: &Application =
+        if dashboard.service.may(&who, Right::App(Verb::Sync, &app)) { &app } else { &shown };
     Ok(Json(json!({
+        "may": may,
         "summary": Rows::new(&dashboard, &who)?.row(&app)?,
-        "conditions": app.status.conditions,
-        "timeline": timeline::with_hooks(&app, &dashboard.service.hooks_of_sync(&who, &app)?),
-        "awaitingApproval": actions::awaiting_approval(&app),
+        "conditions": shown.status.conditions,
+        "timeline": timeline::with_hooks(&shown, &dashboard.service.hooks_of_sync(&who, &app)?),
+        "awaitingApproval": actions::awaiting_approval(approvable),
         "sources": Vec::from_iter(app.spec.all_sources().iter().map(source)),
         "prunes": actions::request(&app, &SyncIntent::default()).is_ok_and(|request| request.prune),
         "images": app.status.summary.images,
@@ -107,8 +117,22 @@ pub async fn why(App(dashboard, app, who): App) -> Answer<Why> {
     dashboard.in_turn(dashboard.service.why(&who, &app)).await.map(Json)
 }
 
-pub async fn tree(App(dashboard, app, who): App) -> Answer<Vec<Node>> {
-    dashboard.in_turn(dashboard.service.tree(&who, &app)).await.map(Json)
+/// An object, and the actions on it that the viewer may take.
+#[derive(Serialize)]
+pub struct OfferedNode {
+    #[serde(flatten)]
+    node: Node,
+    actions: Vec<Action>,
+}
+
+pub async fn tree(App(dashboard, app, who): App) -> Answer<Vec<OfferedNode>> {
+    let nodes = dashboard.in_turn(dashboard.service.tree(&who, &app)).await?;
+    let offer = |node: Node| {
+        let mut actions = Action::of(&node.object.group, &node.object.kind).to_vec();
+        actions.retain(|it| dashboard.service.may(&who, Right::App(it.verb(&node.object), &app)));
+        OfferedNode { node, actions }
+    };
+    Ok(Json(nodes.into_iter().map(offer).collect()))
 }
 
 pub async fn history(App(dashboard, app, who): App) -> Answer<Vec<HistoryEntry>> {

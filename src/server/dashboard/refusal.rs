@@ -42,11 +42,13 @@ impl IntoResponse for Refusal {
 impl From<ServiceError> for Refusal {
     fn from(error: ServiceError) -> Self {
         let status = match error {
-            ServiceError::Forbidden => return Self::forbidden("the dashboard is read-only"),
+            ServiceError::Forbidden => return Self::forbidden("your roles do not allow this"),
+            ServiceError::Invalid(_) => StatusCode::BAD_REQUEST,
             ServiceError::NoSuchApp { .. } | ServiceError::Evidence(evidence::Error::NotOfApp) => StatusCode::NOT_FOUND,
-            ServiceError::Refused(_) | ServiceError::InvalidIntent(_) | ServiceError::NoPreview(_) => {
-                StatusCode::CONFLICT
-            }
+            ServiceError::Refused(_)
+            | ServiceError::NothingToTerminate
+            | ServiceError::InvalidIntent(_)
+            | ServiceError::NoPreview(_) => StatusCode::CONFLICT,
             ServiceError::Evidence(_) | ServiceError::Api(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error.to_string())

@@ -10,7 +10,7 @@ use crate::api::{Application, ApplicationSet};
 use crate::base::fingerprint;
 use crate::explain::report::{Attention, Summary};
 use crate::explain::sets;
-use crate::service::Principal;
+use crate::service::{Abilities, Principal};
 
 /// One app in the list.
 #[derive(Serialize)]
@@ -19,6 +19,7 @@ pub struct Row {
     summary: Summary,
     /// Changes whenever the app's diff may have. It is text, since a JavaScript number cannot hold it.
     stamp: String,
+    may: Abilities,
 }
 
 /// Makes the rows for one viewer, from the sets as they are now.
@@ -37,8 +38,9 @@ impl<'a> Rows<'a> {
     pub fn row(&self, app: &Application) -> Result<Row, Refusal> {
         // The stamp is taken first: if it is older than the rest, the page only asks once more.
         let stamp = format!("{:x}", self.dashboard.service.stamp(self.who, app)?);
-        let mut summary = Summary { version: self.version(app), ..Summary::of(app) };
-        if let Some(set) = self.owner(app) {
+        let hidden = self.dashboard.service.hidden(self.who, app);
+        let mut summary = Summary { version: self.version(app), ..Summary::of(&hidden.app(app)) };
+        if let Some(set) = self.owner(app).filter(|_| !hidden.has_set()) {
             sets::overlay(&mut summary, set);
         }
         if !summary.skipped && self.dashboard.controller.skips(app) {
@@ -46,14 +48,15 @@ impl<'a> Rows<'a> {
             summary.attention = Attention::Waiting;
             summary.note = "Paused: its cluster's Secret has skip-reconcile".into();
         }
-        Ok(Row { summary, stamp })
+        Ok(Row { summary, stamp, may: self.dashboard.service.abilities(self.who, app) })
     }
 
     /// Changes whenever the app's row does, and costs much less to work out.
     pub fn fingerprint(&self, app: &Application) -> Result<u64, Refusal> {
         let stamp = self.dashboard.service.stamp(self.who, app)?;
         let set_version = self.owner(app).map(|set| &set.metadata.resource_version);
-        Ok(fingerprint(&(self.version(app), stamp, set_version, self.dashboard.controller.skips(app))))
+        let rights = (self.dashboard.service.abilities(self.who, app), self.dashboard.service.hidden(self.who, app));
+        Ok(fingerprint(&(self.version(app), stamp, rights, set_version, self.dashboard.controller.skips(app))))
     }
 
     fn owner(&self, app: &Application) -> Option<&ApplicationSet> {

@@ -9,7 +9,7 @@ use crate::base::fingerprint;
 use crate::explain::report::ObjectRef;
 use crate::manifest::annotation::{HELM_HOOK, HOOK, INSTALLATION_ID, TRACKING_ID};
 use crate::manifest::{Object, json};
-use crate::service::{Result, refuse};
+use crate::service::{Result, Verb, refuse};
 use crate::settings::{Tracking, TrackingMethod};
 
 const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
@@ -40,6 +40,16 @@ impl Action {
             ("external-secrets.io", "ExternalSecret") => &[Self::Refresh],
             ("", "Pod") => &[Self::DeletePod],
             _ => &[],
+        }
+    }
+
+    /// What a policy must allow, under Argo CD's name for the action.
+    pub fn verb(self, object: &ObjectRef) -> Verb<'_> {
+        match self {
+            Self::Restart => Verb::Action(object, "restart"),
+            Self::RunNow => Verb::Action(object, "create-job"),
+            Self::Refresh => Verb::Action(object, "refresh"),
+            Self::DeletePod => Verb::DeleteObject(object),
         }
     }
 

@@ -13,10 +13,11 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
 pub use self::action::Action;
+pub(super) use self::action::workloads;
 use self::actor::Actor;
 use self::logs::LogSource;
 pub use self::logs::{LogLine, LogQuery};
-use super::{Access, Journal, Principal, Result, refuse};
+use super::{Journal, Principal, Result, Right, Verb, refuse};
 use crate::api::Application;
 use crate::cluster::Writer;
 use crate::engine::Engine;
@@ -32,7 +33,7 @@ pub struct Objects<'a> {
 impl Objects<'_> {
     /// Returns a sentence that says what was done.
     pub async fn act(&self, who: &Principal, app: &Application, object: &ObjectRef, action: Action) -> Result<String> {
-        who.authorize(Access::Act)?;
+        who.require(self.engine, Right::App(action.verb(object), app))?;
         let title = object.key().describe();
         if !Action::of(&object.group, &object.kind).contains(&action) {
             return refuse(format!("{title} cannot be {}", action.limit()));
@@ -46,10 +47,14 @@ impl Objects<'_> {
 
     /// Restarts the app's workloads, other than hooks, and returns them. If one is paused, none is restarted.
     pub async fn restart(&self, who: &Principal, app: &Application) -> Result<Vec<ObjectRef>> {
-        who.authorize(Access::Act)?;
+        who.require_writable()?;
+        who.require(self.engine, Right::App(Verb::Get, app))?;
+        for object in &workloads(app) {
+            who.require(self.engine, Right::App(Action::Restart.verb(object), app))?;
+        }
         let actor = Actor::new(self.engine, self.writer, app).await?;
         let mut targets = Vec::new();
-        for object in action::workloads(app) {
+        for object in workloads(app) {
             let Some(target) = actor.find(&object).await? else { continue };
             action::check_restart(&target.live)?;
             targets.push((object, target));
@@ -91,7 +96,7 @@ impl Objects<'_> {
         app: &Application,
         query: LogQuery,
     ) -> Result<BoxStream<'static, Result<LogLine>>> {
-        who.authorize(Access::Read)?;
+        who.require(self.engine, Right::Logs(app))?;
         let mut source = LogSource::new(self.engine.clone(), app.clone(), query);
         let (containers, warning) = source.first_containers().await?;
         if source.query.follows() {

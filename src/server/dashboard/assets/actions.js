@@ -26,17 +26,17 @@ export const targetOf = (app) => ({
 
 /** @param {Target} target @param {Detail} detail */
 export function actionButtons(target, detail) {
-  const { summary, awaitingApproval, prunes, images } = detail;
+  const { summary, awaitingApproval, prunes, images, may } = detail;
   const idle = summary.phase !== "Running" && summary.phase !== "Terminating";
-  const awaited = awaitingApproval.length > 0;
+  const awaited = may.sync && awaitingApproval.length > 0;
   const managed = !summary.deleting && !summary.skipped;
   return [
-    button("Refresh", () => refresh(target, false)),
-    button("Hard refresh", () => refresh(target, true)),
-    managed && images.length > 0 && button("Restart…", () => restartAll(target)),
-    managed && !summary.pause && button("Pause…", () => openPauseDialog(target)),
-    summary.phase === "Running" && button("Terminate…", () => terminate(target, detail)),
-    idle && managed && button("Sync…", () => openSyncDialog(target, prunes), awaited ? "" : "primary"),
+    may.refresh && button("Refresh", () => refresh(target, false)),
+    may.refresh && button("Hard refresh", () => refresh(target, true)),
+    may.restart && managed && images.length > 0 && button("Restart…", () => restartAll(target)),
+    may.sync && managed && !summary.pause && button("Pause…", () => openPauseDialog(target)),
+    may.sync && summary.phase === "Running" && button("Terminate…", () => terminate(target, detail)),
+    may.sync && idle && managed && button("Sync…", () => openSyncDialog(target, prunes), awaited ? "" : "primary"),
     awaited && button("Approve…", () => approve(target, detail), "primary"),
   ];
 }

@@ -49,8 +49,11 @@ export function appPage(name, { readOnly }) {
   const history = new Feed(api.history, drawPanel);
   const journal = new Feed(api.journal, drawPanel);
   const feedOf = { resources: tree, sync: detail, diff: preview, events, history, journal };
-  const sheet = inspector(api, tree, (node, onDone) =>
-    !readOnly && detail.value ? objectButtons(target, detail.value, node, onDone) : [],
+  const sheet = inspector(
+    api,
+    tree,
+    (node, onDone) => (!readOnly && detail.value ? objectButtons(target, detail.value, node, onDone) : []),
+    () => app?.may.logs ?? false,
   );
   /** @type {Fleet} */
   let fleet;
@@ -75,7 +78,7 @@ export function appPage(name, { readOnly }) {
       act: (advice) => adviceButton(advice, readOnly),
     });
     const header = headerView(app, detail.value, actions, ownerLinks(fleet, app, detail.value));
-    patch(top, header, holdNotices(app, readOnly ? null : target), reasons, tabBar(app));
+    patch(top, header, holdNotices(app, app.may.sync ? target : null), reasons, tabBar(app));
   }
 
   function drawPanel() {
@@ -92,7 +95,7 @@ export function appPage(name, { readOnly }) {
       sync: () => showFeed(detail, ({ timeline }) => timelineView(timeline)),
       diff: () => showFeed(preview, (value) => diffView(value, () => preview.reload())),
       events: () => showFeed(events, eventsView),
-      history: () => showFeed(history, (entries) => historyView(entries, readOnly ? null : rollBack)),
+      history: () => showFeed(history, (entries) => historyView(entries, app.may.sync ? rollBack : null)),
       journal: () => showFeed(journal, journalView),
     }[currentTab()]();
   }
@@ -170,4 +173,8 @@ function tabBar(app) {
 
 /** @param {AppName} name */
 const missing = (name) =>
-  empty(`There is no app ${appKey(name)}`, "It may have been deleted. ", h("a", { href: "/" }, "See all apps"));
+  empty(
+    `There is no app ${appKey(name)}`,
+    "It may have been deleted, or your roles do not let you see it. ",
+    h("a", { href: "/" }, "See all apps"),
+  );

@@ -20,8 +20,9 @@ const VIEWS = { live: "Live", desired: "Desired", events: "Events", logs: "Logs"
  * @param {AppApi} api
  * @param {Feed<TreeNode[]>} tree
  * @param {(node: TreeNode, onDone: (outcome: string) => void) => HTMLElement[]} buttonsOf
+ * @param {() => boolean} mayReadLogs
  */
-export function inspector(api, tree, buttonsOf) {
+export function inspector(api, tree, buttonsOf, mayReadLogs) {
   const element = h("dialog", { id: "inspector", class: "sheet", "aria-labelledby": "inspected" });
   /** @type {ReturnType<typeof inspection> | undefined} */
   let current;
@@ -35,10 +36,11 @@ export function inspector(api, tree, buttonsOf) {
     if (current?.key !== key) current = inspection(api, object, show);
     tree.load();
     const node = tree.value?.find((it) => objectKey(it.object) === key);
-    const view = currentView(object, node);
+    const views = viewsOf(object, mayReadLogs());
+    const view = currentView(views, node);
     const ready = view !== "logs" || tree.value || tree.error;
     const body = h("div", { class: "sheet-body", "data-key": view }, ready && current.view(view, node));
-    patch(element, header(object, node), actionBar(current, node), viewBar(object, view), body);
+    patch(element, header(object, node), actionBar(current, node), viewBar(views, view), body);
     if (!element.open) element.showModal();
   }
 
@@ -113,13 +115,12 @@ const absent = (view) =>
     ? empty("Not in the cluster", "It has not been created yet, or it has been deleted.")
     : empty("Not in Git", "Another object made it, or the source no longer declares it.");
 
-/** @param {ObjectRef} object @returns {View[]} */
-const viewsOf = ({ group, kind }) =>
-  !group && kind === "Pod" ? ["logs", "live", "desired", "events"] : ["live", "desired", "events"];
+/** @param {ObjectRef} object @param {boolean} logs @returns {View[]} */
+const viewsOf = ({ group, kind }, logs) =>
+  logs && !group && kind === "Pod" ? ["logs", "live", "desired", "events"] : ["live", "desired", "events"];
 
-/** @param {ObjectRef} object @param {TreeNode | undefined} node @returns {View} */
-function currentView(object, node) {
-  const views = viewsOf(object);
+/** @param {View[]} views @param {TreeNode | undefined} node @returns {View} */
+function currentView(views, node) {
   const usual = node?.health === "Missing" ? "desired" : views.includes("logs") ? "logs" : "live";
   return views.find((view) => view === parameter("view")) ?? usual;
 }
@@ -145,9 +146,9 @@ function header(object, node) {
   return h("header", {}, about, closeButton());
 }
 
-/** @param {ObjectRef} object @param {View} current */
-function viewBar(object, current) {
-  const buttons = viewsOf(object).map((view) => {
+/** @param {View[]} views @param {View} current */
+function viewBar(views, current) {
+  const buttons = views.map((view) => {
     const onclick = () => setParameter("view", view);
     return h(
       "button",

@@ -79,9 +79,7 @@ export function listPage(session) {
     patch(otherSets, setList(sets.filter((set) => !isUrgent(set))));
     patch(
       nothing,
-      isKnown
-        ? shown.length + sets.length === 0 && noApps(all.length, session.namespace)
-        : loading("Waiting for data…"),
+      isKnown ? shown.length + sets.length === 0 && noApps(all.length, session) : loading("Waiting for data…"),
     );
     rows.show(shown, fleet);
   }
@@ -136,9 +134,12 @@ function menu({ name, any, of }, apps) {
   return select(`Filter by ${name}`, [["", any], ...options], chosen, (value) => setParameter(name, value));
 }
 
-/** @param {number} existing @param {string} namespace */
-function noApps(existing, namespace) {
+/** @param {number} existing @param {Session} session */
+function noApps(existing, { namespace, restricted, user }) {
   if (existing > 0) return empty("No app matches", h("a", { href: "/" }, "Clear the search and filters"));
+  if (restricted) {
+    return empty("No apps that you may see", `Ask an administrator to give ${user} a role in argocd-rbac-cm.`);
+  }
   return empty(
     "No apps yet",
     "Create an Application in the namespace ",

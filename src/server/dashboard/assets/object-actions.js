@@ -23,8 +23,8 @@ const ACTIONS = {
  * @param {TreeNode} node
  * @param {(outcome: string) => void} onDone
  */
-export function objectButtons(target, { actions, prunes, summary }, { object, sync, health, hook }, onDone) {
-  const offered = health === "Missing" ? [] : (actions[`${object.group}/${object.kind}`] ?? []);
+export function objectButtons(target, { may, prunes, summary }, { object, sync, health, hook, actions }, onDone) {
+  const offered = health === "Missing" ? [] : actions;
   const buttons = offered.map((action) => {
     const [label, effect] = ACTIONS[action];
     const ask = () => ({
@@ -35,7 +35,7 @@ export function objectButtons(target, { actions, prunes, summary }, { object, sy
     });
     return button(`${label}…`, () => openDialog(`${label}: ${object.name}`, ask));
   });
-  if (!sync || hook || summary.deleting) return buttons;
+  if (!may.sync || !sync || hook || summary.deleting) return buttons;
   return [...buttons, button("Sync only this…", () => openSyncDialog(target, prunes, { only: object }))];
 }
 

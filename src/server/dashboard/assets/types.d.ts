@@ -11,6 +11,8 @@ export type ObjectAction = "restart" | "runNow" | "refresh" | "deletePod";
 export interface Session {
   user: string;
   readOnly: boolean;
+  /** The user's roles cover only some apps, or none. */
+  restricted: boolean;
   canLogOut: boolean;
   version: string;
   namespace: string;
@@ -30,7 +32,16 @@ export interface Loss extends ObjectRef {
   through?: string;
 }
 
+/** What the user may do with an app. */
+export interface Abilities {
+  refresh: boolean;
+  sync: boolean;
+  logs: boolean;
+  restart: boolean;
+}
+
 export interface Summary {
+  may: Abilities;
   namespace: string;
   name: string;
   project: string;
@@ -106,6 +117,7 @@ export interface Condition {
 }
 
 export interface Detail {
+  may: Abilities;
   summary: Summary;
   conditions: Condition[];
   timeline: Timeline | null;
@@ -136,6 +148,8 @@ export interface Advice {
 }
 
 export interface TreeNode {
+  /** Those that the user may take. */
+  actions: ObjectAction[];
   object: ObjectRef;
   parent: number | null;
   sync: SyncStatus | null;
