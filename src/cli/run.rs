@@ -19,7 +19,7 @@ use crate::base::duration;
 use crate::controller::{Config, Controller};
 use crate::engine::{self, Engine};
 use crate::manifest::use_spool;
-use crate::server::{self, dashboard};
+use crate::server::{self, Mode, Options, TrustedProxy};
 use crate::service::Service;
 use crate::source::{FileSpool, container_memory_limit};
 
@@ -31,7 +31,7 @@ pub struct Args {
     pub target: Target,
     #[command(flatten)]
     app_namespaces: AppNamespaces,
-    /// The address for the dashboard, probes, metrics and webhooks. Port 0 picks a free one
+    /// The address for the dashboard, the API, probes, metrics and webhooks. Port 0 picks a free one
     #[arg(long, env = "SKIFF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// Where clones, downloads and renders are kept [default: skiff-UID-NAMESPACE in the temporary folder]
@@ -60,7 +60,10 @@ pub struct Args {
     upgrade_crds: bool,
     /// What the dashboard lets people do. Under --observe it is at most read-only
     #[arg(long, env = "SKIFF_DASHBOARD", value_enum, default_value = "on", value_name = "MODE")]
-    dashboard: dashboard::Mode,
+    dashboard: Mode,
+    /// What Argo CD's API lets people do. Under --observe it is at most read-only [default: as --dashboard]
+    #[arg(long, env = "SKIFF_API", value_enum, value_name = "MODE")]
+    api: Option<Mode>,
     /// The header in which a sign-on proxy names the user. It takes the place of the dashboard's password
     #[arg(long, env = "SKIFF_DASHBOARD_PROXY_HEADER", requires = "dashboard_trusted_proxies", value_name = "NAME")]
     dashboard_proxy_header: Option<HeaderName>,
@@ -68,7 +71,7 @@ pub struct Args {
     #[arg(
         long,
         env = "SKIFF_DASHBOARD_TRUSTED_PROXIES",
-        value_parser = dashboard::parse_network,
+        value_parser = server::parse_network,
         value_delimiter = ',',
         value_name = "CIDRS"
     )]
@@ -105,9 +108,8 @@ pub async fn main(args: Args) -> Result<()> {
     );
 
     let forwarders = args.dashboard_trusted_proxies;
-    let proxy =
-        args.dashboard_proxy_header.map(|header| dashboard::TrustedProxy { header, networks: forwarders.clone() });
-    let dashboard = dashboard::Options { mode: args.dashboard, proxy, forwarders };
+    let proxy = args.dashboard_proxy_header.map(|header| TrustedProxy { header, networks: forwarders.clone() });
+    let options = Options { dashboard: args.dashboard, api: args.api.unwrap_or(args.dashboard), proxy, forwarders };
     let reading = engine::Config {
         namespace,
         application_namespaces: args.app_namespaces.patterns(),
@@ -122,7 +124,7 @@ pub async fn main(args: Args) -> Result<()> {
         wave_delay: args.sync_wave_delay,
         sync_timeout: Some(args.sync_timeout).filter(|limit| !limit.is_zero()),
         observe: args.observe,
-        dashboard_password: dashboard.needs_password(),
+        dashboard_password: options.needs_password(),
         upgrade_crds: args.upgrade_crds,
         metric_labels: args.metrics_application_labels,
         metric_conditions: args.metrics_application_conditions,
@@ -138,7 +140,7 @@ pub async fn main(args: Args) -> Result<()> {
     };
     tokio::select! {
         ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
-        () = server::serve(listener, controller, Service::new(engine, writer), dashboard) => {}
+        () = server::serve(listener, controller, engine.clone(), Service::new(engine, writer), options) => {}
     }
     tracing::info!("stopped");
     Ok(())

@@ -1,4 +1,4 @@
-//! The secrets that Skiff generates: the dashboard's password and session key, and the key of the store on disk.
+//! The secrets that Skiff generates: admin's password, the keys of sessions and tokens, and that of the store on disk.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,6 +12,8 @@ use ring::rand::{SecureRandom, SystemRandom};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::access::accounts::{ADMIN, Account};
+use crate::base::Time;
 use crate::cluster::known::secrets;
 use crate::cluster::{ApiError, Call, Change, OWN_MANAGER, Selection, Write, Writer, watch};
 use crate::engine::Engine;
@@ -25,12 +27,16 @@ const PASSWORD: &str = "password";
 const SESSION_KEY: &str = "sessionKey";
 const PASSWORD_TAG: &str = "passwordTag";
 const REVOKED: &str = "revokedSessions";
+const ALL_ENDED: &str = "allSessionsEnded";
+const SIGNING_KEY: &str = "signingKey";
 const STORE_SECRET: &str = "skiff-cache";
 const STORE_KEY: &str = "key";
 const READING_DEADLINE: Duration = Duration::from_secs(10);
+/// Each other writer of a Secret can make a write conflict.
+const TRIES: usize = 8;
 
-/// Keys and values of the dashboard's own Secret.
-type Data = BTreeMap<&'static str, String>;
+/// Keys and values of a Secret.
+type Data<'a> = BTreeMap<&'a str, String>;
 
 /// What a sign-in is checked against. It has no `Debug`, so that it cannot be logged.
 pub enum Password {
@@ -44,8 +50,7 @@ impl Password {
     /// The hash that `skiff-secret` or `argocd-secret` supplies.
     pub(super) fn supplied(skiff: Option<&Secret>, argo_cd: Option<&Secret>, settings: &Settings) -> Option<Self> {
         let hash = |secret: Option<&Secret>, key, origin| value(secret?, key).map(|hash| Self::Hash { hash, origin });
-        let is_disabled = settings.raw("admin.enabled").is_some_and(crate::base::text::is_false);
-        let argo_cd = if is_disabled { None } else { argo_cd };
+        let argo_cd = if is_admin_disabled(settings) { None } else { argo_cd };
         hash(skiff, "dashboard.passwordHash", "dashboard.passwordHash in skiff-secret")
             .or_else(|| hash(argo_cd, "admin.password", "admin.password in argocd-secret"))
     }
@@ -57,14 +62,25 @@ impl Password {
     }
 }
 
+fn is_admin_disabled(settings: &Settings) -> bool {
+    Account::find(settings, ADMIN).is_none_or(|it| !it.is_enabled)
+}
+
 /// A value that was made from a file ends in a line break, so it is trimmed.
 fn value(secret: &Secret, key: &str) -> Option<String> {
     decoded(secret).get(key).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
-/// What the Secrets hold for the dashboard.
+/// What the Secrets hold for signing in.
 pub struct Credentials {
+    /// That of `admin`.
     pub password: Option<Password>,
+    /// The bcrypt hash of each other account, by its name.
+    pub account_hashes: BTreeMap<String, String>,
+    /// No session that began until then is valid.
+    pub all_ended: Option<Time>,
+    /// Only a hash that the user supplies can then be admin's password.
+    pub is_admin_disabled: bool,
     pub session_key: Option<String>,
     /// The sessions that were signed out, as the dashboard wrote them.
     pub revoked: String,
@@ -75,9 +91,17 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    fn new(supplied: Option<Password>, own: &Secret) -> Self {
+    fn new(skiff: &Secret, argo_cd: &Secret, own: &Secret, settings: &Settings) -> Self {
+        let is_admin_disabled = is_admin_disabled(settings);
+        let generated = value(own, PASSWORD).filter(|_| !is_admin_disabled).map(Password::Generated);
+        let hashes = decoded(argo_cd).into_iter().filter_map(|(key, hash)| {
+            Some((key.strip_prefix("accounts.")?.strip_suffix(".password")?.to_owned(), hash.trim().to_owned()))
+        });
         Self {
-            password: supplied.or_else(|| value(own, PASSWORD).map(Password::Generated)),
+            password: Password::supplied(Some(skiff), Some(argo_cd), settings).or(generated),
+            account_hashes: hashes.filter(|(_, hash)| !hash.is_empty()).collect(),
+            all_ended: value(own, ALL_ENDED).and_then(|it| it.parse().ok()),
+            is_admin_disabled,
             session_key: value(own, SESSION_KEY),
             revoked: value(own, REVOKED).unwrap_or_default(),
             password_tag: value(own, PASSWORD_TAG),
@@ -102,7 +126,11 @@ impl Credentials {
 
     /// Whether nothing is left to generate.
     pub fn is_complete(&self) -> bool {
-        self.password.is_some() && self.session_key.is_some()
+        !self.lacks_password() && self.session_key.is_some()
+    }
+
+    fn lacks_password(&self) -> bool {
+        self.password.is_none() && !self.is_admin_disabled
     }
 }
 
@@ -121,8 +149,15 @@ pub struct CredentialStore<'a> {
 }
 
 impl CredentialStore<'_> {
+    /// The Secret and the key in it that sign tokens where Argo CD has left no `server.secretkey`.
+    pub const SIGNING_KEY: (&'static str, &'static str) = (OWN_SECRET, SIGNING_KEY);
+
     pub fn may_write(&self) -> bool {
         self.writer.client().may_write()
+    }
+
+    pub fn is_admin_disabled(&self) -> bool {
+        is_admin_disabled(&self.engine.settings())
     }
 
     /// Reads the Secrets afresh.
@@ -132,7 +167,7 @@ impl CredentialStore<'_> {
             self.engine.until_ready().await;
             let (skiff, argo_cd, own) =
                 tokio::try_join!(self.secret(SKIFF_SECRET), self.secret(ARGO_CD_SECRET), self.secret(OWN_SECRET))?;
-            Ok(Credentials::new(Password::supplied(Some(&skiff), Some(&argo_cd), &self.engine.settings()), &own))
+            Ok(Credentials::new(&skiff, &argo_cd, &own, &self.engine.settings()))
         };
         let late = || ApiError::Unreachable("the password cannot be read yet; Skiff's log says why".into());
         tokio::time::timeout(READING_DEADLINE, reading).await.unwrap_or_else(|_| Err(late()))
@@ -153,13 +188,13 @@ impl CredentialStore<'_> {
 
     /// Generates what `known` lacks. Only the leader may.
     pub async fn complete(&self, known: &Credentials) -> Result<(), ApiError> {
-        let missing = [(PASSWORD, known.password.is_none()), (SESSION_KEY, known.session_key.is_none())];
+        let missing = [(PASSWORD, known.lacks_password()), (SESSION_KEY, known.session_key.is_none())];
         let missing = missing.into_iter().filter(|(_, is_missing)| *is_missing);
         let data: Data = missing.filter_map(|(key, _)| Some((key, random_token()?))).collect();
         if data.is_empty() {
             return Ok(());
         }
-        self.write(known, &data, |call| call).await?;
+        self.write(OWN_SECRET, known.version.as_deref(), &data, |call| call).await?;
         if data.contains_key(PASSWORD) {
             tracing::info!("the dashboard's password is in the Secret {}/{OWN_SECRET}", self.engine.config.namespace);
         }
@@ -167,33 +202,59 @@ impl CredentialStore<'_> {
     }
 
     /// Stores the key that signs sessions under the present password, and those that were signed out. Any replica may.
-    pub async fn save_sessions(&self, known: &Credentials, key: &str, revoked: String) -> Result<(), ApiError> {
-        let data = Data::from([(SESSION_KEY, key.to_owned()), (PASSWORD_TAG, known.tag(key)), (REVOKED, revoked)]);
-        self.write(known, &data, Call::by_request).await
+    /// With no list of those, all sessions so far are ended.
+    pub async fn save_sessions(&self, known: &Credentials, key: &str, revoked: Option<String>) -> Result<(), ApiError> {
+        let mut data = Data::from([(SESSION_KEY, key.to_owned()), (PASSWORD_TAG, known.tag(key))]);
+        data.extend(revoked.is_none().then(|| (ALL_ENDED, Time::now().to_string())));
+        data.insert(REVOKED, revoked.unwrap_or_default());
+        self.write(OWN_SECRET, known.version.as_deref(), &data, Call::by_request).await
     }
 
-    /// Fails with 409 if the Secret is no longer as it was when `known` was read.
+    /// Sets one key of a Secret to what `edit` makes of its value, which is empty if there is none, and starts over if
+    /// someone else writes meanwhile. Any replica may. If `edit` fails, nothing is written.
+    pub async fn update<E>(
+        &self,
+        name: &str,
+        key: &str,
+        edit: impl Fn(&str) -> Result<String, E>,
+    ) -> Result<Result<(), E>, ApiError> {
+        for _ in 0..TRIES {
+            let secret = self.secret(name).await?;
+            let data = match edit(&value(&secret, key).unwrap_or_default()) {
+                Ok(new) => Data::from([(key, new)]),
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            match self.write(name, secret.metadata.resource_version.as_deref(), &data, Call::by_request).await {
+                Err(error) if matches!(error.code(), Some(404 | 409)) => {}
+                outcome => return outcome.map(Ok),
+            }
+        }
+        Err(ApiError::Unreachable(format!("the Secret {name} changes too fast to be written")))
+    }
+
+    /// Fails with 409 if the Secret is no longer at `version`. With none, it is created.
     async fn write(
         &self,
-        known: &Credentials,
-        data: &Data,
+        name: &str,
+        version: Option<&str>,
+        data: &Data<'_>,
         adjust: fn(Call<Write>) -> Call<Write>,
     ) -> Result<(), ApiError> {
         let encoded: Data = data.iter().map(|(key, value)| (*key, BASE64.encode(value.as_bytes()))).collect();
         let namespace = &self.engine.config.namespace;
-        let call = match &known.version {
+        let call = match version {
             Some(version) => {
                 let patch = json!({"metadata": {"resourceVersion": version}, "data": encoded});
-                Call::merge_patch(secrets().path(namespace, OWN_SECRET), &patch)
+                Call::merge_patch(secrets().path(namespace, name), &patch)
             }
-            None => create_secret(namespace, OWN_SECRET, json!(encoded)),
+            None => create_secret(namespace, name, json!(encoded)),
         };
         let Err(error) = self.writer.send::<IgnoredAny>(adjust(call.manager(OWN_MANAGER))).await else { return Ok(()) };
         // The server's text can quote what was sent.
         let mut secrets = Secrets::default();
         encoded.values().for_each(|value| secrets.add(value));
         let error = error.map_message(|text| secrets.masker().text(&text));
-        Err(error.during(format_args!("writing the Secret {OWN_SECRET}")))
+        Err(error.during(format_args!("writing the Secret {name}")))
     }
 
     /// Returns once the dashboard has a password, or cannot be given one.
@@ -257,8 +318,8 @@ mod tests {
     fn skiffs_hash_wins_over_argo_cds_which_wins_over_the_generated_password() {
         let chosen = |skiff, argo_cd, own| {
             let (skiff, argo_cd) = (secret("dashboard.passwordHash", skiff), secret("admin.password", argo_cd));
-            let supplied = Password::supplied(Some(&skiff), Some(&argo_cd), &Settings::default());
-            Credentials::new(supplied, &secret(PASSWORD, own)).password.map(|it| it.text().to_owned())
+            let credentials = Credentials::new(&skiff, &argo_cd, &secret(PASSWORD, own), &Settings::default());
+            credentials.password.map(|it| it.text().to_owned())
         };
         assert_eq!(chosen("a\r\n", "b", "c").as_deref(), Some("a"));
         assert_eq!(chosen("", "b", "c").as_deref(), Some("b"));

@@ -1,7 +1,7 @@
 //! The HTTP endpoints.
 
 pub mod argo;
-mod auth;
+pub mod auth;
 mod connections;
 pub mod dashboard;
 mod tls;
@@ -16,21 +16,44 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use tokio::net::TcpListener;
 
+use auth::Auth;
+pub use auth::{Mode, Options, TrustedProxy, parse_network};
+
 use crate::controller::Controller;
+use crate::engine::Engine;
 use crate::service::Service;
 
 /// Answers requests. Never returns.
-pub async fn serve(listener: TcpListener, controller: Arc<Controller>, service: Service, options: dashboard::Options) {
+pub async fn serve(
+    listener: TcpListener,
+    controller: Arc<Controller>,
+    engine: Arc<Engine>,
+    service: Service,
+    options: Options,
+) {
     let (inbox, pushes) = webhook::Inbox::new(controller.clone());
-    let (pages, upkeep) = dashboard::start(controller.clone(), service, options);
-    let routes = Router::new()
+    let service = Arc::new(service);
+    let auth = Arc::new(Auth::new(engine.clone(), controller.clone(), service.clone(), options));
+    let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .route("/api/webhook", post(webhook::receive).with_state(Arc::new(inbox)))
-        .with_state(controller.clone())
-        .merge(pages);
-    tokio::join!(connections::accept(listener, routes, connections::LIMITS), controller.follow_pushes(pushes), upkeep);
+        .with_state(controller.clone());
+    if auth.options.is_open() {
+        routes = routes.merge(auth::oidc::routes(auth.clone()));
+    }
+    if auth.options.dashboard != Mode::Off {
+        routes = routes.merge(dashboard::router(controller.clone(), service.clone(), auth.clone()));
+    }
+    // This comes last, so that gRPC calls are told apart before the dashboard's fallback takes them.
+    if auth.options.api != Mode::Off {
+        let api = argo::Api::new(service, auth.clone(), controller.clone());
+        routes = argo::grpc::in_front_of(routes.merge(argo::routes(api.clone())), api);
+    }
+    let certificates = Arc::new(tls::Certificates::new(engine));
+    let answering = connections::accept(listener, routes, connections::LIMITS, certificates);
+    tokio::join!(answering, controller.follow_pushes(pushes), auth.follow());
 }
 
 async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {

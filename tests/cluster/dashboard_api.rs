@@ -298,6 +298,7 @@ fn a_dashboard_that_is_off_has_no_routes_and_no_secret() {
     for (method, path) in all_routes(&s) {
         assert_eq!(stranger.send(method, &path, json!({})).code, 404, "{path}");
     }
+    assert_eq!(stranger.get("/api/v1/applications").code, 404, "the API follows the dashboard");
     assert_eq!((stranger.get("/readyz").code, own_secret(&s)), (200, None));
 }
 
@@ -308,6 +309,8 @@ fn a_proxy_names_the_user_but_only_from_its_addresses() {
     s.controller.restart_with(&["--dashboard-proxy-header=X-User", "--dashboard-trusted-proxies=10.0.0.0/8"]);
     let elsewhere = Visitor::stranger(&s).with("x-user", "ada").with("x-forwarded-for", "10.0.0.1");
     assert_eq!([elsewhere.get("/api/session").code, elsewhere.try_password(&password).code], [401, 403]);
+    let for_the_api = elsewhere.post("/api/v1/session", json!({"username": "admin", "password": password}));
+    assert!([401, 403].contains(&for_the_api.code), "{}", for_the_api.text);
 
     s.controller.terminate();
     s.controller.restart_with(&["--dashboard-proxy-header=X-User", "--dashboard-trusted-proxies=10.0.0.0/8,127.0.0.1"]);
@@ -346,10 +349,12 @@ fn a_supplied_hash_replaces_the_password_and_ends_its_sessions() {
     s.controller.configure(json!({"admin.enabled": "false"}));
     s.eventually("Argo CD's password no longer holds", || under_argos.get("/api/session").code == 401);
     assert_eq!(admin.get("/api/session").code, 401, "its earlier sessions stay dead");
-    assert_eq!(codes(), [204, 401, 401]);
+    assert_eq!(codes(), [401, 401, 401], "the generated password is no way around sign-on");
 
     supply_hash(&s, "skiff-secret", "dashboard.passwordHash", "skiff's");
     assert_eq!(codes(), [401, 401, 204]);
+    let for_the_api = json!({"username": "admin", "password": "skiff's"});
+    assert_eq!(stranger.with("x-forwarded-for", "192.0.2.1").post("/api/v1/session", for_the_api).code, 401);
 }
 
 #[test]

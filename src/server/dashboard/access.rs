@@ -1,94 +1,66 @@
-//! Who sent a request: someone with a session, or someone whom a trusted proxy names.
+//! Who sent a request: someone with a session or a token, or someone whom a trusted proxy names.
 
 use std::net::IpAddr;
 
-use axum::http::{HeaderMap, HeaderName};
-use ipnet::IpNet;
+use axum::http::HeaderMap;
 
-use super::session::{Purpose, Ticket};
 use super::{Dashboard, Refusal};
+use crate::access::accounts::ADMIN;
+use crate::server::auth::{AuthError, Caller, Purpose, Ticket};
 use crate::service::Principal;
-
-/// The one account that a password opens.
-const ADMIN: &str = "admin";
-const LONGEST_NAME: usize = 256;
-
-/// A single sign-on proxy, whose word is taken for who the user is.
-pub struct TrustedProxy {
-    pub header: HeaderName,
-    /// The header counts only on connections from these.
-    pub networks: Vec<IpNet>,
-}
 
 /// Someone who is let in.
 #[derive(Clone)]
 pub struct Viewer {
     pub who: Principal,
-    /// `None` behind a proxy.
-    pub session: Option<Ticket>,
+    /// `None` behind a proxy, and for an anonymous visitor.
+    pub session: Option<Session>,
+    pub is_anonymous: bool,
 }
 
-/// Reads a network in CIDR form, or a single address.
-pub fn parse_network(text: &str) -> Result<IpNet, &'static str> {
-    let text = text.trim();
-    let network = text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| "expected an address or a network, such as 10.0.5.0/24")
+/// What a viewer has shown.
+#[derive(Clone)]
+pub enum Session {
+    Admin(Ticket),
+    Token(Box<Caller>),
 }
 
-impl TrustedProxy {
-    fn user(&self, peer: IpAddr, headers: &HeaderMap) -> Option<String> {
-        let peer = peer.to_canonical();
-        let mut values = headers.get_all(&self.header).iter();
-        let name = str::from_utf8(values.next()?.as_bytes()).ok()?.trim();
-        // With two, the proxy has added its header to one that the client sent.
-        let is_clear = values.next().is_none() && (1..=LONGEST_NAME).contains(&name.len());
-        (is_clear && self.networks.iter().any(|network| network.contains(&peer))).then(|| name.to_owned())
+impl From<AuthError> for Refusal {
+    fn from(error: AuthError) -> Self {
+        Self::unavailable(error.0)
     }
 }
 
 impl Dashboard {
     /// `None` for a stranger. It fails if a session cannot be checked.
     pub(super) async fn viewer(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Option<Viewer>, Refusal> {
-        let principal = |name| Principal { name, may_act: !self.is_read_only() };
-        if let Some(proxy) = &self.options.proxy {
-            return Ok(proxy.user(peer, headers).map(|name| Viewer { who: principal(name), session: None }));
+        if let Some(proxy) = &self.auth.options.proxy {
+            return Ok(proxy.user(peer, headers).map(|name| self.unrestricted(name, None)));
         }
-        let Some(session) = Ticket::from_cookie(Purpose::Session, headers) else { return Ok(None) };
-        let is_valid = self.keys.check(&session).await?;
-        Ok(is_valid.then(|| Viewer { who: principal(ADMIN.into()), session: Some(session) }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn user(peer: &str, values: &[&str]) -> Option<String> {
-        let header = HeaderName::from_static("x-user");
-        let line = |value: &&str| (header.clone(), http::HeaderValue::from_bytes(value.as_bytes()).unwrap());
-        let headers: HeaderMap = values.iter().map(line).collect();
-        let networks = ["10.1.0.0/16", " fd00::7"].map(|text| parse_network(text).unwrap()).to_vec();
-        TrustedProxy { header, networks }.user(peer.parse().unwrap(), &headers)
-    }
-
-    #[test]
-    fn the_header_counts_only_from_a_listed_address() {
-        for peer in ["10.1.2.3", "::ffff:10.1.2.3", "fd00::7"] {
-            assert_eq!(user(peer, &["zoë"]).as_deref(), Some("zoë"), "{peer}");
+        if let Some(ticket) = Ticket::from_cookie(Purpose::Session, headers)
+            && self.auth.keys.check(&ticket).await?
+        {
+            return Ok(Some(self.unrestricted(ADMIN.into(), Some(Session::Admin(ticket)))));
         }
-        assert_eq!([user("10.2.0.1", &["ada"]), user("fd00::8", &["ada"])], [None, None]);
+        Ok(self.auth.identify(headers).await?.map(|caller| self.holder(caller)))
     }
 
-    #[test]
-    fn an_absent_empty_long_or_repeated_header_names_nobody() {
-        let long = "a".repeat(LONGEST_NAME + 1);
-        for values in [&[][..], &[" "], &[long.as_str()], &["ada", "bob"]] {
-            assert_eq!(user("10.1.2.3", values), None, "{values:?}");
+    /// The viewer with the rights of this moment. `None` once they are no longer let in.
+    pub(super) async fn recheck(&self, viewer: &Viewer) -> Option<Viewer> {
+        match &viewer.session {
+            Some(Session::Admin(ticket)) => self.auth.keys.accepts(ticket).then(|| viewer.clone()),
+            Some(Session::Token(caller)) => Some(self.holder(self.auth.recheck(caller).await?)),
+            None if viewer.is_anonymous => Some(self.holder(self.auth.identify(&HeaderMap::new()).await.ok()??)),
+            None => Some(viewer.clone()),
         }
     }
 
-    #[test]
-    fn a_host_name_is_no_network() {
-        assert!(parse_network("proxy.example.com").is_err() && parse_network("10.0.0.0/33").is_err());
+    fn unrestricted(&self, name: String, session: Option<Session>) -> Viewer {
+        Viewer { who: Principal::unrestricted(name).read_only(self.is_read_only()), session, is_anonymous: false }
+    }
+
+    fn holder(&self, caller: Caller) -> Viewer {
+        let (who, is_anonymous) = (caller.who.clone().read_only(self.is_read_only()), caller.is_anonymous);
+        Viewer { who, session: (!is_anonymous).then(|| Session::Token(Box::new(caller))), is_anonymous }
     }
 }

@@ -65,7 +65,7 @@ async fn answer(dashboard: &Shared, peer: IpAddr, request: Request, next: Next) 
 
 fn turn_away(dashboard: &Dashboard, method: &Method, uri: &Uri) -> Response {
     if !pages::is_page(method, uri) {
-        let (error, sign_in) = match dashboard.options.proxy {
+        let (error, sign_in) = match dashboard.auth.options.proxy {
             Some(_) => ("sign in through the sign-on proxy first", "proxy"),
             None => ("sign in first", "password"),
         };

@@ -2,19 +2,13 @@
 
 mod access;
 mod actions;
-mod attempts;
 mod guard;
-mod keys;
-mod liveness;
 mod login;
 mod pages;
-mod password;
 mod preview;
 mod reads;
 mod refusal;
-mod revocations;
 mod rows;
-mod session;
 mod sets;
 mod stream;
 
@@ -27,13 +21,11 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{self, MethodRouter};
-use ipnet::IpNet;
 use tokio::sync::Semaphore;
 
-pub use access::{TrustedProxy, parse_network};
-use liveness::Liveness;
 use refusal::Refusal;
 
+use super::auth::{Auth, Liveness, Mode};
 use crate::controller::Controller;
 use crate::service::{Service, ServiceError};
 
@@ -44,38 +36,11 @@ const SMALL_BODY: usize = 4 << 10;
 /// For a body that lists objects.
 const LARGE_BODY: usize = 1 << 20;
 
-/// What the dashboard lets people do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Mode {
-    On,
-    ReadOnly,
-    Off,
-}
-
-/// The dashboard's flags.
-pub struct Options {
-    pub mode: Mode,
-    /// With one, there is no password.
-    pub proxy: Option<TrustedProxy>,
-    /// Besides private addresses, those whose `X-Forwarded-For` is believed.
-    pub forwarders: Vec<IpNet>,
-}
-
-impl Options {
-    /// Whether people sign in with a password.
-    pub fn needs_password(&self) -> bool {
-        self.mode != Mode::Off && self.proxy.is_none()
-    }
-}
-
 struct Dashboard {
-    service: Service,
+    service: Arc<Service>,
     /// For the flags and its own state. Apps are reached through the service.
     controller: Arc<Controller>,
-    options: Options,
-    keys: keys::Keys,
-    hasher: password::Hasher,
-    attempts: attempts::Attempts,
+    auth: Arc<Auth>,
     streams: stream::Streams,
     workers: Semaphore,
 }
@@ -130,33 +95,10 @@ pub fn routes() -> Vec<(Method, &'static str)> {
     table().into_iter().map(|(method, path, _)| (method, path)).collect()
 }
 
-/// All routes, and all paths that are none, behind the guard; and the work that must run beside them.
-pub(super) fn start(
-    controller: Arc<Controller>,
-    service: Service,
-    options: Options,
-) -> (Router, impl Future<Output = ()>) {
-    let dashboard = Arc::new(Dashboard {
-        keys: keys::Keys::new(controller.clone()),
-        service,
-        controller,
-        options,
-        hasher: password::Hasher::new(),
-        attempts: attempts::Attempts::default(),
-        streams: stream::Streams::default(),
-        workers: Semaphore::new(WORKERS),
-    });
-    (router(dashboard.clone()), async move {
-        if dashboard.options.needs_password() {
-            dashboard.keys.follow().await;
-        }
-    })
-}
-
-fn router(dashboard: Shared) -> Router {
-    if dashboard.options.mode == Mode::Off {
-        return Router::new();
-    }
+/// All routes, and all paths that are none, behind the guard.
+pub(super) fn router(controller: Arc<Controller>, service: Arc<Service>, auth: Arc<Auth>) -> Router {
+    let (streams, workers) = (stream::Streams::default(), Semaphore::new(WORKERS));
+    let dashboard = Arc::new(Dashboard { service, controller, auth, streams, workers });
     let routes = table().into_iter().fold(Router::new(), |all, (_, path, handler)| all.route(path, handler));
     let routes = routes.fallback(pages::unknown);
     routes.layer(from_fn_with_state(dashboard.clone(), guard::guard)).with_state(dashboard)
@@ -164,7 +106,7 @@ fn router(dashboard: Shared) -> Router {
 
 impl Dashboard {
     fn is_read_only(&self) -> bool {
-        self.options.mode != Mode::On || self.controller.only_observes()
+        self.auth.options.dashboard != Mode::On || self.controller.only_observes()
     }
 
     /// Runs work that asks the cluster or Git, once one of the workers is free.

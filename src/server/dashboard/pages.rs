@@ -46,10 +46,14 @@ pub async fn login(
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     // Someone who has just come back through the proxy has no password to type.
-    if dashboard.options.proxy.is_some() && dashboard.viewer(peer.ip(), &headers).await?.is_some() {
+    if dashboard.auth.options.proxy.is_some() && dashboard.viewer(peer.ip(), &headers).await?.is_some() {
         return Ok(Redirect::to("/").into_response());
     }
-    find("login.html").map(whole)
+    let page = find("login.html")?;
+    let has_sign_on = dashboard.auth.sign_on_config().await.is_ok_and(|config| config.is_some());
+    let body =
+        if has_sign_on { page.body.replace("id=\"sign-on\" hidden", "id=\"sign-on\"") } else { page.body.into() };
+    Ok(([(header::CONTENT_TYPE, page.media_type)], body).into_response())
 }
 
 /// A browser may keep an asset, and asks each time whether it is still current.

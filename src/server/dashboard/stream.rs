@@ -15,11 +15,11 @@ use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 
 use super::access::Viewer;
-use super::liveness::Liveness;
 use super::rows::{Row, Rows};
 use super::{Refusal, Shared};
 use crate::api::ApplicationSet;
 use crate::base::fingerprint;
+use crate::server::auth::Liveness;
 
 pub const PATH: &str = "/api/stream";
 
@@ -71,13 +71,11 @@ impl Tab {
     /// The next events, which may be none. `None` ends the stream.
     async fn next(&mut self) -> Option<Vec<Event>> {
         let has_news = self.told_state.is_some() && self.wait().await?;
-        if self.viewer.session.as_ref().is_some_and(|session| !self.dashboard.keys.accepts(session)) {
-            return None;
-        }
+        self.viewer = self.dashboard.recheck(&self.viewer).await?;
         let liveness = self.dashboard.liveness();
         let is_due = self.told_state.is_none_or(|(told, at)| told != liveness || at.elapsed() >= HEARTBEAT);
         let mut events = Vec::new();
-        // A row also depends on the settings, so each heartbeat looks at the rows too.
+        // A row also depends on the settings and the policy, so each heartbeat looks at the rows too.
         if liveness.has_data() && (has_news || is_due) {
             events.extend(self.apps().ok()?);
             events.extend(self.sets().ok()?);

@@ -5,6 +5,7 @@ use skiff_harness::Browser;
 use skiff_harness::manifests::config_map;
 
 use super::visit::{assert_clean, button, page, sign_in};
+use crate::support::argo::{Argo, PASSWORD};
 use crate::support::dashboard::{address, password};
 use crate::support::{deploy, scenario};
 
@@ -39,5 +40,10 @@ fn a_shared_link_opens_with_the_right_password_and_until_signing_out() {
     browser.wait_for("#password");
     browser.open(&link);
     assert_eq!(browser.text("h1"), "Sign in to Skiff");
+
+    let reader = Argo::account(&s, "reader", &["g, ME, role:readonly"]);
+    browser.type_text("#username", &reader.name);
+    sign_in(&browser, PASSWORD);
+    browser.wait_for_text("#account .user", &reader.name);
     assert_clean(&s, &browser);
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use super::Refusal;
+use super::error::AuthError;
 use super::liveness::Liveness;
 use super::revocations::Revocations;
 use super::session::{Signer, Ticket};
@@ -36,7 +36,15 @@ struct Known {
     unsaved: Revocations,
     /// Stands in for the session key where no Secret may be written. Its sessions end with this process.
     spare_key: Option<String>,
+    /// When `unsaved` last overflowed with no Secret to go to.
+    all_ended: Option<Time>,
     asked_at: Option<Instant>,
+}
+
+impl Known {
+    fn is_revoked(&self, id: &str) -> bool {
+        self.revoked.as_ref().is_none_or(|it| it.contains(id)) || self.unsaved.contains(id)
+    }
 }
 
 /// Checks and ends sessions, and keeps in step with the other replicas through the dashboard's Secret.
@@ -69,46 +77,63 @@ impl Keys {
         Liveness::of(&self.controller)
     }
 
-    /// Whether the ticket is valid, by Secrets that were read lately if the API server answers.
-    pub async fn check(&self, ticket: &Ticket) -> Result<bool, Refusal> {
+    /// Makes sure that the Secrets are known, and were read lately if the API server answers.
+    pub async fn load(&self) -> Result<(), AuthError> {
         let liveness = self.after_start().await;
         self.in_use.notify_one();
         if liveness.is_in_touch() && !self.is_fresh() {
             let _ = timeout(PATIENCE, self.refresh()).await;
         }
         if self.known.lock().credentials.is_none() {
-            return Err(if liveness.is_in_touch() { unusable() } else { liveness.refusal() });
+            return Err(if liveness.is_in_touch() { AuthError::unusable() } else { liveness.refusal() });
         }
+        Ok(())
+    }
+
+    pub async fn check(&self, ticket: &Ticket) -> Result<bool, AuthError> {
+        self.load().await?;
         Ok(self.accepts(ticket))
     }
 
     /// Whether the ticket is valid, by what is known. It makes no request.
     pub fn accepts(&self, ticket: &Ticket) -> bool {
         let known = self.known.lock();
-        let is_revoked =
-            known.revoked.as_ref().is_none_or(|it| it.contains(&ticket.id)) || known.unsaved.contains(&ticket.id);
-        !is_revoked && self.signer(&known).is_some_and(|signer| signer.accepts(ticket, Time::now()))
+        !known.is_revoked(&ticket.id) && self.signer(&known).is_some_and(|signer| signer.accepts(ticket, Time::now()))
+    }
+
+    /// Whether a token was signed out. One with a `session_start` also ends when all sessions do.
+    pub fn is_revoked(&self, id: &str, session_start: Option<Time>) -> bool {
+        let known = self.known.lock();
+        let Some(credentials) = &known.credentials else { return true };
+        let all_ended = credentials.all_ended.max(known.all_ended);
+        known.is_revoked(id) || session_start.zip(all_ended).is_some_and(|(start, end)| start <= end)
+    }
+
+    /// Whether the seal was made under the present password of `admin`.
+    pub fn is_current(&self, seal: &str) -> bool {
+        self.signer(&self.known.lock()).is_some_and(|signer| signer.seal() == seal)
     }
 
     /// For a sign-in: the credentials, read afresh, and their signer if there is a password.
-    pub async fn renew(&self) -> Result<(Arc<Credentials>, Option<Signer>), Refusal> {
+    pub async fn renew(&self) -> Result<(Arc<Credentials>, Option<Signer>), AuthError> {
         let liveness = Liveness::of(&self.controller);
         self.in_use.notify_one();
         if liveness.is_in_touch() {
             let _ = self.settle(Occasion::SignIn).await.inspect_err(complain);
         }
         let known = self.known.lock();
-        let unknown = || if liveness.is_in_touch() { unusable() } else { liveness.refusal() };
+        let unknown = || if liveness.is_in_touch() { AuthError::unusable() } else { liveness.refusal() };
         Ok((known.credentials.clone().ok_or_else(unknown)?, self.signer(&known)))
     }
 
     /// Ends a session here at once, and elsewhere as soon as the Secret can be written.
-    pub async fn revoke(&self, session: &Ticket) {
+    pub async fn revoke(&self, id: &str, expires: Time) {
         {
             let mut known = self.known.lock();
-            let is_full = known.unsaved.revoke(&session.id, session.expires, Time::now()).is_err();
+            let is_full = known.unsaved.revoke(id, expires, Time::now()).is_err();
             if is_full && self.stored_key(&known).is_none() {
                 (known.spare_key, known.unsaved) = (random_token(), Revocations::default());
+                known.all_ended = Some(Time::now());
             }
         }
         // The follower saves it even if the browser hangs up, or the API server is down for now.
@@ -116,8 +141,8 @@ impl Keys {
         let _ = timeout(PATIENCE, self.settle(Occasion::Change)).await;
     }
 
-    /// Never returns. The dashboard's own Secret is watched only from when someone first shows a cookie or a password.
-    pub async fn follow(&self) {
+    /// Never returns. Skiff's own Secret is watched only from when someone first shows a cookie, token or password.
+    pub async fn follow(&self, has_password: bool) {
         let own = stream::once(self.in_use.notified()).flat_map(|()| self.controller.credentials().changes());
         let (mut own, mut supplied) = (own.boxed(), self.controller.supplied_password_changes());
         // A hash may have been listed before this task began.
@@ -127,7 +152,7 @@ impl Keys {
         loop {
             tokio::select! {
                 _ = own.next() => {}
-                _ = supplied.changed() => {}
+                _ = supplied.changed(), if has_password => {}
                 () = self.signed_out.notified() => {}
             }
             while self.settle(Occasion::Change).await.inspect_err(complain).is_err_and(|error| error.is_outage()) {
@@ -147,6 +172,10 @@ impl Keys {
 
     fn signer(&self, known: &Known) -> Option<Signer> {
         let password = known.credentials.as_ref()?.password.as_ref()?;
+        // No Secret changes when admin is disabled, so no watch brings that news.
+        if matches!(password, Password::Generated(_)) && self.controller.credentials().is_admin_disabled() {
+            return None;
+        }
         Some(Signer::new(self.stored_key(known).or(known.spare_key.as_deref())?, password.text()))
     }
 
@@ -195,21 +224,23 @@ impl Keys {
         if occasion == Occasion::SignIn && !stored.is_complete() && store.may_write() {
             return Some(store.complete(stored).await);
         }
-        let key = stored.session_key.as_ref().filter(|_| !self.controller.only_observes())?;
         let (saved, unsaved) = (Revocations::parse(&stored.revoked), self.known.lock().unsaved.clone());
+        if self.controller.only_observes() || (stored.session_key.is_none() && unsaved == Revocations::default()) {
+            return None;
+        }
         let wanted = saved.clone().and_then(|saved| saved.merged(&unsaved, Time::now()).ok());
-        match wanted {
-            Some(wanted) if !stored.has_new_password() => {
+        match (wanted, &stored.session_key) {
+            (Some(wanted), Some(key)) if !stored.has_new_password() => {
                 let needs_tag = occasion == Occasion::SignIn && !stored.is_tagged();
                 if needs_tag || saved.as_ref() != Some(&wanted) {
-                    return Some(store.save_sessions(stored, key, wanted.text()).await);
+                    return Some(store.save_sessions(stored, key, Some(wanted.text())).await);
                 }
                 self.known.lock().unsaved.subtract(&unsaved);
                 None
             }
-            // The password has changed, or the list is full or damaged: a new key ends all sessions for good.
-            _ => {
-                let outcome = store.save_sessions(stored, &random_token()?, String::new()).await;
+            // A new key ends admin's sessions for good. If the list is full or damaged, everyone else's end too.
+            (wanted, _) => {
+                let outcome = store.save_sessions(stored, &random_token()?, wanted.map(|it| it.text())).await;
                 if outcome.is_ok() {
                     // The old key must be forgotten first, or the sessions that it signed would be valid for a moment.
                     if let Err(error) = self.read().await {
@@ -230,11 +261,6 @@ enum Occasion {
     Change,
 }
 
-fn complain(error: &ApiError) {
-    tracing::warn!("the dashboard's sign-in: {error}");
-}
-
-/// Strangers can see this, so it leaves out the cause.
-pub fn unusable() -> Refusal {
-    Refusal::unavailable("Skiff cannot read or write the dashboard's Secrets; its log says why")
+pub fn complain(error: &ApiError) {
+    tracing::warn!("signing in: {error}");
 }

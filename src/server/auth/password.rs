@@ -1,4 +1,4 @@
-//! Comparing what someone typed with the password.
+//! Comparing what someone typed with a password.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 
-use super::Refusal;
+use super::error::AuthError;
 use crate::controller::Password;
 
 /// The highest bcrypt cost that is accepted. Each step doubles the work, and this one takes seconds.
@@ -20,7 +20,7 @@ impl Hasher {
         Self(Arc::new(Semaphore::new(1)))
     }
 
-    pub async fn matches(&self, password: &Password, offered: String) -> Result<bool, Refusal> {
+    pub async fn matches(&self, password: &Password, offered: String) -> Result<bool, AuthError> {
         let (hash, origin) = match password {
             // Digests have one length, so the comparison does not tell the password's.
             Password::Generated(text) => {
@@ -28,7 +28,7 @@ impl Hasher {
             }
             Password::Hash { hash, origin } => (hash.clone(), origin),
         };
-        let malformed = || Refusal::unavailable(format!("{origin} must be a bcrypt hash of cost 4 to {HIGHEST_COST}"));
+        let malformed = || AuthError(format!("{origin} must be a bcrypt hash of cost 4 to {HIGHEST_COST}"));
         if !hash.parse::<bcrypt::HashParts>().is_ok_and(|parts| parts.get_cost() <= HIGHEST_COST) {
             return Err(malformed());
         }

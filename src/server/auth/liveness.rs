@@ -1,8 +1,8 @@
-//! Whether what the dashboard shows is current.
+//! Whether what Skiff knows of the cluster is current.
 
 use serde::Serialize;
 
-use super::Refusal;
+use super::error::AuthError;
 use crate::base::Time;
 use crate::controller::Controller;
 
@@ -51,7 +51,7 @@ impl Liveness {
         self.state != State::Starting
     }
 
-    pub fn require_data(&self) -> Result<(), Refusal> {
+    pub fn require_data(&self) -> Result<(), AuthError> {
         if self.has_data() { Ok(()) } else { Err(self.refusal()) }
     }
 
@@ -60,7 +60,7 @@ impl Liveness {
         matches!(self.state, State::Live | State::Stalled)
     }
 
-    pub fn refusal(&self) -> Refusal {
-        Refusal::unavailable(self.message)
+    pub fn refusal(&self) -> AuthError {
+        AuthError(self.message.into())
     }
 }

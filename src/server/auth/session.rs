@@ -1,11 +1,12 @@
-//! Signed cookies. Every replica that has the key honours them.
+//! The signed cookies of the dashboard's `admin`. Every replica that has the key honours them.
 
 use std::time::Duration;
 
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use data_encoding::HEXLOWER;
 use ring::hmac::{self, HMAC_SHA256};
 
+use super::cookies;
 use crate::base::Time;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -38,9 +39,7 @@ impl Purpose {
     pub fn cookie(self, ticket: Option<&Ticket>, request: &HeaderMap) -> String {
         let value = ticket.map(|it| format!("{}.{}.{}", it.expires.unix(), it.id, HEXLOWER.encode(&it.signature)));
         let age = if ticket.is_some() { self.lifetime().as_secs() } else { 0 };
-        let scheme = request.get("x-forwarded-proto").and_then(|it| it.to_str().ok()?.split(',').next());
-        let secure = if scheme.is_some_and(|it| it.trim().eq_ignore_ascii_case("https")) { "; Secure" } else { "" };
-        let name = self.cookie_name();
+        let (name, secure) = (self.cookie_name(), cookies::secure(request));
         format!("{name}={}; Path=/; Max-Age={age}; HttpOnly; SameSite=Strict{secure}", value.unwrap_or_default())
     }
 }
@@ -50,16 +49,13 @@ impl Purpose {
 pub struct Ticket {
     pub id: String,
     pub expires: Time,
-    purpose: Purpose,
+    pub purpose: Purpose,
     signature: Vec<u8>,
 }
 
 impl Ticket {
     pub fn from_cookie(purpose: Purpose, headers: &HeaderMap) -> Option<Self> {
-        // Other sites on the same host may have set cookies that are no ASCII.
-        let mut cookies = headers.get_all(header::COOKIE).iter().flat_map(|it| it.as_bytes().split(|it| *it == b';'));
-        cookies.find_map(|cookie| {
-            let value = str::from_utf8(cookie).ok()?.trim().strip_prefix(purpose.cookie_name())?.strip_prefix('=')?;
+        cookies::all(headers).filter(|(name, _)| *name == purpose.cookie_name()).find_map(|(_, value)| {
             let (expires, rest) = value.split_once('.')?;
             let (id, signature) = rest.split_once('.')?;
             let signature = HEXLOWER.decode(signature.as_bytes()).ok()?;
@@ -87,6 +83,11 @@ impl Signer {
         Ticket { signature: hmac::sign(&self.0, unsigned.claim().as_bytes()).as_ref().to_vec(), ..unsigned }
     }
 
+    /// A value that changes whenever the key or the password does, and tells neither.
+    pub fn seal(&self) -> String {
+        HEXLOWER.encode(&hmac::sign(&self.0, b"seal").as_ref()[..16])
+    }
+
     pub fn accepts(&self, ticket: &Ticket, now: Time) -> bool {
         now < ticket.expires && hmac::verify(&self.0, ticket.claim().as_bytes(), &ticket.signature).is_ok()
     }
@@ -94,6 +95,7 @@ impl Signer {
 
 #[cfg(test)]
 mod tests {
+    use axum::http::header;
     use proptest::prelude::*;
 
     use super::*;
