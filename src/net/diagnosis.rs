@@ -9,7 +9,7 @@ use super::HttpError;
 use super::agents::{CONNECT_DEADLINE, Lookup, REQUEST_DEADLINE, STALL_DEADLINE};
 use crate::base::text::list;
 
-const TRUST_IT: &str = "add its CA to argocd-tls-certs-cm under the host's name or to the file that SSL_CERT_FILE \
+pub const TRUST_IT: &str = "add its CA to argocd-tls-certs-cm under the host's name or to the file that SSL_CERT_FILE \
                         names, or set `insecure: \"true\"` in the repository's Secret to skip the check";
 
 /// The cause, the address and the remedy.

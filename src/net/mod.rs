@@ -3,6 +3,7 @@
 mod agents;
 mod diagnosis;
 mod github;
+mod issuer;
 mod login;
 mod pauses;
 mod route;
@@ -12,10 +13,12 @@ use std::io::{self, ErrorKind, Read};
 use std::time::Instant;
 
 pub use agents::Agents;
+pub use issuer::IssuerClient;
 use login::Login;
 use parking_lot::Mutex;
 use pauses::{Caller, Pause};
 use route::Route;
+pub use tls::is_certificate_list;
 use ureq::http::{HeaderMap, Response, StatusCode};
 use ureq::{Agent, Body, BodyReader, RequestBuilder};
 use url::Url;

@@ -43,6 +43,11 @@ pub fn private_key(pem: &str) -> Option<PrivateKeyDer<'static>> {
     PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok()
 }
 
+/// Whether the text holds one or more PEM certificates.
+pub fn is_certificate_list(pem: &str) -> bool {
+    certificates(pem).is_some()
+}
+
 fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
     let all: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem.as_bytes()).map(|item| item.ok()).collect();
     all.filter(|all| !all.is_empty())
