@@ -134,7 +134,7 @@ fn a_browser_signs_on_and_sees_only_what_its_group_permits() {
 
     let browser = Browser::start();
     browser.open(&address(&s));
-    browser.click("a[href^='/auth/login']");
+    browser.click("#sign-on");
     browser.click("button[value='ann']");
     browser.wait_for_text("#page", &s.name);
     assert!(!browser.text("#page").contains(&hidden.name));

@@ -11,6 +11,8 @@ use crate::tools::install;
 
 const PROGRAM: &str = "oidc-provider-mock";
 const VERSION: &str = "0.3.4";
+/// The provider sets no upper limit, and cannot issue a code with Authlib 1.10.
+const AUTHLIB: &str = "authlib==1.6.*";
 
 /// It takes any client and secret. Its sign-in page has a button for each user, which posts the field `sub`.
 pub struct OidcProvider {
@@ -51,8 +53,12 @@ fn with_pip(prefix: &Path) -> Result<()> {
     // Its pages link to a style sheet on the internet, and a test's browser must stay on loopback.
     const SCRIPT: &str = r#"
         python3 -m venv "$1"
-        "$1/bin/pip" install --quiet "$2"
+        "$1/bin/pip" install --quiet "$2" "$3"
         sed -i '/href="https:/d' "$1"/lib/python*/site-packages/oidc_provider_mock/templates/_base.html
     "#;
-    run(Command::new("sh").args(["-ec", SCRIPT, "sh"]).arg(prefix).arg(format!("{PROGRAM}=={VERSION}")), b"").map(drop)
+    run(
+        Command::new("sh").args(["-ec", SCRIPT, "sh"]).arg(prefix).args([&format!("{PROGRAM}=={VERSION}"), AUTHLIB]),
+        b"",
+    )
+    .map(drop)
 }

@@ -21,8 +21,6 @@ pub struct Claims {
     pub name: String,
     pub issuer: String,
     pub expires: Time,
-    /// The token's `jti`. Many providers send none.
-    pub id: Option<String>,
     all: Map<String, Value>,
 }
 
@@ -84,7 +82,6 @@ impl Payload {
     /// `user_info` is the provider's answer about the same subject, if the settings ask for it.
     pub fn into_claims(mut self, config: &Config, user_info: Option<Map<String, Value>>) -> Result<Claims, Failure> {
         let (issuer, expires) = (self.text("iss").to_owned(), self.expires());
-        let id = Some(self.text("jti").to_owned()).filter(|id| !id.is_empty());
         if let Some(mapping) = &config.dex {
             self.0.extend(user_info.unwrap_or_default());
             self.0 = mapping.apply(&self.0)?;
@@ -97,6 +94,6 @@ impl Payload {
             return Err(Failure::refused("the provider did not send the claim that userIDKey of dex.config names"));
         }
         let name = Some(self.text("email")).filter(|email| !email.is_empty()).unwrap_or(&subject).to_owned();
-        Ok(Claims { subject, name, issuer, expires, id, all: self.0 })
+        Ok(Claims { subject, name, issuer, expires, all: self.0 })
     }
 }

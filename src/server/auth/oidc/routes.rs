@@ -82,6 +82,10 @@ async fn logout(State(auth): State<Arc<Auth>>, uri: Uri, headers: HeaderMap) -> 
     let Some(token) = cookies::token(&headers) else {
         return Ok(text(StatusCode::BAD_REQUEST, "You are not signed in.".into()));
     };
+    // Only a token that passes is revoked, and passing may take the grant in the other cookie.
+    if let Ok(directory) = auth.directory().await {
+        auth.sign_on.recall(&directory.signing_key, &headers);
+    }
     auth.revoke(&token).await;
     let addresses = Addresses::read(&auth.engine.settings());
     let here = addresses.of_host(host(&uri, &headers));

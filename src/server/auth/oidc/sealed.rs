@@ -1,7 +1,7 @@
 //! Encrypted cookies that expire. Every replica has the key, so any of them can go on with a sign-in.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use http::{HeaderMap, header};
+use http::HeaderMap;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::base::time::Time;
+use crate::server::auth::cookies;
 
 /// Browsers drop a cookie of over 4096 bytes.
 const MAX_BYTES: usize = 3900;
@@ -42,9 +43,7 @@ impl Sealed {
 
     /// The content, if the request has the cookie, unchanged and in time.
     pub fn open<T: DeserializeOwned>(self, secret: &[u8], request: &HeaderMap, now: Time) -> Option<T> {
-        let mut cookies = request.get_all(header::COOKIE).iter().flat_map(|it| it.as_bytes().split(|it| *it == b';'));
-        cookies.find_map(|cookie| {
-            let value = cookie.trim_ascii().strip_prefix(self.0.as_bytes())?.strip_prefix(b"=")?;
+        cookies::all(request).filter(|(name, _)| *name == self.0).find_map(|(_, value)| {
             let mut bytes = BASE64_URL_SAFE_NO_PAD.decode(value).ok()?;
             let (nonce, rest) = bytes.split_at_mut_checked(NONCE_LEN)?;
             let nonce = Nonce::try_assume_unique_for_key(nonce).ok()?;
@@ -65,8 +64,7 @@ impl Sealed {
 
     /// Lax, since the provider's redirect comes from another site.
     fn line(self, value: &str, seconds: u64, request: &HeaderMap) -> String {
-        let scheme = request.get("x-forwarded-proto").and_then(|it| it.to_str().ok()?.split(',').next());
-        let secure = if scheme.is_some_and(|it| it.trim().eq_ignore_ascii_case("https")) { "; Secure" } else { "" };
+        let secure = cookies::secure(request);
         format!("{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", self.0)
     }
 }

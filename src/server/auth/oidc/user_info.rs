@@ -92,7 +92,7 @@ async fn ask(provider: &Arc<Provider>, source: &UserInfo, grant: Grant) -> Answe
     let url = url.ok_or_else(|| Failure::Broken("the provider names no userinfo endpoint; set userInfoPath".into()))?;
     let Grant { subject, access_token, .. } = grant;
     match provider.ask(move |provider| provider.get_json(&url, Some(&access_token))).await? {
-        Value::Object(claims) if claims.get("sub").and_then(Value::as_str) == Some(&subject) => Ok(claims),
+        Value::Object(claims) if claims.get("sub").and_then(Value::as_str) == Some(subject.as_str()) => Ok(claims),
         _ => Err(Failure::refused("the provider's userinfo is about someone else than the ID token")),
     }
 }
