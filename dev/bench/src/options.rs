@@ -31,7 +31,7 @@ pub struct Options {
 
     /// The steps to run after first_sync, separated by commas [default: from rest to kubectl]
     ///
-    /// home_lab has a cluster and apps of its own, and needs no first_sync.
+    /// home_lab and api_list each have a cluster and apps of their own, and need no first_sync.
     #[arg(long, value_name = "STEPS", value_enum, value_delimiter = ',')]
     pub only: Vec<Step>,
 

@@ -1,5 +1,6 @@
 //! The steps of a run, and their order.
 
+mod api_list;
 mod home_lab;
 mod large;
 mod soak;
@@ -35,21 +36,20 @@ pub enum Step {
     LongHistory,
     BigApp,
     HomeLab,
+    ApiList,
 }
 
 impl Step {
-    /// The chosen steps, in groups that share a cluster and a controller. The home lab shares with none, since the
-    /// fleet would count towards its memory.
+    /// The chosen steps, in groups that share a cluster and a controller.
     pub fn by_stage(only: &[Self]) -> Vec<Vec<Self>> {
-        let (home_lab, fleet): (Vec<_>, Vec<_>) =
-            Self::chosen(only).into_iter().partition(|step| *step == Self::HomeLab);
-        if home_lab.is_empty() {
-            vec![fleet]
-        } else if only.iter().all(|step| *step == Self::HomeLab) {
-            vec![home_lab]
-        } else {
-            vec![fleet, home_lab]
-        }
+        let (apart, fleet): (Vec<_>, Vec<_>) = Self::chosen(only).into_iter().partition(Self::has_own_apps);
+        let needs_fleet = only.is_empty() || !only.iter().all(Self::has_own_apps);
+        needs_fleet.then_some(fleet).into_iter().chain(apart.into_iter().map(|step| vec![step])).collect()
+    }
+
+    /// Such a step shares its stage with none, since the fleet would count towards its figures.
+    fn has_own_apps(&self) -> bool {
+        matches!(self, Self::HomeLab | Self::ApiList)
     }
 
     /// The first sync, then the steps in `only` or, if there are none, the standard ones.
@@ -75,6 +75,7 @@ impl Step {
             Self::LongHistory => large::long_history(stage),
             Self::BigApp => large::big_app(stage),
             Self::HomeLab => home_lab::home_lab(stage),
+            Self::ApiList => api_list::api_list(stage, fleet),
         }
     }
 }
@@ -105,7 +106,8 @@ mod tests {
     }
 
     #[test]
-    fn the_home_lab_has_a_stage_to_itself() {
+    fn a_step_with_its_own_apps_has_a_stage_to_itself() {
+        assert_eq!(Step::by_stage(&[Step::ApiList, Step::HomeLab]), [[Step::HomeLab], [Step::ApiList]]);
         assert_eq!(Step::by_stage(&[Step::Push]), [[Step::FirstSync, Step::Push]]);
         assert_eq!(Step::by_stage(&[Step::HomeLab]), [[Step::HomeLab]]);
         assert_eq!(Step::by_stage(&[Step::HomeLab, Step::FirstSync]), [[Step::FirstSync], [Step::HomeLab]]);
