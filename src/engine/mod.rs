@@ -27,6 +27,7 @@ pub mod requeue;
 pub mod rollback;
 pub mod scope;
 pub mod snapshot;
+pub mod states;
 pub mod stored_settings;
 pub mod tasks;
 pub mod tree_plan;

@@ -64,6 +64,17 @@ impl Detached {
         Ok(Self { scope, rendered: rendered.map_err(PreviewError::of)?, caches, _subscription: subscription })
     }
 
+    /// Compares the manifests with the cluster. What would forbid a sync is an error.
+    pub async fn compare(&mut self, app: &Application) -> Result<Comparison, PreviewError> {
+        let (scope, caches) = (&self.scope, &mut self.caches);
+        let mut view = LiveView::new(&scope.connection, &scope.handle);
+        let snapshot =
+            view.snapshot(scope, app, self.rendered.clone(), None, caches).await.map_err(PreviewError::of)?;
+        let comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
+        warnings(scope, app, &comparison)?;
+        Ok(comparison)
+    }
+
     pub async fn preview(
         mut self,
         app: &Application,

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::reader::Environment;
 pub use super::reader::{Error, Event};
-use super::reader::{Part, Reader, Result, collect_events, events_about};
+use super::reader::{Part, Reader, Result, collect_events, events_about, whole_events};
 use super::report::ObjectRef;
 use super::tree;
 use super::tree::family::{self, Member};
@@ -29,9 +29,14 @@ const MOST_SECRETS: usize = 50;
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
 pub async fn live(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>> {
+    Ok(unmasked(app, env, object).await?.map(|it| mask::shown(&it)))
+}
+
+/// As [`live`], for a caller that masks the object itself.
+pub async fn unmasked(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>> {
     with_timeout(async {
         let (reader, version) = prove(app, env, object).await?;
-        Ok(reader.get(object, version, Part::Whole).await?.map(|it| mask::shown(&it)))
+        reader.get(object, version, Part::Whole).await
     })
     .await
 }
@@ -44,6 +49,38 @@ pub async fn events(app: &Application, env: &Environment, object: Option<&Object
         let mut found = Vec::new();
         let is_it = |other: &ObjectRef| other == object;
         reader.events(&object.namespace, &events_about(object, None), &is_it, &mut found).await?;
+        Ok(found)
+    })
+    .await
+}
+
+/// The Event objects, not masked yet, of the app itself.
+pub async fn own_event_objects(app: &Application, env: &Environment) -> Result<Vec<Value>> {
+    with_timeout(whole_events(&env.home, app.namespace(), app.metadata.uid.as_deref().unwrap_or_default())).await
+}
+
+/// The Event objects, not masked yet, of one object of the app's tree. An empty field matches any.
+pub async fn event_objects(
+    app: &Application,
+    env: &Environment,
+    namespace: &str,
+    name: &str,
+    uid: &str,
+) -> Result<Vec<Value>> {
+    let reader = Reader::new(app, env)?;
+    let matches = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
+    let mut nodes = tree::tree(app, env).await;
+    nodes.retain(|it| matches(namespace, &it.object.namespace) && matches(name, &it.object.name));
+    tree::identify(app, env, &mut nodes).await;
+    nodes.retain(|it| it.uid.as_deref().is_some_and(|it| matches(uid, it)));
+    if nodes.is_empty() {
+        return Err(Error::NotOfApp);
+    }
+    with_timeout(async {
+        let mut found = Vec::new();
+        for node in &nodes {
+            found.extend(reader.whole_events(&node.object.namespace, node.uid.as_deref().unwrap_or_default()).await?);
+        }
         Ok(found)
     })
     .await

@@ -10,6 +10,7 @@ pub mod reader;
 pub mod report;
 pub mod revision;
 pub mod sets;
+pub mod states;
 pub mod timeline;
 pub mod tree;
 pub mod why;

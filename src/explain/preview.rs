@@ -2,7 +2,7 @@
 
 mod app_plan;
 mod effects;
-mod screen;
+pub(super) mod screen;
 mod verdict;
 
 use serde::{Deserialize, Serialize};

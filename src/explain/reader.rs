@@ -126,6 +126,15 @@ impl<'a> Reader<'a> {
         collect_events(self.client(), namespace, selector, is_wanted, found).await
     }
 
+    /// As [`whole_events`], for an object of this namespace.
+    pub async fn whole_events(&self, namespace: &str, uid: &str) -> Result<Vec<Value>> {
+        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        if !self.cluster.scope.covers(namespace) {
+            return Ok(Vec::new());
+        }
+        whole_events(self.client(), namespace, uid).await
+    }
+
     /// The last lines of a container's log. An empty container means the pod's only one.
     pub async fn log(&self, pod: &ObjectRef, container: &str, previous: bool, mut lines: usize) -> Result<String> {
         let (pods, key) = (known::pods(), pod.key());
@@ -222,6 +231,18 @@ pub async fn collect_events(
         found.truncate(MOST_EVENTS);
     }
     Ok(())
+}
+
+/// The newest Events about the object with this UID, oldest first, as the server has them.
+pub async fn whole_events(client: &Client, namespace: &str, uid: &str) -> Result<Vec<Value>> {
+    let selector = events_about(&ObjectRef::default(), Some(uid));
+    let (mut pages, mut found) = (pages(client, &known::events(), namespace, ("fieldSelector", &selector)), Vec::new());
+    while let Some(page) = pages.next_page::<Value>().await? {
+        found.extend(page.into_iter().map(without_managers));
+        found.sort_by_cached_key(|it| Event::read(it).at);
+        found.drain(..found.len().saturating_sub(MOST_EVENTS));
+    }
+    Ok(found)
 }
 
 #[cfg(test)]

@@ -38,7 +38,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use commit::Commit;
+pub use commit::{Commit, CommitDetails};
 pub use declarations::Declaration;
 use error::Result;
 pub use error::SourceError;
@@ -184,6 +184,14 @@ impl Sources {
             return repo.commit(&sha.inspect_err(log).ok()?, request.freshness).await.inspect_err(log).ok()?;
         }
         None
+    }
+
+    /// All about the commit that the first source's revision means. `None` if that source is not in Git.
+    pub async fn commit_details(&self, request: &Request) -> Result<Option<CommitDetails>> {
+        let Some(source) = request.sources.first() else { return Ok(None) };
+        let Origin::Git(repo) = self.origins.of(source, request)? else { return Ok(None) };
+        let sha = repo.resolve(request.target(0), &source.tag_prefix, request.freshness).await?;
+        repo.commit_details(&sha, request.freshness).await
     }
 
     /// Drops what is kept for an app.

@@ -4,12 +4,13 @@ pub(super) mod family;
 
 use std::time::Duration;
 
+use futures::future;
 use serde::Serialize;
 use serde_json::Value;
 
 use self::family::Member;
 use super::reader::Environment;
-use super::reader::Reader;
+use super::reader::{Part, Reader};
 use super::report::ObjectRef;
 use crate::api::{Application, HealthStatus, ResourceStatus, SyncStatus};
 use crate::base::Time;
@@ -21,6 +22,7 @@ use crate::sync::summary;
 
 /// After this, the tree is shown as far as it was read.
 const TIMEOUT: Duration = Duration::from_secs(8);
+const READS_AT_ONCE: usize = 8;
 
 /// One object of the tree.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -45,6 +47,9 @@ pub struct Node {
     pub uid: Option<String>,
     pub created_at: Option<Time>,
     pub images: Vec<String>,
+    /// Its `ownerReferences`.
+    #[serde(skip)]
+    pub owners: Vec<Value>,
 }
 
 /// The rows of the app's status, then what they own, parents first. The rows alone if the cluster cannot be read.
@@ -66,7 +71,36 @@ pub async fn tree(app: &Application, env: &Environment) -> Vec<Node> {
     nodes
 }
 
+/// Reads the metadata of the nodes that [`tree`] did not read, and marks those that do not exist as missing.
+pub async fn identify(app: &Application, env: &Environment, nodes: &mut [Node]) {
+    let Ok(reader) = Reader::new(app, env) else { return };
+    let mut unread: Vec<&mut Node> = nodes.iter_mut().filter(|node| node.uid.is_none()).collect();
+    let read_all = async {
+        for batch in unread.chunks_mut(READS_AT_ONCE) {
+            let mut reads = Vec::new();
+            for node in batch {
+                reads.push(node.identify(reader));
+            }
+            future::join_all(reads).await;
+        }
+    };
+    let _ = tokio::time::timeout(TIMEOUT, read_all).await;
+}
+
 impl Node {
+    /// An object that could not be read is taken to be as the app's status says.
+    pub fn exists(&self) -> bool {
+        self.uid.is_some() || self.health != Some(HealthStatus::Missing)
+    }
+
+    async fn identify(&mut self, reader: Reader<'_>) {
+        match reader.get(&self.object, &self.version, Part::Metadata).await {
+            Ok(Some(live)) => self.describe(&live),
+            Ok(None) => self.health = Some(HealthStatus::Missing),
+            Err(_) => {}
+        }
+    }
+
     fn of_row(row: &ResourceStatus) -> Self {
         let health = row.health.clone().unwrap_or_default();
         Self {
@@ -84,6 +118,7 @@ impl Node {
 
     fn describe(&mut self, live: &Value) {
         (self.info, self.containers) = (info(live), containers(live));
+        self.owners = items(live, "/metadata/ownerReferences").to_vec();
         self.uid = live["metadata"]["uid"].as_str().map(str::to_owned);
         self.created_at = text(live, "/metadata/creationTimestamp").parse().ok();
         self.images = Object::new(live).map(|object| summary::images(&object)).unwrap_or_default();

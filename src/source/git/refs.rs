@@ -38,6 +38,11 @@ impl Refs {
         range.and_then(|range| self.highest(&range, tag_prefix)).or_else(|| self.named(&literal(target, tag_prefix)))
     }
 
+    /// The tags that point at a commit.
+    pub fn tags_of(&self, commit: Oid) -> Vec<String> {
+        self.under(TAGS).filter(|(_, tagged)| *tagged == commit).map(|(name, _)| name.to_owned()).collect()
+    }
+
     /// What to add to the message that `target` was not found.
     pub fn advice(&self, target: &str) -> String {
         let branches = || self.under(BRANCHES).map(|(name, _)| name);

@@ -17,6 +17,7 @@ use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::{Extras, Refs, unusual_names};
 use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
+use crate::source::commit::CommitDetails;
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
 use crate::source::tree::{Change, Inputs, Store, Tree};
@@ -133,6 +134,15 @@ impl Repo {
     pub async fn commit(self: &Arc<Self>, sha: &str, freshness: Freshness) -> Result<Option<Commit>> {
         let repo = self.clone();
         self.read(sha, freshness, None, move |id, _| Some(Commit::of(&repo.open()?.find_commit(id).ok()?))).await
+    }
+
+    /// As [`Self::commit`], with the whole message and the tags.
+    pub async fn commit_details(self: &Arc<Self>, sha: &str, freshness: Freshness) -> Result<Option<CommitDetails>> {
+        let (repo, refs) = (self.clone(), self.refs(freshness, &[]).await?);
+        self.read(sha, freshness, None, move |id, _| {
+            Some(CommitDetails::of(&repo.open()?.find_commit(id).ok()?, refs.tags_of(id)))
+        })
+        .await
     }
 
     /// Its clone, unless it is read in place.

@@ -1,0 +1,38 @@
+//! What the requests and answers of several methods share.
+
+use serde_json::Value;
+
+use crate::explain::evidence;
+use crate::server::argo::{Code, Status};
+use crate::service::ServiceError;
+
+/// An empty list is `null`.
+pub fn list_of(items: Vec<Value>) -> Value {
+    if items.is_empty() { Value::Null } else { Value::Array(items) }
+}
+
+/// Leaves out the fields that are null, false or empty.
+pub fn sparse(mut message: Value) -> Value {
+    let is_empty = |it: &Value| it.is_null() || *it == false || *it == "" || it.as_array().is_some_and(Vec::is_empty);
+    if let Some(fields) = message.as_object_mut() {
+        fields.retain(|_, field| !is_empty(field));
+    }
+    message
+}
+
+/// A filter that is left empty passes everything.
+pub fn passes(filter: &str, value: &str) -> bool {
+    filter.is_empty() || filter == value
+}
+
+pub fn invalid(why: impl Into<String>) -> Status {
+    Status::new(Code::InvalidArgument, why.into())
+}
+
+/// An object outside the app's tree is a mistake in the request, and no matter of rights.
+pub fn about_object(error: ServiceError) -> Status {
+    match error {
+        ServiceError::Evidence(error @ evidence::Error::NotOfApp) => invalid(error.to_string()),
+        other => other.into(),
+    }
+}

@@ -1,0 +1,9 @@
+//! Applications as the API's clients see them: without credentials.
+
+mod masking;
+mod restoring;
+#[cfg(test)]
+mod tests;
+
+pub use self::masking::application;
+pub use self::restoring::restore;
