@@ -17,11 +17,10 @@ use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::{Extras, Refs, unusual_names};
 use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
-use crate::source::commit::CommitDetails;
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
 use crate::source::tree::{Change, Inputs, Store, Tree};
-use crate::source::{Commit, Freshness, Result, SourceError, blocking};
+use crate::source::{Commit, CommitDetails, Freshness, Result, SourceError, blocking};
 
 /// The first fetch, one after a repair, and one after another app's repair took the commit away again.
 const MAX_FETCHES: usize = 3;

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::explain::evidence;
 use crate::server::argo::{Code, Status};
-use crate::service::ServiceError;
 
 /// An empty list is `null`.
 pub fn list_of(items: Vec<Value>) -> Value {
@@ -26,13 +24,5 @@ pub fn passes(filter: &str, value: &str) -> bool {
 }
 
 pub fn invalid(why: impl Into<String>) -> Status {
-    Status::new(Code::InvalidArgument, why.into())
-}
-
-/// An object outside the app's tree is a mistake in the request, and no matter of rights.
-pub fn about_object(error: ServiceError) -> Status {
-    match error {
-        ServiceError::Evidence(error @ evidence::Error::NotOfApp) => invalid(error.to_string()),
-        other => other.into(),
-    }
+    Status::new(Code::InvalidArgument, why)
 }

@@ -75,10 +75,10 @@ pub async fn list(call: Call) -> Result<Reply, Status> {
 }
 
 pub async fn get(call: Call) -> Result<Reply, Status> {
-    let (service, who): (&Service, _) = (&call.api.service, call.who()?);
+    let (service, who) = (&call.api.service, call.who()?);
     let inspection = Inspection::of(service);
-    let namespace = Some(text(&call.input, "/appNamespace")).filter(|it| !it.is_empty());
-    inspection.catch_up(namespace.unwrap_or(service.namespace()), text(&call.input, "/name")).await;
+    let namespace = call.text("appNamespace").unwrap_or(service.namespace());
+    inspection.catch_up(namespace, call.app_name().unwrap_or_default()).await;
     let mut app = call.app().await?;
     let depth = text(&call.input, "/refresh");
     if !depth.is_empty() {

@@ -12,10 +12,8 @@ use crate::server::argo::{Call, Reply, Status};
 use crate::service::Inspection;
 
 pub async fn managed_resources(call: Call) -> Result<Reply, Status> {
-    // In this request, `name` is an object's and not the app's.
-    let (mut call, fields) = (call, ["/group", "/kind", "/namespace", "/name"]);
+    let fields = ["/group", "/kind", "/namespace", "/name"];
     let [group, kind, namespace, name] = fields.map(|it| text(&call.input, it).to_owned());
-    name_app_by(&mut call, "applicationName");
     let app = call.app().await?;
     let is_wanted = |key: &Key| {
         passes(&group, key.group())
@@ -27,14 +25,6 @@ pub async fn managed_resources(call: Call) -> Result<Reply, Status> {
     let mut answer = json!({});
     answer["items"] = list_of(all.into_iter().map(resource_diff).collect());
     Ok(Reply::One(answer))
-}
-
-/// Has [`Call::app`] find the app that this field names.
-fn name_app_by(call: &mut Call, field: &str) {
-    if let Some(fields) = call.input.as_object_mut() {
-        let name = fields.get(field).cloned().unwrap_or_else(|| "".into());
-        fields.insert("name".into(), name);
-    }
 }
 
 fn resource_diff(states: States) -> Value {
@@ -86,8 +76,7 @@ pub async fn manifests(call: Call) -> Result<Reply, Status> {
 
 /// The client sends back states and targets that it was given. Those hold the result of a dry run already, and masks
 /// that must not be sent to the cluster, so they are only merged.
-pub async fn server_side_diff(mut call: Call) -> Result<Reply, Status> {
-    name_app_by(&mut call, "appName");
+pub async fn server_side_diff(call: Call) -> Result<Reply, Status> {
     call.app().await?;
     let (lives, targets) = (items(&call.input, "/liveResources"), items(&call.input, "/targetManifests"));
     if lives.len() != targets.len() {

@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::answers::{about_object, invalid, passes};
+use super::answers::{invalid, passes};
 use crate::base::Time;
 use crate::explain::report::ObjectRef;
 use crate::explain::tree::Node;
 use crate::server::argo::{Call, Reply, Status};
-use crate::service::{Inspection, LogLine, LogQuery, Right, Service, ServiceError};
+use crate::service::{Inspection, LogLine, LogQuery, Right, ServiceError};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -96,7 +96,7 @@ impl Query {
 
 pub async fn logs(call: Call) -> Result<Reply, Status> {
     let (app, query) = (call.app().await?, call.parse::<Query>()?);
-    let (service, who): (&Service, _) = (&call.api.service, call.who()?);
+    let (service, who) = (&call.api.service, call.who()?);
     if !service.may(who, Right::Logs(&app)) {
         return Err(ServiceError::Forbidden.into());
     }
@@ -108,7 +108,7 @@ pub async fn logs(call: Call) -> Result<Reply, Status> {
         Subject::Pods(pods) => (None, Some(pods)),
     };
     // This is asked first so that a cluster that cannot be read is an error, and not an empty log.
-    let has_pods = Inspection::of(service).has_pods(who, &app, object.as_ref()).await.map_err(about_object)?;
+    let has_pods = Inspection::of(service).has_pods(who, &app, object.as_ref()).await?;
     if !has_pods || pods.as_ref().is_some_and(HashSet::is_empty) {
         return Ok(Reply::Stream(stream::empty().boxed()));
     }
@@ -120,7 +120,7 @@ pub async fn logs(call: Call) -> Result<Reply, Status> {
         previous: query.previous,
         follow: query.follow,
     };
-    let lines = service.objects().logs(who, &app, wanted).await.map_err(about_object)?;
+    let lines = service.objects().logs(who, &app, wanted).await?;
     let is_in_time = move |line: &LogLine| until.is_none_or(|until| line.time <= until);
     let lines = lines.take_while(move |line| future::ready(line.as_ref().map_or(true, is_in_time)));
     let entries = lines.filter_map(move |line| {
