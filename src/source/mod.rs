@@ -56,7 +56,7 @@ use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
 pub use stand_in::{StandIn, is_git};
 use store::{Area, Store};
-pub use store::{FileSpool, KeySource};
+pub use store::{FileSpool, GitRequest, GitTraffic, KeySource};
 
 use crate::api::Source;
 use crate::base::{Digest, fingerprint};
@@ -204,6 +204,11 @@ impl Sources {
     /// The work done since the start.
     pub fn counters(&self) -> Counters {
         *self.store.counters.lock()
+    }
+
+    /// What was asked of each Git repository since the start.
+    pub fn git_traffic(&self) -> &GitTraffic {
+        &self.store.git_traffic
     }
 
     async fn locate(&self, request: &Request) -> Result<Resolved> {

@@ -19,6 +19,7 @@ use super::refs::{Extras, Refs, unusual_names};
 use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
+use crate::source::store::GitRequest;
 use crate::source::tree::{Change, Inputs, Store, Tree};
 use crate::source::{Commit, CommitDetails, Freshness, Result, SourceError, blocking};
 
@@ -213,6 +214,7 @@ impl Repo {
             Backend::InPlace(path) => self.outside_cache(path).and_then(disk::list),
             Backend::Mirror(mirror) => mirror.server.list(&scope).map(|listing| listing.refs),
         };
+        self.parent.repos.store.git_traffic.record(&self.url, GitRequest::LsRemote, began, listed.is_ok());
         let outcome = listed.map_err(explain).inspect_err(|error| tracing::warn!("{error}"));
         let (mut listings, now) = (self.listings.lock(), Instant::now());
         let outcome = listings.record(began, now, outcome);
@@ -253,7 +255,10 @@ impl Repo {
             return Ok(());
         }
         self.parent.repos.store.counters.lock().fetches += 1;
-        mirror.fetch(sha).map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
+        let began = Instant::now();
+        let fetched = mirror.fetch(sha);
+        self.parent.repos.store.git_traffic.record(&self.url, GitRequest::Fetch, began, fetched.is_ok());
+        fetched.map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
         if mirror.has(sha) { Ok(()) } else { Err(self.no_such_commit(sha)) }
     }
 
