@@ -38,7 +38,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use commit::Commit;
+pub use commit::{Commit, CommitDetails};
 pub use declarations::Declaration;
 use error::Result;
 pub use error::SourceError;
@@ -56,7 +56,7 @@ use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
 pub use stand_in::{StandIn, is_git};
 use store::{Area, Store};
-pub use store::{FileSpool, KeySource};
+pub use store::{FileSpool, GitRequest, GitTraffic, KeySource};
 
 use crate::api::Source;
 use crate::base::{Digest, fingerprint};
@@ -186,6 +186,14 @@ impl Sources {
         None
     }
 
+    /// All about the commit that the first source's revision means. `None` if that source is not in Git.
+    pub async fn commit_details(&self, request: &Request) -> Result<Option<CommitDetails>> {
+        let Some(source) = request.sources.first() else { return Ok(None) };
+        let Origin::Git(repo) = self.origins.of(source, request)? else { return Ok(None) };
+        let sha = repo.resolve(request.target(0), &source.tag_prefix, request.freshness).await?;
+        repo.commit_details(&sha, request.freshness).await
+    }
+
     /// Drops what is kept for an app.
     pub fn forget(&self, instance: &str) {
         let Some(renders) = self.apps.lock().remove(instance).filter(|_| !self.is_for_plan) else { return };
@@ -196,6 +204,11 @@ impl Sources {
     /// The work done since the start.
     pub fn counters(&self) -> Counters {
         *self.store.counters.lock()
+    }
+
+    /// What was asked of each Git repository since the start.
+    pub fn git_traffic(&self) -> &GitTraffic {
+        &self.store.git_traffic
     }
 
     async fn locate(&self, request: &Request) -> Result<Resolved> {

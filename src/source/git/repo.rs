@@ -19,8 +19,9 @@ use super::refs::{Extras, Refs, unusual_names};
 use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
+use crate::source::store::GitRequest;
 use crate::source::tree::{Change, Inputs, Store, Tree};
-use crate::source::{Commit, Freshness, Result, SourceError, blocking};
+use crate::source::{Commit, CommitDetails, Freshness, Result, SourceError, blocking};
 
 /// The first fetch, one after a repair, and one after another app's repair took the commit away again.
 const MAX_FETCHES: usize = 3;
@@ -135,6 +136,15 @@ impl Repo {
         self.read(sha, freshness, None, move |id, _| Some(Commit::of(&repo.open()?.find_commit(id).ok()?))).await
     }
 
+    /// As [`Self::commit`], with the whole message and the tags.
+    pub async fn commit_details(self: &Arc<Self>, sha: &str, freshness: Freshness) -> Result<Option<CommitDetails>> {
+        let (repo, refs) = (self.clone(), self.refs(freshness, &[]).await?);
+        self.read(sha, freshness, None, move |id, _| {
+            Some(CommitDetails::of(&repo.open()?.find_commit(id).ok()?, refs.tags_of(id)))
+        })
+        .await
+    }
+
     /// Its clone, unless it is read in place.
     pub(super) fn mirror(&self) -> Option<&Mirror> {
         if let Backend::Mirror(mirror) = &self.backend { Some(mirror) } else { None }
@@ -204,6 +214,7 @@ impl Repo {
             Backend::InPlace(path) => self.outside_cache(path).and_then(disk::list),
             Backend::Mirror(mirror) => mirror.server.list(&scope).map(|listing| listing.refs),
         };
+        self.parent.repos.store.git_traffic.record(&self.url, GitRequest::LsRemote, began, listed.is_ok());
         let outcome = listed.map_err(explain).inspect_err(|error| tracing::warn!("{error}"));
         let (mut listings, now) = (self.listings.lock(), Instant::now());
         let outcome = listings.record(began, now, outcome);
@@ -244,7 +255,10 @@ impl Repo {
             return Ok(());
         }
         self.parent.repos.store.counters.lock().fetches += 1;
-        mirror.fetch(sha).map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
+        let began = Instant::now();
+        let fetched = mirror.fetch(sha);
+        self.parent.repos.store.git_traffic.record(&self.url, GitRequest::Fetch, began, fetched.is_ok());
+        fetched.map_err(|error| error.during(format!("cannot fetch {sha:.7} from {}", self.url)))?;
         if mirror.has(sha) { Ok(()) } else { Err(self.no_such_commit(sha)) }
     }
 
