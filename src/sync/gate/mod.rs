@@ -23,6 +23,8 @@ use crate::manifest::{Key, Object};
 pub enum Cause<'a> {
     /// A person has asked for it, or has switched the guard off. It needs no facts.
     Asked,
+    /// A person has named the objects, and has not been shown what would go along.
+    Named,
     /// The prunes of an automated sync, which go all together or not at all.
     Prune { is_sweeping: bool, approves: Approves<'a> },
     /// The apps that a set no longer generates, each of which is judged by itself.
@@ -104,6 +106,8 @@ fn stopped<'a>(falls: &[Fall<'a>], cause: Cause, doomed: &[Object]) -> HashSet<&
     let is_lost = |it: &Fall| it.is_data() && !(it.is_root() && it.fact.data == Some(Data::Generated));
     match cause {
         Cause::Asked => HashSet::new(),
+        // An Application counts as data for what its deletion may do to other objects.
+        Cause::Named => roots(&|it| it.is_data() && (!it.is_root() || it.fact.key.is_application())),
         Cause::Prune { is_sweeping, approves } => {
             let is_held = (is_sweeping || falls.iter().any(Fall::is_data)) && !unapproved(approves).is_empty();
             roots(&|_| is_held)

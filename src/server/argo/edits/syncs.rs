@@ -1,0 +1,162 @@
+//! Starting and ending syncs.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::api::{Application, NamedValue, Operation, Retry, SelectedResource, SyncStrategy};
+use crate::explain::report::ObjectRef;
+use crate::manifest::json;
+use crate::server::argo::{Call, Code, Reply, Status, shown};
+use crate::service::{AppEdits, SyncExtras, SyncOrder, Syncs};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SyncMessage {
+    revision: String,
+    revisions: Vec<String>,
+    /// Counted from 1.
+    source_positions: Vec<usize>,
+    prune: bool,
+    dry_run: bool,
+    strategy: Option<SyncStrategy>,
+    resources: Vec<ObjectRef>,
+    sync_options: Option<SyncOptions>,
+    retry_strategy: Option<Retry>,
+    infos: Vec<Info>,
+    manifests: Vec<String>,
+}
+
+/// Some clients send the list without the message around it.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum SyncOptions {
+    Bare(Vec<String>),
+    Wrapped {
+        #[serde(default)]
+        items: Vec<String>,
+    },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Info {
+    name: String,
+    value: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RollbackMessage {
+    /// Clients leave out a zero, which is the id of the first deployment.
+    #[serde(default)]
+    id: i64,
+    #[serde(default)]
+    prune: bool,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl SyncMessage {
+    fn into_order(self, has_many_sources: bool) -> Result<SyncOrder, Status> {
+        let invalid = |why: &str| Err(Status::new(Code::InvalidArgument, why));
+        if self.revisions.len() != self.source_positions.len() || self.source_positions.contains(&0) {
+            return invalid("each of the revisions needs one of the sourcePositions, which count from 1");
+        }
+        if self.resources.iter().any(|it| it.kind.is_empty() || it.name.is_empty()) {
+            return invalid("each of the resources needs a kind and a name");
+        }
+        let mut revisions = Vec::from_iter(self.source_positions.iter().map(|it| it - 1).zip(self.revisions));
+        if !has_many_sources {
+            revisions.push((0, self.revision));
+        } else if !self.revision.is_empty() && revisions.is_empty() {
+            return invalid("the application has several sources; use revisions and sourcePositions");
+        }
+        revisions.retain(|(_, revision)| !revision.is_empty());
+        let extras = SyncExtras {
+            strategy: self.strategy,
+            sync_options: self.sync_options.map(|(SyncOptions::Bare(items) | SyncOptions::Wrapped { items })| items),
+            retry: self.retry_strategy,
+            info: self.infos.into_iter().map(|Info { name, value }| NamedValue { name, value }).collect(),
+            manifests: self.manifests,
+        };
+        let (resources, prune, dry_run) = (self.resources, self.prune, self.dry_run);
+        Ok(SyncOrder { revisions, history_id: None, resources, prune, dry_run, extras })
+    }
+}
+
+/// The sync that a patch of `operation` stands for. Who asked, and the sources, are not the caller's to say.
+pub fn order_of(operation: Value, app: &Application) -> Result<SyncOrder, Status> {
+    let invalid = |why: &str| Status::new(Code::InvalidArgument, why);
+    let operation: Operation = serde_json::from_value(operation).map_err(|_| invalid("the operation is malformed"))?;
+    let sync = operation.sync.ok_or_else(|| invalid("the operation needs a sync"))?;
+    if !sync.all_sources().is_empty() && sync.all_sources() != app.spec.all_sources() {
+        return Err(invalid("an operation cannot bring its own sources; change the spec, or roll back"));
+    }
+    let selected = |SelectedResource { group, kind, namespace, name }| ObjectRef { group, kind, namespace, name };
+    let message = SyncMessage {
+        revision: sync.revision,
+        source_positions: (1..=sync.revisions.len()).collect(),
+        revisions: sync.revisions,
+        prune: sync.prune,
+        dry_run: sync.dry_run,
+        strategy: sync.sync_strategy,
+        resources: sync.resources.into_iter().map(selected).collect(),
+        sync_options: Some(sync.sync_options).filter(|it| !it.is_empty()).map(SyncOptions::Bare),
+        retry_strategy: Some(operation.retry).filter(|it| *it != Retry::default()),
+        infos: operation.info.into_iter().map(|NamedValue { name, value }| Info { name, value }).collect(),
+        manifests: sync.manifests,
+    };
+    message.into_order(app.spec.has_many_sources())
+}
+
+async fn start(call: &Call, app: &Application, order: SyncOrder) -> Result<Reply, Status> {
+    let started = Box::pin(Syncs::of(&call.api.service).start(call.who()?, app, order)).await?;
+    Ok(Reply::One(shown::application(&started)))
+}
+
+pub async fn sync(mut call: Call) -> Result<Reply, Status> {
+    json::drop_null_fields(&mut call.input, &[]);
+    let app = call.app().await?;
+    let order = call.parse::<SyncMessage>()?.into_order(app.spec.has_many_sources())?;
+    start(&call, &app, order).await
+}
+
+pub async fn rollback(call: Call) -> Result<Reply, Status> {
+    let app = call.app().await?;
+    let RollbackMessage { id, prune, dry_run } = call.parse()?;
+    start(&call, &app, SyncOrder { history_id: Some(id), prune, dry_run, ..SyncOrder::default() }).await
+}
+
+pub async fn terminate(call: Call) -> Result<Reply, Status> {
+    let (app, service) = (call.app().await?, &call.api.service);
+    let written = service.terminate(call.who()?, &app, None).await?;
+    AppEdits::of(service).note(written);
+    Ok(Reply::One(json!({})))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn order(message: Value, has_many_sources: bool) -> Option<SyncOrder> {
+        serde_json::from_value::<SyncMessage>(message).unwrap().into_order(has_many_sources).ok()
+    }
+
+    #[test]
+    fn options_come_bare_or_wrapped_and_nothing_is_pruned_unasked() {
+        for options in [json!(["Replace=true"]), json!({"items": ["Replace=true"]})] {
+            let order = order(json!({"syncOptions": options}), false).unwrap();
+            assert_eq!(order.extras.sync_options.unwrap(), ["Replace=true"]);
+            assert!(!order.prune && order.revisions.is_empty());
+        }
+    }
+
+    #[test]
+    fn each_revision_needs_its_source() {
+        let second = order(json!({"revisions": ["v2"], "sourcePositions": [2]}), true).unwrap();
+        assert_eq!(second.revisions, [(1, "v2".to_owned())]);
+        assert!(order(json!({"revisions": ["v2"], "sourcePositions": [0]}), true).is_none());
+        assert!(order(json!({"revisions": ["v2"]}), true).is_none());
+        assert!(order(json!({"revision": "v2"}), true).is_none());
+    }
+}
