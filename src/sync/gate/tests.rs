@@ -223,6 +223,15 @@ fn a_recreate_orphans_what_is_adopted_again_and_else_spares_the_owner_of_data() 
 }
 
 #[test]
+fn a_named_object_may_be_data_but_takes_none_along() {
+    let owner = live("StatefulSet", "db", json!({}));
+    let claim = live("PersistentVolumeClaim", "data", owned_by(&owner));
+    assert_eq!(permitted(&[&claim], Cause::Named), Some(Background));
+    assert_eq!(permitted(&[&owner], Cause::Named), Some(Background));
+    assert_eq!(permitted(&[&owner, &claim], Cause::Named), None);
+}
+
+#[test]
 fn a_hook_with_data_goes_only_with_the_sync_that_made_it() {
     let hook = live("PersistentVolumeClaim", "scratch", json!({"metadata": {"annotations": {HOOK_ORIGIN: "7"}}}));
     let goes = |origin| permitted(&[&hook], Cause::Hook { origin }).is_some();
