@@ -17,6 +17,11 @@ pub mod base {
     pub mod version;
 }
 
+#[path = "../../src/server/argo/grpc"]
+pub mod grpc {
+    pub mod protobuf;
+}
+
 #[path = "../../src/manifest"]
 pub mod manifest {
     pub mod json;

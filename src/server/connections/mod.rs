@@ -1,33 +1,25 @@
 //! Accepts HTTP connections, and bounds what peers that send or read nothing can hold.
 
-use std::net::SocketAddr;
-use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+mod activity;
+mod session;
 
-use axum::body::{Body, Bytes, HttpBody};
-use axum::extract::ConnectInfo;
-use axum::{Extension, Router};
-use futures::TryFutureExt;
-use http::Request;
-use hyper::body::{Frame, Incoming, SizeHint};
-use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use parking_lot::Mutex;
-use tokio::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-const BUFFER_BYTES: usize = 64 << 10;
+use self::activity::{Activity, Phase};
+use self::session::Session;
+use super::tls::Certificates;
 
 /// How many connections may be open, and for how long they may be silent.
 #[derive(Clone, Copy)]
 pub struct Limits {
     /// Beyond this, a new connection evicts an old one, or is closed if all are being answered.
     connections: usize,
-    /// For a request's head to arrive, counted from the last answer.
+    /// For a peer to make a handshake, send a request or take an answer, while nothing else is being answered.
     silence: Duration,
 }
 
@@ -40,7 +32,7 @@ struct Connection {
 }
 
 /// Never returns.
-pub async fn accept(mut listener: TcpListener, routes: Router, limits: Limits) {
+pub async fn accept(mut listener: TcpListener, routes: Router, limits: Limits, tls: Arc<Certificates>) {
     #[cfg(target_os = "linux")]
     drop_stalled_readers(&listener);
     let mut open: Vec<Connection> = Vec::new();
@@ -52,29 +44,16 @@ pub async fn accept(mut listener: TcpListener, routes: Router, limits: Limits) {
             open.swap_remove(index).task.abort();
         }
         let activity = Activity::idle();
-        let task = tokio::spawn(answer(stream, peer, routes.clone(), activity.clone(), limits.silence));
+        let session = Session { peer, routes: routes.clone(), activity: activity.clone(), silence: limits.silence };
+        let task = tokio::spawn(session.run(stream, tls.clone()));
         open.push(Connection { activity, task });
     }
 }
 
-/// The connection that has been idle for longest, or else the one whose request has been arriving for longest.
+/// The connection that has been idle for longest, or else the one that has waited for its peer for longest.
 fn first_to_give_way(open: &[Connection]) -> Option<usize> {
     let ((phase, _), index) = open.iter().map(|connection| connection.activity.current()).zip(0..).min()?;
     (phase != Phase::Answering).then_some(index)
-}
-
-async fn answer(stream: TcpStream, peer: SocketAddr, routes: Router, activity: Activity, silence: Duration) {
-    let routes = TowerToHyperService::new(tower_layer::Layer::layer(&Extension(ConnectInfo(peer)), routes));
-    let service = service_fn(move |request: Request<Incoming>| {
-        let activity = activity.clone();
-        let reply = routes.call(request.map(|body| activity.receive(Body::new(body))));
-        reply.map_ok(move |response| response.map(|body| activity.answer(body)))
-    });
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(silence).max_buf_size(BUFFER_BYTES);
-    if let Err(error) = http.serve_connection(TokioIo::new(stream), service).await {
-        tracing::debug!("the connection from {peer} ended: {error}");
-    }
 }
 
 /// Has the kernel end a connection whose peer takes no data for a minute, so that its buffers are freed.
@@ -86,94 +65,20 @@ fn drop_stalled_readers(listener: &TcpListener) {
     }
 }
 
-/// What a connection is doing, in the order in which connections give way to a new one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Phase {
-    /// Until the whole head of a request has come.
-    Idle,
-    /// Until the request's body has come.
-    Receiving,
-    /// Until the answer's body has ended, which for a stream is when the stream does.
-    Answering,
-}
-
-/// A connection's phase, and when that began.
-#[derive(Clone)]
-struct Activity(Arc<Mutex<(Phase, Instant)>>);
-
-impl Activity {
-    fn idle() -> Self {
-        Self(Arc::new(Mutex::new((Phase::Idle, Instant::now()))))
-    }
-
-    fn current(&self) -> (Phase, Instant) {
-        *self.0.lock()
-    }
-
-    /// Follows the body of a request that has just come.
-    fn receive(&self, body: Body) -> Body {
-        if body.is_end_stream() {
-            self.enter(Phase::Answering);
-            return body;
-        }
-        self.follow(body, Phase::Receiving, Phase::Answering)
-    }
-
-    /// Follows the body of an answer.
-    fn answer(&self, body: Body) -> Body {
-        self.follow(body, Phase::Answering, Phase::Idle)
-    }
-
-    fn follow(&self, body: Body, during: Phase, then: Phase) -> Body {
-        self.enter(during);
-        Body::new(Followed { body, activity: self.clone(), during, then })
-    }
-
-    fn enter(&self, phase: Phase) {
-        *self.0.lock() = (phase, Instant::now());
-    }
-}
-
-/// A body that ends its connection's phase when it is dropped.
-struct Followed {
-    body: Body,
-    activity: Activity,
-    during: Phase,
-    then: Phase,
-}
-
-impl HttpBody for Followed {
-    type Data = Bytes;
-    type Error = axum::Error;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
-        Pin::new(&mut self.body).poll_frame(cx)
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
-    }
-}
-
-impl Drop for Followed {
-    fn drop(&mut self) {
-        if self.activity.current().0 == self.during {
-            self.activity.enter(self.then);
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::convert::Infallible;
+    use std::net::SocketAddr;
 
+    use axum::body::Body;
+    use axum::extract::ConnectInfo;
     use axum::routing::{get, post};
-    use futures::{StreamExt, stream};
+    use futures::{FutureExt, StreamExt, stream};
+    use http::{HeaderMap, Request, Uri};
+    use hyper::client::conn::http2::{Builder, SendRequest};
+    use hyper_util::rt::{TokioExecutor, TokioIo};
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
 
     use super::*;
 
@@ -190,7 +95,9 @@ mod tests {
         let endless = async || Body::from_stream(stream::iter([Ok::<_, Infallible>("first")]).chain(stream::pending()));
         let echo = async |body: String| body;
         let routes = Router::new().route("/", get(peer)).route("/stream", get(endless)).route("/echo", post(echo));
-        tokio::spawn(accept(listener, routes, limits));
+        let head = async |uri: Uri, headers: HeaderMap| format!("{uri} {:?} {:?}", headers["host"], headers["cookie"]);
+        let tls = Certificates::read_by(|| async { Ok(None) }.boxed());
+        tokio::spawn(accept(listener, routes.route("/head", get(head)), limits, Arc::new(tls)));
         address
     }
 
@@ -247,10 +154,50 @@ mod tests {
     #[tokio::test]
     async fn a_silent_peer_is_dropped() {
         let address = server(Limits { silence: Duration::from_millis(500), ..LIMITS }).await;
-        for (request, is_answered) in [("", false), ("GET / HT", false), ("GET / HTTP/1.1\r\n\r\n", true)] {
+        for (request, is_answered) in
+            [("", false), ("PRI * HT", false), ("GET / HT", false), ("GET / HTTP/1.1\r\n\r\n", true)]
+        {
             let reply = exchange(TcpStream::connect(address).await.unwrap(), request).await;
             assert_eq!(reply.contains("200 OK"), is_answered, "{request:?}");
         }
+    }
+
+    /// An HTTP/2 client that takes `window` bytes of each answer, and a task that ends when its connection does.
+    async fn http2(address: SocketAddr, window: u32) -> (SendRequest<Body>, JoinHandle<hyper::Result<()>>) {
+        let stream = TokioIo::new(TcpStream::connect(address).await.unwrap());
+        let mut builder = Builder::new(TokioExecutor::new());
+        let (client, connection) = builder.initial_stream_window_size(window).handshake(stream).await.unwrap();
+        (client, tokio::spawn(connection))
+    }
+
+    async fn fetch(client: &mut SendRequest<Body>, path: &str) -> Body {
+        let request = Request::get(format!("http://lab{path}")).header("cookie", "a=1").header("cookie", "b=2");
+        Body::new(client.send_request(request.body(Body::empty()).unwrap()).await.unwrap().into_body())
+    }
+
+    #[tokio::test]
+    async fn http2_looks_like_http1_and_is_busy_while_any_stream_is_open() {
+        let address = server(Limits { connections: 1, ..LIMITS }).await;
+        let (mut client, _) = http2(address, 1000).await;
+        let _stream = fetch(&mut client, "/stream").await;
+        let head = axum::body::to_bytes(fetch(&mut client, "/head?a").await, 1000).await.unwrap();
+        assert_eq!(head, r#"/head?a "lab" "a=1; b=2""#);
+        assert!(!is_answered(address).await);
+    }
+
+    #[tokio::test]
+    async fn an_http2_peer_that_asks_or_takes_nothing_is_dropped() {
+        let address = server(Limits { silence: Duration::from_millis(500), ..LIMITS }).await;
+        let (_idle, idle) = http2(address, 1000).await;
+        let (mut client, stalled) = http2(address, 0).await;
+        let _answer = fetch(&mut client, "/").await;
+        assert!(tokio::time::timeout(DEADLINE, futures::future::join(idle, stalled)).await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn without_a_certificate_a_tls_handshake_is_closed() {
+        let stream = TcpStream::connect(server(LIMITS).await).await.unwrap();
+        assert_eq!(exchange(stream, "\x16\x03\x01").await, "");
     }
 
     #[cfg(target_os = "linux")]
