@@ -93,6 +93,11 @@ dashboard:
   # Without proxyHeader, only their X-Forwarded-For is believed, as that of private addresses always is.
   trustedProxies: []
 
+api:
+  # Argo CD's API, for the argocd program and REST clients: "on", "read-only" or "off". Empty follows dashboard.mode.
+  # Accounts and sign-on are keys of `config` or argocd-cm, and roles are in argocd-rbac-cm.
+  mode: ""
+
 log:
   # text or json
   format: text
@@ -129,10 +134,19 @@ rbac:
 # Listen on [::] in place of 0.0.0.0, for a cluster whose pods have IPv6 addresses.
 ipv6: false
 
-# Serves the dashboard, /healthz, /readyz, /metrics and /api/webhook.
+# Serves the dashboard, the API, /healthz, /readyz, /metrics and /api/webhook.
 service:
   type: ClusterIP
   port: 8080
+  annotations: {}
+
+# A second Service under Argo CD's name, with ports 80 and 443, for the Ingresses and routes that you have.
+# If Argo CD's is still there, delete it first. TLS is served with the Secret argocd-server-tls.
+# A route that passes every path also passes /metrics, which names every app and repository and asks for no password.
+argocdServer:
+  enabled: false
+  name: argocd-server
+  type: ClusterIP
   annotations: {}
 
 # Lets your Git server's webhooks, and if you like browsers, reach Skiff. Syncing needs no Ingress.
@@ -141,7 +155,7 @@ ingress:
   className: ""
   # Empty means any host.
   host: ""
-  # Let the dashboard's routes through as well. Set `tls` too, or the password travels in the clear.
+  # Let the dashboard and the API through as well. Set `tls` too, or the password travels in the clear.
   dashboard: false
   # The routes to let through. /metrics names every app and repository and asks for no password, so add it, or the
   # prefix /, only behind authentication.
@@ -152,14 +166,35 @@ ingress:
   # For example: [{hosts: [skiff.example.com], secretName: skiff-tls}]
   tls: []
 
+# A route of the Gateway API to the dashboard, the API and webhooks, and not to /metrics.
+httpRoute:
+  enabled: false
+  # For example: [{name: home, namespace: gateway, sectionName: https}]
+  parentRefs: []
+  hostnames: []
+  annotations: {}
+
 # Has the Prometheus operator scrape /metrics. Its CRDs must be installed first.
 serviceMonitor:
   enabled: false
   interval: 30s
   # The labels by which your Prometheus selects ServiceMonitors, such as {release: kube-prometheus-stack}.
   labels: {}
-  # For alerts that select Argo CD's job: [{targetLabel: job, replacement: argocd-metrics}]
+  # The series get the job argocd-metrics, which rules made for Argo CD select. These come after that.
   relabelings: []
+
+# Alerts on Skiff, its apps, clusters and repositories, for the Prometheus operator.
+prometheusRule:
+  enabled: false
+  # The labels by which your Prometheus selects rules.
+  labels: {}
+
+# A Grafana dashboard, in a ConfigMap for Grafana's sidecar.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
 
 # ---- The pod
 

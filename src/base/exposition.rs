@@ -21,19 +21,35 @@ pub struct Exposition {
     family: &'static str,
 }
 
-/// Seconds, in the buckets of Argo CD's histogram.
-#[derive(Clone, Default)]
+/// Counts durations, in seconds. The default has the buckets of Argo CD's histogram of reconciles.
+#[derive(Clone)]
 pub struct Histogram {
-    buckets: [u64; BOUNDS.len()],
+    /// Each upper bound, with how many durations were within it.
+    buckets: Vec<(f64, u64)>,
+    count: u64,
     sum: f64,
 }
 
-const BOUNDS: [f64; 8] = [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, f64::INFINITY];
+impl Default for Histogram {
+    fn default() -> Self {
+        Self::new(&[0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0])
+    }
+}
 
 impl Histogram {
+    /// `bounds` ascend, and leave out infinity.
+    pub fn new(bounds: &[f64]) -> Self {
+        Self { buckets: bounds.iter().map(|bound| (*bound, 0)).collect(), count: 0, sum: 0.0 }
+    }
+
     pub fn observe(&mut self, seconds: f64) {
+        self.count += 1;
         self.sum += seconds;
-        self.buckets.iter_mut().zip(BOUNDS).filter(|(_, bound)| seconds <= *bound).for_each(|(count, _)| *count += 1);
+        self.buckets.iter_mut().filter(|(bound, _)| seconds <= *bound).for_each(|(_, count)| *count += 1);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
     }
 }
 
@@ -56,12 +72,12 @@ impl Exposition {
     }
 
     pub fn histogram(&mut self, labels: &[(&str, &str)], histogram: &Histogram) {
-        for (bound, count) in BOUNDS.iter().zip(histogram.buckets) {
+        for (bound, count) in histogram.buckets.iter().copied().chain([(f64::INFINITY, histogram.count)]) {
             let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".into() };
             self.line("_bucket", &[labels, &[("le", &bound)]].concat(), count as f64);
         }
         self.line("_sum", labels, histogram.sum);
-        self.line("_count", labels, histogram.buckets[BOUNDS.len() - 1] as f64);
+        self.line("_count", labels, histogram.count as f64);
     }
 
     fn line(&mut self, suffix: &str, labels: &[(&str, &str)], value: f64) {

@@ -13,7 +13,7 @@ use super::{run, spelling};
 use crate::base::repo_url;
 use crate::base::text::{causes, shorten};
 use crate::engine::{StoredSettings, read_settings};
-use crate::settings::{DEFAULTS, LabelledSecret, acts_on, key_of_problem};
+use crate::settings::{DEFAULTS, LabelledSecret, acts_on, key_of_problem, may_hold_credential};
 
 const MAX_SHOWN_BYTES: usize = 50;
 const DEFAULT: &str = "default";
@@ -56,7 +56,7 @@ struct Flag {
 #[derive(Serialize)]
 struct Key {
     name: String,
-    /// Left out for an unused key: some, such as `oidc.config`, hold credentials.
+    /// Left out where it can hold a credential, as that of an unused key can.
     value: Option<String>,
     origin: &'static str,
     state: State,
@@ -169,7 +169,8 @@ fn keys(stored: &StoredSettings) -> Vec<Key> {
             (true, true) => State::Invalid,
             (true, false) => State::Used,
         };
-        Key { name: name.into(), value: (state != State::Unused).then(|| value.into()), origin, state }
+        let is_shown = state != State::Unused && (value.is_empty() || !may_hold_credential(name));
+        Key { name: name.into(), value: is_shown.then(|| value.into()), origin, state }
     };
     let mut keys: Vec<Key> = all.into_iter().map(key).collect();
     keys.sort_by_key(|key| key.state == State::Unused);
@@ -178,12 +179,12 @@ fn keys(stored: &StoredSettings) -> Vec<Key> {
 
 impl Key {
     fn row(&self) -> [String; 4] {
-        let (value, note) = match self.state {
-            State::Used => (self.value.as_deref(), ""),
-            State::Invalid => (self.value.as_deref(), "invalid: see below"),
-            State::Unused => (Some("(not shown)"), "Skiff does not act on it"),
+        let note = match self.state {
+            State::Used => "",
+            State::Invalid => "invalid: see below",
+            State::Unused => "Skiff does not act on it",
         };
-        [self.name.clone(), cell(value), self.origin.into(), note.into()]
+        [self.name.clone(), cell(self.value.as_deref().or(Some("(not shown)"))), self.origin.into(), note.into()]
     }
 }
 
@@ -213,16 +214,18 @@ mod tests {
     fn each_key_has_its_origin_and_state_and_an_unused_one_no_value() {
         let keys = keys(&stored(&[
             ("dex.config", "clientSecret: hunter2", "argocd-cm"),
+            ("extension.config", "token: hunter2", "argocd-cm"),
             ("helm.enable", " ", "argocd-cm"),
             ("installationID", "blue", "skiff-cm"),
             ("timeout.reconciliation", "soon", "argocd-cm"),
         ]));
         let of = |name| keys.iter().find(|it| it.name == name).map(|it| (it.value.as_deref(), it.origin, it.state));
-        assert_eq!(of("dex.config"), Some((None, "argocd-cm", State::Unused)));
+        assert_eq!(of("dex.config"), Some((None, "argocd-cm", State::Used)));
+        assert_eq!(of("extension.config"), Some((None, "argocd-cm", State::Unused)));
         assert_eq!(of("helm.enable"), Some((Some("true"), "default", State::Used)));
         assert_eq!(of("installationID"), Some((Some("blue"), "skiff-cm", State::Used)));
         assert_eq!(of("timeout.reconciliation"), Some((Some("soon"), "argocd-cm", State::Invalid)));
-        assert_eq!(keys.last().unwrap().name, "dex.config");
+        assert_eq!(keys.last().unwrap().name, "extension.config");
     }
 
     #[test]

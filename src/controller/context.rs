@@ -38,7 +38,7 @@ pub struct Context {
     pub config: Config,
     pub events: Events,
     pub journal: Recorder,
-    /// How long the reconciles of apps take.
+    /// How long the passes and polls of apps take.
     pub passes: Mutex<Histogram>,
 }
 

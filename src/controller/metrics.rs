@@ -10,6 +10,7 @@ use crate::base::repo_url;
 use crate::cluster::WatchedKind;
 use crate::engine::connections::Connections;
 use crate::engine::registry::Handle;
+use crate::source::{GitRequest, GitTraffic};
 
 /// Each with its handle, and its destination's server.
 type Apps = [(Arc<Application>, Arc<Handle>, String)];
@@ -56,6 +57,7 @@ pub fn page(context: &Context, is_leading: bool) -> String {
         activity(&mut page, &apps);
         chosen_details(context, &mut page, &apps);
         clusters(&engine.connections, &mut page);
+        repositories(engine.sources.git_traffic(), &mut page);
     }
     page.into_text()
 }
@@ -78,7 +80,7 @@ fn chosen_details(context: &Context, page: &mut Exposition, apps: &Apps) {
         }
     }
     let all = [("namespace", context.engine.config.namespace.as_str()), ("dest_server", IN_CLUSTER_SERVER)];
-    page.family("argocd_app_reconcile", Type::Histogram, "Seconds that a pass over an app takes.")
+    page.family("argocd_app_reconcile", Type::Histogram, "Seconds that a pass or a poll of an app takes.")
         .histogram(&all, &context.passes.lock());
 }
 
@@ -126,6 +128,28 @@ fn clusters(connections: &Connections, page: &mut Exposition) {
         cluster.kinds.iter().for_each(|it| *events.entry((&it.gvk.group, &it.gvk.kind)).or_default() += it.events);
         for ((group, kind), count) in events {
             page.sample(&[cluster.server, ("group", group), ("kind", kind)], count as f64);
+        }
+    }
+}
+
+fn repositories(traffic: &GitTraffic, page: &mut Exposition) {
+    let all = traffic.figures();
+    page.family("argocd_git_request_total", Type::Counter, "Requests to each Git repository.");
+    for ((repo, request), figures) in &all {
+        page.sample(&[("repo", repo.as_str()), ("request_type", request.as_str())], figures.durations.count() as f64);
+    }
+    page.family("argocd_git_request_duration_seconds", Type::Histogram, "Seconds that a Git request takes.");
+    for ((repo, request), figures) in &all {
+        page.histogram(&[("repo", repo.as_str()), ("request_type", request.as_str())], &figures.durations);
+    }
+    for (name, help, wanted) in [
+        ("argocd_git_lsremote_fail_total", "Listings of refs that failed.", GitRequest::LsRemote),
+        ("argocd_git_fetch_fail_total", "Fetches that failed.", GitRequest::Fetch),
+    ] {
+        page.family(name, Type::Counter, help);
+        for ((repo, _), figures) in all.iter().filter(|((_, request), _)| *request == wanted) {
+            // One request serves all revisions of a repository.
+            page.sample(&[("repo", repo.as_str()), ("revision", "")], figures.failures as f64);
         }
     }
 }

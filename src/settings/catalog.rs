@@ -3,7 +3,8 @@
 use super::customizations;
 
 /// The keys with a fixed name, each with the text that means the same as leaving it out.
-pub const DEFAULTS: [(&str, &str); 20] = [
+pub const DEFAULTS: [(&str, &str); 27] = [
+    ("additionalUrls", ""),
     ("admin.enabled", "true"),
     ("application.instanceLabelKey", "app.kubernetes.io/instance"),
     ("application.resourceTrackingMethod", "annotation"),
@@ -11,6 +12,7 @@ pub const DEFAULTS: [(&str, &str); 20] = [
     ("application.sync.impersonation.enforced", "true"),
     (super::SET_POLICY_KEY, "sync"),
     ("cluster.inClusterEnabled", "true"),
+    ("dex.config", ""),
     ("globalProjects", ""),
     ("helm.enable", "true"),
     ("helm.valuesFileSchemes", "https, http"),
@@ -18,18 +20,34 @@ pub const DEFAULTS: [(&str, &str); 20] = [
     ("jsonnet.enable", "true"),
     ("kustomize.buildOptions", ""),
     ("kustomize.enable", "true"),
+    ("oidc.config", ""),
     ("resource.compareoptions", "ignoreResourceStatusField: all"),
     ("resource.customizations", ""),
     ("resource.exclusions", ""),
     ("resource.inclusions", ""),
+    ("statusbadge.enabled", "false"),
     ("timeout.reconciliation", "15s"),
+    ("url", ""),
+    ("users.anonymous.enabled", "false"),
+    ("users.session.duration", "24h"),
     ("webhook.maxPayloadSizeMB", "5"),
 ];
 
 /// Before a plugin's name, in the key that holds its spec.
 pub const PLUGIN_PREFIX: &str = "plugin.";
 /// The keys that end in a name of the user's choice.
-const PREFIXES: [&str; 2] = ["kustomize.path.", PLUGIN_PREFIX];
+const PREFIXES: [&str; 3] = ["accounts.", "kustomize.path.", PLUGIN_PREFIX];
+
+/// Whether this key is about who may reach Skiff, and so has no bearing on manifests, verdicts or health.
+pub(super) fn is_about_access(key: &str) -> bool {
+    let area = key.split_once('.').map_or(key, |(area, _)| area);
+    ["accounts", "additionalUrls", "admin", "dex", "oidc", "statusbadge", "url", "users"].contains(&area)
+}
+
+/// Whether this key's value can hold a credential, and so is never to be shown.
+pub fn may_hold_credential(key: &str) -> bool {
+    matches!(key, "dex.config" | "oidc.config")
+}
 
 /// Whether this key changes what Skiff does.
 pub fn acts_on(key: &str) -> bool {
@@ -70,10 +88,11 @@ mod tests {
 
     #[test]
     fn only_some_customizations_are_acted_on() {
-        assert!(acts_on("kustomize.path.v5") && acts_on("plugin.cue"));
+        assert!(acts_on("kustomize.path.v5") && acts_on("plugin.cue") && acts_on("accounts.ci.enabled"));
         assert!(acts_on("resource.customizations.health.Service"));
         assert!(acts_on("resource.customizations.ignoreDifferences.all"));
-        for key in ["resource.customizations.actions.apps_Deployment", "resource.customizations.helth.Pod", "url"] {
+        for key in ["resource.customizations.actions.apps_Deployment", "resource.customizations.helth.Pod", "ui.cssurl"]
+        {
             assert!(!acts_on(key), "{key}");
         }
     }

@@ -14,7 +14,7 @@ mod secrets;
 mod selector;
 
 pub use access::{GithubApp, RepoAccess, Trust};
-pub use catalog::{DEFAULTS, PLUGIN_PREFIX, acts_on};
+pub use catalog::{DEFAULTS, PLUGIN_PREFIX, acts_on, may_hold_credential};
 pub use clusters::{Clusters, DestinationError, KnownCluster};
 pub use customizations::{HealthScript, IgnoreRule};
 pub use global_projects::GlobalProject;
@@ -58,7 +58,7 @@ pub struct Settings {
     /// Those problems under which a guess could delete too much or exceed rights. While there is one, nothing may be
     /// applied or deleted.
     pub unsafe_to_sync: Vec<String>,
-    /// Changes with the data of `argocd-cm`, and not with the Secrets.
+    /// Changes with the data of `argocd-cm`, but not with its keys about access, nor with the Secrets.
     pub fingerprint: u64,
     config: BTreeMap<String, String>,
     customizations: Customizations,
@@ -88,7 +88,9 @@ impl Settings {
             age_keys: AgeKeys::of(secrets.iter().filter(|it| it.secret_type == secrets::SOPS_AGE).map(|it| &it.data)),
             webhook_secrets: BTreeMap::new(),
             receivers: Vec::new(),
-            fingerprint: fingerprint(reader.config),
+            fingerprint: fingerprint(&Vec::from_iter(
+                reader.config.iter().filter(|(key, _)| !catalog::is_about_access(key)),
+            )),
             config: reader.config.clone(),
             // Last, since they sum up the reads above.
             problems: reader.problems().chain(secrets.iter().filter_map(LabelledSecret::problem)).collect(),
@@ -191,6 +193,15 @@ mod tests {
         let secret = LabelledSecret::of("git", "repository", &[("url", "https://git.example/a")]);
         assert_eq!(Settings::new(&BTreeMap::new(), &[secret]).fingerprint, Settings::default().fingerprint);
         assert_ne!(Settings::of(&[("a", "b")]).fingerprint, Settings::default().fingerprint);
+    }
+
+    #[test]
+    fn keys_about_access_change_the_settings_and_not_the_fingerprint() {
+        for key in ["accounts.ci", "admin.enabled", "url", "oidc.config", "dex.config", "users.session.duration"] {
+            let settings = Settings::of(&[(key, "true")]);
+            assert_ne!(settings, Settings::default(), "{key}");
+            assert_eq!(settings.fingerprint, Settings::default().fingerprint, "{key}");
+        }
     }
 
     #[test]

@@ -72,11 +72,14 @@ fn app_spec() -> Value {
     })
 }
 
-/// Turns on all that is optional, except the ServiceMonitor, which needs another project's CRD.
+/// Turns on all that is optional, except what needs another project's CRD.
 fn everything() -> Value {
     json!({
         "replicas": 2,
         "ipv6": true,
+        "api": {"mode": "read-only"},
+        "argocdServer": {"enabled": true, "annotations": {"note": "server"}},
+        "grafanaDashboard": {"enabled": true},
         "dashboard": {"mode": "read-only", "proxyHeader": "X-User", "trustedProxies": ["10.0.0.0/24", "fd00::1"]},
         "applicationNamespaces": ["team-*", "/^lab-[0-9]+$/"],
         "imagePullSecrets": [{"name": "registry"}],
@@ -120,7 +123,9 @@ fn files_in(folder: PathBuf) -> BTreeMap<OsString, Vec<u8>> {
 
 #[test]
 fn the_chart_is_clean_under_strict_lint() {
-    for values in [Value::Null, everything().merge(json!({"serviceMonitor": {"enabled": true}}))] {
+    let route = json!({"enabled": true, "parentRefs": [{"name": "home"}]});
+    let foreign = json!({"serviceMonitor": {"enabled": true}, "prometheusRule": {"enabled": true}, "httpRoute": route});
+    for values in [Value::Null, everything().merge(foreign)] {
         assert_says(&printed(helm_offline("lint --strict charts/skiff", &values)), &["0 chart(s) failed"]);
     }
 }
@@ -137,6 +142,8 @@ fn a_mistyped_key_or_value_is_refused_by_name() {
         (json!({"config": {"timeout": {"reconciliation": "60s"}}}), "/config/timeout"),
         (json!({"dashboard": {"mode": "readonly"}}), "/dashboard/mode"),
         (json!({"dashboard": {"proxyHeader": "X-User"}}), "dashboard.trustedProxies"),
+        (json!({"api": {"mode": "readonly"}}), "/api/mode"),
+        (json!({"httpRoute": {"enabled": true}}), "httpRoute.parentRefs"),
         (json!({"syncTimeout": "1 hour"}), "/syncTimeout"),
         (json!({"applicationNamespaces": "team-*"}), "/applicationNamespaces"),
     ] {
@@ -222,6 +229,7 @@ fn metrics_reach_the_service_monitor_but_not_the_ingress() {
     assert_eq!(json!(routes), json!([["/api/webhook", "Exact"]]));
 
     assert_eq!(monitor["spec"]["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+    assert_eq!(monitor["spec"]["endpoints"][0]["relabelings"][0]["replacement"], "argocd-metrics");
     for (label, value) in monitor["spec"]["selector"]["matchLabels"].as_object().unwrap() {
         assert_eq!(&service["metadata"]["labels"][label], value);
     }
@@ -233,16 +241,74 @@ fn the_ingress_can_let_every_route_of_the_dashboard_through_and_still_no_metrics
     let passes = |route: &str| {
         ingress["spec"]["rules"][0]["http"]["paths"].as_array().unwrap().iter().any(|it| {
             let path = it["path"].as_str().unwrap();
-            route == path || (it["pathType"] == "Prefix" && Path::new(route).starts_with(path))
+            route == path || (it["pathType"] != "Exact" && Path::new(route).starts_with(path))
         })
     };
     assert!(skiff::server::dashboard::routes().iter().all(|(_, route)| passes(route)) && !passes("/metrics"));
+    assert!(skiff_paths().all(|path| passes(&path)));
+}
+
+/// A path of each kind that Argo CD's clients ask for.
+fn skiff_paths() -> impl Iterator<Item = String> {
+    let services =
+        ["application.ApplicationService/Get", "session.SessionService/Create", "cluster.SettingsService/Get"];
+    ["api/v1/applications", "auth/callback", "applications/argocd/web"]
+        .into_iter()
+        .chain(services)
+        .map(|it| format!("/{it}"))
+}
+
+#[test]
+fn argo_cds_address_leads_to_skiff_and_the_route_not_to_its_metrics() {
+    assert!(!printed(helm_offline(TEMPLATE, &Value::Null)).contains("name: argocd-server"));
+    let values =
+        json!({"argocdServer": {"enabled": true}, "httpRoute": {"enabled": true, "parentRefs": [{"name": "home"}]}});
+    let [service, deployment, route] = ["Service", "Deployment", "HTTPRoute"].map(|kind| rendered(kind, &values));
+    assert_eq!(
+        [&service["metadata"]["name"], &service["metadata"]["labels"]["app.kubernetes.io/name"]],
+        ["argocd-server"; 2]
+    );
+    assert_eq!(service["spec"]["selector"], deployment["spec"]["selector"]["matchLabels"]);
+    let port = |name: &str, port: u16| json!({"name": name, "port": port, "targetPort": "http"});
+    assert_eq!(service["spec"]["ports"], json!([port("http", 80), port("https", 443)]));
+
+    let passes = |path: &str| {
+        let matches =
+            route["spec"]["rules"].as_array().unwrap().iter().flat_map(|it| it["matches"].as_array().unwrap());
+        matches.map(|it| &it["path"]).any(|it| {
+            it["value"] == path
+                || (it["type"] == "PathPrefix" && Path::new(path).starts_with(it["value"].as_str().unwrap()))
+        })
+    };
+    assert!(skiff::server::dashboard::routes().iter().all(|(_, path)| passes(path)));
+    assert!(skiff_paths().all(|path| passes(&path)) && !passes("/metrics"));
+}
+
+#[test]
+fn the_alerts_and_the_dashboards_queries_satisfy_promtool() {
+    let values = json!({"prometheusRule": {"enabled": true}, "grafanaDashboard": {"enabled": true}});
+    let documents = yaml::documents(&printed(helm_offline(TEMPLATE, &values))).unwrap();
+    let board = documents.iter().find_map(|it| it.value["data"]["skiff.json"].as_str()).unwrap();
+    let board: Value = serde_json::from_str(board).unwrap();
+    let query = |panel: &Value| panel["targets"][0]["expr"].as_str().unwrap().replace("$__rate_interval", "5m");
+    let panels = board["panels"].as_array().unwrap().iter();
+    let queries = Vec::from_iter(panels.map(|it| json!({"record": format!("panel:{}", it["id"]), "expr": query(it)})));
+    let mut rules = rendered("PrometheusRule", &values)["spec"].clone();
+    rules["groups"].as_array_mut().unwrap().push(json!({"name": "dashboard", "rules": queries}));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, rules.to_string()).unwrap();
+
+    let promtool = |verb: &str, path: &Path| Command::new(program("promtool")).args([verb, "rules"]).arg(path).output();
+    printed(promtool("check", file.path()).unwrap());
+    printed(promtool("test", &Path::new(ROOT).join("tests/cluster/fixtures/alerts-test.yaml")).unwrap());
 }
 
 #[test]
 fn an_off_that_yaml_read_as_false_turns_the_dashboard_off() {
     let off = json!({"name": "SKIFF_DASHBOARD", "value": "off"});
     assert!(variables(&json!({"dashboard": {"mode": false}})).contains(&off));
+    assert!(variables(&json!({"api": {"mode": false}})).contains(&json!({"name": "SKIFF_API", "value": "off"})));
+    assert!(variables(&Value::Null).iter().all(|it| it["name"] != "SKIFF_API"));
 }
 
 #[test]

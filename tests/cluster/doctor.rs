@@ -225,7 +225,7 @@ fn config_prints_each_key_with_its_origin_and_no_credential() {
     let s = alone();
     let oidc = format!("clientSecret: {PASSWORD}");
     s.controller.configure(json!({"timeout.reconciliation": "1m", "installationID": "red", "oidc.config": oidc}));
-    s.declare(&config_map("skiff-cm").data("installationID", "blue"));
+    s.declare(&config_map("skiff-cm").data("installationID", "blue").data("extension.config", &oidc));
     let url = format!("https://me:{PASSWORD}@git.example/home");
     s.declare(&repository_secret("home", json!({"url": url, "password": PASSWORD})));
     let home = Home::of(&s, "controller");
@@ -238,7 +238,8 @@ fn config_prints_each_key_with_its_origin_and_no_credential() {
             "timeout.reconciliation 1m argocd-cm",
             "installationID blue skiff-cm",
             "application.resourceTrackingMethod annotation default",
-            "oidc.config (not shown) argocd-cm Skiff does not act on it",
+            "oidc.config (not shown) argocd-cm",
+            "extension.config (not shown) skiff-cm Skiff does not act on it",
             "home repository https://***@git.example/home",
         ],
     );

@@ -46,6 +46,17 @@ fn the_metrics_have_argo_cds_series_and_satisfy_promtool() {
     assert_eq!(app.controller.metric(&["argocd_cluster_connection_status", "k8s_version=\"v1."]), Some(1.0));
     assert!(app.controller.metric(&["argocd_app_reconcile_count"]) > Some(0.0));
     assert_eq!([app.controller.http_get("/healthz").0, app.controller.http_get("/readyz").0], [200, 200]);
+    assert!(app.controller.metric(&["argocd_git_request_total", "request_type=\"ls-remote\""]) > Some(0.0));
+
+    let page = app.controller.http_get("/metrics").1;
+    let shipped = [
+        include_str!("../../charts/skiff/monitoring/alerts.yaml"),
+        include_str!("../../charts/skiff/monitoring/dashboard.json"),
+    ];
+    let words = shipped.iter().flat_map(|text| text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_'));
+    for series in words.filter(|it| it.starts_with("argocd_") || it.starts_with("skiff_")) {
+        assert!(page.lines().any(|line| line.split(['{', ' ']).next() == Some(series)), "{series} is not exported");
+    }
 
     let mut promtool = Command::new(skiff_harness::program("promtool"));
     let mut check = promtool.args(["check", "metrics"]).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -55,6 +66,17 @@ fn the_metrics_have_argo_cds_series_and_satisfy_promtool() {
 
     app.delete_app();
     app.eventually("its series go", || app.controller.metric(&[&name]).is_none());
+}
+
+#[test]
+fn reconciles_are_counted_while_nothing_changes() {
+    let app = alone();
+    app.controller.configure(json!({"timeout.reconciliation": "1s"}));
+    deploy_automated(&app, &[config_map("settings")]);
+    app.settle();
+    let count = || app.controller.metric(&["argocd_app_reconcile_count"]).unwrap();
+    let before = count();
+    app.eventually("three polls are counted", || count() >= before + 3.0);
 }
 
 #[test]

@@ -123,12 +123,22 @@ fn the_check_reports_app_by_app_and_writes_nothing() {
     deployed_by_argo_cd(&own, &[object("v1", "ConfigMap", "argocd-cm").in_namespace(home)]);
     agreeing.api.apply(&agreeing.name, &agreeing.application().merge(json!({"metadata": {"name": "outsider"}})));
 
+    agreeing.declare(&object("v1", "ConfigMap", "argocd-rbac-cm").data("policy.csv", "p, too, short"));
+    let parameters = object("v1", "ConfigMap", "argocd-cmd-params-cm").data("server.rootpath", "/cd");
+    agreeing.declare(&parameters.data("application.namespaces", "team-*"));
+    let backend = json!({"defaultBackend": {"service": {"name": "argocd-server", "port": {"number": 80}}}});
+    agreeing.declare(&object("networking.k8s.io/v1", "Ingress", "front").spec(backend));
+
     let (code, text) = check(&agreeing, "json");
     let report: Value = serde_json::from_str(&text).unwrap();
     assert_eq!((code, &report["ok"]), (Some(1), &json!(false)));
     let findings = |name: &str| {
         report["applications"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["findings"].clone()
     };
+    assert_says(&report["findings"], &["argocd-rbac-cm", "server.rootpath"]);
+    assert_says(&report["notes"], &["front leads to the Service argocd-server"]);
+    let server = json!({"enabled": true, "name": "argocd-server"});
+    assert_eq!(report["values"], json!({"applicationNamespaces": ["team-*"], "argocdServer": server}));
     assert_eq!(findings(&agreeing.name), json!([]));
     assert_says(&findings(&drifted.name), &["kept is Synced for Argo CD, and OutOfSync for Skiff", "a self-heal"]);
     assert_says(&findings(&behind.name), &[&newest, &format!("could prune ConfigMap {}/dropped", behind.name)]);

@@ -29,9 +29,28 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end -}}
 
 {{/* YAML reads a bare on or off as a boolean. */}}
+{{- define "skiff.mode" -}}
+{{- if kindIs "bool" .mode }}{{ ternary "on" "off" .mode }}{{ else }}{{ .mode | default "" }}{{ end -}}
+{{- end -}}
+
 {{- define "skiff.dashboardMode" -}}
-{{- $mode := .Values.dashboard.mode -}}
-{{- if kindIs "bool" $mode }}{{ ternary "on" "off" $mode }}{{ else }}{{ $mode }}{{ end -}}
+{{- include "skiff.mode" .Values.dashboard -}}
+{{- end -}}
+
+{{/* The paths of the dashboard and the API, by how they match. The prefix / would let /metrics through too. */}}
+{{- define "skiff.paths" -}}
+exact: [/, /login]
+prefixes: [/apps, /sets, /api, /assets, /auth, /applications]
+grpc:
+  - /account.AccountService
+  - /application.ApplicationService
+  - /applicationset.ApplicationSetService
+  - /cluster.ClusterService
+  - /cluster.SettingsService
+  - /project.ProjectService
+  - /repository.RepositoryService
+  - /session.SessionService
+  - /version.VersionService
 {{- end -}}
 
 {{/* The container's variables. Server-side apply refuses a name that is listed twice, so extraEnv replaces. */}}
@@ -52,6 +71,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   "SKIFF_DASHBOARD" (include "skiff.dashboardMode" .)
   "SKIFF_DASHBOARD_PROXY_HEADER" (.Values.dashboard.proxyHeader | default "")
   "SKIFF_DASHBOARD_TRUSTED_PROXIES" (join "," .Values.dashboard.trustedProxies)
+  "SKIFF_API" (include "skiff.mode" (.Values.api | default dict))
   "SKIFF_LOG_FORMAT" .Values.log.format
   "SKIFF_LOG_LEVEL" .Values.log.level
   "SKIFF_METRICS_APPLICATION_LABELS" (join "," .Values.metrics.applicationLabels)

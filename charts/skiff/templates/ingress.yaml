@@ -1,9 +1,11 @@
 {{- if .Values.ingress.enabled -}}
 {{- $paths := .Values.ingress.paths -}}
 {{- if .Values.ingress.dashboard -}}
-  {{- /* The prefix / would let /metrics through too. */ -}}
-  {{- range list "/" "/login" }}{{ $paths = append $paths (dict "path" .) }}{{ end -}}
-  {{- range list "/apps" "/sets" "/api" "/assets" }}{{ $paths = append $paths (dict "path" . "pathType" "Prefix") }}{{ end -}}
+  {{- $own := include "skiff.paths" . | fromYaml -}}
+  {{- range $own.exact }}{{ $paths = append $paths (dict "path" .) }}{{ end -}}
+  {{- range $own.prefixes }}{{ $paths = append $paths (dict "path" . "pathType" "Prefix") }}{{ end -}}
+  {{- /* Some versions of ingress-nginx refuse the whole Ingress for a dot in a path of the type Prefix. */ -}}
+  {{- range $own.grpc }}{{ $paths = append $paths (dict "path" . "pathType" "ImplementationSpecific") }}{{ end -}}
 {{- end -}}
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -14,8 +14,9 @@ spec:
     - port: http
       path: /metrics
       interval: {{ quote .Values.serviceMonitor.interval }}
-      {{- with .Values.serviceMonitor.relabelings }}
       relabelings:
+        - {action: replace, targetLabel: job, replacement: argocd-metrics}
+      {{- with .Values.serviceMonitor.relabelings }}
         {{- toYaml . | nindent 8 }}
       {{- end }}
 {{- end }}

@@ -1,6 +1,10 @@
 //! `skiff migrate check`: what would change if Skiff took Argo CD's place. It sends only reads and dry runs.
 
+mod access;
 mod apps;
+mod network;
+mod parameters;
+mod reading;
 mod report;
 mod sets;
 
@@ -10,12 +14,12 @@ use serde_json::Value;
 use super::config;
 use super::output::Output;
 use super::target::{AppNamespaces, Target, promptly};
-use crate::cluster::{Call, Client, Pages, Writer, known};
+use crate::cluster::{Call, Writer, known};
 use crate::controller::survey;
 use crate::engine::{Config, read_settings};
-use report::{Finding, Report, Subject, Topic};
+use reading::Reading;
+use report::{Finding, Installation, Report, Subject, Topic};
 
-const PAGE_SIZE: &str = "100";
 const EXAMPLE: &str = "Example, while Argo CD still runs:\n  skiff migrate check -n argocd";
 
 /// The subcommands of `skiff migrate`.
@@ -48,7 +52,12 @@ pub async fn main(Command::Check { target, app_namespaces, output }: Command) ->
 async fn examine(writer: &Writer, namespace: &str, application_namespaces: Vec<String>) -> Result<Report> {
     let client = writer.client();
     let stored = promptly(client, read_settings(client, namespace)).await?;
-    let mut general: Vec<Finding> = config::problems(&stored).map(settings_finding).collect();
+    let findings = config::problems(&stored).map(settings_finding).collect();
+    let mut installation = Installation { findings, ..Installation::default() };
+    let mut reading = Reading::new(client, namespace);
+    access::judge(&stored.settings, &access::Stored::read(&mut reading).await, &mut installation);
+    network::judge(&network::Stored::read(&mut reading).await, namespace, &mut installation);
+    parameters::judge(&reading.config_map("argocd-cmd-params-cm").await, &mut installation);
 
     let cache = tempfile::tempdir().context("cannot make a folder for clones; set TMPDIR")?;
     let cache_dir = cache.path().to_owned();
@@ -58,35 +67,20 @@ async fn examine(writer: &Writer, namespace: &str, application_namespaces: Vec<S
         observations.iter().map(|it| apps::judge(&it.stored, &it.seen, namespace)).collect();
     if applications.is_empty() {
         let message = format!("the namespace {namespace} has no Applications");
-        general.push(Finding::new(Topic::Incomplete, message, "name Argo CD's namespace with --namespace"));
+        installation.find(Topic::Incomplete, message, "name Argo CD's namespace with --namespace");
     }
 
     let everywhere = known::applications().collection("");
-    let outsider = |app: &Value| apps::judge_outsider(app, namespace).filter(|it| !config.manages(&it.namespace));
-    let outsiders = list(client, "the Applications of other namespaces", &everywhere, outsider, &mut general).await;
+    let outsider = |app: Value| apps::judge_outsider(&app, namespace).filter(|it| !config.manages(&it.namespace));
+    let outsiders = reading.list("the Applications of other namespaces", Call::get(everywhere), outsider).await;
     applications.extend(outsiders);
     let sets = known::application_sets().collection(namespace);
-    let sets = list(client, "the ApplicationSets", &sets, |set| Some(sets::judge(set)), &mut general).await;
-    Ok(Report::new(general, applications, sets))
+    let sets = reading.list("the ApplicationSets", Call::get(sets), |set: Value| Some(sets::judge(&set))).await;
+    installation.findings.extend(reading.failures);
+    Ok(Report::new(installation, applications, sets))
 }
 
 fn settings_finding((problem, stops_syncs): (String, bool)) -> Finding {
     let remedy = if stops_syncs { "correct it: until then Skiff syncs nothing" } else { "correct or remove it" };
     Finding::new(Topic::Settings, problem, remedy)
-}
-
-/// Judges a collection, or adds to `general` that it is unreadable. A kind that is not served has no objects.
-async fn list(
-    client: &Client,
-    what: &str,
-    path: &str,
-    judge: impl Fn(&Value) -> Option<Subject>,
-    general: &mut Vec<Finding>,
-) -> Vec<Subject> {
-    let pages = Pages::new(client, Call::get(path).param("limit", PAGE_SIZE), what.into());
-    pages.collect(|it: Value| judge(&it)).await.unwrap_or_else(|error| {
-        let remedy = "run the check with rights to list them, such as Skiff's own";
-        general.extend((!error.is_not_found()).then(|| Finding::new(Topic::Incomplete, error.to_string(), remedy)));
-        Vec::new()
-    })
 }

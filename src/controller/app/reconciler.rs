@@ -134,11 +134,13 @@ impl AppReconciler {
 
     /// Begins to look for a new revision. Returns whether a pass is due at once, to try a failed render again.
     async fn poll(&mut self) -> bool {
-        let began = *self.polls.borrow_and_update();
+        let (began, timer) = (*self.polls.borrow_and_update(), Instant::now());
         // If this fails, the app's next pass says so.
         let platform = self.comparer.connection.platform().await.ok();
         let manifests = &mut self.comparer.caches.manifests;
         manifests.poll(&self.store.context.engine.sources, began, platform);
+        // A poll counts as a reconcile even if it finds nothing: alerts take a count at rest for a stuck controller.
+        self.store.context.passes.lock().observe(timer.elapsed().as_secs_f64());
         manifests.is_refreshing() && !manifests.is_busy()
     }
 

@@ -2,6 +2,7 @@
 
 mod seal;
 mod spool;
+mod traffic;
 
 use std::fmt::Display;
 use std::fs::{self, DirBuilder, File};
@@ -19,6 +20,7 @@ use serde::de::DeserializeOwned;
 pub use spool::FileSpool;
 use tempfile::{NamedTempFile, TempDir};
 use tokio::sync::OnceCell;
+pub use traffic::{GitRequest, GitTraffic};
 
 use super::{Counters, Result, SourceError};
 
@@ -54,6 +56,7 @@ pub enum Area {
 pub struct Store {
     /// The work that went into filling it and the clones.
     pub counters: Mutex<Counters>,
+    pub git_traffic: GitTraffic,
     cache_dir: PathBuf,
     key_source: OnceLock<KeySource>,
     lasting_seal: OnceCell<Seal>,
@@ -64,8 +67,8 @@ pub struct Store {
 
 impl Store {
     pub fn new(cache_dir: PathBuf) -> Self {
-        let (counters, key_source, lasting_seal, passing_seal, last_sweep) = Default::default();
-        Self { counters, cache_dir, key_source, lasting_seal, passing_seal, last_sweep }
+        let (counters, git_traffic, key_source, lasting_seal, passing_seal, last_sweep) = Default::default();
+        Self { counters, git_traffic, cache_dir, key_source, lasting_seal, passing_seal, last_sweep }
     }
 
     /// Sets where the key comes from, and removes the scratch folders of a killed process: they can hold secrets.
