@@ -3,7 +3,7 @@
 use super::customizations;
 
 /// The keys with a fixed name, each with the text that means the same as leaving it out.
-pub const DEFAULTS: [(&str, &str); 27] = [
+pub const DEFAULTS: [(&str, &str); 28] = [
     ("additionalUrls", ""),
     ("admin.enabled", "true"),
     ("application.instanceLabelKey", "app.kubernetes.io/instance"),
@@ -21,6 +21,7 @@ pub const DEFAULTS: [(&str, &str); 27] = [
     ("kustomize.buildOptions", ""),
     ("kustomize.enable", "true"),
     ("oidc.config", ""),
+    ("oidc.tls.insecure.skip.verify", "false"),
     ("resource.compareoptions", "ignoreResourceStatusField: all"),
     ("resource.customizations", ""),
     ("resource.exclusions", ""),

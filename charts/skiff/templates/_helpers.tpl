@@ -44,7 +44,6 @@ prefixes: [/apps, /sets, /api, /assets, /auth, /applications]
 grpc:
   - /account.AccountService
   - /application.ApplicationService
-  - /applicationset.ApplicationSetService
   - /cluster.ClusterService
   - /cluster.SettingsService
   - /project.ProjectService

@@ -70,10 +70,6 @@ pub fn judge(settings: &Settings, stored: &Stored, found: &mut Installation) {
             let remedy = "if you use that, register one for http://localhost:8085/auth/callback, and name it as \
                           cliClientID in an oidc.config";
             found.note(Topic::SignOn, message, remedy);
-            if stored.policy.keys().any(|key| key.ends_with(".csv")) {
-                let message = "users are known by the provider's sub and claims, and no longer by those that Dex made";
-                found.note(Topic::Policy, message, "see that the subjects in argocd-rbac-cm are the provider's");
-            }
         }
         Ok(_) => {}
     }
