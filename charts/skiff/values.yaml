@@ -142,7 +142,7 @@ service:
 
 # A second Service under Argo CD's name, with ports 80 and 443, for the Ingresses and routes that you have.
 # If Argo CD's is still there, delete it first. TLS is served with the Secret argocd-server-tls.
-# A route that passes every path also passes /metrics, which names every app and repository and asks for no password.
+# Such routes pass every path, so /metrics is then refused to requests that come through a proxy.
 argocdServer:
   enabled: false
   name: argocd-server

@@ -96,6 +96,7 @@ enum Command {
     /// Stop an app's automated syncs and heals
     Pause(pause::PauseArgs),
     /// End an app's pause or rollback
+    #[command(after_help = "Example:\n  skiff resume db")]
     Resume(pause::ResumeArgs),
     /// Approve the deletions that wait for a person
     Approve(approve::Args),

@@ -76,6 +76,9 @@ pub struct Args {
         value_name = "CIDRS"
     )]
     dashboard_trusted_proxies: Vec<IpNet>,
+    /// Serve /metrics to requests that come through a proxy, or over TLS
+    #[arg(long, env = "SKIFF_METRICS_THROUGH_PROXIES", action = ArgAction::Set, default_value_t = true, value_name = "BOOL")]
+    metrics_through_proxies: bool,
     /// Application labels to export as argocd_app_labels, separated by commas
     #[arg(long, env = "SKIFF_METRICS_APPLICATION_LABELS", value_delimiter = ',', value_name = "KEYS")]
     metrics_application_labels: Vec<String>,
@@ -140,7 +143,7 @@ pub async fn main(args: Args) -> Result<()> {
     };
     tokio::select! {
         ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
-        () = server::serve(listener, controller, engine.clone(), Service::new(engine, writer), options) => {}
+        () = server::serve(listener, controller, engine.clone(), Service::new(engine, writer), options, args.metrics_through_proxies) => {}
     }
     tracing::info!("stopped");
     Ok(())

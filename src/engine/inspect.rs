@@ -43,8 +43,18 @@ impl Engine {
     /// What the sync that someone has in mind would do.
     pub async fn preview(self: &Arc<Self>, app: &Application, intent: &SyncIntent) -> Result<Preview, PreviewError> {
         let request = actions::request(app, intent).map_err(PreviewError::of)?;
+        self.preview_request(app, &request, intent.manual).await
+    }
+
+    /// What this very request would do, with its own options, strategy and manifests.
+    pub async fn preview_request(
+        self: &Arc<Self>,
+        app: &Application,
+        request: &SyncRequest,
+        is_manual: bool,
+    ) -> Result<Preview, PreviewError> {
         let _turn = self.previews.acquire().await;
-        let work = async { Detached::render(self, app, &request).await?.preview(app, &request, intent.manual).await };
+        let work = async { Detached::render(self, app, request).await?.preview(app, request, is_manual).await };
         let outcome = Box::pin(work).await;
         let masker = self.masker(app, Vec::new());
         outcome.map(|it| mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))

@@ -13,7 +13,7 @@ use super::scope::Scope;
 use super::snapshot::{Caches, LiveView};
 use super::tasks::NamespaceCheck;
 use super::verdicts::{self, Judge};
-use super::{Engine, consequences, differences, prunes};
+use super::{Engine, consequences, differences, manifests, prunes};
 use crate::api::{Application, ApplicationStatus, ConditionType, OperationState, Source, SyncRequest, SyncResult};
 use crate::base::Time;
 use crate::cluster::ApiError;
@@ -60,7 +60,10 @@ impl Detached {
         check_sources(&scope, sources)?;
         let mut caches = Caches::default();
         caches.manifests.waits_without_limit = true;
-        let rendered = caches.manifests.at(&scope, app, sources, request.all_revisions()).await;
+        let rendered = match request.manifests.as_slice() {
+            [] => caches.manifests.at(&scope, app, sources, request.all_revisions()).await,
+            texts => manifests::inline(texts),
+        };
         Ok(Self { scope, rendered: rendered.map_err(PreviewError::of)?, caches, _subscription: subscription })
     }
 

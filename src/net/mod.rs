@@ -7,7 +7,7 @@ mod issuer;
 mod login;
 mod pauses;
 mod route;
-mod tls;
+pub mod tls;
 
 use std::io::{self, ErrorKind, Read};
 use std::time::Instant;

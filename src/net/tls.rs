@@ -48,7 +48,7 @@ pub fn is_certificate_list(pem: &str) -> bool {
     certificates(pem).is_some()
 }
 
-fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
+pub fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
     let all: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem.as_bytes()).map(|item| item.ok()).collect();
     all.filter(|all| !all.is_empty())
 }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use tokio::net::TcpListener;
 
@@ -30,6 +30,7 @@ pub async fn serve(
     engine: Arc<Engine>,
     service: Service,
     options: Options,
+    metrics_through_proxies: bool,
 ) {
     let (inbox, pushes) = webhook::Inbox::new(controller.clone());
     let service = Arc::new(service);
@@ -37,7 +38,7 @@ pub async fn serve(
     let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics))
+        .route("/metrics", get(move |state, headers| metrics(state, headers, metrics_through_proxies)))
         .route("/api/webhook", post(webhook::receive).with_state(Arc::new(inbox)))
         .with_state(controller.clone());
     if auth.options.is_open() {
@@ -56,8 +57,17 @@ pub async fn serve(
     tokio::join!(answering, controller.follow_pushes(pushes), auth.follow());
 }
 
-async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], controller.metrics())
+/// The metrics name every app and repository, and a route that was made for Argo CD passes every path.
+async fn metrics(State(controller): State<Arc<Controller>>, headers: HeaderMap, through_proxies: bool) -> Response {
+    let marks = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
+    if !through_proxies && marks.iter().any(|name| headers.contains_key(*name)) {
+        return (
+            StatusCode::FORBIDDEN,
+            "scrape the pod's plain HTTP port directly, or set --metrics-through-proxies\n",
+        )
+            .into_response();
+    }
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], controller.metrics()).into_response()
 }
 
 async fn readiness(State(controller): State<Arc<Controller>>) -> (StatusCode, &'static str) {

@@ -9,9 +9,6 @@ use crate::engine::Engine;
 use crate::explain::sets::PREFIX;
 use crate::explain::why::{self, Advice, Why};
 
-/// How the evidence that quotes a log begins.
-const QUOTED_LOG: &str = "The last log lines";
-
 /// What someone may do with one app.
 #[derive(Clone, Copy, Debug, Hash, Serialize)]
 pub struct Abilities {
@@ -39,7 +36,7 @@ fn is_granted_restart(engine: &Engine, who: &Principal, app: &Application) -> bo
 }
 
 pub(super) fn drop_quoted_logs(why: &mut Why) {
-    why.evidence.retain(|it| !it.text.starts_with(QUOTED_LOG));
+    why.evidence.retain(|it| !it.text.starts_with(why::QUOTED_LOG));
 }
 
 /// Someone who is merely read-only keeps the advice, since they may follow it on the command line.

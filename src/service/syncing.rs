@@ -154,11 +154,9 @@ mod tests {
     }
 
     #[test]
-    fn an_automated_app_can_preview_a_rollback_but_must_be_paused_for_one() {
-        let automated = deployed(json!({"automated": {}}));
-        assert!(request(&automated, &rollback(3)).is_ok());
-        assert!(sent(&automated, &rollback(3)).unwrap_err().contains(r#""enabled":false"#));
-        assert!(sent(&deployed(json!({"automated": {"enabled": false}})), &rollback(3)).is_ok());
+    fn a_rollback_of_an_automated_app_is_marked_so_that_it_holds() {
+        let operation = sent(&deployed(json!({"automated": {}})), &rollback(3)).unwrap();
+        assert_eq!(operation["info"][0], json!({"name": "skiff/rollback", "value": "3"}));
     }
 
     #[test]

@@ -135,6 +135,11 @@ impl Settings {
         best.map(|(_, entry)| &entry.health)
     }
 
+    /// Each rule, with the `group/Kind` or pattern that it is for.
+    pub fn all_ignore_rules(&self) -> impl Iterator<Item = (&str, &IgnoreRule)> {
+        self.customizations.0.iter().filter_map(|(target, entry)| Some((target.as_str(), entry.ignore.as_ref()?)))
+    }
+
     /// What every app ignores in this kind. Group and kind are matched apart, so here `*/*` covers the core group too.
     pub fn ignore_rules(&self, group: &str, kind: &str) -> impl Iterator<Item = &IgnoreRule> {
         self.customizations.0.iter().filter_map(move |(target, entry)| {

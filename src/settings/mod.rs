@@ -21,7 +21,7 @@ pub use global_projects::GlobalProject;
 pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
 pub use reader::key_of_problem;
 pub use receiver::{Receiver, Service};
-pub use repositories::Repositories;
+pub use repositories::{KnownRepository, Repositories};
 pub use secrets::{AgeKeys, LabelledSecret, SECRET_TYPE_LABEL};
 pub use selector::{SelectorError, StrictSelector};
 

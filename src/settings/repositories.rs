@@ -21,7 +21,20 @@ struct Entry {
     project: Option<String>,
     /// What a chart's dependencies may call it.
     name: Option<String>,
+    kind: String,
     access: RepoAccess,
+}
+
+/// A repository, as its Secret describes it.
+pub struct KnownRepository {
+    /// It can hold a password.
+    pub url: String,
+    /// `git`, `helm` or `oci`.
+    pub kind: String,
+    pub name: String,
+    pub project: String,
+    pub insecure: bool,
+    pub enable_oci: bool,
 }
 
 /// Leaves out the URLs, which can hold a password.
@@ -58,6 +71,19 @@ impl Repositories {
         access
     }
 
+    /// One for each `repository` Secret.
+    pub fn known(&self) -> Vec<KnownRepository> {
+        let known = |entry: &Entry| KnownRepository {
+            url: entry.url.clone(),
+            kind: entry.kind.clone(),
+            name: entry.name.clone().unwrap_or_default(),
+            project: entry.project.clone().unwrap_or_default(),
+            insecure: entry.access.insecure,
+            enable_oci: entry.access.enable_oci,
+        };
+        self.exact.iter().map(known).collect()
+    }
+
     /// The private CAs and SSH host keys of all hosts.
     pub fn trust(&self) -> &Trust {
         &self.trust
@@ -86,7 +112,9 @@ impl Entry {
         let url = secret.value("url").map(str::trim).filter(|url| !url.is_empty())?;
         let project = secret.value("project").map(str::to_owned);
         let name = secret.value("name").map(str::to_owned);
-        Some(Self { url: url.to_owned(), normalized: normalize(url), project, name, access: RepoAccess::new(secret) })
+        let kind = secret.value("type").unwrap_or("git").trim().to_owned();
+        let access = RepoAccess::new(secret);
+        Some(Self { url: url.to_owned(), normalized: normalize(url), project, name, kind, access })
     }
 }
 

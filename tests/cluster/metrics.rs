@@ -11,8 +11,11 @@ use crate::support::{alone, deploy_automated};
 #[test]
 fn the_metrics_have_argo_cds_series_and_satisfy_promtool() {
     let app = alone();
-    let flags =
-        ["--metrics-application-labels=example.com/team", "--metrics-application-conditions=ConfigurationWarning"];
+    let flags = [
+        "--metrics-application-labels=example.com/team",
+        "--metrics-application-conditions=ConfigurationWarning",
+        "--metrics-through-proxies=false",
+    ];
     app.controller.restart_with(&flags);
     app.declare(&project(&app.name).spec(json!({"orphanedResources": {"warn": true}})));
     let revision = app.commit(&[config_map("settings")]);
@@ -20,6 +23,10 @@ fn the_metrics_have_argo_cds_series_and_satisfy_promtool() {
     app.edit(json!({}).label("example.com/team", "home"));
     app.wait_deployed(&revision);
     app.refresh();
+
+    let mut stream = std::net::TcpStream::connect(app.controller.address()).unwrap();
+    write!(stream, "GET /metrics HTTP/1.0\r\nX-Forwarded-For: 203.0.113.7\r\n\r\n").unwrap();
+    assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.0 403"));
 
     let name = format!("name=\"{}\"", app.name);
     for (series, value) in [

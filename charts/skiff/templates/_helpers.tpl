@@ -71,6 +71,7 @@ grpc:
   "SKIFF_DASHBOARD_PROXY_HEADER" (.Values.dashboard.proxyHeader | default "")
   "SKIFF_DASHBOARD_TRUSTED_PROXIES" (join "," .Values.dashboard.trustedProxies)
   "SKIFF_API" (include "skiff.mode" (.Values.api | default dict))
+  "SKIFF_METRICS_THROUGH_PROXIES" (ternary "false" "" ((.Values.argocdServer | default dict).enabled | default false))
   "SKIFF_LOG_FORMAT" .Values.log.format
   "SKIFF_LOG_LEVEL" .Values.log.level
   "SKIFF_METRICS_APPLICATION_LABELS" (join "," .Values.metrics.applicationLabels)

@@ -147,7 +147,7 @@ fn install_control_plane(version: &str) -> Result<PathBuf> {
 }
 
 /// Fills a folder of the cache once, and returns its `bin`. Packages get the whole folder, the makers only `bin`.
-fn install(
+pub(crate) fn install(
     folder: &str,
     programs: &str,
     from_packages: impl FnOnce(&Path) -> Result<()>,

@@ -75,10 +75,7 @@ fn routes(stored: &Stored, home: &str, found: &mut Installation) {
         names_service(&route["spec"], namespace, (home, name))
     };
     let routes = Vec::from_iter(stored.routes.iter().filter(|(_, route)| leads_there(route)));
-    let remedy = format!(
-        "delete Argo CD's Service {name} and set argocdServer as below. Block /metrics in routes that pass every path: \
-         it names every app and repository, and asks for no password"
-    );
+    let remedy = format!("delete Argo CD's Service {name} and set argocdServer as below");
     for (kind, route) in &routes {
         found.note(Topic::Route, format!("{} leads to the Service {name}", describe(kind, route)), &remedy);
     }

@@ -6,6 +6,8 @@ use super::advice::Advice;
 use crate::base::text;
 use crate::explain::report::ObjectRef;
 
+/// How evidence begins that quotes a log. Not everyone who may see an app may see that.
+pub const QUOTED_LOG: &str = "The last log lines";
 const LONGEST_SUMMARY: usize = 500;
 const LONGEST_TEXT: usize = 2000;
 const LONGEST_LINE: usize = 400;

@@ -10,7 +10,7 @@ mod gather;
 mod leader;
 
 pub use self::advice::{Advice, Verb};
-pub use self::answer::{Cause, Evidence, NextStep, Why};
+pub use self::answer::{Cause, Evidence, NextStep, QUOTED_LOG, Why};
 pub use self::diagnosis::needs_preview;
 pub use self::leader::Leader;
 use super::preview::Preview;

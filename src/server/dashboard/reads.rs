@@ -52,6 +52,7 @@ pub async fn session(State(dashboard): State<Shared>, Extension(viewer): Extensi
         "user": viewer.who.name,
         "readOnly": viewer.who.is_read_only(),
         "restricted": !viewer.who.sees_apps_anywhere(),
+        "anonymous": viewer.is_anonymous,
         "canLogOut": viewer.session.is_some(),
         "version": env!("CARGO_PKG_VERSION"),
         "namespace": dashboard.service.namespace(),

@@ -8,6 +8,7 @@ use super::{Case, because, span};
 use crate::base::Time;
 use crate::explain::evidence::Event;
 use crate::explain::report::ObjectRef;
+use crate::explain::why::answer::QUOTED_LOG;
 use crate::explain::why::facts::{Suspect, pod_ref, time_at};
 use crate::explain::why::{Cause, Why};
 use crate::health::{Conditions, container_statuses, is_stuck_pod};
@@ -58,7 +59,7 @@ pub(super) fn fault(case: &Case, suspect: &Suspect, subject: &str) -> Option<Why
         let words = ["logs", &object.name, "-c", container, "--previous"];
         let words = if previous { &words[..] } else { &words[..4] };
         why = why
-            .listing(Some(&object), format!("The last log lines of the container {container}"), suspect.log.clone())
+            .listing(Some(&object), format!("{QUOTED_LOG} of the container {container}"), suspect.log.clone())
             .then(case.kubectl("Read the whole log", &object.namespace, words))
             .then(case.logs("Or read the logs of all the app's pods", &object));
     }

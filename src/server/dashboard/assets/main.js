@@ -76,7 +76,7 @@ function unknownPage() {
 }
 
 /** @param {Session} session */
-function showAccount({ user, readOnly, canLogOut, version }) {
+function showAccount({ user, readOnly, anonymous, canLogOut, version }) {
   const signOut = () =>
     logOut().then(
       () => location.assign("/login"),
@@ -87,6 +87,7 @@ function showAccount({ user, readOnly, canLogOut, version }) {
     readOnly && tag("Read-only"),
     h("span", "version", `v${version}`),
     h("span", "user", user),
+    anonymous && button("Sign in", () => location.assign("/login"), "quiet"),
     canLogOut && button("Sign out", signOut, "quiet"),
   );
 }

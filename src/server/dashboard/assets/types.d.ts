@@ -13,6 +13,7 @@ export interface Session {
   readOnly: boolean;
   /** The user's roles cover only some apps, or none. */
   restricted: boolean;
+  anonymous: boolean;
   canLogOut: boolean;
   version: string;
   namespace: string;
