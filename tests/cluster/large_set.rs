@@ -62,7 +62,9 @@ fn two_hundred_folders_cost_one_fetch_and_no_write_at_rest() {
             >= APPS
     });
     let before = writes_after_polls(&s, &server, 3);
-    assert_eq!(before.iter().filter(|it| it.resource == "configmaps").count(), APPS, "each object is written once");
+    let config_maps = before.iter().filter(|it| it.resource == "configmaps");
+    let (journals, objects): (Vec<_>, Vec<_>) = config_maps.partition(|it| it.name.starts_with("skiff-journal-"));
+    assert_eq!((objects.len(), journals.len()), (APPS, APPS), "each object and each journal is written once");
     let at_rest = writes_after_polls(&s, &server, 5).split_off(before.len());
     assert!(at_rest.is_empty(), "{at_rest:#?}");
     assert_eq!(s.controller.metric(&["skiff_git_fetches_total"]), Some(1.0));

@@ -60,7 +60,7 @@ fn chosen(api: &Api, query: &Query) -> Vec<Arc<Application>> {
         return Vec::from_iter(service.app(&who, query.namespace.as_deref().unwrap_or(service.namespace()), name));
     }
     let mut apps = service.apps(&who).unwrap_or_default();
-    apps.retain(|app| query.projects.iter().any(|project| project == app.project_name()));
+    apps.retain(|app| query.projects.iter().any(|project| project == app.spec.project_name()));
     apps
 }
 

@@ -95,7 +95,7 @@ impl Call {
         if !service.may(who, Right::App(Verb::Get, &claimed)) {
             return Err(Status::denied());
         }
-        let found = self.visible_app(who, namespace, name).await.filter(|app| app.project_name() == project);
+        let found = self.visible_app(who, namespace, name).await.filter(|app| app.spec.project_name() == project);
         found.ok_or_else(|| Status::new(Code::NotFound, format!("the project {project} has no application {name}")))
     }
 

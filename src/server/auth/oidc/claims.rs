@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::Failure;
 use super::config::Config;
 use super::dex::texts;
-use crate::base::time::Time;
+use crate::base::Time;
 
 /// How far the provider's clock may be ahead.
 const SKEW_SECONDS: i64 = 60;

@@ -16,8 +16,8 @@ use super::claims::Payload;
 use super::config::Config;
 use super::flow::{self, Attempt};
 use super::sealed::{ATTEMPT, GRANT};
+use crate::base::Time;
 use crate::base::text::shorten;
-use crate::base::time::Time;
 use crate::server::auth::{Auth, cookies};
 
 const CALLBACK: &str = "/auth/callback";

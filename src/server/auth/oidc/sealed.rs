@@ -8,7 +8,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::base::time::Time;
+use crate::base::Time;
 use crate::server::auth::cookies;
 
 /// Browsers drop a cookie of over 4096 bytes.

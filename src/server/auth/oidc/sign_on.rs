@@ -13,7 +13,7 @@ use super::keys::asymmetric_header;
 use super::provider::Provider;
 use super::sealed::GRANT;
 use super::user_info::{Grant, People};
-use crate::base::time::Time;
+use crate::base::Time;
 use crate::settings::{Settings, Trust};
 
 const MAX_TOKEN_BYTES: usize = 64 << 10;

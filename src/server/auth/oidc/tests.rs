@@ -11,7 +11,7 @@ use super::claims::Payload;
 use super::keys::{Keys, asymmetric_header};
 use super::sealed::{ATTEMPT, GRANT};
 use super::{Claims, Config, Failure};
-use crate::base::time::Time;
+use crate::base::Time;
 use crate::settings::Settings;
 
 const ISSUER: &str = "https://id.example/o/lab/";

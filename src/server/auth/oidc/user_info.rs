@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::Failure;
 use super::config::UserInfo;
 use super::provider::{PAUSE, Provider};
-use crate::base::time::Time;
+use crate::base::Time;
 
 const MAX_PEOPLE: usize = 1000;
 
