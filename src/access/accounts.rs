@@ -72,10 +72,14 @@ impl Account {
             Some(Subject::ApiKey(_)) => self.may_have_keys && is_listed(),
             _ => false,
         };
-        let changed = field("passwordMtime");
-        let is_recent = changed.is_empty() || changed.parse::<Time>().is_ok_and(|it| it.unix() <= claims.iat);
+        let is_recent = is_after_change(field("passwordMtime"), claims.iat);
         self.is_enabled && is_allowed && is_recent && !claims.jti.is_empty()
     }
+}
+
+/// Whether something issued at this second is no older than a `passwordMtime`. Nothing is, if that is no time.
+pub fn is_after_change(changed: &str, issued: i64) -> bool {
+    changed.is_empty() || changed.parse::<Time>().is_ok_and(|it| it.unix() <= issued)
 }
 
 /// How long the token that a password buys is valid.

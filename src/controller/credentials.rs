@@ -24,6 +24,7 @@ use crate::source::KeySource;
 
 const OWN_SECRET: &str = "skiff-dashboard";
 const PASSWORD: &str = "password";
+const PASSWORD_CHANGED: &str = "admin.passwordMtime";
 const SESSION_KEY: &str = "sessionKey";
 const PASSWORD_TAG: &str = "passwordTag";
 const REVOKED: &str = "revokedSessions";
@@ -55,6 +56,11 @@ impl Password {
             .or_else(|| hash(argo_cd, "admin.password", "admin.password in argocd-secret"))
     }
 
+    /// When `argocd-secret` says that it was last changed.
+    pub(super) fn changed(argo_cd: &Secret) -> Option<String> {
+        value(argo_cd, PASSWORD_CHANGED)
+    }
+
     /// The password or its hash, as it is stored.
     pub fn text(&self) -> &str {
         let (Self::Hash { hash: text, .. } | Self::Generated(text)) = self;
@@ -75,6 +81,8 @@ fn value(secret: &Secret, key: &str) -> Option<String> {
 pub struct Credentials {
     /// That of `admin`.
     pub password: Option<Password>,
+    /// `admin.passwordMtime`, or empty.
+    pub password_changed: String,
     /// The bcrypt hash of each other account, by its name.
     pub account_hashes: BTreeMap<String, String>,
     /// No session that began until then is valid.
@@ -99,6 +107,7 @@ impl Credentials {
         });
         Self {
             password: Password::supplied(Some(skiff), Some(argo_cd), settings).or(generated),
+            password_changed: Password::changed(argo_cd).unwrap_or_default(),
             account_hashes: hashes.filter(|(_, hash)| !hash.is_empty()).collect(),
             all_ended: value(own, ALL_ENDED).and_then(|it| it.parse().ok()),
             is_admin_disabled,
@@ -202,11 +211,16 @@ impl CredentialStore<'_> {
     }
 
     /// Stores the key that signs sessions under the present password, and those that were signed out. Any replica may.
-    /// With no list of those, all sessions so far are ended.
-    pub async fn save_sessions(&self, known: &Credentials, key: &str, revoked: Option<String>) -> Result<(), ApiError> {
-        let mut data = Data::from([(SESSION_KEY, key.to_owned()), (PASSWORD_TAG, known.tag(key))]);
-        data.extend(revoked.is_none().then(|| (ALL_ENDED, Time::now().to_string())));
-        data.insert(REVOKED, revoked.unwrap_or_default());
+    /// With `ends_all`, all sessions so far are ended.
+    pub async fn save_sessions(
+        &self,
+        known: &Credentials,
+        key: &str,
+        revoked: String,
+        ends_all: bool,
+    ) -> Result<(), ApiError> {
+        let mut data = Data::from([(SESSION_KEY, key.to_owned()), (PASSWORD_TAG, known.tag(key)), (REVOKED, revoked)]);
+        data.extend(ends_all.then(|| (ALL_ENDED, Time::now().to_string())));
         self.write(OWN_SECRET, known.version.as_deref(), &data, Call::by_request).await
     }
 

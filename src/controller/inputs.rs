@@ -36,7 +36,7 @@ enum Input {
 pub struct Inputs {
     engine: Arc<Engine>,
     lacks_crd: AtomicBool,
-    /// A fingerprint of the hash that is supplied as the dashboard's password.
+    /// A fingerprint of the hash that is supplied as the dashboard's password, and of its time of change.
     supplied_password: tokio::sync::watch::Sender<Option<u64>>,
 }
 
@@ -60,7 +60,7 @@ impl Controller {
         self.inputs.engine.is_skipped(app)
     }
 
-    /// Signals when a hash is supplied as the dashboard's password, or is changed or withdrawn.
+    /// Signals when a hash is supplied as the dashboard's password, or it or its time of change is edited.
     pub fn supplied_password_changes(&self) -> tokio::sync::watch::Receiver<Option<u64>> {
         self.inputs.supplied_password.subscribe()
     }
@@ -142,7 +142,9 @@ impl Inputs {
                 self.set_settings(StoredSettings::new(find, find_secret, secrets.objects.values()).settings);
                 let password =
                     Password::supplied(find_secret(SKIFF_SECRET), find_secret(ARGO_CD_SECRET), &self.engine.settings());
-                let password = password.map(|it| fingerprint(it.text()));
+                let changed = find_secret(ARGO_CD_SECRET).and_then(Password::changed);
+                let password = (password.is_some() || changed.is_some())
+                    .then(|| fingerprint(&(password.as_ref().map(Password::text), changed)));
                 self.supplied_password.send_if_modified(|was| std::mem::replace(was, password) != password);
             }
             self.engine.ready.send_if_modified(|was| std::mem::replace(was, ready.len() == changes.len()) != *was);

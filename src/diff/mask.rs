@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::base::mask::MASK;
-use crate::manifest::annotation::LAST_APPLIED;
+use crate::manifest::annotation::{LAST_APPLIED, LAST_SYNC};
 use crate::manifest::secrets::{self, Secrets};
 use crate::manifest::{Object, json};
 
@@ -23,6 +23,7 @@ pub fn shown_pair(old: &Value, new: &Value) -> (Value, Value) {
         let mut side = side.clone();
         json::remove(&mut side, &json::fields(&["metadata", "managedFields"]));
         json::remove(&mut side, &json::fields(&["metadata", "annotations", LAST_APPLIED]));
+        hide_synced_manifests(&mut side);
         let Some(masker) = &masker else { return side };
         for (field, value) in side.as_object_mut().into_iter().flatten() {
             if secrets::is_content(field) {
@@ -41,6 +42,19 @@ pub fn shown_pair(old: &Value, new: &Value) -> (Value, Value) {
         side
     };
     (show(old), show(new))
+}
+
+/// An Application keeps the manifests that a sync brought along as text, and they may be Secrets.
+fn hide_synced_manifests(object: &mut Value) {
+    json::remove(object, &json::fields(&["metadata", "annotations", LAST_SYNC]));
+    if json::text(object, "/kind") != "Application" {
+        return;
+    }
+    for pointer in ["/operation/sync/manifests", "/status/operationState/operation/sync/manifests"] {
+        if let Some(Value::Array(manifests)) = object.pointer_mut(pointer) {
+            manifests.fill(MASK.into());
+        }
+    }
 }
 
 /// Shows the keys of `data` and `stringData`. Any other field is masked whole, since its keys may be secret values.
@@ -85,5 +99,14 @@ mod tests {
                 "metadata": {"name": "db", "stringData": content}})
         };
         assert_eq!(shown(&secret(json!({"a": "hush"}))), secret(MASK.into()));
+    }
+
+    #[test]
+    fn an_application_shows_no_manifest_that_a_sync_brought_along() {
+        let operation = json!({"sync": {"manifests": ["hush"]}});
+        let app = json!({"kind": "Application", "metadata": {"annotations": {LAST_SYNC: "hush", "note": "kept"}},
+            "operation": operation, "status": {"operationState": {"operation": operation}}});
+        let text = shown(&app).to_string();
+        assert!(text.contains("kept") && !text.contains("hush"), "{text}");
     }
 }

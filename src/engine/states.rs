@@ -44,12 +44,13 @@ pub async fn of_app(engine: &Arc<Engine>, app: &Application, wanted: Wanted<'_>)
     Box::pin(work).await.map_err(|error| masked_error(engine, app, error))
 }
 
-/// The manifests as JSON texts, hooks included. With `revisions`, one for each source, they are targets to compare
+/// The wanted manifests as JSON texts, hooks included. With `revisions`, one for each source, they are targets to compare
 /// with the states of [`of_app`]. With none, they are what the sources render at their target revisions.
 pub async fn manifests(
     engine: &Arc<Engine>,
     app: &Application,
     revisions: Vec<String>,
+    wanted: Wanted<'_>,
 ) -> Result<Vec<String>, PreviewError> {
     let _turn = engine.previews.acquire().await;
     let work = async {
@@ -60,12 +61,13 @@ pub async fn manifests(
         let plain = |object: &Object| states::masked(&masker, &object.value()).to_string();
         if !is_for_comparing {
             let targets = it.caches.targets.get(&it.scope, &it.rendered).await.map_err(PreviewError::of)?;
-            return Ok(targets.objects.iter().map(plain).collect());
+            return Ok(targets.objects.iter().filter(|it| wanted(it.key())).map(plain).collect());
         }
         let inventory = it.compare(app).await?.inventory;
-        let declared: Vec<&Entry> = inventory.with_role(Role::Declared).collect();
+        let declared: Vec<&Entry> = inventory.with_role(Role::Declared).filter(|it| wanted(it.key())).collect();
         let states = all(it.caches.judge(&it.scope, app), &masker, &request, &declared).await;
-        Ok(states.into_iter().map(|it| it.target).chain(inventory.hooks.iter().map(plain)).collect())
+        let hooks = inventory.hooks.iter().filter(|it| wanted(it.key()));
+        Ok(states.into_iter().map(|it| it.target).chain(hooks.map(plain)).collect())
     };
     Box::pin(work).await.map_err(|error| masked_error(engine, app, error))
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{Principal, Result, Right, Service, ServiceError, Verb, refuse};
+use super::reads::check_not_hidden;
+use super::{Hidden, Principal, Result, Right, Service, ServiceError, Verb, refuse};
 use crate::api::{Application, Source};
 use crate::cluster::Call;
 use crate::cluster::known::applications;
@@ -16,6 +17,7 @@ use crate::explain::evidence;
 use crate::explain::report::ObjectRef;
 use crate::explain::states::{States, masked};
 use crate::explain::tree::{self, Node};
+use crate::manifest::Key;
 use crate::manifest::annotation::REFRESH;
 use crate::source::{CommitDetails, Freshness, Request};
 
@@ -61,7 +63,8 @@ impl<'a> Inspection<'a> {
     pub async fn tree(&self, who: &Principal, app: &Application, earlier: &[Node]) -> Result<Vec<Node>> {
         who.require(self.engine, Right::App(Verb::Get, app))?;
         let environment = self.engine.environment(app).await;
-        let mut nodes = tree::tree(app, &environment).await;
+        let hidden = Hidden::around(self.engine, who, app);
+        let mut nodes = tree::tree(&hidden.app(app), &environment).await;
         for (node, known) in nodes.iter_mut().zip(earlier) {
             if node.uid.is_none() && node.object == known.object {
                 node.clone_from(known);
@@ -71,6 +74,7 @@ impl<'a> Inspection<'a> {
         if nodes.iter().any(|node| !node.message.is_empty()) {
             let masker = self.engine.masker(app, Vec::new());
             nodes.iter_mut().for_each(|node| masker.apply(&mut node.message));
+            nodes.iter_mut().for_each(|node| hidden.mask(&mut node.message));
         }
         Ok(nodes)
     }
@@ -78,18 +82,25 @@ impl<'a> Inspection<'a> {
     /// Both sides of each wanted object, other than hooks.
     pub async fn states(&self, who: &Principal, app: &Application, wanted: Wanted<'_>) -> Result<Vec<States>> {
         who.require(self.engine, Right::App(Verb::Get, app))?;
-        states::of_app(self.engine, app, wanted).await.map_err(|why| ServiceError::NoPreview(why.to_string()))
+        let hidden = Hidden::around(self.engine, who, app);
+        let is_shown = |key: &Key| wanted(key) && !hidden.has(key);
+        states::of_app(self.engine, app, &is_shown).await.map_err(|why| ServiceError::NoPreview(why.to_string()))
     }
 
     /// As JSON texts. `revisions` is empty, or has one for each source.
     pub async fn manifests(&self, who: &Principal, app: &Application, revisions: Vec<String>) -> Result<Vec<String>> {
         who.require(self.engine, Right::App(Verb::Get, app))?;
-        states::manifests(self.engine, app, revisions).await.map_err(|why| ServiceError::NoPreview(why.to_string()))
+        let hidden = Hidden::around(self.engine, who, app);
+        let is_shown = |key: &Key| !hidden.has(key);
+        states::manifests(self.engine, app, revisions, &is_shown)
+            .await
+            .map_err(|why| ServiceError::NoPreview(why.to_string()))
     }
 
     /// One live object. `None` if the app declares it and it does not exist.
     pub async fn object(&self, who: &Principal, app: &Application, object: &ObjectRef) -> Result<Option<Value>> {
         who.require(self.engine, Right::App(Verb::Get, app))?;
+        check_not_hidden(&Hidden::around(self.engine, who, app), Some(object))?;
         let environment = self.engine.environment(app).await;
         let Some(live) = evidence::unmasked(app, &environment, object).await? else { return Ok(None) };
         Ok(Some(masked(&states::masker(self.engine, app).await, &live)))
@@ -99,9 +110,10 @@ impl<'a> Inspection<'a> {
     pub async fn events(&self, who: &Principal, app: &Application, about: [&str; 3]) -> Result<Vec<Value>> {
         who.require(self.engine, Right::App(Verb::Get, app))?;
         let environment = self.engine.environment(app).await;
+        let shown = Hidden::around(self.engine, who, app).app(app);
         let mut events = match about {
             [_, "", ""] => evidence::own_event_objects(app, &environment).await?,
-            [namespace, name, uid] => evidence::event_objects(app, &environment, namespace, name, uid).await?,
+            [namespace, name, uid] => evidence::event_objects(&shown, &environment, namespace, name, uid).await?,
         };
         if !events.is_empty() {
             let masker = states::masker(self.engine, app).await;

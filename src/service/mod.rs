@@ -102,8 +102,8 @@ pub enum ServiceError {
     /// An argument is wrong, whatever the app's state.
     #[error("{0}")]
     Invalid(String),
-    #[error("no sync of this app is in progress")]
-    NothingToTerminate,
+    #[error("no sync of {0} is in progress")]
+    NothingToTerminate(String),
     #[error(transparent)]
     InvalidIntent(#[from] InvalidIntent),
     /// The app could not be rendered or compared.

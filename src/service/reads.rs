@@ -162,7 +162,7 @@ impl Service {
     }
 }
 
-fn check_not_hidden(hidden: &Hidden, object: Option<&ObjectRef>) -> Result<()> {
+pub(super) fn check_not_hidden(hidden: &Hidden, object: Option<&ObjectRef>) -> Result<()> {
     if object.is_some_and(|it| hidden.has(&it.key())) {
         return Err(evidence::Error::NotOfApp.into());
     }

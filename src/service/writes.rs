@@ -213,7 +213,7 @@ fn terminate_patch(seen: &Application, fresh: &Application) -> Result<Value> {
         app.status.operation_state.as_ref().filter(|_| operation::is_running(app)).map(|state| state.started_at)
     };
     if fresh.operation.is_none() {
-        return Err(ServiceError::NothingToTerminate);
+        return Err(ServiceError::NothingToTerminate(fresh.name().into()));
     }
     if fresh.operation != seen.operation || started_at(seen).is_some_and(|then| Some(then) != started_at(fresh)) {
         return refuse(format!("that sync of {} has ended, and another has begun", fresh.name()));

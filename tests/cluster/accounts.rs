@@ -108,10 +108,42 @@ fn a_project_token_holds_while_the_projects_status_lists_it() {
     s.declare(&project(&s.name));
     let holder = |role: &str, id: &str| Argo::with_token(&s, &old_token(&format!("proj:{}:{role}", s.name), id));
     let set_status = |status: Value| s.api.patch("AppProject", &s.home, &s.name, json!({"status": status}));
+    let set_role =
+        |name: &str| s.api.patch("AppProject", &s.home, &s.name, json!({"spec": {"roles": [{"name": name}]}}));
 
+    set_role("ci");
     set_status(json!({"jwtTokensByRole": {"ci": {"items": [{"id": "a", "iat": 1}]}}}));
     s.eventually("the token is admitted", || is_admitted(&holder("ci", "a")));
     assert!(!is_admitted(&holder("ci", "b")) && !is_admitted(&holder("other", "a")));
+    set_role("other");
+    s.eventually("the token ends with its role", || !is_admitted(&holder("ci", "a")));
+    set_role("ci");
+    s.eventually("the token is admitted again", || is_admitted(&holder("ci", "a")));
     set_status(Value::Null);
     s.eventually("the token is refused", || !is_admitted(&holder("ci", "a")));
+}
+
+#[test]
+fn an_api_key_writes_nothing_through_the_dashboard_if_the_api_may_not_and_a_sign_out_withdraws_it() {
+    let s = alone();
+    deploy(&s, &[config_map("settings")], json!({}));
+    let (key, pause) = (Argo::admin(&s).token, format!("/api/apps/{}/{}/pause", s.home, s.name));
+    let holder = || Visitor::stranger(&s).with("cookie", &format!("argocd.token={key}"));
+    for flag in ["--api=read-only", "--api=off"] {
+        s.controller.restart_with(&[flag]);
+        assert_eq!(holder().post(&pause, json!({"reason": "x"})).code, 403, "{flag}");
+    }
+    assert_eq!(holder().post("/api/logout", json!({})).code, 204);
+    assert_eq!(holder().get("/api/session").code, 401);
+}
+
+#[test]
+fn admins_dashboard_session_ends_with_the_time_of_its_password() {
+    let s = alone();
+    let admin = Visitor::admin(&s);
+    let mut updates = admin.updates();
+    let later = Time::from_unix(Time::now().unix() + 1).to_string();
+    store(&s, "argocd-secret", json!({"admin.passwordMtime": later}));
+    assert_eq!(updates.event("none such"), None);
+    assert_eq!(admin.get("/api/session").code, 401);
 }

@@ -105,3 +105,18 @@ fn the_tree_events_logs_and_watch_follow_an_app() {
     s.delete_app();
     assert!(changes.any(|it| it["type"] == "DELETED"));
 }
+
+#[test]
+fn a_followed_log_ends_when_its_app_moves_out_of_sight() {
+    let s = scenario();
+    deploy(&s, &[deployment("web")]);
+    s.set_pod_log("web", "2026-01-01T00:00:01.5Z hello\n");
+    s.wait_pod("web");
+    let lines = ["p, ME, applications, get, default/*, allow", "p, ME, logs, get, default/*, allow"];
+    let reader = Argo::account(&s, "reader", &lines);
+    let mut log = reader.stream(&format!("{APPS}/{}/logs?kind=Deployment&resourceName=web&follow=true", s.name));
+    assert_eq!(log.next().unwrap()["content"], "hello");
+    s.edit(json!({"spec": {"project": "other"}}));
+    // A log that ends by itself has a last entry, and one that stays open runs into the client's deadline.
+    assert!(log.all(|it| it["last"] != true));
+}

@@ -103,3 +103,17 @@ fn objects_are_acted_on_and_deleted_but_take_no_data_along() {
     wait_app_gone(&s);
     assert!(!s.exists("Deployment", "web") && s.exists(CLAIM, "data"));
 }
+
+#[test]
+fn an_upsert_confirms_no_guess_about_a_hidden_app() {
+    let s = scenario();
+    deploy(&s, &[config_map("settings")], json!({}));
+    let argo = Argo::account(&s, "creator", &["p, ME, applications, create, default/*, allow"]);
+    let guess = |path: &str| {
+        let mut sent = s.application();
+        sent["spec"]["source"]["path"] = path.into();
+        refusal(&argo, "POST", &format!("{APPS}?upsert=true"), Some(sent))
+    };
+    let right = guess("app");
+    assert_eq!((right.0, &right, &right), (7, &guess("wrong"), &guess("++++++++")));
+}

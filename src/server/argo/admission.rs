@@ -7,15 +7,15 @@ use std::time::Duration;
 use axum::http::HeaderMap;
 use futures::stream::{self, BoxStream, StreamExt};
 use serde_json::Value;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::call::{Api, Call, Reply};
+use super::limits::Place;
 use super::methods::{Effect, Method, Token};
 use super::status::{Code, Status};
 use crate::api::Application;
 use crate::server::auth::Caller;
-use crate::service::{Right, Verb};
+use crate::service::Right;
 
 /// How long a call that comes while Skiff starts waits for the cluster to be read.
 const START_PATIENCE: Duration = Duration::from_secs(2);
@@ -61,7 +61,8 @@ pub(super) async fn run(method: &Method, call: Call) -> Result<Reply, Status> {
     if (is_write || is_refresh) && is_ambient && is_from_another_site(&call.headers) {
         return Err(Status::new(Code::PermissionDenied, "the request comes from another site; send a bearer token"));
     }
-    let place = if method.is_stream() || is_refresh { Some(api.limits.stream()?) } else { None };
+    let name = caller.as_ref().map_or("", |it| it.who.name.as_str());
+    let place = if method.is_stream() || is_refresh { Some(api.limits.stream(name)?) } else { None };
     let _turn = match method.effect {
         Effect::Asks | Effect::Writes | Effect::Follows if caller.is_some() => Some(api.limits.turn().await?),
         _ => None,
@@ -105,7 +106,7 @@ struct OpenStream {
     shows_logs: bool,
     messages: Messages,
     next_check: Instant,
-    _place: Option<OwnedSemaphorePermit>,
+    _place: Option<Place>,
 }
 
 impl OpenStream {
@@ -128,9 +129,11 @@ impl OpenStream {
     }
 
     fn is_allowed(&self) -> bool {
-        let Some(app) = &self.app else { return true };
-        let right = if self.shows_logs { Right::Logs(app) } else { Right::App(Verb::Get, app) };
-        self.api.service.may(&self.caller.who, right)
+        let Some(opened) = &self.app else { return true };
+        let (service, who) = (&self.api.service, &self.caller.who);
+        // The app may have moved to another project, or have been replaced by a namesake.
+        let Ok(app) = service.app(who, opened.namespace(), opened.name()) else { return false };
+        app.metadata.uid == opened.metadata.uid && (!self.shows_logs || service.may(who, Right::Logs(&app)))
     }
 }
 

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::status::{Code, Status};
 
 const STREAMS: usize = 64;
+const STREAMS_OF_ONE_CALLER: usize = 16;
 /// How many calls may ask the cluster or Git at once, and how many more may wait for their turn.
 const WORKERS: usize = 6;
 const WAITING: usize = 64;
@@ -15,7 +17,8 @@ const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The free places for streams and for work.
 pub struct Limits {
-    streams: Arc<Semaphore>,
+    /// The name of the caller of each open stream.
+    streams: Arc<Mutex<Vec<String>>>,
     queue: Semaphore,
     workers: Semaphore,
 }
@@ -26,21 +29,41 @@ pub struct Turn<'a> {
     _worker: SemaphorePermit<'a>,
 }
 
+/// A stream's place, until it is dropped.
+pub struct Place {
+    streams: Arc<Mutex<Vec<String>>>,
+    caller: String,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        let mut streams = self.streams.lock();
+        if let Some(at) = streams.iter().position(|it| *it == self.caller) {
+            streams.swap_remove(at);
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            streams: Arc::new(Semaphore::new(STREAMS)),
-            queue: Semaphore::new(WORKERS + WAITING),
-            workers: Semaphore::new(WORKERS),
-        }
+        Self { streams: Arc::default(), queue: Semaphore::new(WORKERS + WAITING), workers: Semaphore::new(WORKERS) }
     }
 }
 
 impl Limits {
     /// A place for a stream, or for a call that waits for the controller.
-    pub fn stream(&self) -> Result<OwnedSemaphorePermit, Status> {
-        let full = |_| Status::new(Code::ResourceExhausted, format!("{STREAMS} streams are open already; close one"));
-        self.streams.clone().try_acquire_owned().map_err(full)
+    pub fn stream(&self, caller: &str) -> Result<Place, Status> {
+        let full =
+            |open: String| Err(Status::new(Code::ResourceExhausted, format!("{open} are open already; close one")));
+        let mut streams = self.streams.lock();
+        if streams.iter().filter(|it| it.as_str() == caller).count() >= STREAMS_OF_ONE_CALLER {
+            return full(format!("{STREAMS_OF_ONE_CALLER} streams of yours"));
+        }
+        if streams.len() >= STREAMS {
+            return full(format!("{STREAMS} streams"));
+        }
+        streams.push(caller.to_owned());
+        Ok(Place { streams: self.streams.clone(), caller: caller.to_owned() })
     }
 
     /// Waits for a worker. A full queue refuses at once.
@@ -63,10 +86,19 @@ mod tests {
     #[test]
     fn a_stream_past_the_limit_is_refused_until_one_closes() {
         let limits = Limits::default();
-        let mut open = Vec::from_iter((0..STREAMS).map(|_| limits.stream().unwrap()));
-        assert_eq!(limits.stream().unwrap_err().code, Code::ResourceExhausted);
+        let mut open = Vec::from_iter((0..STREAMS).map(|number| limits.stream(&number.to_string()).unwrap()));
+        assert_eq!(limits.stream("ada").err().map(|it| it.code), Some(Code::ResourceExhausted));
         open.pop();
-        assert!(limits.stream().is_ok());
+        assert!(limits.stream("ada").is_ok());
+    }
+
+    #[test]
+    fn one_caller_cannot_take_all_places() {
+        let limits = Limits::default();
+        let mut open = Vec::from_iter((0..STREAMS_OF_ONE_CALLER).map(|_| limits.stream("ada").unwrap()));
+        assert!(limits.stream("ada").is_err() && limits.stream("bob").is_ok());
+        open.pop();
+        assert!(limits.stream("ada").is_ok());
     }
 
     #[tokio::test]

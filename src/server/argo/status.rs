@@ -83,7 +83,7 @@ impl From<ServiceError> for Status {
         let code = match &error {
             ServiceError::Forbidden | ServiceError::NoSuchApp { .. } => return Self::denied(),
             ServiceError::Refused(_) => Code::FailedPrecondition,
-            ServiceError::Invalid(_) | ServiceError::NothingToTerminate => Code::InvalidArgument,
+            ServiceError::Invalid(_) | ServiceError::NothingToTerminate(_) => Code::InvalidArgument,
             ServiceError::InvalidIntent(_) | ServiceError::Evidence(evidence::Error::NotOfApp) => Code::InvalidArgument,
             ServiceError::NoPreview(_) => Code::Unknown,
             ServiceError::Evidence(_) => Code::Unavailable,

@@ -5,6 +5,7 @@ use axum::http::{HeaderMap, header};
 use super::directory::Directory;
 use super::error::AuthError;
 use super::options::Mode;
+use super::revocations::Entry;
 use super::{Auth, cookies};
 use crate::access::accounts::{Account, admits_strangers};
 use crate::access::policy::Identity;
@@ -33,7 +34,7 @@ pub(super) enum Proof {
     Login { account: String },
     ApiKey { account: String, id: String },
     ProjectToken,
-    IdToken,
+    IdToken { subject: String },
 }
 
 impl Caller {
@@ -56,6 +57,18 @@ impl Caller {
             Proof::Login { account } | Proof::ApiKey { account, .. } => Some(account),
             _ => None,
         }
+    }
+
+    /// The caller's token as the list of sign-outs knows it.
+    pub(super) fn entry(&self, outline: &Outline) -> Entry {
+        let (subject, is_session) = match &self.proof {
+            Proof::Login { account } => (format!("login:{account}"), true),
+            Proof::IdToken { subject } => (format!("sign-on:{subject}"), true),
+            Proof::ApiKey { account, .. } => (format!("key:{account}"), false),
+            Proof::ProjectToken | Proof::None => (self.who.name.clone(), false),
+        };
+        let expires = self.expires.unwrap_or(Time::from_unix(i64::MAX));
+        Entry { subject, issued: outline.issued(), expires, is_session }
     }
 
     fn read_only(self, is_read_only: bool) -> Self {
@@ -82,7 +95,7 @@ impl Auth {
         Ok(self.identify(headers).await?.map(|caller| caller.read_only(is_read_only)))
     }
 
-    /// The same, with no regard to `--api`.
+    /// The same for the dashboard, where `--api` limits only API keys and the tokens of projects.
     pub async fn identify(&self, headers: &HeaderMap) -> Result<Option<Caller>, AuthError> {
         // With this cookie, groups that come from userinfo are found after a restart, and on any replica.
         if cookies::all(headers).any(|(name, _)| name == "skiff.userinfo") {
@@ -91,7 +104,8 @@ impl Auth {
         if let Some((token, by_cookie)) = offered(headers)
             && let Some(caller) = self.admit(&token).await?
         {
-            return Ok(Some(Caller { by_cookie, ..caller }));
+            let is_program = matches!(caller.proof, Proof::ApiKey { .. } | Proof::ProjectToken);
+            return Ok(Some(Caller { by_cookie, ..caller }.read_only(is_program && self.options.api != Mode::On)));
         }
         self.stranger().await
     }
@@ -125,12 +139,11 @@ impl Auth {
             false => self.signed_on_holder(token).await?,
         };
         let Some(caller) = found else { return Ok(None) };
-        let session_start = matches!(caller.proof, Proof::Login { .. } | Proof::IdToken).then(|| outline.issued());
-        let is_revoked = self.keys.is_revoked(&tokens::digest(token), session_start);
+        let is_revoked = self.keys.is_revoked(&tokens::digest(token), &caller.entry(outline));
         Ok((!is_revoked).then(|| Caller { token: token.into(), ..caller }))
     }
 
-    fn local_holder(&self, token: &str, directory: &Directory) -> Option<Caller> {
+    pub(super) fn local_holder(&self, token: &str, directory: &Directory) -> Option<Caller> {
         let claims = Claims::verify(token, &directory.signing_key, Time::now())?;
         let is_accepted = |name| {
             Account::find(&self.engine.settings(), name).is_some_and(|it| it.accepts(&claims, &directory.secret))
@@ -141,7 +154,10 @@ impl Auth {
                 (name, Proof::ApiKey { account: name.into(), id: claims.jti.clone() }, is_accepted(name))
             }
             Subject::ProjectRole { project, role } => {
-                (claims.sub.as_str(), Proof::ProjectToken, claims.is_among(&directory.role_tokens(project, role)))
+                let listed = self.engine.listed_project(project);
+                let has_role = listed.is_some_and(|it| it.spec.roles.iter().any(|it| it.name == role));
+                let is_issued = claims.is_among(&directory.role_tokens(project, role));
+                (claims.sub.as_str(), Proof::ProjectToken, has_role && is_issued)
             }
         };
         if !is_valid || claims.seal.as_ref().is_some_and(|seal| !self.keys.is_current(seal)) {
@@ -158,7 +174,8 @@ impl Auth {
         let directory = self.follower.get().await?;
         let groups = claims.groups(directory.policy.scopes());
         let identity = Identity { subject: claims.subject.clone(), groups, is_local: false };
-        let caller = Caller::new(&claims.name, identity, &directory, Proof::IdToken);
+        let caller =
+            Caller::new(&claims.name, identity, &directory, Proof::IdToken { subject: claims.subject.clone() });
         Ok(Some(Caller { issuer: claims.issuer.clone(), expires: Some(claims.expires), ..caller }))
     }
 }

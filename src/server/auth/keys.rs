@@ -10,8 +10,9 @@ use tokio::time::timeout;
 
 use super::error::AuthError;
 use super::liveness::Liveness;
-use super::revocations::Revocations;
-use super::session::{Signer, Ticket};
+use super::revocations::{Entry, Revocations};
+use super::session::{Purpose, Signer, Ticket};
+use crate::access::accounts::is_after_change;
 use crate::base::Time;
 use crate::cluster::ApiError;
 use crate::controller::{Controller, Credentials, Password, random_token};
@@ -42,8 +43,8 @@ struct Known {
 }
 
 impl Known {
-    fn is_revoked(&self, id: &str) -> bool {
-        self.revoked.as_ref().is_none_or(|it| it.contains(id)) || self.unsaved.contains(id)
+    fn is_revoked(&self, id: &str, token: &Entry) -> bool {
+        self.revoked.as_ref().is_none_or(|it| it.contains(id, token)) || self.unsaved.contains(id, token)
     }
 }
 
@@ -98,15 +99,20 @@ impl Keys {
     /// Whether the ticket is valid, by what is known. It makes no request.
     pub fn accepts(&self, ticket: &Ticket) -> bool {
         let known = self.known.lock();
-        !known.is_revoked(&ticket.id) && self.signer(&known).is_some_and(|signer| signer.accepts(ticket, Time::now()))
+        let Some(credentials) = &known.credentials else { return false };
+        let entry = ticket.entry();
+        let is_recent = is_after_change(&credentials.password_changed, entry.issued.unix());
+        let has_ended =
+            matches!(ticket.purpose, Purpose::Session) && (!is_recent || known.is_revoked(&ticket.id, &entry));
+        !has_ended && self.signer(&known).is_some_and(|signer| signer.accepts(ticket, Time::now()))
     }
 
-    /// Whether a token was signed out. One with a `session_start` also ends when all sessions do.
-    pub fn is_revoked(&self, id: &str, session_start: Option<Time>) -> bool {
+    /// Whether a token was signed out. A session also ends when all sessions do.
+    pub fn is_revoked(&self, id: &str, token: &Entry) -> bool {
         let known = self.known.lock();
         let Some(credentials) = &known.credentials else { return true };
         let all_ended = credentials.all_ended.max(known.all_ended);
-        known.is_revoked(id) || session_start.zip(all_ended).is_some_and(|(start, end)| start <= end)
+        known.is_revoked(id, token) || (token.is_session && all_ended.is_some_and(|end| token.issued <= end))
     }
 
     /// Whether the seal was made under the present password of `admin`.
@@ -127,12 +133,13 @@ impl Keys {
     }
 
     /// Ends a session here at once, and elsewhere as soon as the Secret can be written.
-    pub async fn revoke(&self, id: &str, expires: Time) {
+    pub async fn revoke(&self, id: &str, token: Entry) {
         {
             let mut known = self.known.lock();
-            let is_full = known.unsaved.revoke(id, expires, Time::now()).is_err();
-            if is_full && self.stored_key(&known).is_none() {
-                (known.spare_key, known.unsaved) = (random_token(), Revocations::default());
+            known.unsaved.revoke(id, token, Time::now());
+            if known.unsaved.is_full() && self.stored_key(&known).is_none() {
+                known.unsaved.forget_sessions();
+                known.spare_key = random_token();
                 known.all_ended = Some(Time::now());
             }
         }
@@ -228,19 +235,24 @@ impl Keys {
         if self.controller.only_observes() || (stored.session_key.is_none() && unsaved == Revocations::default()) {
             return None;
         }
-        let wanted = saved.clone().and_then(|saved| saved.merged(&unsaved, Time::now()).ok());
-        match (wanted, &stored.session_key) {
-            (Some(wanted), Some(key)) if !stored.has_new_password() => {
+        let mut wanted = saved.clone().unwrap_or_default();
+        wanted.merge(&unsaved, Time::now());
+        let ends_all = saved.is_none() || wanted.is_full();
+        if ends_all {
+            wanted.forget_sessions();
+        }
+        match &stored.session_key {
+            Some(key) if !ends_all && !stored.has_new_password() => {
                 let needs_tag = occasion == Occasion::SignIn && !stored.is_tagged();
                 if needs_tag || saved.as_ref() != Some(&wanted) {
-                    return Some(store.save_sessions(stored, key, Some(wanted.text())).await);
+                    return Some(store.save_sessions(stored, key, wanted.text(), false).await);
                 }
                 self.known.lock().unsaved.subtract(&unsaved);
                 None
             }
             // A new key ends admin's sessions for good. If the list is full or damaged, everyone else's end too.
-            (wanted, _) => {
-                let outcome = store.save_sessions(stored, &random_token()?, wanted.map(|it| it.text())).await;
+            _ => {
+                let outcome = store.save_sessions(stored, &random_token()?, wanted.text(), ends_all).await;
                 if outcome.is_ok() {
                     // The old key must be forgotten first, or the sessions that it signed would be valid for a moment.
                     if let Err(error) = self.read().await {

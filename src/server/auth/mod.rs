@@ -29,8 +29,7 @@ pub use options::{Mode, Options, TrustedProxy, parse_network};
 pub use session::{Purpose, Ticket};
 pub use sign_in::Client;
 
-use crate::access::tokens::{self, Claims};
-use crate::base::Time;
+use crate::access::tokens::{self, Claims, Outline};
 use crate::controller::{Controller, CredentialStore, random_token};
 use crate::engine::Engine;
 use crate::service::Service;
@@ -121,14 +120,21 @@ impl Auth {
     /// Ends this one token on every replica. One that is not valid is passed over, so strangers cannot fill the list.
     pub async fn revoke(&self, token: &str) {
         let Ok(Some(caller)) = self.admit(token).await else { return };
-        self.keys.revoke(&tokens::digest(token), caller.expires.unwrap_or(Time::from_unix(i64::MAX))).await;
-        // A key outlives the list of sessions that were signed out.
+        // A key that has left its account's list needs no entry.
         if let Proof::ApiKey { account, id } = &caller.proof
             && !self.controller.only_observes()
-            && let Err(error) = api_keys::withdraw(self, account, id).await
         {
-            tracing::warn!("withdrawing an API key of {account}: {error}");
+            match api_keys::withdraw(self, account, id).await {
+                Ok(()) => {
+                    // Waiting only lets the next request here be refused.
+                    let _ = self.follower.once(|directory| self.local_holder(token, directory).is_none()).await;
+                    return;
+                }
+                Err(error) => tracing::warn!("withdrawing an API key of {account}: {error}"),
+            }
         }
+        let Some(outline) = Outline::of(token) else { return };
+        self.keys.revoke(&tokens::digest(token), caller.entry(&outline)).await;
     }
 
     async fn sign(&self, claims: &Claims) -> Result<String, AuthError> {

@@ -7,6 +7,7 @@ use data_encoding::HEXLOWER;
 use ring::hmac::{self, HMAC_SHA256};
 
 use super::cookies;
+use super::revocations::{DASHBOARD_ADMIN, Entry};
 use crate::base::Time;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -63,6 +64,12 @@ impl Ticket {
         })
     }
 
+    /// The ticket as the list of sign-outs knows it.
+    pub fn entry(&self) -> Entry {
+        let issued = Time::from_unix(self.expires.unix().saturating_sub_unsigned(self.purpose.lifetime().as_secs()));
+        Entry { subject: DASHBOARD_ADMIN.into(), issued, expires: self.expires, is_session: true }
+    }
+
     fn claim(&self) -> String {
         format!("{}.{}.{}", self.purpose.cookie_name(), self.expires.unix(), self.id)
     }
@@ -111,6 +118,7 @@ mod tests {
         let set = Purpose::Session.cookie(Some(&signer.issue(Purpose::Session, "a".into(), now)), &HeaderMap::new());
         let session = sent_back(&format!("name=zoë; {}; other=1", set.split(';').next().unwrap())).unwrap();
         assert!(signer.accepts(&session, now));
+        assert_eq!(session.entry().issued, now);
         assert!(!signer.accepts(&session, now.after(DAY * 7)));
     }
 

@@ -60,7 +60,8 @@ impl Dashboard {
     }
 
     fn holder(&self, caller: Caller) -> Viewer {
-        let (who, is_anonymous) = (caller.who.clone().read_only(self.is_read_only()), caller.is_anonymous);
+        let is_read_only = self.is_read_only() || caller.who.is_read_only();
+        let (who, is_anonymous) = (caller.who.clone().read_only(is_read_only), caller.is_anonymous);
         Viewer { who, session: (!is_anonymous).then(|| Session::Token(Box::new(caller))), is_anonymous }
     }
 }

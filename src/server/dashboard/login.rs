@@ -60,7 +60,7 @@ pub async fn sign_out(
 ) -> Response {
     let mut cleared = vec![Purpose::Session.cookie(None, &headers)];
     if let Some(Session::Admin(ticket)) = &viewer.session {
-        dashboard.auth.keys.revoke(&ticket.id, ticket.expires).await;
+        dashboard.auth.keys.revoke(&ticket.id, ticket.entry()).await;
     }
     if let Some(token) = cookies::token(&headers) {
         dashboard.auth.revoke(&token).await;

@@ -46,7 +46,7 @@ impl From<ServiceError> for Refusal {
             ServiceError::Invalid(_) => StatusCode::BAD_REQUEST,
             ServiceError::NoSuchApp { .. } | ServiceError::Evidence(evidence::Error::NotOfApp) => StatusCode::NOT_FOUND,
             ServiceError::Refused(_)
-            | ServiceError::NothingToTerminate
+            | ServiceError::NothingToTerminate(_)
             | ServiceError::InvalidIntent(_)
             | ServiceError::NoPreview(_) => StatusCode::CONFLICT,
             ServiceError::Evidence(_) | ServiceError::Api(_) => StatusCode::SERVICE_UNAVAILABLE,

@@ -63,13 +63,13 @@ impl<'a> AppEdits<'a> {
                 if stored.deleted_at().is_some() {
                     return Err(EditError::refused(format!("{name} is being deleted; create it once it is gone")));
                 }
-                if upsert && !draft_for(&stored)?.is_met_by(&stored) {
-                    return self.update(who, &stored, |fresh| Ok(draft_for(fresh)?.over(fresh))).await;
-                }
                 // The answer shows the stored app, and whether it is the same tells of its masked values.
                 let may_see = who.require(self.engine, Right::App(Verb::Get, &stored)).is_ok();
                 if may_see && draft_for(&stored)?.is_met_by(&stored) {
                     return Ok(self.note(stored));
+                }
+                if upsert {
+                    return self.update(who, &stored, |fresh| Ok(draft_for(fresh)?.over(fresh))).await;
                 }
                 return Err(EditError::invalid(format!(
                     "an application {name} exists, and its spec is different; use upsert to change it"

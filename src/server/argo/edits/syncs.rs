@@ -4,10 +4,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::{Application, NamedValue, Operation, Retry, SelectedResource, SyncStrategy};
+use crate::base::mask::MASK;
 use crate::explain::report::ObjectRef;
-use crate::manifest::json;
+use crate::manifest::{json, secrets};
 use crate::server::argo::{Call, Code, Reply, Status, shown};
 use crate::service::{AppEdits, SyncExtras, SyncOrder, Syncs};
+use crate::source::parse_manifests;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -65,6 +67,9 @@ impl SyncMessage {
         if self.resources.iter().any(|it| it.kind.is_empty() || it.name.is_empty()) {
             return invalid("each of the resources needs a kind and a name");
         }
+        if has_masked_secret(&self.manifests) {
+            return invalid("a Secret among the manifests holds masks; write the real values in their place");
+        }
         let mut revisions = Vec::from_iter(self.source_positions.iter().map(|it| it - 1).zip(self.revisions));
         if !has_many_sources {
             revisions.push((0, self.revision));
@@ -84,6 +89,14 @@ impl SyncMessage {
     }
 }
 
+/// Manifests that cannot be read are left for the sync to report.
+fn has_masked_secret(manifests: &[String]) -> bool {
+    let is_mask = |value: &Value| value.as_str().is_some_and(|it| it.starts_with(MASK));
+    let has_mask = |content: &Value| is_mask(content) || content.as_object().is_some_and(|it| it.values().any(is_mask));
+    let is_masked = |it: Value| secrets::is_secret(&it) && (has_mask(&it["data"]) || has_mask(&it["stringData"]));
+    parse_manifests(manifests).is_ok_and(|objects| objects.iter().any(|it| is_masked(it.value())))
+}
+
 /// The sync that a patch of `operation` stands for. Who asked, and the sources, are not the caller's to say.
 pub fn order_of(operation: Value, app: &Application) -> Result<SyncOrder, Status> {
     let invalid = |why: &str| Status::new(Code::InvalidArgument, why);
@@ -91,6 +104,10 @@ pub fn order_of(operation: Value, app: &Application) -> Result<SyncOrder, Status
     let sync = operation.sync.ok_or_else(|| invalid("the operation needs a sync"))?;
     if !sync.all_sources().is_empty() && sync.all_sources() != app.spec.all_sources() {
         return Err(invalid("an operation cannot bring its own sources; change the spec, or roll back"));
+    }
+    // A patch works on the app as it is shown, where manifests are masked.
+    if !sync.manifests.is_empty() {
+        return Err(invalid("an operation cannot bring its own manifests; send them with a sync"));
     }
     let selected = |SelectedResource { group, kind, namespace, name }| ObjectRef { group, kind, namespace, name };
     let message = SyncMessage {
@@ -104,7 +121,7 @@ pub fn order_of(operation: Value, app: &Application) -> Result<SyncOrder, Status
         sync_options: Some(sync.sync_options).filter(|it| !it.is_empty()).map(SyncOptions::Bare),
         retry_strategy: Some(operation.retry).filter(|it| *it != Retry::default()),
         infos: operation.info.into_iter().map(|NamedValue { name, value }| Info { name, value }).collect(),
-        manifests: sync.manifests,
+        manifests: Vec::new(),
     };
     message.into_order(app.spec.has_many_sources())
 }
@@ -158,5 +175,16 @@ mod tests {
         assert!(order(json!({"revisions": ["v2"], "sourcePositions": [0]}), true).is_none());
         assert!(order(json!({"revisions": ["v2"]}), true).is_none());
         assert!(order(json!({"revision": "v2"}), true).is_none());
+    }
+
+    #[test]
+    fn masks_are_never_synced() {
+        let secret = |value: &str| {
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"a": value}}).to_string()
+        };
+        assert!(order(json!({"manifests": [secret("aHVzaA==")]}), false).is_some());
+        assert!(order(json!({"manifests": [secret("++++++++++++")]}), false).is_none());
+        let patched = |sync: Value| order_of(json!({"sync": sync}), &Application::default()).is_ok();
+        assert!(patched(json!({"prune": true})) && !patched(json!({"manifests": [secret("aHVzaA==")]})));
     }
 }

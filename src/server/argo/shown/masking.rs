@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::api::Application;
 use crate::base::mask::{MASK, Masker, urls};
 use crate::explain::states;
-use crate::manifest::annotation::LAST_APPLIED;
+use crate::manifest::annotation::{LAST_APPLIED, LAST_SYNC};
 use crate::manifest::json;
 use crate::manifest::secrets::{Secrecy, Secrets};
 
@@ -15,8 +15,13 @@ const TOOLS: [&str; 4] = ["helm", "kustomize", "plugin", "directory"];
 /// The app as JSON, with masks in place of logins, URL queries and password-like values.
 pub fn application(app: &Application) -> Value {
     let mut shown = serde_json::to_value(app).unwrap_or_default();
-    let unwanted =
-        [&["apiVersion"][..], &["kind"], &["metadata", "managedFields"], &["metadata", "annotations", LAST_APPLIED]];
+    let unwanted = [
+        &["apiVersion"][..],
+        &["kind"],
+        &["metadata", "managedFields"],
+        &["metadata", "annotations", LAST_APPLIED],
+        &["metadata", "annotations", LAST_SYNC],
+    ];
     for path in unwanted {
         json::remove(&mut shown, &json::fields(path));
     }

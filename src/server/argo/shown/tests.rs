@@ -12,7 +12,8 @@ fn source() -> Value {
 fn stored() -> Application {
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"a": "hush"}});
     let app = json!({
-        "metadata": {"name": "a", "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hush"}},
+        "metadata": {"name": "a", "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hush",
+            "skiff/last-sync": "hush"}},
         "spec": {"project": "default", "destination": {}, "source": source()},
         "operation": {"sync": {"source": source(), "manifests": [secret.to_string()]}},
         "status": {"history": [{"id": 1, "deployedAt": "2026-01-01T00:00:00Z", "source": source()}]},
