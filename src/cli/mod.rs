@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod access;
 mod acting;
 mod approve;
 mod apps;

@@ -31,6 +31,7 @@ pub mod states;
 pub mod stored_settings;
 pub mod tasks;
 pub mod tree_plan;
+mod validation;
 pub mod verdicts;
 
 use std::collections::BTreeMap;

@@ -15,8 +15,8 @@ use crate::settings::{LabelledSecret, SECRET_TYPE_LABEL, SET_POLICY_KEY, Setting
 
 /// The later one's keys win. The chart writes only `skiff-cm`, and so never has to own what Argo CD left.
 const LAYERS: [&str; 3] = [FLAGS_OF_ARGO_CD, "argocd-cm", "skiff-cm"];
-/// Only its ApplicationSet policy is read, since that may forbid deletes that Skiff would otherwise make.
-const FLAGS_OF_ARGO_CD: &str = "argocd-cmd-params-cm";
+/// Only its ApplicationSet policy is a setting, since that may forbid deletes that Skiff would otherwise make.
+pub const FLAGS_OF_ARGO_CD: &str = "argocd-cmd-params-cm";
 const TLS_CERTS: &str = "argocd-tls-certs-cm";
 const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
 /// Every ConfigMap that is read.

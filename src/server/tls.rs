@@ -5,19 +5,21 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use rustls::ServerConfig;
 use tokio::sync::Mutex;
 use tokio_rustls::TlsAcceptor;
 
 use crate::cluster::Call;
-use crate::cluster::known::secrets;
+use crate::cluster::known::{config_maps, secrets};
 use crate::engine::Engine;
-use crate::engine::stored_settings::{ARGO_CD_SECRET, decoded};
+use crate::engine::stored_settings::{ARGO_CD_SECRET, FLAGS_OF_ARGO_CD, decoded};
 use crate::net::tls::{certificates, private_key, provider};
 
 /// The first that holds a certificate and a key is used.
 const SECRETS: [&str; 2] = ["argocd-server-tls", ARGO_CD_SECRET];
+/// Turns TLS off. `argocd login --plaintext` tries TLS first, and stops at a certificate that it does not trust.
+const INSECURE: &str = "server.insecure";
 /// After this, the next handshake reads the Secrets again.
 const FRESH_FOR: Duration = Duration::from_secs(5);
 const READ_DEADLINE: Duration = Duration::from_secs(5);
@@ -29,7 +31,7 @@ pub(super) struct Pair {
     pub key: String,
 }
 
-/// The error says why it is not known whether there is a pair.
+/// `None` also if TLS is turned off. The error says why it is not known whether there is a pair.
 pub(super) type Reading = Result<Option<Pair>, String>;
 
 /// The certificate to serve. It follows renewals.
@@ -76,8 +78,9 @@ impl State {
             Ok(None) => {
                 self.config = None;
                 Some(format!(
-                    "refused a TLS connection, since there is no certificate: put tls.crt and tls.key in the Secret \
-                     {}, or connect without TLS, as with argocd --plaintext",
+                    "refused a TLS connection, since there is no certificate or TLS is off: connect without TLS, as \
+                     with argocd --plaintext, or put tls.crt and tls.key in the Secret {} and see that \
+                     {FLAGS_OF_ARGO_CD} does not set {INSECURE}",
                     SECRETS[0]
                 ))
             }
@@ -89,6 +92,12 @@ impl State {
 }
 
 async fn read_pair(engine: Arc<Engine>) -> Reading {
+    let call = Call::get(config_maps().path(&engine.config.namespace, FLAGS_OF_ARGO_CD));
+    let flags = engine.client().send_optional::<ConfigMap>(call).await;
+    let flags = flags.map_err(|error| error.during(format_args!("reading {FLAGS_OF_ARGO_CD}")).to_string())?;
+    if flags.and_then(|it| it.data?.remove(INSECURE)).is_some_and(|it| it.trim().eq_ignore_ascii_case("true")) {
+        return Ok(None);
+    }
     for secret in SECRETS {
         let call = Call::get(secrets().path(&engine.config.namespace, secret));
         let found = engine.client().send_optional::<Secret>(call).await;

@@ -115,8 +115,14 @@ impl Sources {
 
     /// Shares the clones, the downloads and the memory budget, and keeps renders of its own.
     pub fn for_plan(&self, stand_in: Arc<StandIn>) -> Self {
-        let (mut origins, store, budget) = (self.origins.clone(), self.store.clone(), self.budget.clone());
-        origins.stand_in = Some(stand_in);
+        let mut sources = self.scratch();
+        sources.origins.stand_in = Some(stand_in);
+        sources
+    }
+
+    /// As for a plan, with no stand-in: its renders end with it, and those of the apps are left alone.
+    pub fn scratch(&self) -> Self {
+        let (origins, store, budget) = (self.origins.clone(), self.store.clone(), self.budget.clone());
         Self { origins, store, budget, tools: self.tools, apps: Mutex::default(), is_for_plan: true }
     }
 
@@ -279,7 +285,8 @@ impl Sources {
             job.tools = self.tools;
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
-            let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, budget: &self.budget };
+            let (budget, saves) = (&self.budget, !self.is_for_plan);
+            let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, budget, saves };
             parts.push(pipeline.run().await.map_err(|error| blame(error, index, request))?);
         }
         let rendered = renders.lock().keep(recipes, revisions, parts)?;

@@ -21,6 +21,8 @@ pub struct Pipeline<'a> {
     pub remotes: Remotes<'a>,
     pub renders: &'a Mutex<Renders>,
     pub budget: &'a Arc<Budget>,
+    /// Whether a costly render is written to the store. That is of use only if the app's record will name it.
+    pub saves: bool,
 }
 
 /// The outcome of reading the source's tree.
@@ -74,7 +76,7 @@ impl Pipeline<'_> {
             let mut premises = self.job.premises();
             premises.submodules = self.remotes.logins.lent_to_submodules();
             let mut part = Part::new(output, self.recipe, self.revision, (inputs, premises), &all);
-            if !took_program || !self.origin.is_immutable() {
+            if !self.saves || !took_program || !self.origin.is_immutable() {
                 return Ok(Arc::new(part));
             }
             let store = self.job.store.clone();

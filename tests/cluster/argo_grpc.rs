@@ -207,4 +207,8 @@ fn tls_is_served_once_a_secret_holds_a_certificate() {
             client(is_web, &made.cert).call(VERSION, &[]).unwrap();
         }
     }
+
+    s.declare(&object("v1", "ConfigMap", "argocd-cmd-params-cm").merge(json!({"data": {"server.insecure": "true"}})));
+    s.eventually("TLS is off", || client(false, &preferred.cert).start(VERSION, &[]).is_err());
+    Client::new(&s, false, "").call(VERSION, &[]).unwrap();
 }

@@ -79,6 +79,39 @@ fn edits_stay_within_rights_and_projects() {
 }
 
 #[test]
+fn sources_that_do_not_render_are_stored_only_without_validation() {
+    let s = scenario();
+    let (argo, path) = (Argo::admin(&s), format!("{APPS}/{}", s.name));
+    s.commit(&[config_map("settings")]);
+    let with = |field: &str, value: &str| {
+        let mut sent = s.application();
+        sent["spec"]["source"][field] = value.into();
+        sent
+    };
+    let absent = s.repo.url() + "/absent";
+    let typos = [("path", "ap-typo"), ("targetRevision", "mian"), ("repoURL", absent.as_str())];
+    let refuses_typos = |method: &str, path: &str| {
+        for (field, value) in typos {
+            let (code, message) = refusal(&argo, method, path, Some(with(field, value)));
+            assert!(code == 3 && message.contains("--validate=false"), "{message}");
+            assert!(field == "repoURL" || message.contains(value), "{message}");
+        }
+    };
+    refuses_typos("POST", APPS);
+    assert_eq!(refusal(&argo, "GET", &path, None).0, 7);
+
+    argo.post(APPS, s.application());
+    refuses_typos("PUT", &path);
+    assert_eq!(refusal(&argo, "PATCH", &path, merge(json!({"spec": {"source": {"path": "ap-typo"}}}))).0, 3);
+    assert_eq!(s.app()["spec"]["source"]["path"], "app");
+
+    let mut broken = with("path", "ap-typo");
+    assert_eq!(argo.send("PUT", &format!("{path}?validate=false"), Some(broken.clone())).0, 200);
+    broken["spec"]["revisionHistoryLimit"] = 3.into();
+    assert_eq!(argo.send("PUT", &path, Some(broken)).0, 200, "unchanged sources are not rendered");
+}
+
+#[test]
 fn objects_are_acted_on_and_deleted_but_take_no_data_along() {
     let s = scenario();
     let (argo, path) = (Argo::admin(&s), format!("{APPS}/{}", s.name));

@@ -144,6 +144,17 @@ fn doctor_finds_a_stopped_controller_argo_cd_and_bad_settings_and_writes_nothing
 }
 
 #[test]
+fn doctor_fails_with_a_broken_policy_or_sign_on() {
+    let s = alone();
+    s.declare(&object("v1", "ConfigMap", "argocd-rbac-cm").data("policy.csv", "p, too, short"));
+    s.controller.configure(json!({"oidc.config": format!("issuer: https://id.example\nclientSecret: {PASSWORD}")}));
+
+    let checks = Home::of(&s, "controller").doctor();
+    assert_found(&checks, "settings", "failed", &["argocd-rbac-cm", "line 1 of policy.csv"]);
+    assert_found(&checks, "settings", "failed", &["clientID is missing"]);
+}
+
+#[test]
 fn doctor_tries_each_repository_with_its_credentials() {
     let s = alone();
     let sha = s.commit(&[config_map("settings")]);

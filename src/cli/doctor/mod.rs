@@ -9,11 +9,13 @@ mod repositories;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::access::{self, POLICY_REMEDY, SIGN_ON_REMEDY};
 use super::config;
 use super::output::{Output, table};
 use super::target::Target;
 use crate::cluster::Client;
 use crate::engine::{StoredSettings, read_settings};
+use crate::settings::Settings;
 use crate::source::Landlock;
 use check::{Check, Status, Topic};
 
@@ -74,7 +76,7 @@ async fn examine(target: &Target) -> Vec<Check> {
 async fn examine_settings_and_repositories(client: &Client, namespace: &str) -> Vec<Check> {
     match read_settings(client, namespace).await {
         Ok(stored) => {
-            let mut checks = check_settings(&stored);
+            let mut checks = check_settings(&stored, check_access(client, namespace, &stored.settings).await);
             checks.extend(repositories::check(client, namespace, stored).await);
             checks
         }
@@ -82,8 +84,19 @@ async fn examine_settings_and_repositories(client: &Client, namespace: &str) -> 
     }
 }
 
-fn check_settings(stored: &StoredSettings) -> Vec<Check> {
-    if stored.settings.problems.is_empty() {
+/// A failure each for a policy and a sign-on that the server would reject.
+async fn check_access(client: &Client, namespace: &str, settings: &Settings) -> Vec<Check> {
+    let stored = match access::Stored::read(client, namespace).await {
+        Ok(stored) => stored,
+        Err(error) => return vec![Topic::Settings.unreadable("the policy and the sign-on", &error)],
+    };
+    let policy = stored.policy_problem().map(|problem| Topic::Settings.failed(problem, POLICY_REMEDY));
+    let sign_on = stored.has_sign_on(settings).err().map(|problem| Topic::Settings.failed(problem, SIGN_ON_REMEDY));
+    policy.into_iter().chain(sign_on).collect()
+}
+
+fn check_settings(stored: &StoredSettings, access_failures: Vec<Check>) -> Vec<Check> {
+    if stored.settings.problems.is_empty() && access_failures.is_empty() {
         let (keys, secrets) = (stored.keys.len(), stored.secrets.len());
         return vec![Topic::Settings.ok(format!("no problems (keys: {keys}, labelled Secrets: {secrets})"))];
     }
@@ -91,7 +104,7 @@ fn check_settings(stored: &StoredSettings) -> Vec<Check> {
     let judge = |(problem, stops_syncs): (String, bool)| {
         if stops_syncs { Topic::Settings.failed(problem, remedy) } else { Topic::Settings.warning(problem, remedy) }
     };
-    config::problems(stored).map(judge).collect()
+    config::problems(stored).map(judge).chain(access_failures).collect()
 }
 
 impl Report {

@@ -1,71 +1,20 @@
 //! Whether accounts, roles and sign-on go on working.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::api::core::v1::Secret;
-
-use super::reading::Reading;
 use super::report::{Installation, Topic};
-use crate::access::policy::Policy;
-use crate::api::StringMap;
-use crate::cluster::{Call, known};
-use crate::server::auth::oidc;
+use crate::cli::access::{POLICY_REMEDY, SIGN_ON_REMEDY, Stored};
+use crate::engine::stored_settings::ARGO_CD_SECRET;
 use crate::settings::Settings;
-
-const ARGO_CD_SECRET: &str = "argocd-secret";
-
-/// What bears on access, besides `argocd-cm`.
-#[derive(Default)]
-pub struct Stored {
-    policy: StringMap,
-    /// `argocd-secret` and the Secrets that a setting may refer to, by name.
-    secrets: BTreeMap<String, StringMap>,
-}
-
-impl Stored {
-    pub async fn read(reading: &mut Reading<'_>) -> Self {
-        let mut stored = Self { policy: reading.config_map("argocd-rbac-cm").await, ..Self::default() };
-        for (parameter, selector) in
-            [("fieldSelector", "metadata.name=argocd-secret"), ("labelSelector", "app.kubernetes.io/part-of=argocd")]
-        {
-            let call = Call::get(known::secrets().collection(reading.namespace)).param(parameter, selector);
-            stored.secrets.extend(reading.list("Argo CD's Secrets", call, decoded).await);
-        }
-        stored
-    }
-
-    fn value(&self, secret: &str, key: &str) -> Option<&str> {
-        Some(self.secrets.get(secret)?.get(key)?.trim()).filter(|it| !it.is_empty())
-    }
-
-    /// Looks up `$key` and `$secret:key`. Any other text stands for itself.
-    fn resolve(&self, text: &str) -> Option<String> {
-        let Some(reference) = text.strip_prefix('$') else { return Some(text.to_owned()) };
-        let (secret, key) = reference.split_once(':').unwrap_or((ARGO_CD_SECRET, reference));
-        self.value(secret, key).map(str::to_owned)
-    }
-}
-
-fn decoded(secret: Secret) -> Option<(String, StringMap)> {
-    let entries = secret.data.into_iter().flatten();
-    let data = entries.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned()));
-    Some((secret.metadata.name?, data.collect()))
-}
 
 /// Reads the policy and the sign-on as the server would.
 pub fn judge(settings: &Settings, stored: &Stored, found: &mut Installation) {
     accounts(settings, stored, found);
-    if let Some(problem) = Policy::parse(&stored.policy).problem() {
-        found.find(Topic::Policy, problem, "correct argocd-rbac-cm: until then only admin has any rights");
+    if let Some(problem) = stored.policy_problem() {
+        found.find(Topic::Policy, problem, POLICY_REMEDY);
     }
     let is_set = |key: &str| settings.raw(key).is_some_and(|it| !it.trim().is_empty());
-    match oidc::Config::read(settings, |text: &str| stored.resolve(text)) {
-        Err(problem) => {
-            let remedy =
-                "use oidc.config, or a dex.config with one connector, of the type oidc. Local accounts still work";
-            found.find(Topic::SignOn, problem, remedy);
-        }
-        Ok(Some(_)) if !is_set("oidc.config") => {
+    match stored.has_sign_on(settings) {
+        Err(problem) => found.find(Topic::SignOn, problem, SIGN_ON_REMEDY),
+        Ok(true) if !is_set("oidc.config") => {
             let message = "Skiff asks Dex's provider directly, so `argocd login --sso` needs a public client there";
             let remedy = "if you use that, register one for http://localhost:8085/auth/callback, and name it as \
                           cliClientID in an oidc.config";
@@ -100,7 +49,10 @@ fn accounts(settings: &Settings, stored: &Stored, found: &mut Installation) {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
+    use crate::api::StringMap;
 
     fn map(key: &str, value: &str) -> StringMap {
         StringMap::from([(key.to_owned(), value.to_owned())])

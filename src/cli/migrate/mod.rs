@@ -2,6 +2,7 @@
 
 mod access;
 mod apps;
+mod extras;
 mod network;
 mod parameters;
 mod reading;
@@ -11,6 +12,7 @@ mod sets;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::access::Stored;
 use super::config;
 use super::output::Output;
 use super::target::{AppNamespaces, Target, promptly};
@@ -55,7 +57,11 @@ async fn examine(writer: &Writer, namespace: &str, application_namespaces: Vec<S
     let findings = config::problems(&stored).map(settings_finding).collect();
     let mut installation = Installation { findings, ..Installation::default() };
     let mut reading = Reading::new(client, namespace);
-    access::judge(&stored.settings, &access::Stored::read(&mut reading).await, &mut installation);
+    match Stored::read(client, namespace).await {
+        Ok(read) => access::judge(&stored.settings, &read, &mut installation),
+        Err(error) => reading.fail(&error),
+    }
+    extras::judge(&stored.settings, &reading.config_map("argocd-notifications-cm").await, &mut installation);
     network::judge(&network::Stored::read(&mut reading).await, namespace, &mut installation);
     parameters::judge(&reading.config_map("argocd-cmd-params-cm").await, &mut installation);
 

@@ -18,7 +18,7 @@ pub fn judge(parameters: &StringMap, found: &mut Installation) {
             continue;
         }
         match (key, value) {
-            // Skiff reads the first where it is, and serves TLS and plain text alike.
+            // Skiff reads these where they are.
             (SET_POLICY_KEY | "server.insecure", _) | (_, "") => {}
             ("application.namespaces", _) => {
                 let patterns = Vec::from_iter(value.split(',').map(str::trim).filter(|it| !it.is_empty()));

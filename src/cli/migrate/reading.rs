@@ -41,7 +41,8 @@ impl<'a> Reading<'a> {
         found.ok().flatten().and_then(|it| it.data).unwrap_or_default()
     }
 
-    fn fail(&mut self, error: &ApiError) {
+    /// Notes that something could not be read.
+    pub fn fail(&mut self, error: &ApiError) {
         if !error.is_not_found() {
             let remedy = "run the check with rights to read them, such as Skiff's own";
             self.failures.push(Finding::new(Topic::Incomplete, error.to_string(), remedy));

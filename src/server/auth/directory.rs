@@ -156,7 +156,7 @@ impl Follower {
             if source == Source::Policy && seen.get(&source) != Some(&objects) {
                 policy = Arc::new(Policy::parse(&texts(objects.get(POLICY_MAP))));
                 if let Some(problem) = policy.problem() {
-                    tracing::warn!("only admin has any rights until {POLICY_MAP} is mended: {problem}");
+                    tracing::warn!("{problem}");
                 }
             }
             seen.insert(source, objects);

@@ -23,11 +23,17 @@ const TRIES: usize = 20;
 pub struct AppEdits<'a> {
     engine: &'a Arc<Engine>,
     writer: &'a Writer,
+    validates: bool,
 }
 
 impl<'a> AppEdits<'a> {
     pub fn of(service: &'a Service) -> Self {
-        Self { engine: &service.engine, writer: &service.writer }
+        Self { engine: &service.engine, writer: &service.writer, validates: true }
+    }
+
+    /// Whether new or changed sources must render before they are stored. By default they must.
+    pub fn validating(self, validates: bool) -> Self {
+        Self { validates, ..self }
     }
 
     /// Takes in what another part of the service has written, so that the next read is not older.
@@ -80,6 +86,7 @@ impl<'a> AppEdits<'a> {
             let app = draft_for(&blank)?.applied_to(&blank);
             who.require(self.engine, Right::App(Verb::Create, &app))?;
             self.check(&app).await?;
+            self.validate(&app).await?;
             let body = json!({
                 "apiVersion": kind.gvk.api_version(), "kind": "Application", "metadata": app.metadata, "spec": app.spec,
             });
@@ -106,6 +113,8 @@ impl<'a> AppEdits<'a> {
         who.require(self.engine, Right::App(Verb::Update, seen))?;
         let (namespace, name) = (seen.namespace(), seen.name());
         let failed = |error: ApiError| error.during(format_args!("changing {name}"));
+        // A render for each try would give the next conflict time to happen.
+        let mut validated = Vec::new();
         for _ in 0..TRIES {
             let Some(stored) = self.read(seen).await?.filter(|it| it.metadata.uid == seen.metadata.uid) else {
                 return Err(ServiceError::NoSuchApp { namespace: namespace.into(), name: name.into() }.into());
@@ -117,6 +126,11 @@ impl<'a> AppEdits<'a> {
             }
             if wanted.spec != stored.spec {
                 self.check(&wanted).await?;
+            }
+            let sources = wanted.spec.all_sources();
+            if sources != stored.spec.all_sources() && sources != validated.as_slice() {
+                self.validate(&wanted).await?;
+                validated = sources.to_vec();
             }
             let patch = draft::difference(&stored, &wanted);
             let call = self.writer.patch(applications().path(namespace, name), patch).await.map_err(failed)?;
@@ -145,6 +159,20 @@ impl<'a> AppEdits<'a> {
     /// The server or a webhook may quote values that the client saw only masked.
     fn masked(&self, app: &Application, error: ApiError) -> ApiError {
         error.map_message(|message| self.engine.masker(app, Vec::new()).text(&message))
+    }
+
+    /// Whether the sources render. It asks their servers, so it comes after [`Self::check`].
+    async fn validate(&self, app: &Application) -> Result<()> {
+        if !self.validates {
+            return Ok(());
+        }
+        self.engine.try_render(app).await.map_err(|why| {
+            EditError::invalid(format!(
+                "the sources of {} cannot be rendered: {why}; to store them anyway, create or set the app with \
+                 --validate=false",
+                app.name()
+            ))
+        })
     }
 
     /// Whether the app's project exists, and permits its namespace, sources and destination.

@@ -21,6 +21,8 @@ pub struct Filter {
     namespace: String,
     projects: Vec<String>,
     repo: String,
+    /// Part of the name, in lower case.
+    search: String,
     selector: Selector,
 }
 
@@ -32,7 +34,8 @@ impl Filter {
         let lists = [&input["projects"], &input["project"]].into_iter();
         let projects = lists.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
         let projects = projects.filter_map(Value::as_str).filter(|it| !it.is_empty()).map(str::to_owned).collect();
-        Ok(Self { name, namespace, projects, repo, selector })
+        let search = text(input, "/search").to_lowercase();
+        Ok(Self { name, namespace, projects, repo, search, selector })
     }
 
     /// With a name and no namespace, only the app in this one is meant, and not its namesakes.
@@ -53,6 +56,7 @@ impl Filter {
 
     fn admits(&self, app: &Application) -> bool {
         passes(&self.name, app.name())
+            && app.name().contains(self.search.as_str())
             && passes(&self.namespace, app.namespace())
             && (self.projects.is_empty() || self.projects.iter().any(|it| it == app.spec.project_name()))
             && (self.repo.is_empty() || app.spec.all_sources().iter().any(|it| it.repo_url == self.repo))
@@ -91,4 +95,17 @@ pub async fn get(call: Call) -> Result<Reply, Status> {
         app = call.app().await?;
     }
     Ok(Reply::One(shown::application(&app)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_matches_any_part_of_the_name() {
+        let mut app = Application::default();
+        app.metadata.name = Some("my-web".into());
+        let admits = |search: &str| Filter::read(&json!({"search": search})).unwrap().admits(&app);
+        assert_eq!(["", "we", "WE", "db"].map(admits), [true, true, true, false]);
+    }
 }

@@ -89,13 +89,17 @@ fn draft(sent: &Value, stored: &Application) -> Result<Draft, EditError> {
     Ok(Draft { spec, ..rest })
 }
 
+fn edits_for(call: &Call) -> AppEdits<'_> {
+    AppEdits::of(&call.api.service).validating(call.input["validate"] != false)
+}
+
 pub async fn create(call: Call) -> Result<Reply, Status> {
     let sent = &call.input["application"];
     let mut named = Application::default();
     named.metadata.name = Some(json::text(sent, "/metadata/name").into());
     named.metadata.namespace = Some(json::text(sent, "/metadata/namespace").into());
     named.spec.project = json::text(sent, "/spec/project").into();
-    let (edits, upsert) = (AppEdits::of(&call.api.service), call.input["upsert"] == true);
+    let (edits, upsert) = (edits_for(&call), call.input["upsert"] == true);
     let app = Box::pin(edits.create(call.who()?, named, upsert, |stored| draft(sent, stored))).await?;
     Ok(Reply::One(shown::application(&app)))
 }
@@ -111,13 +115,13 @@ pub async fn update(mut call: Call) -> Result<Reply, Status> {
             json::map_at(&mut call.input, &[]).insert(field.into(), inner.into());
         }
     }
-    let (app, edits) = (call.app().await?, AppEdits::of(&call.api.service));
+    let (app, edits) = (call.app().await?, edits_for(&call));
     let app = Box::pin(edits.update(call.who()?, &app, |stored| draft(&sent, stored))).await?;
     Ok(Reply::One(shown::application(&app)))
 }
 
 pub async fn update_spec(call: Call) -> Result<Reply, Status> {
-    let (app, edits) = (call.app().await?, AppEdits::of(&call.api.service));
+    let (app, edits) = (call.app().await?, edits_for(&call));
     let sent = json!({"spec": call.input["spec"]});
     let with_spec = |stored: &Application| -> Result<Draft, EditError> {
         Ok(Draft { spec: draft(&sent, stored)?.spec, ..Draft::of(stored) })
