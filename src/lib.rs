@@ -41,6 +41,8 @@ pub mod controller;
 
 pub mod service;
 
+pub mod forge;
+
 pub mod server;
 
 pub mod cli;
