@@ -2,6 +2,7 @@
 
 mod agents;
 mod diagnosis;
+pub mod forge;
 mod github;
 mod issuer;
 mod login;

@@ -69,9 +69,21 @@ impl Pauses {
 }
 
 fn wait(status: StatusCode, headers: &HeaderMap, now: Time) -> Option<Duration> {
-    if !matches!(status.as_u16(), 429 | 503) {
-        return None;
-    }
+    retry_after(headers, now).filter(|_| matches!(status.as_u16(), 429 | 503))
+}
+
+/// The wait until a spent allowance is renewed, by GitHub's or GitLab's headers.
+pub fn until_reset(headers: &HeaderMap, now: Time) -> Option<Duration> {
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
+    let is_spent = |prefix: &&str| header(&format!("{prefix}-remaining")) == Some("0");
+    let prefix = ["x-ratelimit", "ratelimit"].into_iter().find(is_spent)?;
+    let reset: u64 = header(&format!("{prefix}-reset"))?.parse().ok()?;
+    let now = u64::try_from(header("date").and_then(date).unwrap_or(now).unix()).ok()?;
+    Some(Duration::from_secs(reset.checked_sub(now)?.max(1)).min(MAX_PAUSE))
+}
+
+/// The wait that `Retry-After` asks for.
+pub fn retry_after(headers: &HeaderMap, now: Time) -> Option<Duration> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
     let asked = header("retry-after").filter(|text| !text.is_empty())?;
     let wait = if asked.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -164,7 +164,7 @@ impl Trust {
     }
 
     /// A registry's URL may have no scheme.
-    fn authority_of(&self, url: &str) -> Option<String> {
+    pub(super) fn authority_of(&self, url: &str) -> Option<String> {
         let address = url.split_once("://").map_or(url, |(_, address)| address);
         self.authorities.get(Url::parse(&format!("https://{address}")).ok()?.host_str()?).cloned()
     }

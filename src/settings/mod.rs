@@ -5,6 +5,7 @@ mod catalog;
 mod clusters;
 mod customizations;
 mod filter;
+mod forges;
 mod global_projects;
 mod options;
 mod reader;
@@ -17,6 +18,7 @@ pub use access::{GithubApp, RepoAccess, Trust};
 pub use catalog::{DEFAULTS, PLUGIN_PREFIX, acts_on, may_hold_credential};
 pub use clusters::{Clusters, DestinationError, KnownCluster};
 pub use customizations::{HealthScript, IgnoreRule};
+pub use forges::{ForgeAccess, ForgeKind};
 pub use global_projects::GlobalProject;
 pub use options::{CompareOptions, IgnoreStatus, Impersonation, PollInterval, Tracking, TrackingMethod};
 pub use reader::key_of_problem;
@@ -72,6 +74,9 @@ impl Settings {
     }
 
     fn read(reader: &mut Reader, secrets: &[LabelledSecret]) -> Self {
+        let repositories = Repositories::new(secrets);
+        let secret_problems = secrets.iter().filter_map(LabelledSecret::problem).chain(repositories.forge_problems());
+        let secret_problems: Vec<String> = secret_problems.collect();
         Self {
             tracking: Tracking::read(reader),
             poll_interval: PollInterval::read(reader),
@@ -84,7 +89,7 @@ impl Settings {
             global_projects: reader.critical("globalProjects", global_projects::parse).unwrap_or_default(),
             customizations: Customizations::read(reader),
             filter: ResourceFilter::read(reader),
-            repositories: Repositories::new(secrets),
+            repositories,
             age_keys: AgeKeys::of(secrets.iter().filter(|it| it.secret_type == secrets::SOPS_AGE).map(|it| &it.data)),
             webhook_secrets: BTreeMap::new(),
             receivers: Vec::new(),
@@ -93,7 +98,7 @@ impl Settings {
             )),
             config: reader.config.clone(),
             // Last, since they sum up the reads above.
-            problems: reader.problems().chain(secrets.iter().filter_map(LabelledSecret::problem)).collect(),
+            problems: reader.problems().chain(secret_problems).collect(),
             unsafe_to_sync: reader.blocking_problems.clone(),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::forges::{ForgeAccess, ForgeKeys};
 use super::secrets::{REPO_CREDS, REPOSITORY};
 use super::{LabelledSecret, RepoAccess, Trust};
 use crate::base::repo_url::normalize;
@@ -23,6 +24,7 @@ struct Entry {
     name: Option<String>,
     kind: String,
     access: RepoAccess,
+    forge: Result<Option<ForgeKeys>, String>,
 }
 
 /// A repository, as its Secret describes it.
@@ -71,6 +73,48 @@ impl Repositories {
         access
     }
 
+    /// From the repository's Secret if that names a forge, else from the `repo-creds` with the longest prefix that
+    /// does. `None` also if those keys have a problem.
+    pub fn forge(&self, url: &str, project: &str) -> Option<ForgeAccess> {
+        let normalized = normalize(url);
+        let names_forge = |entry: &&Entry| !matches!(entry.forge, Ok(None));
+        let (entry, mut access) = match self.find(project, |it| it.normalized == normalized).filter(names_forge) {
+            Some(own) => (own, self.access(url, project)),
+            None => {
+                let shared =
+                    self.by_prefix.iter().filter(names_forge).find(|it| is_prefix(&it.normalized, &normalized))?;
+                (shared, shared.access.clone())
+            }
+        };
+        let ForgeKeys { kind, api_url, token } = entry.forge.clone().ok()?.filter(|keys| keys.has_login(&access))?;
+        if token.is_some() {
+            access.secret.clone_from(&entry.access.secret);
+        }
+        access.ca_pem = self.trust.authority_of(api_url.as_deref().unwrap_or(&normalized));
+        if let Some(app) = &mut access.github_app {
+            app.ca_pem = self.trust.authority_of(&app.api_url);
+        }
+        Some(ForgeAccess { kind, api_url, token: token.map(Into::into), access })
+    }
+
+    /// Whether any Secret names a forge.
+    pub fn has_forges(&self) -> bool {
+        self.exact.iter().chain(&self.by_prefix).any(|entry| matches!(entry.forge, Ok(Some(_))))
+    }
+
+    /// One message for each Secret whose key `forge` has no effect.
+    pub(super) fn forge_problems(&self) -> impl Iterator<Item = String> {
+        let exact = self.exact.iter().map(|it| (it, self.access(&it.url, it.project.as_deref().unwrap_or_default())));
+        exact.chain(self.by_prefix.iter().map(|it| (it, it.access.clone()))).filter_map(|(entry, access)| {
+            let complaint = match &entry.forge {
+                Err(complaint) => complaint.as_str(),
+                Ok(Some(keys)) if !keys.has_login(&access) => "there is no token for the API; add the key forgeToken",
+                Ok(_) => return None,
+            };
+            Some(format!("Secret {}: the key forge is ignored: {complaint}", entry.access.secret.as_ref()?))
+        })
+    }
+
     /// One for each `repository` Secret.
     pub fn known(&self) -> Vec<KnownRepository> {
         let known = |entry: &Entry| KnownRepository {
@@ -113,8 +157,8 @@ impl Entry {
         let project = secret.value("project").map(str::to_owned);
         let name = secret.value("name").map(str::to_owned);
         let kind = secret.value("type").unwrap_or("git").trim().to_owned();
-        let access = RepoAccess::new(secret);
-        Some(Self { url: url.to_owned(), normalized: normalize(url), project, name, kind, access })
+        let (access, forge) = (RepoAccess::new(secret), ForgeKeys::read(secret));
+        Some(Self { url: url.to_owned(), normalized: normalize(url), project, name, kind, access, forge })
     }
 }
 
@@ -177,6 +221,22 @@ mod tests {
         assert_eq!((access.password.as_deref(), access.proxy.as_deref()), (Some("1"), Some("own")));
         assert_eq!(repositories.helm_url_named("charts", "a").as_deref(), Some(URL));
         assert_eq!(repositories.helm_url_named("charts", "b"), None);
+    }
+
+    #[test]
+    fn forge_keys_leave_the_access_to_git_alone_and_a_bad_one_names_its_secret() {
+        let with = |keys: &[(&str, &str)]| Repositories::new(&[secret("git", REPO_CREDS, "https://git.example", keys)]);
+        let good = with(&[("password", "1"), ("forge", "Forgejo"), ("forgeToken", "hunter2")]);
+        assert_eq!(good.access(URL, "a"), with(&[("password", "1")]).access(URL, "a"));
+        let forge = good.forge(URL, "a").unwrap();
+        assert!(forge.kind == crate::settings::ForgeKind::Gitea && !format!("{forge:?}").contains("hunter2"));
+        assert!(good.forge("https://git.example.org/a/b", "a").is_none() && good.forge_problems().count() == 0);
+        for (word, wanted) in [("githb", "did you mean github"), ("gitlab", "forgeToken")] {
+            let bad = with(&[("forge", word)]);
+            let problem = bad.forge_problems().next().unwrap();
+            assert!(problem.starts_with("Secret git") && problem.contains(wanted), "{problem}");
+            assert!(bad.forge(URL, "a").is_none());
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use kube::api::ObjectMeta;
 use serde::Deserialize;
 
-use super::{Check, Topic};
+use super::{Check, Topic, forges};
 use crate::api::{ApplicationSpec, Source};
 use crate::base::repo_url;
 use crate::base::text::list;
@@ -52,7 +52,11 @@ pub async fn check(client: &Client, namespace: &str, stored: StoredSettings) -> 
     };
     let declared = stored.secrets.iter().filter(|secret| secret.is_repository());
     let (git, others): (Vec<_>, Vec<_>) = declared.partition(|secret| is_git(secret));
-    let mut checks = ask_all(probes(&apps, &git), Arc::new(stored.settings)).await;
+    let probes = probes(&apps, &git);
+    let in_git = probes.keys().filter(|it| it.chart.is_empty()).map(|it| (it.url.as_str(), it.project.as_str()));
+    let of_forges = forges::check(in_git.collect(), &stored.settings).await;
+    let mut checks = ask_all(probes, Arc::new(stored.settings)).await;
+    checks.extend(of_forges);
     for secret in others {
         checks.push(Topic::Repositories.skipped(format!("Secret {} is not for a Git repository", secret.name)));
     }
