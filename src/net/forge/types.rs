@@ -44,6 +44,8 @@ pub enum PullState {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RepoInfo {
     pub id: RepoId,
+    /// The forge's own id, which outlasts a rename.
+    pub number: u64,
     pub owner: String,
     pub name: String,
     /// Also when in doubt, and when every user of the forge may read it.

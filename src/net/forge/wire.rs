@@ -118,6 +118,7 @@ impl From<MergeRequest> for types::Pull {
 
 #[derive(Clone, Deserialize)]
 pub struct Repository {
+    id: Option<u64>,
     #[serde(alias = "path_with_namespace")]
     full_name: String,
     private: Option<bool>,
@@ -139,6 +140,7 @@ impl From<Repository> for RepoInfo {
     fn from(repo: Repository) -> Self {
         let (owner, name) = repo.full_name.rsplit_once('/').unwrap_or_default();
         Self {
+            number: repo.id.unwrap_or_default(),
             owner: owner.to_owned(),
             name: name.to_owned(),
             is_public: repo.visibility.map_or(repo.private != Some(true), |word| word != "private"),

@@ -156,10 +156,12 @@ fn repository(flavour: Flavour, name: &str, repo: &Repository) -> Value {
     let (page, ssh) = (format!("https://forge.example/{name}"), format!("git@forge.example:{name}.git"));
     let visibility = if repo.is_public { "public" } else { "private" };
     match flavour {
-        GitHub => json!({"full_name": name, "private": !repo.is_public, "visibility": visibility, "html_url": page,
+        GitHub => {
+            json!({"id": 1, "full_name": name, "private": !repo.is_public, "visibility": visibility, "html_url": page,
             "archived": repo.is_archived, "default_branch": "main", "clone_url": repo.clone_url, "ssh_url": ssh,
-            "topics": repo.topics, "permissions": {"push": true}}),
-        GitLab => json!({"path_with_namespace": name, "visibility": visibility, "web_url": page,
+            "topics": repo.topics, "permissions": {"push": true}})
+        }
+        GitLab => json!({"id": 1, "path_with_namespace": name, "visibility": visibility, "web_url": page,
             "archived": repo.is_archived, "default_branch": "main", "http_url_to_repo": repo.clone_url,
             "ssh_url_to_repo": ssh, "topics": repo.topics, "permissions": {"project_access": {"access_level": 30}}}),
     }
