@@ -141,6 +141,9 @@ pub async fn ask(inquiry: Inquiry<'_>, keys: &HashSet<Key>, leaving: &HashSet<St
 
 /// The inquiry's connection serves an app only if that is its very destination.
 fn access(inquiry: Inquiry<'_>, app: &Application, request: &Request) -> Result<Access, String> {
+    if inquiry.engine.sources.is_untrusted() {
+        return Err("sources that are not trusted may not read the cluster".into());
+    }
     let known = request.settings.clusters.resolve(&app.spec.destination).map_err(|why| why.to_string())?;
     let cluster = inquiry.connection.cluster.clone();
     if known.server != cluster.scope.server {
@@ -172,6 +175,16 @@ async fn ask_one(
         own => own == namespace,
     };
     let answer = Box::pin(async {
+        // A spec from a pull request is rendered only if the plan has taken it in, and found it fit.
+        let is_planned = || {
+            engine
+                .apps
+                .handle(&instance)
+                .is_some_and(|it| same_sources(it.app().spec.all_sources(), app.spec.all_sources()))
+        };
+        if engine.sources.is_untrusted() && (engine.sources.is_barred(&instance) || !is_planned()) {
+            return Err(Vec::new());
+        }
         let request = Request::of(app, instance.clone(), &settings, freshness);
         let request = Request { platform: inquiry.connection.platform().await.ok(), project, ..request };
         let reader = Reader::of(app, &settings, || access(inquiry, app, &request));
@@ -218,6 +231,7 @@ async fn ask_one(
             handle.wake.notify_one();
         }
         Some(_) => {}
+        None if engine.sources.is_untrusted() => valid.clear(),
         None => {
             // It has no task that would clear what the render has left.
             engine.sources.forget(&instance);

@@ -129,6 +129,8 @@ impl Engine {
     /// connections, clones, downloads and memory budget. Its registry and its kept renders are its own.
     fn for_plan(&self, stand_in: Arc<StandIn>) -> Arc<Self> {
         let apps = Registry::new(self.config.namespace.clone());
+        // Pull requests must not keep a person's preview waiting.
+        let previews = if stand_in.is_untrusted() { Arc::new(Semaphore::new(1)) } else { self.previews.clone() };
         self.apps.all().into_iter().for_each(|app| apps.put(Arc::unwrap_or_clone(app)));
         Arc::new(Self {
             config: self.config.clone(),
@@ -141,7 +143,7 @@ impl Engine {
             settings: watch::Sender::new(self.settings()),
             poll: watch::Sender::new(Instant::now()),
             ready: watch::Sender::new(true),
-            previews: self.previews.clone(),
+            previews,
         })
     }
 

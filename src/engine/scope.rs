@@ -102,7 +102,7 @@ impl Scope {
             settings,
             instance: handle.instance.clone(),
             namespace: app.spec.destination.namespace.clone(),
-            is_untrusted: false,
+            is_untrusted: engine.sources.is_untrusted(),
         }))
     }
 

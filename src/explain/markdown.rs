@@ -133,7 +133,9 @@ fn body(plan: &AppPlan) -> Vec<String> {
         let patch = diff.patch.lines().filter(|line| diff.change == Change::Update || !line.starts_with("@@"));
         lines.extend(patch.map(str::to_owned));
     }
-    lines.iter().map(|line| line.replace(is_break, " ")).collect()
+    // GitLab runs a line that starts with a slash as a quick action.
+    let inert = |line: &String| if line.starts_with('/') { format!(" {line}") } else { line.clone() };
+    lines.iter().map(|line| inert(line).replace(is_break, " ")).collect()
 }
 
 /// A folded diff of about `room` bytes at most, and whether all lines are in it.

@@ -1,6 +1,7 @@
 //! What a sync would do: the differences, and the steps in order. No Secret's values are in it.
 
 mod app_plan;
+mod disclosure;
 mod effects;
 pub(super) mod screen;
 mod verdict;
@@ -8,7 +9,8 @@ mod verdict;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::app_plan::{AppChange, AppPlan, VersionChange};
+pub use self::app_plan::{AppChange, AppPlan, MergePlan, VersionChange};
+pub use self::disclosure::{Disclosure, GitSides};
 pub use self::effects::{Effects, ImageChange, Move, Refusal};
 pub use self::verdict::{Fault, Verdict};
 use super::patch::unified;

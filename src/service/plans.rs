@@ -1,6 +1,6 @@
 //! What a sync of several apps, or the merge of a working tree, would do.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,6 +10,9 @@ use super::{Principal, Result, Right, Service, ServiceError, Verb};
 use crate::api::Application;
 use crate::engine::{Engine, tree_plan};
 use crate::explain::preview::AppPlan;
+pub use crate::explain::preview::MergePlan;
+pub use crate::source::MergeRequest;
+use crate::source::{Freshness, Upstream};
 
 /// Plans. They write nothing, and one app's failure does not hide the others.
 pub struct Plans<'a> {
@@ -32,6 +35,33 @@ impl<'a> Plans<'a> {
         apps.iter().try_for_each(|app| who.require(self.engine, Right::App(Verb::Get, app)))?;
         Ok(future::join_all(apps.iter().map(|app| tree_plan::of_app(self.engine, app, revisions.to_vec(), prune)))
             .await)
+    }
+
+    /// What merging a pull request would do, safe to publish. An error may pass, and is not for publishing.
+    pub async fn merge(&self, who: &Principal, request: MergeRequest) -> Result<MergePlan> {
+        if !who.is_unrestricted() {
+            return Err(ServiceError::Forbidden);
+        }
+        Box::pin(tree_plan::merge(self.engine, &request)).await.map_err(|why| ServiceError::NoPreview(why.to_string()))
+    }
+
+    /// The commit of each branch, from the listing that the apps' last poll shares.
+    pub async fn branch_tips(
+        &self,
+        who: &Principal,
+        repo_url: &str,
+        project: &str,
+    ) -> Result<BTreeMap<String, String>> {
+        if !who.is_unrestricted() {
+            return Err(ServiceError::Forbidden);
+        }
+        let (engine, since) = (self.engine, *self.engine.poll.borrow());
+        let tips = async {
+            Upstream::of(&engine.sources, &engine.settings(), repo_url, project)?
+                .branch_tips(Freshness::Polled(since))
+                .await
+        };
+        tips.await.map_err(|why| ServiceError::NoPreview(why.to_string()))
     }
 
     /// All that the folder touches, or the `named` apps and what changes below them. Names are as in tracking marks.

@@ -20,6 +20,7 @@ mod origin;
 mod packages;
 mod pipeline;
 mod platform;
+mod proposal;
 mod refs;
 mod remote;
 mod render;
@@ -42,12 +43,13 @@ pub use commit::{Commit, CommitDetails};
 pub use declarations::Declaration;
 use error::Result;
 pub use error::SourceError;
-pub use git::is_same_repository;
+pub use git::{Merge, Merged, is_same_repository};
 pub use listing::{Listed, MAX_FILES_MIB};
 pub use masking::masker;
 use origin::{Origin, Origins};
 use pipeline::Pipeline;
 pub use platform::Platform;
+pub use proposal::{MergeRequest, Upstream};
 use remote::Remotes;
 use render::{Budget, Job, Tools};
 pub use render::{Landlock, container_memory_limit, parse_manifests};
@@ -58,7 +60,7 @@ pub use stand_in::{StandIn, is_git};
 use store::{Area, Store};
 pub use store::{FileSpool, GitRequest, GitTraffic, KeySource};
 
-use crate::api::Source;
+use crate::api::{Source, SourceType};
 use crate::base::{Digest, fingerprint};
 
 /// Attempts since the start, failed ones included, for metrics.
@@ -116,6 +118,7 @@ impl Sources {
     /// Shares the clones, the downloads and the memory budget, and keeps renders of its own.
     pub fn for_plan(&self, stand_in: Arc<StandIn>) -> Self {
         let mut sources = self.scratch();
+        sources.tools.is_untrusted = stand_in.is_untrusted();
         sources.origins.stand_in = Some(stand_in);
         sources
     }
@@ -130,9 +133,34 @@ impl Sources {
         self.is_for_plan
     }
 
-    /// The Applications and sets in the stand-in's files. `deployed` are the commits that apps were compared with.
+    /// Whether it reads a pull request.
+    pub fn is_untrusted(&self) -> bool {
+        self.origins.is_untrusted()
+    }
+
+    /// Whether a render of the app, even one that failed, used the age keys or a plugin, which may have its own.
+    pub fn may_have_decrypted(&self, instance: &str) -> bool {
+        let renders = self.apps.lock().get(instance).cloned();
+        renders.is_some_and(|it| it.lock().used_keys())
+            || self.kept(instance).iter().any(|it| it.types.contains(&SourceType::Plugin))
+    }
+
+    /// Notes that a plan does not render this app, not even to ask it about a hand-over.
+    pub fn bar(&self, instance: &str) {
+        let renders = self.apps.lock().entry(instance.into()).or_default().clone();
+        renders.lock().is_barred = true;
+    }
+
+    pub fn is_barred(&self, instance: &str) -> bool {
+        let renders = self.apps.lock().get(instance).cloned();
+        renders.is_some_and(|it| it.lock().is_barred)
+    }
+
+    /// The Applications and sets in a folder's files. `deployed` are the commits that apps were compared with.
     pub async fn declarations(&self, deployed: BTreeSet<String>) -> Result<Vec<Declaration>, SourceError> {
-        let Some(stand_in) = self.origins.stand_in.clone() else { return Ok(Vec::new()) };
+        let Some(stand_in) = self.origins.stand_in.clone().filter(|it| !it.is_untrusted()) else {
+            return Ok(Vec::new());
+        };
         blocking(move || declarations::find(&stand_in, &deployed)).await?
     }
 
@@ -147,10 +175,17 @@ impl Sources {
     }
 
     /// Whether the request still leads to the render of these revisions that is kept. It costs no render.
-    /// For a plan it is whether the stand-in leaves the files of these revisions alone.
+    /// For a plan it is whether the stand-in leaves the files of these revisions alone, or for a merge those of its base.
     pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
         if let Some(stand_in) = self.origins.stand_in.clone().filter(|_| self.is_for_plan) {
             let (request, revisions, store) = (request.clone(), revisions.to_vec(), self.store.clone());
+            if let Some(merged) = stand_in.merged.clone() {
+                let logins = Logins::of_request(&request);
+                let reading = merged.repo.read(&merged.commit, Freshness::Known, Some(&logins), move |_, tree| {
+                    untouched::check_merge(&stand_in, &request, tree, &store)
+                });
+                return Box::pin(reading).await.unwrap_or(false);
+            }
             return blocking(move || untouched::check(&stand_in, &request, &revisions, &store)).await.unwrap_or(false);
         }
         let Ok(resolved) = self.locate(request).await else { return false };
@@ -287,7 +322,9 @@ impl Sources {
             let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
             let (budget, saves) = (&self.budget, !self.is_for_plan);
             let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, budget, saves };
-            parts.push(pipeline.run().await.map_err(|error| blame(error, index, request))?);
+            let outcome = pipeline.run().await;
+            renders.lock().has_decrypted |= pipeline.job.has_decrypted() || source.plugin.is_some();
+            parts.push(outcome.map_err(|error| blame(error, index, request))?);
         }
         let rendered = renders.lock().keep(recipes, revisions, parts)?;
         self.record(&request.app.instance, renders).await?;

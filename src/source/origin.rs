@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::git::{self, Repo, Repos};
+use super::git::{self, Merged, Repo, Repos};
 use super::lane::Lane;
 use super::memo::Recent;
 use super::packages::{Address, Package, Packages};
@@ -32,10 +32,17 @@ impl Origins {
         Self { repos, packages, bases: Arc::default(), stand_in: None, unpacking: Lane::default() }
     }
 
+    pub fn is_untrusted(&self) -> bool {
+        self.stand_in.as_ref().is_some_and(|it| it.is_untrusted())
+    }
+
     /// Touches neither disk nor network.
     pub fn of(&self, source: &Source, request: &Request) -> Result<Origin> {
         let (url, chart) = (source.repo_url.trim(), source.chart.trim());
-        let access = || request.settings.repositories.access(url, &request.app.project);
+        let access = || match self.is_untrusted().then(|| Logins::of_request(request)) {
+            Some(logins) if !logins.permits(url) => logins.anonymous(url),
+            _ => request.settings.repositories.access(url, &request.app.project),
+        };
         if url.is_empty() {
             return Err(SourceError::new("repoURL is required"));
         }
@@ -48,7 +55,7 @@ impl Origins {
             let package = self.packages.get(Address { url, chart, pass_credentials }, &access())?;
             Ok(Origin::Package(package, self.unpacking.clone()))
         } else if let Some(stand_in) = self.stand_in.as_ref().filter(|it| it.replaces(source, &request.app.instance)) {
-            Ok(Origin::Folder(stand_in.folder.clone()))
+            Ok(stand_in.merged.clone().map_or_else(|| Origin::Folder(stand_in.folder.clone()), Origin::Merge))
         } else {
             self.repos.get(url, &access()).map(Origin::Git)
         }
@@ -63,6 +70,8 @@ pub enum Origin {
     Package(Arc<Package>, Lane),
     /// A folder that stands in for a repository, with whatever is not committed yet.
     Folder(Arc<Path>),
+    /// The merge of a pull request, which stands in for its base branch.
+    Merge(Arc<Merged>),
 }
 
 impl Origin {
@@ -71,7 +80,7 @@ impl Origin {
         match self {
             Self::Git(repo) => Digest::of(&repo.identity),
             Self::Package(package, _) => package.identity,
-            Self::Folder(_) => Digest::default(),
+            Self::Folder(_) | Self::Merge(_) => Digest::default(),
         }
     }
 
@@ -89,6 +98,7 @@ impl Origin {
     pub async fn resolve(&self, target: &str, tag_prefix: &str, freshness: Freshness) -> Result<String> {
         match self {
             Self::Git(repo) => repo.resolve(target, tag_prefix, freshness).await,
+            Self::Merge(merged) => Ok(merged.commit.clone()),
             Self::Package(package, _) => package.resolve(target, freshness).await,
             Self::Folder(folder) => {
                 let folder = folder.clone();
@@ -103,7 +113,7 @@ impl Origin {
             Self::Folder(_) => false,
             _ if old == new => true,
             Self::Git(repo) => repo.spares(inputs, old, new, freshness).await,
-            Self::Package(..) => false,
+            Self::Package(..) | Self::Merge(_) => false,
         }
     }
 
@@ -117,6 +127,9 @@ impl Origin {
     ) -> Result<(T, Option<String>)> {
         let (outcome, warning) = match self {
             Self::Git(repo) => (repo.read(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None),
+            Self::Merge(merged) => {
+                (merged.repo.read(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None)
+            }
             Self::Package(package, lane) => {
                 let (mut archive, package) = (package.fetch(revision, freshness, logins).await?, package.clone());
                 let warning = archive.warning.take();
@@ -135,6 +148,7 @@ impl Origin {
         let files = match self {
             Self::Git(repo) => format!("{} at {revision:.7}", repo.url),
             Self::Package(package, _) => format!("{} at {revision}", package.name()),
+            Self::Merge(_) => "the merge result".to_owned(),
             Self::Folder(folder) => folder.display().to_string(),
         };
         SourceError::new(format!("{error} (in {files})"))

@@ -66,6 +66,7 @@ impl Pipeline<'_> {
             let (mut output, took_program) = match staged {
                 Staged::Done(output) => (output, false),
                 Staged::Probe(probe) => {
+                    self.give_way().await;
                     discovered = self.budget.run(&mut None, move |grant| probe.run(grant)).await.map_err(locate)?;
                     continue;
                 }
@@ -85,6 +86,12 @@ impl Pipeline<'_> {
                 Arc::new(part)
             })
             .await;
+        }
+    }
+
+    async fn give_way(&self) {
+        if self.job.tools.is_untrusted {
+            self.budget.until_idle().await;
         }
     }
 
@@ -109,6 +116,7 @@ impl Pipeline<'_> {
     async fn build(&self, mut build: render::Build) -> Result<Output> {
         self.job.store.unlock().await;
         let warnings = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
+        self.give_way().await;
         let (build, job, mut memory) = (build, self.job.clone(), self.renders.lock().memory);
         let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;
         self.renders.lock().memory = memory;

@@ -117,6 +117,10 @@ pub struct Renders {
     pub origins: Vec<Origin>,
     /// The most memory that its renderer took last time, in bytes.
     pub memory: Option<u64>,
+    /// A render has used the age keys or a plugin, though it may have failed.
+    pub has_decrypted: bool,
+    /// The plan that these renders belong to does not render the app.
+    pub is_barred: bool,
     /// The latest first.
     joined: Vec<Arc<Joined>>,
     /// From the store, and not used since. `None` until the store has been read.
@@ -142,6 +146,10 @@ impl Renders {
     /// The render of exactly these revisions.
     pub fn find(&self, recipes: &[Digest], revisions: &[String]) -> Option<Arc<Joined>> {
         self.joined.iter().find(|it| it.recipes == recipes && it.rendered.revisions == revisions).cloned()
+    }
+
+    pub fn used_keys(&self) -> bool {
+        self.has_decrypted || self.joined.iter().flat_map(|it| &it.parts).any(|part| part.premises.used_keys())
     }
 
     pub fn kept(&self) -> Vec<Rendered> {

@@ -1,4 +1,4 @@
-//! A folder that is read in place of Git repositories, with whatever is not committed yet.
+//! What is read in place of Git repositories: a folder with whatever is not committed yet, or a merge.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -6,13 +6,17 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::git::{Checkout, is_same_repository};
+use super::git::{Checkout, Merged, is_same_repository};
 use super::tree::Change;
 use crate::api::Source;
 
-/// A folder, and the repositories that it stands in for.
+/// A folder or a merge, and the repositories that it stands in for.
 pub struct StandIn {
+    /// Empty for a merge.
     pub folder: Arc<Path>,
+    pub(super) merged: Option<Arc<Merged>>,
+    /// The only target revisions that a merge stands in for.
+    targets: Vec<String>,
     /// `None` for every Git source, whatever it is pinned to.
     urls: Option<BTreeSet<String>>,
     /// The apps that read it even for a source that is pinned, by their names in tracking marks.
@@ -25,7 +29,16 @@ pub struct StandIn {
 impl StandIn {
     pub fn for_all(folder: &Path) -> Self {
         let (named, refs, changes) = Default::default();
-        Self { folder: folder.into(), urls: None, named, refs, changes }
+        Self { folder: folder.into(), merged: None, targets: Vec::new(), urls: None, named, refs, changes }
+    }
+
+    pub(super) fn of_merge(merged: Arc<Merged>, url: String, targets: Vec<String>) -> Self {
+        Self { merged: Some(merged), targets, urls: Some([url].into()), ..Self::for_all(Path::new("")) }
+    }
+
+    /// Whether it is the merge of a pull request, which nobody may have reviewed.
+    pub fn is_untrusted(&self) -> bool {
+        self.merged.is_some()
     }
 
     /// For these repositories, in any spelling. It reads the disk.
@@ -52,9 +65,12 @@ impl StandIn {
             && (self.named.contains(instance) || !self.is_pinned(source))
     }
 
-    /// Whether it asks for a tag, a range of tags or a commit. A push to a branch moves none of those.
+    /// Whether it asks for a tag, a range of tags or a commit, which no push moves; or for a branch that a merge spares.
     fn is_pinned(&self, source: &Source) -> bool {
         let target = source.target_revision.trim();
+        if self.merged.is_some() {
+            return !self.targets.iter().any(|it| it == target);
+        }
         let is_branch = |name: &String| {
             let remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1);
             name.strip_prefix("refs/heads/").or_else(remote) == Some(target)

@@ -18,6 +18,24 @@ pub fn check(stand_in: &StandIn, request: &Request, revisions: &[String], store:
         let (Some(change), tree) = (stand_in.change_since(&revisions[index]), Tree::new(&files)) else { return false };
         change.is_none() || (read(&tree) && tree.inputs().is_ok_and(|inputs| inputs.are_spared_by(&change)))
     };
+    are_spared(request, revisions, store, &is_spared)
+}
+
+/// Whether the merge, whose files are `tree`, leaves all that the request reads as it is in the base branch.
+pub fn check_merge(stand_in: &StandIn, request: &Request, tree: &Tree, store: &Arc<Store>) -> bool {
+    let Some(merged) = &stand_in.merged else { return false };
+    let is_spared = |index: usize, read: &dyn Fn(&Tree) -> bool| {
+        !stand_in.replaces(&request.sources[index], &request.app.instance)
+            || merged.change.is_none()
+            || (read(tree) && tree.inputs().is_ok_and(|inputs| inputs.are_spared_by(&merged.change)))
+    };
+    are_spared(request, &vec![merged.commit.clone(); request.sources.len()], store, &is_spared)
+}
+
+/// Whether what a reading takes from the source at an index is unchanged.
+type IsSpared<'a> = &'a dyn Fn(usize, &dyn Fn(&Tree) -> bool) -> bool;
+
+fn are_spared(request: &Request, revisions: &[String], store: &Arc<Store>, is_spared: IsSpared) -> bool {
     let is_source_spared = |index: usize| {
         let mut source = request.sources[index].clone();
         let borrowed = refs::borrowed(request, &source);

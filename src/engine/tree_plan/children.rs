@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use super::family::{Family, Id, Member, deploys_home};
+use super::family::{Family, Id, Member, Unchecked, deploys_home};
 use crate::api::{Application, ApplicationSet, DEFAULT_PROJECT, SyncRequest};
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::update::{self, Update};
@@ -25,6 +25,7 @@ pub struct Children {
     pub kept: Option<BTreeSet<Id>>,
     /// Masked.
     pub error: Option<String>,
+    pub unchecked: Option<Unchecked>,
 }
 
 impl Children {
@@ -46,7 +47,7 @@ impl Children {
                 declared.extend(member.map(|member| (id, member)));
             }
         }
-        Self { declared, kept: (!rendered.is_doubtful).then_some(kept), error: None }
+        Self { declared, kept: (!rendered.is_doubtful).then_some(kept), ..Self::default() }
     }
 
     /// Runs the set's generators, and keeps to what the set may write.
@@ -79,7 +80,7 @@ impl Children {
             declared.push((id(app), Member::App(Arc::new(planned))));
         }
         let kept = (policy.deletes && invalid.is_none()).then(|| generated.iter().map(id).collect());
-        Ok(Self { declared, kept, error: invalid.map(|it| it.message) })
+        Ok(Self { declared, kept, error: invalid.map(|it| it.message), unchecked: None })
     }
 }
 

@@ -37,6 +37,15 @@ pub struct Node {
     /// Its spec or its files differ from what is deployed, or may.
     pub is_touched: bool,
     pub error: Option<String>,
+    /// Why it, or some of what it declares, is not checked.
+    pub unchecked: Option<Unchecked>,
+}
+
+/// What the plan of a pull request leaves out, and why.
+#[derive(Clone, Copy)]
+pub enum Unchecked {
+    Itself(&'static str),
+    Children(&'static str),
 }
 
 /// Every live app and set, and the new ones.
@@ -98,7 +107,17 @@ impl Member {
 
 impl Node {
     fn new(live: Option<Member>, planned: Member) -> Self {
-        Self { live, planned, parent: None, is_dropped: false, is_due: true, visits: 0, is_touched: false, error: None }
+        Self {
+            live,
+            planned,
+            parent: None,
+            is_dropped: false,
+            is_due: true,
+            visits: 0,
+            is_touched: false,
+            error: None,
+            unchecked: None,
+        }
     }
 
     pub fn has_new_spec(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::family::{Family, Id, Member, Node};
+use super::family::{Family, Id, Member, Node, Unchecked};
 use crate::api::{Application, Source};
 use crate::base::repo_url;
 use crate::cluster::ApiError;
@@ -27,6 +27,7 @@ impl Report<'_> {
     pub async fn of(&self, id: &Id, is_named: bool) -> Option<AppPlan> {
         let (node, control) = (self.family.get(id)?, &self.engine.config.namespace);
         let mut plan = match (&node.planned, self.family.removed_with(id)) {
+            (Member::Set(set), None) if node.unchecked.is_some() => AppPlan::of_set(control, set.name()),
             (Member::Set(set), None) => AppPlan::of_set(control, set.name()).failed(node.error.clone()?),
             (Member::Set(_), Some(_)) => return None,
             (Member::App(app), Some(dropped)) => {
@@ -45,12 +46,16 @@ impl Report<'_> {
         if is_named {
             plan.preview.warnings.extend(self.caveats(id));
         }
-        let has_remarks = !plan.preview.warnings.is_empty() || !plan.preview.effects.unchecked.is_empty();
+        let has_remarks =
+            !plan.preview.warnings.is_empty() || !plan.preview.effects.unchecked.is_empty() || node.unchecked.is_some();
         (is_named || has_remarks || plan.change != AppChange::Unchanged).then_some(plan)
     }
 
     async fn change(&self, app: &Application, node: &Node) -> AppPlan {
-        let mut plan = of_app(self.engine, app, Vec::new(), self.prune).await;
+        let mut plan = match node.unchecked {
+            Some(Unchecked::Itself(_)) => AppPlan::new(app.namespace(), app.name(), &self.engine.config.namespace),
+            _ => of_app(self.engine, app, Vec::new(), self.prune).await,
+        };
         match &node.live {
             _ if plan.error.is_some() => {}
             Some(Member::App(live)) if node.has_new_spec() => {

@@ -6,8 +6,9 @@ use std::time::Instant;
 
 use futures::{StreamExt, stream};
 
+use super::caution;
 use super::children::{self, Children};
-use super::family::{Family, Id, Member, Node};
+use super::family::{Family, Id, Member, Node, Unchecked};
 use super::repositories::{compared, generator_sources, is_templated, known_revisions};
 use super::{MAX_NEW, PlanError};
 use crate::api::{Application, SyncStatus};
@@ -90,6 +91,7 @@ impl Walk<'_> {
                 let Some(node) = family.get_mut(id) else { continue };
                 (node.is_due, node.is_touched, node.visits) = (false, children.is_some(), node.visits + 1);
                 node.error = children.as_ref().and_then(|it| it.error.clone());
+                node.unchecked = children.as_ref().and_then(|it| it.unchecked);
             }
             for (id, children) in found {
                 let Some(Children { declared, kept, .. }) = children else { continue };
@@ -128,6 +130,9 @@ impl Walk<'_> {
                 if !is_wanted && !reads_folder {
                     return None;
                 }
+                if let Some(skipped) = self.skipped(id, node) {
+                    return is_wanted.then_some(skipped);
+                }
                 Some(Children::of_set(self.engine, set, family, since).await.unwrap_or_else(Children::unknown))
             }
             Member::App(app) => {
@@ -137,9 +142,35 @@ impl Walk<'_> {
                 if !is_wanted && !is_ahead && self.is_untouched(app).await {
                     return None;
                 }
-                Some(Children::of_app(self.engine, app).await)
+                if let Some(skipped) = self.skipped(id, node) {
+                    return Some(skipped);
+                }
+                Some(self.confined(id, family, Children::of_app(self.engine, app).await))
             }
         }
+    }
+
+    /// For what the plan of a pull request does not render.
+    fn skipped(&self, id: &Id, node: &Node) -> Option<Children> {
+        let why = self.stand_in.is_untrusted().then(|| caution::reason_to_skip(self.engine, node))??;
+        if let Id::App(instance) = id {
+            self.engine.sources.bar(instance);
+        }
+        Some(Children { unchecked: Some(Unchecked::Itself(why)), ..Children::default() })
+    }
+
+    /// A pull request could copy a decrypted value into a child's name or address, so only known ones are followed.
+    fn confined(&self, id: &Id, family: &Family, mut children: Children) -> Children {
+        let decrypts = |id: &Id| matches!(id, Id::App(name) if self.engine.sources.may_have_decrypted(name));
+        if self.stand_in.is_untrusted() && family.lineage(id).iter().any(|(id, _)| decrypts(id)) {
+            let all = children.declared.len();
+            children.declared.retain(|(child, member)| {
+                caution::names_known_addresses(member, family.get(child).and_then(|it| it.live.as_ref()))
+            });
+            children.unchecked =
+                (children.declared.len() < all).then_some(Unchecked::Children(caution::DECRYPTED_SPEC));
+        }
+        children
     }
 
     async fn is_untouched(&self, app: &Application) -> bool {
@@ -147,8 +178,15 @@ impl Walk<'_> {
         if !app.spec.all_sources().iter().any(|source| self.stand_in.replaces(source, &instance)) {
             return true;
         }
-        let Some(revisions) = known_revisions(app) else { return false };
-        let request = Request::of(app, instance, &engine.settings(), Freshness::Known);
+        // A merge is compared with its base, so it is not blamed for an app that is behind or broken.
+        let Some(revisions) = known_revisions(app).or(self.stand_in.is_untrusted().then_some(&[][..])) else {
+            return false;
+        };
+        let (settings, name) = (engine.settings(), app.spec.project_name());
+        let request = Request {
+            project: engine.effective_project(name, &settings),
+            ..Request::of(app, instance, &settings, Freshness::Known)
+        };
         engine.sources.is_unchanged(&request, revisions).await
     }
 }

@@ -25,6 +25,14 @@ pub struct AppPlan {
     pub preview: Preview,
 }
 
+/// What merging a pull request would do. It is safe to publish.
+#[derive(Clone, Debug)]
+pub enum MergePlan {
+    /// The paths that conflict.
+    Conflict(Vec<String>),
+    Planned(Vec<AppPlan>),
+}
+
 /// How an app would differ from what is deployed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum AppChange {

@@ -43,6 +43,19 @@ impl Verdict {
         }
     }
 
+    /// Whether a pull request's status fails. What could not be checked does not fail it.
+    pub fn fails(&self) -> bool {
+        matches!(self, Self::CheckFirst(faults) if faults.iter().any(|it| *it != Fault::Unchecked))
+    }
+
+    /// The line for a commit status: the headline, and how many apps change.
+    pub fn description(plans: &[AppPlan]) -> String {
+        match Self::of(plans) {
+            verdict @ Self::NoChange => verdict.headline(),
+            verdict => format!("{}. Apps: {}", verdict.headline(), AppPlan::tally(plans)),
+        }
+    }
+
     /// One line, with no text from Git or the cluster.
     pub fn headline(&self) -> String {
         match self {
@@ -87,6 +100,7 @@ mod tests {
             assert_eq!(verdict(403, "User \"ci\" cannot patch", is_new), unchecked);
         }
         assert_eq!(verdict(404, "namespaces \"ns\" not found", true), Verdict::NoProblem);
+        assert!(refused.fails() && !unchecked.fails());
         assert_eq!(Verdict::of(&[]), Verdict::NoChange);
     }
 }

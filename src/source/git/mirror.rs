@@ -92,6 +92,12 @@ impl Mirror {
         outcome.map_err(|(Failure::Network(error) | Failure::Protocol(error) | Failure::Clone(error))| error)
     }
 
+    /// Gets history for commits that are here.
+    pub fn deepen(&self, commits: &[Oid], depth: Depth) -> Result<()> {
+        let outcome = self.download(&self.server.offer()?, commits, depth);
+        outcome.map_err(|(Failure::Network(error) | Failure::Protocol(error) | Failure::Clone(error))| error)
+    }
+
     /// Asks for the one commit. Some servers give out only their tips, and none takes a short SHA: then it must be
     /// looked for in the whole history.
     fn search(&self, sha: &str) -> Result<(), Failure> {

@@ -38,6 +38,11 @@ impl Refs {
         range.and_then(|range| self.highest(&range, tag_prefix)).or_else(|| self.named(&literal(target, tag_prefix)))
     }
 
+    /// Each branch with its commit.
+    pub fn branches(&self) -> impl Iterator<Item = (&str, Oid)> {
+        self.under(BRANCHES)
+    }
+
     /// The tags that point at a commit.
     pub fn tags_of(&self, commit: Oid) -> Vec<String> {
         self.under(TAGS).filter(|(_, tagged)| *tagged == commit).map(|(name, _)| name.to_owned()).collect()

@@ -2,7 +2,7 @@
 //!
 //! Each lock moves into the blocking work that it guards, so a caller that stops waiting cannot release it early.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,6 +17,7 @@ use super::listings::Listings;
 use super::mirror::Mirror;
 use super::refs::{Extras, Refs, unusual_names};
 use super::submodules::{MAX_SUBMODULES, Nested, Parent, Submodule};
+use super::transport::Depth;
 use crate::source::lane::Lane;
 use crate::source::request::Logins;
 use crate::source::store::GitRequest;
@@ -33,6 +34,8 @@ pub(super) enum Backend {
     /// A repository on this disk.
     InPlace(PathBuf),
     Mirror(Mirror),
+    /// The temporary repository of a merge.
+    Merge(PathBuf),
 }
 
 struct FailedFetch {
@@ -145,6 +148,37 @@ impl Repo {
         .await
     }
 
+    /// The commit of each branch.
+    pub async fn branch_tips(self: &Arc<Self>, freshness: Freshness) -> Result<BTreeMap<String, String>> {
+        let refs = self.refs(freshness, &[]).await?;
+        Ok(refs.branches().map(|(name, commit)| (name.to_owned(), commit.to_string())).collect())
+    }
+
+    /// Whether HEAD is at this branch's commit. A listing does not say which branch HEAD names.
+    pub async fn is_default(self: &Arc<Self>, branch: &str) -> Result<bool> {
+        let refs = self.refs(Freshness::Known, &[]).await?;
+        let head = refs.find("HEAD", "");
+        Ok(refs.branches().any(|(name, commit)| name == branch && Some(commit) == head))
+    }
+
+    /// Gets history for commits that the clone has.
+    pub(super) async fn deepen(self: &Arc<Self>, commits: [Oid; 2], depth: Depth) -> Result<()> {
+        let (turn, repo) = (self.fetching_turn.clone().lock_owned().await, self.clone());
+        blocking(move || {
+            let (_turn, began, store) = (turn, Instant::now(), &repo.parent.repos.store);
+            let fetched = repo.mirror().map_or(Ok(()), |mirror| mirror.deepen(&commits, depth));
+            store.counters.lock().fetches += 1;
+            store.git_traffic.record(&repo.url, GitRequest::Fetch, began, fetched.is_ok());
+            fetched.map_err(|error| error.during(format!("cannot fetch the history of {}", repo.url)))
+        })
+        .await?
+    }
+
+    /// The same repository, with its commits read from the folder of a merge.
+    pub(super) fn at(&self, folder: &Path) -> Self {
+        Self::new(self.identity.clone(), self.url.clone(), Backend::Merge(folder.into()), self.parent.clone())
+    }
+
     /// Its clone, unless it is read in place.
     pub(super) fn mirror(&self) -> Option<&Mirror> {
         if let Backend::Mirror(mirror) = &self.backend { Some(mirror) } else { None }
@@ -155,6 +189,7 @@ impl Repo {
         match &self.backend {
             Backend::InPlace(path) => self.outside_cache(path).and_then(disk::open).ok(),
             Backend::Mirror(mirror) => mirror.peek(),
+            Backend::Merge(path) => disk::open(path).ok(),
         }
     }
 
@@ -162,6 +197,7 @@ impl Repo {
         match &self.backend {
             Backend::InPlace(path) => disk::read(self.outside_cache(path).map_err(Unreadable::Damaged)?, sha, work),
             Backend::Mirror(mirror) => mirror.read(sha, work),
+            Backend::Merge(path) => disk::read(path, sha, work),
         }
     }
 
@@ -212,6 +248,7 @@ impl Repo {
         let explain = |error: SourceError| error.during(format!("cannot list refs of {}", self.url));
         let listed = match &self.backend {
             Backend::InPlace(path) => self.outside_cache(path).and_then(disk::list),
+            Backend::Merge(path) => disk::list(path),
             Backend::Mirror(mirror) => mirror.server.list(&scope).map(|listing| listing.refs),
         };
         self.parent.repos.store.git_traffic.record(&self.url, GitRequest::LsRemote, began, listed.is_ok());

@@ -23,6 +23,7 @@ pub const MAX_SUBMODULES: usize = 100;
 const MAX_GITMODULES_BYTES: usize = 1 << 20;
 
 /// What a repository passes on to its submodules.
+#[derive(Clone)]
 pub struct Parent {
     pub repos: Repos,
     pub url: String,

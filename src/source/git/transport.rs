@@ -21,6 +21,9 @@ pub const SCHEME: &str = "skiff";
 #[derive(Clone, Copy)]
 pub enum Depth {
     One = 1,
+    Near = 16,
+    Far = 256,
+    Farthest = 4096,
     All = i32::MAX as isize,
 }
 

@@ -76,6 +76,11 @@ impl SettingsRead {
 }
 
 impl Premises {
+    /// Whether the render asked for the age keys.
+    pub fn used_keys(&self) -> bool {
+        self.settings.as_ref().is_some_and(|(read, _)| read.age_keys)
+    }
+
     /// Whether the cluster and the settings still give what the render read. Revisions and pins are not checked.
     pub fn still_hold(&self, platform: Option<&Platform>, settings: &Settings) -> bool {
         self.platform.as_ref().is_none_or(|(apis, then)| *then == platform.map(|it| it.digest(apis)))
@@ -92,6 +97,11 @@ impl Premises {
 }
 
 impl Job {
+    /// Whether it has asked for the age keys.
+    pub fn has_decrypted(&self) -> bool {
+        self.uses.lock().settings.age_keys
+    }
+
     pub fn new(source: Source, revision: String, request: &Request, store: Arc<Store>) -> Self {
         let (app, settings, platform) = (request.app.clone(), request.settings.clone(), request.platform.clone());
         let (refs, tools) = (RefFiles::new(), Tools::detect());

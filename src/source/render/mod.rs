@@ -59,12 +59,19 @@ pub struct Tools {
     /// The file to run for a program's name.
     pub locate: fn(&str) -> PathBuf,
     pub jsonnet: fn(&Program, &Workspace, &Grant) -> Result<Outcome>,
+    /// The files are a pull request's: no plugin runs unconfined, and all other renders go first.
+    pub is_untrusted: bool,
 }
 
 impl Tools {
     /// The kernel's Landlock, programs from `PATH`, and Jsonnet in a worker process.
     pub fn detect() -> Self {
-        Self { landlock: Landlock::detect(), locate: |name| name.into(), jsonnet: jsonnet::in_worker }
+        Self {
+            landlock: Landlock::detect(),
+            locate: |name| name.into(),
+            jsonnet: jsonnet::in_worker,
+            is_untrusted: false,
+        }
     }
 }
 

@@ -143,6 +143,9 @@ impl Workspace {
 
     /// What it prints. If it fails, the error has its own words.
     pub fn run(&self, mut command: Command, sandbox: Sandbox, grant: &Grant) -> Result<Vec<u8>> {
+        if self.tools.is_untrusted && matches!(sandbox, Sandbox::Unconfined) {
+            fail!("a pull request is rendered only in the sandbox; remove `unconfined: true` from the plugin's spec");
+        }
         sandbox.confine(&mut command, &self.top, self.tools.landlock)?;
         // The folder's name is random, and would make the same error look new at every try.
         let (root, top) = (self.root.to_string_lossy(), self.top.to_string_lossy());

@@ -6,6 +6,7 @@ mod helm;
 mod jsonnet;
 mod kustomize;
 mod masking;
+mod merges;
 mod packages;
 mod plugin;
 mod remote;

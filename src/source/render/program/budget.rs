@@ -76,6 +76,17 @@ impl Budget {
         }
     }
 
+    /// Returns when no render is waiting or at work. What can wait calls this first, and so never heads the queue.
+    pub async fn until_idle(&self) {
+        while self.is_in_use() {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.queue.try_lock().is_err() || self.running.lock().values().any(|share| !share.has_settled)
+    }
+
     async fn admit(self: &Arc<Self>, expected: u64) -> Grant {
         let _first = self.queue.lock().await;
         loop {

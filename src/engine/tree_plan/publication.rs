@@ -1,0 +1,66 @@
+//! Decides how much of each app's plan may be posted on a pull request.
+
+use super::caution;
+use super::family::{Family, Id, Member};
+use crate::api::Application;
+use crate::engine::Engine;
+use crate::explain::preview::{AppPlan, Disclosure, GitSides};
+use crate::source::Rendered;
+
+/// A walked family, with the engine of the controller and that of the plan.
+pub struct Publication<'a> {
+    pub live: &'a Engine,
+    pub planned: &'a Engine,
+    pub family: &'a Family,
+    pub is_public: bool,
+}
+
+impl Publication<'_> {
+    pub fn screen(&self, id: &Id, plan: &mut AppPlan) {
+        let (line, (Id::App(instance) | Id::Set(instance))) = (self.family.lineage(id), id);
+        let node = self.family.get(id);
+        let live = if let Some(Member::App(app)) = node.and_then(|it| it.live.as_ref()) { Some(&**app) } else { None };
+        // A parent passes on what it decrypts in its children's specs, and a set what it reads of the clusters.
+        let is_opaque = line.iter().any(|(id, node)| match (id, &node.planned) {
+            (Id::App(name), _) => {
+                self.planned.sources.may_have_decrypted(name)
+                    || (name != instance && self.live.sources.may_have_decrypted(name))
+            }
+            (_, Member::Set(set)) => self.is_public && !caution::generators(set, &["clusters"]).is_empty(),
+            _ => false,
+        });
+        let deployed = self.live.sources.kept(instance).into_iter().next();
+        let holds_plaintext = live.is_some_and(|app| {
+            deployed.is_none()
+                || self.live.sources.may_have_decrypted(instance)
+                || caution::reads_cluster(self.live, app)
+        });
+        if self.is_public {
+            plan.withhold_undeclared(&|key| {
+                let is_itself = key.is_application() && live.is_some_and(|app| app.name() == key.name());
+                is_itself
+                    || live.is_some_and(|app| {
+                        app.status.resources.iter().any(|it| !it.requires_pruning && it.key() == *key)
+                    })
+            });
+        }
+        match node.map(|it| &it.planned) {
+            _ if is_opaque => plan.disclose(&Disclosure::Names(&|key| {
+                live.is_some_and(|app| app.status.resources.iter().any(|it| it.key() == *key))
+            })),
+            Some(Member::App(app)) if self.is_public || holds_plaintext => {
+                self.show_git(app, instance, deployed.filter(|_| !holds_plaintext), plan);
+            }
+            _ => plan.disclose(&Disclosure::All),
+        }
+    }
+
+    fn show_git(&self, app: &Application, instance: &str, deployed: Option<Rendered>, plan: &mut AppPlan) {
+        let masker = self.planned.masker(app, self.live.sources.kept(instance));
+        let (old, new) =
+            (deployed.unwrap_or_default(), self.planned.sources.kept(instance).into_iter().next().unwrap_or_default());
+        let sides =
+            GitSides { old: &old.objects, new: &new.objects, shows_old: old.generated.is_empty(), masker: &masker };
+        plan.disclose(&Disclosure::Git(sides));
+    }
+}
