@@ -190,6 +190,8 @@ async fn ask_one(
         let reader = Reader::of(app, &settings, || access(inquiry, app, &request));
         // Under a rollback the status lists the old deployment, and the app may want the objects of either.
         let is_held = Rollback::holding(app).is_some();
+        // A status does not tell what was read from the cluster for it, but a pull request has nothing better.
+        let trusts_status = reader.is_none() || engine.sources.is_untrusted();
         match comparison(app).map(|it| (it.status, it.all_revisions())) {
             // A failure is never cached, and its own task tries again at each poll.
             Some((SyncStatus::Unknown, known))
@@ -197,9 +199,8 @@ async fn ask_one(
             {
                 Err(known.to_vec())
             }
-            // A status does not tell what was read from the cluster for it.
             Some((SyncStatus::Synced | SyncStatus::OutOfSync, known))
-                if reader.is_none() && !is_held && engine.sources.is_unchanged(&request, known).await =>
+                if trusts_status && !is_held && engine.sources.is_unchanged(&request, known).await =>
             {
                 Ok(listed(app, keys))
             }

@@ -25,6 +25,10 @@ pub fn sweep(clones: &Path, unless_held: impl Fn(&str, &dyn Fn()) -> bool) {
     let discarded = clones.join("discarded");
     for entry in fs::read_dir(clones).into_iter().flatten().flatten() {
         let (name, clone) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        // A process that was killed leaves its merge behind.
+        if name.starts_with("merge-") && is_stale(&clone) {
+            _ = fs::remove_dir_all(&clone);
+        }
         if name.len() != 64 || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             continue;
         }
