@@ -141,6 +141,9 @@ pub async fn ask(inquiry: Inquiry<'_>, keys: &HashSet<Key>, leaving: &HashSet<St
 
 /// The inquiry's connection serves an app only if that is its very destination.
 fn access(inquiry: Inquiry<'_>, app: &Application, request: &Request) -> Result<Access, String> {
+    if inquiry.engine.sources.is_untrusted() {
+        return Err("sources that are not trusted may not read the cluster".into());
+    }
     let known = request.settings.clusters.resolve(&app.spec.destination).map_err(|why| why.to_string())?;
     let cluster = inquiry.connection.cluster.clone();
     if known.server != cluster.scope.server {
@@ -172,11 +175,23 @@ async fn ask_one(
         own => own == namespace,
     };
     let answer = Box::pin(async {
+        // A spec from a pull request is rendered only if the plan has taken it in, and found it fit.
+        let is_planned = || {
+            engine
+                .apps
+                .handle(&instance)
+                .is_some_and(|it| same_sources(it.app().spec.all_sources(), app.spec.all_sources()))
+        };
+        if engine.sources.is_untrusted() && (engine.sources.is_barred(&instance) || !is_planned()) {
+            return Err(Vec::new());
+        }
         let request = Request::of(app, instance.clone(), &settings, freshness);
         let request = Request { platform: inquiry.connection.platform().await.ok(), project, ..request };
         let reader = Reader::of(app, &settings, || access(inquiry, app, &request));
         // Under a rollback the status lists the old deployment, and the app may want the objects of either.
         let is_held = Rollback::holding(app).is_some();
+        // A status does not tell what was read from the cluster for it, but a pull request has nothing better.
+        let trusts_status = reader.is_none() || engine.sources.is_untrusted();
         match comparison(app).map(|it| (it.status, it.all_revisions())) {
             // A failure is never cached, and its own task tries again at each poll.
             Some((SyncStatus::Unknown, known))
@@ -184,9 +199,8 @@ async fn ask_one(
             {
                 Err(known.to_vec())
             }
-            // A status does not tell what was read from the cluster for it.
             Some((SyncStatus::Synced | SyncStatus::OutOfSync, known))
-                if reader.is_none() && !is_held && engine.sources.is_unchanged(&request, known).await =>
+                if trusts_status && !is_held && engine.sources.is_unchanged(&request, known).await =>
             {
                 Ok(listed(app, keys))
             }
@@ -218,6 +232,7 @@ async fn ask_one(
             handle.wake.notify_one();
         }
         Some(_) => {}
+        None if engine.sources.is_untrusted() => valid.clear(),
         None => {
             // It has no task that would clear what the render has left.
             engine.sources.forget(&instance);
