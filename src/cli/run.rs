@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -18,6 +19,7 @@ use super::{heap, logging};
 use crate::base::duration;
 use crate::controller::{Config, Controller};
 use crate::engine::{self, Engine};
+use crate::forge::Reporter;
 use crate::manifest::use_spool;
 use crate::server::{self, Mode, Options, TrustedProxy};
 use crate::service::Service;
@@ -134,6 +136,8 @@ pub async fn main(args: Args) -> Result<()> {
     };
     let engine = Engine::new(writer.client().clone(), reading);
     let controller = Controller::new(engine.clone(), writer.clone(), config);
+    let service = Arc::new(Service::new(engine.clone(), writer));
+    let reporter = Reporter::new(controller.clone(), engine.clone(), service.clone());
     tokio::spawn(heap::keep_trimming());
     let stop = async move {
         tokio::select! {
@@ -143,7 +147,8 @@ pub async fn main(args: Args) -> Result<()> {
     };
     tokio::select! {
         ended = tokio::spawn(controller.clone().run(stop)) => ended.context("the controller crashed")?,
-        () = server::serve(listener, controller, engine.clone(), Service::new(engine, writer), options, args.metrics_through_proxies) => {}
+        () = server::serve(listener, controller, engine, service, options, args.metrics_through_proxies, reporter.clone()) => {}
+        () = reporter.run() => {}
     }
     tracing::info!("stopped");
     Ok(())

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use self::context::Context;
 use self::inputs::Inputs;
@@ -33,6 +33,7 @@ pub use context::Config;
 pub use credentials::{CredentialStore, Credentials, Password, random_token};
 pub use leader::ARGO_CONTROLLER_SELECTOR;
 pub use observe::{Observation, survey};
+pub use pushes::host_and_path;
 
 /// Starts and stops the reconcilers, as this replica gains and loses the Lease.
 pub struct Controller {
@@ -59,6 +60,11 @@ impl Controller {
     pub fn settings_if_leading(&self) -> Option<Arc<Settings>> {
         let engine = &self.context.engine;
         (self.election.is_leading() && *engine.ready.borrow()).then(|| engine.settings())
+    }
+
+    /// Whether this replica leads. One that observes never does.
+    pub fn leading(&self) -> watch::Receiver<bool> {
+        self.election.leading.subscribe()
     }
 
     /// Starts one poll for each burst of pushes that concerns an app or a set. A push is its repository's URLs.

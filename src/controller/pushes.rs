@@ -58,7 +58,7 @@ fn is_among(url: &str, pushed: &HashSet<String>) -> bool {
 }
 
 /// The host and path of a repository, which its web, HTTP and SSH addresses share.
-fn host_and_path(url: &str) -> Option<String> {
+pub fn host_and_path(url: &str) -> Option<String> {
     let url = url.trim().to_lowercase();
     let (authority, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,

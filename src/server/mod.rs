@@ -21,6 +21,7 @@ pub use auth::{Mode, Options, TrustedProxy, parse_network};
 
 use crate::controller::Controller;
 use crate::engine::Engine;
+use crate::forge::Reporter;
 use crate::service::Service;
 
 /// Answers requests. Never returns.
@@ -28,12 +29,12 @@ pub async fn serve(
     listener: TcpListener,
     controller: Arc<Controller>,
     engine: Arc<Engine>,
-    service: Service,
+    service: Arc<Service>,
     options: Options,
     metrics_through_proxies: bool,
+    reporter: Arc<Reporter>,
 ) {
-    let (inbox, pushes) = webhook::Inbox::new(controller.clone());
-    let service = Arc::new(service);
+    let (inbox, pushes) = webhook::Inbox::new(controller.clone(), reporter.clone());
     let auth = Arc::new(Auth::new(engine.clone(), controller.clone(), service.clone(), options));
     let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
@@ -45,7 +46,7 @@ pub async fn serve(
         routes = routes.merge(auth::oidc::routes(auth.clone()));
     }
     if auth.options.dashboard != Mode::Off {
-        routes = routes.merge(dashboard::router(controller.clone(), service.clone(), auth.clone()));
+        routes = routes.merge(dashboard::router(controller.clone(), service.clone(), auth.clone(), reporter));
     }
     // This comes last, so that gRPC calls are told apart before the dashboard's fallback takes them.
     if auth.options.api != Mode::Off {

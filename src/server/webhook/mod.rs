@@ -11,8 +11,9 @@ use axum::http::{HeaderMap, StatusCode};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::controller::Controller;
+use crate::forge::Reporter;
 use crate::settings::Settings;
-use provider::{Provider, pushed_urls};
+use provider::{Event, Provider, pushed_urls};
 
 const SIZE_KEY: &str = "webhook.maxPayloadSizeMB";
 const DEFAULT_MIB: usize = 5;
@@ -26,15 +27,16 @@ type Refusal = (StatusCode, String);
 /// Takes webhooks in, and queues the pushes among them.
 pub struct Inbox {
     controller: Arc<Controller>,
+    reporter: Arc<Reporter>,
     pushes: mpsc::Sender<Vec<String>>,
     readers: Semaphore,
 }
 
 impl Inbox {
     /// An inbox, and the other end of its queue.
-    pub fn new(controller: Arc<Controller>) -> (Self, mpsc::Receiver<Vec<String>>) {
+    pub fn new(controller: Arc<Controller>, reporter: Arc<Reporter>) -> (Self, mpsc::Receiver<Vec<String>>) {
         let (pushes, queue) = mpsc::channel(QUEUE);
-        (Self { controller, pushes, readers: Semaphore::new(READERS) }, queue)
+        (Self { controller, reporter, pushes, readers: Semaphore::new(READERS) }, queue)
     }
 
     async fn read(&self, body: Body, mib: usize) -> Result<Bytes, Refusal> {
@@ -50,7 +52,7 @@ impl Inbox {
 
 /// Answers one webhook.
 pub async fn receive(State(inbox): State<Arc<Inbox>>, headers: HeaderMap, body: Body) -> Result<&'static str, Refusal> {
-    let (provider, is_push) = Provider::of(&headers)
+    let (provider, event) = Provider::of(&headers)
         .ok_or_else(|| bad("unknown sender: Skiff takes webhooks from GitLab, GitHub, Gitea, Forgejo and Gogs"))?;
     let settings = inbox.controller.settings_if_leading();
     let settings = settings.ok_or_else(|| unavailable("this replica does not lead"))?;
@@ -62,13 +64,18 @@ pub async fn receive(State(inbox): State<Arc<Inbox>>, headers: HeaderMap, body: 
     if secret.is_some_and(|secret| !provider.verifies(secret, &headers, &body)) {
         return Err(bad(&format!("the token or signature does not match {key} in argocd-secret")));
     }
-    if !is_push {
+    if event == Event::Other {
         return Ok("ignored: not a push\n");
     }
     let urls = pushed_urls(&body).ok_or_else(|| bad("the body is not the JSON of a push"))?;
     if urls.is_empty() {
         return Ok("ignored: no repository is named\n");
     }
+    if event == Event::PullRequest {
+        inbox.reporter.poke(&urls);
+        return Ok("queued\n");
+    }
+    // A push starts a poll of the apps, which the reporter follows.
     inbox.pushes.try_send(urls).map_err(|_| unavailable("too many pushes are waiting"))?;
     Ok("queued\n")
 }

@@ -18,6 +18,15 @@ pub enum Provider {
     GitLab,
 }
 
+/// What a webhook tells of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    /// A branch or tag has moved.
+    Push,
+    PullRequest,
+    Other,
+}
+
 /// Gitea and Forgejo send GitHub's header too, so the order matters.
 const EVENT_HEADERS: [(&str, Provider); 5] = [
     ("x-forgejo-event", Provider::Gogs),
@@ -28,11 +37,15 @@ const EVENT_HEADERS: [(&str, Provider); 5] = [
 ];
 
 impl Provider {
-    /// The sender, and whether its event is one that moves a branch or tag.
-    pub fn of(headers: &HeaderMap) -> Option<(Self, bool)> {
+    /// The sender, and its event.
+    pub fn of(headers: &HeaderMap) -> Option<(Self, Event)> {
         let (provider, event) = EVENT_HEADERS.iter().find_map(|(name, it)| Some((*it, headers.get(*name)?)))?;
-        let pushes = ["push", "create", "delete", "Push Hook", "Tag Push Hook", "System Hook"];
-        Some((provider, event.to_str().is_ok_and(|event| pushes.contains(&event))))
+        let event = match event.to_str().unwrap_or_default() {
+            "push" | "create" | "delete" | "Push Hook" | "Tag Push Hook" | "System Hook" => Event::Push,
+            "pull_request" | "pull_request_sync" | "Merge Request Hook" => Event::PullRequest,
+            _ => Event::Other,
+        };
+        Some((provider, event))
     }
 
     /// The key of its secret in `argocd-secret`.
@@ -125,8 +138,10 @@ mod tests {
     #[test]
     fn gitea_is_not_taken_for_github_nor_a_ping_for_a_push() {
         let gitea = headers(&[("x-github-event", "push"), ("x-gitea-event", "push")]);
-        assert_eq!(Provider::of(&gitea), Some((Provider::Gogs, true)));
-        assert_eq!(Provider::of(&headers(&[("x-github-event", "ping")])), Some((Provider::GitHub, false)));
+        assert_eq!(Provider::of(&gitea), Some((Provider::Gogs, Event::Push)));
+        assert_eq!(Provider::of(&headers(&[("x-github-event", "ping")])), Some((Provider::GitHub, Event::Other)));
+        let merge_request = headers(&[("x-gitlab-event", "Merge Request Hook")]);
+        assert_eq!(Provider::of(&merge_request), Some((Provider::GitLab, Event::PullRequest)));
         assert_eq!(Provider::of(&headers(&[])), None);
     }
 
