@@ -45,7 +45,7 @@ impl Attempt {
     }
 
     pub fn failed(self) -> Self {
-        let wait = retry::backoff(Duration::from_secs(5), 2, Duration::from_secs(600), self.failures);
+        let wait = retry::backoff(Duration::from_secs(5), 2, Duration::from_secs(600), self.failures + 1);
         Self { at: Instant::now() + wait, failures: self.failures + 1 }
     }
 

@@ -113,7 +113,8 @@ pub async fn send(cx: &Context, repository: &Repository, id: &PullId) {
     let Some(entry) = due else { return };
     // The comment comes first, so that it is there for whoever sees the status.
     let has_comment = write_comment(cx, repository, &entry).await.is_some();
-    let status = entry.report.status(&entry.stamp, cx.link("pulls"));
+    let within = url::form_urlencoded::Serializer::new(String::new()).append_pair("repository", &id.0).finish();
+    let status = entry.report.status(&entry.stamp, cx.link(&format!("pulls/{}?{within}", id.1)));
     let has_status = repository.remote.ensure_status(&entry.pull.head_sha, status).await;
     if let Some(known) = cx.board.lock().current(id, &entry.stamp) {
         if has_comment && has_status {

@@ -124,7 +124,7 @@ impl Report {
             Verdict::CheckFirst(faults) if faults.contains(&Fault::Unchecked) => PlanState::Error,
             _ => PlanState::Passed,
         };
-        Self::new(state, &verdict.headline(), Remark::Post(markdown::plan(plans, limit)))
+        Self::new(state, &Verdict::description(plans), Remark::Post(markdown::plan(plans, limit)))
     }
 
     /// The verdict that a status gives, if it is about the same head and base.
