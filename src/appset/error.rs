@@ -10,10 +10,24 @@ pub enum GeneratorError {
     /// The field, file or child generator in which the error lies.
     #[error("{0}: {1}")]
     At(String, Box<Self>),
-    #[error("expected exactly one of list, git, clusters, matrix and merge; for all clusters, write `clusters: {{}}`")]
+    #[error("expected exactly one generator, such as list or git; for all clusters, write `clusters: {{}}`")]
     NotOneKind,
-    #[error("Skiff does not support this generator; use list, git, clusters, matrix or merge")]
+    #[error(
+        "Skiff does not support this generator; use list, git, clusters, pullRequest, scmProvider, matrix or merge"
+    )]
     Unsupported,
+    #[error("Skiff does not support the provider {0}; use github, gitlab or gitea")]
+    UnsupportedProvider(&'static str),
+    #[error("expected exactly one of github, gitlab and gitea")]
+    NotOneProvider,
+    #[error("{0} is missing or empty; set it")]
+    EmptyField(&'static str),
+    #[error("set api to the forge's http or https URL, without a login")]
+    ApiUrl,
+    #[error("includeSharedProjects: false needs the group's path; write it in place of the number")]
+    GroupByNumber,
+    #[error("Skiff does not support labelMatch on Gitea; use repositoryMatch or pathsExist")]
+    GiteaLabels,
     #[error("matrix and merge may be nested one level deep only")]
     TooDeep,
     #[error("expected a map of settings")]

@@ -104,8 +104,8 @@ impl Surplus<'_> {
         let mut names: HashSet<&str> = self.apps.iter().filter(counts).map(|it| it.name()).collect();
         let (count, all) = (names.len(), self.apps.len() + self.generated);
         // A folder that was moved looks just like this, however few apps there are.
-        let reads_git = !generators::of_git(&self.set.spec.generators).is_empty();
-        if guard::is_most(count, all) || (self.generated == 0 && count > 1 && reads_git) {
+        let discovers = generators::discovers(&self.set.spec);
+        if guard::is_most(count, all) || (self.generated == 0 && count > 1 && discovers) {
             return Some((names, format!("{SWEEPING} {count} of its {all} Applications")));
         }
         let earlier = saved.filter(|it| it.reason.starts_with(SWEEPING))?;

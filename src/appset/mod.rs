@@ -4,6 +4,7 @@
 //! those with the live ones, `guard` holds back deletions, and `status` reports. Values in, values out.
 
 mod error;
+pub mod forge_query;
 mod generators;
 pub mod guard;
 mod limits;
@@ -15,12 +16,15 @@ pub mod status;
 pub mod template;
 pub mod update;
 
-pub use generators::requeue_interval;
+pub use generators::{asks_forge, has_templated_forge, requeue_interval, unsupported_provider};
 pub use query::{Listing, Listings, Patterns, Query, Wanted};
 pub use render::{Generated, generate};
 
 use crate::base::mask::Masker;
 use crate::base::text;
+
+/// The annotation that makes a set ask Git and its forges at once.
+pub const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
 const MAX_MESSAGE_BYTES: usize = 4000;
 

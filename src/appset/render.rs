@@ -1,10 +1,11 @@
 //! From a set to its Applications.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
 use super::error::GeneratorError;
+use super::forge_query::{ForgeAnswers, ForgeQuery};
 use super::generators::{self, Run};
 use super::limits::{Budget, MAX_APPLICATIONS, MAX_APPLICATIONS_MIB};
 use super::params::{self, Params, normalize_name};
@@ -22,20 +23,25 @@ pub enum Generated {
     /// All of them, repeated and invalid names included.
     Applications(Vec<Application>),
     /// Call again with the answers to these as well.
-    Needs(BTreeSet<Query>),
+    Needs(BTreeSet<Query>, HashSet<ForgeQuery>),
 }
 
 /// All of a set's Applications or none: any error is the error of the whole.
-pub fn generate(set: &ApplicationSet, clusters: &Clusters, listings: &Listings) -> Result<Generated, Failure> {
+pub fn generate(
+    set: &ApplicationSet,
+    clusters: &Clusters,
+    listings: &Listings,
+    answers: &ForgeAnswers,
+) -> Result<Generated, Failure> {
     let spec = &set.spec;
     let engine = Engine::new(spec.go_template, &spec.go_template_options).map_err(|it| Reason::Template.because(it))?;
     // A project that Git can choose must not unlock that project's credentials.
     let project = Some(json::text(&spec.template, "/spec/project")).filter(|it| !it.contains("{{")).unwrap_or_default();
-    let mut run = Run::new(&engine, clusters, project, listings);
+    let mut run = Run::new(&engine, clusters, project, listings, answers);
     let yielded: Result<Vec<_>, _> =
         spec.generators.iter().enumerate().map(|(index, generator)| run.sets(index, generator, 0)).collect();
-    if !run.missing.is_empty() {
-        return Ok(Generated::Needs(run.missing));
+    if !run.missing.is_empty() || !run.missing_of_forges.is_empty() {
+        return Ok(Generated::Needs(run.missing, run.missing_of_forges));
     }
     let yielded = yielded.map_err(|error| Reason::Generation.because(error))?;
     let count: usize = yielded.iter().map(Vec::len).sum();
@@ -58,7 +64,7 @@ pub fn generate(set: &ApplicationSet, clusters: &Clusters, listings: &Listings) 
 /// Helps to find the list entry, folder or file that a set of parameters came from.
 fn label(number: usize, params: &Params) -> String {
     let flat = params::flatten(params);
-    let hint = ["path.path", "path", "name"].iter().find_map(|key| flat.get(*key));
+    let hint = ["path.path", "path", "name", "number", "repository"].iter().find_map(|key| flat.get(*key));
     format!("entry {number}{}", hint.map(|hint| format!(" ({hint:.200})")).unwrap_or_default())
 }
 
@@ -160,7 +166,9 @@ mod tests {
             let mut set = set(json!({}));
             set.spec.generators = vec![json!({"list": {"elements": [{"a": "b"}]}})];
             set.spec.template = json!({"metadata": {"name": "web"}, "spec": {"source": source}});
-            generate(&set, &Clusters::default(), &Listings::new()).map(drop).map_err(|it| it.message)
+            generate(&set, &Clusters::default(), &Listings::new(), &ForgeAnswers::new())
+                .map(drop)
+                .map_err(|it| it.message)
         };
         assert_eq!(generate_with(json!({"repoURL": "r", "path": "", "directory": {"recurse": false}})), Ok(()));
         let message = generate_with(json!({"repoURL": "r", "helm": {"valuesFiles": ["a"]}})).unwrap_err();

@@ -11,14 +11,14 @@ const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
 /// Declares the scenario's set, with `spec` merged into one whose apps deploy the folder `app` by hand.
 #[track_caller]
-fn declare_set(s: &Scenario, generator: Value, name: &str, spec: Value) {
+pub fn declare_set(s: &Scenario, generator: Value, name: &str, spec: Value) {
     let template = json!({"metadata": {"name": name}, "spec": s.application()["spec"]});
     let set = object("argoproj.io/v1alpha1", "ApplicationSet", &s.name);
     s.declare(&set.spec(json!({"generators": [generator], "template": template})).spec(spec));
 }
 
 /// The part of a set's spec that gives its apps the annotation `note`.
-fn noting(text: &str) -> Value {
+pub fn noting(text: &str) -> Value {
     json!({"template": {"metadata": {"annotations": {"note": text}}}})
 }
 
@@ -54,20 +54,20 @@ fn edit_set(s: &Scenario, patch: Value) {
 }
 
 #[track_caller]
-fn ask_for_refresh(s: &Scenario) {
+pub fn ask_for_refresh(s: &Scenario) {
     edit_set(s, json!({}).annotate(REFRESH, "true"));
 }
 
 /// Waits for a whole pass. One that fails leaves the annotation, so this suits only a set that works.
 #[track_caller]
-fn refresh_set(s: &Scenario) {
+pub fn refresh_set(s: &Scenario) {
     ask_for_refresh(s);
     s.eventually("the set is refreshed", || set(s)["metadata"]["annotations"][REFRESH].is_null());
 }
 
 /// Waits until the set's condition of this type is true, and its message contains `part`.
 #[track_caller]
-fn wait_set_condition(s: &Scenario, kind: &str, part: &str) -> Value {
+pub fn wait_set_condition(s: &Scenario, kind: &str, part: &str) -> Value {
     s.eventually(&format!("the set's {kind} says {part:?}"), || {
         let conditions = set(s)["status"]["conditions"].as_array().cloned()?;
         let condition = conditions.into_iter().find(|it| it["type"] == kind && it["status"] == "True")?;
@@ -80,7 +80,7 @@ fn app(s: &Scenario, name: &str) -> Value {
 }
 
 /// Each app as `name` or `name: note`, by name.
-fn apps(s: &Scenario) -> Vec<String> {
+pub fn apps(s: &Scenario) -> Vec<String> {
     let describe = |app: &Value| {
         let parts = [&app["metadata"]["name"], &app["metadata"]["annotations"]["note"]];
         parts.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(": ")
@@ -89,17 +89,17 @@ fn apps(s: &Scenario) -> Vec<String> {
 }
 
 #[track_caller]
-fn wait_apps(s: &Scenario, wanted: &[&str]) {
+pub fn wait_apps(s: &Scenario, wanted: &[&str]) {
     s.eventually(&format!("the apps are {wanted:?}"), || apps(s) == wanted);
 }
 
-fn deleted_apps(s: &Scenario) -> Vec<String> {
+pub fn deleted_apps(s: &Scenario) -> Vec<String> {
     let is_deletion = |it: &Request| it.is_write() && it.verb == "delete" && it.resource == "applications";
     s.controller.requests().into_iter().filter(is_deletion).map(|it| it.name).collect()
 }
 
 /// A scenario with a controller, and so a list of apps, to itself.
-fn with_repository() -> Scenario {
+pub fn with_repository() -> Scenario {
     let s = alone();
     // These tests give their apps the same names, and share a cluster.
     s.controller.configure(json!({"installationID": s.name}));

@@ -9,6 +9,8 @@ use crate::appset::params::{Params, fields_of, flatten, overlay};
 
 /// These may use parameters that exist only once the generator has run.
 const RENDERED_LATER: [&str; 3] = ["values", "generators", "template"];
+/// Stands for a parameter's `{` until the last rendering, so that a pull request's title never becomes a template.
+const HIDDEN_BRACE: &str = "\u{fdd0}";
 
 impl Run<'_> {
     /// A generator's settings, rendered with the parameters of the matrices around it.
@@ -51,9 +53,24 @@ impl Run<'_> {
         for pass in 0..passes {
             let mut params = Params::new();
             layers.iter().skip(pass).rev().for_each(|layer| overlay(&mut params, layer));
+            if pass + 1 < passes {
+                params = fields_of(replaced(params.into(), "{", HIDDEN_BRACE));
+            }
             template = self.engine.render_value(&template, &params)?;
         }
-        Ok(template)
+        Ok(if passes > 1 { replaced(template, HIDDEN_BRACE, "{") } else { template })
+    }
+}
+
+/// The value with a replacement made in each of its strings.
+fn replaced(value: Value, from: &str, to: &str) -> Value {
+    match value {
+        Value::String(text) => text.replace(from, to).into(),
+        Value::Array(items) => items.into_iter().map(|it| replaced(it, from, to)).collect(),
+        Value::Object(map) => {
+            Value::Object(map.into_iter().map(|(key, it)| (key.replace(from, to), replaced(it, from, to))).collect())
+        }
+        other => other,
     }
 }
 

@@ -1,9 +1,12 @@
+mod forges;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::api::Application;
+use crate::appset::forge_query::ForgeAnswers;
 use crate::appset::sample::set;
 use crate::appset::{Failure, Generated, Listing, Reason, Wanted, generate, requeue_interval};
 use crate::manifest::annotation::RESOURCES_FINALIZER;
@@ -22,11 +25,13 @@ fn clusters() -> Clusters {
 
 fn apps(spec: Value) -> Result<Vec<Application>, Failure> {
     let (set, mut listings) = (set(spec), BTreeMap::new());
+    let mut answers = ForgeAnswers::new();
     loop {
-        let queries = match generate(&set, &clusters(), &listings)? {
+        let (queries, of_forges) = match generate(&set, &clusters(), &listings, &answers)? {
             Generated::Applications(apps) => return Ok(apps),
-            Generated::Needs(queries) => queries,
+            Generated::Needs(queries, of_forges) => (queries, of_forges),
         };
+        answers.extend(of_forges.into_iter().map(|query| (query.clone(), Arc::new(forges::answer(&query)))));
         for query in queries {
             let mut listing = Listing { folders: FOLDERS.map(String::from).into(), ..Listing::default() };
             if let Wanted::Files(patterns) = &query.wanted {
@@ -152,7 +157,7 @@ fn a_faulty_generator_is_an_error_and_never_an_empty_result() {
     let matrix = |first: Value, second: Value| json!({"matrix": {"generators": [first, second]}});
     let many = |key: &str| list((0..101).map(|number| json!({key: number.to_string()})).collect());
     for (generator, expected) in [
-        (json!({"pullRequest": {}}), "does not support"),
+        (json!({"plugin": {}}), "does not support"),
         (json!({}), "exactly one"),
         (json!({"list": {"element": []}}), "element"),
         (json!({"clusters": {}, "selector": {"matchLabel": {}}}), "matchLabel"),
