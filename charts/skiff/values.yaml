@@ -42,6 +42,8 @@ repositories: {}
 #    url: https://git.example.com/me/home.git
 #    username: me
 #    password: a-token
+#    # Plans on pull requests: github, gitlab or gitea. forgeToken and forgeApiUrl override the login and the address.
+#    forge: gitea
 
 # The same, for all repositories whose address starts with `url`.
 repoCreds: {}

@@ -144,6 +144,7 @@ fn reference(s: &Scenario, kind: &str, name: &str) -> Value {
 fn all_routes(s: &Scenario) -> Vec<(Method, String)> {
     let fill = |path: &str| match path {
         "/assets/{name}" => "/assets/index.html".into(),
+        _ if path.ends_with("{number}") => path.replace("{number}", "1"),
         _ => path.replace("{*rest}", "{namespace}/{name}").replace("{namespace}", &s.home).replace("{name}", &s.name),
     };
     routes().into_iter().map(|(method, path)| (method, fill(path))).collect()

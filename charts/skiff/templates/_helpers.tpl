@@ -40,7 +40,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{/* The paths of the dashboard and the API, by how they match. The prefix / would let /metrics through too. */}}
 {{- define "skiff.paths" -}}
 exact: [/, /login]
-prefixes: [/apps, /sets, /api, /assets, /auth, /applications]
+prefixes: [/apps, /sets, /pulls, /api, /assets, /auth, /applications]
 grpc:
   - /account.AccountService
   - /application.ApplicationService

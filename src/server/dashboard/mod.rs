@@ -2,10 +2,12 @@
 
 mod access;
 mod actions;
+mod commits;
 mod guard;
 mod login;
 mod pages;
 mod preview;
+mod pulls;
 mod reads;
 mod refusal;
 mod rows;
@@ -27,6 +29,7 @@ use refusal::Refusal;
 
 use super::auth::{Auth, Liveness, Mode};
 use crate::controller::Controller;
+use crate::forge::Reporter;
 use crate::service::{Service, ServiceError};
 
 /// How many requests may ask the cluster or Git at once. It bounds their memory.
@@ -41,6 +44,7 @@ struct Dashboard {
     /// For the flags and its own state. Apps are reached through the service.
     controller: Arc<Controller>,
     auth: Arc<Auth>,
+    reporter: Arc<Reporter>,
     streams: stream::Streams,
     workers: Semaphore,
 }
@@ -53,12 +57,15 @@ fn table() -> Vec<Route> {
         get("/", pages::index),
         get("/apps/{*rest}", pages::index),
         get("/sets/{name}", pages::index),
+        get("/pulls", pages::index),
+        get("/pulls/{number}", pages::index),
         get("/assets/{name}", pages::asset),
         get("/login", pages::login),
         post("/api/login", login::sign_in, SMALL_BODY),
         post("/api/logout", login::sign_out, SMALL_BODY),
         get("/api/session", reads::session),
         get(stream::PATH, stream::events),
+        get("/api/pulls/{number}", pulls::plan),
         get("/api/sets/{name}/why", sets::why),
         post("/api/sets/{name}/approve", sets::approve, LARGE_BODY),
         get("/api/apps/{namespace}/{name}", reads::app),
@@ -96,9 +103,14 @@ pub fn routes() -> Vec<(Method, &'static str)> {
 }
 
 /// All routes, and all paths that are none, behind the guard.
-pub(super) fn router(controller: Arc<Controller>, service: Arc<Service>, auth: Arc<Auth>) -> Router {
+pub(super) fn router(
+    controller: Arc<Controller>,
+    service: Arc<Service>,
+    auth: Arc<Auth>,
+    reporter: Arc<Reporter>,
+) -> Router {
     let (streams, workers) = (stream::Streams::default(), Semaphore::new(WORKERS));
-    let dashboard = Arc::new(Dashboard { service, controller, auth, streams, workers });
+    let dashboard = Arc::new(Dashboard { service, controller, auth, reporter, streams, workers });
     let routes = table().into_iter().fold(Router::new(), |all, (_, path, handler)| all.route(path, handler));
     let routes = routes.fallback(pages::unknown);
     routes.layer(from_fn_with_state(dashboard.clone(), guard::guard)).with_state(dashboard)

@@ -25,13 +25,13 @@ macro_rules! assets {
 static ASSETS: &[(&str, Asset)] = assets! {
     "text/html; charset=utf-8": "index.html" "login.html";
     "image/svg+xml": "icon.svg";
-    "text/css; charset=utf-8": "app.css" "detail.css" "graph.css" "list.css" "parts.css" "tabs.css";
+    "text/css; charset=utf-8": "app.css" "detail.css" "graph.css" "list.css" "parts.css" "pulls.css" "tabs.css";
     "text/javascript; charset=utf-8":
-        "actions.js" "advice.js" "api.js" "app-header.js" "app-page.js" "banner.js" "dialog.js" "diff.js" "dom.js"
-        "events.js" "feed.js" "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "journal.js"
+        "actions.js" "advice.js" "api.js" "app-header.js" "app-page.js" "banner.js" "commits.js" "dialog.js" "diff.js"
+        "dom.js" "events.js" "feed.js" "format.js" "graph.js" "history.js" "icons.js" "inspector.js" "journal.js"
         "list-filter.js" "list-page.js" "list-rows.js" "login.js" "logs.js" "main.js" "object-actions.js" "pause.js"
-        "plan.js" "relatives.js" "router.js" "sets.js" "status.js" "stream.js" "sync-dialog.js" "timeline.js" "toast.js"
-        "why.js" "widgets.js" "yaml.js";
+        "plan.js" "pull-plan.js" "pulls.js" "relatives.js" "router.js" "sets.js" "status.js" "stream.js"
+        "sync-dialog.js" "timeline.js" "toast.js" "why.js" "widgets.js" "yaml.js";
 };
 
 /// Every page but the sign-in: its script reads the path.

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::access::Viewer;
 use super::preview::Digested;
 use super::rows::Rows;
-use super::{Refusal, Shared};
+use super::{Refusal, Shared, commits};
 use crate::api::{Application, Source};
 use crate::base::repo_url;
 use crate::explain::evidence::Event;
@@ -78,6 +78,7 @@ pub async fn app(App(dashboard, app, who): App) -> Answer<Value> {
         "timeline": timeline::with_hooks(&shown, &dashboard.service.hooks_of_sync(&who, &app)?),
         "awaitingApproval": actions::awaiting_approval(approvable),
         "sources": Vec::from_iter(app.spec.all_sources().iter().map(source)),
+        "commitUrls": commits::url_prefixes(&dashboard.auth.engine.settings(), &app),
         "prunes": actions::request(&app, &SyncIntent::default()).is_ok_and(|request| request.prune),
         "images": app.status.summary.images,
         "actions": actions_by_kind(),

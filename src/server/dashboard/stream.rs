@@ -1,5 +1,5 @@
-//! The apps, the sets and Skiff's own state as server-sent events. Nothing is queued: when a tab can take more, it is
-//! told what differs from what it last heard.
+//! The apps, the sets, the pull requests and Skiff's own state as server-sent events. Nothing is queued: when a tab
+//! can take more, it is told what differs from what it last heard.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
@@ -61,9 +61,11 @@ struct Tab {
     viewer: Viewer,
     app_changes: watch::Receiver<()>,
     set_changes: watch::Receiver<BTreeMap<String, Arc<ApplicationSet>>>,
+    pull_changes: watch::Receiver<()>,
     /// A hash of each app's row, by `namespace/name`. `None` before the first list.
     told_apps: Option<HashMap<String, u64>>,
     told_sets: Option<u64>,
+    told_pulls: Option<u64>,
     told_state: Option<(Liveness, Instant)>,
 }
 
@@ -79,6 +81,7 @@ impl Tab {
         if liveness.has_data() && (has_news || is_due) {
             events.extend(self.apps().ok()?);
             events.extend(self.sets().ok()?);
+            events.extend(self.pulls());
         }
         if is_due {
             self.told_state = Some((liveness, Instant::now()));
@@ -87,16 +90,18 @@ impl Tab {
         Some(events)
     }
 
-    /// Returns whether an app or a set has changed.
+    /// Returns whether an app, a set or a pull request has changed.
     async fn wait(&mut self) -> Option<bool> {
         tokio::select! {
             changed = self.app_changes.changed() => changed.ok()?,
             changed = self.set_changes.changed() => changed.ok()?,
+            changed = self.pull_changes.changed() => changed.ok()?,
             () = tokio::time::sleep(GLANCE) => return Some(false),
         }
         tokio::time::sleep(GATHER).await;
         self.app_changes.mark_unchanged();
         self.set_changes.mark_unchanged();
+        self.pull_changes.mark_unchanged();
         Some(true)
     }
 
@@ -118,10 +123,19 @@ impl Tab {
 
     fn sets(&mut self) -> Result<Option<Event>, Refusal> {
         let sets = serde_json::json!(self.dashboard.service.sets().list(&self.viewer.who)?).to_string();
-        let version = Some(fingerprint(&sets));
-        let differs = std::mem::replace(&mut self.told_sets, version) != version;
-        Ok(differs.then(|| Event::default().event("sets").data(sets)))
+        Ok(if_changed("sets", sets, &mut self.told_sets))
     }
+
+    fn pulls(&mut self) -> Option<Event> {
+        let pulls = serde_json::json!(self.dashboard.reporter.pulls(&self.viewer.who)).to_string();
+        if_changed("pulls", pulls, &mut self.told_pulls)
+    }
+}
+
+/// `told` is a hash of the data that was last sent under this name.
+fn if_changed(name: &'static str, data: String, told: &mut Option<u64>) -> Option<Event> {
+    let version = fingerprint(&data);
+    (told.replace(version) != Some(version)).then(|| Event::default().event(name).data(data))
 }
 
 fn event(name: &'static str, data: &impl Serialize) -> Event {
@@ -140,8 +154,19 @@ pub async fn events(
 ) -> Result<Response, Refusal> {
     let app_changes = dashboard.service.app_changes(&viewer.who)?;
     let set_changes = dashboard.service.sets().changes(&viewer.who)?;
+    let pull_changes = dashboard.reporter.changes();
     let end = future::select(dashboard.streams.enter(), Box::pin(tokio::time::sleep(LONGEST_STREAM)));
-    let tab = Tab { dashboard, viewer, app_changes, set_changes, told_apps: None, told_sets: None, told_state: None };
+    let tab = Tab {
+        dashboard,
+        viewer,
+        app_changes,
+        set_changes,
+        pull_changes,
+        told_apps: None,
+        told_sets: None,
+        told_pulls: None,
+        told_state: None,
+    };
     let events = stream::unfold(tab, |mut tab| async move { Some((stream::iter(tab.next().await?), tab)) });
     Ok(respond(events.flatten().take_until(end)))
 }

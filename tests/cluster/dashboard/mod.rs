@@ -4,6 +4,8 @@ mod acting;
 mod day_two;
 mod home_lab;
 mod looking;
+mod proposal;
+mod pulls;
 mod screenshots;
 mod signing_in;
 mod truth;

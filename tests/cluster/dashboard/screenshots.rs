@@ -7,6 +7,7 @@ use skiff_harness::Browser;
 use skiff_harness::manifests::deployment;
 
 use super::home_lab::HomeLab;
+use super::proposal::Proposal;
 use super::truth::{declare_sites, deploy_sites};
 use super::visit::{assert_clean, button, dismiss, inspect, page, sign_in, tab};
 use crate::support::dashboard::{address, password};
@@ -126,6 +127,17 @@ fn screenshots() {
     take("not-found", ".empty", SCROLL_TO_TOP);
     browser.click(".brand");
     take("list-with-sets", ".sets", SCROLL_TO_TOP);
+
+    let proposed = lab.healthy.sibling();
+    let proposal = Proposal::deploy(&proposed);
+    proposal.push_harmful(&proposed);
+    browser.click(".pulls-link a");
+    take("pulls", "#pulls [data-state='Failed']", SCROLL_TO_TOP);
+    browser.click("#pulls a");
+    take("pull", ".app-plan", SCROLL_TO_TOP);
+    take("pull-diff", ".app-plan", "document.querySelector('.app-plan').scrollIntoView()");
+
+    browser.click(".brand");
     sites.controller.plane.stop_api_server();
     take("banner", "#connection p", SCROLL_TO_TOP);
 

@@ -43,6 +43,10 @@ export const fetchSession = () => request("/api/session");
 /** @type {() => Promise<void>} */
 export const logOut = () => request("/api/logout", {});
 
+/** @type {(pull: {repository: string, number: number}) => Promise<T.PullPlan | null>} */
+export const fetchPullPlan = ({ repository, number }) =>
+  request(`/api/pulls/${number}?${new URLSearchParams({ repository })}`);
+
 /** @typedef {ReturnType<typeof appApi>} AppApi */
 
 /**

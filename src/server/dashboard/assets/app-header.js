@@ -2,8 +2,9 @@
 
 /** @import { Content } from "./dom.js" */
 /** @import { Detail, Source, Summary } from "./types.js" */
+import { revisionLink, sourceLines } from "./commits.js";
 import { h } from "./dom.js";
-import { ago, clusterName, shortRepo, shortRevision, sourceLines } from "./format.js";
+import { ago, clusterName, shortRepo, shortRevision } from "./format.js";
 import { holdTags } from "./pause.js";
 import { badge } from "./status.js";
 import { outsideLink, tag } from "./widgets.js";
@@ -33,13 +34,14 @@ export function headerView(app, detail, actions, owners) {
 /** @param {Summary} app @param {Detail | undefined} detail @param {HTMLElement[]} owners */
 function facts(app, detail, owners) {
   const sources = detail?.sources ?? [{ ...app, chart: "" }];
+  const urls = detail?.commitUrls ?? {};
   const isAhead = app.revision && app.sync !== "Synced" && app.revision !== app.deployed[0]?.revision;
   return h(
     "dl",
     "facts",
     fact("Source", sources.map(source)),
-    fact("Deployed", app.deployed.length > 0 ? sourceLines(app.deployed) : "nothing yet"),
-    isAhead && fact("Not deployed", h("code", {}, shortRevision(app.revision))),
+    fact("Deployed", app.deployed.length > 0 ? sourceLines(urls, app.deployed) : "nothing yet"),
+    isAhead && fact("Not deployed", revisionLink(urls, app.repoUrl, app.revision)),
     fact("Destination", [clusterName(app.destination), app.destinationNamespace].filter(Boolean).join(" / ")),
     fact("Policy", app.automated ? "Automated" : "Manual", detail?.prunes && ", prunes"),
     fact("Synced", ago(app.syncedAt) ?? "never"),

@@ -95,8 +95,11 @@ export function appPage(name, { readOnly }) {
       sync: () => showFeed(detail, ({ timeline }) => timelineView(timeline)),
       diff: () => showFeed(preview, (value) => diffView(value, () => preview.reload())),
       events: () => showFeed(events, eventsView),
-      history: () => showFeed(history, (entries) => historyView(entries, app.may.sync ? rollBack : null)),
-      journal: () => showFeed(journal, journalView),
+      history: () =>
+        showFeed(history, (entries) =>
+          historyView(entries, detail.value?.commitUrls ?? {}, app.may.sync ? rollBack : null),
+        ),
+      journal: () => showFeed(journal, (entries) => journalView(entries, detail.value)),
     }[currentTab()]();
   }
 

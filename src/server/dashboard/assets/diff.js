@@ -1,6 +1,6 @@
 // How the cluster differs from Git, and what a sync would do about it.
 
-/** @import { ObjectDiff, Preview } from "./types.js" */
+/** @import { ObjectDiff, Preview, Step } from "./types.js" */
 import { h } from "./dom.js";
 import { count, objectKey, shortRevisions } from "./format.js";
 import { actionTag, planView } from "./plan.js";
@@ -19,8 +19,13 @@ export function diffView({ revisions, diffs, steps, hold, warnings }, reload) {
   if (diffs.length === 0) return [...notices, empty("No differences", "The cluster matches ", revision, ". ", again)];
   const verb = diffs.length === 1 ? "differs" : "differ";
   const lead = h("div", "lead", h("p", {}, `${count(diffs.length, "object")} ${verb} from `, revision), again);
+  return [...notices, lead, changesView(diffs, steps)];
+}
+
+/** Each object's diff, beside the steps. @param {ObjectDiff[]} diffs @param {Step[]} steps */
+export function changesView(diffs, steps) {
   const plan = h("section", "card", h("h3", "card-head", "What a sync would do"), planView(steps));
-  return [...notices, lead, h("div", "diffs", h("div", "stack", diffs.map(objectDiff)), plan)];
+  return h("div", "diffs", h("div", "stack", diffs.map(objectDiff)), steps.length > 0 && plan);
 }
 
 /** @param {ObjectDiff} diff @param {number} index */

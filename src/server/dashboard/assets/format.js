@@ -1,6 +1,6 @@
 // Values as people like to read them.
 
-/** @import { Deployed, ObjectRef } from "./types.js" */
+/** @import { ObjectRef } from "./types.js" */
 import { h } from "./dom.js";
 
 /** @type {[string, number][]} */
@@ -48,17 +48,6 @@ function relative(time) {
   if (age < -5000) return `in ${duration(age)}`;
   return age < 60000 ? "just now" : `${duration(age)} ago`;
 }
-
-/** One line for each source, which is named if there are several. @param {Deployed[]} sources */
-export const sourceLines = (sources) =>
-  sources.map(({ repoUrl, path, revision }) =>
-    h(
-      "div",
-      { title: repoUrl },
-      h("code", {}, shortRevision(revision)),
-      sources.length > 1 && ` ${path || shortRepo(repoUrl)}`,
-    ),
-  );
 
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 

@@ -1,9 +1,10 @@
 // What Skiff and people did to an app, newest first, down to each field.
 
-/** @import { JournalEntry, ObjectChange } from "./types.js" */
+/** @import { Detail, JournalEntry, ObjectChange } from "./types.js" */
+import { revisionLinks } from "./commits.js";
 import { fieldTable } from "./diff.js";
 import { h } from "./dom.js";
-import { ago, byWhom, count, objectKey, shortRevisions } from "./format.js";
+import { ago, byWhom, count, objectKey } from "./format.js";
 import { actionTag } from "./plan.js";
 import { badge } from "./status.js";
 import { command, empty, objectName } from "./widgets.js";
@@ -11,20 +12,24 @@ import { command, empty, objectName } from "./widgets.js";
 /** Older entries start folded. */
 const UNFOLDED = 3;
 
-/** @param {JournalEntry[]} entries */
-export function journalView(entries) {
+/** @param {JournalEntry[]} entries @param {Detail | undefined} detail */
+export function journalView(entries, detail) {
   if (entries.length === 0) return empty("Nothing recorded yet", "Syncs, heals, pauses and approvals are listed here.");
-  return h("ol", "stack journal", entries.map(entry));
+  return h(
+    "ol",
+    "stack journal",
+    entries.map((it, index) => entry(it, index, detail)),
+  );
 }
 
-/** @param {JournalEntry} entry @param {number} index */
-function entry({ id, at, kind, by, revisions, outcome, note, changes, more }, index) {
+/** @param {JournalEntry} entry @param {number} index @param {Detail | undefined} detail */
+function entry({ id, at, kind, by, revisions, outcome, note, changes, more }, index, detail) {
   const title = h(
     "div",
     "subject",
     h("strong", {}, kind),
     outcome && badge(outcome),
-    revisions.length > 0 && h("code", {}, shortRevisions(revisions)),
+    revisions.length > 0 && revisionLinks(detail?.commitUrls ?? {}, detail?.sources ?? [], revisions),
     h("span", "dim", ago(at), byWhom(by)),
   );
   const objects = h(

@@ -8,6 +8,7 @@ import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { ATTENTIONS, FACETS, matching, matchingSets, worstFirst } from "./list-filter.js";
 import { listRows } from "./list-rows.js";
+import { pullsLink } from "./pulls.js";
 import { parameter, setParameter } from "./router.js";
 import { setList } from "./sets.js";
 import { badge, tone } from "./status.js";
@@ -39,7 +40,8 @@ export function listPage(session) {
     oninput: () => setParameter("q", search.value),
   });
   const searchBox = h("div", "search", icon("search"), search, h("kbd", { "aria-hidden": "true" }, "/"));
-  const heading = h("div", "heading", h("h1", {}, "Applications"), total);
+  const pulls = h("span", "pulls-link");
+  const heading = h("div", "heading", h("h1", {}, "Applications"), total, pulls);
 
   /** @param {KeyboardEvent} event */
   function onKey(event) {
@@ -70,6 +72,7 @@ export function listPage(session) {
       isKnown && [shown.length < all.length && `${shown.length} of `, count(all.length, "app")],
       isKnown && !fleet.live && ", as last seen",
     );
+    patch(pulls, pullsLink(fleet.pulls ?? []));
     patch(tiles, isKnown && ATTENTIONS.map((attention) => tile(attention, counted, fleet.live)));
     patch(
       menus,

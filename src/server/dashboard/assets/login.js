@@ -25,7 +25,8 @@ async function signIn() {
   }).catch(() => null);
   if (!response) return "Skiff cannot be reached. Check the connection and try again.";
   if (response.ok) return null;
-  if (response.status === 401) return username.value.trim() ? "That user or password is wrong." : "That password is wrong.";
+  if (response.status === 401)
+    return username.value.trim() ? "That user or password is wrong." : "That password is wrong.";
   const body = await response.json().catch(() => null);
   return body?.error ?? `Skiff answered with status ${response.status}.`;
 }

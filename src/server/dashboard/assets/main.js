@@ -8,7 +8,8 @@ import { showBanner } from "./banner.js";
 import { byId, h, patch } from "./dom.js";
 import { updateTimes } from "./format.js";
 import { listPage } from "./list-page.js";
-import { appPath, currentApp, currentSet, setPath, startRouter } from "./router.js";
+import { pullPage, pullsPage } from "./pulls.js";
+import { appPath, currentApp, currentPull, currentSet, pullPath, setPath, startRouter } from "./router.js";
 import { setPage } from "./sets.js";
 import { followFleet } from "./stream.js";
 import { toast } from "./toast.js";
@@ -62,9 +63,11 @@ function start(session) {
 
 /** The page that the address names. @param {Session} session @returns {[path: string, open: () => Page]} */
 function route(session) {
-  const [app, set] = [currentApp(), currentSet()];
+  const [app, set, pull] = [currentApp(), currentSet(), currentPull()];
   if (app) return [appPath(app), () => appPage(app, session)];
   if (set) return [setPath(set), () => setPage(set, session)];
+  if (pull) return [pullPath(pull), () => pullPage(pull)];
+  if (location.pathname === "/pulls") return ["/pulls", pullsPage];
   return [location.pathname, location.pathname === "/" ? () => listPage(session) : unknownPage];
 }
 

@@ -3,6 +3,7 @@
 /** @import { ObjectRef } from "./types.js" */
 
 /** @typedef {{namespace: string, name: string}} AppName */
+/** @typedef {{repository: string, number: number}} PullName */
 
 let onRoute = () => {};
 
@@ -53,6 +54,15 @@ export const currentSet = () => /^\/sets\/([^/]+)\/?$/.exec(location.pathname)?.
 
 /** @param {string} name */
 export const setPath = (name) => `/sets/${name}`;
+
+/** @returns {PullName | null} */
+export function currentPull() {
+  const number = /^\/pulls\/(\d+)$/.exec(location.pathname)?.[1];
+  return number ? { repository: parameter("repository"), number: Number(number) } : null;
+}
+
+/** @param {PullName} pull */
+export const pullPath = ({ repository, number }) => `/pulls/${number}?${new URLSearchParams({ repository })}`;
 
 /** @returns {ObjectRef | null} */
 export function currentObject() {

@@ -5,7 +5,7 @@
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
-/** @typedef {Attention | Health | Phase | State | SyncStatus} Status */
+/** @typedef {Attention | Health | Phase | State | SyncStatus | "Passed"} Status */
 
 /** @type {Record<Status, [tone: string, shape: IconName, word?: string]>} */
 const LOOKS = {
@@ -27,6 +27,7 @@ const LOOKS = {
   Failed: ["bad", "alert"],
   Error: ["bad", "alert"],
   Pending: ["idle", "ring"],
+  Passed: ["good", "check"],
   Done: ["good", "check"],
   Skipped: ["idle", "minus"],
 };

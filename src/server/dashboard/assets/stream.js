@@ -1,6 +1,6 @@
-// All apps and sets, kept current by the server's event stream, and how far they can be trusted.
+// All apps, sets and pull requests, kept current by the server's event stream, and how far they can be trusted.
 
-/** @import { Changes, Liveness, SetSummary, Summary } from "./types.js" */
+/** @import { Changes, Liveness, OpenPull, SetSummary, Summary } from "./types.js" */
 import { fetchSession, SessionExpired } from "./api.js";
 
 const FIRST_RETRY_MS = 250;
@@ -24,6 +24,7 @@ const CATCH_UP_MS = 2000;
  * @typedef {object} Fleet
  * @property {Apps} apps
  * @property {SetSummary[] | undefined} sets undefined until the server has told
+ * @property {OpenPull[] | undefined} pulls undefined until the server has told
  * @property {boolean} live whether all is current. If not, an app that is not listed may well exist.
  */
 
@@ -37,7 +38,7 @@ export const appKey = (app) => `${app.namespace}/${app.name}`;
  */
 export function followFleet(onFleet, onTrust) {
   /** @type {Fleet} */
-  const fleet = { apps: new Map(), sets: undefined, live: false };
+  const fleet = { apps: new Map(), sets: undefined, pulls: undefined, live: false };
   /** @type {Trust} */
   let trust = { state: "connecting" };
   /** @type {EventSource | undefined} */
@@ -56,6 +57,7 @@ export function followFleet(onFleet, onTrust) {
     source = new EventSource("/api/stream");
     source.addEventListener("apps", (event) => receiveApps(JSON.parse(event.data)));
     source.addEventListener("sets", (event) => receiveSets(JSON.parse(event.data)));
+    source.addEventListener("pulls", (event) => receivePulls(JSON.parse(event.data)));
     source.addEventListener("state", (event) => receiveState(JSON.parse(event.data)));
     source.addEventListener("error", fail);
   }
@@ -73,6 +75,12 @@ export function followFleet(onFleet, onTrust) {
   /** @param {SetSummary[]} sets */
   function receiveSets(sets) {
     fleet.sets = sets;
+    onFleet(fleet);
+  }
+
+  /** @param {OpenPull[]} pulls */
+  function receivePulls(pulls) {
+    fleet.pulls = pulls;
     onFleet(fleet);
   }
 

@@ -117,7 +117,11 @@ export interface Condition {
   message: string;
 }
 
+/** By repository: the address to which a commit's hash is added. */
+export type CommitUrls = Record<string, string>;
+
 export interface Detail {
+  commitUrls: CommitUrls;
   may: Abilities;
   summary: Summary;
   conditions: Condition[];
@@ -260,4 +264,40 @@ export interface ObjectChange {
   /** How many fields are left out. */
   more: number;
   undo: string | null;
+}
+
+export interface OpenPull {
+  repository: string;
+  number: number;
+  title: string;
+  author: string;
+  url: string;
+  head: string;
+  state: "Waiting" | "Passed" | "Failed" | "Skipped" | "Error";
+  summary: string;
+}
+
+export interface PullPlan {
+  headline: string;
+  needsCheck: boolean;
+  tally: string;
+  apps: AppPlan[];
+}
+
+export interface AppPlan extends Omit<Preview, "digest"> {
+  kind: "Application" | "ApplicationSet";
+  namespace: string;
+  name: string;
+  change: "New" | "Changed" | "Removed" | "Unchanged" | "Failed";
+  parent: string | null;
+  error: string | null;
+  versions: { source: string; from: string; to: string }[];
+  /** It is removed from Git and would not be pruned. `deletions` are then what a prune would take. */
+  stays: boolean;
+  held: Loss[];
+  refusals: { object: ObjectRef; reason: string }[];
+  unchecked: { object: ObjectRef; reason: string }[];
+  images: { object: ObjectRef; container: string; from: string; to: string }[];
+  restarts: ObjectRef[];
+  moves: { object: ObjectRef; to: string }[];
 }
