@@ -1,1 +1,220 @@
+//! Plans on pull requests and statuses on merged commits, against a real Gitea and stand-ins for GitHub and GitLab.
 
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use skiff_harness::manifests::{Manifest, config_map, deployment, hook, pvc, repository_secret, secret};
+use skiff_harness::{Gitea, GiteaRepo, Scenario};
+
+use crate::support::{CLAIM, alone, assert_hides, assert_says, invalid_config_map, settings};
+
+const PLAN: &str = "skiff/plan";
+const DEPLOYED: &str = "skiff/deployed";
+
+// A failed start is kept, so that every test fails with its cause.
+static GITEA: LazyLock<anyhow::Result<Gitea>> = LazyLock::new(Gitea::start);
+
+/// An automated app that is Synced from a repository on Gitea.
+struct Lab {
+    s: Scenario,
+    remote: GiteaRepo,
+    token: String,
+}
+
+impl Lab {
+    fn private(manifests: &[Value]) -> Self {
+        Self::start(false, manifests)
+    }
+
+    fn public(manifests: &[Value]) -> Self {
+        Self::start(true, manifests)
+    }
+
+    fn start(is_public: bool, manifests: &[Value]) -> Self {
+        let gitea = GITEA.as_ref().unwrap_or_else(|error| panic!("Gitea could not be started: {error:#}"));
+        let (s, remote) = (polling_often(), gitea.repository(is_public));
+        let token = gitea.token(&["write:repository", "write:issue", "read:user"]);
+        let revision = s.commit(manifests);
+        remote.push(&s.repo, "main");
+        let login = json!({"url": remote.url(), "username": Gitea::BOT, "password": token, "forge": "gitea"});
+        s.declare(&repository_secret("forge", login));
+        s.create_automated(json!({"source": {"repoURL": remote.url()}}));
+        s.wait_synced(&revision);
+        Self { s, remote, token }
+    }
+
+    /// Opens a pull request, and returns its number and its head.
+    fn propose(&self, branch: &str, manifests: &[Value]) -> (u64, String) {
+        let head = commit_on(&self.s, branch, manifests);
+        (self.remote.open_pull(&self.s.repo, branch), head)
+    }
+
+    /// Waits until the newest status of a context is in a state, and returns it.
+    #[track_caller]
+    fn wait_status(&self, sha: &str, context: &str, state: &str) -> Value {
+        self.s.eventually(&format!("{context} of {sha} is {state}"), || {
+            self.remote.statuses(sha, context).pop().filter(|status| status["status"] == state)
+        })
+    }
+
+    /// Waits until a comment says `part`, and returns it. It must be the only one.
+    #[track_caller]
+    fn wait_comment(&self, number: u64, part: &str) -> Value {
+        self.s.eventually(&format!("the comment on #{number} says {part:?}"), || {
+            let mut comments = self.remote.comments(number);
+            assert!(comments.len() <= 1, "there is more than one comment: {comments:#?}");
+            comments.pop().filter(|comment| body(comment).contains(part))
+        })
+    }
+
+    /// Opens a pull request that changes no app, and waits for it to pass. By then Skiff has seen all earlier ones.
+    fn pass_a_readme_change(&self, branch: &str) -> u64 {
+        self.s.repo.branch("main");
+        self.s.repo.branch(branch);
+        let head = self.s.repo.write("README.md", branch).commit();
+        let number = self.remote.open_pull(&self.s.repo, branch);
+        self.wait_status(&head, PLAN, "success");
+        number
+    }
+
+    /// Fails if a restart changes what `posted` returns.
+    fn assert_restart_keeps(&self, posted: impl Fn() -> Vec<Vec<Value>>) {
+        let before = posted();
+        self.s.controller.restart();
+        self.pass_a_readme_change("after-restart");
+        wait_polls(&self.s);
+        assert_eq!(posted(), before);
+    }
+}
+
+fn polling_often() -> Scenario {
+    let s = alone();
+    s.controller.configure(json!({"timeout.reconciliation": "1s"}));
+    s
+}
+
+/// Commits the manifests on a branch, which starts at `main` if it is new.
+fn commit_on(s: &Scenario, branch: &str, manifests: &[Value]) -> String {
+    s.repo.branch("main");
+    s.repo.branch(branch);
+    s.commit(manifests)
+}
+
+/// Waits until a whole poll has passed.
+fn wait_polls(s: &Scenario) {
+    let listings = || s.controller.metric(&["skiff_git_listings_total"]).unwrap();
+    let before = listings();
+    s.eventually("the repository is polled twice", || listings() >= before + 2.0);
+}
+
+fn renders(s: &Scenario) -> f64 {
+    s.controller.metric(&["skiff_renders_total"]).unwrap()
+}
+
+fn web(image: &str) -> Value {
+    deployment("web").image(image)
+}
+
+fn body(comment: &Value) -> &str {
+    comment["body"].as_str().unwrap()
+}
+
+#[test]
+fn a_plan_tells_a_safe_bump_from_a_refusal_and_a_loss_and_writes_nothing() {
+    let (old_login, new_login) = (secret("login", "the-old-password"), secret("login", "the-new-password"));
+    let lab = Lab::private(&[web("ok:1"), pvc("data"), old_login.clone()]);
+    lab.s.settle();
+    let writes = lab.s.writes();
+
+    let (bump, bump_head) = lab.propose("bump", &[web("ok:2"), pvc("data"), new_login]);
+    let (refused, refused_head) =
+        lab.propose("refused", &[web("ok:1"), pvc("data"), old_login.clone(), invalid_config_map("broken")]);
+    let (loss, loss_head) = lab.propose("loss", &[web("ok:1"), old_login.clone()]);
+    let readme = lab.pass_a_readme_change("readme");
+
+    lab.wait_status(&bump_head, PLAN, "success");
+    let comment = lab.wait_comment(bump, "No problem found");
+    assert_says(body(&comment), &["`ok:1` → `ok:2`", "Secret", "login"]);
+    assert_eq!(comment["user"]["login"], Gitea::BOT);
+
+    assert_says(&lab.wait_status(&refused_head, PLAN, "failure")["description"], &["refused"]);
+    let refusal = lab.wait_comment(refused, "**Refused**");
+    assert_says(body(&refusal), &["broken", "no spaces allowed"]);
+
+    assert_says(&lab.wait_status(&loss_head, PLAN, "failure")["description"], &["lost"]);
+    assert_says(body(&lab.wait_comment(loss, "**Lost**")), &[CLAIM, "data"]);
+
+    let mended_head = commit_on(&lab.s, "refused", &[web("ok:1"), pvc("data"), old_login, config_map("mended")]);
+    lab.remote.push(&lab.s.repo, "refused");
+    lab.wait_status(&mended_head, PLAN, "success");
+    let mended = lab.wait_comment(refused, "No problem found");
+    assert_eq!(mended["id"], refusal["id"]);
+    assert!(!body(&mended).contains("broken"), "{mended}");
+
+    let comments = || Vec::from([bump, refused, loss, readme].map(|number| lab.remote.comments(number)));
+    let statuses = || [&bump_head, &mended_head, &loss_head].map(|head| lab.remote.statuses(head, PLAN));
+    lab.assert_restart_keeps(|| comments().into_iter().chain(statuses()).collect());
+
+    assert!(lab.remote.comments(readme).is_empty());
+    assert_eq!(lab.s.writes(), writes);
+    assert!(lab.s.requests().iter().any(|request| request.name == "mended" && request.is_dry_run()));
+    let shown = json!([comments(), statuses(), lab.s.controller.log()]).to_string();
+    for hidden in ["the-old-password", "the-new-password", &lab.token] {
+        assert_hides(&shown, hidden);
+    }
+}
+
+#[test]
+fn a_public_plan_follows_its_base_and_shows_neither_a_fork_nor_a_live_value() {
+    let lab = Lab::public(&[settings("first")]);
+    let s = &lab.s;
+    s.edit(json!({"spec": {"syncPolicy": null}}));
+    s.settle();
+    s.patch("ConfigMap", "settings", json!({"data": {"version": "edited-by-hand"}}));
+    s.wait_sync_status("OutOfSync");
+
+    let before = renders(s);
+    let fork_head = commit_on(s, "fork", &[settings("first"), config_map("from-fork")]);
+    let fork = lab.remote.open_pull_from_fork(&s.repo, "fork");
+    wait_polls(s);
+    assert_eq!(renders(s), before);
+
+    let (number, head) = lab.propose("change", &[settings("second")]);
+    lab.wait_status(&head, PLAN, "success");
+    let first = lab.wait_comment(number, "second");
+
+    s.repo.branch("main");
+    s.repo.write_manifests("app/more.yaml", &[config_map("from-base")]).commit();
+    lab.remote.push(&s.repo, "main");
+    let second = lab.wait_comment(number, "from-base");
+    assert_eq!(second["id"], first["id"]);
+    assert_says(body(&second), &["second"]);
+    assert_hides(&json!([first, second, lab.remote.statuses(&head, PLAN)]).to_string(), "edited-by-hand");
+
+    assert!(lab.remote.comments(fork).is_empty());
+    assert!(lab.remote.statuses(&fork_head, PLAN).iter().all(|status| status["status"] != "success"));
+    assert!(s.requests().iter().all(|request| request.name != "from-fork"));
+}
+
+#[test]
+fn a_merged_commit_is_followed_until_it_is_healthy_or_has_failed() {
+    let lab = Lab::private(&[web("ok:1")]);
+    let s = &lab.s;
+    s.edit(json!({"spec": {"syncPolicy": {"retry": {"limit": 0}}}}));
+
+    let (number, head) = lab.propose("slow", &[web("hold:2")]);
+    lab.wait_status(&head, PLAN, "success");
+    let good = lab.remote.merge(&s.repo, number);
+    s.wait_synced(&good);
+    lab.wait_status(&good, DEPLOYED, "pending");
+    s.release("web");
+    lab.wait_status(&good, DEPLOYED, "success");
+
+    let (number, _) = lab.propose("bad", &[web("hold:2"), settings("1"), hook("fail-check", "PostSync")]);
+    let bad = lab.remote.merge(&s.repo, number);
+    assert_says(&lab.wait_status(&bad, DEPLOYED, "failure")["description"], &[&s.name, "fail-check"]);
+    s.settle();
+    wait_polls(s);
+
+    lab.assert_restart_keeps(|| vec![lab.remote.statuses(&good, DEPLOYED), lab.remote.statuses(&bad, DEPLOYED)]);
+}

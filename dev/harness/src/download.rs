@@ -21,6 +21,7 @@ const PROMETHEUS_VERSION: &str = "3.5.0";
 /// It must exist as a conda package, so it may be a few patch releases behind the Dockerfile's.
 pub(crate) const HELM_VERSION: &str = "4.2.0";
 pub(crate) const KUSTOMIZE_VERSION: &str = "5.8.1";
+pub(crate) const GITEA_VERSION: &str = "1.25.5";
 
 /// Puts all four programs in `bin`.
 pub(crate) fn control_plane(bin: &Path, version: &str) -> Result<()> {
@@ -52,6 +53,11 @@ pub(crate) fn extra(bin: &Path, name: &str, extra: Extra) -> Result<()> {
             let version = PROMETHEUS_VERSION;
             let release = format!("https://github.com/prometheus/prometheus/releases/download/v{version}");
             (format!("{release}/prometheus-{version}.linux-{arch}.tar.gz"), format!("{release}/sha256sums.txt"))
+        }
+        // It comes in no archive.
+        Extra::Gitea => {
+            let url = format!("https://dl.gitea.com/gitea/{GITEA_VERSION}/gitea-{GITEA_VERSION}-linux-{arch}");
+            return save_program(bin, name, &fetch_checked(&agent(), &url, &format!("{url}.sha256"))?);
         }
     };
     save_from_archive(bin, name, &url, &checksums_url)

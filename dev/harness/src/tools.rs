@@ -48,6 +48,7 @@ pub(crate) enum Extra {
     Helm,
     Kustomize,
     Promtool,
+    Gitea,
 }
 
 impl Extra {
@@ -56,15 +57,17 @@ impl Extra {
             "helm" => Self::Helm,
             "kustomize" => Self::Kustomize,
             "promtool" => Self::Promtool,
-            _ => bail!("the harness has helm, kustomize and promtool, but no {name}"),
+            "gitea" => Self::Gitea,
+            _ => bail!("the harness has helm, kustomize, promtool and gitea, but no {name}"),
         })
     }
 
-    /// Tests depend on what Helm and Kustomize print. Any promtool will do.
+    /// Tests depend on what Helm and Kustomize print, and on Gitea's replies. Any promtool will do.
     fn pinned_version(self) -> Option<&'static str> {
         match self {
             Self::Helm => Some(download::HELM_VERSION),
             Self::Kustomize => Some(download::KUSTOMIZE_VERSION),
+            Self::Gitea => Some(download::GITEA_VERSION),
             Self::Promtool => None,
         }
     }
@@ -73,19 +76,20 @@ impl Extra {
         match self {
             Self::Helm => from_conda(prefix, &[format!("kubernetes-helm={}", download::HELM_VERSION)]),
             Self::Kustomize => from_conda(prefix, &[format!("kustomize={}", download::KUSTOMIZE_VERSION)]),
+            Self::Gitea => from_conda(prefix, &[format!("gitea={}", download::GITEA_VERSION)]),
             // conda-forge's prometheus holds only the server.
             Self::Promtool => promtool_from_apt(prefix),
         }
     }
 }
 
-/// Where `helm`, `kustomize` or `promtool` is: on PATH if its version suits, else installed into the cache.
+/// Where `helm`, `kustomize`, `promtool` or `gitea` is: on PATH if its version suits, else installed into the cache.
 #[track_caller]
 pub fn program(name: &str) -> PathBuf {
     must(find_extra(name))
 }
 
-fn find_extra(name: &str) -> Result<PathBuf> {
+pub(crate) fn find_extra(name: &str) -> Result<PathBuf> {
     let extra = Extra::named(name)?;
     let pinned = extra.pinned_version();
     if let Some(found) = on_path(name).filter(|found| pinned.is_none_or(|version| has_version(found, version))) {
@@ -216,6 +220,7 @@ mod tests {
         assert_eq!(first_version("Client Version: v1.34.3\nKustomize Version: v5.7.1"), Some("1.34.3"));
         assert_eq!(first_version(r#"version.Info{Major:"1", Minor:"24", GitVersion:"v1.24.3"}"#), Some("1.24.3"));
         assert_eq!(first_version(r#"version.BuildInfo{Version:"v4.2.0", GoVersion:"go1.26.3"}"#), Some("4.2.0"));
+        assert_eq!(first_version("gitea version 1.25.5 built with GNU Make 4.4.1"), Some("1.25.5"));
         assert_eq!(first_version("unknown flag"), None);
     }
 
