@@ -3,8 +3,10 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
+use skiff_harness::Scenario;
+use skiff_harness::forge_server::{Flavour, ForgeServer, Pull, TOKEN};
+use skiff_harness::gitea::{Gitea, GiteaRepo};
 use skiff_harness::manifests::{Manifest, config_map, deployment, hook, pvc, repository_secret, secret};
-use skiff_harness::{Gitea, GiteaRepo, Scenario};
 
 use crate::support::{CLAIM, alone, assert_hides, assert_says, invalid_config_map, settings};
 
@@ -23,21 +25,22 @@ struct Lab {
 
 impl Lab {
     fn private(manifests: &[Value]) -> Self {
-        Self::start(false, manifests)
+        Self::start(false, manifests, |_| json!({"forge": "gitea"}))
     }
 
     fn public(manifests: &[Value]) -> Self {
-        Self::start(true, manifests)
+        Self::start(true, manifests, |_| json!({"forge": "gitea"}))
     }
 
-    fn start(is_public: bool, manifests: &[Value]) -> Self {
+    /// `forge_keys` gives what the repository's Secret has besides its login.
+    fn start(is_public: bool, manifests: &[Value], forge_keys: impl FnOnce(&GiteaRepo) -> Value) -> Self {
         let gitea = GITEA.as_ref().unwrap_or_else(|error| panic!("Gitea could not be started: {error:#}"));
         let (s, remote) = (polling_often(), gitea.repository(is_public));
         let token = gitea.token(&["write:repository", "write:issue", "read:user"]);
         let revision = s.commit(manifests);
         remote.push(&s.repo, "main");
-        let login = json!({"url": remote.url(), "username": Gitea::BOT, "password": token, "forge": "gitea"});
-        s.declare(&repository_secret("forge", login));
+        let login = json!({"url": remote.url(), "username": Gitea::BOT, "password": token});
+        s.declare(&repository_secret("forge", login.merge(forge_keys(&remote))));
         s.create_automated(json!({"source": {"repoURL": remote.url()}}));
         s.wait_synced(&revision);
         Self { s, remote, token }
@@ -102,9 +105,12 @@ fn commit_on(s: &Scenario, branch: &str, manifests: &[Value]) -> String {
 
 /// Waits until a whole poll has passed.
 fn wait_polls(s: &Scenario) {
-    let listings = || s.controller.metric(&["skiff_git_listings_total"]).unwrap();
-    let before = listings();
-    s.eventually("the repository is polled twice", || listings() >= before + 2.0);
+    let before = listings(s);
+    s.eventually("the repository is polled twice", || listings(s) >= before + 2.0);
+}
+
+fn listings(s: &Scenario) -> f64 {
+    s.controller.metric(&["skiff_git_listings_total"]).unwrap()
 }
 
 fn renders(s: &Scenario) -> f64 {
@@ -212,9 +218,78 @@ fn a_merged_commit_is_followed_until_it_is_healthy_or_has_failed() {
 
     let (number, _) = lab.propose("bad", &[web("hold:2"), settings("1"), hook("fail-check", "PostSync")]);
     let bad = lab.remote.merge(&s.repo, number);
-    assert_says(&lab.wait_status(&bad, DEPLOYED, "failure")["description"], &[&s.name, "fail-check"]);
+    assert_says(&lab.wait_status(&bad, DEPLOYED, "failure")["description"], &[&s.name, "HookFailed", "fail-check"]);
     s.settle();
     wait_polls(s);
 
     lab.assert_restart_keeps(|| vec![lab.remote.statuses(&good, DEPLOYED), lab.remote.statuses(&bad, DEPLOYED)]);
+}
+
+#[test]
+fn github_gets_plans_cheap_polls_and_one_warning_for_a_missing_right() {
+    report_to(Flavour::GitHub, "github", "Commit statuses: write");
+}
+
+#[test]
+fn gitlab_gets_plans_cheap_polls_and_one_warning_for_a_missing_right() {
+    report_to(Flavour::GitLab, "gitlab", "api");
+}
+
+/// Gitea serves only Git here. `right` is the forge's name for the right to set a status.
+fn report_to(flavour: Flavour, kind: &str, right: &str) {
+    let server = ForgeServer::start(flavour).unwrap();
+    let lab = Lab::start(false, &[web("ok:1")], |remote| {
+        server.edit(&remote.full_name(), |_| ());
+        json!({"forge": kind, "forgeApiUrl": server.api_url(), "forgeToken": TOKEN})
+    });
+    let (s, name) = (&lab.s, lab.remote.full_name());
+    let has_passed = |sha: &str, context: &str| {
+        let newest = server.edit(&name, |it| {
+            it.statuses.iter().rfind(|status| status.sha == sha && status.context == context).cloned()
+        });
+        newest.is_some_and(|status| status.state == "success")
+    };
+    let comments = || server.edit(&name, |it| it.comments.clone());
+    let bump = |number: u64| {
+        let branch = format!("bump-{number}");
+        Pull::new(number, &branch, &commit_on(s, &branch, &[web(&format!("ok:2.{number}"))]))
+    };
+    let open = |pulls: &[Pull]| {
+        lab.remote.push(&s.repo, "refs/heads/*:refs/heads/*");
+        server.edit(&name, |it| it.pulls.extend_from_slice(pulls));
+    };
+
+    let main = s.repo.git(&["rev-parse", "main"]);
+    let mut pulls = vec![bump(1)];
+    for number in 2..=30 {
+        let branch = format!("readme-{number}");
+        s.repo.git(&["switch", "--quiet", "--create", &branch, "main"]);
+        pulls.push(Pull::new(number, &branch, &s.repo.write("README.md", &branch).commit()));
+    }
+    open(&pulls);
+    s.eventually("all plans have passed", || pulls.iter().all(|pull| has_passed(&pull.sha, PLAN)));
+    s.eventually("main is deployed", || has_passed(&main, DEPLOYED));
+    let posted = comments();
+    assert_eq!(Vec::from_iter(posted.iter().map(|comment| comment.number)), [1]);
+    assert_says(&posted[0].body, &["No problem found", "`ok:1` → `ok:2.1`"]);
+
+    let (renders_before, listings_before) = (renders(s), listings(s));
+    server.take_requests();
+    s.eventually("the forge is polled three times", || server.state().requests.len() >= 3);
+    let requests = server.take_requests();
+    let lists = |target: &str| target.contains("/pulls?") || target.contains("/merge_requests?");
+    assert!(requests.iter().all(|request| request.status == 304 && lists(&request.target)), "{requests:#?}");
+    // The first request can belong to a poll whose listing was counted before.
+    assert!(requests.len() as f64 <= listings(s) - listings_before + 1.0, "{requests:#?}");
+    assert_eq!(renders(s), renders_before);
+
+    server.fail("/statuses/", 403, &[]);
+    open(&[bump(31), bump(32)]);
+    s.eventually("both have their comment", || comments().len() == 3);
+    wait_polls(s);
+    let log = s.controller.log();
+    let warnings = Vec::from_iter(log.lines().filter(|line| line.contains("lacks the right")));
+    assert_eq!(warnings.len(), 1, "{log}");
+    assert_says(warnings[0], &[&name, &format!("the right {right}")]);
+    assert_hides(&log, TOKEN);
 }

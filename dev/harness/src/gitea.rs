@@ -110,12 +110,17 @@ pub struct GiteaRepo {
 }
 
 impl GiteaRepo {
+    /// Its `owner/name`.
+    pub fn full_name(&self) -> String {
+        format!("{OWNER}/{}", self.name)
+    }
+
     /// Its URL for Git, without a login.
     pub fn url(&self) -> String {
         format!("http://{}/{OWNER}/{}.git", self.client.address, self.name)
     }
 
-    /// Pushes a branch of `local`.
+    /// Pushes a branch of `local`, or all that a refspec names.
     #[track_caller]
     pub fn push(&self, local: &Repo, branch: &str) {
         local.git(&["push", "--quiet", &self.remote_of(OWNER), branch]);
