@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod steps;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -62,14 +63,12 @@ fn run(options: &Options) -> Result<()> {
 
 /// Cargo builds an example without its package's binary.
 fn build_skiff() -> Result<PathBuf> {
-    let demo = env::current_exe()?;
-    let profile_folder = demo.ancestors().nth(2).context("the demo is not in Cargo's target folder")?;
-
+    let skiff = terminal::skiff_path();
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // With the examples, the dependencies keep the features that they were just built with.
     cargo.args(["build", "--bins", "--examples", "--manifest-path"]);
     cargo.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml"));
-    cargo.args(profile_folder.ends_with("release").then_some("--release"));
+    cargo.args(skiff.ends_with("release/skiff").then_some("--release"));
     // Build scripts watch the variables that `cargo run` sets, and would run again.
     for (name, _) in env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(*prefix)) {
@@ -77,7 +76,7 @@ fn build_skiff() -> Result<PathBuf> {
         }
     }
     ensure!(cargo.status().context("starting cargo")?.success(), "skiff did not build");
-    Ok(profile_folder.join("skiff"))
+    Ok(skiff)
 }
 
 fn invite(day: &FirstDay, skiff: &Path, address: &str, password: &str) {
@@ -98,13 +97,14 @@ Or try it in another terminal:
     skiff status -n argocd
     skiff status -n argocd web
     skiff why -n argocd web
+    skiff journal -n argocd web
     kubectl -n web delete deployment web    # Skiff puts it back
     tail -f '{log}'
 
 Or change the repository, which Skiff looks at every 15 seconds:
 
     cd '{repo}'
-    git revert --no-edit HEAD~1             # brings the ConfigMap back",
+    git revert --no-edit HEAD               # goes back to nginx:1.28.0",
         kubeconfig = kubeconfig.display(),
         build = skiff.parent().unwrap_or(Path::new("")).display(),
         tools = plane.kubectl_path().parent().unwrap_or(Path::new("")).display(),

@@ -1,17 +1,23 @@
 //! The first day, step by step. Each step checks what it claims.
 
+use std::fs;
+
 use serde_json::json;
 use skiff_harness::FirstDay;
 
+use crate::terminal::{kubectl, print_output, say, skiff};
+
 type Step = (&'static str, fn(&FirstDay));
 
-const STEPS: [Step; 6] = [
+const STEPS: [Step; 8] = [
     ("An Application in Git becomes a running app", deploy),
     ("An edit by hand is undone", edit_by_hand),
     ("A scaled Deployment is left alone", scale),
     ("A file removed from Git is pruned", prune),
     ("A mistyped path deletes nothing", mistype_the_path),
     ("A Lua script fixes the health of a LoadBalancer", fix_health),
+    ("A pause lets an edit by hand stay", pause),
+    ("A rollback holds until Git has a fix", roll_back),
 ];
 
 /// Runs and shows every step.
@@ -39,12 +45,11 @@ fn deploy(day: &FirstDay) {
 }
 
 fn edit_by_hand(day: &FirstDay) {
-    let image = || day.get("Deployment", "web")["spec"]["template"]["spec"]["containers"][0]["image"].clone();
-    let declared = image();
+    let declared = image(day);
     kubectl(day, "-n web set image deployment/web web=nginx:edited");
-    day.eventually("the edit is undone", || image() == declared);
+    day.eventually("the edit is undone", || image(day) == declared);
     day.settle();
-    kubectl(day, "-n web get deployment web -o custom-columns=NAME:.metadata.name,IMAGE:..image");
+    show_image(day);
     say("The image is again the one in Git.");
 }
 
@@ -101,6 +106,59 @@ fn fix_health(day: &FirstDay) {
     show_apps(day);
 }
 
+fn pause(day: &FirstDay) {
+    let declared = image(day);
+    skiff(day, "pause web --for 2h --reason debugging");
+    day.wait_condition("PauseWarning");
+    kubectl(day, "-n web set image deployment/web web=nginx:debug");
+    day.wait_sync_status("OutOfSync");
+    day.settle();
+    assert_eq!(image(day), "nginx:debug", "the edit was undone during the pause");
+    skiff(day, "status");
+    say("Skiff sees the edit, and leaves it until the pause ends.");
+    skiff(day, "resume web");
+    day.eventually("the edit is undone", || image(day) == declared);
+    day.settle();
+    show_image(day);
+}
+
+fn roll_back(day: &FirstDay) {
+    let good = image(day);
+    say("A commit upgrades to nginx:1.28.0. Suppose that this release misbehaves.");
+    release(day, &good, "nginx:1.28.0");
+    skiff(day, "history web");
+    skiff(day, "rollback web --yes");
+    day.wait_condition("RollbackWarning");
+    day.settle();
+    assert_eq!(image(day), good, "the rollback did not hold");
+    show_image(day);
+    skiff(day, "status");
+    say("Automated sync is on, yet the old release stays. A commit with nginx:1.28.1 ends the rollback.");
+    release(day, "nginx:1.28.0", "nginx:1.28.1");
+    day.eventually("the rollback has ended", || day.condition("RollbackWarning").is_none());
+    show_image(day);
+    skiff(day, "status");
+}
+
+/// Commits a change of the image, and waits until it runs.
+fn release(day: &FirstDay, old: &str, new: &str) {
+    let file = "apps/web/deployment.yaml";
+    let manifest = fs::read_to_string(day.repo.path().join(file)).expect("the Deployment's file cannot be read");
+    let revision = day.repo.write(file, manifest.replace(old, new)).commit();
+    day.refresh();
+    day.wait_deployed(&revision);
+    assert_eq!(image(day), new, "the commit was not deployed");
+}
+
+fn image(day: &FirstDay) -> String {
+    let pod = &day.get("Deployment", "web")["spec"]["template"]["spec"];
+    pod["containers"][0]["image"].as_str().unwrap_or_default().to_owned()
+}
+
+fn show_image(day: &FirstDay) {
+    kubectl(day, "-n web get deployment web -o custom-columns=NAME:.metadata.name,IMAGE:..image");
+}
+
 fn apply(day: &FirstDay, file: &str) {
     println!("  $ kubectl -n argocd apply -f {file}");
     print_output(&day.apply_example(file));
@@ -108,19 +166,4 @@ fn apply(day: &FirstDay, file: &str) {
 
 fn show_apps(day: &FirstDay) {
     kubectl(day, "-n argocd get applications");
-}
-
-fn kubectl(day: &FirstDay, arguments: &str) {
-    println!("  $ kubectl {arguments}");
-    print_output(&day.controller.plane.kubectl(&arguments.split(' ').collect::<Vec<_>>(), ""));
-}
-
-fn say(sentence: &str) {
-    println!("  {sentence}");
-}
-
-fn print_output(output: &str) {
-    for line in output.lines().filter(|line| !line.is_empty()) {
-        println!("      {line}");
-    }
 }
