@@ -12,7 +12,7 @@ use serde_json::json;
 use super::input;
 use crate::api::{Application, ApplicationSet};
 use crate::appset::plan;
-use crate::engine::expansion::{Expansion, Surroundings};
+use crate::engine::expansion::{Expansion, ForgeRights, Surroundings};
 use crate::manifest::annotation::VALUES_FROM;
 use crate::manifest::yaml;
 use crate::source::{Freshness, Request, Sources};
@@ -74,7 +74,7 @@ pub async fn main(args: Args) -> Result<()> {
 
 async fn applications_of(set: &Arc<ApplicationSet>, around: Surroundings<'_>) -> Result<String> {
     plan::Policy::of(set, around.settings)?;
-    let apps = Expansion::default().applications(set, around).await?;
+    let apps = Expansion::new(ForgeRights::Anonymous).applications(set, around).await?;
     // With no cluster to ask, every project is taken to exist.
     let projects: HashSet<String> = apps.iter().map(|app| app.spec.project_name().to_owned()).collect();
     if let (_, Some(failure)) = plan::validate(set, &apps, &projects, &around.settings.clusters) {

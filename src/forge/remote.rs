@@ -108,8 +108,8 @@ impl Remote {
             return false;
         }
         let Some(earlier) = self.status(sha, &status.context).await else { return false };
-        // GitLab has one state for a failure and an error, so the words decide.
-        if earlier.is_some_and(|it| it.description == status.description) {
+        let stored = self.client.0.as_stored(&status);
+        if earlier.is_some_and(|it| it.state == stored.state && it.description == stored.description) {
             return true;
         }
         let sha = sha.to_owned();

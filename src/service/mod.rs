@@ -25,7 +25,7 @@ pub use hidden::Hidden;
 pub use inspection::*;
 pub use journal::*;
 pub use objects::*;
-pub use plans::Plans;
+pub use plans::{MergePlan, MergeRequest, Plans};
 pub use reads::LogTail;
 pub use rights::{Principal, Right, Verb};
 pub use sets::*;

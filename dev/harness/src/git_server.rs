@@ -50,11 +50,17 @@ impl GitServer {
     /// Starts serving `repo`.
     #[track_caller]
     pub fn start(repo: &Repo, access: GitAccess) -> Self {
+        Self::start_under("", repo, access)
+    }
+
+    /// Serves it below a path such as `/owner`, as a forge does.
+    #[track_caller]
+    pub fn start_under(prefix: &str, repo: &Repo, access: GitAccess) -> Self {
         let basic = |password: &str| format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{password}", Self::USER)));
         let backend = Arc::new(Backend {
             git_dir: repo.path().join(".git"),
             // Ports are reused; the path keeps a controller from taking this server for an earlier one.
-            url_path: format!("/{}.git", unique_name("repo")),
+            url_path: format!("{prefix}/{}.git", unique_name("repo")),
             authorization: access.password.map(basic),
             fault: Mutex::new(None),
             fault_changed: Condvar::new(),

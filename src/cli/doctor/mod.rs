@@ -2,6 +2,7 @@
 
 mod check;
 mod cluster;
+mod forges;
 mod machine;
 mod permissions;
 mod repositories;

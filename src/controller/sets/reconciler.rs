@@ -11,7 +11,7 @@ use super::Interrupt;
 use crate::api::{AppProject, Application, ApplicationSet, HealthStatus, Source};
 use crate::appset::guard::Hold;
 use crate::appset::plan::{self, Ownership, Policy};
-use crate::appset::{self, Reason, status};
+use crate::appset::{self, REFRESH, Reason, status};
 use crate::base::Time;
 use crate::cluster::known::application_sets;
 use crate::cluster::{Call, OWN_MANAGER, Writer};
@@ -19,14 +19,12 @@ use crate::controller::context::Context;
 use crate::controller::projects::ensure_default;
 use crate::engine::Engine;
 use crate::engine::consequences::FactsCache;
-use crate::engine::expansion::{Expansion, Surroundings};
+use crate::engine::expansion::{Expansion, ForgeRights, Surroundings};
 use crate::manifest::json::map_at;
 use crate::manifest::patch::merge_patch;
 use crate::project::Project;
 use crate::source::Freshness;
 use crate::sync::operation;
-
-const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
 /// A burst of changes becomes one pass.
 const FOLD: Duration = Duration::from_millis(100);
@@ -66,6 +64,7 @@ impl SetReconciler {
         let (set, listed_since) = (updates.borrow().clone(), *context.engine.poll.borrow());
         // At start, sets that were at work before share one listing with the apps.
         let listed_for = set.metadata.generation.filter(|_| set.status.is_some());
+        let rights = ForgeRights::Namespace(context.engine.client().clone(), set.namespace().to_owned());
         Self {
             engine: context.engine.clone(),
             writer: context.writer.clone(),
@@ -77,7 +76,7 @@ impl SetReconciler {
             stakes: FactsCache::default(),
             again: None,
             settled: HashSet::new(),
-            expansion: Expansion::default(),
+            expansion: Expansion::new(rights),
             listed_since,
             listed_for,
             has_failed: false,
@@ -150,7 +149,8 @@ impl SetReconciler {
         }
         let is_busy = !self.has_failed && (has_changed || owned.iter().any(|app| is_busy(app)));
         let until_due = self.interval().map(|it| it.saturating_sub(self.listed_since.elapsed()));
-        Ok(until_due.into_iter().chain(is_busy.then_some(WHILE_BUSY)).chain(self.again.take()).min())
+        let until_due = until_due.into_iter().chain(self.expansion.until_due());
+        Ok(until_due.chain(is_busy.then_some(WHILE_BUSY)).chain(self.again.take()).min())
     }
 
     async fn reconcile(&mut self) -> Result<(), Interrupt> {

@@ -10,12 +10,15 @@ use super::family::{Family, Id, Member, Unchecked, deploys_home};
 use crate::api::{Application, ApplicationSet, DEFAULT_PROJECT, SyncRequest};
 use crate::appset::plan::{self, Ownership, Policy};
 use crate::appset::update::{self, Update};
+use crate::appset::{asks_forge, has_templated_forge};
 use crate::diff::ignore::Selector;
 use crate::engine::Engine;
-use crate::engine::expansion::{Expansion, Surroundings};
+use crate::engine::expansion::{Expansion, ForgeRights, Surroundings};
 use crate::engine::preview::Detached;
 use crate::manifest::{Object, json};
 use crate::source::Freshness;
+
+const ASKS_FORGE: &str = "a plan asks no forge for a set that is new or changed, or whose forge is templated";
 
 /// What a parent or a set declares.
 #[derive(Default)]
@@ -62,7 +65,11 @@ impl Children {
         let project = |name: &str| engine.effective_project(name, &settings);
         let freshness = Freshness::Requested(since);
         let around = Surroundings { sources: &engine.sources, settings: &settings, freshness, project: &project };
-        let generated = Expansion::default().applications(set, around).await.map_err(|it| it.message)?;
+        let rights = forge_rights(engine, set);
+        if matches!(rights, ForgeRights::None) && asks_forge(&set.spec) {
+            return Ok(Self { unchecked: Some(Unchecked::Children(ASKS_FORGE)), ..Self::default() });
+        }
+        let generated = Expansion::new(rights).applications(set, around).await.map_err(|it| it.message)?;
         let projects: HashSet<String> =
             engine.projects.borrow().keys().cloned().chain([DEFAULT_PROJECT.into()]).collect();
         let (valid, invalid) = plan::validate(set, &generated, &projects, &settings.clusters);
@@ -81,6 +88,17 @@ impl Children {
         }
         let kept = (policy.deletes && invalid.is_none()).then(|| generated.iter().map(id).collect());
         Ok(Self { declared, kept, error: invalid.map(|it| it.message), unchecked: None })
+    }
+}
+
+/// A plan's files may be anyone's. They must not choose a Secret, or where a request goes: only what the live set
+/// asks anyway may be asked.
+fn forge_rights(engine: &Engine, set: &ApplicationSet) -> ForgeRights {
+    let is_live = engine.sets.borrow().get(set.name()).is_some_and(|live| live.spec == set.spec);
+    if is_live && !has_templated_forge(&set.spec) {
+        ForgeRights::Namespace(engine.client().clone(), engine.config.namespace.clone())
+    } else {
+        ForgeRights::None
     }
 }
 

@@ -17,7 +17,8 @@ pub struct Publication<'a> {
 
 impl Publication<'_> {
     pub fn screen(&self, id: &Id, plan: &mut AppPlan) {
-        let (line, (Id::App(instance) | Id::Set(instance))) = (self.family.lineage(id), id);
+        let (Id::App(instance) | Id::Set(instance)) = id;
+        let line = self.family.lineage(id);
         let node = self.family.get(id);
         let live = if let Some(Member::App(app)) = node.and_then(|it| it.live.as_ref()) { Some(&**app) } else { None };
         // A parent passes on what it decrypts in its children's specs, and a set what it reads of the clusters.

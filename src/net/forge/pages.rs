@@ -51,6 +51,12 @@ impl Reader {
         let mut url = api.url(path)?;
         let size = if api.kind == ForgeKind::Gitea { "limit" } else { "per_page" };
         url.query_pairs_mut().append_pair(size, &PAGE_SIZE.to_string());
+        if api.kind == ForgeKind::Gitea {
+            // With no page named, Gitea gives all of a commit's statuses, and still links to a second page.
+            url.query_pairs_mut().append_pair("page", "1");
+        }
+        // Gitea counts and pages an owner's repositories before it drops those that the token may not see.
+        let is_sifted = api.kind == ForgeKind::Gitea && path.ends_with("/repos");
         let (mut items, mut total) = (Vec::<T>::new(), None);
         let mut earlier = Vec::<(Url, Vec<String>)>::new();
         let mut seen = HashSet::new();
@@ -64,19 +70,20 @@ impl Reader {
             total = total.or(page.total);
             items.extend(page.value.iter().cloned());
             // Some of Gitea's lists have a count and no link.
-            let lacks_some = total.is_some_and(|total| items.len() < total);
+            let lacks_some = !is_sifted && total.is_some_and(|total| items.len() < total);
             let Some(next) = page.next.or_else(|| lacks_some.then(|| numbered(&url, number + 1))) else {
                 if keys.len() >= PAGE_SIZE {
                     // A full page keeps its ETag when another page comes after it.
                     self.take(&url);
                 }
                 return match total {
-                    Some(total) if total == items.len() => Ok(items),
+                    Some(total) if is_sifted || total == items.len() => Ok(items),
                     Some(_) => Err(ForgeError::Incomplete),
                     None => self.confirm::<T>(api, &earlier, right).map(|()| items),
                 };
             };
-            if keys.is_empty() || earlier.first().is_some_and(|(_, first)| keys.len() != first.len()) {
+            let is_uneven = keys.is_empty() || earlier.first().is_some_and(|(_, first)| keys.len() != first.len());
+            if is_uneven && !is_sifted {
                 return Err(ForgeError::Incomplete);
             }
             earlier.push((std::mem::replace(&mut url, next), keys));
