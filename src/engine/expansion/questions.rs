@@ -35,13 +35,10 @@ pub fn ask(forge: &Forge, question: &Question) -> Result<Answer, Failure> {
     Ok(answer)
 }
 
-/// The client reports GitHub's 404 for pull requests as a missing right. The branches tell the two apart.
+/// A 404 may be for a later page only, and GitHub's is reported as a missing right. So the branches must be gone too.
 fn is_missing(forge: &Forge, id: &RepoId, error: &ForgeError) -> bool {
-    match error {
-        ForgeError::NotFound => true,
-        ForgeError::MissingRight { .. } => matches!(forge.branches(id), Err(ForgeError::NotFound)),
-        _ => false,
-    }
+    matches!(error, ForgeError::NotFound | ForgeError::MissingRight { .. })
+        && matches!(forge.branches(id), Err(ForgeError::NotFound))
 }
 
 fn pull_state(state: MergeRequestState) -> PullState {

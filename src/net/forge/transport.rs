@@ -46,7 +46,8 @@ impl Answer {
         match self.status {
             200..300 => Ok(self),
             401 | 403 => Err(ForgeError::MissingRight { right }),
-            404 => Err(ForgeError::NotFound),
+            // A proxy answers 404 too, while the forge behind it is down. Only the forge's own reply is JSON.
+            404 if self.json::<Value>().is_ok_and(|it| it.is_object()) => Err(ForgeError::NotFound),
             other => Err(ForgeError::Status(other)),
         }
     }
@@ -194,5 +195,19 @@ impl Transport {
             *pause = Some((end, until));
         }
         if is_refused { Err(ForgeError::RateLimited { until }) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_forges_own_404_says_that_something_is_missing() {
+        let error = |body: &str| Answer { status: 404, headers: HeaderMap::new(), body: body.into() }.checked("").err();
+        assert!(matches!(error(r#"{"message": "Not Found"}"#), Some(ForgeError::NotFound)));
+        for body in ["404 page not found", "<html></html>", ""] {
+            assert!(matches!(error(body), Some(ForgeError::Status(404))), "{body}");
+        }
     }
 }
