@@ -12,6 +12,8 @@ pub const COMMENT_LIMIT: usize = 65_000;
 
 const MOST_ITEMS: usize = 25;
 const LONGEST_SPAN: usize = 400;
+/// GitHub's parser counts a fence only up to 255 backticks, so a run that long would close any block.
+const MOST_TICKS: usize = 100;
 /// An app gets this much room for its diff, or is left out.
 const LEAST_SHARE: usize = 800;
 const CUT: &str = "_Cut to fit. `skiff diff` shows all of it._\n";
@@ -135,7 +137,8 @@ fn body(plan: &AppPlan) -> Vec<String> {
     }
     // GitLab runs a line that starts with a slash as a quick action.
     let inert = |line: &String| if line.starts_with('/') { format!(" {line}") } else { line.clone() };
-    lines.iter().map(|line| inert(line).replace(is_break, " ")).collect()
+    let (ticks, quotes) = ("`".repeat(MOST_TICKS), "'".repeat(MOST_TICKS));
+    lines.iter().map(|line| inert(line).replace(is_break, " ").replace(ticks.as_str(), &quotes)).collect()
 }
 
 /// A folded diff of about `room` bytes at most, and whether all lines are in it.
@@ -198,6 +201,12 @@ mod tests {
         let text = plan(&[changed("</summary>@all", " ````\r@all\n".into()), broken], COMMENT_LIMIT);
         assert!(text.contains("- `x`: `a'  @all <b>`\n") && text.contains("<code>?/summary??all</code>"), "{text}");
         assert!(text.contains("\n`````diff\n") && text.contains("\n ```` @all\n`````\n"), "{text}");
+    }
+
+    #[test]
+    fn no_run_of_backticks_is_longer_than_a_fence_can_be() {
+        let text = plan(&[changed("web", format!("   {}\n @all\n", "`".repeat(399)))], COMMENT_LIMIT);
+        assert!(text.contains("@all") && !text.contains(&"`".repeat(MOST_TICKS + 1)), "{text}");
     }
 
     #[test]
