@@ -26,9 +26,9 @@ impl Usage {
 
 /// The branch that a `targetRevision` would name. None for the default branch, if that is unknown.
 pub fn branch_of<'a>(revision: &'a str, default: Option<&'a str>) -> Option<&'a str> {
-    match revision {
+    match revision.trim() {
         "" | "HEAD" => default,
-        _ => Some(revision.strip_prefix("refs/heads/").unwrap_or(revision)),
+        name => Some(name.strip_prefix("refs/heads/").or(name.strip_prefix("heads/")).unwrap_or(name)),
     }
 }
 
@@ -96,5 +96,6 @@ mod tests {
         let usage = &found["git.example/a/b"];
         assert_eq!(["prod", "main", "dev"].map(|it| usage.follows(it, Some("main"))), [true, true, false]);
         assert!(usage.follows("dev", None));
+        assert_eq!(["heads/prod", "prod "].map(|it| branch_of(it, None)), [Some("prod"); 2]);
     }
 }
