@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::base::{Digest, text};
 use crate::explain::markdown;
-use crate::explain::preview::{AppPlan, Fault, Verdict};
+use crate::explain::preview::{AppPlan, Verdict};
 use crate::net::forge::{CommitStatus, StatusState};
 
 pub const CONTEXT: &str = "skiff/plan";
@@ -121,7 +121,7 @@ impl Report {
                 return Self::new(PlanState::Passed, NO_CHANGE, remark);
             }
             _ if verdict.fails() => PlanState::Failed,
-            Verdict::CheckFirst(faults) if faults.contains(&Fault::Unchecked) => PlanState::Error,
+            _ if plans.iter().any(AppPlan::is_unfinished) => PlanState::Error,
             _ => PlanState::Passed,
         };
         Self::new(state, &Verdict::description(plans), Remark::Post(markdown::plan(plans, limit)))
@@ -183,6 +183,16 @@ mod tests {
         for unfinished in [Report::waiting(), Report::error()] {
             assert_eq!(Report::restored(&unfinished.status(&stamp("one"), None), &stamp("one")), None);
         }
+    }
+
+    #[test]
+    fn only_what_another_try_may_check_is_an_error() {
+        let key = |name: &str| crate::manifest::Key::new("argoproj.io", "Application", "argocd", name);
+        let mut plans = [AppPlan { is_left_out: true, ..AppPlan::new("argocd", "web", "argocd") }];
+        plans[0].preview.effects.leave_unchecked(&key("web"), "it uses lookup".into());
+        assert_eq!(Report::planned(&plans, 5000).state, PlanState::Passed);
+        plans[0].preview.effects.leave_unchecked(&key("db"), "no answer".into());
+        assert_eq!(Report::planned(&plans, 5000).state, PlanState::Error);
     }
 
     #[test]

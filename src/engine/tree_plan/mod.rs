@@ -90,7 +90,9 @@ pub async fn merge(live: &Engine, request: &MergeRequest) -> Result<MergePlan, P
         publication.screen(&id, &mut plan);
         if let Some(Unchecked::Itself(why) | Unchecked::Children(why)) = family.get(&id).and_then(|it| it.unchecked) {
             let key = Key::new("argoproj.io", plan.kind, &plan.namespace, &plan.name);
+            let before = plan.preview.effects.unchecked.len();
             plan.preview.effects.leave_unchecked(&key, why.into());
+            plan.is_left_out = plan.preview.effects.unchecked.len() > before;
         }
         plan
     };

@@ -21,6 +21,9 @@ pub struct AppPlan {
     pub versions: Vec<VersionChange>,
     /// It is removed from Git, and its parent's sync would not prune it. `deletions` are then what a prune would take.
     pub stays: bool,
+    /// One of its unchecked objects is the app or set itself, which a pull request's plan leaves out on purpose.
+    #[serde(skip)]
+    pub is_left_out: bool,
     #[serde(flatten)]
     pub preview: Preview,
 }
@@ -72,6 +75,11 @@ impl AppPlan {
 
     pub fn failed(self, error: String) -> Self {
         Self { change: AppChange::Failed, error: Some(error), ..self }
+    }
+
+    /// Whether something went unchecked that another try may check.
+    pub fn is_unfinished(&self) -> bool {
+        self.preview.effects.unchecked.len() > usize::from(self.is_left_out)
     }
 
     /// Such as `1 new, 2 changed`.
