@@ -98,7 +98,7 @@ impl RepoAccess {
         serde_json::json!(self)
     }
 
-    pub(super) fn has_credentials(&self) -> bool {
+    pub fn has_credentials(&self) -> bool {
         let all = [&self.username, &self.password, &self.bearer_token, &self.ssh_private_key, &self.client_cert];
         all.iter().any(|value| value.is_some()) || self.github_app.is_some()
     }

@@ -7,6 +7,7 @@ mod caution;
 mod children;
 mod family;
 mod outcome;
+mod provenance;
 mod publication;
 mod repositories;
 mod walk;
@@ -85,7 +86,8 @@ pub async fn merge(live: &Engine, request: &MergeRequest) -> Result<MergePlan, P
         outcome => outcome?,
     };
     merged.check().await.map_err(PlanError::Merge)?;
-    let publication = Publication { live, planned: &planned, family: &family, is_public: request.is_public };
+    let (is_public, repo_url) = (request.is_public, request.repo_url.as_str());
+    let publication = Publication { live, planned: &planned, family: &family, is_public, repo_url };
     let publish = |(id, mut plan): (Id, AppPlan)| {
         publication.screen(&id, &mut plan);
         if let Some(Unchecked::Itself(why) | Unchecked::Children(why)) = family.get(&id).and_then(|it| it.unchecked) {

@@ -2,6 +2,7 @@
 
 use super::caution;
 use super::family::{Family, Id, Member};
+use super::provenance::Provenance;
 use crate::api::Application;
 use crate::engine::Engine;
 use crate::explain::preview::{AppPlan, Disclosure, GitSides};
@@ -13,6 +14,7 @@ pub struct Publication<'a> {
     pub planned: &'a Engine,
     pub family: &'a Family,
     pub is_public: bool,
+    pub repo_url: &'a str,
 }
 
 impl Publication<'_> {
@@ -21,15 +23,16 @@ impl Publication<'_> {
         let line = self.family.lineage(id);
         let node = self.family.get(id);
         let live = if let Some(Member::App(app)) = node.and_then(|it| it.live.as_ref()) { Some(&**app) } else { None };
-        // A parent passes on what it decrypts in its children's specs, and a set what it reads of the clusters.
-        let is_opaque = line.iter().any(|(id, node)| match (id, &node.planned) {
-            (Id::App(name), _) => {
+        // A parent passes on what it decrypts in its children's specs.
+        let decrypts = line.iter().any(|(id, _)| match id {
+            Id::App(name) => {
                 self.planned.sources.may_have_decrypted(name)
                     || (name != instance && self.live.sources.may_have_decrypted(name))
             }
-            (_, Member::Set(set)) => self.is_public && !caution::generators(set, &["clusters"]).is_empty(),
-            _ => false,
+            Id::Set(_) => false,
         });
+        let provenance = Provenance { live: self.live, planned: self.planned, repo_url: self.repo_url };
+        let is_opaque = decrypts || (self.is_public && provenance.is_private(&line));
         let deployed = self.live.sources.kept(instance).into_iter().next();
         let holds_plaintext = live.is_some_and(|app| {
             deployed.is_none()

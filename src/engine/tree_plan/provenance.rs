@@ -1,0 +1,102 @@
+//! Whether a render may hold values that the readers of a public repository cannot find in it.
+
+use serde_json::{Value, json};
+
+use super::family::{Id, Member, Node};
+use super::repositories::generator_sources;
+use super::{caution, children};
+use crate::api::{Source, same_sources};
+use crate::engine::Engine;
+use crate::source::{is_git, is_same_repository};
+
+/// Where a source has values of its own, and not only the names of files.
+const INLINE: [&str; 5] =
+    ["/helm/values", "/helm/valuesObject", "/helm/parameters", "/kustomize", "/directory/jsonnet"];
+
+/// A public repository, with the engine of the controller and that of the plan.
+pub struct Provenance<'a> {
+    pub live: &'a Engine,
+    pub planned: &'a Engine,
+    pub repo_url: &'a str,
+}
+
+impl Provenance<'_> {
+    /// `line` is an app or a set and all above it, which may pass values down. A diff shows both specs' renders.
+    pub fn is_private(&self, line: &[(&Id, &Node)]) -> bool {
+        line.iter().enumerate().any(|(at, (id, node))| {
+            let mut specs = node.live.iter().chain([&node.planned]);
+            specs.any(|it| self.reads_elsewhere(it) || (sets_values(it) && !self.is_declared(id, it, &line[at + 1..])))
+        })
+    }
+
+    fn reads_elsewhere(&self, member: &Member) -> bool {
+        let is_other = |source: &Source| !is_same_repository(source.repo_url.trim(), self.repo_url.trim());
+        match member {
+            Member::App(app) => {
+                let (settings, project) = (self.live.settings(), app.spec.project_name());
+                let has_login =
+                    |it: &Source| settings.repositories.access(it.repo_url.trim(), project).has_credentials();
+                app.spec.all_sources().iter().any(|it| is_other(it) && (is_git(it) || has_login(it)))
+            }
+            Member::Set(set) => {
+                !caution::generators(set, &["clusters", "pullRequest", "scmProvider"]).is_empty()
+                    || generator_sources(set).iter().any(is_other)
+            }
+        }
+    }
+
+    /// Whether a render of its parent spells it out. For an app of a set, that is asked of the set.
+    fn is_declared(&self, id: &Id, member: &Member, above: &[(&Id, &Node)]) -> bool {
+        let Some(((parent_id, parent), higher)) = above.split_first() else { return false };
+        let (Id::App(name) | Id::Set(name)) = *parent_id;
+        parent.live.iter().chain([&parent.planned]).all(|spec| match spec {
+            Member::Set(set) => {
+                set.spec.ignore_application_differences.is_empty() && self.is_declared(parent_id, spec, higher)
+            }
+            Member::App(app) => {
+                let renders = [self.live.sources.kept(name), self.planned.sources.kept(name)].concat();
+                let objects = renders.iter().flat_map(|it| it.objects.iter());
+                let mut found =
+                    objects.filter_map(|it| children::parse(self.live, it, &app.spec.destination.namespace));
+                found.any(|(child, declared)| child == *id && declared.is_some_and(|it| has_same_values(&it, member)))
+            }
+        })
+    }
+}
+
+fn has_same_values(one: &Member, other: &Member) -> bool {
+    match (one, other) {
+        (Member::App(one), Member::App(other)) => same_sources(one.spec.all_sources(), other.spec.all_sources()),
+        _ => one.is_like(other),
+    }
+}
+
+fn sets_values(member: &Member) -> bool {
+    matches!(member, Member::App(app) if app.spec.all_sources().iter().any(has_inline_values))
+}
+
+fn has_inline_values(source: &Source) -> bool {
+    let source = json!(source);
+    INLINE.iter().filter_map(|pointer| source.pointer(pointer)).any(|value| match value {
+        Value::Null => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        _ => true,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_in_a_spec_count_and_the_names_of_files_do_not() {
+        let has = |helm: Value| {
+            has_inline_values(&serde_json::from_value(json!({"repoURL": "https://host/lab", "helm": helm})).unwrap())
+        };
+        assert!(!has(json!({"valueFiles": ["prod.yaml"], "releaseName": "web"})));
+        assert!(has(json!({"values": "host: inner"})) && has(json!({"valuesObject": {"tls": false}})));
+        assert!(has(json!({"parameters": [{"name": "host", "value": "inner"}]})));
+    }
+}
