@@ -28,6 +28,8 @@ pub enum GeneratorError {
     GroupByNumber,
     #[error("Skiff does not support labelMatch on Gitea; use repositoryMatch or pathsExist")]
     GiteaLabels,
+    #[error("the forge names no default branch for {0}; set one there")]
+    NoDefaultBranch(String),
     #[error("matrix and merge may be nested one level deep only")]
     TooDeep,
     #[error("expected a map of settings")]

@@ -145,6 +145,12 @@ impl Sources {
             || self.kept(instance).iter().any(|it| it.types.contains(&SourceType::Plugin))
     }
 
+    /// Whether a render of the app read something that its files name with a login.
+    pub fn may_hold_private_remotes(&self, instance: &str) -> bool {
+        let renders = self.apps.lock().get(instance).cloned();
+        renders.is_some_and(|it| it.lock().used_logins())
+    }
+
     /// Notes that a plan does not render this app, not even to ask it about a hand-over.
     pub fn bar(&self, instance: &str) {
         let renders = self.apps.lock().entry(instance.into()).or_default().clone();
@@ -324,6 +330,7 @@ impl Sources {
             let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, budget, saves };
             let outcome = pipeline.run().await;
             renders.lock().has_decrypted |= pipeline.job.has_decrypted() || source.plugin.is_some();
+            renders.lock().has_logged_in |= resolved.logins.are_used();
             parts.push(outcome.map_err(|error| blame(error, index, request))?);
         }
         let rendered = renders.lock().keep(recipes, revisions, parts)?;

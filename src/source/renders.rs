@@ -119,6 +119,8 @@ pub struct Renders {
     pub memory: Option<u64>,
     /// A render has used the age keys or a plugin, though it may have failed.
     pub has_decrypted: bool,
+    /// A render has read a remote or a submodule with a login, though it may have failed.
+    pub has_logged_in: bool,
     /// The plan that these renders belong to does not render the app.
     pub is_barred: bool,
     /// The latest first.
@@ -150,6 +152,11 @@ impl Renders {
 
     pub fn used_keys(&self) -> bool {
         self.has_decrypted || self.joined.iter().flat_map(|it| &it.parts).any(|part| part.premises.used_keys())
+    }
+
+    pub fn used_logins(&self) -> bool {
+        let mut parts = self.joined.iter().flat_map(|it| &it.parts);
+        self.has_logged_in || parts.any(|part| !part.premises.submodules.is_empty())
     }
 
     pub fn kept(&self) -> Vec<Rendered> {

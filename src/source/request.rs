@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -195,17 +196,30 @@ pub(super) struct Logins {
     is_offline: bool,
     /// The URLs of the submodules that got a login during this request.
     lent: Arc<Mutex<BTreeSet<String>>>,
+    is_used: Arc<AtomicBool>,
 }
 
 impl Logins {
     pub fn of_request(request: &Request) -> Self {
         let Request { settings, app, project, platform, .. } = request;
         let (settings, project_name, project) = (settings.clone(), app.project.clone(), project.clone());
-        Self { settings, project_name, project, is_offline: platform.is_none(), lent: Arc::default() }
+        let is_offline = platform.is_none();
+        Self { settings, project_name, project, is_offline, lent: Arc::default(), is_used: Arc::default() }
+    }
+
+    /// Whether a remote or a submodule got a login during this request.
+    pub fn are_used(&self) -> bool {
+        self.is_used.load(Ordering::Relaxed) || !self.lent.lock().is_empty()
+    }
+
+    fn give(&self, url: &str) -> RepoAccess {
+        let access = self.stored(url);
+        self.is_used.fetch_or(access.has_credentials(), Ordering::Relaxed);
+        access
     }
 
     pub fn of(&self, url: &str) -> RepoAccess {
-        if self.permits(url) { self.stored(url) } else { self.anonymous(url) }
+        if self.permits(url) { self.give(url) } else { self.anonymous(url) }
     }
 
     /// Only what it takes to trust the server.
@@ -223,7 +237,7 @@ impl Logins {
     /// A Git repository with no Secret of its own gets that of `neighbour`, a repository on the same server.
     pub fn of_repository(&self, url: &str, neighbour: Option<&str>) -> RepoAccess {
         let lender = neighbour.filter(|_| self.stored(url).secret.is_none() && self.permits(url));
-        lender.map_or_else(|| self.of(url), |lender| self.stored(lender))
+        lender.map_or_else(|| self.of(url), |lender| self.give(lender))
     }
 
     /// Whether the submodule at `url` may have its parent's login. If so, that is noted.
@@ -299,8 +313,10 @@ mod tests {
         let request = Request::new(AppFacts::default(), Vec::new(), &Arc::new(settings), Freshness::Known);
         let project = Some(Arc::new(crate::project::sample::project(project)));
         let logins = Logins::of_request(&Request { project, ..request });
-        assert!(logins.of_registry("r.example/ours/charts").password.is_some());
         assert!(logins.of_registry("r.example/theirs/charts").password.is_none());
+        assert!(!logins.are_used());
+        assert!(logins.of_registry("r.example/ours/charts").password.is_some());
+        assert!(logins.are_used());
         assert!(logins.of_repository("https://git.example/base", Some("https://git.example/home")).password.is_some());
         assert!(logins.of_repository("https://git.example/other", Some("https://git.example/home")).password.is_none());
     }

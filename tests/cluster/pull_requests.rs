@@ -203,6 +203,24 @@ fn a_public_plan_follows_its_base_and_shows_neither_a_fork_nor_a_live_value() {
 }
 
 #[test]
+fn a_public_plan_shows_nothing_of_a_private_base() {
+    let lab = Lab::public(&[settings("first")]);
+    let (s, private) = (&lab.s, GITEA.as_ref().unwrap().repository(false));
+    s.repo.branch("private");
+    s.repo.write("base/kustomization.yaml", "resources: [all.yaml]\n");
+    s.repo.write_manifests("base/all.yaml", &[settings("for-us-alone")]).commit();
+    private.push(&s.repo, "private");
+
+    s.repo.branch("main");
+    s.repo.branch("borrow");
+    let base = format!("resources: ['{}//base?ref=private']\n", private.url());
+    let head = s.repo.write("app/kustomization.yaml", &base).commit();
+    let number = lab.remote.open_pull(&s.repo, "borrow");
+    lab.wait_status(&head, PLAN, "success");
+    assert_hides(body(&lab.wait_comment(number, "settings")), "for-us-alone");
+}
+
+#[test]
 fn a_merged_commit_is_followed_until_it_is_healthy_or_has_failed() {
     let lab = Lab::private(&[web("ok:1")]);
     let s = &lab.s;

@@ -140,6 +140,9 @@ impl ScmProvider {
             }
             let id = format!("{}/{}", repository.owner, repository.name);
             let listed = asker.ask(run, Question::Branches { repository: id.clone() }).unwrap_or_default();
+            if !scan.all_branches && repository.default_branch.is_empty() && !listed.branches.is_empty() {
+                return Err(GeneratorError::NoDefaultBranch(id));
+            }
             for branch in listed.branches.iter().filter(|it| scan.all_branches || it.name == repository.default_branch)
             {
                 let mut has_path = |path: &str| {

@@ -25,7 +25,13 @@ impl Provenance<'_> {
     pub fn is_private(&self, line: &[(&Id, &Node)]) -> bool {
         line.iter().enumerate().any(|(at, (id, node))| {
             let mut specs = node.live.iter().chain([&node.planned]);
-            specs.any(|it| self.reads_elsewhere(it) || (sets_values(it) && !self.is_declared(id, it, &line[at + 1..])))
+            let has_remotes =
+                |engine: &Engine| matches!(id, Id::App(it) if engine.sources.may_hold_private_remotes(it));
+            has_remotes(self.live)
+                || has_remotes(self.planned)
+                || specs.any(|it| {
+                    self.reads_elsewhere(it) || (sets_values(it) && !self.is_declared(id, it, &line[at + 1..]))
+                })
         })
     }
 

@@ -131,7 +131,7 @@ impl Walk<'_> {
                     return None;
                 }
                 if let Some(skipped) = self.skipped(id, node) {
-                    return is_wanted.then_some(skipped);
+                    return Some(skipped);
                 }
                 Some(Children::of_set(self.engine, set, family, since).await.unwrap_or_else(Children::unknown))
             }

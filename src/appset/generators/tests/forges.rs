@@ -23,7 +23,7 @@ pub fn answer(query: &ForgeQuery) -> Answer {
         name: name.into(),
         ssh_url: format!("git@forge:{name}"),
         https_url: format!("https://forge/{name}"),
-        default_branch: "main".into(),
+        default_branch: if query.endpoint.api_url.contains("headless") { "" } else { "main" }.into(),
         topics: vec![format!("is-{name}")],
         is_archived: name == "old",
         id: 7,
@@ -106,6 +106,7 @@ fn faulty_settings_are_errors() {
         (pulls(json!({"github": {"api": "file:///forge"}})), "set api"),
         (pulls(json!({"filters": [{"branchMatch": "("}]})), "branchMatch"),
         (repositories(json!({"cloneProtocol": "ftp"})), "cloneProtocol"),
+        (repositories(json!({"github": {"api": "https://headless"}})), "no default branch for home/blog"),
     ] {
         let failure = apps(json!({"generators": [generator]})).unwrap_err();
         assert_eq!(failure.reason, Reason::Generation);
