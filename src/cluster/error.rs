@@ -31,6 +31,7 @@ pub enum ApiError {
 /// The server reports these faults of a manifest with code 500.
 const FAULTS_OF_THE_REQUEST: &[&str] = &[
     "failed to create typed",
+    "illegal base64 data",
     "too large",
     "larger than max",
     "field not declared in schema",

@@ -94,11 +94,17 @@ fn sections(plans: &[AppPlan], losses: &[Loss]) -> Vec<String> {
     let images = each(&|plan| {
         plan.preview.effects.images.iter().map(|it| arrow(object(&it.object), &it.from, &it.to)).collect()
     });
+    let held = each(&|plan| plan.preview.hold.iter().map(|it| span(it)).collect());
+    let gone = |has_data: bool| -> Vec<String> {
+        losses.iter().filter(|it| it.data.is_some() == has_data).map(|it| span(&it.describe())).collect()
+    };
     let all = [
         ("Failed", failed),
-        ("Lost", losses.iter().map(|it| span(&it.describe())).collect()),
+        ("Lost", gone(true)),
         ("Refused", refused),
         ("Not checked", unchecked),
+        ("Held until you approve", held),
+        ("Deleted", gone(false)),
         ("Warnings", warnings),
         ("Recreated", recreated),
         ("Restarted", restarted),
@@ -118,7 +124,6 @@ fn section(title: &str, items: &[String]) -> String {
 fn body(plan: &AppPlan) -> Vec<String> {
     let (preview, mut lines) = (&plan.preview, Vec::<String>::new());
     lines.extend(preview.warnings.iter().map(|it| format!("# warning: {it}")));
-    lines.extend(preview.hold.iter().map(|it| format!("# the prune guard would hold back the prunes: {it}")));
     lines.extend(plan.stays.then(|| "# it stays until it is pruned, which would delete:".to_owned()));
     if plan.change == AppChange::Removed {
         lines.extend(preview.deletions.iter().map(|it| format!("- {}", it.describe())));
@@ -132,6 +137,7 @@ fn body(plan: &AppPlan) -> Vec<String> {
         };
         lines.push(format!("@@ {}: {word} @@", diff.object.key().describe()));
         lines.extend(diff.note.iter().map(|it| format!("# {it}")));
+        lines.extend((diff.patch.is_empty() && diff.object.key().is_secret()).then(|| "# values are not shown".into()));
         let patch = diff.patch.lines().filter(|line| diff.change == Change::Update || !line.starts_with("@@"));
         lines.extend(patch.map(str::to_owned));
     }
@@ -193,6 +199,17 @@ mod tests {
         let text = plan(&[web], COMMENT_LIMIT);
         let parts = ["data would be lost", "**Lost**", "ns/data", "**Restarted**", "`1` → `2`", "<details>", "+a: 1"];
         assert!(parts.map(|part| text.find(part).expect(part)).is_sorted(), "{text}");
+    }
+
+    #[test]
+    fn what_holds_no_data_is_deleted_and_not_lost_and_a_hold_is_not_folded_away() {
+        let mut web = changed("web", String::new());
+        web.preview.held.push((&Key::new("", "ConfigMap", "ns", "old")).into());
+        web.preview.hold = Some("too many".into());
+        let text = plan(&[web], COMMENT_LIMIT);
+        let parts =
+            ["No problem found", "**Held until you approve**", "too many", "**Deleted**", "ns/old", "<details>"];
+        assert!(parts.map(|part| text.find(part).expect(part)).is_sorted() && !text.contains("Lost"), "{text}");
     }
 
     #[test]

@@ -82,7 +82,7 @@ impl Remote {
                 troubles.refused_at.insert(call, Instant::now());
                 if troubles.warned_rights.insert(*right) {
                     tracing::warn!(
-                        "cannot {doing} of {name}: the token lacks the right {right}; grant it, or set forgeToken"
+                        "cannot {doing} of {name}: the token lacks the right {right}; grant it, or put a token that has it in forgeToken"
                     );
                 }
             }

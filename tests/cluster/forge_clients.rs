@@ -55,8 +55,7 @@ fn statuses_and_the_own_comment_are_written_and_found_again() {
         let id = forge.put_comment(&repo, 3, None, "mark 1").unwrap().id;
         forge.put_comment(&repo, 3, Some(id), "mark 2").unwrap();
         assert_eq!(client(server, forge.kind()).own_comment(&repo, 3, "mark").unwrap().unwrap().body, "mark 2");
-        forge.delete_comment(&repo, 3, id).unwrap();
-        assert_eq!(server.edit(REPO, |it| it.comments.len()), 1);
+        assert_eq!(server.edit(REPO, |it| it.comments.len()), 2);
     });
 }
 

@@ -3,12 +3,14 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
+use skiff::net::forge::{Forge, RepoId, Rights};
+use skiff::settings::ForgeKind;
 use skiff_harness::Scenario;
 use skiff_harness::forge_server::{Flavour, ForgeServer, Pull, TOKEN};
 use skiff_harness::gitea::{Gitea, GiteaRepo};
 use skiff_harness::manifests::{Manifest, config_map, deployment, hook, pvc, repository_secret, secret};
 
-use crate::support::{CLAIM, alone, assert_hides, assert_says, invalid_config_map, settings};
+use crate::support::{CLAIM, alone, assert_hides, assert_says, invalid_config_map, scenario, settings};
 
 const PLAN: &str = "skiff/plan";
 const DEPLOYED: &str = "skiff/deployed";
@@ -167,6 +169,36 @@ fn a_plan_tells_a_safe_bump_from_a_refusal_and_a_loss_and_writes_nothing() {
     let shown = json!([comments(), statuses(), lab.s.controller.log()]).to_string();
     for hidden in ["the-old-password", "the-new-password", &lab.token] {
         assert_hides(&shown, hidden);
+    }
+}
+
+#[test]
+fn a_secret_that_would_be_refused_fails_the_plan_and_shows_no_value() {
+    let lab = Lab::private(&[secret("login", "the-old-password")]);
+    let slips = [json!({"stringData": {"p": 12345678.5}}), json!({"data": {"p": "not-base64!"}})];
+    for (at, slip) in slips.into_iter().enumerate() {
+        let (number, head) = lab.propose(&format!("slip-{at}"), &[secret("login", "the-old-password").merge(slip)]);
+        lab.wait_status(&head, PLAN, "failure");
+        let comment = lab.wait_comment(number, "**Refused**");
+        assert!(!body(&comment).contains("2345678") && !body(&comment).contains("not-base64"), "{comment}");
+    }
+}
+
+#[test]
+fn the_scopes_that_a_gitea_token_lacks_are_known_before_any_write() {
+    let gitea = GITEA.as_ref().unwrap();
+    let remote = gitea.repository(false);
+    let (s, repo) = (scenario(), RepoId(remote.full_name()));
+    s.commit(&[settings("1")]);
+    remote.push(&s.repo, "main");
+    let api = remote.url().split(&repo.0).next().unwrap().to_owned() + "api/v1";
+    for (scopes, missing) in [
+        (["write:repository", "write:issue", "read:user"], vec![]),
+        (["write:repository", "read:issue", "read:user"], vec!["write:issue"]),
+        (["read:repository", "write:issue", "read:user"], vec!["write:repository"]),
+    ] {
+        let forge = Forge::new(ForgeKind::Gitea, &api, Some(gitea.token(&scopes).into()), Default::default()).unwrap();
+        assert_eq!(forge.rights(&repo).unwrap(), Rights { missing, unknown: Vec::new() });
     }
 }
 

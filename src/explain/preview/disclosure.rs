@@ -52,8 +52,13 @@ impl AppPlan {
         preview.diffs.iter_mut().filter(|it| it.object.key().is_secret()).for_each(blank);
         for it in preview.effects.refusals.iter_mut().chain(&mut preview.effects.unchecked) {
             if it.object.key().is_secret() {
+                preview.warnings.retain(|warning| !warning.contains(&it.reason));
                 it.reason = gist(&it.reason);
             }
+        }
+        // The API server may respell a value that it quotes, and then no mask knows it.
+        for warning in preview.warnings.iter_mut().filter(|it| it.starts_with("Secret ")) {
+            *warning = format!("{}: {}", warning.split(": ").next().unwrap_or_default(), gist(warning));
         }
     }
 
@@ -199,7 +204,10 @@ mod tests {
     #[test]
     fn neither_a_secret_nor_a_decrypted_render_shows_content() {
         let (mut secret, mut decrypted) = (plan("Secret"), plan("ConfigMap").failed("from-head".into()));
+        secret.preview.warnings =
+            vec!["refused: from-cluster is immutable".into(), "Secret ns/other: got from-head".into()];
         secret.disclose(&Disclosure::All);
+        assert_eq!(secret.preview.warnings.len(), 1);
         decrypted.disclose(&Disclosure::Names(&|_| false));
         assert!(!json!(decrypted).to_string().contains("web"));
         for plan in [secret, decrypted] {

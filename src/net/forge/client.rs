@@ -205,13 +205,7 @@ impl Forge {
         Ok(comment.into())
     }
 
-    /// A comment that is gone already is no error.
-    pub fn delete_comment(&self, repo: &RepoId, number: u64, id: u64) -> Result<()> {
-        let answer = self.api.send(Method::DELETE, &self.api.url(&self.comment(repo, number, id))?, None, None)?;
-        if answer.status == 404 { Ok(()) } else { answer.checked(self.right(Need::Comments)).map(drop) }
-    }
-
-    /// What reads alone tell of the token's rights.
+    /// What can be told of the token's rights without changing anything.
     pub fn rights(&self, repo: &RepoId) -> Result<Rights> {
         self.open_pulls(repo)?;
         rights::examine(&self.api, &self.path(repo))

@@ -1,6 +1,6 @@
-//! What a token needs, in each forge's words, and what reads alone tell of it.
+//! What a token needs, in each forge's words, and what can be told of it without changing anything.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::error::ForgeError;
@@ -76,8 +76,13 @@ pub fn examine(api: &Transport, repository: &str) -> Result<Rights, ForgeError> 
             rights.missing.extend(is_below.then_some("the Developer role"));
         }
         (ForgeKind::Gitea, _) => {
-            rights.unknown.extend(writes);
-            probes.push((format!("{repository}/issues/comments?limit=1"), Need::Comments));
+            // Gitea checks the scope first. No commit or issue has these numbers, so nothing is written.
+            let nowhere = [format!("statuses/{}", "0".repeat(40)), "issues/0/comments".to_owned()];
+            for (path, right) in nowhere.iter().zip(writes) {
+                let answer =
+                    api.send(Method::POST, &api.url(&format!("{repository}/{path}"))?, None, Some(&json!({})))?;
+                rights.missing.extend(matches!(answer.status, 401 | 403).then_some(right));
+            }
             probes.push(("user".to_owned(), Need::User));
         }
     }

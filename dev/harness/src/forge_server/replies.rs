@@ -133,13 +133,8 @@ fn write(flavour: Flavour, repo: &mut Repository, path: &[&str], request: &Reque
             repo.comments.push(Comment { id, number: number.parse().ok()?, body: field("body"), is_own: true });
             Some((201, comment(flavour, repo.comments.last()?)))
         }
-        (GitHub, "PATCH" | "DELETE", ["issues", "comments", id])
-        | (GitLab, "PUT" | "DELETE", ["merge_requests", _, "notes", id]) => {
+        (GitHub, "PATCH", ["issues", "comments", id]) | (GitLab, "PUT", ["merge_requests", _, "notes", id]) => {
             let index = repo.comments.iter().position(|it| it.id.to_string() == *id)?;
-            if request.method == "DELETE" {
-                repo.comments.remove(index);
-                return Some((204, Value::Null));
-            }
             repo.comments[index].body = field("body");
             Some((200, comment(flavour, &repo.comments[index])))
         }

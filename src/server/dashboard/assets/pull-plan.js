@@ -25,12 +25,14 @@ export function pullPlanView(apps, fleet) {
     const attributes = { class: `deletions effects ${tone}`, "data-key": title };
     return items.length > 0 && h("section", attributes, h("h3", {}, title), h("ul", {}, items));
   }
-  const lost = apps.flatMap(losses).sort((a, b) => Number(!a.data) - Number(!b.data));
+  const gone = apps.flatMap(losses);
+  const [lost, deleted] = [gone.filter((it) => it.data), gone.filter((it) => !it.data)];
   return [
     section("Failed", "bad", ({ error }) => (error ? [h("span", "said", error)] : [])),
     lost.length > 0 && h("div", { "data-key": "Lost" }, deletionList("Lost", lost)),
     section("Refused", "bad", (app) => app.refusals.map(withReason)),
     section("Not checked", "warn", (app) => app.unchecked.map(withReason)),
+    deleted.length > 0 && h("div", { "data-key": "Deleted" }, deletionList("Deleted", deleted)),
     section("Warnings", "warn", (app) =>
       app.warnings.filter((it) => !app.refusals.some(({ reason }) => it.includes(reason))),
     ),
