@@ -51,10 +51,10 @@ pub fn before_apply(live: &Value, target: &Value, past: Past) -> Option<Vec<Valu
         (Some(declared), _) => FieldSet::of(entry).within(declared),
         (None, _) => FieldSet::default(),
     });
-    if !has_other_versions(live, past) {
+    if !has_other_versions(live, target, past) {
         return reassigned;
     }
-    Some(in_version(reassigned.as_deref().unwrap_or(fields::entries(live)), &live["apiVersion"]))
+    Some(in_version(reassigned.as_deref().unwrap_or(fields::entries(live)), &target["apiVersion"]))
 }
 
 /// The managedFields to store after a create or replace, so that a field later removed from Git shows as a difference.
@@ -64,9 +64,10 @@ pub fn after_replace(live: &Value, target: &Value) -> Option<Vec<Value>> {
     })
 }
 
-/// Whether an entry of a custom object is in another version than the one in use.
-pub fn has_other_versions(live: &Value, past: Past) -> bool {
-    past.is_custom && fields::entries(live).iter().any(|entry| entry["apiVersion"] != live["apiVersion"])
+/// Whether an entry of a custom object is in another version than `target`. `live` may be in either, since the
+/// watch of a new version takes a moment to start.
+pub fn has_other_versions(live: &Value, target: &Value, past: Past) -> bool {
+    past.is_custom && fields::entries(live).iter().any(|entry| entry["apiVersion"] != target["apiVersion"])
 }
 
 /// A manager has one entry for each version that it has used. The server refuses two for the same.
@@ -277,8 +278,15 @@ mod tests {
         old["apiVersion"] = "g/v1beta1".into();
         let live = owned(json!({}), &[old, entry("operator", json!({"f:b": {}}))]);
         assert_eq!(before_apply(&live, &json!({}), PAST), None);
-        let moved = before_apply(&live, &json!({}), Past { is_custom: true, ..PAST });
+        let moved = before_apply(&live, &json!({"apiVersion": "g/v1"}), Past { is_custom: true, ..PAST });
         assert_eq!(moved.unwrap(), [entry("operator", json!({"f:a": {}, "f:b": {}}))]);
+    }
+
+    #[test]
+    fn the_entries_move_to_the_manifests_version_while_the_object_is_still_cached_in_the_old_one() {
+        let live = owned(json!({}), &[entry("operator", json!({"f:a": {}}))]);
+        let moved = before_apply(&live, &json!({"apiVersion": "g/v2"}), Past { is_custom: true, ..PAST });
+        assert_eq!(moved.unwrap()[0]["apiVersion"], "g/v2");
     }
 
     fn applied_by_kubectl() -> Value {

@@ -49,7 +49,7 @@ impl Apply<'_> {
             };
             // A sync puts the managedFields right first. A dry run cannot, and may be refused only for that.
             let unprepared = if self.objects.is_dry_run() { existing } else { None };
-            if unprepared.is_some_and(|it| takeover::has_other_versions(it.live, it.past)) {
+            if unprepared.is_some_and(|it| takeover::has_other_versions(it.live, &manifest, it.past)) {
                 return Ok((self.whole(&manifest, existing).await?, notes));
             }
             let repairs = repair::repair(&mut manifest, &error.to_string());
