@@ -198,7 +198,8 @@ fn the_scopes_that_a_gitea_token_lacks_are_known_before_any_write() {
         (["read:repository", "write:issue", "read:user"], vec!["write:repository"]),
     ] {
         let forge = Forge::new(ForgeKind::Gitea, &api, Some(gitea.token(&scopes).into()), Default::default()).unwrap();
-        assert_eq!(forge.rights(&repo).unwrap(), Rights { missing, unknown: Vec::new() });
+        let rights = s.eventually("Gitea has noticed the first push", || forge.rights(&repo).ok());
+        assert_eq!(rights, Rights { missing, unknown: Vec::new() });
     }
 }
 
