@@ -4,6 +4,8 @@ mod access;
 mod acting;
 mod approve;
 mod apps;
+#[cfg(target_os = "linux")]
+mod code_pages;
 mod completions;
 mod config;
 mod crds;

@@ -139,6 +139,8 @@ pub async fn main(args: Args) -> Result<()> {
     let service = Arc::new(Service::new(engine.clone(), writer));
     let reporter = Reporter::new(controller.clone(), engine.clone(), service.clone());
     tokio::spawn(heap::keep_trimming());
+    #[cfg(target_os = "linux")]
+    tokio::spawn(super::code_pages::keep_releasing());
     let stop = async move {
         tokio::select! {
             _ = terminate.recv() => {}
