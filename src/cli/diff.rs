@@ -60,11 +60,15 @@ fn moved(it: &Move) -> String {
 }
 
 fn field(field: &FieldDiff) -> [String; 3] {
-    let value = |value: &Value, tone: Tone| match value {
+    let [old, new] = [&field.live, &field.desired].map(|it| cut(&printable(&it.to_string()), VALUE_WIDTH));
+    let side = |value: &Value, text: &str, tone: Tone| match value {
         Value::Null => paint("absent", Tone::Dim),
-        value => paint(&cut(&printable(&value.to_string()), VALUE_WIDTH), tone),
+        _ => paint(text, tone),
     };
-    let change = format!("{} → {}", value(&field.live, Tone::Bad), value(&field.desired, Tone::Good));
+    let change = match old == new && field.live != field.desired {
+        true => paint("differs, as shown below", Tone::Dim),
+        false => format!("{} → {}", side(&field.live, &old, Tone::Bad), side(&field.desired, &new, Tone::Good)),
+    };
     let manager = field.manager.as_ref().map(|it| format!("set by {}", one_line(it))).unwrap_or_default();
     [format!("  {}", printable(&field.pointer)), change, paint(&manager, Tone::Dim)]
 }
@@ -122,5 +126,12 @@ web differs from v2: 1 new, 1 changed
 ";
         let sides = Sides { app: "web".into(), source: "v2".into() };
         assert_eq!(text(&Preview { diffs, ..Preview::default() }, &sides), wanted);
+    }
+
+    #[test]
+    fn values_that_look_alike_when_cut_are_not_shown() {
+        let side = |end: &str| json!(["x".repeat(VALUE_WIDTH), end]);
+        let diff = FieldDiff { pointer: "/spec/ports".into(), live: side("a"), desired: side("b"), manager: None };
+        assert!(field(&diff)[1].contains("differs"));
     }
 }
