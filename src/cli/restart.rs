@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::acting::selection::Selector;
+use super::acting::several::worst;
 use super::acting::{remark, tidy};
 use super::apps::Apps;
-use super::exit::{Exit, TROUBLE};
+use super::exit::TROUBLE;
 use super::logs::in_tree;
 use super::output::{Output, one_line};
 use super::session::Session;
@@ -68,14 +69,9 @@ pub async fn main(Args { apps, resource, output, target }: Args) -> Result<()> {
         [one] if apps.is_single() => output.print(one, text),
         _ => output.print(&reports, |all| all.iter().map(text).collect()),
     };
-    let mut outcome = printed;
-    for report in &reports {
-        if let Some(error) = &report.error {
-            remark(&format!("error: cannot restart {}: {error}", report.name));
-            outcome = Err(Exit(TROUBLE).into());
-        }
-    }
-    outcome
+    let failures = reports.iter().filter_map(|report| Some((&report.name, report.error.as_ref()?)));
+    failures.clone().for_each(|(name, error)| remark(&format!("error: cannot restart {name}: {error}")));
+    worst(printed, failures.map(|_| TROUBLE))
 }
 
 fn has_workload(app: &Application) -> bool {
