@@ -37,7 +37,7 @@ pub const DEFAULTS: [(&str, &str); 28] = [
 /// Before a plugin's name, in the key that holds its spec.
 pub const PLUGIN_PREFIX: &str = "plugin.";
 /// The keys that end in a name of the user's choice.
-const PREFIXES: [&str; 3] = ["accounts.", "kustomize.path.", PLUGIN_PREFIX];
+const PREFIXES: [&str; 4] = ["accounts.", "kustomize.path.", "kustomize.version.", PLUGIN_PREFIX];
 
 /// Whether this key is about who may reach Skiff, and so has no bearing on manifests, verdicts or health.
 pub(super) fn is_about_access(key: &str) -> bool {
