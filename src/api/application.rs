@@ -126,6 +126,12 @@ impl Application {
         self.metadata.deletion_timestamp.as_ref().map(|time| Time::from_unix(time.0.as_second()))
     }
 
+    /// The names of the ApplicationSets among its owners.
+    pub fn owning_sets(&self) -> impl Iterator<Item = &str> {
+        let owners = self.metadata.owner_references.iter().flatten();
+        owners.filter(|it| it.kind == "ApplicationSet").map(|it| it.name.as_str())
+    }
+
     pub fn is_skipped(&self) -> bool {
         annotation::is_true(self.annotation(annotation::SKIP_RECONCILE))
     }

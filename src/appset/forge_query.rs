@@ -23,10 +23,24 @@ pub struct Endpoint {
     pub kind: ForgeKind,
     pub api_url: String,
     pub token: Option<TokenRef>,
-    /// The Secret of a GitHub App. It wins over `token`.
-    pub app_secret: Option<String>,
+    /// It wins over `token`.
+    pub app: Option<AppRef>,
     pub insecure: bool,
     pub ca: Option<CaRef>,
+}
+
+/// The Secret of a GitHub App.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AppRef {
+    pub secret_name: String,
+    /// Whose installation is used if the Secret names none.
+    pub owner: String,
+}
+
+impl AppRef {
+    pub fn new(secret_name: Option<String>, owner: &str) -> Option<Self> {
+        secret_name.filter(|name| !name.is_empty()).map(|secret_name| Self { secret_name, owner: owner.into() })
+    }
 }
 
 /// A key of a Secret.

@@ -22,6 +22,17 @@ pub fn shown(text: &str) -> String {
     shown
 }
 
+/// The host of a URL, of a registry's bare address or of `git@host:path`, in lower case.
+pub fn host(url: &str) -> String {
+    let rest = url.trim().split_once("://").map_or(url.trim(), |(_, rest)| rest);
+    let authority = rest.split(['/', '?']).next().and_then(|it| it.rsplit('@').next()).unwrap_or_default();
+    let host = match authority.strip_prefix('[') {
+        Some(address) => address.split(']').next(),
+        None => authority.split(':').next(),
+    };
+    host.unwrap_or_default().to_lowercase()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -37,5 +48,13 @@ mod tests {
         assert_eq!(redacted("https://me:p/@ss@host/repo"), "https://***@host/repo");
         assert_eq!(redacted("https://token@host/repo"), "https://***@host/repo");
         assert_eq!(redacted("ssh://git@host/repo"), "ssh://git@host/repo");
+    }
+
+    #[test]
+    fn the_host_is_found_in_every_form_of_address() {
+        let urls =
+            ["https://me:pw@Lab.example:8443/a", "lab.example/charts", "git@lab.example:a/b", "oci://lab.example"];
+        assert_eq!(urls.map(host), ["lab.example"; 4]);
+        assert_eq!(host("http://[fd00::1]:80/a"), "fd00::1");
     }
 }

@@ -1,12 +1,17 @@
 //! How each of an app's objects differs from its manifest, and what a sync would mean for it.
 
 use super::apply::Apply;
+use super::arrivals;
 use super::verdicts::Judge;
 use crate::base::mask::Masker;
+use crate::cluster::ApiError;
 use crate::explain::preview::{Effects, ObjectDiff};
-use crate::manifest::Object;
+use crate::manifest::{Key, Object, json};
 use crate::sync::inventory::{Entry, Role};
 use crate::sync::options::Options;
+
+/// Every cluster has this namespace, and it holds nothing that an app's object could be named like.
+const EMPTY_NAMESPACE: &str = "kube-node-lease";
 
 /// In the order of the entries. The effects and the notes are not masked yet.
 pub async fn of(judge: Judge<'_>, entries: &[&Entry]) -> (Vec<ObjectDiff>, Effects) {
@@ -37,12 +42,37 @@ async fn create(judge: Judge<'_>, entry: &Entry) -> (ObjectDiff, Effects) {
         && let Ok(kind) = scope.kind(target).await
     {
         let strict = Options(&judge.app.spec.sync_policy.sync_options).is_strict(target);
-        let apply = Apply { objects: scope.cluster.objects().dry_run(), kind: &kind, key: target.key(), strict };
-        if let Err(error) = apply.send(target.value(), None).await {
-            effects.note_failure(target.key(), &error, true);
+        let dry_run = async |key: &Key| {
+            let mut manifest = target.value();
+            if key != target.key() {
+                json::map_at(&mut manifest, &["metadata"]).insert("namespace".into(), key.namespace().into());
+            }
+            Apply { objects: scope.cluster.objects().dry_run(), kind: &kind, key, strict }.send(manifest, None).await
+        };
+        let key = target.key();
+        let mut outcome = dry_run(key).await;
+        let is_elsewhere = outcome.as_ref().is_err_and(|error| lacks_namespace(error, key))
+            && arrivals::has_namespace(scope, key.namespace());
+        if is_elsewhere {
+            outcome = dry_run(&key.with_namespace(EMPTY_NAMESPACE)).await;
+        }
+        match outcome {
+            Ok((_, notes)) => notes.iter().for_each(|note| effects.warn(format!("{}: {note}", key.describe()))),
+            Err(error) if lacks_namespace(&error, key) => effects.refuse(key, error.to_string()),
+            // Admission rules differ between namespaces, and the schema does not.
+            Err(error) if is_elsewhere && is_admission(&error) => {}
+            Err(error) => effects.note_failure(key, &error, true),
         }
     }
     (ObjectDiff::create(target.key(), &target.value()), effects)
+}
+
+fn lacks_namespace(error: &ApiError, key: &Key) -> bool {
+    error.code() == Some(404) && error.to_string().contains(&format!("namespaces \"{}\" not found", key.namespace()))
+}
+
+fn is_admission(error: &ApiError) -> bool {
+    error.code() == Some(403) || error.to_string().contains("denied")
 }
 
 async fn update(judge: Judge<'_>, masker: &Masker, target: &Object, live: &Object) -> (ObjectDiff, Effects) {

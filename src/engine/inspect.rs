@@ -57,7 +57,7 @@ impl Engine {
         let work = async { Detached::render(self, app, request).await?.preview(app, request, is_manual).await };
         let outcome = Box::pin(work).await;
         let masker = self.masker(app, Vec::new());
-        outcome.map(|it| mask_preview(&masker, it)).map_err(|error| PreviewError(masker.text(&error.0)))
+        outcome.map(|it| mask_preview(&masker, it)).map_err(|error| error.masked(&masker))
     }
 
     /// The manifest at this key, in the revision that the app was last compared with. Secret values are masked.

@@ -3,6 +3,7 @@
 //! Nothing here can change a cluster: that takes a `cluster::Writer`, and the engine is given none.
 
 pub mod apply;
+mod arrivals;
 pub mod claims;
 mod cluster_data;
 pub mod compare;

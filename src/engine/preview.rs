@@ -1,9 +1,11 @@
 //! What a sync would do, for a person to look at. It runs the controller's pipeline, with caches of its own.
 
+mod error;
 mod obstacles;
 
 use std::sync::Arc;
 
+pub use self::error::PreviewError;
 use super::claims::{self, Children, Claims};
 use super::compare::{self, Comparison};
 use super::connections::ClusterSubscription;
@@ -28,17 +30,6 @@ use crate::sync::options::{Options, Removal};
 use crate::sync::plan::{self, Action, Task};
 use crate::sync::{hooks, status};
 
-/// Why an app cannot be compared.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct PreviewError(pub(super) String);
-
-impl PreviewError {
-    pub(super) fn of(cause: impl std::fmt::Display) -> Self {
-        Self(cause.to_string())
-    }
-}
-
 /// An app's manifests at some revision, with a handle that no controller follows.
 pub struct Detached {
     pub scope: Scope,
@@ -55,7 +46,7 @@ impl Detached {
         }
         let mut subscription = ClusterSubscription::default();
         let scoped = Scope::resolve(engine, &handle, app, &mut subscription).await;
-        let scope = scoped.map_err(PreviewError::of)?.map_err(PreviewError::of)?;
+        let scope = scoped??;
         let sources = if request.all_sources().is_empty() { app.spec.all_sources() } else { request.all_sources() };
         check_sources(&scope, sources)?;
         let mut caches = Caches::default();
@@ -64,16 +55,15 @@ impl Detached {
             [] => caches.manifests.at(&scope, app, sources, request.all_revisions()).await,
             texts => manifests::inline(texts),
         };
-        Ok(Self { scope, rendered: rendered.map_err(PreviewError::of)?, caches, _subscription: subscription })
+        Ok(Self { scope, rendered: rendered?, caches, _subscription: subscription })
     }
 
     /// Compares the manifests with the cluster. What would forbid a sync is an error.
     pub async fn compare(&mut self, app: &Application) -> Result<Comparison, PreviewError> {
         let (scope, caches) = (&self.scope, &mut self.caches);
         let mut view = LiveView::new(&scope.connection, &scope.handle);
-        let snapshot =
-            view.snapshot(scope, app, self.rendered.clone(), None, caches).await.map_err(PreviewError::of)?;
-        let comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
+        let snapshot = view.snapshot(scope, app, self.rendered.clone(), None, caches).await?;
+        let comparison = compare::compare(scope, app, snapshot, caches).await?;
         warnings(scope, app, &comparison)?;
         Ok(comparison)
     }
@@ -87,22 +77,23 @@ impl Detached {
         let (scope, caches) = (&self.scope, &mut self.caches);
         check_sources(scope, app.spec.all_sources())?;
         let mut view = LiveView::new(&scope.connection, &scope.handle);
-        let snapshot = view.snapshot(scope, app, self.rendered, None, caches).await.map_err(PreviewError::of)?;
-        let mut comparison = compare::compare(scope, app, snapshot, caches).await.map_err(PreviewError::of)?;
-        let warnings = warnings(scope, app, &comparison)?;
+        let snapshot = view.snapshot(scope, app, self.rendered, None, caches).await?;
+        let mut comparison = compare::compare(scope, app, snapshot, caches).await?;
+        let mut warnings = warnings(scope, app, &comparison)?;
         let mut hold = None;
         if comparison.inventory.with_role(Role::Extraneous).next().is_some() {
             caches.claims.mark_fresh(scope, app, &mut comparison.inventory, Children::Planned).await;
             let held = prunes::hold(scope, app, &comparison.inventory, &mut caches.held, true).await;
-            hold = held.map_err(PreviewError::of)?.0.filter(|it| !is_manual && request.prune && !it.is_approved(app));
+            hold = held?.0.filter(|it| !is_manual && request.prune && !it.is_approved(app));
         }
-        let tasks = tasks(scope, app, request, &comparison).await.map_err(PreviewError::of)?;
+        let tasks = tasks(scope, app, request, &comparison).await?;
         let (judge, inventory) = (caches.judge(scope, app), &comparison.inventory);
         let outlook = Outlook { judge, request, inventory, claims: &caches.claims, is_manual };
         let step = |task| step(task, request, &comparison, hold.as_ref(), is_manual && outlook.may_yet_be_pruned(task));
         let mut steps: Vec<_> = tasks.iter().map(step).collect();
-        let deletions = outlook.deletions(&tasks, &mut steps).await.map_err(PreviewError::of)?;
-        let (diffs, effects) = outlook.diffs(&steps).await;
+        let deletions = outlook.deletions(&tasks, &mut steps).await?;
+        let (diffs, mut effects) = outlook.diffs(&steps).await;
+        warnings.append(&mut effects.warnings);
         let (hold, held) = hold.map_or((None, Vec::new()), |it| (Some(it.reason.to_string()), it.losses));
         Ok(Preview { revisions: comparison.rendered.revisions, diffs, steps, deletions, hold, held, warnings, effects })
     }
@@ -110,7 +101,7 @@ impl Detached {
 
 fn check_sources(scope: &Scope, sources: &[Source]) -> Result<(), PreviewError> {
     let objections = scope.objections(sources);
-    if objections.is_empty() { Ok(()) } else { Err(PreviewError(objections.join("; "))) }
+    if objections.is_empty() { Ok(()) } else { Err(PreviewError::of(objections.join("; "))) }
 }
 
 /// As a status would list them. An error among the conditions ends the preview.
@@ -123,7 +114,7 @@ fn warnings(scope: &Scope, app: &Application, comparison: &Comparison) -> Result
         Vec::from_iter(status.conditions.iter().filter(|it| is_wanted(it.kind)).map(|it| it.message.clone()))
     };
     if !comparison.is_sound() {
-        return Err(PreviewError(messages(compare::forbids_sync).join("; ")));
+        return Err(PreviewError::of(messages(compare::forbids_sync).join("; ")));
     }
     let warnings = messages(|kind| kind.as_str().ends_with("Warning") && kind != ConditionType::PruneGuardWarning);
     let forbidden = comparison.inventory.entries.iter().filter_map(|entry| scope.check(entry.key()).err());

@@ -77,7 +77,7 @@ fn request(app: &Application, revisions: Vec<String>) -> Result<SyncRequest, Pre
 }
 
 fn masked_error(engine: &Engine, app: &Application, error: PreviewError) -> PreviewError {
-    PreviewError(engine.masker(app, Vec::new()).text(&error.0))
+    error.masked(&engine.masker(app, Vec::new()))
 }
 
 /// None if the sources have been edited since.

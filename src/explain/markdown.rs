@@ -20,7 +20,7 @@ const CUT: &str = "_Cut to fit. `skiff diff` shows all of it._\n";
 
 /// At most `limit` bytes. What matters most comes first, and is the last to be cut.
 pub fn plan(plans: &[AppPlan], limit: usize) -> String {
-    let (losses, room) = (losses(plans), limit.saturating_sub(CUT.len()));
+    let (losses, room) = (AppPlan::losses(plans), limit.saturating_sub(CUT.len()));
     let (mut text, mut is_cut) = (String::new(), false);
     for block in [verdict(plans)].into_iter().chain(sections(plans, &losses)) {
         is_cut |= text.len() + block.len() > room;
@@ -49,20 +49,6 @@ fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
         room -= size;
     }
     usize::MAX
-}
-
-/// What is held back counts too: it goes with one approval.
-fn losses(plans: &[AppPlan]) -> Vec<Loss> {
-    let mut losses = Vec::new();
-    for preview in plans.iter().filter(|plan| !plan.stays).map(|plan| &plan.preview) {
-        let is_recreated = |loss: &Loss| {
-            preview.steps.iter().any(|it| it.action == PlannedAction::Recreate && it.object.key() == loss.key())
-        };
-        let all = preview.deletions.iter().chain(&preview.held);
-        losses.extend(all.filter(|it| it.data.is_some() || !is_recreated(it)).cloned());
-    }
-    Loss::sort(&mut losses);
-    losses
 }
 
 fn verdict(plans: &[AppPlan]) -> String {
@@ -123,7 +109,7 @@ fn section(title: &str, items: &[String]) -> String {
 /// The lines of an app's diff.
 fn body(plan: &AppPlan) -> Vec<String> {
     let (preview, mut lines) = (&plan.preview, Vec::<String>::new());
-    lines.extend(preview.warnings.iter().map(|it| format!("# warning: {it}")));
+    lines.extend(preview.other_warnings().map(|it| format!("# warning: {it}")));
     lines.extend(plan.stays.then(|| "# it stays until it is pruned, which would delete:".to_owned()));
     if plan.change == AppChange::Removed {
         lines.extend(preview.deletions.iter().map(|it| format!("- {}", it.describe())));

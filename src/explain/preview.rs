@@ -150,6 +150,9 @@ impl ObjectDiff {
     pub fn prune(key: &Key, live: &Value) -> Self {
         let mut live = screen::shown(&Masker::default(), live, &Value::Null).0;
         compare::strip_bookkeeping(&mut live, true);
+        for field in ["uid", "creationTimestamp"] {
+            json::remove(&mut live, &json::fields(&["metadata", field]));
+        }
         Self::new(key, Change::Prune, &live, &Value::Null)
     }
 

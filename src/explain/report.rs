@@ -126,7 +126,6 @@ impl Summary {
     pub fn of(app: &Application) -> Self {
         let app = &*operation::without_dry_run(app);
         let (spec, status, last) = (&app.spec, &app.status, app.status.history.last());
-        let mut owners = app.metadata.owner_references.iter().flatten();
         let (attention, mut note) = standing(app);
         text::shorten(&mut note, NOTE_LENGTH);
         let source = spec.all_sources().first().cloned().unwrap_or_default();
@@ -156,7 +155,7 @@ impl Summary {
             pause: Pause::of(app, Time::now()),
             skipped: app.is_skipped(),
             rollback: Rollback::holding(app),
-            set: owners.find(|it| it.kind == "ApplicationSet").map(|it| it.name.clone()),
+            set: app.owning_sets().next().map(str::to_owned),
             labels: app.metadata.labels.clone().unwrap_or_default(),
             deployed: last.map(|it| Deployed::list(it.all_sources(), it.all_revisions())).unwrap_or_default(),
         }

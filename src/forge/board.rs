@@ -16,6 +16,7 @@ const KEPT_PLANS: usize = 4;
 
 /// An open pull request, as the dashboard lists it.
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct OpenPull {
     /// The host and path.
     pub repository: String,
@@ -27,6 +28,7 @@ pub struct OpenPull {
     pub head: String,
     pub state: PlanState,
     pub summary: String,
+    pub has_plan: bool,
 }
 
 /// A repository's host and path, and a number.
@@ -82,6 +84,7 @@ impl Entry {
             head: self.pull.head_sha.clone(),
             state: self.report.state,
             summary: self.report.summary.clone(),
+            has_plan: self.has_plan,
         }
     }
 
@@ -125,9 +128,33 @@ impl Board {
         self.plans.push_back((id.clone(), stamp.clone(), Arc::new(plans)));
     }
 
+    pub fn insert(&mut self, id: PullId, entry: Entry) {
+        let head = entry.pull.head_sha.clone();
+        if let Some(old) = self.entries.insert(id.clone(), entry).filter(|old| old.pull.head_sha != head) {
+            self.resend(&id.0, &old.pull.head_sha);
+        }
+    }
+
     pub fn retain(&mut self, stays: impl Fn(&PullId) -> bool) {
-        self.entries.retain(|id, _| stays(id));
+        for (id, gone) in Vec::from_iter(self.entries.extract_if(.., |id, _| !stays(id))) {
+            self.resend(&id.0, &gone.pull.head_sha);
+        }
         self.plans.retain(|it| stays(&it.0));
+    }
+
+    /// A status belongs to a commit. Of the pull requests with this head, it is about the one that fares worst.
+    pub fn worst_at(&mut self, repository: &str, head: &str) -> Option<Entry> {
+        self.at(repository, head).max_by_key(|it| it.report.state).cloned()
+    }
+
+    /// The status may still be about a pull request that has left the commit.
+    fn resend(&mut self, repository: &str, head: &str) {
+        self.at(repository, head).for_each(|it| it.sending = Some(Attempt::now()));
+    }
+
+    fn at(&mut self, repository: &str, head: &str) -> impl Iterator<Item = &mut Entry> {
+        let entries = self.entries.iter_mut().filter(move |(id, _)| id.0 == repository).map(|(_, entry)| entry);
+        entries.filter(move |it| it.pull.head_sha == head && !it.pull.is_fork)
     }
 }
 

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::board::{Attempt, Entry, PullId};
 use super::pulls;
-use super::report::{MARKER_ROOM, PlanState, Report};
+use super::report::{MARKER_ROOM, Report};
 use super::repository::{Context, Repository};
 use crate::api::Application;
 use crate::base::Time;
@@ -102,7 +102,7 @@ fn record(cx: &Context, repository: &Repository, id: &PullId, entry: &Entry, out
         known.viewing = if outcome.is_err() { known.viewing.map(Attempt::failed) } else { None };
         known.has_plan = !matches!(outcome, Ok(MergePlan::Conflict(_)));
         if let Some(attempt) = known.planning {
-            known.planning = (report.state == PlanState::Error).then(|| attempt.failed());
+            known.planning = report.may_change.then(|| attempt.failed());
             known.sending = Some(Attempt::now());
             known.report = report;
         }

@@ -51,7 +51,7 @@ async fn poll(cx: &Context, repository: &Repository) {
         let id = (repository.name.clone(), entry.pull.number);
         if !is_known(cx, &id, &entry) {
             let entry = restore(cx, repository, entry).await;
-            cx.edit(|board| board.entries.insert(id.clone(), entry));
+            cx.edit(|board| board.insert(id.clone(), entry));
         }
         send(cx, repository, &id).await;
     }
@@ -99,8 +99,10 @@ async fn restore(cx: &Context, repository: &Repository, mut entry: Entry) -> Ent
     }
     let Some(status) = repository.remote.status(&entry.pull.head_sha, report::CONTEXT).await else { return entry };
     let Some(report) = status.and_then(|it| Report::restored(&it, &entry.stamp)) else { return entry };
-    let is_complete = !report.needs_comment()
-        || own_comment(cx, repository, entry.pull.number).await.flatten().is_some_and(|it| entry.stamp.is_on(&it.body));
+    let is_on = |comment: Comment| entry.stamp.is_on(&comment.body);
+    let is_complete = !report.may_change
+        && (!report.needs_comment()
+            || own_comment(cx, repository, entry.pull.number).await.flatten().is_some_and(is_on));
     if is_complete {
         entry.planning = None;
     }
@@ -114,8 +116,9 @@ pub async fn send(cx: &Context, repository: &Repository, id: &PullId) {
     // The comment comes first, so that it is there for whoever sees the status.
     let has_comment = write_comment(cx, repository, &entry).await.is_some();
     let within = url::form_urlencoded::Serializer::new(String::new()).append_pair("repository", &id.0).finish();
-    let status = entry.report.status(&entry.stamp, cx.link(&format!("pulls/{}?{within}", id.1)));
-    let has_status = repository.remote.ensure_status(&entry.pull.head_sha, status).await;
+    let worst = cx.board.lock().worst_at(&id.0, &entry.pull.head_sha).unwrap_or_else(|| entry.clone());
+    let status = worst.report.status(&worst.stamp, cx.link(&format!("pulls/{}?{within}", worst.pull.number)));
+    let has_status = repository.remote.ensure_status(&entry.pull.head_sha, Some(id.1), status).await;
     if let Some(known) = cx.board.lock().current(id, &entry.stamp) {
         if has_comment && has_status {
             known.sending = None;

@@ -103,7 +103,7 @@ impl Remote {
     }
 
     /// Writes the status unless the commit has it. Returns whether it has it now.
-    pub async fn ensure_status(&self, sha: &str, status: CommitStatus) -> bool {
+    pub async fn ensure_status(&self, sha: &str, pull: Option<u64>, status: CommitStatus) -> bool {
         if self.is_refused(Call::WriteStatus) {
             return false;
         }
@@ -113,6 +113,6 @@ impl Remote {
             return true;
         }
         let sha = sha.to_owned();
-        self.call(Call::WriteStatus, move |forge, id| forge.set_status(id, &sha, &status)).await.is_some()
+        self.call(Call::WriteStatus, move |forge, id| forge.set_status(id, &sha, pull, &status)).await.is_some()
     }
 }

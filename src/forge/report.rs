@@ -4,27 +4,29 @@ use serde::Serialize;
 
 use crate::base::{Digest, text};
 use crate::explain::markdown;
-use crate::explain::preview::{AppPlan, Verdict};
+use crate::explain::preview::{AppPlan, Fault, Verdict};
 use crate::net::forge::{CommitStatus, StatusState};
 
 pub const CONTEXT: &str = "skiff/plan";
 const NO_CHANGE: &str = "No app changes";
+const NO_PLAN: &str = "No plan yet: Skiff will try again, and its log says why";
+const WILL_RETRY: &str = "\n_The cause may pass, so Skiff will try again._\n";
 const NOT_FOLLOWED: &str = "No app follows the base branch";
 /// Leaves room for the stamp in the shortest description that a forge allows, 140 characters.
 const LONGEST_SUMMARY: usize = 120;
 /// What a comment's hidden lines take at most.
 pub const MARKER_ROOM: usize = 100;
 
-/// How far the plan of a pull request has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// How far the plan of a pull request has got. Of those that share a commit, the greatest has its say in the status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum PlanState {
-    Waiting,
-    Passed,
-    Failed,
     /// It comes from a fork, or goes to a branch that no app follows.
     Skipped,
-    /// It will be tried again.
+    Passed,
+    Waiting,
+    /// All or some of it could not be checked.
     Error,
+    Failed,
 }
 
 /// Names what a plan was made of. It is written into the status and the comment.
@@ -76,13 +78,15 @@ pub struct Report {
     /// It has no text from Git or the cluster.
     pub summary: String,
     pub remark: Remark,
+    /// Another try at the same head and base may give another verdict.
+    pub may_change: bool,
 }
 
 impl Report {
     fn new(state: PlanState, summary: &str, remark: Remark) -> Self {
         let mut summary = summary.to_owned();
         text::shorten(&mut summary, LONGEST_SUMMARY);
-        Self { state, summary, remark }
+        Self { state, summary, remark, may_change: false }
     }
 
     pub fn waiting() -> Self {
@@ -94,7 +98,7 @@ impl Report {
     }
 
     pub fn error() -> Self {
-        Self::new(PlanState::Error, "No plan yet: Skiff will try again, and its log says why", Remark::Leave)
+        Self { may_change: true, ..Self::new(PlanState::Error, NO_PLAN, Remark::Leave) }
     }
 
     pub fn not_followed() -> Self {
@@ -121,10 +125,14 @@ impl Report {
                 return Self::new(PlanState::Passed, NO_CHANGE, remark);
             }
             _ if verdict.fails() => PlanState::Failed,
-            _ if plans.iter().any(AppPlan::is_unfinished) => PlanState::Error,
-            _ => PlanState::Passed,
+            // A bot merges whatever passes, so only what was checked does.
+            Verdict::CheckFirst(_) => PlanState::Error,
+            Verdict::NoProblem => PlanState::Passed,
         };
-        Self::new(state, &Verdict::description(plans), Remark::Post(markdown::plan(plans, limit)))
+        let may_change = plans.iter().any(AppPlan::is_unfinished);
+        let end = if may_change { WILL_RETRY } else { "" };
+        let comment = markdown::plan(plans, limit.saturating_sub(end.len())) + end;
+        Self { may_change, ..Self::new(state, &Verdict::description(plans), Remark::Post(comment)) }
     }
 
     /// The verdict that a status gives, if it is about the same head and base.
@@ -134,9 +142,15 @@ impl Report {
             StatusState::Success if summary == NOT_FOLLOWED => PlanState::Skipped,
             StatusState::Success => PlanState::Passed,
             StatusState::Failure => PlanState::Failed,
-            StatusState::Pending | StatusState::Error => return None,
+            StatusState::Error => PlanState::Error,
+            StatusState::Pending => return None,
         };
-        Some(Self::new(state, summary, Remark::Leave))
+        // The words decide, since GitLab stores an error as a failure.
+        let doubts = [NO_PLAN, Fault::Failed.clause(), Fault::Unchecked.clause()];
+        Some(Self {
+            may_change: doubts.iter().any(|it| summary.contains(it)),
+            ..Self::new(state, summary, Remark::Leave)
+        })
     }
 
     /// Whether a restored verdict has a comment that goes with it.
@@ -147,7 +161,7 @@ impl Report {
     pub fn status(&self, stamp: &Stamp, target_url: Option<String>) -> CommitStatus {
         let (state, suffix) = match self.state {
             PlanState::Waiting => (StatusState::Pending, String::new()),
-            PlanState::Error => (StatusState::Error, String::new()),
+            PlanState::Error => (StatusState::Error, stamp.suffix()),
             PlanState::Passed | PlanState::Skipped => (StatusState::Success, stamp.suffix()),
             PlanState::Failed => (StatusState::Failure, stamp.suffix()),
         };
@@ -180,19 +194,30 @@ mod tests {
         let status = failed.status(&stamp("one"), None);
         assert_eq!(Report::restored(&status, &stamp("one")).map(|it| it.state), Some(PlanState::Failed));
         assert_eq!(Report::restored(&status, &stamp("two")), None);
-        for unfinished in [Report::waiting(), Report::error()] {
-            assert_eq!(Report::restored(&unfinished.status(&stamp("one"), None), &stamp("one")), None);
-        }
+        assert_eq!(Report::restored(&Report::waiting().status(&stamp("one"), None), &stamp("one")), None);
     }
 
     #[test]
-    fn only_what_another_try_may_check_is_an_error() {
+    fn a_restored_verdict_is_planned_again_only_if_it_may_change() {
+        let restored = |report: Report| Report::restored(&report.status(&stamp("one"), None), &stamp("one")).unwrap();
+        assert_eq!(restored(Report::error()), Report::error());
+        let failed = AppPlan::new("argocd", "web", "argocd").failed("the server is down".into());
+        assert!(restored(Report::planned(&[failed], 5000)).may_change);
+        assert!(!restored(Report::conflict(&[])).may_change && !restored(Report::planned(&[], 5000)).may_change);
+    }
+
+    #[test]
+    fn what_is_not_checked_does_not_pass_and_is_tried_again_only_if_that_can_help() {
         let key = |name: &str| crate::manifest::Key::new("argoproj.io", "Application", "argocd", name);
         let mut plans = [AppPlan { is_left_out: true, ..AppPlan::new("argocd", "web", "argocd") }];
         plans[0].preview.effects.leave_unchecked(&key("web"), "it uses lookup".into());
-        assert_eq!(Report::planned(&plans, 5000).state, PlanState::Passed);
+        let outcome = |plans: &[AppPlan]| Some(Report::planned(plans, 5000)).map(|it| (it.state, it.may_change));
+        assert_eq!(outcome(&plans), Some((PlanState::Error, false)));
         plans[0].preview.effects.leave_unchecked(&key("db"), "no answer".into());
-        assert_eq!(Report::planned(&plans, 5000).state, PlanState::Error);
+        assert_eq!(outcome(&plans), Some((PlanState::Error, true)));
+        let broken = AppPlan::new("argocd", "web", "argocd").failed("no chart".into());
+        assert_eq!(outcome(std::slice::from_ref(&broken)), Some((PlanState::Failed, false)));
+        assert_eq!(outcome(&[AppPlan { may_pass: true, ..broken }]), Some((PlanState::Failed, true)));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::api::{Application, ApplicationSet, DEFAULT_PROJECT};
 use crate::controller::host_and_path;
 use crate::manifest::json;
+use crate::source::branch_of;
 
 /// How one repository is used, under all its addresses.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,14 +22,6 @@ impl Usage {
     /// While the default branch is unknown, any branch may be it: a pull request must not pass unplanned.
     pub fn follows(&self, branch: &str, default: Option<&str>) -> bool {
         self.revisions.iter().any(|it| branch_of(it, default).is_none_or(|followed| followed == branch))
-    }
-}
-
-/// The branch that a `targetRevision` would name. None for the default branch, if that is unknown.
-pub fn branch_of<'a>(revision: &'a str, default: Option<&'a str>) -> Option<&'a str> {
-    match revision.trim() {
-        "" | "HEAD" => default,
-        name => Some(name.strip_prefix("refs/heads/").or(name.strip_prefix("heads/")).unwrap_or(name)),
     }
 }
 

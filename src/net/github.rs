@@ -21,7 +21,7 @@ const RENEW_BEFORE_SECONDS: i64 = 360;
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 const ACCEPT: (&str, &str) = ("Accept", "application/vnd.github+json");
 
-/// By app, and by repository if the Secret names no installation.
+/// By app, and by repository or owner if the Secret names no installation.
 static TOKENS: LazyLock<Mutex<HashMap<(GithubApp, String), Token>>> = LazyLock::new(Mutex::default);
 
 #[derive(Deserialize)]
@@ -75,7 +75,11 @@ fn request(agents: &Agents, repository: &Url, app: &GithubApp, access: &RepoAcce
         Some(id) => id.clone(),
         None => {
             let name = repository.path().trim_matches('/').trim_end_matches(".git");
-            let reply = client.get_with(&at(&format!("repos/{name}/installation"))?, &[ACCEPT], MAX_ANSWER_BYTES)?;
+            let ask = |kind| client.get_with(&at(&format!("{kind}/{name}/installation"))?, &[ACCEPT], MAX_ANSWER_BYTES);
+            let mut reply = ask(if name.contains('/') { "repos" } else { "orgs" })?;
+            if reply.status == 404 && !name.contains('/') {
+                reply = ask("users")?;
+            }
             answer::<Installation>(reply)?.id.to_string()
         }
     };

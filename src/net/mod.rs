@@ -7,6 +7,7 @@ mod github;
 mod issuer;
 mod login;
 mod pauses;
+mod reach;
 mod route;
 pub mod tls;
 
@@ -18,6 +19,7 @@ pub use issuer::IssuerClient;
 use login::Login;
 use parking_lot::Mutex;
 use pauses::{Caller, Pause};
+pub use reach::is_on_internet;
 use route::Route;
 pub use tls::is_certificate_list;
 use ureq::http::{HeaderMap, Response, StatusCode};

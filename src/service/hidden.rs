@@ -29,8 +29,7 @@ impl Hidden {
         if who.is_unrestricted() {
             return Self::default();
         }
-        let mut owners = app.metadata.owner_references.iter().flatten().filter(|it| it.kind == "ApplicationSet");
-        let set = owners.find_map(|owner| engine.sets.borrow().get(&owner.name).cloned());
+        let set = app.owning_sets().find_map(|name| engine.sets.borrow().get(name).cloned());
         let mut hidden = set.as_ref().map(|set| Self::within(engine, who, set)).unwrap_or_default();
         hidden.set = set.is_some_and(|set| !who.may(engine, Right::Set(Verb::Get, &set)));
         for row in app.status.resources.iter().filter(|row| row.kind == "Application" && row.key().is_application()) {

@@ -10,6 +10,9 @@ use super::LabelledSecret;
 use super::reader::boolean;
 use crate::base::repo_url::is_scp_form;
 
+/// What is asked if neither a generator nor a GitHub App's Secret names another server.
+pub const GITHUB_API: &str = "https://api.github.com";
+
 /// How to connect to one repository.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct RepoAccess {
@@ -120,7 +123,7 @@ impl RepoAccess {
 impl GithubApp {
     fn new(secret: &LabelledSecret) -> Option<Self> {
         let trimmed = |key: &str| secret.value(key).map(str::trim);
-        let api_url = trimmed("githubAppEnterpriseBaseUrl").unwrap_or("https://api.github.com");
+        let api_url = trimmed("githubAppEnterpriseBaseUrl").unwrap_or(GITHUB_API);
         Some(Self {
             private_key: secret.value("githubAppPrivateKey")?.to_owned(),
             id: trimmed("githubAppID").unwrap_or_default().to_owned(),

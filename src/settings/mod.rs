@@ -14,7 +14,7 @@ mod repositories;
 mod secrets;
 mod selector;
 
-pub use access::{GithubApp, RepoAccess, Trust};
+pub use access::{GITHUB_API, GithubApp, RepoAccess, Trust};
 pub use catalog::{DEFAULTS, PLUGIN_PREFIX, acts_on, may_hold_credential};
 pub use clusters::{Clusters, DestinationError, KnownCluster};
 pub use customizations::{HealthScript, IgnoreRule};

@@ -24,6 +24,8 @@ pub struct SourceError {
     pub revisions: Vec<String>,
     /// The lookup for which a chart stopped, since the request had no answer to it.
     pub unanswered: Option<Box<Lookup>>,
+    /// A server failed or lacked something, so the same request may work later.
+    pub may_pass: bool,
 }
 
 impl From<HttpError> for SourceError {
@@ -42,12 +44,16 @@ impl SourceError {
     pub(super) fn new(message: impl Display) -> Self {
         let mut message = message.to_string();
         shorten(&mut message, MAX_MESSAGE_BYTES);
-        Self { message, revisions: Vec::new(), unanswered: None }
+        Self { message, revisions: Vec::new(), unanswered: None, may_pass: false }
     }
 
     /// Puts what was being done before the cause.
     pub fn during(self, activity: impl Display) -> Self {
         Self { message: Self::new(format!("{activity}: {}", self.message)).message, ..self }
+    }
+
+    pub(super) fn in_fetching(self) -> Self {
+        Self { may_pass: true, ..self }
     }
 
     pub(super) fn masked(mut self, masker: &Masker) -> Self {

@@ -11,6 +11,7 @@ mod commit;
 mod declarations;
 mod error;
 mod git;
+mod ingredients;
 mod lane;
 mod listing;
 mod masking;
@@ -44,6 +45,7 @@ pub use declarations::Declaration;
 use error::Result;
 pub use error::SourceError;
 pub use git::{Merge, Merged, is_same_repository};
+pub use ingredients::Ingredients;
 pub use listing::{Listed, MAX_FILES_MIB};
 pub use masking::masker;
 use origin::{Origin, Origins};
@@ -56,11 +58,11 @@ pub use render::{Landlock, container_memory_limit, parse_manifests};
 use renders::Renders;
 use request::Logins;
 pub use request::{AppFacts, Freshness, Rendered, Request};
-pub use stand_in::{StandIn, is_git};
+pub use stand_in::{StandIn, branch_of, is_git};
 use store::{Area, Store};
 pub use store::{FileSpool, GitRequest, GitTraffic, KeySource};
 
-use crate::api::{Source, SourceType};
+use crate::api::Source;
 use crate::base::{Digest, fingerprint};
 
 /// Attempts since the start, failed ones included, for metrics.
@@ -138,17 +140,10 @@ impl Sources {
         self.origins.is_untrusted()
     }
 
-    /// Whether a render of the app, even one that failed, used the age keys or a plugin, which may have its own.
-    pub fn may_have_decrypted(&self, instance: &str) -> bool {
+    /// What the app's renders drew on.
+    pub fn ingredients(&self, instance: &str) -> Ingredients {
         let renders = self.apps.lock().get(instance).cloned();
-        renders.is_some_and(|it| it.lock().used_keys())
-            || self.kept(instance).iter().any(|it| it.types.contains(&SourceType::Plugin))
-    }
-
-    /// Whether a render of the app read something that its files name with a login.
-    pub fn may_hold_private_remotes(&self, instance: &str) -> bool {
-        let renders = self.apps.lock().get(instance).cloned();
-        renders.is_some_and(|it| it.lock().used_logins())
+        renders.map(|it| it.lock().ingredients()).unwrap_or_default()
     }
 
     /// Notes that a plan does not render this app, not even to ask it about a hand-over.
@@ -182,13 +177,14 @@ impl Sources {
 
     /// Whether the request still leads to the render of these revisions that is kept. It costs no render.
     /// For a plan it is whether the stand-in leaves the files of these revisions alone, or for a merge those of its base.
+    /// An app that could not be compared has no revisions.
     pub async fn is_unchanged(&self, request: &Request, revisions: &[String]) -> bool {
         if let Some(stand_in) = self.origins.stand_in.clone().filter(|_| self.is_for_plan) {
             let (request, revisions, store) = (request.clone(), revisions.to_vec(), self.store.clone());
             if let Some(merged) = stand_in.merged.clone() {
                 let logins = Logins::of_request(&request);
                 let reading = merged.repo.read(&merged.commit, Freshness::Known, Some(&logins), move |_, tree| {
-                    untouched::check_merge(&stand_in, &request, tree, &store)
+                    untouched::check_merge(&stand_in, &request, revisions.is_empty(), tree, &store)
                 });
                 return Box::pin(reading).await.unwrap_or(false);
             }
@@ -273,7 +269,7 @@ impl Sources {
         let (mut revisions, mut recipes) = (Vec::new(), Vec::new());
         for (index, (source, origin)) in request.sources.iter().zip(&origins).enumerate() {
             let revision = origin.resolve(request.target(index), &source.tag_prefix, request.freshness).await;
-            revisions.push(revision.map_err(|error| blame(error, index, request))?);
+            revisions.push(revision.map_err(|error| blame(error.in_fetching(), index, request))?);
             recipes.push(recipe(source, origin, &request.app));
         }
         Ok(Resolved { origins, revisions, recipes, logins: Logins::of_request(request), renders })
@@ -329,8 +325,8 @@ impl Sources {
             let (budget, saves) = (&self.budget, !self.is_for_plan);
             let pipeline = Pipeline { origin, revision, recipe, job, remotes, renders, budget, saves };
             let outcome = pipeline.run().await;
-            renders.lock().has_decrypted |= pipeline.job.has_decrypted() || source.plugin.is_some();
-            renders.lock().has_logged_in |= resolved.logins.are_used();
+            let has_decrypted = pipeline.job.has_decrypted() || source.plugin.is_some();
+            renders.lock().used.add(Ingredients { has_decrypted, ..resolved.logins.used() });
             parts.push(outcome.map_err(|error| blame(error, index, request))?);
         }
         let rendered = renders.lock().keep(recipes, revisions, parts)?;

@@ -126,13 +126,17 @@ impl Origin {
         work: impl Fn(&Tree) -> Result<T> + Send + Sync + 'static,
     ) -> Result<(T, Option<String>)> {
         let (outcome, warning) = match self {
-            Self::Git(repo) => (repo.read(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None),
+            Self::Git(repo) => {
+                let reading = repo.read(revision, freshness, Some(logins), move |_, tree| work(tree));
+                (reading.await.map_err(SourceError::in_fetching)?, None)
+            }
             Self::Merge(merged) => {
-                (merged.repo.read(revision, freshness, Some(logins), move |_, tree| work(tree)).await?, None)
+                let reading = merged.repo.read(revision, freshness, Some(logins), move |_, tree| work(tree));
+                (reading.await.map_err(SourceError::in_fetching)?, None)
             }
             Self::Package(package, lane) => {
-                let (mut archive, package) = (package.fetch(revision, freshness, logins).await?, package.clone());
-                let warning = archive.warning.take();
+                let mut archive = package.fetch(revision, freshness, logins).await.map_err(SourceError::in_fetching)?;
+                let (package, warning) = (package.clone(), archive.warning.take());
                 (lane.run(move || package.read(archive, work)).await??, warning)
             }
             Self::Folder(folder) => {

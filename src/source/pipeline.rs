@@ -115,7 +115,8 @@ impl Pipeline<'_> {
 
     async fn build(&self, mut build: render::Build) -> Result<Output> {
         self.job.store.unlock().await;
-        let warnings = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job).await?;
+        let fetching = self.remotes.fetch(std::mem::take(&mut build.needs), &build.workspace, &self.job);
+        let warnings = fetching.await.map_err(SourceError::in_fetching)?;
         self.give_way().await;
         let (build, job, mut memory) = (build, self.job.clone(), self.renders.lock().memory);
         let output = self.budget.run(&mut memory, move |grant| build.run(&job, grant)).await;

@@ -42,11 +42,7 @@ impl Upstream {
 
     /// The merge, for the sources that follow the request's base branch.
     pub async fn stand_in(&self, request: &MergeRequest, merged: Arc<Merged>) -> Result<StandIn> {
-        let branch = &request.base_branch;
-        let mut targets = vec![branch.clone(), format!("heads/{branch}"), format!("refs/heads/{branch}")];
-        if self.0.is_default(branch).await? {
-            targets.extend(["", "HEAD"].map(String::from));
-        }
-        Ok(StandIn::of_merge(merged, request.repo_url.clone(), targets))
+        let is_default = self.0.is_default(&request.base_branch).await?;
+        Ok(StandIn::of_merge(merged, request.repo_url.clone(), request.base_branch.clone(), is_default))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
+use super::ingredients::Ingredients;
 use super::origin::Origin;
 use super::render::{MAX_OBJECTS, Output, Premises, program_identity};
 use super::store::{Area, Store};
@@ -117,10 +118,8 @@ pub struct Renders {
     pub origins: Vec<Origin>,
     /// The most memory that its renderer took last time, in bytes.
     pub memory: Option<u64>,
-    /// A render has used the age keys or a plugin, though it may have failed.
-    pub has_decrypted: bool,
-    /// A render has read a remote or a submodule with a login, though it may have failed.
-    pub has_logged_in: bool,
+    /// Of all its renders in this process.
+    pub used: Ingredients,
     /// The plan that these renders belong to does not render the app.
     pub is_barred: bool,
     /// The latest first.
@@ -150,13 +149,14 @@ impl Renders {
         self.joined.iter().find(|it| it.recipes == recipes && it.rendered.revisions == revisions).cloned()
     }
 
-    pub fn used_keys(&self) -> bool {
-        self.has_decrypted || self.joined.iter().flat_map(|it| &it.parts).any(|part| part.premises.used_keys())
-    }
-
-    pub fn used_logins(&self) -> bool {
-        let mut parts = self.joined.iter().flat_map(|it| &it.parts);
-        self.has_logged_in || parts.any(|part| !part.premises.submodules.is_empty())
+    /// Also covers the kept renders, which an earlier process may have made.
+    pub fn ingredients(&self) -> Ingredients {
+        let mut all = self.used.clone();
+        for part in self.joined.iter().flat_map(|it| &it.parts) {
+            all.has_decrypted |= part.premises.used_keys() || part.source_type == SourceType::Plugin;
+            all.has_logged_in |= !part.premises.submodules.is_empty();
+        }
+        all
     }
 
     pub fn kept(&self) -> Vec<Rendered> {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -11,8 +10,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::error::Lookup;
-use super::{Platform, Result, SourceError};
+use super::{Ingredients, Platform, Result, SourceError};
 use crate::api::{Application, Source, SourceType};
+use crate::base::repo_url;
 use crate::diff::generated::Variation;
 use crate::diff::targets;
 use crate::manifest::secrets::{Secrets, is_secret};
@@ -196,7 +196,7 @@ pub(super) struct Logins {
     is_offline: bool,
     /// The URLs of the submodules that got a login during this request.
     lent: Arc<Mutex<BTreeSet<String>>>,
-    is_used: Arc<AtomicBool>,
+    used: Arc<Mutex<Ingredients>>,
 }
 
 impl Logins {
@@ -204,17 +204,21 @@ impl Logins {
         let Request { settings, app, project, platform, .. } = request;
         let (settings, project_name, project) = (settings.clone(), app.project.clone(), project.clone());
         let is_offline = platform.is_none();
-        Self { settings, project_name, project, is_offline, lent: Arc::default(), is_used: Arc::default() }
+        Self { settings, project_name, project, is_offline, lent: Arc::default(), used: Arc::default() }
     }
 
-    /// Whether a remote or a submodule got a login during this request.
-    pub fn are_used(&self) -> bool {
-        self.is_used.load(Ordering::Relaxed) || !self.lent.lock().is_empty()
+    /// The remotes and submodules that were asked for during this request.
+    pub fn used(&self) -> Ingredients {
+        self.used.lock().clone()
+    }
+
+    fn note(&self, url: &str, has_logged_in: bool) {
+        self.used.lock().add(Ingredients { has_logged_in, hosts: [repo_url::host(url)].into(), has_decrypted: false });
     }
 
     fn give(&self, url: &str) -> RepoAccess {
         let access = self.stored(url);
-        self.is_used.fetch_or(access.has_credentials(), Ordering::Relaxed);
+        self.note(url, access.has_credentials());
         access
     }
 
@@ -224,6 +228,7 @@ impl Logins {
 
     /// Only what it takes to trust the server.
     pub fn anonymous(&self, url: &str) -> RepoAccess {
+        self.note(url, false);
         let RepoAccess { ca_pem, known_hosts, .. } = self.stored(url);
         RepoAccess { ca_pem, known_hosts, ..RepoAccess::default() }
     }
@@ -243,6 +248,7 @@ impl Logins {
     /// Whether the submodule at `url` may have its parent's login. If so, that is noted.
     pub fn lend_to_submodule(&self, url: &str) -> bool {
         let is_permitted = self.permits(url);
+        self.note(url, is_permitted);
         if is_permitted {
             self.lent.lock().insert(url.to_owned());
         }
@@ -314,9 +320,9 @@ mod tests {
         let project = Some(Arc::new(crate::project::sample::project(project)));
         let logins = Logins::of_request(&Request { project, ..request });
         assert!(logins.of_registry("r.example/theirs/charts").password.is_none());
-        assert!(!logins.are_used());
+        assert!(!logins.used().has_logged_in);
         assert!(logins.of_registry("r.example/ours/charts").password.is_some());
-        assert!(logins.are_used());
+        assert!(logins.used().has_logged_in);
         assert!(logins.of_repository("https://git.example/base", Some("https://git.example/home")).password.is_some());
         assert!(logins.of_repository("https://git.example/other", Some("https://git.example/home")).password.is_none());
     }

@@ -15,8 +15,8 @@ pub struct StandIn {
     /// Empty for a merge.
     pub folder: Arc<Path>,
     pub(super) merged: Option<Arc<Merged>>,
-    /// The only target revisions that a merge stands in for.
-    targets: Vec<String>,
+    /// The only branch that a merge stands in for, and whether that is the default one.
+    base: Option<(String, bool)>,
     /// `None` for every Git source, whatever it is pinned to.
     urls: Option<BTreeSet<String>>,
     /// The apps that read it even for a source that is pinned, by their names in tracking marks.
@@ -29,11 +29,16 @@ pub struct StandIn {
 impl StandIn {
     pub fn for_all(folder: &Path) -> Self {
         let (named, refs, changes) = Default::default();
-        Self { folder: folder.into(), merged: None, targets: Vec::new(), urls: None, named, refs, changes }
+        Self { folder: folder.into(), merged: None, base: None, urls: None, named, refs, changes }
     }
 
-    pub(super) fn of_merge(merged: Arc<Merged>, url: String, targets: Vec<String>) -> Self {
-        Self { merged: Some(merged), targets, urls: Some([url].into()), ..Self::for_all(Path::new("")) }
+    pub(super) fn of_merge(merged: Arc<Merged>, url: String, branch: String, is_default: bool) -> Self {
+        Self {
+            merged: Some(merged),
+            base: Some((branch, is_default)),
+            urls: Some([url].into()),
+            ..Self::for_all(Path::new(""))
+        }
     }
 
     /// Whether it is the merge of a pull request, which nobody may have reviewed.
@@ -68,8 +73,8 @@ impl StandIn {
     /// Whether it asks for a tag, a range of tags or a commit, which no push moves; or for a branch that a merge spares.
     fn is_pinned(&self, source: &Source) -> bool {
         let target = source.target_revision.trim();
-        if self.merged.is_some() {
-            return !self.targets.iter().any(|it| it == target);
+        if let Some((branch, is_default)) = &self.base {
+            return branch_of(target, is_default.then_some(branch)) != Some(branch);
         }
         let is_branch = |name: &String| {
             let remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1);
@@ -88,6 +93,14 @@ impl StandIn {
     pub(super) fn change_since(&self, sha: &str) -> Option<Arc<Change>> {
         let compare = || Checkout::open(&self.folder)?.change_since(sha).map(Arc::new);
         self.changes.lock().entry(sha.to_owned()).or_insert_with(compare).clone()
+    }
+}
+
+/// The branch that a `targetRevision` would name. None for the default branch, if that is unknown.
+pub fn branch_of<'a>(revision: &'a str, default: Option<&'a str>) -> Option<&'a str> {
+    match revision.trim() {
+        "" | "HEAD" => default,
+        name => Some(name.strip_prefix("refs/heads/").or(name.strip_prefix("heads/")).unwrap_or(name)),
     }
 }
 

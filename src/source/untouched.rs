@@ -18,24 +18,32 @@ pub fn check(stand_in: &StandIn, request: &Request, revisions: &[String], store:
         let (Some(change), tree) = (stand_in.change_since(&revisions[index]), Tree::new(&files)) else { return false };
         change.is_none() || (read(&tree) && tree.inputs().is_ok_and(|inputs| inputs.are_spared_by(&change)))
     };
-    are_spared(request, revisions, store, &is_spared)
+    are_spared(request, revisions, false, store, &is_spared)
 }
 
 /// Whether the merge, whose files are `tree`, leaves all that the request reads as it is in the base branch.
-pub fn check_merge(stand_in: &StandIn, request: &Request, tree: &Tree, store: &Arc<Store>) -> bool {
+///
+/// An app that `is_broken` may fail in the reading: if that is over files that the merge leaves alone, the base is at fault.
+pub fn check_merge(stand_in: &StandIn, request: &Request, is_broken: bool, tree: &Tree, store: &Arc<Store>) -> bool {
     let Some(merged) = &stand_in.merged else { return false };
     let is_spared = |index: usize, read: &dyn Fn(&Tree) -> bool| {
         !stand_in.replaces(&request.sources[index], &request.app.instance)
             || merged.change.is_none()
             || (read(tree) && tree.inputs().is_ok_and(|inputs| inputs.are_spared_by(&merged.change)))
     };
-    are_spared(request, &vec![merged.commit.clone(); request.sources.len()], store, &is_spared)
+    are_spared(request, &vec![merged.commit.clone(); request.sources.len()], is_broken, store, &is_spared)
 }
 
 /// Whether what a reading takes from the source at an index is unchanged.
 type IsSpared<'a> = &'a dyn Fn(usize, &dyn Fn(&Tree) -> bool) -> bool;
 
-fn are_spared(request: &Request, revisions: &[String], store: &Arc<Store>, is_spared: IsSpared) -> bool {
+fn are_spared(
+    request: &Request,
+    revisions: &[String],
+    may_fail: bool,
+    store: &Arc<Store>,
+    is_spared: IsSpared,
+) -> bool {
     let is_source_spared = |index: usize| {
         let mut source = request.sources[index].clone();
         let borrowed = refs::borrowed(request, &source);
@@ -46,16 +54,17 @@ fn are_spared(request: &Request, revisions: &[String], store: &Arc<Store>, is_sp
         }
         let job_at = |revision: &str| Job::new(source.clone(), revision.into(), request, store.clone());
         let job = job_at(&revisions[index]);
-        let stage = |tree: &Tree| {
+        let stage = |tree: &Tree| match render::stage(tree, &job, &Discovered::Unknown) {
             // A build variable may carry the revision into the output, and the next commit has another.
-            matches!(render::stage(tree, &job, &Discovered::Unknown), Ok(Staged::Done(_) | Staged::Build(_)))
-                && job.premises().hold_for(&job_at(""))
+            Ok(Staged::Done(_) | Staged::Build(_)) => job.premises().hold_for(&job_at("")),
+            Ok(Staged::Probe(_)) => false,
+            Err(_) => may_fail,
         };
         let only_lends = source.path.is_empty() && !source.reference.is_empty();
         (only_lends || is_spared(index, &stage))
-            && borrowed
-                .iter()
-                .all(|it| is_spared(it.lender, &|tree| render::read_value_files(tree, &job.expand(&it.path)).is_ok()))
+            && borrowed.iter().all(|it| {
+                is_spared(it.lender, &|tree| render::read_value_files(tree, &job.expand(&it.path)).is_ok() || may_fail)
+            })
     };
     revisions.len() == request.sources.len() && (0..revisions.len()).all(is_source_spared)
 }

@@ -44,9 +44,9 @@ fn a_list_is_whole_or_an_error_and_an_idle_poll_is_one_conditional_request() {
 fn statuses_and_the_own_comment_are_written_and_found_again() {
     on_both(|server, forge, repo| {
         let status =
-            |state| CommitStatus { context: "c".into(), state, description: "é".repeat(300), target_url: None };
+            |state| CommitStatus { context: "c".into(), state, description: "é🔥".repeat(300), target_url: None };
         for state in [StatusState::Pending, StatusState::Pending, StatusState::Error] {
-            forge.set_status(&repo, "ab12", &status(state)).unwrap();
+            forge.set_status(&repo, "ab12", None, &status(state)).unwrap();
         }
         assert_eq!(forge.statuses(&repo, "ab12").unwrap(), [forge.as_stored(&status(StatusState::Error))]);
 
@@ -57,6 +57,26 @@ fn statuses_and_the_own_comment_are_written_and_found_again() {
         assert_eq!(client(server, forge.kind()).own_comment(&repo, 3, "mark").unwrap().unwrap().body, "mark 2");
         assert_eq!(server.edit(REPO, |it| it.comments.len()), 2);
     });
+}
+
+#[test]
+fn gitlab_is_told_the_pipeline_and_its_hidden_notes_and_disabled_repositories_are_no_errors() {
+    let server = ForgeServer::start(Flavour::GitLab).unwrap();
+    let (forge, repo) = (client(&server, ForgeKind::GitLab), RepoId(REPO.into()));
+    let pulls = vec![Pull { pipeline: Some(9), ..Pull::new(1, "built", "ab12") }, Pull::new(2, "bare", "cd34")];
+    server.edit(REPO, |it| (it.pulls, it.hidden_notes, it.is_disabled) = (pulls, 2, true));
+
+    let status =
+        CommitStatus { context: "c".into(), state: StatusState::Success, description: "d".into(), target_url: None };
+    forge.set_status(&repo, "ab12", Some(1), &status).unwrap();
+    forge.set_status(&repo, "cd34", Some(2), &status).unwrap();
+    let places = server.edit(REPO, |it| Vec::from_iter(it.statuses.iter().filter_map(|it| it.place.clone())));
+    assert_eq!(places, ["pipeline_id 9", "ref \"bare\""]);
+
+    forge.put_comment(&repo, 1, None, "mark").unwrap();
+    assert_eq!(forge.own_comment(&repo, 1, "mark").unwrap().unwrap().body, "mark");
+    assert!(forge.branches(&repo).unwrap().is_empty());
+    assert!(matches!(forge.branches(&RepoId("team/gone".into())), Err(ForgeError::NotFound)));
 }
 
 #[test]
@@ -97,7 +117,7 @@ fn a_right_is_named_a_limit_is_obeyed_and_the_token_stays_at_its_origin() {
             server.take_requests();
             assert!(matches!(forge.open_pulls(&repo), Err(ForgeError::RateLimited { .. })));
             assert!(matches!(forge.repository(&repo), Err(ForgeError::RateLimited { .. })));
-            assert!(forge.paused_until().is_some() && server.take_requests().len() == 1);
+            assert_eq!(server.take_requests().len(), 1);
         }
     });
 }

@@ -1,9 +1,11 @@
 //! ApplicationSets that generate apps from a forge's pull requests and repositories.
 
+use std::process::Command;
+
 use serde_json::json;
 use skiff_harness::ForgeServer;
 use skiff_harness::forge_server::{Flavour, Pull, TOKEN};
-use skiff_harness::manifests::secret;
+use skiff_harness::manifests::{Manifest, object, secret};
 
 use crate::sets::{
     apps, ask_for_refresh, declare_set, deleted_apps, noting, refresh_set, wait_apps, wait_set_condition,
@@ -70,4 +72,26 @@ fn a_groups_repositories_are_found_by_their_files() {
     ask_for_refresh(&s);
     wait_set_condition(&s, "ErrorOccurred", "listing the branches of home/");
     assert!(deleted_apps(&s).is_empty());
+}
+
+#[test]
+fn a_github_app_finds_its_installation_and_asks_the_server_that_its_secret_names() {
+    let (s, forge) = (with_repository(), ForgeServer::start(Flavour::GitHub).unwrap());
+    forge.edit("home/blog", |repo| repo.pulls = vec![Pull::new(1, "one", SHA)]);
+    let folder = tempfile::tempdir().unwrap();
+    let key = folder.path().join("key");
+    let made = Command::new("ssh-keygen")
+        .args(["-q", "-t", "rsa", "-b", "2048", "-m", "PEM", "-N", "", "-f"])
+        .arg(&key)
+        .status();
+    assert!(made.unwrap().success());
+    s.declare(&object("v1", "Secret", "github-app").merge(json!({"stringData": {
+        "githubAppID": "1",
+        "githubAppPrivateKey": std::fs::read_to_string(key).unwrap(),
+        "githubAppEnterpriseBaseUrl": forge.api_url(),
+    }})));
+
+    let github = json!({"owner": "home", "repo": "blog", "appSecretName": "github-app"});
+    declare_set(&s, json!({"pullRequest": {"github": github}}), "pr-{{number}}", noting("{{title}}"));
+    wait_apps(&s, &["pr-1: Change 1"]);
 }

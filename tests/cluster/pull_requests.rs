@@ -5,11 +5,14 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use skiff::net::forge::{Forge, RepoId, Rights};
 use skiff::settings::ForgeKind;
-use skiff_harness::Scenario;
 use skiff_harness::forge_server::{Flavour, ForgeServer, Pull, TOKEN};
 use skiff_harness::gitea::{Gitea, GiteaRepo};
-use skiff_harness::manifests::{Manifest, config_map, deployment, hook, pvc, repository_secret, secret};
+use skiff_harness::manifests::{
+    Manifest, config_map, deployment, hook, namespace, pvc, repository_secret, secret, widget, widget_crd,
+};
+use skiff_harness::{ChartRepository, Repo, Scenario};
 
+use crate::sets::declare_set;
 use crate::support::{CLAIM, alone, assert_hides, assert_says, invalid_config_map, scenario, settings};
 
 const PLAN: &str = "skiff/plan";
@@ -251,6 +254,204 @@ fn a_public_plan_shows_nothing_of_a_private_base() {
     let number = lab.remote.open_pull(&s.repo, "borrow");
     lab.wait_status(&head, PLAN, "success");
     assert_hides(body(&lab.wait_comment(number, "settings")), "for-us-alone");
+}
+
+/// A chart whose ConfigMap holds its version and a value of its own.
+fn chart() -> Repo {
+    let chart = Repo::init().unwrap();
+    let template = config_map("site").data("version", "{{ .Chart.Version }}").data("motto", "from-the-chart");
+    chart.write("Chart.yaml", "apiVersion: v2\nname: site\nversion: 0.0.0\n");
+    chart.write("templates/all.yaml", template.to_string()).write(".helmignore", ".git\n");
+    chart
+}
+
+/// An Application that deploys that chart, for the lab's app to declare.
+fn chart_app(s: &Scenario, url: &str, version: &str) -> Value {
+    let source = json!({"repoURL": url, "chart": "site", "targetRevision": version, "path": null});
+    let metadata = json!({"name": format!("{}-site", s.name), "namespace": s.controller.namespace});
+    s.application()
+        .merge(json!({"metadata": metadata}))
+        .spec(json!({"source": source, "syncPolicy": {"automated": {}}}))
+}
+
+#[test]
+fn a_childs_chart_bump_fails_until_the_version_is_published_and_then_passes_with_no_push() {
+    let (lab, chart, charts) = (Lab::private(&[settings("1")]), chart(), ChartRepository::start().unwrap());
+    let with_version = |version| [settings("1"), chart_app(&lab.s, &charts.url(), version)];
+    charts.publish(chart.path(), "1.0.0");
+    lab.s.commit(&with_version("1.0.0"));
+    lab.remote.push(&lab.s.repo, "main");
+    lab.s.wait_object("ConfigMap", "site");
+
+    let (number, head) = lab.propose("bump", &with_version("2.0.0"));
+    lab.wait_status(&head, PLAN, "failure");
+    lab.wait_comment(number, "no published version");
+    lab.assert_restart_keeps(|| vec![lab.remote.statuses(&head, PLAN), lab.remote.comments(number)]);
+
+    charts.publish(chart.path(), "2.0.0");
+    lab.wait_status(&head, PLAN, "success");
+    assert_says(body(&lab.wait_comment(number, "No problem found")), &["`site` `1.0.0` → `2.0.0`"]);
+}
+
+#[test]
+fn a_public_plan_shows_nothing_of_a_chart_from_a_private_network() {
+    let (lab, chart, charts) = (Lab::public(&[settings("1")]), chart(), ChartRepository::start().unwrap());
+    charts.publish(chart.path(), "1.0.0");
+    // Those who can read the repository can reach its host, but not another one on that network.
+    let (beside, elsewhere) = (charts.url(), charts.url().replace("127.0.0.1", "localhost"));
+    for (branch, url, is_shown) in [("beside", beside, true), ("elsewhere", elsewhere, false)] {
+        let (number, head) = lab.propose(branch, &[settings("1"), chart_app(&lab.s, &url, "1.0.0")]);
+        lab.wait_status(&head, PLAN, "success");
+        let comment = lab.wait_comment(number, "1 new");
+        assert_eq!(body(&comment).contains("from-the-chart"), is_shown, "{comment}");
+    }
+}
+
+#[test]
+fn the_public_is_not_told_the_names_that_a_set_finds_with_its_token() {
+    let (lab, forge) = (Lab::public(&[settings("1")]), ForgeServer::start(Flavour::GitHub).unwrap());
+    let s = &lab.s;
+    let commit = |name: &str| s.repo.write_manifests("each/all.yaml", &[config_map(name)]).commit();
+    commit("first");
+    lab.remote.push(&s.repo, "main");
+    forge.edit("home/surprise", |repo| repo.branches.insert("main".into(), "ab12".into()));
+    s.declare(&secret("finder", TOKEN));
+    let github = json!({"organization": "home", "api": forge.api_url(), "tokenRef": {"secretName": "finder", "key": "password"}});
+    let spec =
+        json!({"source": {"repoURL": lab.remote.url(), "path": "each"}, "syncPolicy": {"automated": {"prune": true}}});
+    declare_set(s, json!({"scmProvider": {"github": github}}), "{{repository}}", json!({"template": {"spec": spec}}));
+    s.wait_object("ConfigMap", "first");
+
+    s.repo.branch("rename");
+    let head = commit("second");
+    let number = lab.remote.open_pull(&s.repo, "rename");
+    lab.wait_status(&head, PLAN, "success");
+    let comment = lab.wait_comment(number, "generated app");
+    let merged = lab.remote.merge(&s.repo, number);
+    assert_says(&lab.wait_status(&merged, DEPLOYED, "success")["description"], &["an app of"]);
+    assert_hides(&json!([comment, lab.remote.statuses(&merged, DEPLOYED)]).to_string(), "surprise");
+}
+
+#[test]
+fn a_kind_passes_only_if_some_app_of_the_plan_brings_its_crd() {
+    let lab = Lab::private(&[settings("1")]);
+    let (s, group) = (&lab.s, format!("{}.example.com", lab.s.name));
+    let (number, alone) = lab.propose("alone", &[settings("1"), widget(&group, "first")]);
+    assert_says(&lab.wait_status(&alone, PLAN, "error")["description"], &["could not be checked"]);
+    lab.wait_comment(number, "**Not checked**");
+    lab.assert_restart_keeps(|| vec![lab.remote.statuses(&alone, PLAN), lab.remote.comments(number)]);
+
+    let metadata = json!({"name": format!("{}-crds", s.name), "namespace": s.controller.namespace});
+    let crds = s.application().merge(json!({"metadata": metadata}));
+    let crds = crds.spec(json!({"source": {"repoURL": lab.remote.url(), "path": "crds"}}));
+    s.repo.branch("main");
+    s.repo.branch("both");
+    s.repo.write_manifests("crds/all.yaml", &[widget_crd(&group)]);
+    let both = s.commit(&[settings("1"), widget(&group, "first"), crds]);
+    let number = lab.remote.open_pull(&s.repo, "both");
+    assert_says(&lab.wait_status(&both, PLAN, "success")["description"], &["See the warnings"]);
+    lab.wait_comment(number, "Widget are not validated");
+}
+
+#[test]
+fn a_new_object_is_validated_though_its_namespace_is_new_and_refused_if_nothing_makes_that() {
+    let lab = Lab::private(&[settings("1")]);
+    let name = format!("{}-new", lab.s.name);
+    let (made, inside) = (namespace(&name), |it: Value| it.merge(json!({"metadata": {"namespace": name}})));
+    let typo = inside(config_map("fine")).merge(json!({"date": {"a": "b"}}));
+    for (branch, manifests, state, words) in [
+        ("absent", vec![inside(config_map("fine"))], "failure", "not found"),
+        ("invalid", vec![made.clone(), inside(invalid_config_map("broken"))], "failure", "no spaces allowed"),
+        ("misspelt", vec![made.clone(), typo], "success", "**Warnings**"),
+        ("valid", vec![made, inside(config_map("fine"))], "success", "No problem found"),
+    ] {
+        let (number, head) = lab.propose(branch, &[vec![settings("1")], manifests].concat());
+        lab.wait_status(&head, PLAN, state);
+        lab.wait_comment(number, words);
+    }
+}
+
+#[test]
+fn a_deletion_that_a_set_already_holds_does_not_fail_a_pull_request() {
+    let lab = Lab::private(&[settings("1")]);
+    let s = &lab.s;
+    s.repo
+        .write_manifests("sets/old/all.yaml", &[pvc("data")])
+        .write_manifests("sets/new/all.yaml", &[config_map("a")])
+        .commit();
+    lab.remote.push(&s.repo, "main");
+    let git = json!({"repoURL": lab.remote.url(), "revision": "main", "directories": [{"path": "sets/*"}]});
+    let spec = json!({"source": {"repoURL": lab.remote.url(), "path": "{{path}}"}, "syncPolicy": {"automated": {}}});
+    declare_set(s, json!({"git": git}), "held-{{path.basename}}", json!({"template": {"spec": spec}}));
+    s.wait_object(CLAIM, "data");
+
+    s.repo.branch("drop");
+    s.repo.git(&["rm", "-rq", "sets/old"]);
+    let head = s.repo.commit();
+    let number = lab.remote.open_pull(&s.repo, "drop");
+    lab.wait_status(&head, PLAN, "failure");
+    lab.remote.merge(&s.repo, number);
+    s.eventually("the set holds the deletion", || {
+        let set = s.api.get("ApplicationSet", &s.controller.namespace, &s.name);
+        set.is_some_and(|it| it["status"]["resources"].to_string().contains("requiresPruning"))
+    });
+    let (_, head) = lab.propose("other", &[settings("2")]);
+    lab.wait_status(&head, PLAN, "success");
+}
+
+#[test]
+fn a_commit_that_waits_for_an_earlier_ones_app_still_does_after_a_restart() {
+    let lab = Lab::private(&[web("ok:1")]);
+    let s = &lab.s;
+    let slow = s.commit(&[web("hold:2")]);
+    lab.remote.push(&s.repo, "main");
+    s.wait_synced(&slow);
+    lab.wait_status(&slow, DEPLOYED, "pending");
+    let tip = s.repo.write("README.md", "news").commit();
+    lab.remote.push(&s.repo, "main");
+    lab.wait_status(&slow, DEPLOYED, "error");
+
+    s.controller.restart();
+    lab.pass_a_readme_change("after-restart");
+    wait_polls(s);
+    s.release("web");
+    assert_says(&lab.wait_status(&tip, DEPLOYED, "success")["description"], &["Synced and Healthy", &s.name]);
+}
+
+#[test]
+fn pull_requests_that_share_a_head_share_the_worse_verdict() {
+    let lab = Lab::private(&[settings("1")]);
+    let (s, other) = (&lab.s, lab.s.sibling());
+    s.repo.branch("staging");
+    let staged = s.commit(&[settings("staged")]);
+    lab.remote.push(&s.repo, "staging");
+    other.create_automated(json!({"source": {"repoURL": lab.remote.url(), "targetRevision": "staging"}}));
+    other.wait_synced(&staged);
+
+    let head = commit_on(s, "change", &[settings("2")]);
+    let clash = lab.remote.open_pull_into(&s.repo, "change", "staging");
+    lab.wait_comment(clash, "conflicts");
+    let clean = lab.remote.open_pull(&s.repo, "change");
+    lab.wait_comment(clean, "No problem found");
+    lab.pass_a_readme_change("later");
+    assert_says(&lab.remote.statuses(&head, PLAN).pop().unwrap()["description"], &["conflicts"]);
+
+    lab.remote.close(clash);
+    lab.wait_status(&head, PLAN, "success");
+}
+
+#[test]
+fn an_automatic_rollback_is_told_on_the_commit() {
+    let lab = Lab::private(&[settings("1")]);
+    lab.s.edit(json!({"spec": {"syncPolicy": {"syncOptions": ["AutoRollback=true"], "retry": {"limit": 0}}}}));
+    let bad = lab.s.commit(&[settings("2"), hook("fail-check", "PostSync")]);
+    lab.remote.push(&lab.s.repo, "main");
+    lab.s.eventually("the status tells of the rollback", || {
+        let newest = lab.remote.statuses(&bad, DEPLOYED).pop();
+        newest.is_some_and(|it| {
+            it["status"] == "failure" && it["description"].to_string().contains("rolled back automatically")
+        })
+    });
 }
 
 #[test]

@@ -129,8 +129,14 @@ impl GiteaRepo {
     /// Pushes a branch of `local`, opens a pull request into `main`, and returns its number.
     #[track_caller]
     pub fn open_pull(&self, local: &Repo, branch: &str) -> u64 {
+        self.open_pull_into(local, branch, "main")
+    }
+
+    /// As [`Self::open_pull`], into another branch that has been pushed.
+    #[track_caller]
+    pub fn open_pull_into(&self, local: &Repo, branch: &str, base: &str) -> u64 {
         self.push(local, branch);
-        self.open_as(OWNER, branch)
+        self.open_as(OWNER, branch, base)
     }
 
     /// Likewise, from a stranger's new fork. The repository must be public.
@@ -138,7 +144,13 @@ impl GiteaRepo {
     pub fn open_pull_from_fork(&self, local: &Repo, branch: &str) -> u64 {
         self.client.post(STRANGER, &self.path("forks"), &json!({}));
         local.git(&["push", "--quiet", &self.remote_of(STRANGER), branch]);
-        self.open_as(STRANGER, &format!("{STRANGER}:{branch}"))
+        self.open_as(STRANGER, &format!("{STRANGER}:{branch}"), "main")
+    }
+
+    /// Closes a pull request without merging it.
+    #[track_caller]
+    pub fn close(&self, number: u64) {
+        must(self.client.accepted(OWNER, "PATCH", &self.path(&format!("pulls/{number}")), &json!({"state": "closed"})));
     }
 
     /// Merges a pull request, brings `main` of `local` up to date, and returns the merge commit's SHA.
@@ -172,8 +184,8 @@ impl GiteaRepo {
     }
 
     #[track_caller]
-    fn open_as(&self, user: &str, head: &str) -> u64 {
-        let request = json!({"title": format!("Merge {head}"), "head": head, "base": "main"});
+    fn open_as(&self, user: &str, head: &str, base: &str) -> u64 {
+        let request = json!({"title": format!("Merge {head}"), "head": head, "base": base});
         let path = self.path("pulls");
         eventually("Gitea opens the pull request", || {
             let (code, reply) = must(self.client.send(user, "POST", &path, &request));

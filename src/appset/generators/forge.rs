@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{GeneratorError, MAX_REQUEUE_SECONDS, Params, Run};
 use crate::appset::forge_query::{Answer, Endpoint, ForgeQuery, Question, TokenRef};
-use crate::settings::ForgeKind;
+use crate::settings::{ForgeKind, GITHUB_API};
 
 const DEFAULT_REQUEUE_SECONDS: u64 = 30 * 60;
 
@@ -53,7 +53,7 @@ impl Asker {
 /// `api` may be the server's address alone, as in Argo CD.
 pub fn endpoint(kind: ForgeKind, api: &str, token: Option<TokenRef>) -> Result<Endpoint, GeneratorError> {
     let (default, suffix) = match kind {
-        ForgeKind::GitHub => ("https://api.github.com", "/api/v3"),
+        ForgeKind::GitHub => (GITHUB_API, "/api/v3"),
         ForgeKind::GitLab => ("https://gitlab.com", "/api/v4"),
         ForgeKind::Gitea => ("", "/api/v1"),
     };
@@ -65,7 +65,7 @@ pub fn endpoint(kind: ForgeKind, api: &str, token: Option<TokenRef>) -> Result<E
     let is_api_host = url.host_str().is_some_and(|host| host.starts_with("api.") || host.contains(".api."));
     let is_complete = base.ends_with(suffix) || (kind == ForgeKind::GitHub && is_api_host);
     let api_url = if is_complete { base.to_owned() } else { format!("{base}{suffix}") };
-    Ok(Endpoint { kind, api_url, token, app_secret: None, insecure: false, ca: None })
+    Ok(Endpoint { kind, api_url, token, app: None, insecure: false, ca: None })
 }
 
 /// An empty name would list something else, such as all that the token can see.

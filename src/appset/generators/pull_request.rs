@@ -6,7 +6,7 @@ use serde_json::json;
 use super::forge::{Asker, Pattern, add_short_shas, endpoint, required, takes};
 use super::{GeneratorError, Params, Run, Sets};
 use crate::api::StringMap;
-use crate::appset::forge_query::{CaRef, Endpoint, MergeRequestState, PullRequest, Question, TokenRef};
+use crate::appset::forge_query::{AppRef, CaRef, Endpoint, MergeRequestState, PullRequest, Question, TokenRef};
 use crate::appset::params::fields_of;
 use crate::settings::ForgeKind;
 
@@ -86,8 +86,8 @@ impl PullRequests {
         };
         let (endpoint, repository, state, labels) = match (self.github, self.gitlab, self.gitea) {
             (Some(it), None, None) => {
-                let app_secret = it.app_secret_name.filter(|name| !name.is_empty());
-                let endpoint = Endpoint { app_secret, ..endpoint(ForgeKind::GitHub, &it.api, it.token_ref)? };
+                let app = AppRef::new(it.app_secret_name, &it.owner);
+                let endpoint = Endpoint { app, ..endpoint(ForgeKind::GitHub, &it.api, it.token_ref)? };
                 (endpoint, path(it.owner, it.repo)?, MergeRequestState::Opened, it.labels)
             }
             (None, Some(it), None) => {

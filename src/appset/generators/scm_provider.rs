@@ -6,7 +6,7 @@ use serde_json::json;
 use super::forge::{Asker, Pattern, add_short_shas, endpoint, required, takes};
 use super::{GeneratorError, Params, Run, Sets};
 use crate::api::StringMap;
-use crate::appset::forge_query::{Branch, CaRef, Endpoint, Question, Repository, TokenRef};
+use crate::appset::forge_query::{AppRef, Branch, CaRef, Endpoint, Question, Repository, TokenRef};
 use crate::appset::params::{fields_of, normalize_name};
 use crate::settings::ForgeKind;
 
@@ -164,14 +164,14 @@ impl ScmProvider {
     fn take_provider(&mut self) -> Result<(Endpoint, Scan), GeneratorError> {
         match (self.github.take(), self.gitlab.take(), self.gitea.take()) {
             (Some(it), None, None) => {
-                let app_secret = it.app_secret_name.filter(|name| !name.is_empty());
+                let app = AppRef::new(it.app_secret_name, &it.organization);
                 let scan = Scan {
                     owner: required("organization", it.organization)?,
                     all_branches: it.all_branches,
                     skips_archived: it.exclude_archived_repos,
                     ..Scan::default()
                 };
-                Ok((Endpoint { app_secret, ..endpoint(ForgeKind::GitHub, &it.api, it.token_ref)? }, scan))
+                Ok((Endpoint { app, ..endpoint(ForgeKind::GitHub, &it.api, it.token_ref)? }, scan))
             }
             (None, Some(it), None) => {
                 let scan = Scan {

@@ -90,8 +90,9 @@ impl Forges {
         let forge = match self.clients.get(endpoint) {
             Some((known, forge)) if *known == digest => forge.clone(),
             _ => {
-                let made = Forge::new(endpoint.kind, &endpoint.api_url, login.token.map(Into::into), login.access);
-                Arc::new(made.map_err(|error| Reason::Generation.because(error))?)
+                let made = Forge::new(endpoint.kind, &login.api_url, login.token.map(Into::into), login.access);
+                let owner = endpoint.app.as_ref().map_or("", |app| &app.owner);
+                Arc::new(made.map_err(|error| Reason::Generation.because(error))?.of_owner(owner))
             }
         };
         self.clients.insert(endpoint.clone(), (digest, forge.clone()));

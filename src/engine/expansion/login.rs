@@ -4,12 +4,12 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde::de::DeserializeOwned;
 
 use crate::api::StringMap;
-use crate::appset::forge_query::{CaRef, Endpoint, TokenRef};
+use crate::appset::forge_query::{AppRef, CaRef, Endpoint, TokenRef};
 use crate::appset::{Failure, Reason};
 use crate::cluster::known::{config_maps, secrets};
 use crate::cluster::{Call, Client, Kind};
 use crate::engine::stored_settings::decoded;
-use crate::settings::{GithubApp, RepoAccess, Trust};
+use crate::settings::{GITHUB_API, GithubApp, RepoAccess, Trust};
 
 /// What a set's generators may do to reach a forge.
 #[derive(Clone, Default)]
@@ -26,6 +26,7 @@ pub enum ForgeRights {
 /// All that a client of one forge is made from.
 #[derive(Clone, Hash)]
 pub struct Login {
+    pub api_url: String,
     pub token: Option<String>,
     pub access: RepoAccess,
 }
@@ -43,11 +44,15 @@ impl ForgeRights {
             ca_pem = Some(value(&found.data.unwrap_or_default(), "ConfigMap", name, key)?);
         }
         let access = RepoAccess { insecure: endpoint.insecure, ca_pem, ..RepoAccess::default() };
-        let mut login = Login { token: None, access };
-        if let Some(name) = &endpoint.app_secret {
+        let mut login = Login { api_url: endpoint.api_url.clone(), token: None, access };
+        if let Some(AppRef { secret_name: name, .. }) = &endpoint.app {
             let data = self.secret(name).await?;
             let field = |key: &str| value(&data, "Secret", name, key);
             let api_url = field("githubAppEnterpriseBaseUrl").unwrap_or_else(|_| endpoint.api_url.clone());
+            // An Enterprise server's token is of no use to GitHub itself, which the generator asks by default.
+            if login.api_url == GITHUB_API {
+                login.api_url.clone_from(&api_url);
+            }
             login.access.secret = Some(name.clone());
             login.access.github_app = Some(GithubApp {
                 id: field("githubAppID")?,
@@ -97,7 +102,7 @@ mod tests {
     #[tokio::test]
     async fn a_set_that_is_not_live_asks_no_forge_and_no_token_is_left_out() {
         let (kind, api_url, trust) = (ForgeKind::GitHub, "https://forge.invalid".to_owned(), Trust::default());
-        let mut endpoint = Endpoint { kind, api_url, token: None, app_secret: None, insecure: false, ca: None };
+        let mut endpoint = Endpoint { kind, api_url, token: None, app: None, insecure: false, ca: None };
         assert!(ForgeRights::default().login(&endpoint, &trust).await.is_err());
         assert!(ForgeRights::Anonymous.login(&endpoint, &trust).await.is_ok());
         endpoint.token = Some(TokenRef { secret_name: "forge".into(), key: "token".into() });

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use crate::api::{ApplicationSetSpec, ApplicationSpec};
 use crate::cluster::ApiError;
+use crate::engine::arrivals;
 use crate::engine::scope::Scope;
 use crate::explain::preview::Effects;
-use crate::manifest::{Object, json};
 use crate::sync::inventory::{Entry, Inventory, Role};
 
 /// Adds what stands in the way of this entry of the inventory.
@@ -30,7 +30,10 @@ pub async fn note(scope: &Scope, inventory: &Inventory, entry: &Entry, effects: 
     if let Some(problem) = problem {
         return effects.refuse(key, problem);
     }
-    if entry.live.is_some() || brings_crd(inventory, object) {
+    let is_plan = scope.engine.sources.is_for_plan();
+    if entry.live.is_some()
+        || (!is_plan && inventory.with_role(Role::Declared).any(|it| arrivals::defines(&it.object, key)))
+    {
         return;
     }
     match scope.kind(object).await {
@@ -39,18 +42,13 @@ pub async fn note(scope: &Scope, inventory: &Inventory, entry: &Entry, effects: 
         // Another app may yet bring the CRD, unless the group is a built-in one.
         Err(ApiError::Unserved(why)) => match scope.cluster.discovery.is_open_to_crds(key.group()).await {
             Ok(false) => effects.refuse(key, why),
+            _ if is_plan && arrivals::has_crd(scope, key) => {
+                effects.warn(format!("objects of the kind {} are not validated, since their CRD is new", key.kind()));
+            }
             _ => effects.leave_unchecked(key, why),
         },
         Err(error) => effects.leave_unchecked(key, error.to_string()),
     }
-}
-
-fn brings_crd(inventory: &Inventory, object: &Object) -> bool {
-    let key = object.key();
-    inventory.with_role(Role::Declared).filter(|it| it.key().is_crd()).any(|it| {
-        let crd = it.object.value();
-        json::text(&crd, "/spec/group") == key.group() && json::text(&crd, "/spec/names/kind") == key.kind()
-    })
 }
 
 fn unreadable<Spec: DeserializeOwned>(manifest: &Value) -> Option<String> {

@@ -14,7 +14,7 @@ use crate::appset::{asks_forge, has_templated_forge};
 use crate::diff::ignore::Selector;
 use crate::engine::Engine;
 use crate::engine::expansion::{Expansion, ForgeRights, Surroundings};
-use crate::engine::preview::Detached;
+use crate::engine::preview::{Detached, PreviewError};
 use crate::manifest::{Object, json};
 use crate::source::Freshness;
 
@@ -27,12 +27,12 @@ pub struct Children {
     /// All that it keeps. `None` if it drops nothing, or it is not known what.
     pub kept: Option<BTreeSet<Id>>,
     /// Masked.
-    pub error: Option<String>,
+    pub error: Option<PreviewError>,
     pub unchecked: Option<Unchecked>,
 }
 
 impl Children {
-    pub fn unknown(error: String) -> Self {
+    pub fn unknown(error: PreviewError) -> Self {
         Self { error: Some(error), ..Self::default() }
     }
 
@@ -41,7 +41,7 @@ impl Children {
         let _turn = engine.previews.acquire().await;
         let rendered = match Box::pin(Detached::render(engine, app, &SyncRequest::default())).await {
             Ok(detached) => detached.rendered,
-            Err(error) => return Self::unknown(engine.masker(app, Vec::new()).text(&error.to_string())),
+            Err(error) => return Self::unknown(error.masked(&engine.masker(app, Vec::new()))),
         };
         let (mut declared, mut kept) = (Vec::new(), BTreeSet::new());
         for object in if deploys_home(engine, app) { &rendered.objects[..] } else { &[] } {
@@ -59,9 +59,9 @@ impl Children {
         set: &Arc<ApplicationSet>,
         family: &Family,
         since: Instant,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, PreviewError> {
         let settings = engine.settings();
-        let policy = Policy::of(set, &settings).map_err(|it| it.message)?;
+        let policy = Policy::of(set, &settings)?;
         let project = |name: &str| engine.effective_project(name, &settings);
         let freshness = Freshness::Requested(since);
         let around = Surroundings { sources: &engine.sources, settings: &settings, freshness, project: &project };
@@ -69,7 +69,7 @@ impl Children {
         if matches!(rights, ForgeRights::None) && asks_forge(&set.spec) {
             return Ok(Self { unchecked: Some(Unchecked::Children(ASKS_FORGE)), ..Self::default() });
         }
-        let generated = Expansion::new(rights).applications(set, around).await.map_err(|it| it.message)?;
+        let generated = Expansion::new(rights).applications(set, around).await?;
         let projects: HashSet<String> =
             engine.projects.borrow().keys().cloned().chain([DEFAULT_PROJECT.into()]).collect();
         let (valid, invalid) = plan::validate(set, &generated, &projects, &settings.clusters);
@@ -79,15 +79,20 @@ impl Children {
             let planned = match family.get(&id(app)).and_then(|node| node.live.as_ref()) {
                 Some(Member::App(live)) => match Ownership::of(&live.metadata, set) {
                     Ownership::Foreign(_) if family.removed_with(&id(app)).is_none() => continue,
-                    _ if policy.updates => updated(engine, set, app, live).await?,
+                    _ if policy.updates => updated(engine, set, app, live).await.map_err(PreviewError::of)?,
                     _ => Application::clone(live),
                 },
                 _ => app.clone(),
             };
             declared.push((id(app), Member::App(Arc::new(planned))));
         }
-        let kept = (policy.deletes && invalid.is_none()).then(|| generated.iter().map(id).collect());
-        Ok(Self { declared, kept, error: invalid.map(|it| it.message), unchecked: None })
+        // A deletion that already waits for its approval is not a pull request's doing.
+        let live = engine.sets.borrow().get(set.name()).filter(|_| engine.sources.is_untrusted()).cloned();
+        let held =
+            live.iter().flat_map(|it| &it.status).flat_map(|it| &it.resources).filter(|row| row.requires_pruning);
+        let held = held.map(|row| Id::App(engine.apps.instance(&row.namespace, &row.name)));
+        let kept = (policy.deletes && invalid.is_none()).then(|| generated.iter().map(id).chain(held).collect());
+        Ok(Self { declared, kept, error: invalid.map(PreviewError::from), unchecked: None })
     }
 }
 

@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::api::{Application, ApplicationSet, ApplicationSpec, IN_CLUSTER_SERVER, same_sources};
 use crate::engine::Engine;
+use crate::engine::preview::PreviewError;
 use crate::manifest::Key;
 use crate::sync::cascade;
 
@@ -36,7 +37,7 @@ pub struct Node {
     pub visits: usize,
     /// Its spec or its files differ from what is deployed, or may.
     pub is_touched: bool,
-    pub error: Option<String>,
+    pub error: Option<PreviewError>,
     /// Why it, or some of what it declares, is not checked.
     pub unchecked: Option<Unchecked>,
 }
@@ -139,8 +140,7 @@ impl Family {
         for app in &apps {
             let rows = app.status.resources.iter().filter(|_| deploys_home(engine, app));
             links.extend(rows.filter_map(|row| Some((!row.requires_pruning, Id::of(&row.key(), engine)?, id(app)))));
-            let sets = app.metadata.owner_references.iter().flatten().filter(|it| it.kind == "ApplicationSet");
-            links.extend(sets.map(|set| (true, id(app), Id::Set(set.name.clone()))));
+            links.extend(app.owning_sets().map(|set| (true, id(app), Id::Set(set.into()))));
         }
         // A parent that declares a child comes after, and so overrides, one that has it left over.
         links.sort();

@@ -19,6 +19,7 @@ use futures::{StreamExt, stream};
 
 use self::family::{Family, Id, Unchecked};
 pub use self::outcome::of_app;
+use self::provenance::Provenance;
 use self::publication::Publication;
 pub use self::repositories::stand_in;
 use self::walk::Walk;
@@ -86,10 +87,16 @@ pub async fn merge(live: &Engine, request: &MergeRequest) -> Result<MergePlan, P
         outcome => outcome?,
     };
     merged.check().await.map_err(PlanError::Merge)?;
-    let (is_public, repo_url) = (request.is_public, request.repo_url.as_str());
-    let publication = Publication { live, planned: &planned, family: &family, is_public, repo_url };
-    let publish = |(id, mut plan): (Id, AppPlan)| {
-        publication.screen(&id, &mut plan);
+    let public = match request.is_public {
+        true => {
+            let nodes = Vec::from_iter(plans.iter().flat_map(|(id, _)| family.lineage(id)));
+            Some(Provenance::of(live, &planned, &request.repo_url, &nodes).await)
+        }
+        false => None,
+    };
+    let publication = Publication { live, planned: &planned, family: &family, public };
+    let publish = |(at, (id, mut plan)): (usize, (Id, AppPlan))| {
+        publication.screen(&id, at + 1, &mut plan);
         if let Some(Unchecked::Itself(why) | Unchecked::Children(why)) = family.get(&id).and_then(|it| it.unchecked) {
             let key = Key::new("argoproj.io", plan.kind, &plan.namespace, &plan.name);
             let before = plan.preview.effects.unchecked.len();
@@ -98,7 +105,7 @@ pub async fn merge(live: &Engine, request: &MergeRequest) -> Result<MergePlan, P
         }
         plan
     };
-    Ok(MergePlan::Planned(plans.into_iter().map(publish).collect()))
+    Ok(MergePlan::Planned(plans.into_iter().enumerate().map(publish).collect()))
 }
 
 /// `engine` is the plan's own.

@@ -9,6 +9,7 @@ use crate::base::repo_url;
 use crate::cluster::ApiError;
 use crate::cluster::known::applications;
 use crate::engine::heirs::{self, Inquiry};
+use crate::engine::preview::PreviewError;
 use crate::engine::{Engine, consequences};
 use crate::explain::preview::{AppChange, AppPlan, SyncIntent, VersionChange};
 use crate::source::StandIn;
@@ -28,16 +29,19 @@ impl Report<'_> {
         let (node, control) = (self.family.get(id)?, &self.engine.config.namespace);
         let mut plan = match (&node.planned, self.family.removed_with(id)) {
             (Member::Set(set), None) if node.unchecked.is_some() => AppPlan::of_set(control, set.name()),
-            (Member::Set(set), None) => AppPlan::of_set(control, set.name()).failed(node.error.clone()?),
+            (Member::Set(set), None) => failed(AppPlan::of_set(control, set.name()), node.error.clone()?),
             (Member::Set(_), Some(_)) => return None,
             (Member::App(app), Some(dropped)) => {
                 node.live.as_ref()?;
                 let plan = AppPlan::new(app.namespace(), app.name(), control);
                 let removal = self.removal(app, dropped, plan.clone()).await;
-                removal.unwrap_or_else(|error| plan.failed(format!("finding what its removal would delete: {error}")))
+                removal.unwrap_or_else(|error| AppPlan {
+                    may_pass: true,
+                    ..plan.failed(format!("finding what its removal would delete: {error}"))
+                })
             }
             (Member::App(app), None) => match &node.error {
-                Some(error) => AppPlan::new(app.namespace(), app.name(), control).failed(error.clone()),
+                Some(error) => failed(AppPlan::new(app.namespace(), app.name(), control), error.clone()),
                 None if node.is_touched => self.change(app, node).await,
                 None => return None,
             },
@@ -107,6 +111,10 @@ impl Report<'_> {
     }
 }
 
+fn failed(plan: AppPlan, error: PreviewError) -> AppPlan {
+    AppPlan { may_pass: error.may_pass, ..plan.failed(error.message) }
+}
+
 /// The sources that stay, and ask for another revision.
 fn versions(live: &Application, planned: &Application) -> Vec<VersionChange> {
     let change = |new: &Source| {
@@ -130,6 +138,6 @@ pub async fn of_app(engine: &Arc<Engine>, app: &Application, revisions: Vec<Stri
             AppPlan { change: AppChange::Changed, preview, ..plan }
         }
         Ok(preview) => AppPlan { preview, ..plan },
-        Err(error) => plan.failed(error.to_string()),
+        Err(error) => failed(plan, error),
     }
 }

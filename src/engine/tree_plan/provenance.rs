@@ -1,12 +1,18 @@
 //! Whether a render may hold values that the readers of a public repository cannot find in it.
 
+use std::collections::BTreeSet;
+
+use futures::future;
 use serde_json::{Value, json};
 
 use super::family::{Id, Member, Node};
 use super::repositories::generator_sources;
 use super::{caution, children};
 use crate::api::{Source, same_sources};
+use crate::appset::asks_forge;
+use crate::base::repo_url;
 use crate::engine::Engine;
+use crate::net::is_on_internet;
 use crate::source::{is_git, is_same_repository};
 
 /// Where a source has values of its own, and not only the names of files.
@@ -15,20 +21,52 @@ const INLINE: [&str; 5] =
 
 /// A public repository, with the engine of the controller and that of the plan.
 pub struct Provenance<'a> {
-    pub live: &'a Engine,
-    pub planned: &'a Engine,
-    pub repo_url: &'a str,
+    live: &'a Engine,
+    planned: &'a Engine,
+    repo_url: &'a str,
+    /// Those that need no login may still be out of the readers' reach.
+    private_hosts: BTreeSet<String>,
 }
 
-impl Provenance<'_> {
+/// Whether a set above the app makes its name from what a token may see, such as the names of private repositories.
+pub fn is_named_by_forge(line: &[(&Id, &Node)]) -> bool {
+    let mut specs = line.iter().skip(1).flat_map(|(_, node)| node.live.iter().chain([&node.planned]));
+    specs.any(|it| matches!(it, Member::Set(set) if asks_forge(&set.spec)))
+}
+
+impl<'a> Provenance<'a> {
+    /// For these apps and sets. It asks the DNS for the hosts that they read from.
+    pub async fn of(live: &'a Engine, planned: &'a Engine, repo_url: &'a str, nodes: &[(&Id, &Node)]) -> Self {
+        let mut this = Self { live, planned, repo_url, private_hosts: BTreeSet::new() };
+        let mut hosts = BTreeSet::from_iter(nodes.iter().flat_map(|(id, node)| this.hosts(id, node)));
+        hosts.remove(&repo_url::host(repo_url));
+        let are_public = future::join_all(hosts.iter().map(|host| is_on_internet(host))).await;
+        this.private_hosts = hosts.into_iter().zip(are_public).filter(|it| !it.1).map(|it| it.0).collect();
+        this
+    }
+
+    fn hosts(&self, id: &Id, node: &Node) -> BTreeSet<String> {
+        let mut hosts = BTreeSet::new();
+        for member in node.live.iter().chain([&node.planned]) {
+            if let Member::App(app) = member {
+                hosts.extend(app.spec.all_sources().iter().map(|it| repo_url::host(&it.repo_url)));
+            }
+        }
+        if let Id::App(instance) = id {
+            hosts.extend([self.live, self.planned].iter().flat_map(|it| it.sources.ingredients(instance).hosts));
+        }
+        hosts
+    }
+
     /// `line` is an app or a set and all above it, which may pass values down. A diff shows both specs' renders.
     pub fn is_private(&self, line: &[(&Id, &Node)]) -> bool {
         line.iter().enumerate().any(|(at, (id, node))| {
             let mut specs = node.live.iter().chain([&node.planned]);
             let has_remotes =
-                |engine: &Engine| matches!(id, Id::App(it) if engine.sources.may_hold_private_remotes(it));
+                |engine: &Engine| matches!(id, Id::App(it) if engine.sources.ingredients(it).has_logged_in);
             has_remotes(self.live)
                 || has_remotes(self.planned)
+                || !self.hosts(id, node).is_disjoint(&self.private_hosts)
                 || specs.any(|it| {
                     self.reads_elsewhere(it) || (sets_values(it) && !self.is_declared(id, it, &line[at + 1..]))
                 })

@@ -2,7 +2,7 @@
 
 use super::caution;
 use super::family::{Family, Id, Member};
-use super::provenance::Provenance;
+use super::provenance::{self, Provenance};
 use crate::api::Application;
 use crate::engine::Engine;
 use crate::explain::preview::{AppPlan, Disclosure, GitSides};
@@ -13,12 +13,13 @@ pub struct Publication<'a> {
     pub live: &'a Engine,
     pub planned: &'a Engine,
     pub family: &'a Family,
-    pub is_public: bool,
-    pub repo_url: &'a str,
+    /// `None` for a private repository.
+    pub public: Option<Provenance<'a>>,
 }
 
 impl Publication<'_> {
-    pub fn screen(&self, id: &Id, plan: &mut AppPlan) {
+    /// `number` stands for the app if its name is withheld.
+    pub fn screen(&self, id: &Id, number: usize, plan: &mut AppPlan) {
         let (Id::App(instance) | Id::Set(instance)) = id;
         let line = self.family.lineage(id);
         let node = self.family.get(id);
@@ -26,20 +27,25 @@ impl Publication<'_> {
         // A parent passes on what it decrypts in its children's specs.
         let decrypts = line.iter().any(|(id, _)| match id {
             Id::App(name) => {
-                self.planned.sources.may_have_decrypted(name)
-                    || (name != instance && self.live.sources.may_have_decrypted(name))
+                self.planned.sources.ingredients(name).has_decrypted
+                    || (name != instance && self.live.sources.ingredients(name).has_decrypted)
             }
             Id::Set(_) => false,
         });
-        let provenance = Provenance { live: self.live, planned: self.planned, repo_url: self.repo_url };
-        let is_opaque = decrypts || (self.is_public && provenance.is_private(&line));
+        let is_public = self.public.is_some();
+        if is_public && provenance::is_named_by_forge(&line) {
+            plan.withhold_name(number);
+            plan.withhold_undeclared(&|_| false);
+            return plan.disclose(&Disclosure::Names(&|_| false));
+        }
+        let is_opaque = decrypts || self.public.as_ref().is_some_and(|it| it.is_private(&line));
         let deployed = self.live.sources.kept(instance).into_iter().next();
         let holds_plaintext = live.is_some_and(|app| {
             deployed.is_none()
-                || self.live.sources.may_have_decrypted(instance)
+                || self.live.sources.ingredients(instance).has_decrypted
                 || caution::reads_cluster(self.live, app)
         });
-        if self.is_public {
+        if is_public {
             plan.withhold_undeclared(&|key| {
                 let is_itself = key.is_application() && live.is_some_and(|app| app.name() == key.name());
                 is_itself
@@ -52,7 +58,7 @@ impl Publication<'_> {
             _ if is_opaque => plan.disclose(&Disclosure::Names(&|key| {
                 live.is_some_and(|app| app.status.resources.iter().any(|it| it.key() == *key))
             })),
-            Some(Member::App(app)) if self.is_public || holds_plaintext => {
+            Some(Member::App(app)) if is_public || holds_plaintext => {
                 self.show_git(app, instance, deployed.filter(|_| !holds_plaintext), plan);
             }
             _ => plan.disclose(&Disclosure::All),

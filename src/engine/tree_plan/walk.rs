@@ -12,6 +12,7 @@ use super::family::{Family, Id, Member, Node, Unchecked};
 use super::repositories::{compared, generator_sources, is_templated, known_revisions};
 use super::{MAX_NEW, PlanError};
 use crate::api::{Application, SyncStatus};
+use crate::engine::preview::PreviewError;
 use crate::engine::{Engine, PREVIEWS};
 use crate::source::{Freshness, Request, StandIn};
 
@@ -120,7 +121,9 @@ impl Walk<'_> {
     /// `None` for what the folder leaves alone, which costs no render.
     async fn visit(&self, id: &Id, node: &Node, family: &Family, since: Instant) -> Option<Children> {
         if node.visits >= MAX_VISITS {
-            return Some(Children::unknown("its spec never settles; look for parents that declare each other".into()));
+            return Some(Children::unknown(PreviewError::of(
+                "its spec never settles; look for parents that declare each other",
+            )));
         }
         let is_wanted = node.has_new_spec() || node.is_touched || self.named.contains(id);
         match &node.planned {
@@ -161,7 +164,7 @@ impl Walk<'_> {
 
     /// A pull request could copy a decrypted value into a child's name or address, so only known ones are followed.
     fn confined(&self, id: &Id, family: &Family, mut children: Children) -> Children {
-        let decrypts = |id: &Id| matches!(id, Id::App(name) if self.engine.sources.may_have_decrypted(name));
+        let decrypts = |id: &Id| matches!(id, Id::App(name) if self.engine.sources.ingredients(name).has_decrypted);
         if self.stand_in.is_untrusted() && family.lineage(id).iter().any(|(id, _)| decrypts(id)) {
             let all = children.declared.len();
             children.declared.retain(|(child, member)| {

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::Preview;
+use super::{PlannedAction, Preview};
+use crate::sync::gate::Loss;
 
 /// What would become of one app, or why a set's apps are not known.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -18,6 +19,9 @@ pub struct AppPlan {
     /// The app or set that declares it.
     pub parent: Option<String>,
     pub error: Option<String>,
+    /// The error came from a server or a cluster, and not from the files.
+    #[serde(skip)]
+    pub may_pass: bool,
     pub versions: Vec<VersionChange>,
     /// It is removed from Git, and its parent's sync would not prune it. `deletions` are then what a prune would take.
     pub stays: bool,
@@ -77,9 +81,23 @@ impl AppPlan {
         Self { change: AppChange::Failed, error: Some(error), ..self }
     }
 
-    /// Whether something went unchecked that another try may check.
+    /// Whether another try may check what this one could not.
     pub fn is_unfinished(&self) -> bool {
-        self.preview.effects.unchecked.len() > usize::from(self.is_left_out)
+        self.may_pass || self.preview.effects.unchecked.len() > usize::from(self.is_left_out)
+    }
+
+    /// All that would go, each once. What is held back counts too: it goes with one approval.
+    pub fn losses(plans: &[Self]) -> Vec<Loss> {
+        let mut losses = Vec::new();
+        for preview in plans.iter().filter(|plan| !plan.stays).map(|plan| &plan.preview) {
+            let is_recreated = |loss: &Loss| {
+                preview.steps.iter().any(|it| it.action == PlannedAction::Recreate && it.object.key() == loss.key())
+            };
+            let all = preview.deletions.iter().chain(&preview.held);
+            losses.extend(all.filter(|it| it.data.is_some() || !is_recreated(it)).cloned());
+        }
+        Loss::sort(&mut losses);
+        losses
     }
 
     /// Such as `1 new, 2 changed`.

@@ -62,6 +62,12 @@ impl AppPlan {
         }
     }
 
+    /// Calls the app by a number.
+    pub fn withhold_name(&mut self, number: usize) {
+        self.title = format!("generated app {number}");
+        (self.name, self.namespace) = (self.title.clone(), String::new());
+    }
+
     /// Leaves only the kind of each object that would go, and that Git does not declare.
     pub fn withhold_undeclared(&mut self, is_declared: &dyn Fn(&Key) -> bool) {
         let preview = &mut self.preview;
@@ -92,7 +98,7 @@ impl AppPlan {
         if !preview.warnings.is_empty() {
             preview.warnings = vec![format!("the text of its warnings is withheld here; {ASK}")];
         }
-        preview.hold = preview.hold.take().map(|_| "they need an approval".into());
+        preview.hold = preview.hold.take().map(|_| "some of its prunes".into());
         preview.steps.iter_mut().for_each(|it| it.note = None);
         for it in preview.effects.refusals.iter_mut().chain(&mut preview.effects.unchecked) {
             it.reason = gist(&it.reason);
@@ -108,7 +114,7 @@ impl AppPlan {
         }
         self.versions.clear();
         preview.revisions.clear();
-        let Effects { refusals, unchecked, images, restarts, moves } = &mut preview.effects;
+        let Effects { refusals, unchecked, images, restarts, moves, .. } = &mut preview.effects;
         images.clear();
         let objects = (preview.diffs.iter_mut().map(|it| &mut it.object))
             .chain(preview.steps.iter_mut().map(|it| &mut it.object))

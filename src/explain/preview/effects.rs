@@ -21,6 +21,9 @@ pub struct Effects {
     pub restarts: Vec<ObjectRef>,
     /// Only a plan of a folder has any. Elsewhere they are among the diffs.
     pub moves: Vec<Move>,
+    /// They join those of the preview.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 /// An object that a sync could not apply, and why.
@@ -70,8 +73,8 @@ impl Effects {
             _ if error.is_outage() => self.leave_unchecked(key, reason),
             // It is about the rights of whoever asks, and not about the object.
             (_, Some(403)) if reason.contains("User \"") => self.leave_unchecked(key, reason),
-            // Its namespace, or something else that it needs, may be new too.
-            (_, Some(403 | 404)) if is_new => {}
+            // What it needs, such as a ServiceAccount, may be new too.
+            (_, Some(403 | 404)) if is_new && ["found", "not exist"].iter().any(|it| reason.contains(it)) => {}
             (ApiError::NotSent(_), _) | (_, Some(400 | 403 | 413 | 422 | 500..)) => self.refuse(key, reason),
             _ => self.leave_unchecked(key, reason),
         }
@@ -93,7 +96,14 @@ impl Effects {
         }
     }
 
+    pub fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
     pub fn extend(&mut self, other: Self) {
+        self.warnings.extend(other.warnings);
         self.unchecked.extend(other.unchecked);
         self.refusals.extend(other.refusals);
         self.images.extend(other.images);
@@ -104,7 +114,13 @@ impl Effects {
     /// The texts that may quote a manifest, to be masked.
     pub fn texts(&mut self) -> Vec<&mut String> {
         let images = self.images.iter_mut().flat_map(|it| [&mut it.container, &mut it.from, &mut it.to]);
-        self.refusals.iter_mut().chain(&mut self.unchecked).map(|it| &mut it.reason).chain(images).collect()
+        self.refusals
+            .iter_mut()
+            .chain(&mut self.unchecked)
+            .map(|it| &mut it.reason)
+            .chain(images)
+            .chain(&mut self.warnings)
+            .collect()
     }
 }
 

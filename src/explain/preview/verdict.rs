@@ -43,7 +43,7 @@ impl Verdict {
         }
     }
 
-    /// Whether a pull request's status fails. What could not be checked does not fail it.
+    /// Whether something is known to be wrong, and not just unchecked.
     pub fn fails(&self) -> bool {
         matches!(self, Self::CheckFirst(faults) if faults.iter().any(|it| *it != Fault::Unchecked))
     }
@@ -52,7 +52,15 @@ impl Verdict {
     pub fn description(plans: &[AppPlan]) -> String {
         match Self::of(plans) {
             verdict @ Self::NoChange => verdict.headline(),
-            verdict => format!("{}. Apps: {}", verdict.headline(), AppPlan::tally(plans)),
+            verdict => {
+                let warns = plans.iter().any(|it| it.preview.other_warnings().next().is_some());
+                format!(
+                    "{}. Apps: {}{}",
+                    verdict.headline(),
+                    AppPlan::tally(plans),
+                    if warns { ". See the warnings" } else { "" }
+                )
+            }
         }
     }
 
@@ -69,7 +77,7 @@ impl Verdict {
 }
 
 impl Fault {
-    fn clause(self) -> &'static str {
+    pub fn clause(self) -> &'static str {
         match self {
             Self::Failed => "an app cannot be planned",
             Self::DataLoss => "data would be lost",
@@ -99,7 +107,8 @@ mod tests {
             assert_eq!(verdict(500, "failed calling webhook", is_new), unchecked);
             assert_eq!(verdict(403, "User \"ci\" cannot patch", is_new), unchecked);
         }
-        assert_eq!(verdict(404, "namespaces \"ns\" not found", true), Verdict::NoProblem);
+        assert_eq!(verdict(403, "serviceaccount \"web\" not found", true), Verdict::NoProblem);
+        assert_eq!(verdict(403, "exceeded quota: small", true), refused);
         assert!(refused.fails() && !unchecked.fails());
         assert_eq!(Verdict::of(&[]), Verdict::NoChange);
     }

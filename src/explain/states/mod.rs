@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 pub use self::masks::masked;
 use super::report::ObjectRef;
 use crate::base::mask::Masker;
-use crate::diff::fields;
+use crate::diff::fields::{self, FieldSet};
 use crate::manifest::annotation::LAST_APPLIED;
 use crate::manifest::{Key, json};
 
@@ -61,8 +61,8 @@ impl States {
     pub fn paired(masker: &Masker, key: &Key, outcome: &Outcome<'_>) -> Self {
         let modified = outcome.actual != outcome.predicted;
         let [live, mut actual, predicted] = masks::together(masker, outcome.live, outcome.actual, outcome.predicted);
-        let ours = fields::entries(outcome.live).iter().find(|entry| fields::is_ours(entry));
-        let owned = ours.map_or(&Value::Null, |entry| &entry["fieldsV1"]);
+        let ours = FieldSet::owned(outcome.live, fields::is_ours);
+        let owned = Some(&ours).filter(|it| !it.is_empty());
         let mut target = identified(part(&predicted, &actual, outcome.manifest, owned, Blank::Fill), &predicted);
         let mut applied = identified(part(&actual, &predicted, &Value::Null, owned, Blank::Omit), &actual);
         if modified {
@@ -107,14 +107,22 @@ enum Blank {
     Omit,
 }
 
-/// The fields of `side` that the manifest names, that Skiff owns, or that differ in `other`. Lists stay whole.
-fn part(side: &Value, other: &Value, manifest: &Value, owned: &Value, blank: Blank) -> Option<Value> {
-    let is_owned_whole = owned.as_object().is_some_and(Map::is_empty);
+/// The fields of `side` that the manifest names, that Skiff owns, or that differ in `other`.
+fn part(side: &Value, other: &Value, manifest: &Value, owned: Option<&FieldSet>, blank: Blank) -> Option<Value> {
+    if let (Value::Array(items), Some(owned), Blank::Omit) = (side, owned, blank)
+        && owned.is_keyed_list()
+        && side == other
+    {
+        // With `--local` the target is the bare manifest, and a default among the applied fields would seem removed.
+        let kept = items.iter().zip(owned.for_items(side));
+        return Some(kept.filter_map(|(item, owned)| part(item, item, manifest, Some(owned?), blank)).collect());
+    }
+    let is_owned_whole = owned.is_some_and(FieldSet::is_empty);
     let (Value::Object(fields), true) = (side, other.is_object() && !is_owned_whole) else { return Some(side.clone()) };
     let mut chosen = Map::new();
     for (name, value) in fields {
-        let owned = &owned[format!("f:{name}")];
-        if manifest.get(name).is_some() || !owned.is_null() || other.get(name) != Some(value) {
+        let owned = owned.and_then(|it| it.field(name));
+        if manifest.get(name).is_some() || owned.is_some() || other.get(name) != Some(value) {
             chosen.extend(part(value, &other[name], &manifest[name], owned, blank).map(|it| (name.clone(), it)));
         }
     }

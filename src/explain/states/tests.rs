@@ -2,7 +2,9 @@ use serde_json::{Value, json};
 
 use super::{Outcome, States, merge};
 use crate::base::mask::Masker;
+use crate::diff::MANIFEST_MANAGER;
 use crate::manifest::Key;
+use crate::manifest::annotation::LAST_APPLIED;
 
 fn object(kind: &str, data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "a", "namespace": "b"}, "data": data})
@@ -54,4 +56,21 @@ fn a_copied_secret_is_masked_and_differs_only_if_it_changed() {
     assert_ne!(before, after);
     let (before, after) = merged(&changed, &reverted);
     assert_eq!(before, after);
+}
+
+#[test]
+fn the_defaults_in_a_list_are_not_given_as_applied() {
+    let pod = |container: Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [container]}});
+    let manifest = pod(json!({"name": "web", "image": "web:1"}));
+    let actual = pod(json!({"name": "web", "image": "web:1", "imagePullPolicy": "IfNotPresent"}));
+    let owned = json!({"f:spec": {"f:containers": {r#"k:{"name":"web"}"#: {".": {}, "f:name": {}, "f:image": {}}}}});
+    let mut live = actual.clone();
+    live["metadata"]["managedFields"] = json!([{"manager": MANIFEST_MANAGER, "operation": "Apply", "fieldsV1": owned}]);
+
+    let outcome = Outcome { manifest: &manifest, live: &live, actual: &actual, predicted: &actual };
+    let it = States::paired(&Masker::default(), &Key::new("", "Pod", "", "a"), &outcome);
+    let normalized: Value = serde_json::from_str(&it.normalized).unwrap();
+    let applied = normalized["metadata"]["annotations"][LAST_APPLIED].as_str().unwrap();
+    assert_eq!(serde_json::from_str::<Value>(applied).unwrap()["spec"], manifest["spec"]);
+    assert_eq!(merged(&it, &it), (actual.clone(), actual));
 }

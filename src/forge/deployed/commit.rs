@@ -9,6 +9,7 @@ use super::family::Branch;
 use super::progress::{CONTEXT, Progress};
 use super::standing::{self, Standing};
 use crate::api::{Application, SyncStatus};
+use crate::appset::asks_forge;
 use crate::base::{Time, fingerprint};
 use crate::forge::board::Attempt;
 use crate::forge::repository::{Context, Repository};
@@ -37,6 +38,8 @@ pub struct Commit {
     changed: BTreeSet<String>,
     /// What the forge has. The outer None is for not yet read.
     written: Option<Option<Progress>>,
+    /// The forge had it as pending when it was first read.
+    was_pending: bool,
     attempt: Attempt,
     candidate: Option<(StatusState, Instant)>,
     watched_until: Option<Instant>,
@@ -55,6 +58,7 @@ impl Commit {
             latest: None,
             changed: unfinished.map(|it| it.changed.clone()).unwrap_or_default(),
             written: None,
+            was_pending: false,
             attempt: Attempt::now(),
             candidate: None,
             watched_until: None,
@@ -87,11 +91,13 @@ impl Commit {
             };
             let earlier = status.map(|it| Progress { state: it.state, description: it.description });
             let has_passed = earlier.as_ref().is_some_and(|it| it.state == StatusState::Success);
+            self.was_pending = earlier.as_ref().is_some_and(Progress::is_pending);
             self.written = Some(earlier);
             if has_passed {
                 self.watched_until = Some(Instant::now());
                 return;
             }
+            self.note_changes(cx, branch, family);
         }
         let progress = self.judge(cx, repository, family, is_seen).await;
         self.write(cx, repository, progress).await;
@@ -116,7 +122,7 @@ impl Commit {
             }
             let is_changed = match &self.before {
                 Some(before) => before.get(&name) != Some(&mark),
-                None => standing::may_have_changed(app, since),
+                None => standing::may_have_changed(app, since, self.was_pending),
             };
             if is_changed && is_open {
                 self.changed.insert(name);
@@ -148,7 +154,7 @@ impl Commit {
             let trouble = trouble_digest(app);
             if self.diagnoses.get(name).is_none_or(|it| it.0 != trouble || (it.2.is_none() && it.1.elapsed() > RECHECK))
             {
-                let failure = diagnose(cx, repository, name, app).await;
+                let failure = diagnose(cx, repository, &label(cx, repository, app), app).await;
                 self.diagnoses.insert(name.clone(), (trouble, Instant::now(), failure));
             }
             if let Some((_, _, Some(failure))) = self.diagnoses.get(name) {
@@ -156,7 +162,8 @@ impl Commit {
             }
         }
         self.diagnoses.retain(|name, _| standings.iter().any(|it| it.0 == *name && it.2 >= Standing::Troubled));
-        Progress::of(&Vec::from_iter(standings.iter().map(|it| (it.0.as_str(), it.2))), is_seen, self.began.elapsed())
+        let labels = Vec::from_iter(standings.iter().map(|it| (label(cx, repository, it.1), it.2)));
+        Progress::of(&Vec::from_iter(labels.iter().map(|it| (it.0.as_str(), it.1))), is_seen, self.began.elapsed())
     }
 
     async fn write(&mut self, cx: &Context, repository: &Repository, progress: Progress) {
@@ -170,13 +177,21 @@ impl Commit {
             self.candidate = Some((progress.state, since));
             return;
         }
-        if !repository.remote.ensure_status(&self.sha, progress.status(cx.link(""))).await {
+        if !repository.remote.ensure_status(&self.sha, None, progress.status(cx.link(""))).await {
             self.attempt = self.attempt.failed();
             return;
         }
         self.attempt = Attempt::now();
         self.watched_until = (progress.state == StatusState::Success).then(|| Instant::now() + PROBATION);
         self.written = Some(Some(progress));
+    }
+}
+
+/// What a status calls the app. The public is not told a name that a set has made from what its token may see.
+fn label(cx: &Context, repository: &Repository, app: &Application) -> String {
+    match app.owning_sets().find(|name| cx.engine.sets.borrow().get(*name).is_some_and(|set| asks_forge(&set.spec))) {
+        Some(set) if repository.was_public() => format!("an app of {set}"),
+        _ => cx.engine.apps.instance(app.namespace(), app.name()),
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::api::{Application, ApplicationSet, Source};
 use crate::controller::host_and_path;
-use crate::forge::usage::{branch_of, read_by};
+use crate::forge::usage::read_by;
+use crate::source::branch_of;
 
 /// One branch of one repository.
 #[derive(Clone, Copy)]
@@ -37,8 +38,8 @@ impl Branch<'_> {
         let mut below = BTreeMap::<(&str, &str, &str), Vec<&Arc<Application>>>::new();
         for app in apps {
             below.entry(("Application", app.namespace(), app.name())).or_default().push(app);
-            for owner in app.metadata.owner_references.iter().flatten().filter(|it| it.kind == "ApplicationSet") {
-                below.entry(("ApplicationSet", app.namespace(), owner.name.as_str())).or_default().push(app);
+            for set in app.owning_sets() {
+                below.entry(("ApplicationSet", app.namespace(), set)).or_default().push(app);
             }
         }
         let mut open = Vec::from_iter(apps.iter().filter(|it| self.position(it.spec.all_sources()).is_some()));

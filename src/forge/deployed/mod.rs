@@ -16,10 +16,10 @@ use self::family::Branch;
 use self::progress::{CONTEXT, Progress};
 use super::board::Attempt;
 use super::repository::{Context, Repository};
-use super::usage::branch_of;
 use crate::api::Application;
 use crate::base::fingerprint;
 use crate::net::forge::StatusState;
+use crate::source::branch_of;
 
 /// A sync saves its status many times in a row. Only what stands after this pause is looked at.
 const PAUSE: Duration = Duration::from_millis(300);
@@ -112,7 +112,10 @@ impl Tracker {
             }
             let is_closed = match repository.remote.status(&old.sha, CONTEXT).await {
                 Some(Some(status)) if status.state == StatusState::Pending => {
-                    repository.remote.ensure_status(&old.sha, Progress::superseded(&old.by).status(cx.link(""))).await
+                    repository
+                        .remote
+                        .ensure_status(&old.sha, None, Progress::superseded(&old.by).status(cx.link("")))
+                        .await
                 }
                 read => read.is_some(),
             };

@@ -33,6 +33,7 @@ impl Progress {
             Some((name, Standing::Manual)) => format!("{name} waits for a manual sync"),
             Some((name, Standing::Paused)) => format!("{name} is paused"),
             Some((name, _)) if age >= TIMEOUT => format!("{name} is not Synced and Healthy"),
+            Some((name, Standing::Retrying)) => format!("{name} failed to sync, and tries again"),
             None if is_seen && changed.is_empty() => return Self::new(StatusState::Success, "No app changed".into()),
             None if is_seen => {
                 let names = text::list(changed.iter().map(|it| it.0), 3);

@@ -14,6 +14,7 @@ pub enum Standing {
     Manual,
     Paused,
     OnItsWay,
+    Retrying,
     /// Its diagnosis decides whether this is a failure.
     Troubled,
     RolledBack,
@@ -53,6 +54,8 @@ impl Standing {
             Self::Troubled
         } else if is_synced && is_idle && is_healthy && app.deleted_at().is_none() {
             Self::Deployed
+        } else if !is_idle && status.operation_state.as_ref().is_some_and(|it| it.retry_count > 0) {
+            Self::Retrying
         } else {
             Self::OnItsWay
         }
@@ -92,10 +95,15 @@ pub fn mark(app: &Application, differences: u64) -> u64 {
 }
 
 /// Whether a commit may have changed the app, for when its mark before that is unknown. `since` is when the commit's
-/// first sync began.
-pub fn may_have_changed(app: &Application, since: Option<Time>) -> bool {
+/// first sync began. One that `was_pending` may have been waiting for any app, also on behalf of an earlier commit.
+pub fn may_have_changed(app: &Application, since: Option<Time>, was_pending: bool) -> bool {
+    let is_awaited = match Standing::of(app, Time::now()) {
+        Standing::Deployed => false,
+        Standing::OnItsWay | Standing::Retrying => true,
+        _ => was_pending,
+    };
     let has_synced = last_real(app).zip(since).is_some_and(|(state, since)| state.started_at >= since);
-    has_synced || !is_compared(app) || app.status.sync_status() != Some(SyncStatus::Synced)
+    has_synced || is_awaited || !is_compared(app) || app.status.sync_status() != Some(SyncStatus::Synced)
 }
 
 /// When the app's last sync began, if that was of this commit.
@@ -130,6 +138,10 @@ mod tests {
             (json!({"status": behind, "spec": {"syncPolicy": null}}), Standing::Manual),
             (json!({"status": behind, "metadata": {"annotations": {PAUSE: "disk swap"}}}), Standing::Paused),
             (json!({"status": {"conditions": [{"type": "PodWarning", "message": "crash"}]}}), Standing::Troubled),
+            (
+                json!({"status": {"operationState": {"operation": {}, "phase": "Running", "startedAt": "2026-01-01T00:00:00Z", "retryCount": 1}}}),
+                Standing::Retrying,
+            ),
             (json!({"metadata": {"annotations": {ROLLBACK: "{}"}}}), Standing::RolledBack),
         ] {
             assert_eq!(Standing::of(&app(patch.clone()), Time::now()), standing, "{patch}");
@@ -141,5 +153,15 @@ mod tests {
         let at = |revision: &str| app(json!({"status": {"sync": {"status": "OutOfSync", "revision": revision}}}));
         assert_eq!(mark(&at("a"), 1), mark(&at("b"), 1));
         assert_ne!(mark(&at("a"), 1), mark(&at("b"), 2));
+    }
+
+    #[test]
+    fn after_a_restart_a_pending_commit_waits_for_every_app_that_is_not_deployed() {
+        let counts = |health: &str| {
+            [false, true].map(|was_pending| {
+                may_have_changed(&app(json!({"status": {"health": {"status": health}}})), None, was_pending)
+            })
+        };
+        assert_eq!(["Healthy", "Progressing", "Degraded"].map(counts), [[false, false], [true, true], [false, true]]);
     }
 }

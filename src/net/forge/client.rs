@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
-use std::time::Instant;
 
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -37,9 +36,14 @@ impl Forge {
     /// The forge of a repository, and the repository's name there. It makes no request.
     pub fn for_repository(access: &ForgeAccess, repo_url: &str) -> Result<(Self, RepoId)> {
         let (api_url, repo) = locate(access.kind, repo_url, access.api_url.as_deref())?;
-        let mut forge = Self::new(access.kind, &api_url, access.token.clone(), access.access.clone())?;
-        forge.api.repository.set_path(&repo.0);
-        Ok((forge, repo))
+        let forge = Self::new(access.kind, &api_url, access.token.clone(), access.access.clone())?;
+        Ok((forge.of_owner(&repo.0), repo))
+    }
+
+    /// Names whose installation of a GitHub App is used if the login names none: an owner's, or `owner/name`'s.
+    pub fn of_owner(mut self, owner: &str) -> Self {
+        self.api.repository.set_path(owner);
+        self
     }
 
     pub fn kind(&self) -> ForgeKind {
@@ -49,11 +53,6 @@ impl Forge {
     /// The most bytes that a comment may have. Gitea states no limit, and gets GitHub's.
     pub fn comment_limit(&self) -> usize {
         if self.is_gitlab() { 1_000_000 } else { 65_535 }
-    }
-
-    /// The end of the pause that the forge asked for, while it lasts.
-    pub fn paused_until(&self) -> Option<Instant> {
-        self.api.paused_until()
     }
 
     pub fn open_pulls(&self, repo: &RepoId) -> Result<Vec<Pull>> {
@@ -101,7 +100,14 @@ impl Forge {
 
     pub fn branches(&self, repo: &RepoId) -> Result<Vec<Branch>> {
         let infix = if self.is_gitlab() { "/repository" } else { "" };
-        self.list::<wire::Branch, _>(&format!("{}{infix}/branches", self.path(repo)), Need::Contents)
+        let path = format!("{}{infix}/branches", self.path(repo));
+        match self.list::<wire::Branch, _>(&path, Need::Contents) {
+            // A project can have its repository turned off. One that is gone is "Project Not Found".
+            Err(ForgeError::NotFound) if self.is_gitlab() && self.get(&path)?.says("404 Repository Not Found") => {
+                Ok(Vec::new())
+            }
+            outcome => outcome,
+        }
     }
 
     /// Whether the branch has a file or a folder there.
@@ -138,6 +144,10 @@ impl Forge {
         if stored.description.chars().count() > limit {
             stored.description = status.description.chars().take(limit - 1).chain(['…']).collect();
         }
+        if self.kind() == ForgeKind::GitHub {
+            // It refuses a description with a character of four bytes, such as an emoji.
+            stored.description = stored.description.replace(|it: char| it.len_utf8() > 3, "?");
+        }
         if self.is_gitlab() {
             stored.target_url.take_if(|url| url.len() > limit);
             if stored.state == StatusState::Error {
@@ -147,7 +157,8 @@ impl Forge {
         stored
     }
 
-    pub fn set_status(&self, repo: &RepoId, sha: &str, status: &CommitStatus) -> Result<()> {
+    /// `pull` is the pull request whose head the commit is, if the status is about one.
+    pub fn set_status(&self, repo: &RepoId, sha: &str, pull: Option<u64>, status: &CommitStatus) -> Result<()> {
         let CommitStatus { context, state, description, target_url } = self.as_stored(status);
         let state = match state {
             StatusState::Pending => "pending",
@@ -160,6 +171,15 @@ impl Forge {
         body[if self.is_gitlab() { "name" } else { "context" }] = context.into();
         if let Some(url) = target_url {
             body["target_url"] = url.into();
+        }
+        if let Some(number) = pull.filter(|_| self.is_gitlab()) {
+            // Left to itself, GitLab may pick a pipeline of another branch that has the commit.
+            let path = format!("{}/merge_requests/{number}", self.path(repo));
+            let request: wire::Pipelines = self.get(&path)?.checked(self.right(Need::Pulls))?.json()?;
+            match request.head_pipeline.filter(|it| it.sha == sha) {
+                Some(pipeline) => body["pipeline_id"] = pipeline.id.into(),
+                None => body["ref"] = request.source_branch.into(),
+            }
         }
         let url = self.api.url(&format!("{}/statuses/{}", self.path(repo), encoded(sha)))?;
         let answer = self.api.send(Method::POST, &url, None, Some(&body))?;

@@ -55,8 +55,12 @@ impl Reader {
             // With no page named, Gitea gives all of a commit's statuses, and still links to a second page.
             url.query_pairs_mut().append_pair("page", "1");
         }
-        // Gitea counts and pages an owner's repositories before it drops those that the token may not see.
-        let is_sifted = api.kind == ForgeKind::Gitea && path.ends_with("/repos");
+        // These lists are counted and paged before what the token may not see is dropped.
+        let is_sifted = match api.kind {
+            ForgeKind::Gitea => path.ends_with("/repos"),
+            ForgeKind::GitLab => path.ends_with("/notes"),
+            ForgeKind::GitHub => false,
+        };
         let (mut items, mut total) = (Vec::<T>::new(), None);
         let mut earlier = Vec::<(Url, Vec<String>)>::new();
         let mut seen = HashSet::new();

@@ -57,7 +57,7 @@ impl Answer {
 pub struct Transport {
     pub kind: ForgeKind,
     base: Url,
-    /// Its path names the repository for which a GitHub App's installation is looked up.
+    /// Its path names the repository or owner for which a GitHub App's installation is looked up.
     pub repository: Url,
     token: Option<SecretString>,
     access: RepoAccess,
@@ -75,10 +75,6 @@ impl Transport {
         let climbs = path.split(['/', '?']).any(|segment| matches!(segment, "." | ".."));
         let url = self.base.join(path).ok().filter(|_| !climbs);
         url.ok_or(ForgeError::Address("a name or a path has a part that is only dots"))
-    }
-
-    pub fn paused_until(&self) -> Option<Instant> {
-        self.pause().map(|(until, _)| until)
     }
 
     /// The GitHub App that signs in, if no token does.

@@ -98,6 +98,19 @@ pub struct MergeRequest {
     web_url: Option<String>,
 }
 
+/// Where the statuses of a merge request belong.
+#[derive(Deserialize)]
+pub struct Pipelines {
+    pub source_branch: String,
+    pub head_pipeline: Option<Pipeline>,
+}
+
+#[derive(Deserialize)]
+pub struct Pipeline {
+    pub id: u64,
+    pub sha: String,
+}
+
 impl From<MergeRequest> for types::Pull {
     fn from(request: MergeRequest) -> Self {
         Self {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::access::Viewer;
 use super::{Refusal, Shared};
 use crate::explain::preview::{AppChange, AppPlan, Verdict};
+use crate::sync::gate::Loss;
 
 /// The repository, as the list of pull requests names it.
 #[derive(Deserialize)]
@@ -23,6 +24,7 @@ struct Planned<'a> {
     headline: String,
     needs_check: bool,
     tally: String,
+    losses: Vec<Loss>,
     apps: Vec<&'a AppPlan>,
 }
 
@@ -33,6 +35,7 @@ impl<'a> Planned<'a> {
             headline: verdict.headline(),
             needs_check: matches!(verdict, Verdict::CheckFirst(_)),
             tally: AppPlan::tally(plans),
+            losses: AppPlan::losses(plans),
             apps: plans.iter().filter(|it| it.change != AppChange::Unchanged || has_remarks(it)).collect(),
         }
     }
@@ -68,5 +71,12 @@ mod tests {
         let planned = Planned::of(&plans);
         assert_eq!(Vec::from_iter(planned.apps.iter().map(|it| it.name.as_str())), ["broken"]);
         assert_eq!((planned.needs_check, planned.tally.as_str()), (true, "1 failed, 1 unchanged"));
+    }
+
+    #[test]
+    fn what_a_parent_and_its_child_both_lose_is_listed_once() {
+        let mut plans = ["root", "child"].map(|name| AppPlan::new("ns", name, "ns"));
+        plans.iter_mut().for_each(|it| it.preview.deletions.push(Loss { name: "data".into(), ..Loss::default() }));
+        assert_eq!(Planned::of(&plans).losses.len(), 1);
     }
 }

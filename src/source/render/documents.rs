@@ -1,5 +1,7 @@
 //! From the text of a file to objects. Messages give places, never content: the file may be a Secret.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use crate::manifest::Object;
@@ -23,7 +25,9 @@ pub fn parse_manifests(texts: &[String]) -> Result<Vec<Object>, SourceError> {
 
 /// What a program printed. Every document must be an object.
 pub fn parse_output(tool: &str, bytes: &[u8]) -> Result<Vec<Object>> {
-    if String::from_utf8_lossy(bytes).contains(LFS_POINTER) {
+    let text = String::from_utf8_lossy(bytes);
+    // A file that becomes a Secret's value is in base64, where only whole groups of three bytes are certain.
+    if text.contains(LFS_POINTER) || text.contains(&STANDARD.encode(&LFS_POINTER[..LFS_POINTER.len() / 3 * 3])) {
         fail!("{tool} read a Git LFS pointer, and LFS is not supported; commit the file itself");
     }
     let parse = || objects_in(&yaml::decode(bytes)?);

@@ -128,7 +128,7 @@ fn app_folder(tree: &Tree, path: &str) -> Result<String> {
         Target::Folder(folder) => Ok(folder),
         Target::File(_) => Err(refuse("is not a directory; name its folder, and the file in directory.include")),
         Target::Missing { folder, name } => {
-            let beside = tree.list(&folder)?;
+            let beside = tree.glance(&folder)?;
             let folders = beside.iter().filter(|(_, kind)| *kind == Kind::Folder).map(|(name, _)| name.as_str());
             Err(refuse(&format!("does not exist{}", did_you_mean(&name, folders))))
         }

@@ -99,7 +99,10 @@ async fn a_schema_that_is_skipped_may_refer_to_a_file() {
 async fn a_chart_that_would_lose_a_template_or_read_what_is_not_its_own_is_refused() {
     let pointer =
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: 'version https://git-lfs.github.com/spec/v1'}";
+    let encoded = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n\
+                   data: {a: {{ print \"version https://git-lfs.github.com\" \"/spec/v1\" | b64enc }} }";
     for (file, content, values, wanted) in [
+        ("templates/a.yaml", Some(encoded), json!([]), "Git LFS pointer"),
         ("templates/a.yaml", None, json!([]), "is a link to nothing"),
         ("templates/a.yaml", Some(pointer), json!([]), "Git LFS pointer"),
         ("values.schema.json", Some(r#"{"$ref": "file:///absent.json"}"#), json!([]), "refers to a local file"),

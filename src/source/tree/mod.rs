@@ -77,6 +77,11 @@ impl<'a> Tree<'a> {
     /// The names in a folder, in lexical order. The path is one that [`Self::follow`] gave, or lies under one.
     pub fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
         self.asked.borrow_mut().insert(Question::Names(path.into()));
+        self.glance(path)
+    }
+
+    /// As [`Self::list`], for the wording of an error. It is not counted among what was read.
+    pub fn glance(&self, path: &str) -> Result<Vec<(String, Kind)>> {
         let listing = self.listing(path)?.ok_or_else(|| SourceError::new(format!("{path} is not a folder")))?;
         Ok(listing.iter().map(|(name, entry)| (name.clone(), entry.kind)).collect())
     }

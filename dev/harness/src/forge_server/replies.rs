@@ -13,6 +13,8 @@ pub fn answer(flavour: Flavour, state: &mut State, request: &Request) -> Respons
     let response = if let Some(failure) = state.failures.iter().find(|it| target.contains(&it.part)) {
         let response = Response::new(failure.status, r#"{"message":"Failed"}"#);
         failure.headers.iter().fold(response, |response, line| response.with_header(line))
+    } else if let Some((status, body)) = sign_in_app(request).filter(|_| flavour == GitHub) {
+        Response::new(status, body.to_string())
     } else if request.header("authorization") != format!("Bearer {TOKEN}") {
         Response::new(401, r#"{"message":"Bad credentials"}"#)
     } else {
@@ -21,6 +23,18 @@ pub fn answer(flavour: Flavour, state: &mut State, request: &Request) -> Respons
     };
     state.requests.push(Seen { method: request.method.clone(), target, status: response.status });
     response
+}
+
+/// A GitHub App that is installed for the user `home`. Its claim must be there, and is not verified.
+fn sign_in_app(request: &Request) -> Option<(u16, Value)> {
+    request.header("authorization").strip_prefix("Bearer ey")?;
+    Some(match (request.method.as_str(), request.path.strip_prefix(GitHub.prefix())?) {
+        ("GET", "/users/home/installation") => (200, json!({"id": 7})),
+        ("POST", "/app/installations/7/access_tokens") => {
+            (201, json!({"token": TOKEN, "expires_at": "2999-01-01T00:00:00Z"}))
+        }
+        _ => (404, json!({"message": "Not Found"})),
+    })
 }
 
 fn param(request: &Request, name: &str) -> Option<String> {
@@ -45,7 +59,7 @@ fn dress(flavour: Flavour, state: &State, request: &Request, status: u16, mut bo
             headers.push(format!("Link: <http://{host}{path}?{kept}&page={next}>; rel=\"next\""));
             headers.extend((flavour == GitLab).then(|| format!("X-Next-Page: {next}")));
         }
-        *items = items.iter().skip((page - 1) * size).take(size).cloned().collect();
+        *items = items.iter().skip((page - 1) * size).take(size).filter(|it| !it.is_null()).cloned().collect();
     }
     let body = if status == 204 { String::new() } else { body.to_string() };
     let etag = format!("W/\"{}\"", hex(&Sha256::digest(&body)));
@@ -71,7 +85,9 @@ fn route(flavour: Flavour, state: &mut State, request: &Request) -> Option<(u16,
         _ => return None,
     };
     let repo = state.repositories.get_mut(&name)?;
-    if request.method == "GET" {
+    if repo.is_disabled && rest.first() == Some(&"repository") {
+        Some((404, json!({"message": "404 Repository Not Found"})))
+    } else if request.method == "GET" {
         Some((200, read(flavour, &name, repo, rest, request)?))
     } else {
         write(flavour, repo, rest, request)
@@ -101,7 +117,14 @@ fn read(flavour: Flavour, name: &str, repo: &Repository, path: &[&str], request:
             own.map(|(index, it)| status(flavour, index + 1, it)).collect()
         }
         (GitHub, ["issues", number, "comments"]) | (GitLab, ["merge_requests", number, "notes"]) => {
-            repo.comments.iter().filter(|it| it.number.to_string() == *number).map(|it| comment(flavour, it)).collect()
+            let shown = repo.comments.iter().filter(|it| it.number.to_string() == *number);
+            std::iter::repeat_n(Value::Null, repo.hidden_notes).chain(shown.map(|it| comment(flavour, it))).collect()
+        }
+        (GitLab, ["merge_requests", number]) => {
+            let found = repo.pulls.iter().find(|it| it.number.to_string() == *number)?;
+            let mut shown = pull(flavour, repo, found);
+            shown["head_pipeline"] = found.pipeline.map(|id| json!({"id": id, "sha": found.sha})).into();
+            shown
         }
         _ => return None,
     })
@@ -116,9 +139,11 @@ fn write(flavour: Flavour, repo: &mut Repository, path: &[&str], request: &Reque
                 GitHub => (field("context"), 140, ["pending", "success", "failure", "error"]),
                 GitLab => (field("name"), 255, ["pending", "success", "failed", "canceled"]),
             };
-            let new =
-                Status { sha: sha.to_string(), context, state: field("state"), description: field("description") };
-            if new.description.chars().count() > limit || !states.contains(&new.state.as_str()) {
+            let place = ["pipeline_id", "ref"].iter().find_map(|name| Some(format!("{name} {}", sent.get(name)?)));
+            let (state, description) = (field("state"), field("description"));
+            let is_wide = flavour == GitHub && description.chars().any(|it| it.len_utf8() > 3);
+            let new = Status { sha: sha.to_string(), context, state, description, place };
+            if is_wide || new.description.chars().count() > limit || !states.contains(&new.state.as_str()) {
                 return Some((if flavour == GitHub { 422 } else { 400 }, json!({"message": "Validation Failed"})));
             }
             let last = repo.statuses.iter().rfind(|it| it.sha == new.sha && it.context == new.context);

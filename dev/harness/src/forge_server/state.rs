@@ -53,6 +53,10 @@ pub struct Repository {
     /// Oldest first.
     pub statuses: Vec<Status>,
     pub comments: Vec<Comment>,
+    /// GitLab counts these among the notes of each merge request, and does not show them.
+    pub hidden_notes: usize,
+    /// On GitLab, a project can have its repository turned off.
+    pub is_disabled: bool,
 }
 
 /// An open pull request into `main`.
@@ -64,6 +68,8 @@ pub struct Pull {
     pub sha: String,
     pub labels: Vec<String>,
     pub is_fork: bool,
+    /// The id of GitLab's pipeline for its head.
+    pub pipeline: Option<u64>,
 }
 
 impl Pull {
@@ -80,6 +86,8 @@ pub struct Status {
     pub context: String,
     pub state: String,
     pub description: String,
+    /// The pipeline or the branch that GitLab was told to add it to.
+    pub place: Option<String>,
 }
 
 /// A comment on the pull request `number`.

@@ -2,10 +2,10 @@
 
 /** @import { Content } from "./dom.js" */
 /** @import { Fleet } from "./stream.js" */
-/** @import { AppPlan, ObjectRef } from "./types.js" */
+/** @import { AppPlan, ObjectRef, PullPlan } from "./types.js" */
 import { changesView } from "./diff.js";
 import { h } from "./dom.js";
-import { count, objectKey } from "./format.js";
+import { count } from "./format.js";
 import { deletionList } from "./plan.js";
 import { appPath } from "./router.js";
 import { appKey } from "./stream.js";
@@ -17,16 +17,15 @@ const UNFOLDED = 3;
 /** @type {Record<AppPlan["change"], string>} */
 const TONES = { New: "good", Changed: "busy", Removed: "bad", Unchanged: "idle", Failed: "bad" };
 
-/** @param {AppPlan[]} apps @param {Fleet} fleet */
-export function pullPlanView(apps, fleet) {
+/** @param {PullPlan} plan @param {Fleet} fleet */
+export function pullPlanView({ apps, losses }, fleet) {
   /** @param {string} title @param {string} tone @param {(app: AppPlan) => Content[]} of */
   function section(title, tone, of) {
     const items = apps.flatMap((app) => of(app).map((it) => h("li", {}, h("strong", {}, app.name), ": ", it)));
     const attributes = { class: `deletions effects ${tone}`, "data-key": title };
     return items.length > 0 && h("section", attributes, h("h3", {}, title), h("ul", {}, items));
   }
-  const gone = apps.flatMap(losses);
-  const [lost, deleted] = [gone.filter((it) => it.data), gone.filter((it) => !it.data)];
+  const [lost, deleted] = [losses.filter((it) => it.data), losses.filter((it) => !it.data)];
   return [
     section("Failed", "bad", ({ error }) => (error ? [h("span", "said", error)] : [])),
     lost.length > 0 && h("div", { "data-key": "Lost" }, deletionList("Lost", lost)),
@@ -47,13 +46,6 @@ export function pullPlanView(apps, fleet) {
 
 /** @param {AppPlan} app */
 const recreated = ({ steps }) => steps.filter(({ action }) => action === "Recreate").map(({ object }) => object);
-
-/** What is held back counts too: it goes with one approval. @param {AppPlan} app */
-function losses(app) {
-  if (app.stays) return [];
-  const returning = new Set(recreated(app).map(objectKey));
-  return [...app.deletions, ...app.held].filter((it) => it.data || !returning.has(objectKey(it)));
-}
 
 /** @param {{object: ObjectRef, reason: string}} refusal */
 const withReason = ({ object, reason }) => [...objectName(object), h("p", "said", reason)];

@@ -73,7 +73,8 @@ export function pullPage(name) {
     if (!pull) return patch(element, fleet.live && fleet.pulls ? missing(name) : loading("Waiting for data…"));
     // While a new plan is made, the last one is of other commits.
     const isPlanned = pull.state !== "Waiting" && pull.state !== "Skipped";
-    const apps = isPlanned && showFeed(plan, (value) => value && pullPlanView(value.apps, fleet));
+    const awaited = pull.hasPlan && loading("Making its plan again…");
+    const apps = isPlanned && showFeed(plan, (value) => (value ? pullPlanView(value, fleet) : awaited));
     patch(element, header(pull), verdict(pull, isPlanned ? plan.value : null), apps);
   }
 

@@ -275,12 +275,14 @@ export interface OpenPull {
   head: string;
   state: "Waiting" | "Passed" | "Failed" | "Skipped" | "Error";
   summary: string;
+  hasPlan: boolean;
 }
 
 export interface PullPlan {
   headline: string;
   needsCheck: boolean;
   tally: string;
+  losses: Loss[];
   apps: AppPlan[];
 }
 
