@@ -62,7 +62,6 @@ pub struct Repository {
     /// Held while a pull request's report is written, so that a stale one never lands after a newer one.
     pub writing: tokio::sync::Mutex<()>,
     default_branch: Mutex<Option<String>>,
-    was_public: AtomicBool,
     is_unlisted: AtomicBool,
 }
 
@@ -78,7 +77,6 @@ impl Repository {
             tips: watch::Sender::default(),
             writing: tokio::sync::Mutex::default(),
             default_branch: Mutex::default(),
-            was_public: AtomicBool::new(true),
             is_unlisted: AtomicBool::new(false),
         }
     }
@@ -91,13 +89,7 @@ impl Repository {
     pub async fn is_public(&self) -> bool {
         let Some(info) = self.remote.call(Call::Describe, |forge, id| forge.repository(id)).await else { return true };
         *self.default_branch.lock() = Some(info.default_branch).filter(|it| !it.is_empty());
-        self.was_public.store(info.is_public, Ordering::Relaxed);
         info.is_public
-    }
-
-    /// The forge's last answer to that.
-    pub fn was_public(&self) -> bool {
-        self.was_public.load(Ordering::Relaxed)
     }
 
     /// Brings `tips` up to date. Returns whether that worked.

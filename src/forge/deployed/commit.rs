@@ -154,7 +154,7 @@ impl Commit {
             let trouble = trouble_digest(app);
             if self.diagnoses.get(name).is_none_or(|it| it.0 != trouble || (it.2.is_none() && it.1.elapsed() > RECHECK))
             {
-                let failure = diagnose(cx, repository, &label(cx, repository, app), app).await;
+                let failure = diagnose(cx, repository, app).await;
                 self.diagnoses.insert(name.clone(), (trouble, Instant::now(), failure));
             }
             if let Some((_, _, Some(failure))) = self.diagnoses.get(name) {
@@ -162,7 +162,7 @@ impl Commit {
             }
         }
         self.diagnoses.retain(|name, _| standings.iter().any(|it| it.0 == *name && it.2 >= Standing::Troubled));
-        let labels = Vec::from_iter(standings.iter().map(|it| (label(cx, repository, it.1), it.2)));
+        let labels = Vec::from_iter(standings.iter().map(|it| (public_label(cx, it.1), it.2)));
         Progress::of(&Vec::from_iter(labels.iter().map(|it| (it.0.as_str(), it.1))), is_seen, self.began.elapsed())
     }
 
@@ -187,11 +187,11 @@ impl Commit {
     }
 }
 
-/// What a status calls the app. The public is not told a name that a set has made from what its token may see.
-fn label(cx: &Context, repository: &Repository, app: &Application) -> String {
+/// What anyone may be told the app is called: not a name that a set has made from what its token may see.
+fn public_label(cx: &Context, app: &Application) -> String {
     match app.owning_sets().find(|name| cx.engine.sets.borrow().get(*name).is_some_and(|set| asks_forge(&set.spec))) {
-        Some(set) if repository.was_public() => format!("an app of {set}"),
-        _ => cx.engine.apps.instance(app.namespace(), app.name()),
+        Some(set) => format!("an app of {set}"),
+        None => cx.engine.apps.instance(app.namespace(), app.name()),
     }
 }
 
@@ -211,13 +211,19 @@ fn trouble_digest(app: &Application) -> u64 {
 }
 
 /// None if the trouble is no fault.
-async fn diagnose(cx: &Context, repository: &Repository, name: &str, app: &Application) -> Option<Progress> {
+async fn diagnose(cx: &Context, repository: &Repository, app: &Application) -> Option<Progress> {
+    let disclosure = async || match repository.is_public().await {
+        true => (public_label(cx, app), true),
+        false => (cx.engine.apps.instance(app.namespace(), app.name()), false),
+    };
     if let Some(rollback) = Rollback::holding(app) {
-        return Some(Progress::rolled_back(name, rollback.automatic, &rollback.cause, repository.is_public().await));
+        let (name, is_public) = disclosure().await;
+        return Some(Progress::rolled_back(&name, rollback.automatic, &rollback.cause, is_public));
     }
     let why = tokio::time::timeout(WHY_PATIENCE, Box::pin(cx.service.why(&cx.who, app))).await.ok()?.ok()?;
     if !why.cause.is_fault() {
         return None;
     }
-    Some(Progress::failed(name, &why, repository.is_public().await))
+    let (name, is_public) = disclosure().await;
+    Some(Progress::failed(&name, &why, is_public))
 }
