@@ -11,7 +11,7 @@ use super::compare::{self, Comparison};
 use super::connections::ClusterSubscription;
 use super::registry::Handle;
 use super::report::FOUND_ANEW;
-use super::scope::Scope;
+use super::scope::{Scope, Unscoped};
 use super::snapshot::{Caches, LiveView};
 use super::tasks::NamespaceCheck;
 use super::verdicts::{self, Judge};
@@ -46,7 +46,12 @@ impl Detached {
         }
         let mut subscription = ClusterSubscription::default();
         let scoped = Scope::resolve(engine, &handle, app, &mut subscription).await;
-        let scope = scoped??;
+        let scope = scoped?.map_err(|why| match why {
+            Unscoped::NoProject(_) if engine.sources.is_for_plan() => PreviewError::of(format!(
+                "{why}. A plan keeps to the projects in the cluster, so merge a new project before the apps that use it"
+            )),
+            _ => why.into(),
+        })?;
         let sources = if request.all_sources().is_empty() { app.spec.all_sources() } else { request.all_sources() };
         check_sources(&scope, sources)?;
         let mut caches = Caches::default();

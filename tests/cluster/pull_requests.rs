@@ -8,7 +8,7 @@ use skiff::settings::ForgeKind;
 use skiff_harness::forge_server::{Flavour, ForgeServer, Pull, TOKEN};
 use skiff_harness::gitea::{Gitea, GiteaRepo};
 use skiff_harness::manifests::{
-    Manifest, config_map, deployment, hook, namespace, pvc, repository_secret, secret, widget, widget_crd,
+    Manifest, config_map, deployment, hook, namespace, project, pvc, repository_secret, secret, widget, widget_crd,
 };
 use skiff_harness::{ChartRepository, Repo, Scenario};
 
@@ -351,6 +351,18 @@ fn a_kind_passes_only_if_some_app_of_the_plan_brings_its_crd() {
     let number = lab.remote.open_pull(&s.repo, "both");
     assert_says(&lab.wait_status(&both, PLAN, "success")["description"], &["See the warnings"]);
     lab.wait_comment(number, "Widget are not validated");
+}
+
+#[test]
+fn a_project_that_a_pull_request_brings_grants_nothing_and_the_plan_says_to_merge_it_first() {
+    let lab = Lab::private(&[settings("1")]);
+    let s = &lab.s;
+    let metadata = json!({"metadata": {"name": format!("{}-new", s.name), "namespace": s.controller.namespace}});
+    let spec = json!({"project": metadata["metadata"]["name"], "source": {"repoURL": lab.remote.url()}});
+    let (project, app) = (project("new").merge(metadata.clone()), s.application().merge(metadata).spec(spec));
+    let (number, head) = lab.propose("project", &[settings("1"), project, app]);
+    lab.wait_status(&head, PLAN, "failure");
+    lab.wait_comment(number, "merge a new project before");
 }
 
 #[test]
