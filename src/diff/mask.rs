@@ -7,13 +7,14 @@ use crate::manifest::annotation::{LAST_APPLIED, LAST_SYNC};
 use crate::manifest::secrets::{self, Secrets};
 use crate::manifest::{Object, json};
 
-/// An object as people may see it: with no field managers, no last-applied copy and none of a Secret's values.
-pub fn shown(object: &Value) -> Value {
-    shown_pair(object, &Value::Null).0
+/// An object as people may see it: with no field managers, no last-applied copy and none of a Secret's values, to which
+/// those of its `secret_annotations` belong.
+pub fn shown(object: &Value, secret_annotations: &[String]) -> Value {
+    shown_pair(object, &Value::Null, secret_annotations).0
 }
 
 /// As [`shown`], for two versions of an object. The masks of a Secret's key differ if its values do.
-pub fn shown_pair(old: &Value, new: &Value) -> (Value, Value) {
+pub fn shown_pair(old: &Value, new: &Value, secret_annotations: &[String]) -> (Value, Value) {
     let masker = [old, new].into_iter().any(secrets::is_secret).then(|| {
         let mut secrets = Secrets::default();
         [old, new].into_iter().for_each(|side| secrets.add_content(side));
@@ -28,6 +29,12 @@ pub fn shown_pair(old: &Value, new: &Value) -> (Value, Value) {
         for (field, value) in side.as_object_mut().into_iter().flatten() {
             if secrets::is_content(field) {
                 mask_content(field, value, &old[field]);
+            }
+        }
+        for name in secret_annotations {
+            let path = json::fields(&["metadata", "annotations", name]);
+            if let Some(value) = json::get_mut(&mut side, &path) {
+                mask_value(value, json::get(old, &path));
             }
         }
         for (field, value) in side.get_mut("metadata").and_then(Value::as_object_mut).into_iter().flatten() {
@@ -61,13 +68,15 @@ fn hide_synced_manifests(object: &mut Value) {
 fn mask_content(field: &str, content: &mut Value, before: &Value) {
     match content {
         Value::Object(values) if matches!(field, "data" | "stringData") => {
-            for (key, value) in values {
-                let is_changed = before.get(key).is_some_and(|before| before != value);
-                *value = if is_changed { format!("{MASK} (changed)").into() } else { MASK.into() };
-            }
+            values.iter_mut().for_each(|(key, value)| mask_value(value, before.get(key)));
         }
         other => *other = MASK.into(),
     }
+}
+
+fn mask_value(value: &mut Value, before: Option<&Value>) {
+    let is_changed = before.is_some_and(|before| before != value);
+    *value = if is_changed { format!("{MASK} (changed)").into() } else { MASK.into() };
 }
 
 /// The API server and admission webhooks can echo what was sent, and what is stored.
@@ -98,7 +107,7 @@ mod tests {
             json!({"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "stringdata": content, "password": content,
                 "metadata": {"name": "db", "stringData": content}})
         };
-        assert_eq!(shown(&secret(json!({"a": "hush"}))), secret(MASK.into()));
+        assert_eq!(shown(&secret(json!({"a": "hush"})), &[]), secret(MASK.into()));
     }
 
     #[test]
@@ -106,7 +115,16 @@ mod tests {
         let operation = json!({"sync": {"manifests": ["hush"]}});
         let app = json!({"kind": "Application", "metadata": {"annotations": {LAST_SYNC: "hush", "note": "kept"}},
             "operation": operation, "status": {"operationState": {"operation": operation}}});
-        let text = shown(&app).to_string();
+        let text = shown(&app, &[]).to_string();
         assert!(text.contains("kept") && !text.contains("hush"), "{text}");
+    }
+
+    #[test]
+    fn a_listed_annotation_is_masked_on_a_secret_and_its_change_still_shows() {
+        let of =
+            |kind: &str, pin: &str| json!({"kind": kind, "metadata": {"annotations": {"pin": pin, "note": "kept"}}});
+        let pair = |kind| shown_pair(&of(kind, "1"), &of(kind, "2"), &["pin".into(), "absent".into()]);
+        assert_eq!(pair("Secret"), (of("Secret", MASK), of("Secret", &format!("{MASK} (changed)"))));
+        assert_eq!(pair("ConfigMap"), (of("ConfigMap", "1"), of("ConfigMap", "2")));
     }
 }

@@ -20,9 +20,9 @@ pub async fn of(judge: Judge<'_>, entries: &[&Entry]) -> (Vec<ObjectDiff>, Effec
     }
     let masker = &judge.scope.engine.masker(judge.app, Vec::new());
     let diff = async |at: usize| match (entries[at], &entries[at].live) {
-        (entry, None) => create(judge, entry).await,
+        (entry, None) => create(judge, masker, entry).await,
         (entry, Some(live)) if entry.role == Role::Extraneous => {
-            (ObjectDiff::prune(entry.key(), &live.value()), Effects::default())
+            (ObjectDiff::prune(masker, entry.key(), &live.value()), Effects::default())
         }
         (entry, Some(live)) => update(judge, masker, &entry.object, live).await,
     };
@@ -35,7 +35,7 @@ pub async fn of(judge: Judge<'_>, entries: &[&Entry]) -> (Vec<ObjectDiff>, Effec
 }
 
 /// Only a plan of a folder pays for a dry run of what is new.
-async fn create(judge: Judge<'_>, entry: &Entry) -> (ObjectDiff, Effects) {
+async fn create(judge: Judge<'_>, masker: &Masker, entry: &Entry) -> (ObjectDiff, Effects) {
     let (scope, target, mut effects) = (judge.scope, &entry.object, Effects::default());
     if scope.engine.sources.is_for_plan()
         && !entry.forbidden
@@ -64,7 +64,7 @@ async fn create(judge: Judge<'_>, entry: &Entry) -> (ObjectDiff, Effects) {
             Err(error) => effects.note_failure(key, &error, true),
         }
     }
-    (ObjectDiff::create(target.key(), &target.value()), effects)
+    (ObjectDiff::create(masker, target.key(), &target.value()), effects)
 }
 
 fn lacks_namespace(error: &ApiError, key: &Key) -> bool {
@@ -81,7 +81,7 @@ async fn update(judge: Judge<'_>, masker: &Masker, target: &Object, live: &Objec
     let diff = match sides.await {
         Ok(it) => {
             effects.note_update(key, &it.actual, &it.predicted, &it.differences);
-            ObjectDiff::masked_update(masker, key, &live.value(), &it.actual, &it.predicted, &it.differences)
+            ObjectDiff::update(masker, key, &live.value(), &it.actual, &it.predicted, &it.differences)
         }
         Err(error) => {
             effects.note_failure(key, &error, false);

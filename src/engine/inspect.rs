@@ -37,7 +37,9 @@ impl Engine {
         renders.extend(self.sources.kept(&app.instance(&self.config.namespace)));
         renders.sort_by_key(|rendered| rendered.digest);
         renders.dedup_by_key(|rendered| rendered.digest);
-        source::masker(&[app.name(), &app.spec.destination.namespace], &sources, &renders)
+        let mut masker = source::masker(&[app.name(), &app.spec.destination.namespace], &sources, &renders);
+        masker.secret_annotations.clone_from(&self.settings().secret_annotations);
+        masker
     }
 
     /// What the sync that someone has in mind would do.
@@ -67,7 +69,8 @@ impl Engine {
         let mut it =
             Box::pin(Detached::render(self, app, &SyncRequest { revisions, ..SyncRequest::default() })).await?;
         let targets = it.caches.targets.get(&it.scope, &it.rendered).await.map_err(PreviewError::of)?;
-        Ok(targets.objects.iter().find(|it| it.key() == key).map(|it| mask::shown(&it.value())))
+        let found = targets.objects.iter().find(|it| it.key() == key);
+        Ok(found.map(|found| mask::shown(&found.value(), &it.scope.settings.secret_annotations)))
     }
 
     pub async fn environment(&self, app: &Application) -> Environment {

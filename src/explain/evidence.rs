@@ -29,7 +29,7 @@ const MOST_SECRETS: usize = 50;
 
 /// The object as people may see it. `None` if the app declares it and it does not exist.
 pub async fn live(app: &Application, env: &Environment, object: &ObjectRef) -> Result<Option<Value>> {
-    Ok(unmasked(app, env, object).await?.map(|it| mask::shown(&it)))
+    Ok(unmasked(app, env, object).await?.map(|it| mask::shown(&it, &env.settings.secret_annotations)))
 }
 
 /// As [`live`], for a caller that masks the object itself.

@@ -143,12 +143,12 @@ impl Preview {
 }
 
 impl ObjectDiff {
-    pub fn create(key: &Key, manifest: &Value) -> Self {
-        Self::new(key, Change::Create, &Value::Null, &screen::shown(&Masker::default(), &Value::Null, manifest).1)
+    pub fn create(of_app: &Masker, key: &Key, manifest: &Value) -> Self {
+        Self::new(key, Change::Create, &Value::Null, &screen::shown(of_app, &Value::Null, manifest).1)
     }
 
-    pub fn prune(key: &Key, live: &Value) -> Self {
-        let mut live = screen::shown(&Masker::default(), live, &Value::Null).0;
+    pub fn prune(of_app: &Masker, key: &Key, live: &Value) -> Self {
+        let mut live = screen::shown(of_app, live, &Value::Null).0;
         compare::strip_bookkeeping(&mut live, true);
         for field in ["uid", "creationTimestamp"] {
             json::remove(&mut live, &json::fields(&["metadata", field]));
@@ -156,20 +156,9 @@ impl ObjectDiff {
         Self::new(key, Change::Prune, &live, &Value::Null)
     }
 
-    /// `whole` is the live object with its field managers, and `paths` are where the two sides differ.
-    pub fn update(key: &Key, whole: &Value, live: &Value, desired: &Value, paths: &[Path]) -> Self {
-        Self::masked_update(&Masker::default(), key, whole, live, desired, paths)
-    }
-
-    /// As [`Self::update`], and hides both sides of each field that holds one of the app's secrets.
-    pub fn masked_update(
-        of_app: &Masker,
-        key: &Key,
-        whole: &Value,
-        live: &Value,
-        desired: &Value,
-        paths: &[Path],
-    ) -> Self {
+    /// `whole` is the live object with its field managers, and `paths` are where the two sides differ. Both sides of a
+    /// field that holds one of the app's secrets are hidden.
+    pub fn update(of_app: &Masker, key: &Key, whole: &Value, live: &Value, desired: &Value, paths: &[Path]) -> Self {
         let (live, desired) = screen::shown(of_app, live, desired);
         let field = |path: &Path| {
             let at = |side| json::get(side, path).cloned().unwrap_or_default();
@@ -207,12 +196,14 @@ mod tests {
             |data: Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "x"}, "data": data});
         let (live, desired) =
             (secret(json!({"same": "c2FtZQ==", "pass": "b2xk"})), secret(json!({"same": "c2FtZQ==", "pass": "bmV3"})));
-        let key = Key::new("", "Secret", "", "x");
-        let update = ObjectDiff::update(&key, &live, &live, &desired, &compare::differences(&desired, &live, &[]));
+        let (none, key) = (Masker::default(), Key::new("", "Secret", "", "x"));
+        let update =
+            ObjectDiff::update(&none, &key, &live, &live, &desired, &compare::differences(&desired, &live, &[]));
         let changed: Vec<&str> = update.patch.lines().filter(|line| line.starts_with(['+', '-'])).collect();
         assert!(changed.len() == 2 && changed.iter().all(|line| line.contains("pass:")), "{changed:?}");
         assert_eq!(update.fields[0].pointer, "/data/pass");
-        let all = json!([update, ObjectDiff::create(&key, &desired), ObjectDiff::prune(&key, &live)]).to_string();
+        let all = json!([update, ObjectDiff::create(&none, &key, &desired), ObjectDiff::prune(&none, &key, &live)])
+            .to_string();
         assert!(["c2FtZQ", "b2xk", "bmV3"].iter().all(|value| !all.contains(value)), "{all}");
     }
 }

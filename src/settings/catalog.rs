@@ -3,7 +3,7 @@
 use super::customizations;
 
 /// The keys with a fixed name, each with the text that means the same as leaving it out.
-pub const DEFAULTS: [(&str, &str); 28] = [
+pub const DEFAULTS: [(&str, &str); 29] = [
     ("additionalUrls", ""),
     ("admin.enabled", "true"),
     ("application.instanceLabelKey", "app.kubernetes.io/instance"),
@@ -26,6 +26,7 @@ pub const DEFAULTS: [(&str, &str); 28] = [
     ("resource.customizations", ""),
     ("resource.exclusions", ""),
     ("resource.inclusions", ""),
+    ("resource.sensitive.mask.annotations", ""),
     ("statusbadge.enabled", "false"),
     ("timeout.reconciliation", "15s"),
     ("url", ""),

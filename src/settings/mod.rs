@@ -31,6 +31,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::base::fingerprint;
+use crate::manifest::annotation;
 use customizations::Customizations;
 use filter::ResourceFilter;
 use reader::Reader;
@@ -46,6 +47,8 @@ pub struct Settings {
     pub compare: CompareOptions,
     pub impersonation: Impersonation,
     pub global_projects: Vec<GlobalProject>,
+    /// The annotations of a Secret that are as secret as its values.
+    pub secret_annotations: Vec<String>,
     /// Credentials, and the repositories that belong to a project.
     pub repositories: Repositories,
     pub clusters: Clusters,
@@ -87,6 +90,9 @@ impl Settings {
                 reader.critical("cluster.inClusterEnabled", reader::boolean) == Some(false),
             ),
             global_projects: reader.critical("globalProjects", global_projects::parse).unwrap_or_default(),
+            secret_annotations: annotation::split(reader.text("resource.sensitive.mask.annotations"))
+                .map(Into::into)
+                .collect(),
             customizations: Customizations::read(reader),
             filter: ResourceFilter::read(reader),
             repositories,

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, deployment, project, secret};
 
-use crate::support::{assert_hides, assert_says, printed, scenario, settings, skiff};
+use crate::support::argo::Argo;
+use crate::support::{alone, assert_hides, assert_says, printed, scenario, settings, skiff};
 
 const PASSWORD: &str = "pw-4f9a1c77e2";
 const MASK: &str = "++++++++";
@@ -73,5 +74,29 @@ fn a_refused_repository_is_named_without_its_login_or_query() {
             s.condition("InvalidSpecError").is_some_and(|it| it.contains("git.example/a"))
         });
         assert_shown_nowhere(&s);
+    }
+}
+
+#[test]
+fn an_annotation_that_the_settings_call_sensitive_is_in_no_diff_or_manifest() {
+    let s = alone();
+    s.controller.configure(json!({"resource.sensitive.mask.annotations": "other, example.com/pin"}));
+    let pinned = |name: &str, version: u8| {
+        let annotations = json!({"example.com/pin": format!("{PASSWORD}-{name}{version}"), "note": "in-plain-sight"});
+        secret(name, "unrelated").merge(json!({"metadata": {"annotations": annotations}}))
+    };
+    s.commit(&[pinned("changed", 1), pinned("dropped", 1)]);
+    s.create(json!({}));
+    assert_eq!(s.sync(), "Succeeded");
+    s.commit(&[pinned("changed", 2), pinned("added", 1)]);
+    s.refresh();
+
+    let (argo, app) = (Argo::admin(&s), format!("/api/v1/applications/{}", s.name));
+    let live = format!("resource?version=v1&kind=Secret&namespace={}&resourceName=changed", s.name);
+    let answers =
+        ["managed-resources", "manifests", &live].map(|route| argo.get(&format!("{app}/{route}")).to_string());
+    for shown in answers.iter().chain([&printed(&skiff(&s, &["diff", &s.name]))]) {
+        assert_says(shown, &["example.com/pin", "in-plain-sight"]);
+        assert_hides(shown, PASSWORD);
     }
 }

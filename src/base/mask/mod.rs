@@ -39,6 +39,8 @@ const QUOTE_FRAMES: [(&str, char); 7] = [
 pub struct Masker {
     /// Each is [`Folded`]. A sorted set finds the start of a value that was cut short, which an automaton of whole values cannot.
     spellings: BTreeSet<Vec<u8>>,
+    /// The annotations of a Secret that are hidden like its values, where a whole object is shown.
+    pub secret_annotations: Vec<String>,
 }
 
 /// Whether masking this value would hide nothing, and only shred messages: a flag, a port or an everyday word.

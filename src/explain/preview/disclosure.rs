@@ -144,7 +144,7 @@ impl GitSides<'_> {
                 found.texts().into_iter().for_each(|text| self.masker.apply(text));
                 effects.images.extend(found.images);
                 *diff = match self.shows_old {
-                    true => ObjectDiff::masked_update(self.masker, &key, &Value::Null, &old, &new, &paths),
+                    true => ObjectDiff::update(self.masker, &key, &Value::Null, &old, &new, &paths),
                     false => self.whole(&key, &new),
                 };
             }
@@ -154,7 +154,7 @@ impl GitSides<'_> {
     }
 
     fn whole(&self, key: &Key, manifest: &Value) -> ObjectDiff {
-        let diff = ObjectDiff::masked_update(self.masker, key, &Value::Null, &Value::Null, manifest, &[]);
+        let diff = ObjectDiff::update(self.masker, key, &Value::Null, &Value::Null, manifest, &[]);
         ObjectDiff { note: Some("the whole manifest, since the live values are withheld".into()), ..diff }
     }
 }
@@ -190,7 +190,14 @@ mod tests {
     fn plan(kind: &str) -> AppPlan {
         let (mut plan, key) = (AppPlan::new("ns", "app", "ns"), Key::new("", kind, "ns", "web"));
         let (live, new) = (manifest(kind, "from-cluster"), manifest(kind, "from-head"));
-        plan.preview.diffs.push(ObjectDiff::update(&key, &live, &live, &new, &compare::differences(&new, &live, &[])));
+        plan.preview.diffs.push(ObjectDiff::update(
+            &Masker::default(),
+            &key,
+            &live,
+            &live,
+            &new,
+            &compare::differences(&new, &live, &[]),
+        ));
         plan.preview.effects.refuse(&key, "from-cluster is immutable".into());
         plan
     }

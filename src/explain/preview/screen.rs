@@ -9,7 +9,7 @@ use crate::manifest::secrets::{self, Secrecy, Secrets};
 
 /// Both sides as people may see them. Null stands for a side that is absent.
 pub fn shown(of_app: &Masker, live: &Value, desired: &Value) -> (Value, Value) {
-    let (mut live, mut desired) = mask::shown_pair(live, desired);
+    let (mut live, mut desired) = mask::shown_pair(live, desired, &of_app.secret_annotations);
     // A Secret is masked already. A schema describes passwords, and holds none.
     if [&live, &desired].iter().any(|it| secrets::is_secret(it) || it["kind"] == "CustomResourceDefinition") {
         return (live, desired);

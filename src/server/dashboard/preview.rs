@@ -52,7 +52,14 @@ mod tests {
     fn digest_of(revision: &str, path: &str, live: &str, desired: &str) -> String {
         let [live, desired] = [live, desired].map(|value| json!({"kind": "ConfigMap", "data": {"key": value}}));
         let paths = differences(&desired, &live, &[]);
-        let diff = ObjectDiff::update(&Key::new("", "ConfigMap", "", "a"), &live, &live, &desired, &paths);
+        let diff = ObjectDiff::update(
+            &Default::default(),
+            &Key::new("", "ConfigMap", "", "a"),
+            &live,
+            &live,
+            &desired,
+            &paths,
+        );
         let app = app(json!({"spec": {"source": {"repoURL": "https://git.example/a", "path": path}}}));
         digest(&app, &Preview { revisions: vec![revision.into()], diffs: vec![diff], ..Preview::default() })
     }
