@@ -5,7 +5,7 @@ use super::{
     SourceType, SyncStatus,
 };
 use crate::base::Time;
-use crate::manifest::{Gvk, Key};
+use crate::manifest::Key;
 
 record! {
     /// Written by the controller.
@@ -151,9 +151,5 @@ impl Condition {
 impl ResourceStatus {
     pub fn key(&self) -> Key {
         Key::new(&self.group, &self.kind, &self.namespace, &self.name)
-    }
-
-    pub fn gvk(&self) -> Gvk {
-        Gvk::new(&self.group, &self.version, &self.kind)
     }
 }

@@ -114,7 +114,7 @@ impl Caches {
 impl TargetCache {
     pub async fn get(&mut self, scope: &Scope, rendered: &Rendered) -> Result<Arc<Targets>, ApiError> {
         let mut scopes = BTreeMap::new();
-        for gvk in included(scope, rendered.objects.iter().map(Object::gvk).collect()) {
+        for gvk in included(scope, distinct(rendered.objects.iter().map(kind_of))) {
             // Any version tells the scope. With a wrong key, the live object would look undeclared and be pruned.
             let namespaced = scope.cluster.discovery.find_any_version(&gvk).await?.map(|kind| kind.namespaced);
             scopes.insert(gvk, namespaced);
@@ -148,8 +148,8 @@ impl LiveView {
     /// Pairs `targets` with the live objects at their keys, and with what the app tracks in any kind known for it.
     pub async fn read(&mut self, scope: &Scope, app: &Application, targets: &[Object]) -> Result<Inventory, ApiError> {
         let mut keys: BTreeMap<Gvk, HashSet<Key>> = BTreeMap::new();
-        for target in targets {
-            keys.entry(target.gvk()).or_default().insert(target.key().clone());
+        for run in targets.chunk_by(|a, b| kind_of(a) == kind_of(b)) {
+            keys.entry(run[0].gvk()).or_default().extend(run.iter().map(|it| it.key().clone()));
         }
         let others = included(scope, known_kinds(scope, app));
         self.interest.depend_on(keys.keys().chain(&others).map(|gvk| gvk.group.clone()).collect());
@@ -241,8 +241,19 @@ fn known_kinds(scope: &Scope, app: &Application) -> BTreeSet<Gvk> {
 /// The kinds in which the app's status says that it has, or has just written, objects.
 fn recorded_kinds(app: &Application) -> BTreeSet<Gvk> {
     let written = app.status.operation_state.iter().flat_map(|state| state.results());
-    let written = written.map(|row| Gvk::new(&row.group, &row.version, &row.kind));
-    app.status.resources.iter().map(|row| row.gvk()).chain(written).collect()
+    let written = written.map(|row| [&*row.group, &row.version, &row.kind]);
+    distinct(app.status.resources.iter().map(|row| [&*row.group, &row.version, &row.kind]).chain(written))
+}
+
+fn kind_of(object: &Object) -> [&str; 3] {
+    [object.key().group(), object.version(), object.key().kind()]
+}
+
+/// Objects of a kind mostly come in runs, and thousands of them cost one copy of its names.
+fn distinct<'a>(kinds: impl Iterator<Item = [&'a str; 3]>) -> BTreeSet<Gvk> {
+    let mut last = None;
+    let firsts = kinds.filter(|it| last.replace(*it) != Some(*it));
+    firsts.map(|[group, version, kind]| Gvk::new(group, version, kind)).collect()
 }
 
 /// Pairs `targets` with live objects that have been read.

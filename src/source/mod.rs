@@ -320,6 +320,7 @@ impl Sources {
             let (origin, revision, recipe) = (&origins[index], revisions[index].as_str(), recipes[index]);
             let mut job = Job::new(source.clone(), revision.into(), request, self.store.clone());
             job.tools = self.tools;
+            job.earlier_files = renders.lock().earlier(recipe).first().map(|it| it.0.files.clone()).unwrap_or_default();
             job.refs = refs::read(request, resolved, &job).await.map_err(|error| blame(error, index, request))?;
             let (job, remotes) = (Arc::new(job), self.remotes(request, resolved, source));
             let (budget, saves) = (&self.budget, !self.is_for_plan);

@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::ingredients::Ingredients;
 use super::origin::Origin;
-use super::render::{MAX_OBJECTS, Output, Premises, program_identity};
+use super::render::{MAX_OBJECTS, Output, ParsedFiles, Premises, program_identity};
 use super::store::{Area, Store};
 use super::tree::Inputs;
 use super::{Rendered, Result, SourceError};
@@ -46,6 +46,8 @@ pub struct Part {
     /// Empty until they are read from the store.
     #[serde(skip)]
     objects: OnceLock<Arc<[Object]>>,
+    #[serde(skip)]
+    pub files: Arc<ParsedFiles>,
 }
 
 impl Part {
@@ -59,11 +61,15 @@ impl Part {
     ) -> Self {
         let known: HashMap<u64, &Object> =
             earlier.iter().flat_map(|it| it.objects()).map(|it| (it.digest(), it)).collect();
-        let share = |object: Object| known.get(&object.digest()).map_or(object, |&same| same.clone());
-        let Output { source_type, objects, warnings, generated, secrets } = output;
-        let (objects, (inputs, premises)) = (OnceLock::from(objects.into_iter().map(share).collect::<Arc<_>>()), read);
-        let revision = revision.into();
-        Self { recipe, revision, inputs, premises, source_type, warnings, generated, secrets, stored: None, objects }
+        let Output { source_type, mut objects, warnings, generated, secrets, mut files } = output;
+        for object in objects.iter_mut().chain(files.objects_mut()) {
+            if let Some(same) = known.get(&object.digest()) {
+                object.clone_from(same);
+            }
+        }
+        let (objects, files, (inputs, premises)) = (OnceLock::from(Arc::from(objects)), Arc::new(files), read);
+        let (revision, stored) = (revision.into(), None);
+        Self { recipe, revision, inputs, premises, source_type, warnings, generated, secrets, stored, objects, files }
     }
 
     /// Writes its objects to the store. If that fails, they are only rendered again after a restart.

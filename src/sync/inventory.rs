@@ -123,7 +123,7 @@ impl Inventory {
             role,
             object: object.clone(),
             live: live.cloned(),
-            forbidden: !permits(object.key()),
+            forbidden: live.is_none() && !permits(object.key()),
             modified: false,
             differences: Vec::new(),
             health: None,
@@ -131,10 +131,11 @@ impl Inventory {
         };
         let (hooks, plain): (Vec<Object>, Vec<Object>) = targets.iter().cloned().partition(hook::is_hook);
         let role = |target| if hook::is_skipped(target) { Role::Skipped } else { Role::Declared };
-        let mut entries: Vec<Entry> = plain.iter().map(|it| entry(role(it), it, live.get(it.key()))).collect();
+        let paired: Vec<Option<&Object>> = plain.iter().map(|it| live.get(it.key())).collect();
+        let mut entries: Vec<Entry> = plain.iter().zip(&paired).map(|(it, live)| entry(role(it), it, *live)).collect();
 
         // Some objects are served by two API groups. They count once, under their manifest's.
-        let taken: HashSet<&str> = plain.iter().filter_map(|it| live.get(it.key())).map(Object::uid).collect();
+        let taken: HashSet<&str> = paired.into_iter().flatten().map(Object::uid).collect();
         let hook_keys: HashSet<&Key> = hooks.iter().map(Object::key).collect();
         for object in live.values().filter(|it| !taken.contains(it.uid())) {
             if tracking::manager_of(object, tracking) != Some(instance) {

@@ -111,7 +111,7 @@ impl Walk<'_> {
         };
         self.bytes = MAX_BYTES.min(self.bytes + bytes.len());
         if !path.ends_with(".jsonnet") {
-            self.output.objects.extend(documents::parse_file(path, &bytes)?);
+            self.output.objects.extend_from_slice(self.output.files.read(path, &bytes, &self.job.earlier_files)?);
             documents::check_count(&self.output.objects)?;
         } else if !String::from_utf8_lossy(&bytes).contains(documents::SKIP_MARKER) {
             self.stage_jsonnet(path, file).map_err(|error| super::jsonnet::blame(error, path))?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Tools, program_identity};
+use super::{ParsedFiles, Tools, program_identity};
 use crate::api::Source;
 use crate::base::Digest;
 use crate::settings::Settings;
@@ -26,6 +26,8 @@ pub struct Job {
     pub refs: RefFiles,
     pub store: Arc<Store>,
     pub tools: Tools,
+    /// Those of the source's last render.
+    pub earlier_files: Arc<ParsedFiles>,
     settings: Arc<Settings>,
     revision: String,
     platform: Option<Arc<Platform>>,
@@ -104,8 +106,8 @@ impl Job {
 
     pub fn new(source: Source, revision: String, request: &Request, store: Arc<Store>) -> Self {
         let (app, settings, platform) = (request.app.clone(), request.settings.clone(), request.platform.clone());
-        let (refs, tools) = (RefFiles::new(), Tools::detect());
-        Self { source, app, refs, store, tools, settings, revision, platform, uses: Mutex::default() }
+        let (refs, tools, earlier_files) = (RefFiles::new(), Tools::detect(), Arc::default());
+        Self { source, app, refs, store, tools, earlier_files, settings, revision, platform, uses: Mutex::default() }
     }
 
     /// A key of `argocd-cm`.

@@ -21,6 +21,7 @@ mod job;
 mod jsonnet;
 mod kustomize;
 mod overrides;
+mod parsed_files;
 mod plugin;
 mod program;
 mod sandbox;
@@ -36,6 +37,7 @@ pub use documents::{MAX_OBJECTS, parse_manifests};
 pub use helm::read_value_files;
 pub use job::{Job, Premises, RefFiles};
 pub use kustomize::stage_base;
+pub use parsed_files::ParsedFiles;
 pub use plugin::Discovered;
 pub use program::{Budget, Grant, container_memory_limit, program_identity};
 pub use sandbox::Landlock;
@@ -84,6 +86,7 @@ pub struct Output {
     pub warnings: Vec<String>,
     /// What was secret in its input, and is in none of its Secrets.
     pub secrets: Secrets,
+    pub files: ParsedFiles,
 }
 
 /// What is left to do once a source's tree has been read.

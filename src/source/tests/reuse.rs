@@ -8,7 +8,7 @@ use futures::future::join_all;
 use serde_json::json;
 
 use super::server::GitServer;
-use super::{Lab, names};
+use super::{Lab, assert_says, names};
 use crate::source::{Counters, Freshness, Request};
 
 #[tokio::test]
@@ -56,6 +56,24 @@ async fn an_app_that_a_commit_leaves_alone_does_not_open_the_repository() {
     let untouched = render("b", &second).await;
     assert_eq!(names(&untouched), ["b"]);
     assert_eq!(untouched.revisions, [second]);
+}
+
+#[tokio::test]
+async fn files_that_stay_keep_their_place_among_those_that_change_move_break_and_go() {
+    let (lab, web) = (Lab::new(), json!({"path": "web"}));
+    let seen = async || names(&lab.render(web.clone()).await).join(",");
+    lab.commit(&[("web/1.yaml", "a"), ("web/2.yaml", "b"), ("web/3.yaml", "c")]);
+    assert_eq!(seen().await, "a,b,c");
+    lab.commit(&[("web/2.yaml", "changed"), ("web/4.yaml", "a")]);
+    assert_eq!(seen().await, "a,changed,c,a");
+
+    lab.write("web/1.yaml", "kind: [");
+    lab.commit(&[]);
+    assert_says(&lab.error(web.clone()).await, "1.yaml");
+    lab.git(&["mv", "web/3.yaml", "web/0.yaml"]);
+    lab.git(&["rm", "-q", "web/1.yaml"]);
+    lab.commit(&[]);
+    assert_eq!(seen().await, "c,changed,a");
 }
 
 #[tokio::test]
