@@ -55,6 +55,9 @@ fn the_journal_keeps_a_hand_edit_and_a_commit_and_no_secret_and_costs_nothing_at
     s.settle();
     assert_eq!(stored(&s), journal);
     assert!(s.requests().iter().all(|it| !it.name.starts_with("skiff-journal-") || it.verb != "get"));
+    let name = stored(&s)["metadata"]["name"].clone();
+    let first = s.controller.requests().into_iter().find(|it| name == it.name.as_str()).unwrap();
+    assert_eq!((first.verb.as_str(), first.code), ("create", 201));
 }
 
 #[test]

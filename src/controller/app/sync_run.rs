@@ -94,9 +94,11 @@ impl SyncState {
             Record::new(kind, if initiator.automated { "automated".into() } else { initiator.username.clone() });
         let outcome = state.finished_at.map(|_| if state.phase.is_finished() { state.phase } else { Phase::Failed });
         let note = if outcome.is_some_and(Phase::is_failure) { state.message.clone() } else { String::new() };
+        let is_first = self.journal_id.is_none() && state.retry_count == 0 && draft.app.status.history.is_empty();
         let (id, revisions) = (*self.journal_id.get_or_insert(record.id), revision::of_sync(state).to_vec());
         let renders = draft.renders.clone();
-        store.context.journal.record(&draft.app, Record { id, revisions, outcome, note, writes, renders, ..record });
+        let record = Record { id, revisions, outcome, note, writes, renders, is_first, ..record };
+        store.context.journal.record(&draft.app, record);
     }
 
     fn reset(&mut self, caches: &mut Caches) {

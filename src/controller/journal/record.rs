@@ -31,6 +31,8 @@ pub struct Record {
     pub writes: Writes,
     /// Their secrets are masked.
     pub renders: Vec<Rendered>,
+    /// The app is unlikely to have a journal yet. A wrong guess costs one request.
+    pub is_first: bool,
 }
 
 /// The time in nanoseconds. No two calls give the same.
@@ -52,6 +54,7 @@ impl Record {
             note: String::new(),
             writes: Writes::default(),
             renders: Vec::new(),
+            is_first: false,
         }
     }
 

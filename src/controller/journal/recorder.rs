@@ -48,6 +48,7 @@ struct Outbox {
 struct Unsent {
     since: Instant,
     parts: Parts,
+    is_first: bool,
 }
 
 impl Recorder {
@@ -93,7 +94,7 @@ impl Recorder {
         let mut is_done = true;
         for address in Vec::from_iter(outbox.unsent.keys().cloned()) {
             let Some(unsent) = outbox.unsent.get(&address) else { continue };
-            match store::append(writer, &address, &unsent.parts, Call::once).await {
+            match store::append(writer, &address, &unsent.parts, unsent.is_first, Call::once).await {
                 Err(error) if error.is_outage() && unsent.since.elapsed() < PATIENCE => {
                     is_done = false;
                     continue;
@@ -110,8 +111,9 @@ impl Recorder {
 
     async fn encode_waiting(&self, engine: &Engine, outbox: &mut Outbox) {
         while let Some(Waiting { address, app, record, part }) = self.next_waiting() {
+            let is_first = record.is_first;
             let (key, text) = store::encode(engine, &app, record, part);
-            let fresh = || Unsent { since: Instant::now(), parts: Parts::new() };
+            let fresh = || Unsent { since: Instant::now(), parts: Parts::new(), is_first };
             let parts = &mut outbox.unsent.entry(address).or_insert_with(fresh).parts;
             parts.insert(key, text);
             for key in journal::surplus(parts) {

@@ -25,27 +25,29 @@ pub fn encode(engine: &Engine, app: &Application, mut record: Record, part: u128
 /// Stores what a person has asked for at once, in any process: it needs no Lease, and is not retried.
 pub async fn record_now(engine: &Engine, writer: &Writer, app: &Application, record: Record) -> Result<(), ApiError> {
     let Some(address) = Address::of(app) else { return Ok(()) };
-    append(writer, &address, &Parts::from([encode(engine, app, record, fresh_id())]), Call::by_request).await
+    append(writer, &address, &Parts::from([encode(engine, app, record, fresh_id())]), false, Call::by_request).await
 }
 
-/// It is safe to repeat. Each request goes through `prepare`.
+/// It is safe to repeat. With `is_first`, it begins by creating the ConfigMap. Each request goes through `prepare`.
 pub async fn append(
     writer: &Writer,
     address: &Address,
     parts: &Parts,
+    is_first: bool,
     prepare: fn(Call<Write>) -> Call<Write>,
 ) -> Result<(), ApiError> {
     let own = |call: Call<Write>| prepare(call.manager(OWN_MANAGER));
     let patch = |data: Value| own(Call::merge_patch(address.path(), &json!({"data": data})));
-    let stored: ConfigMap = match writer.send(patch(json!(parts))).await {
-        Err(error) if error.is_not_found() => {
+    let patched = if is_first { None } else { Some(writer.send(patch(json!(parts))).await) };
+    let stored: ConfigMap = match patched.filter(|it| !it.as_ref().is_err_and(ApiError::is_not_found)) {
+        Some(patched) => patched?,
+        None => {
             let create = Call::post(config_maps().collection(&address.namespace), &address.manifest(parts));
             match writer.send(own(create)).await {
                 Err(error) if error.already_exists() => writer.send(patch(json!(parts))).await?,
                 created => created?,
             }
         }
-        patched => patched?,
     };
     let surplus = journal::surplus(&stored.data.unwrap_or_default());
     if !surplus.is_empty() {
