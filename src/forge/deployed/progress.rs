@@ -51,7 +51,10 @@ impl Progress {
 
     /// A diagnosis quotes the cluster, so the public gets only the name of its cause.
     pub fn failed(name: &str, why: &Why, is_public: bool) -> Self {
-        let detail = if is_public { String::new() } else { format!(": {}", why.summary) };
+        // There is room for one sentence, and a render's error names its file only after this preamble.
+        let of_render = why.summary.split_once("failed to generate manifest").and_then(|it| it.1.split_once(": "));
+        let summary = of_render.map_or(why.summary.as_str(), |it| it.1);
+        let detail = if is_public { String::new() } else { format!(": {summary}") };
         Self::new(StatusState::Failure, format!("{name}: {:?}{detail}", why.cause))
     }
 
@@ -106,5 +109,13 @@ mod tests {
         assert_eq!(Progress::failed("web", &why, true).description, "web: CrashLoop");
         assert_eq!(Progress::failed("web", &why, false).description, "web: CrashLoop: On node 7.");
         assert!(!Progress::rolled_back("web", true, "node 7", true).description.contains("node"));
+    }
+
+    #[test]
+    fn a_broken_file_is_named_before_the_status_is_cut() {
+        let summary =
+            "The manifests of web cannot be made: failed to generate manifest for source 1 of 1: a.yaml: line 5";
+        let why = Why { cause: Cause::SourceError, summary: summary.into(), evidence: vec![], next: vec![] };
+        assert_eq!(Progress::failed("web", &why, false).description, "web: SourceError: a.yaml: line 5");
     }
 }
