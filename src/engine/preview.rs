@@ -226,9 +226,9 @@ impl Outlook<'_> {
         let (diffs, mut effects) = differences::of(judge, &entries).await;
         let moved = |it: &Entry| Some(Move { object: it.key().into(), to: self.heir(it)?.into() });
         effects.moves = moving.into_iter().filter_map(moved).collect();
-        // What cannot be changed in place is no obstacle to a sync that recreates it.
-        let recreated = || steps.iter().filter(|step| step.action == PlannedAction::Recreate);
-        effects.refusals.retain(|it| recreated().all(|step| step.object != it.object));
+        for step in steps.iter().filter(|step| step.action == PlannedAction::Recreate) {
+            Box::pin(obstacles::note_recreation(judge.scope, inventory, step, &mut effects)).await;
+        }
         for entry in &inventory.entries {
             if selects(entry.key()) {
                 Box::pin(obstacles::note(judge.scope, inventory, entry, &mut effects)).await;

@@ -354,7 +354,7 @@ impl<'a> Judge<'a> {
                 }
             }
         };
-        // The server refuses to merge these parts, though a sync has its ways, so they are judged here.
+        // The server refuses to merge these parts, though a sync has its ways, so they are judged apart.
         let unmergeable = takeover::unmergeable(live, wanted);
         let mut sent = wanted.clone();
         copy(&unmergeable, live, &mut sent);
@@ -371,7 +371,15 @@ impl<'a> Judge<'a> {
             annotation::split(self.app.annotation(COMPARE_OPTIONS)).any(|it| it == "IncludeMutationWebhook=true");
         let mut predicted =
             if with_webhooks { result.value() } else { compare::without_others_changes(&result.value(), live) };
-        copy(&unmergeable, wanted, &mut predicted);
+        let mut whole = Value::Null;
+        // A binding's role cannot be replaced either: it is recreated.
+        if !unmergeable.is_empty() && !takeover::changes_role(live, wanted) {
+            whole = result.value();
+            copy(&unmergeable, wanted, &mut whole);
+            json::remove(&mut whole, &json::fields(&["metadata", "resourceVersion"]));
+            whole = apply.objects.dry_run().replace(kind, target.key(), &whole).await?.value();
+        }
+        copy(&unmergeable, if whole.is_null() { wanted } else { &whole }, &mut predicted);
         Ok((predicted, result.resource_version().into(), notes))
     }
 

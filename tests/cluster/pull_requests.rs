@@ -8,12 +8,13 @@ use skiff::settings::ForgeKind;
 use skiff_harness::forge_server::{Flavour, ForgeServer, Pull, TOKEN};
 use skiff_harness::gitea::{Gitea, GiteaRepo};
 use skiff_harness::manifests::{
-    Manifest, config_map, deployment, hook, namespace, project, pvc, repository_secret, secret, widget, widget_crd,
+    Manifest, config_map, deployment, hook, namespace, project, pvc, repository_secret, secret, service, widget,
+    widget_crd,
 };
 use skiff_harness::{ChartRepository, Repo, Scenario};
 
 use crate::sets::declare_set;
-use crate::support::{CLAIM, alone, assert_hides, assert_says, invalid_config_map, scenario, settings};
+use crate::support::{CLAIM, alone, assert_hides, assert_says, binding, invalid_config_map, scenario, settings};
 
 const PLAN: &str = "skiff/plan";
 const DEPLOYED: &str = "skiff/deployed";
@@ -351,6 +352,47 @@ fn a_kind_passes_only_if_some_app_of_the_plan_brings_its_crd() {
     let number = lab.remote.open_pull(&s.repo, "both");
     assert_says(&lab.wait_status(&both, PLAN, "success")["description"], &["See the warnings"]);
     lab.wait_comment(number, "Widget are not validated");
+}
+
+#[test]
+fn what_a_sync_writes_by_other_means_than_a_merge_is_validated_too() {
+    let port = |port: Value| service("web").spec(json!({"ports": [port]}));
+    let role = |reference: Value| binding("view", "lab", "web").merge(json!({"roleRef": reference}));
+    let fixed = |key: &str| {
+        let forced = config_map("fixed").annotate("argocd.argoproj.io/sync-options", "Force=true");
+        forced.data(key, "1").merge(json!({"immutable": true}))
+    };
+    let base = [port(json!({"port": 80})), role(json!({})), fixed("a")];
+    let lab = Lab::private(&base);
+    for (branch, at, manifest, state, words) in [
+        ("far", 0, port(json!({"port": 80000})), "failure", "between 1 and 65535"),
+        ("lower", 0, port(json!({"port": 80, "protocol": "tcp"})), "failure", "Unsupported value"),
+        ("near", 0, port(json!({"port": 81})), "success", "+    targetPort: 81"),
+        ("miscased", 1, role(json!({"kind": "Clusterrole"})), "error", "unsupported role reference kind"),
+        ("group", 1, role(json!({"name": "edit", "apiGroup": "rbac"})), "failure", "Unsupported value"),
+        ("other-role", 1, role(json!({"name": "edit"})), "success", "**Recreated**"),
+        ("bad-key", 2, fixed("a b"), "failure", "a valid config key"),
+        ("good-key", 2, fixed("b"), "success", "**Recreated**"),
+    ] {
+        let mut manifests = base.clone();
+        manifests[at] = manifest;
+        let (number, head) = lab.propose(branch, &manifests);
+        assert_says(body(&lab.wait_comment(number, "Apps: 1 changed")), &[words]);
+        lab.wait_status(&head, PLAN, state);
+    }
+}
+
+#[test]
+fn a_second_manifest_that_has_no_effect_gets_its_warning_once() {
+    let lab = Lab::private(&[settings("1")]);
+    let (number, head) = lab.propose("twice", &[settings("2"), settings("1")]);
+    assert_says(&lab.wait_status(&head, PLAN, "success")["description"], &["See the warnings"]);
+    lab.wait_comment(number, "appeared 2 times");
+
+    lab.remote.merge(&lab.s.repo, number);
+    lab.s.wait_condition("RepeatedResourceWarning");
+    let (_, head) = lab.propose("still-twice", &[settings("3"), settings("1")]);
+    assert_says(&lab.wait_status(&head, PLAN, "success")["description"], &["No app changes"]);
 }
 
 #[test]

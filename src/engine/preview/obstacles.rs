@@ -1,13 +1,15 @@
-//! What would stop a sync, and shows in no dry run: the object is never sent, or is stored and then of no use.
+//! What would stop a sync, and shows in no dry run of an apply: the object is never sent, is created anew, or is stored
+//! and then of no use.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::api::{ApplicationSetSpec, ApplicationSpec};
 use crate::cluster::ApiError;
+use crate::diff::takeover;
 use crate::engine::arrivals;
 use crate::engine::scope::Scope;
-use crate::explain::preview::Effects;
+use crate::explain::preview::{Effects, PlannedStep};
 use crate::sync::inventory::{Entry, Inventory, Role};
 
 /// Adds what stands in the way of this entry of the inventory.
@@ -48,6 +50,23 @@ pub async fn note(scope: &Scope, inventory: &Inventory, entry: &Entry, effects: 
             _ => effects.leave_unchecked(key, why),
         },
         Err(error) => effects.leave_unchecked(key, error.to_string()),
+    }
+}
+
+/// What cannot be changed in place is no obstacle to a step that recreates it. What cannot be created is.
+pub async fn note_recreation(scope: &Scope, inventory: &Inventory, step: &PlannedStep, effects: &mut Effects) {
+    let key = &step.object.key();
+    let Some(Entry { object, live: Some(live), .. }) = inventory.entry(key) else { return };
+    let (manifest, is_conditional) = (object.value(), step.note.is_some());
+    let is_refused = effects.refusals.extract_if(.., |it| it.object == step.object).count() > 0;
+    if is_conditional && !is_refused && !takeover::changes_role(&live.value(), &manifest) {
+        return;
+    }
+    let creation =
+        async { scope.cluster.objects().dry_run().create(&*scope.kind(object).await?, key, &manifest).await };
+    match creation.await {
+        Err(error) if !error.already_exists() => effects.note_failure(key, &error, false),
+        _ => {}
     }
 }
 

@@ -65,6 +65,10 @@ impl Report<'_> {
             Some(Member::App(live)) if node.has_new_spec() => {
                 (plan.change, plan.versions) = (AppChange::Changed, versions(live, app));
             }
+            // A second manifest of one object can leave the cluster as it is, and still be the mistake to tell of.
+            Some(Member::App(live)) if self.stand_in.is_untrusted() && has_new_warning(live, &plan) => {
+                plan.change = AppChange::Changed;
+            }
             Some(_) => {}
             None => plan.change = AppChange::New,
         }
@@ -109,6 +113,10 @@ impl Report<'_> {
         }
         caveats
     }
+}
+
+fn has_new_warning(live: &Application, plan: &AppPlan) -> bool {
+    plan.preview.warnings.iter().any(|warning| live.status.conditions.iter().all(|it| it.message != *warning))
 }
 
 fn failed(plan: AppPlan, error: PreviewError) -> AppPlan {
