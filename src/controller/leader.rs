@@ -1,5 +1,6 @@
 //! One writer: Skiff works only while it holds the Lease, and while no Argo CD controller runs beside it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
@@ -71,13 +72,16 @@ pub struct Election {
     namespace: String,
     identity: String,
     pulse: Mutex<Pulse>,
+    /// Set before a claim is sent, since one that is never answered may still have taken the Lease.
+    has_claimed: AtomicBool,
     pub leading: tokio::sync::watch::Sender<bool>,
 }
 
 impl Election {
     pub fn new(writer: Writer, namespace: String, identity: String) -> Self {
         let pulse = Pulse { answered_at: None, led_at: Time::now(), has_rival: false, is_unanswered: false };
-        Self { writer, namespace, identity, pulse: Mutex::new(pulse), leading: Default::default() }
+        let (pulse, has_claimed) = (Mutex::new(pulse), AtomicBool::new(false));
+        Self { writer, namespace, identity, pulse, has_claimed, leading: Default::default() }
     }
 
     /// Other requests count too, such as those by which a broken watch recovers. An observer has only those.
@@ -217,25 +221,32 @@ impl Election {
             lease_transitions: Some(old.lease_transitions.map_or(0, |count| count.saturating_add((!is_ours).into()))),
             ..LeaseSpec::default()
         });
+        self.has_claimed.store(true, Ordering::Relaxed);
         *campaign = Campaign { seen: Some((self.write_lease(lease).await?, Instant::now())), is_current: true };
         Ok(None)
     }
 
     /// Stops writing, and frees the Lease so that another replica need not wait for it to run out.
     pub async fn resign(&self) {
-        let was_leading = self.writer.client().may_write();
         self.writer.allow_writes(None);
         self.leading.send_replace(false);
-        let release = async {
-            if let Some(mut lease) = self.read_lease().await?.filter(|it| holder(it) == self.identity) {
-                lease.spec.get_or_insert_default().holder_identity = None;
-                self.write_lease(lease).await?;
-            }
-            Ok::<(), ApiError>(())
-        };
-        if was_leading && !matches!(tokio::time::timeout(RETRY * 2, release).await, Ok(Ok(()))) {
+        if self.has_claimed.swap(false, Ordering::Relaxed)
+            && !matches!(tokio::time::timeout(RETRY * 2, self.free_lease()).await, Ok(Ok(())))
+        {
             tracing::warn!("the Lease could not be freed, and runs out in {LEASE_SECONDS} s");
         }
+    }
+
+    async fn free_lease(&self) -> Result<(), ApiError> {
+        while let Some(mut lease) = self.read_lease().await?.filter(|it| holder(it) == self.identity) {
+            lease.spec.get_or_insert_default().holder_identity = None;
+            match self.write_lease(lease).await {
+                // A renewal that was cut off can still land between the read and the write.
+                Err(error) if error.code() == Some(409) => {}
+                written => return written.map(drop),
+            }
+        }
+        Ok(())
     }
 
     async fn read_lease(&self) -> Result<Option<Lease>, ApiError> {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, object, pod};
-use skiff_harness::{Controller, Scenario};
+use skiff_harness::{Controller, Proxy, Scenario, unique_name};
 
-use crate::support::{alone, assert_says, deploy_automated, on_own_cluster, push};
+use crate::support::{alone, assert_says, deploy_automated, on_own_cluster, push, scenario};
 
 const LEASE: &str = "coordination.k8s.io/v1/Lease";
 
@@ -45,6 +45,17 @@ fn a_standby_is_ready_does_no_work_and_takes_over_a_freed_lease() {
     assert_ne!(lease(&app)["holderIdentity"], before["holderIdentity"]);
     app.wait_deployed(&push(&app, &[config_map("first"), config_map("third")]));
     assert!(leads(&standby));
+}
+
+#[test]
+fn a_lease_is_freed_even_if_the_claim_for_it_was_never_answered() {
+    let proxy = Proxy::start(scenario().controller.plane.clone()).unwrap();
+    proxy.lose_replies("leases");
+    let app = Scenario::new(Controller::start_behind(&proxy, &unique_name("argocd")).unwrap());
+    app.eventually("the claim is stored", || lease(&app)["holderIdentity"].is_string());
+    assert!(!leads(&app.controller));
+    assert!(app.controller.terminate().success());
+    assert_eq!(lease(&app)["holderIdentity"], Value::Null);
 }
 
 #[test]

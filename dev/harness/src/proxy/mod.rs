@@ -43,6 +43,8 @@ struct State {
     flow: Flow,
     /// The resource whose watch events are held back.
     held: Option<String>,
+    /// The resource whose writes get no reply.
+    unanswered: Option<String>,
     /// Each takes the lines of a watch, and `None` as its end.
     watches: Vec<Sender<Option<Vec<u8>>>>,
 }
@@ -101,6 +103,11 @@ impl Proxy {
         self.shared.update(|state| state.held = None);
     }
 
+    /// From now on, each write of a resource, such as `leases`, meets [`Mishap::LoseReply`].
+    pub fn lose_replies(&self, resource: &str) {
+        self.shared.update(|state| state.unanswered = Some(resource.to_owned()));
+    }
+
     pub(crate) fn kubeconfig_for(&self, token: &str, namespace: &str) -> String {
         kubeconfig(&self.server.url(), &self.authority, token, namespace)
     }
@@ -130,7 +137,8 @@ impl Shared {
             return None;
         }
         let trap = state.trap;
-        let mishap = state.record.note(request, trap);
+        let is_lost = request.method != "GET" && state.unanswered.as_deref() == Some(trap::target(&request.path).0);
+        let mishap = state.record.note(request, trap).or(is_lost.then_some(Mishap::LoseReply));
         match mishap {
             Some(Mishap::Refuse(code)) => return Some(Response::new(code, status(code).to_string()).with_header(JSON)),
             Some(Mishap::ExpireWatches) => state.watches.drain(..).for_each(expire),
