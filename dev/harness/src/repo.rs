@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -10,6 +11,7 @@ use serde_json::Value;
 use crate::manifests::to_yaml;
 use crate::must;
 use crate::process::{Scratch, run_for_text};
+use crate::tools::on_path;
 
 /// A temporary repository with a work tree, on the branch `main`.
 pub struct Repo {
@@ -107,7 +109,9 @@ impl Repo {
 
 /// `git`, deaf to the user's own settings and to the variables that a Git hook would pass down.
 pub(crate) fn git_in(folder: &Path) -> Command {
-    let mut git = Command::new("git");
+    // With a bare name and a PATH of its own, each command would fork the whole test process.
+    static GIT: LazyLock<PathBuf> = LazyLock::new(|| must(on_path("git").context("git is not on PATH")));
+    let mut git = Command::new(&*GIT);
     git.current_dir(folder).env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
     git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_TERMINAL_PROMPT", "0");
     git.args(["-c", "user.name=Skiff", "-c", "user.email=skiff@example.com", "-c", "maintenance.auto=false"]);
