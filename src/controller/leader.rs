@@ -242,7 +242,7 @@ impl Election {
             lease.spec.get_or_insert_default().holder_identity = None;
             match self.write_lease(lease).await {
                 // A renewal that was cut off can still land between the read and the write.
-                Err(error) if error.code() == Some(409) => {}
+                Err(error) if error.is_conflict() => {}
                 written => return written.map(drop),
             }
         }
