@@ -48,7 +48,16 @@ pub struct Call {
 /// A method's answer.
 pub enum Reply {
     One(Value),
+    /// One message: these fields, and `items`. A tree takes ten times the room of its text, so each item is written
+    /// before the next is made.
+    List(Value, Box<dyn Iterator<Item = Value> + Send>),
     Stream(BoxStream<'static, Result<Value, Status>>),
+}
+
+impl Reply {
+    pub fn list(fields: Value, items: impl IntoIterator<Item = Value, IntoIter: Send + 'static>) -> Self {
+        Self::List(fields, Box::new(items.into_iter()))
+    }
 }
 
 impl Call {

@@ -9,13 +9,8 @@ use crate::base::repo_url;
 use crate::service::{Catalog, ClusterEntry, Reachability, RepositoryEntry};
 use crate::settings::KnownCluster;
 
-/// As in Argo CD, a list with nothing in it has `items: null`.
 fn list(items: impl IntoIterator<Item = Value>) -> Reply {
-    let (mut list, items) = (json!({"metadata": {}, "items": null}), Vec::from_iter(items));
-    if !items.is_empty() {
-        list["items"] = items.into();
-    }
-    Reply::One(list)
+    Reply::list(json!({"metadata": {}}), Vec::from_iter(items))
 }
 
 pub async fn projects(call: Call) -> Result<Reply, Status> {

@@ -8,6 +8,8 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures::StreamExt;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::call::Reply;
@@ -32,6 +34,7 @@ impl Framing {
     pub fn answer(self, reply: Reply) -> Response {
         let messages = match reply {
             Reply::One(message) => return document(StatusCode::OK, &message),
+            Reply::List(fields, items) => return document(StatusCode::OK, &Listed::new(fields, items)),
             Reply::Stream(messages) => messages.map(wrapped),
         };
         let response = match self {
@@ -46,8 +49,24 @@ impl Framing {
     }
 }
 
+/// A list whose items are already text.
+#[derive(Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    fields: Value,
+    /// As in Argo CD, an empty list is `null`.
+    items: Option<Vec<Box<RawValue>>>,
+}
+
+impl Listed {
+    fn new(fields: Value, items: impl Iterator<Item = Value>) -> Self {
+        let items = Vec::from_iter(items.map(|item| to_raw_value(&item).unwrap_or_default()));
+        Self { fields, items: (!items.is_empty()).then_some(items) }
+    }
+}
+
 /// The bytes are written once, and become the body without a copy.
-fn document(status: StatusCode, message: &Value) -> Response {
+fn document(status: StatusCode, message: &impl Serialize) -> Response {
     (status, JSON, serde_json::to_vec(message).unwrap_or_default()).into_response()
 }
 
@@ -97,5 +116,13 @@ mod tests {
         assert_eq!((&error["error"]["grpc_code"], &error["error"]["http_code"]), (&json!(7), &json!(403)));
         assert_eq!(body(Framing::Lines).await, format!("{result}\n{error}\n"));
         assert_eq!(body(Framing::Events).await, format!("data: {result}\n\ndata: {error}\n\n"));
+    }
+
+    #[test]
+    fn a_list_keeps_its_other_fields_and_is_null_when_empty() {
+        let text =
+            |items: Vec<Value>| serde_json::to_string(&Listed::new(json!({"a": {}}), items.into_iter())).unwrap();
+        assert_eq!(text(vec![json!({"b": "\""}), json!({})]), r#"{"a":{},"items":[{"b":"\""},{}]}"#);
+        assert_eq!(text(vec![]), r#"{"a":{},"items":null}"#);
     }
 }

@@ -4,11 +4,6 @@ use serde_json::Value;
 
 use crate::server::argo::{Code, Status};
 
-/// An empty list is `null`.
-pub fn list_of(items: Vec<Value>) -> Value {
-    if items.is_empty() { Value::Null } else { Value::Array(items) }
-}
-
 /// Leaves out the fields that are null, false or empty.
 pub fn sparse(mut message: Value) -> Value {
     let is_empty = |it: &Value| it.is_null() || *it == false || *it == "" || it.as_array().is_some_and(Vec::is_empty);

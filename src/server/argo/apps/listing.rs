@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::core::{Selector, SelectorExt};
 use serde_json::{Value, json};
 
-use super::answers::{list_of, passes};
+use super::answers::passes;
 use crate::api::Application;
 use crate::base::labels;
 use crate::manifest::json::text;
@@ -72,10 +72,8 @@ pub fn version(app: &Application) -> u64 {
 pub async fn list(call: Call) -> Result<Reply, Status> {
     let apps = Filter::read(&call.input)?.apps(&call.api.service, call.who()?)?;
     let newest = apps.iter().map(|app| version(app)).max().unwrap_or_default();
-    // `json!` would copy the whole list.
-    let mut answer = json!({"metadata": {"resourceVersion": newest.to_string()}});
-    answer["items"] = list_of(apps.iter().map(|app| shown::application(app)).collect());
-    Ok(Reply::One(answer))
+    let fields = json!({"metadata": {"resourceVersion": newest.to_string()}});
+    Ok(Reply::list(fields, apps.into_iter().map(|app| shown::application(&app))))
 }
 
 pub async fn get(call: Call) -> Result<Reply, Status> {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::answers::{invalid, list_of, passes, sparse};
+use super::answers::{invalid, passes, sparse};
 use crate::explain::report::ObjectRef;
 use crate::explain::states::{self, States};
 use crate::manifest::Key;
@@ -22,9 +22,7 @@ pub async fn managed_resources(call: Call) -> Result<Reply, Status> {
             && passes(&name, key.name())
     };
     let all = Inspection::of(&call.api.service).states(call.who()?, &app, &is_wanted).await?;
-    let mut answer = json!({});
-    answer["items"] = list_of(all.into_iter().map(resource_diff).collect());
-    Ok(Reply::One(answer))
+    Ok(Reply::list(json!({}), all.into_iter().map(resource_diff)))
 }
 
 fn resource_diff(states: States) -> Value {
@@ -91,7 +89,7 @@ pub async fn server_side_diff(call: Call) -> Result<Reply, Status> {
         })));
     }
     let modified = diffs.iter().any(|it| it["modified"] == true);
-    Ok(Reply::One(json!({"items": list_of(diffs), "modified": modified})))
+    Ok(Reply::list(json!({"modified": modified}), diffs))
 }
 
 fn state(text: &Value) -> Result<Value, Status> {

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::answers::list_of;
 use crate::explain::report::ObjectRef;
 use crate::manifest::json::text;
 use crate::server::argo::{Call, Code, Reply, Status};
@@ -23,5 +22,5 @@ pub async fn events(call: Call) -> Result<Reply, Status> {
     let app = call.app().await?;
     let about = ["/resourceNamespace", "/resourceName", "/resourceUID"].map(|it| text(&call.input, it));
     let events = Inspection::of(&call.api.service).events(call.who()?, &app, about).await?;
-    Ok(Reply::One(json!({"metadata": {}, "items": list_of(events)})))
+    Ok(Reply::list(json!({"metadata": {}}), events))
 }

@@ -12,9 +12,8 @@ use futures::{FutureExt, StreamExt};
 use http::{HeaderMap, HeaderValue, Method, header};
 use hyper::body::Frame;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::Value;
 
-use super::protobuf::{self, Message};
+use super::protobuf::{ConversionError, Message, encode, encode_list};
 use crate::server::argo::{Code, Reply, Status};
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
@@ -52,8 +51,9 @@ impl Protocol {
     /// A stream that fails at once is an error, so that it can still be refused.
     pub fn answer(self, message: Message, reply: Reply) -> Result<Response, Status> {
         let mut frames = match reply {
-            Reply::One(value) => stream::iter([data_frame(message, &value)]).boxed(),
-            Reply::Stream(values) => values.map(move |value| data_frame(message, &value?)).fuse().boxed(),
+            Reply::One(value) => stream::iter([data_frame(encode(message, &value))]).boxed(),
+            Reply::List(fields, items) => stream::iter([data_frame(encode_list(message, &fields, items))]).boxed(),
+            Reply::Stream(values) => values.map(move |value| data_frame(encode(message, &value?))).fuse().boxed(),
         };
         let first = frames.next().now_or_never().flatten().transpose()?;
         let frames = Some(stream::iter(first.map(Ok)).chain(frames).boxed());
@@ -103,8 +103,8 @@ fn code_header(code: i32) -> HeaderMap {
     headers
 }
 
-fn data_frame(message: Message, value: &Value) -> Result<Bytes, Status> {
-    match protobuf::encode(message, value) {
+fn data_frame(encoded: Result<Vec<u8>, ConversionError>) -> Result<Bytes, Status> {
+    match encoded {
         Ok(bytes) => Ok(frame(DATA, &bytes)),
         Err(error) => Err(Status::new(Code::Internal, format!("cannot write the answer as protobuf: {error}"))),
     }
@@ -140,9 +140,10 @@ impl HttpBody for Frames {
 mod tests {
     use std::future::poll_fn;
 
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
+    use crate::server::argo::grpc::protobuf;
 
     const FRAME: &[u8] = b"\0\0\0\0\x03\x0a\x01v";
 

@@ -21,6 +21,16 @@ pub fn encode(message: Message, object: &Value) -> Result<Vec<u8>> {
     Ok(out)
 }
 
+/// The message with these `fields`, and with `items` in its field of that name.
+pub fn encode_list(message: Message, fields: &Value, items: impl Iterator<Item = Value>) -> Result<Vec<u8>> {
+    let field = message.fields().iter().find(|it| it.name == "items").ok_or_else(|| expected("no list"))?;
+    let mut out = encode(message, fields)?;
+    for item in items {
+        put_value(field.number, field.kind, &item, &mut out).map_err(|error| error.within(field))?;
+    }
+    Ok(out)
+}
+
 fn expected(what: &str) -> ConversionError {
     ConversionError(format!("expected {what}"))
 }

@@ -7,5 +7,5 @@ mod schema;
 mod tests;
 
 pub use decode::decode;
-pub use encode::encode;
-pub use schema::{Message, signature};
+pub use encode::{encode, encode_list};
+pub use schema::{ConversionError, Message, signature};

@@ -153,3 +153,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_list_that_is_written_item_by_item_is_the_same_message() {
+    let message = signature("application.ApplicationService/List").unwrap().answer;
+    let items = ["a", "b"].map(|name| json!({"metadata": {"name": name}}));
+    let whole = encode(message, &json!({"metadata": {"resourceVersion": "7"}, "items": items})).unwrap();
+    let fields = json!({"metadata": {"resourceVersion": "7"}});
+    assert_eq!(encode_list(message, &fields, items.into_iter()).unwrap(), whole);
+}
