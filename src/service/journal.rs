@@ -29,12 +29,16 @@ impl Journal<'_> {
         Ok(entries)
     }
 
-    /// Records what `who` has just done. That stands even if it cannot be recorded, so a failure is only logged.
+    /// Records what `who` has just done.
     pub async fn note(&self, who: &Principal, app: &Application, kind: Kind, note: String) {
         if who.is_read_only() {
             return;
         }
-        let record = Record { note, ..Record::new(kind, who.name.as_str()) };
+        self.add(app, Record { note, ..Record::new(kind, who.name.as_str()) }).await;
+    }
+
+    /// What was done stands even if it cannot be recorded, so a failure is only logged.
+    pub(super) async fn add(&self, app: &Application, record: Record) {
         let failure = match tokio::time::timeout(PATIENCE, record_now(self.engine, self.writer, app, record)).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => error.to_string(),

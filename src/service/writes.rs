@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Principal, Result, Right, Service, ServiceError, SyncExtras, Verb, approval, pausing, refuse, syncing};
+use super::{Principal, Result, Right, Service, ServiceError, SyncExtras, Verb, approval, refuse, syncing};
 use crate::api::{Application, Phase};
 use crate::base::Time;
 use crate::cluster::known::applications;
@@ -85,24 +85,6 @@ impl Service {
     pub async fn approve(&self, who: &Principal, app: &Application, shown: &[Loss]) -> Result<Application> {
         who.require(&self.engine, Right::App(Verb::Sync, app))?;
         self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown, &who.name)).await
-    }
-
-    /// Stops automated syncs and heals, for `length` or until someone resumes.
-    pub async fn pause(
-        &self,
-        who: &Principal,
-        app: &Application,
-        reason: &str,
-        length: Option<Duration>,
-    ) -> Result<Application> {
-        who.require(&self.engine, Right::App(Verb::Sync, app))?;
-        self.write(who, app, "pausing", |_| pausing::pause(reason, length, &who.name, Time::now())).await
-    }
-
-    /// Ends a pause, and a rollback that holds.
-    pub async fn resume(&self, who: &Principal, app: &Application) -> Result<Application> {
-        who.require(&self.engine, Right::App(Verb::Sync, app))?;
-        self.write(who, app, "resuming", |fresh| pausing::resume(fresh, &who.name)).await
     }
 
     /// The first half of a sync or a rollback. It writes nothing.

@@ -5,7 +5,7 @@ use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, hook};
 
 use crate::support::{
-    assert_says, attention, deploy_automated, live_version, ok, push, scenario, settings, wait_message,
+    alone, assert_says, attention, deploy_automated, live_version, ok, push, scenario, settings, wait_message,
 };
 
 #[test]
@@ -29,6 +29,26 @@ fn a_paused_app_shows_its_drift_and_is_left_alone_until_it_resumes() {
     s.edit(json!({}).annotate("argocd.argoproj.io/refresh", "normal"));
     s.wait_synced(&revision);
     s.eventually("the pause is gone", || s.app()["metadata"]["annotations"]["skiff/pause"].is_null());
+}
+
+#[test]
+fn a_pause_that_ends_before_the_controller_sees_it_is_in_the_journal() {
+    let s = alone();
+    deploy_automated(&s, &[settings("1")]);
+    s.controller.kill();
+    ok(&s, &["pause", &s.name, "--reason", "brief"]);
+    ok(&s, &["resume", &s.name]);
+    ok(&s, &["pause", &s.name, "--reason", "replaced"]);
+    ok(&s, &["pause", &s.name, "--reason", "lasting"]);
+    s.controller.restart();
+
+    let notes = s.eventually("the controller has recorded the last pause", || {
+        let entries: Vec<Value> = serde_json::from_str(&ok(&s, &["journal", &s.name, "-o", "json"])).unwrap();
+        let notes = entries.iter().rev().filter(|it| it["kind"] != "Sync").map(|it| it["note"].as_str().unwrap());
+        let notes = Vec::from_iter(notes.map(|it| it.rsplit(": ").next().unwrap().to_owned()));
+        notes.iter().any(|it| it == "lasting").then_some(notes)
+    });
+    assert_eq!(notes, ["brief", "The pause has ended", "replaced", "lasting"]);
 }
 
 #[test]

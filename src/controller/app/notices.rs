@@ -2,7 +2,7 @@
 
 use crate::api::{Application, ConditionType, Reason};
 use crate::base::Time;
-use crate::controller::journal::Record;
+use crate::controller::journal::{Record, pauses};
 use crate::engine::requeue::Requeue;
 use crate::explain::journal::Kind;
 use crate::explain::revision;
@@ -41,15 +41,9 @@ fn says_held(app: &Application) -> bool {
 pub fn records(old: &Application, new: &Application) -> Vec<Record> {
     let asker = old.annotation(ASKED_BY).unwrap_or_default();
     let record = |kind, by: &str, note: String| Record { note, ..Record::new(kind, by.to_owned()) };
-    let warning = |app: &Application| app.status.condition(ConditionType::PauseWarning).map(|it| it.message.clone());
-    let mut records = Vec::new();
-    match (warning(old), warning(new)) {
-        (before, Some(now)) if before.as_ref() != Some(&now) => {
-            records.push(record(Kind::Pause, &Pause::of(new, Time::now()).unwrap_or_default().by, now));
-        }
-        (Some(_), None) => records.push(record(Kind::Resume, asker, "The pause has ended".into())),
-        _ => {}
-    }
+    let pause = pauses::posted(new);
+    let pauser = pause.map(|_| Pause::of(new, Time::now()).unwrap_or_default().by);
+    let mut records = Vec::from_iter(pauses::step(pauses::posted(old), pause, pauser.as_deref().unwrap_or(asker)));
     if says_held(old) && !says_held(new) {
         let why = if Rollback::saved(new).is_some() { "" } else { ", since Git renders differently" };
         records.push(record(Kind::Resume, asker, format!("The rollback has ended{why}")));

@@ -2,6 +2,7 @@
 
 mod changes;
 mod differences;
+pub mod pauses;
 mod record;
 mod recorder;
 mod secrecy;

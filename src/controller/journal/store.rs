@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
-use super::record::{Record, fresh_id};
+use super::record::Record;
 use crate::api::Application;
 use crate::cluster::known::config_maps;
 use crate::cluster::{ApiError, Call, OWN_MANAGER, Write, Writer};
@@ -25,7 +25,8 @@ pub fn encode(engine: &Engine, app: &Application, mut record: Record, part: u128
 /// Stores what a person has asked for at once, in any process: it needs no Lease, and is not retried.
 pub async fn record_now(engine: &Engine, writer: &Writer, app: &Application, record: Record) -> Result<(), ApiError> {
     let Some(address) = Address::of(app) else { return Ok(()) };
-    append(writer, &address, &Parts::from([encode(engine, app, record, fresh_id())]), false, Call::by_request).await
+    let part = record.id;
+    append(writer, &address, &Parts::from([encode(engine, app, record, part)]), false, Call::by_request).await
 }
 
 /// It is safe to repeat. With `is_first`, it begins by creating the ConfigMap. Each request goes through `prepare`.
