@@ -240,13 +240,7 @@ impl Watched {
     }
 
     fn enrol(&self, id: u64, reader: Option<Reader>) {
-        let State { store, readers } = &mut *self.state.lock();
-        let old = readers.remove(&id).map(|old| old.keys).unwrap_or_default();
-        let none = HashSet::new();
-        let new = reader.as_ref().map_or(&none, |reader| &reader.keys);
-        new.difference(&old).for_each(|key| store.want(key));
-        old.difference(new).for_each(|key| store.unwant(key));
-        readers.extend(reader.map(|reader| (id, reader)));
+        self.state.lock().enrol(id, reader);
     }
 
     async fn read(&self, id: u64) -> Result<Vec<(Key, Option<Object>)>> {
@@ -272,6 +266,15 @@ impl Watched {
 }
 
 impl State {
+    fn enrol(&mut self, id: u64, reader: Option<Reader>) {
+        let old = self.readers.remove(&id).map(|old| old.keys).unwrap_or_default();
+        let none = HashSet::new();
+        let new = reader.as_ref().map_or(&none, |reader| &reader.keys);
+        new.difference(&old).for_each(|key| self.store.want(key));
+        old.difference(new).for_each(|key| self.store.unwant(key));
+        self.readers.extend(reader.map(|reader| (id, reader)));
+    }
+
     fn wake(&self, key: &Key, apps: [Option<u64>; 2]) {
         self.readers_of(key, apps).for_each(|reader| reader.wake.notify_one());
     }
@@ -289,7 +292,11 @@ impl State {
     }
 
     fn readers_of(&self, key: &Key, apps: [Option<u64>; 2]) -> impl Iterator<Item = &Reader> {
-        self.readers.values().filter(move |reader| apps.contains(&Some(reader.app)) || reader.keys.contains(key))
+        let is_owner = move |reader: &Reader| apps.contains(&Some(reader.app));
+        // Mostly no other app asks for the key, which spares a lookup in each of them.
+        let asking_owners = self.readers.values().filter(|it| is_owner(it) && it.keys.contains(key)).count();
+        let others_ask = self.store.askers(key) > asking_owners;
+        self.readers.values().filter(move |it| is_owner(it) || (others_ask && it.keys.contains(key)))
     }
 }
 
@@ -375,5 +382,32 @@ impl Drop for Interest {
     fn drop(&mut self) {
         self.watched.iter().for_each(|store| store.enrol(self.id, None));
         self.cluster.stores.groups.lock().remove(&self.id);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+
+        /// Each step enrols a reader for an app, asking for the key or not, or removes it.
+        #[test]
+        fn a_change_reaches_the_apps_that_track_the_object_and_all_that_ask_for_it(
+            steps in prop::collection::vec((0..5_u64, prop::option::of((0..3_u64, any::<bool>()))), 0..12),
+            apps in prop::array::uniform2(prop::option::of(0..3_u64)),
+        ) {
+            let (key, mut state) = (Key::new("", "ConfigMap", "prod", "a"), State::default());
+            for (id, step) in steps {
+                let keys = |asks: bool| HashSet::from_iter(asks.then(|| key.clone()));
+                let reader = |(app, asks)| Reader { app, keys: keys(asks), wake: Arc::default(), statuses: None };
+                state.enrol(id, step.map(reader));
+            }
+            let concerned = state.readers.values().filter(|it| apps.contains(&Some(it.app)) || !it.keys.is_empty());
+            prop_assert!(state.readers_of(&key, apps).map(std::ptr::from_ref).eq(concerned.map(std::ptr::from_ref)));
+        }
     }
 }

@@ -92,6 +92,11 @@ impl Store {
         }
     }
 
+    /// How many readers ask for the key.
+    pub fn askers(&self, key: &Key) -> usize {
+        self.wanted.get(key).copied().unwrap_or(0)
+    }
+
     pub fn unwant(&mut self, key: &Key) {
         let Some(count) = self.wanted.get_mut(key) else { return };
         *count -= 1;
