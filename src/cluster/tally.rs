@@ -1,6 +1,5 @@
 //! Counts the requests that each app's task makes.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
@@ -10,9 +9,9 @@ tokio::task_local! {
     static CURRENT: Arc<RequestTally>;
 }
 
-/// How many requests of each class a task has made.
+/// How many requests of each class a task has made. An app has few classes, for which a list is smaller than a map.
 #[derive(Default)]
-pub struct RequestTally(Mutex<BTreeMap<RequestClass, u64>>);
+pub struct RequestTally(Mutex<Vec<(RequestClass, u64)>>);
 
 /// What requests are counted by.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,17 +27,26 @@ pub struct RequestClass {
 
 impl RequestTally {
     /// Counts the requests that `work` makes itself, and not those of tasks that it spawns.
-    pub async fn over<T>(self: Arc<Self>, work: impl Future<Output = T>) -> T {
-        CURRENT.scope(self, work).await
+    pub fn over<T>(self: Arc<Self>, work: impl Future<Output = T>) -> impl Future<Output = T> {
+        // An `async fn` would keep room for `work` twice, in every app's task.
+        CURRENT.scope(self, work)
     }
 
-    pub fn counts(&self) -> BTreeMap<RequestClass, u64> {
+    pub fn counts(&self) -> Vec<(RequestClass, u64)> {
         self.0.lock().clone()
+    }
+
+    fn add(&self, class: RequestClass) {
+        let mut counts = self.0.lock();
+        match counts.binary_search_by(|(known, _)| known.cmp(&class)) {
+            Ok(at) => counts[at].1 += 1,
+            Err(at) => counts.insert(at, (class, 1)),
+        }
     }
 }
 
 pub(super) fn note(method: &Method, path: &str, dry_run: bool, code: u16) {
-    let _ = CURRENT.try_with(|tally| *tally.0.lock().entry(classify(method, path, dry_run, code)).or_default() += 1);
+    let _ = CURRENT.try_with(|tally| tally.add(classify(method, path, dry_run, code)));
 }
 
 fn classify(method: &Method, path: &str, dry_run: bool, code: u16) -> RequestClass {
@@ -73,5 +81,13 @@ mod tests {
         assert_eq!(of("/api/v1/namespaces/prod"), "Get namespaces ");
         assert_eq!(of("/api/v1/namespaces/prod/pods"), "List pods prod");
         assert_eq!(of("/apis/apps/v1"), "Get  ");
+    }
+
+    #[tokio::test]
+    async fn requests_are_counted_by_class() {
+        let tally = Arc::new(RequestTally::default());
+        let requests = async { [404, 200, 404].map(|code| note(&Method::GET, "/api/v1/nodes", false, code)) };
+        tally.clone().over(requests).await;
+        assert_eq!(Vec::from_iter(tally.counts().iter().map(|(it, count)| (it.code, *count))), [(200, 1), (404, 2)]);
     }
 }
