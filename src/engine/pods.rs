@@ -53,9 +53,9 @@ impl PodChecks {
             let (known, health) = (earlier.remove(entry.key()), entry.health.as_ref().map(|it| it.status));
             let is_suspect =
                 health == Some(HealthStatus::Progressing) || known.as_ref().is_some_and(|it| it.fault.is_some());
-            let Some(live) = entry.live.as_ref().filter(|_| is_suspect && self.0.len() < MOST_WORKLOADS) else {
-                continue;
-            };
+            let deserves_look =
+                |live: &&Object| is_suspect && self.0.len() < MOST_WORKLOADS && !is_scaled_to_zero(live);
+            let Some(live) = entry.live.as_ref().filter(deserves_look) else { continue };
             let is_ready = health == Some(HealthStatus::Healthy);
             let due = if is_resumed { now } else { now + FIRST_WAIT };
             let mut check = known.unwrap_or(Check { due, wait: FIRST_WAIT, was_ready: is_ready, fault: None });
@@ -101,6 +101,11 @@ fn runs_pods(entry: &Entry) -> bool {
     is_workload && entry.role != Role::Skipped && !entry.live.as_ref().is_none_or(is_ignored)
 }
 
+/// Such a workload waits for its controller, and for no pod.
+fn is_scaled_to_zero(workload: &Object) -> bool {
+    workload.value()["spec"]["replicas"] == 0
+}
+
 async fn pods_of(scope: &Scope, workload: &Object) -> Option<Vec<Value>> {
     let (pods, key) = (known::pods(), workload.key());
     let selector = Selector::try_from(LabelSelector::deserialize(&workload.value()["spec"]["selector"]).ok()?).ok()?;
@@ -116,4 +121,18 @@ async fn pods_of(scope: &Scope, workload: &Object) -> Option<Vec<Value>> {
         owner == key.name() || stem.is_some_and(|(stem, _)| stem == key.name())
     };
     Some(json::items(&list, "/items").iter().filter(is_own).cloned().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::manifest::sample::{object, patched};
+
+    #[test]
+    fn only_a_workload_that_asks_for_no_pods_is_spared_the_look() {
+        let is_spared = |spec| is_scaled_to_zero(&patched(&object("Deployment", "web", &[]), json!({"spec": spec})));
+        assert_eq!([json!({"replicas": 0}), json!({"replicas": 1}), json!({})].map(is_spared), [true, false, false]);
+    }
 }
