@@ -42,7 +42,7 @@ pub use inbox::{Inbox, Letter};
 pub use oidc_provider::OidcProvider;
 pub use plane::ControlPlane;
 pub use proxy::{Class, Mishap, Proxy, Record, Trap};
-pub use repo::Repo;
+pub use repo::{Repo, git_in};
 pub use scenario::Scenario;
 pub use tools::program;
 pub use wait::{Outcome, eventually};

@@ -108,7 +108,7 @@ impl Repo {
 }
 
 /// `git`, deaf to the user's own settings and to the variables that a Git hook would pass down.
-pub(crate) fn git_in(folder: &Path) -> Command {
+pub fn git_in(folder: &Path) -> Command {
     // With a bare name and a PATH of its own, each command would fork the whole test process.
     static GIT: LazyLock<PathBuf> = LazyLock::new(|| must(on_path("git").context("git is not on PATH")));
     let mut git = Command::new(&*GIT);

@@ -20,11 +20,11 @@ mod ssh;
 mod submodules;
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use skiff_harness::git_in;
 use tempfile::TempDir;
 
 use super::{AppFacts, Freshness, Rendered, Request, Sources};
@@ -54,7 +54,7 @@ impl Lab {
     }
 
     fn git(&self, arguments: &[&str]) -> String {
-        let output = git(&self.repo()).args(arguments).output().unwrap();
+        let output = git_in(&self.repo()).args(arguments).output().unwrap();
         assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
@@ -118,14 +118,6 @@ fn sources(cache: PathBuf) -> Sources {
         |name| if matches!(name, "helm" | "kustomize") { skiff_harness::program(name) } else { name.into() };
     sources.tools.jsonnet = |program, _, _| Ok(crate::script::jsonnet::evaluate(program));
     sources
-}
-
-/// Git, untouched by the developer's settings and by a hook that runs the tests.
-fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    command.env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
-    command
 }
 
 fn names(rendered: &Rendered) -> Vec<&str> {

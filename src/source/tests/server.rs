@@ -10,8 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use parking_lot::Mutex;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use skiff_harness::git_in;
 
-use super::{Lab, git};
+use super::Lab;
 
 /// `me:right`
 const LOGIN: &str = "Basic bWU6cmlnaHQ=";
@@ -156,7 +157,7 @@ impl State {
     }
 
     fn upload_pack(&self, protocol: &str, options: &[&str], request: &[u8]) -> io::Result<Vec<u8>> {
-        let mut command = git(&self.repo);
+        let mut command = git_in(&self.repo);
         command.env("GIT_PROTOCOL", protocol).args(["upload-pack", "--stateless-rpc"]).args(options).arg(".");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let written = child.stdin.take().unwrap().write_all(request);
