@@ -42,6 +42,7 @@ fn method_name(path: &str) -> Option<String> {
 
 async fn call(api: &Arc<Api>, protocol: Protocol, name: &str, peer: IpAddr, call: Request) -> Result<Response, Status> {
     let (Some(method), Some(signature)) = (methods::find(name), protobuf::signature(name)) else {
+        request::discard(call.into_body()).await;
         return Err(Status::new(Code::Unimplemented, format!("Skiff does not implement {name}")));
     };
     let (head, body) = call.into_parts();

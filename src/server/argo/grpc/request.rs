@@ -16,6 +16,8 @@ const PREFIX_BYTES: usize = 5;
 const SMALL_BYTES: usize = 8 << 10;
 const MOST_BYTES: usize = 4 << 20;
 const DEADLINE: Duration = Duration::from_secs(30);
+/// For a call that will be refused. A two-way stream never ends by itself.
+const DISCARD_DEADLINE: Duration = Duration::from_secs(2);
 
 /// Bounds the memory of large messages that are still arriving.
 static LARGE: Semaphore = Semaphore::const_new(4);
@@ -31,6 +33,19 @@ pub async fn read(
     };
     protobuf::decode(message, &bytes?)
         .map_err(|error| Status::new(Code::InvalidArgument, format!("cannot read the request: {error}")))
+}
+
+/// A client that is refused while it still sends reports "EOF", and not the reason.
+pub async fn discard(body: Body) {
+    let (mut body, mut bytes) = (body.into_data_stream(), 0);
+    let to_end = async {
+        while bytes <= MOST_BYTES
+            && let Some(Ok(chunk)) = body.next().await
+        {
+            bytes += chunk.len();
+        }
+    };
+    let _ = tokio::time::timeout(DISCARD_DEADLINE, to_end).await;
 }
 
 async fn unframe(
@@ -76,6 +91,8 @@ async fn fill(bytes: &mut Vec<u8>, body: &mut BodyDataStream, wanted: usize) -> 
 #[cfg(test)]
 mod tests {
     use std::convert::Infallible;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
 
     use futures::stream;
     use serde_json::json;
@@ -100,5 +117,19 @@ mod tests {
         assert_eq!(send(b"\x01\0\0\0\0").await, Err(Code::Unimplemented as i32));
         assert_eq!(send(b"\0\0\x01\0\0").await, Err(Code::Unauthenticated as i32));
         assert_eq!(send(b"\0\xff\xff\xff\xff").await, Err(Code::ResourceExhausted as i32));
+    }
+
+    #[tokio::test]
+    async fn a_refused_call_is_read_to_its_end_or_to_the_limit() {
+        for (sent, wanted) in [(3, 3), (100, 5)] {
+            let taken = Arc::new(AtomicUsize::new(0));
+            let counter = taken.clone();
+            let chunk = move |_| {
+                counter.fetch_add(1, Ordering::Relaxed);
+                Ok::<_, Infallible>(vec![0; 1 << 20])
+            };
+            discard(Body::from_stream(stream::iter(0..sent).map(chunk))).await;
+            assert_eq!(taken.load(Ordering::Relaxed), wanted);
+        }
     }
 }
