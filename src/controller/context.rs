@@ -38,6 +38,8 @@ pub struct Context {
     pub config: Config,
     pub events: Events,
     pub journal: Recorder,
+    /// Each save of an app holds it for reading, until the journal has what the save told. A shutdown takes it whole.
+    pub saves: tokio::sync::RwLock<()>,
     /// How long the passes and polls of apps take.
     pub passes: Mutex<Histogram>,
 }
@@ -50,6 +52,7 @@ impl Context {
             config,
             events: Events::default(),
             journal: Recorder::default(),
+            saves: tokio::sync::RwLock::default(),
             passes: Mutex::default(),
         })
     }

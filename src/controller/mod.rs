@@ -35,6 +35,9 @@ pub use leader::ARGO_CONTROLLER_SELECTOR;
 pub use observe::{Observation, survey};
 pub use pushes::host_and_path;
 
+/// How long a shutdown waits for the answers to saves. The next leader records nothing that a status already shows.
+const SAVE_PATIENCE: Duration = Duration::from_secs(5);
+
 /// Starts and stops the reconcilers, as this replica gains and loses the Lease.
 pub struct Controller {
     context: Arc<Context>,
@@ -95,10 +98,15 @@ impl Controller {
                 false => drop(tokio::join!(self.election.campaign(), self.serve_terms())),
             }
         };
-        tokio::select! {
-            _ = async { tokio::join!(self.inputs.follow(), engine.home().clone().follow_api_changes(), work) } => {}
-            () = stop => {}
-        }
+        let stop = async {
+            stop.await;
+            tracing::info!("stopping");
+            tokio::time::timeout(SAVE_PATIENCE, self.context.saves.write()).await.ok()
+        };
+        let _no_more_saves = tokio::select! {
+            _ = async { tokio::join!(self.inputs.follow(), engine.home().clone().follow_api_changes(), work) } => None,
+            guard = stop => guard,
+        };
         self.context.journal.flush(engine, writer).await;
         self.election.resign().await;
     }

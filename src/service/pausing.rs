@@ -37,7 +37,7 @@ impl Service {
     async fn replace_pause(&self, who: &Principal, app: &Application, next: Option<Pause>) -> Result<Application> {
         let overtaken = Mutex::default();
         let patch_for = |fresh: &Application| {
-            *overtaken.lock() = pauses::overtaken(fresh, next.as_ref(), &who.name, Time::now());
+            *overtaken.lock() = pauses::overtaken(fresh, next.as_ref(), &who.name);
             match &next {
                 Some(pause) => Ok(json!({"metadata": {"annotations": {PAUSE: json!(pause).to_string()}}})),
                 None => resume_patch(fresh, &who.name),

@@ -17,11 +17,15 @@ pub struct Pause {
 }
 
 impl Pause {
-    /// The pause that stands. An annotation that was written by hand, and is no JSON, pauses with itself as the reason.
+    /// The pause that stands.
     pub fn of(app: &Application, now: Time) -> Option<Self> {
+        Self::stated(app).filter(|pause| pause.until.is_none_or(|end| now < end))
+    }
+
+    /// Even if it has run out. An annotation that was written by hand, and is no JSON, is itself the reason.
+    pub fn stated(app: &Application) -> Option<Self> {
         let text = app.annotation(PAUSE).filter(|text| !crate::base::text::is_false(text))?;
-        let pause = serde_json::from_str(text).unwrap_or_else(|_| Self { reason: text.into(), ..Self::default() });
-        pause.until.is_none_or(|end| now < end).then_some(pause)
+        Some(serde_json::from_str(text).unwrap_or_else(|_| Self { reason: text.into(), ..Self::default() }))
     }
 
     /// `Paused by ann until 2026-03-01T12:00:00Z: disk swap`.

@@ -1,8 +1,8 @@
 //! `skiff pause` and `resume`, and dry runs, which change nothing that is later decided or reported.
 
 use serde_json::{Value, json};
-use skiff_harness::Scenario;
 use skiff_harness::manifests::{Manifest, config_map, deployment, hook};
+use skiff_harness::{Controller, Proxy, Scenario, unique_name};
 
 use crate::support::{
     alone, assert_says, attention, deploy_automated, live_version, ok, push, scenario, settings, wait_message,
@@ -49,6 +49,23 @@ fn a_pause_that_ends_before_the_controller_sees_it_is_in_the_journal() {
         notes.iter().any(|it| it == "lasting").then_some(notes)
     });
     assert_eq!(notes, ["brief", "The pause has ended", "replaced", "lasting"]);
+}
+
+#[test]
+fn a_shutdown_records_the_pause_whose_save_is_under_way() {
+    let proxy = Proxy::start(scenario().controller.plane.clone()).unwrap();
+    let s = Scenario::new(Controller::start_behind(&proxy, &unique_name("argocd")).unwrap());
+    deploy_automated(&s, &[settings("1")]);
+    s.settle();
+    proxy.delay_replies(Some("applications"));
+    ok(&s, &["pause", &s.name, "--reason", "disk swap"]);
+    s.wait_condition("PauseWarning");
+    std::thread::scope(|threads| {
+        threads.spawn(|| assert!(s.controller.terminate().success()));
+        s.eventually("the signal has arrived", || s.controller.log().contains("stopping"));
+        proxy.delay_replies(None);
+    });
+    assert_says(&ok(&s, &["journal", &s.name]), &["disk swap"]);
 }
 
 #[test]

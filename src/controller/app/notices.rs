@@ -41,9 +41,7 @@ fn says_held(app: &Application) -> bool {
 pub fn records(old: &Application, new: &Application) -> Vec<Record> {
     let asker = old.annotation(ASKED_BY).unwrap_or_default();
     let record = |kind, by: &str, note: String| Record { note, ..Record::new(kind, by.to_owned()) };
-    let pause = pauses::posted(new);
-    let pauser = pause.map(|_| Pause::of(new, Time::now()).unwrap_or_default().by);
-    let mut records = Vec::from_iter(pauses::step(pauses::posted(old), pause, pauser.as_deref().unwrap_or(asker)));
+    let mut records = pauses::saved(old, new);
     if says_held(old) && !says_held(new) {
         let why = if Rollback::saved(new).is_some() { "" } else { ", since Git renders differently" };
         records.push(record(Kind::Resume, asker, format!("The rollback has ended{why}")));
@@ -81,5 +79,6 @@ mod tests {
         let (last, resumed) = after(&paused, end);
         assert_eq!(last, [(Kind::Resume, String::new())]);
         assert!(resumed.annotation(PAUSE).is_none() && resumed.status.conditions.is_empty());
+        assert_eq!(after(&asked, end).0, [first, last].concat(), "it ran out before it was seen");
     }
 }

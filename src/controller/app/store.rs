@@ -108,6 +108,7 @@ impl AppStore {
         }
         let patch = Patch::between(&json!(saved), json!(app)).at_version(saved.metadata.resource_version.as_deref());
         let call = self.context.writer.patch(applications().path(app.namespace(), app.name()), patch).await?;
+        let _saving = self.context.saves.read().await;
         let stored =
             self.context.engine.apps.update(&self.handle, registry::slim(self.context.writer.send(call).await?));
         let lists_generated = |app: &Application| app.status.resources.iter().any(|it| !it.generated_fields.is_empty());

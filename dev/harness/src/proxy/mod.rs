@@ -45,6 +45,8 @@ struct State {
     held: Option<String>,
     /// The resource whose writes get no reply.
     unanswered: Option<String>,
+    /// The resource whose writes get their replies late.
+    delayed: Option<String>,
     /// Each takes the lines of a watch, and `None` as its end.
     watches: Vec<Sender<Option<Vec<u8>>>>,
 }
@@ -108,6 +110,11 @@ impl Proxy {
         self.shared.update(|state| state.unanswered = Some(resource.to_owned()));
     }
 
+    /// Holds back the replies to writes of a resource, or with `None` delivers them.
+    pub fn delay_replies(&self, resource: Option<&str>) {
+        self.shared.update(|state| state.delayed = resource.map(str::to_owned));
+    }
+
     pub(crate) fn kubeconfig_for(&self, token: &str, namespace: &str) -> String {
         kubeconfig(&self.server.url(), &self.authority, token, namespace)
     }
@@ -137,7 +144,10 @@ impl Shared {
             return None;
         }
         let trap = state.trap;
-        let is_lost = request.method != "GET" && state.unanswered.as_deref() == Some(trap::target(&request.path).0);
+        let writes = |resource: &Option<String>| {
+            request.method != "GET" && resource.as_deref() == Some(trap::target(&request.path).0)
+        };
+        let is_lost = writes(&state.unanswered);
         let mishap = state.record.note(request, trap).or(is_lost.then_some(Mishap::LoseReply));
         match mishap {
             Some(Mishap::Refuse(code)) => return Some(Response::new(code, status(code).to_string()).with_header(JSON)),
@@ -148,6 +158,7 @@ impl Shared {
         drop(state);
         // If the server cannot be reached, the controller is hung up on.
         let response = self.relay(request).ok();
+        self.wait_while(|state| writes(&state.delayed));
         if mishap == Some(Mishap::Pause) {
             self.update(|state| state.flow = Flow::Paused);
             self.wait_while(|state| state.flow != Flow::Open);
