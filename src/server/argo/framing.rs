@@ -1,6 +1,8 @@
 //! How REST writes answers, errors and streams.
 
+use std::cell::RefCell;
 use std::convert::Infallible;
+use std::iter::Peekable;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -8,8 +10,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures::StreamExt;
-use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::call::Reply;
@@ -49,20 +50,25 @@ impl Framing {
     }
 }
 
-/// A list whose items are already text.
+/// A list whose items are made as they are written, so it can be written only once.
 #[derive(Serialize)]
-struct Listed {
+struct Listed<I: Iterator<Item = Value>> {
     #[serde(flatten)]
     fields: Value,
-    /// As in Argo CD, an empty list is `null`.
-    items: Option<Vec<Box<RawValue>>>,
+    #[serde(serialize_with = "drain")]
+    items: RefCell<Peekable<I>>,
 }
 
-impl Listed {
-    fn new(fields: Value, items: impl Iterator<Item = Value>) -> Self {
-        let items = Vec::from_iter(items.map(|item| to_raw_value(&item).unwrap_or_default()));
-        Self { fields, items: (!items.is_empty()).then_some(items) }
+impl<I: Iterator<Item = Value>> Listed<I> {
+    fn new(fields: Value, items: I) -> Self {
+        Self { fields, items: RefCell::new(items.peekable()) }
     }
+}
+
+/// As in Argo CD, an empty list is `null`.
+fn drain<S: Serializer>(items: &RefCell<Peekable<impl Iterator<Item = Value>>>, out: S) -> Result<S::Ok, S::Error> {
+    let items = &mut *items.borrow_mut();
+    if items.peek().is_none() { out.serialize_none() } else { out.collect_seq(items) }
 }
 
 /// The bytes are written once, and become the body without a copy.
