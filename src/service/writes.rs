@@ -2,19 +2,22 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Principal, Result, Right, Service, ServiceError, SyncExtras, Verb, approval, refuse, syncing};
+use super::{Principal, Result, Right, Service, ServiceError, SyncExtras, Verb, approval, pausing, refuse, syncing};
 use crate::api::{Application, Phase};
 use crate::base::Time;
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call};
+use crate::controller::journal::pauses;
 use crate::explain::actions;
 use crate::explain::preview::{Preview, SyncIntent};
 use crate::manifest::annotation::REFRESH;
 use crate::manifest::patch::Patch;
 use crate::sync::gate::Loss;
 use crate::sync::operation;
+use crate::sync::pause::Pause;
 
 /// A running sync saves its progress often, and each save can make a write conflict.
 const TRIES: usize = 20;
@@ -85,6 +88,37 @@ impl Service {
     pub async fn approve(&self, who: &Principal, app: &Application, shown: &[Loss]) -> Result<Application> {
         who.require(&self.engine, Right::App(Verb::Sync, app))?;
         self.write(who, app, "approving the deletions of", |fresh| approval::patch(fresh, shown, &who.name)).await
+    }
+
+    /// Stops automated syncs and heals, for `length` or until someone resumes. It replaces a pause that stands.
+    pub async fn pause(
+        &self,
+        who: &Principal,
+        app: &Application,
+        reason: &str,
+        length: Option<Duration>,
+    ) -> Result<Application> {
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
+        self.replace_pause(who, app, Some(pausing::new_pause(reason, length, &who.name, Time::now())?)).await
+    }
+
+    /// Ends a pause, and a rollback that holds.
+    pub async fn resume(&self, who: &Principal, app: &Application) -> Result<Application> {
+        who.require(&self.engine, Right::App(Verb::Sync, app))?;
+        self.replace_pause(who, app, None).await
+    }
+
+    async fn replace_pause(&self, who: &Principal, app: &Application, next: Option<Pause>) -> Result<Application> {
+        let overtaken = Mutex::default();
+        let patch_for = |fresh: &Application| {
+            *overtaken.lock() = pauses::overtaken(fresh, next.as_ref(), &who.name);
+            pausing::patch(fresh, next.as_ref(), &who.name)
+        };
+        let written = self.write(who, app, if next.is_some() { "pausing" } else { "resuming" }, patch_for).await?;
+        for record in overtaken.into_inner() {
+            self.journal().add(&written, record).await;
+        }
+        Ok(written)
     }
 
     /// The first half of a sync or a rollback. It writes nothing.
