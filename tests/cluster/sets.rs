@@ -136,20 +136,20 @@ fn polls_follow_the_folders_and_write_nothing_at_rest() {
     let s = with_repository();
     s.controller.configure(json!({"timeout.reconciliation": "1s"}));
     let server = GitServer::start(&s.repo, GitAccess::default());
-    for name in ["blog", "draft", ".hidden"] {
+    for name in ["books", "draft", ".hidden"] {
         add_folder(&s, name);
     }
     s.repo.commit();
     declare_set(&s, folders(&server.url()), "{{path.basename}}", deploying_folders());
-    wait_apps(&s, &["blog"]);
-    s.wait_object("ConfigMap", "blog");
+    wait_apps(&s, &["books"]);
+    s.wait_object("ConfigMap", "books");
 
-    add_folder(&s, "wiki");
-    let revision = s.repo.remove("apps/blog").commit();
-    wait_apps(&s, &["wiki"]);
-    s.wait_gone("ConfigMap", "blog");
+    add_folder(&s, "weather");
+    let revision = s.repo.remove("apps/books").commit();
+    wait_apps(&s, &["weather"]);
+    s.wait_gone("ConfigMap", "books");
     s.eventually("the new app is synced", || {
-        let status = &app(&s, "wiki")["status"];
+        let status = &app(&s, "weather")["status"];
         status["operationState"]["phase"] == "Succeeded"
             && status["sync"]["status"] == "Synced"
             && status["sync"]["revision"] == revision
@@ -228,24 +228,24 @@ fn a_policy_limits_changes_and_preserved_fields_outlast_an_update() {
 fn an_error_or_an_unknown_generator_changes_no_app() {
     let s = with_repository();
     let go = |note: &str| noting(note).merge(json!({"goTemplate": true, "goTemplateOptions": ["missingkey=error"]}));
-    declare_set(&s, list(&["blog", "wiki"]), "{{ .name }}", go("first"));
-    wait_apps(&s, &["blog: first", "wiki: first"]);
+    declare_set(&s, list(&["budget", "vault"]), "{{ .name }}", go("first"));
+    wait_apps(&s, &["budget: first", "vault: first"]);
 
     s.repo.write("sites/good/site.yaml", "name: shop\n").write("sites/torn/site.yaml", "name: [\n").commit();
     for (generator, note, cause) in [
         (files(&s), "second", "sites/torn/site.yaml"),
         (files(&s).merge(json!({"git": {"revision": "no-such-branch"}})), "second", "no-such-branch"),
-        (list(&["blog", "shop"]), "{{ .colour }}", "colour"),
-        (list(&["blog", "shop"]), "{{ shout .name }}", "shout"),
+        (list(&["budget", "shop"]), "{{ .colour }}", "colour"),
+        (list(&["budget", "shop"]), "{{ shout .name }}", "shout"),
         (json!({"plugin": {"configMapRef": {"name": "absent"}}}), "second", "plugin"),
     ] {
         declare_set(&s, generator, "{{ .name }}", go(note));
         wait_set_condition(&s, "ErrorOccurred", cause);
-        assert_eq!(apps(&s), ["blog: first", "wiki: first"], "{cause}");
+        assert_eq!(apps(&s), ["budget: first", "vault: first"], "{cause}");
     }
 
-    declare_set(&s, list(&["blog", "wiki"]), "{{ .name }}", go("mended"));
-    wait_apps(&s, &["blog: mended", "wiki: mended"]);
+    declare_set(&s, list(&["budget", "vault"]), "{{ .name }}", go("mended"));
+    wait_apps(&s, &["budget: mended", "vault: mended"]);
     wait_set_condition(&s, "ResourcesUpToDate", "generated successfully");
     assert!(deleted_apps(&s).is_empty());
 }
@@ -253,23 +253,23 @@ fn an_error_or_an_unknown_generator_changes_no_app() {
 #[test]
 fn the_guard_holds_an_app_with_a_claim_until_the_set_is_approved() {
     let s = with_repository();
-    add_folder(&s, "blog");
+    add_folder(&s, "backup");
     s.repo.write_manifests("apps/photos/all.yaml", &[pvc("library")]).commit();
     declare_set(&s, folders(&s.repo.url()), "{{path.basename}}", deploying_folders());
     s.eventually("the claim is deployed", || app(&s, "photos")["status"]["sync"]["status"] == "Synced");
     edit_set(&s, json!({}).annotate(DELETION_APPROVED, "2020-01-01T00:00:00Z"));
 
-    add_folder(&s, "wiki");
+    add_folder(&s, "whiteboard");
     s.repo.remove("apps/photos").commit();
     ask_for_refresh(&s);
     let warning = wait_set_condition(&s, "PruneGuardWarning", "photos");
     assert_says(&warning, &["library", DELETION_APPROVED]);
     refresh_set(&s);
-    wait_apps(&s, &["blog", "photos", "wiki"]);
+    wait_apps(&s, &["backup", "photos", "whiteboard"]);
     assert!(deleted_apps(&s).is_empty() && s.deleted().is_empty());
 
     let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     edit_set(&s, json!({}).annotate(DELETION_APPROVED, &now));
-    wait_apps(&s, &["blog", "wiki"]);
+    wait_apps(&s, &["backup", "whiteboard"]);
     s.wait_gone("PersistentVolumeClaim", "library");
 }

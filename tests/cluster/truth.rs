@@ -35,36 +35,33 @@ fn wait_set(s: &Scenario, attention: &str) {
 #[test]
 fn a_broken_or_holding_set_is_listed_explained_and_approved() {
     let s = alone();
-    // Other tests of this cluster give their apps the same names.
-    s.controller.configure(json!({"installationID": s.name}));
-    s.controller.restart();
     s.api.apply("", &namespace(&s.name));
-    s.repo.write_manifests("blog/all.yaml", &[config_map("blog")]);
-    s.repo.write_manifests("photos/all.yaml", &[pvc("library")]).commit();
+    s.repo.write_manifests("feeds/all.yaml", &[config_map("feeds")]);
+    s.repo.write_manifests("gallery/all.yaml", &[pvc("library")]).commit();
     let generators = |names: &[&str]| json!([{"list": {"elements": Vec::from_iter(names.iter().map(|name| json!({"name": name})))}}]);
     let spec = json!({"source": {"path": "{{ .name }}"}, "syncPolicy": {"automated": {}}});
     let template = json!({"metadata": {"name": "{{ .name }}"}, "spec": s.application().spec(spec)["spec"]});
-    let spec = json!({"goTemplate": true, "generators": generators(&["blog", "photos"]), "template": template});
+    let spec = json!({"goTemplate": true, "generators": generators(&["feeds", "gallery"]), "template": template});
     s.declare(&object("argoproj.io/v1alpha1", "ApplicationSet", &s.name).spec(spec));
     let edit = |spec: Value| s.api.patch(SET, &s.controller.namespace, &s.name, json!({"spec": spec}));
     s.eventually("both apps are deployed", || {
-        listed(&s, "blog")["attention"] == "Fine" && listed(&s, "photos")["sync"] == "Synced"
+        listed(&s, "feeds")["attention"] == "Fine" && listed(&s, "gallery")["sync"] == "Synced"
     });
     assert_eq!(report(&s, "why APP", 0)["cause"], "Healthy");
 
     edit(json!({"template": {"metadata": {"name": "{{ .name | nonsense }}"}}}));
     wait_set(&s, "Broken");
     assert_says(&run(&s, "status", 0)[0], &["no longer updated", "1 broken", &format!("skiff why appset/{}", s.name)]);
-    assert_eq!(listed(&s, "blog")["attention"], "Waiting");
+    assert_eq!(listed(&s, "feeds")["attention"], "Waiting");
     assert_says(&report(&s, "why appset/APP", 1)["summary"], &["nonsense"]);
-    assert_eq!(report(&s, "why blog", 1)["cause"], "SetBroken");
+    assert_eq!(report(&s, "why feeds", 1)["cause"], "SetBroken");
     assert_says(&run(&s, "approve appset/APP --yes", 2)[1], &["awaits approval"]);
 
-    edit(json!({"generators": generators(&["blog"]), "template": {"metadata": {"name": "{{ .name }}"}}}));
+    edit(json!({"generators": generators(&["feeds"]), "template": {"metadata": {"name": "{{ .name }}"}}}));
     wait_set(&s, "Waiting");
-    assert_eq!(listed(&s, "blog")["attention"], "Fine");
-    assert_says(&listed(&s, "photos")["note"], &["needs approval"]);
-    assert_says(&run(&s, "approve APP", 2)[1], &["photos", "library", "--yes"]);
+    assert_eq!(listed(&s, "feeds")["attention"], "Fine");
+    assert_says(&listed(&s, "gallery")["note"], &["needs approval"]);
+    assert_says(&run(&s, "approve APP", 2)[1], &["gallery", "library", "--yes"]);
     assert!(s.exists("PersistentVolumeClaim", "library"));
     run(&s, "approve appset/APP --yes", 0);
     s.wait_gone("PersistentVolumeClaim", "library");

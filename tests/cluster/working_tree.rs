@@ -74,36 +74,37 @@ fn a_plan_follows_a_parent_to_its_new_changed_and_removed_children() {
     // The command has no Helm, so it would fail if it rendered this one.
     s.repo.write("chart/Chart.yaml", "apiVersion: v2\nname: idle\nversion: 1.0.0\n");
     s.repo.write_manifests("chart/templates/all.yaml", &[config_map("idle")]);
-    s.commit(&[child(&s, "web", "v1"), child(&s, "old", "old"), child(&s, "idle", "chart")]);
+    s.commit(&[child(&s, "webmail", "v1"), child(&s, "old", "old"), child(&s, "idle", "chart")]);
     s.create_automated(json!({}));
     wait_apps(&s, 4);
     assert_says(&skiff(&s, "diff --repo .", 0), &["changes no app"]);
 
     s.repo.write_manifests(
         "app/all.yaml",
-        &[child(&s, "web", "v2"), child(&s, "heir", "heir"), child(&s, "idle", "chart")],
+        &[child(&s, "webmail", "v2"), child(&s, "heir", "heir"), child(&s, "idle", "chart")],
     );
     s.repo.write_manifests("heir/all.yaml", &[config_map("moving"), deployment("bad").spec(json!({"replicas": -1}))]);
     let plans = plan(&s, "--repo .", 1);
-    let mut wanted = vec![format!("{} Changed", s.name), "heir New".into(), "old Removed".into(), "web Changed".into()];
+    let mut wanted =
+        vec![format!("{} Changed", s.name), "heir New".into(), "old Removed".into(), "webmail Changed".into()];
     wanted.sort();
     assert_eq!(changes(&plans), wanted);
     assert_eq!(find(&plans, "old")["deletions"][0]["name"], "data");
     assert_eq!(find(&plans, "heir")["refusals"][0]["object"]["name"], "bad");
-    let web = find(&plans, "web");
-    assert!(web["moves"][0]["to"] == "heir" && web["deletions"] == json!([]), "{web}");
+    let webmail = find(&plans, "webmail");
+    assert!(webmail["moves"][0]["to"] == "heir" && webmail["deletions"] == json!([]), "{webmail}");
 
-    assert_eq!(plan(&s, "web --repo .", 1)["diffs"][0]["fields"][0]["desired"], "2");
+    assert_eq!(plan(&s, "webmail --repo .", 1)["diffs"][0]["fields"][0]["desired"], "2");
     assert_eq!(
         changes(&plan(&s, &format!("{} --repo .", s.name), 1)["apps"]),
-        ["heir New", "old Removed", "web Changed"]
+        ["heir New", "old Removed", "webmail Changed"]
     );
-    assert_eq!(changes(&plan(&s, "web old", 0)), ["old Unchanged", "web Unchanged"]);
+    assert_eq!(changes(&plan(&s, "webmail old", 0)), ["old Unchanged", "webmail Unchanged"]);
     assert_says(&skiff(&s, "diff --repo . -o markdown", 1), &["data would be lost", "**Refused**", "<details>"]);
 
     s.repo.write("v2/all.yaml", "kind: [");
     let plans = plan(&s, "--repo .", 2);
-    assert!(find(&plans, "web")["change"] == "Failed" && find(&plans, "old")["change"] == "Removed", "{plans}");
+    assert!(find(&plans, "webmail")["change"] == "Failed" && find(&plans, "old")["change"] == "Removed", "{plans}");
     assert!(s.exists("PersistentVolumeClaim", "data") && !s.exists("Deployment", "bad"));
 }
 
@@ -124,8 +125,8 @@ fn a_plan_sees_a_childs_new_chart_version_and_downloads_no_untouched_chart() {
         let values = json!({"repoURL": s.repo.url(), "targetRevision": "main", "ref": "values"});
         child(&s, name, "").spec(json!({"source": null, "sources": [release, values]}))
     };
-    let children = |version: &str| [chart_app("blog", &bumped, version), chart_app("wiki", &idle, "1.0.0")];
-    s.repo.write("values/blog.yaml", "size: small\n").write("values/wiki.yaml", "size: small\n");
+    let children = |version: &str| [chart_app("board", &bumped, version), chart_app("wishlist", &idle, "1.0.0")];
+    s.repo.write("values/board.yaml", "size: small\n").write("values/wishlist.yaml", "size: small\n");
     s.commit(&children("1.0.0"));
     s.create_automated(json!({}));
     wait_apps(&s, 3);
@@ -137,14 +138,14 @@ fn a_plan_sees_a_childs_new_chart_version_and_downloads_no_untouched_chart() {
     let sent = idle.sent_bytes();
     s.repo.write_manifests("app/all.yaml", &children("2.0.0"));
     let plans = plan_with_helm();
-    let mut wanted = vec![format!("{} Changed", s.name), "blog Changed".into()];
+    let mut wanted = vec![format!("{} Changed", s.name), "board Changed".into()];
     wanted.sort();
     assert_eq!(changes(&plans), wanted);
-    assert_eq!(find(&plans, "blog")["diffs"][0]["fields"][0]["desired"], "2.0.0");
+    assert_eq!(find(&plans, "board")["diffs"][0]["fields"][0]["desired"], "2.0.0");
     assert_eq!(idle.sent_bytes(), sent);
 
-    s.repo.write("values/wiki.yaml", "size: large\n");
-    assert_eq!(find(&plan_with_helm(), "wiki")["diffs"][0]["fields"][0]["desired"], "large");
+    s.repo.write("values/wishlist.yaml", "size: large\n");
+    assert_eq!(find(&plan_with_helm(), "wishlist")["diffs"][0]["fields"][0]["desired"], "large");
     assert!(idle.sent_bytes() > sent);
 }
 

@@ -189,6 +189,13 @@ impl Controller {
         must(audit::requests(&self.plane.audit_log(), offset, &self.user()))
     }
 
+    /// Fails the test if an app of this name has been under another controller of the cluster. Their objects would
+    /// carry the same tracking marks, which fails one test or the other only now and then.
+    pub(crate) fn reserve_app_name(&self, name: &str) {
+        let first = self.plane.app_names.lock().entry(name.into()).or_insert_with(|| self.namespace.clone()).clone();
+        assert_eq!(first, self.namespace, "another test has an app named {name}; give this one another name");
+    }
+
     fn user(&self) -> String {
         format!("system:serviceaccount:{}:{ACCOUNT}", self.namespace)
     }

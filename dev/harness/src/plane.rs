@@ -1,5 +1,6 @@
 //! A real control plane made of local processes: etcd, kube-apiserver and kube-controller-manager.
 
+use std::collections::HashMap;
 use std::env;
 use std::fs::{self, File};
 use std::io::Read;
@@ -25,6 +26,8 @@ pub struct ControlPlane {
     /// An administrator's client.
     pub api: Api,
     skiff: PathBuf,
+    /// For each name that a test gave an app, the namespace of its controller.
+    pub(crate) app_names: Mutex<HashMap<String, String>>,
     // Fields are dropped in order: each process goes before those that it needs.
     _kubelet: Kubelet,
     _controller_manager: Process,
@@ -60,6 +63,7 @@ impl ControlPlane {
             _kubelet: Kubelet::start(api.clone()),
             api,
             skiff,
+            app_names: Mutex::default(),
             _controller_manager: controller_manager,
             api_server: Mutex::new(Some(api_server)),
             etcd: Mutex::new(Some(etcd)),

@@ -13,6 +13,9 @@ use crate::manifests::{Manifest, namespace, object};
 use crate::process::tail;
 use crate::{Api, ControlPlane, Controller, IN_CLUSTER, Repo, must, unique_name};
 
+/// The start of each scenario's generated name.
+const PREFIX: &str = "app";
+
 /// The Application `name`, which deploys the folder `app` of `repo` to the namespace `name`.
 ///
 /// If the test fails, the app's status and the end of the controller's log are printed with the failure.
@@ -37,7 +40,7 @@ impl Scenario {
     /// A scenario with a fresh name. It puts nothing in the cluster yet.
     #[track_caller]
     pub fn new(controller: Arc<Controller>) -> Self {
-        Self::named(controller, &unique_name("app"))
+        Self::named(controller, &unique_name(PREFIX))
     }
 
     #[track_caller]
@@ -64,6 +67,12 @@ impl Scenario {
     #[track_caller]
     pub fn namesake_in(&self, home: &str) -> Self {
         Self::named(self.controller.clone(), &self.name).living_in(home)
+    }
+
+    /// Another scenario with the same name, in another installation.
+    #[track_caller]
+    pub fn namesake_under(&self, controller: Arc<Controller>) -> Self {
+        Self::named(controller, &self.name)
     }
 
     /// Keeps the Application in the namespace `home`, which is made if need be.
@@ -134,7 +143,12 @@ impl Drop for Scenario {
         }
         // A shared controller would go on polling a repository that is about to go.
         let (home, no_cascade) = (&self.home, json!({"metadata": {"finalizers": null}}));
+        let apps = self.api.try_list("Application", &self.controller.namespace).unwrap_or_default();
         let _ = self.api.try_patch("Application", home, &self.name, no_cascade);
         let _ = self.api.try_delete("Application", home, &self.name);
+        if !thread::panicking() {
+            let names = apps.iter().filter_map(|app| app["metadata"]["name"].as_str());
+            names.filter(|name| !name.starts_with(PREFIX)).for_each(|name| self.controller.reserve_app_name(name));
+        }
     }
 }
