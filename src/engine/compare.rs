@@ -51,7 +51,7 @@ pub async fn compare(
     snapshot: Snapshot,
     caches: &mut Caches,
 ) -> Result<Comparison, ApiError> {
-    let Snapshot { rendered, targets, mut inventory, examination, .. } = snapshot;
+    let Snapshot { rendered, targets, mut inventory, examination, foreign, .. } = snapshot;
     caches.basis.deployed = edited_since_deployed(scope, app, caches, &rendered, &inventory).await?;
     let is_unchanged = app.status.sync.as_ref().is_some_and(|sync| sync.all_revisions() == rendered.revisions);
     let was_synced = |key: &Key| {
@@ -59,10 +59,10 @@ pub async fn compare(
     };
     let mut conditions = caches.judge(scope, app).judge(&mut inventory, was_synced).await?;
     let (hold, mut requeue) = prunes::standing_hold(scope, app, &mut inventory, caches).await?;
-    if examination.is_incomplete || caches.verdicts.has_outage() {
+    if examination.is_incomplete || caches.verdicts.has_outage() || foreign.is_some() {
         requeue |= Requeue::after(RECHECK);
     }
-    conditions.extend(shared_objects(scope, app, &inventory));
+    conditions.extend(shared_objects(scope, app, &inventory).into_iter().chain(foreign));
     conditions.extend(rendered.warnings.iter().map(|it| Condition::new(ConditionType::ConfigurationWarning, it)));
     conditions.extend(examination.error.map(|it| Condition::new(ConditionType::ComparisonError, it)));
     conditions.extend(targets.conditions.iter().cloned());

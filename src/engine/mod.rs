@@ -18,6 +18,7 @@ pub mod health_cache;
 pub mod heirs;
 mod inspect;
 pub mod manifests;
+mod namesakes;
 mod orphans;
 mod pods;
 mod preview;

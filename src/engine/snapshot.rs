@@ -10,6 +10,7 @@ use super::consequences::FactsCache;
 use super::generated::{self, InputChange};
 use super::health_cache::{Examination, HealthCache};
 use super::manifests::{Manifests, Unrendered};
+use super::namesakes::Namesakes;
 use super::registry::Handle;
 use super::scope::Scope;
 use super::verdicts::{Basis, Judge, Verdicts};
@@ -48,6 +49,7 @@ pub struct LiveView {
     pub interest: Interest,
     /// All that a sync has seen, if the app has generated values. An object that it recreates keeps them.
     seen: BTreeMap<Key, Object>,
+    pub namesakes: Namesakes,
 }
 
 /// Manifests and live objects at one moment.
@@ -58,6 +60,8 @@ pub struct Snapshot {
     pub hooks: Vec<(SyncPhase, Object)>,
     pub inventory: Inventory,
     pub examination: Examination,
+    /// The warning about objects that are left out, because they belong to another installation.
+    pub foreign: Option<Condition>,
 }
 
 /// Why manifests and live objects could not be paired.
@@ -142,7 +146,7 @@ impl TargetCache {
 impl LiveView {
     pub fn new(connection: &Connection, handle: &Handle) -> Self {
         let interest = Interest::new(connection.cluster.clone(), &handle.instance, handle.wake.clone());
-        Self { interest, seen: BTreeMap::new() }
+        Self { interest, seen: BTreeMap::new(), namesakes: Namesakes::default() }
     }
 
     /// Pairs `targets` with the live objects at their keys, and with what the app tracks in any kind known for it.
@@ -193,12 +197,13 @@ impl LiveView {
             targets = generated::keep(scope, app, &targets, live, inputs_changed);
             inventory = pair(scope, &manifests(&targets), inventory.live);
         }
+        let foreign = self.namesakes.set_aside(scope, app, &mut inventory).await?;
         if let Some(excess) = size::excess(app, &inventory) {
             return Err(Failure::comparison(excess));
         }
         let examination = caches.health.examine(&mut inventory, &scope.settings, &scope.engine.scripts).await;
         caches.basis.targets = targets.clone();
-        Ok(Snapshot { rendered, hooks: runs(&targets), targets, inventory, examination })
+        Ok(Snapshot { rendered, hooks: runs(&targets), targets, inventory, examination, foreign })
     }
 }
 

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use skiff_harness::manifests::{Manifest, config_map, deployment, namespace, object, pvc};
-use skiff_harness::{ControlPlane, Controller, Scenario, eventually, unique_name};
+use skiff_harness::{ControlPlane, Controller, IN_CLUSTER, Scenario, eventually, unique_name};
 
 use crate::support::{
-    CASCADE, SKIFF, alone, approve_deletions, assert_hides, assert_says, binding, child_manifest, delete_with_cascade,
-    deploy_automated, drift, finalizer, live_version, owned_by, push, scenario, settings, uid, wait_app_gone,
-    wait_healed, wait_sync_of,
+    CASCADE, SKIFF, TRACKING_ID, alone, approve_deletions, assert_hides, assert_says, binding, child_manifest,
+    delete_with_cascade, deploy_automated, drift, finalizer, live_version, owned_by, push, scenario, settings, uid,
+    wait_app_gone, wait_healed, wait_sync_of,
 };
 
 const SECRET: &str = "edge-login";
@@ -177,6 +177,22 @@ fn a_cluster_that_is_down_holds_up_only_its_own_apps_and_they_catch_up_when_it_r
     drift(&changed, "settings");
     wait_healed(&changed, "settings");
     assert_eq!([changed.writes(), doomed.writes()].concat(), [], "the first cluster holds only the Applications");
+}
+
+#[test]
+fn the_objects_of_a_namesake_that_the_other_cluster_deploys_itself_are_left_alone() {
+    let remote = Remote::real();
+    remote.register(json!({}));
+    let (app, theirs) = (remote.app(), &remote.account_home);
+    let namesake = app.application().spec(json!({"destination": {"server": IN_CLUSTER, "namespace": theirs}}));
+    let id = format!("{}:/ConfigMap:{theirs}/theirs", app.name);
+    remote.plane.api.apply(theirs, &namesake);
+    remote.plane.api.apply(theirs, &config_map("theirs").annotate(TRACKING_ID, &id));
+
+    deploy_automated(&app, &[settings("1"), config_map("old")]);
+    assert_says(&app.wait_condition("ConfigurationWarning"), &[&format!("{theirs}/{}", app.name)]);
+    app.wait_deployed(&push(&app, &[settings("2")]));
+    assert_eq!(remote.deleted(), ["old"]);
 }
 
 #[test]

@@ -43,6 +43,7 @@ mod limits;
 mod lookup;
 mod merges;
 mod metrics;
+mod namesakes;
 mod notifications;
 mod object_actions;
 mod past;

@@ -129,7 +129,8 @@ impl Teardown<'_> {
         if let Stage::Hooks(kind) = stage {
             return self.state.hooks.run(executor, self.comparer, kind).await;
         }
-        let inventory = self.comparer.view.read(scope, app, &[]).await?;
+        let mut inventory = self.comparer.view.read(scope, app, &[]).await?;
+        self.comparer.view.namesakes.set_aside(scope, app, &mut inventory).await?;
         Executor::new(context, scope, app, None).release_leftover_hooks(&inventory, &self.draft.renders).await?;
         match stage {
             Stage::Cascade(propagation) => self.cascade(scope, inventory, propagation, user).await,
