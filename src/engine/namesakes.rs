@@ -2,6 +2,7 @@
 //! same tracking marks, and would pass for its leftovers.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use kube::core::ObjectList;
@@ -9,21 +10,21 @@ use serde_json::Value;
 
 use super::requeue::RECHECK;
 use super::scope::Scope;
-use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
+use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ResultCode};
 use crate::base::{fingerprint, text};
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call, Client};
 use crate::manifest::{Key, json};
 use crate::project::ClusterId;
-use crate::sync::inventory::{Inventory, Role};
+use crate::sync::inventory::{Entry, Inventory, Role};
 
-/// What the last look found. Only a new leftover calls for a look, so an app that has none costs no request.
+/// What the last look found. Only a new suspect calls for a look, so an app that has none costs no request.
 #[derive(Default)]
 pub struct Namesakes {
     found: Vec<Namesake>,
     looked: Option<Instant>,
-    /// Digests of the leftovers' UIDs.
-    leftovers: HashSet<u64>,
+    /// Digests of the UIDs of the leftovers, and of the hooks that the app's status does not list.
+    suspects: HashSet<u64>,
 }
 
 struct Namesake {
@@ -42,50 +43,55 @@ enum Place {
 }
 
 impl Namesakes {
-    /// Takes a namesake's objects out of the inventory, and returns a warning if there were any.
+    /// Takes what may be a namesake's out of the inventory, and returns a warning if there was any.
     pub async fn set_aside(
         &mut self,
         scope: &Scope,
         app: &Application,
         inventory: &mut Inventory,
     ) -> Result<Option<Condition>, ApiError> {
-        let leftovers = inventory.with_role(Role::Extraneous).map(|it| fingerprint(&it.object.uid()));
-        let leftovers = HashSet::from_iter(leftovers);
         // The marks of an app from another namespace name that namespace too.
-        if leftovers.is_empty() || scope.instance != app.name() {
-            *self = Self::default();
+        if scope.instance != app.name() {
             return Ok(None);
         }
+        let Inventory { entries, hooks, .. } = inventory;
+        let is_undeclared = |entry: &Entry| match entry.role {
+            Role::Hook => hooks.iter().all(|hook| hook.key() != entry.key()),
+            role => role == Role::Extraneous,
+        };
+        let recorded = LazyLock::new(|| recorded(app));
+        let is_suspect = |it: &&Entry| is_undeclared(it) && (it.role != Role::Hook || !recorded.contains(it.key()));
+        let suspects = HashSet::from_iter(entries.iter().filter(is_suspect).map(|it| fingerprint(&it.object.uid())));
         let may_be_gone = !self.found.is_empty() && self.looked.is_some_and(|at| at.elapsed() >= RECHECK);
-        if may_be_gone || !leftovers.is_subset(&self.leftovers) {
+        if may_be_gone || !suspects.is_subset(&self.suspects) {
             (self.found, self.looked) = (Box::pin(find(scope, app.name())).await?, Some(Instant::now()));
         }
-        self.leftovers = leftovers;
-        Ok(self.take_out(inventory, &scope.namespace).map(|it| Condition::new(ConditionType::ConfigurationWarning, it)))
+        self.suspects = suspects;
+        if self.found.is_empty() {
+            return Ok(None);
+        }
+        // What is set aside never enters the status, so a row there is the sign that an object is this app's.
+        let may_be_theirs = |key: &Key| {
+            !recorded.contains(key) || self.found.iter().any(|namesake| namesake.owns(key, &scope.namespace))
+        };
+        let aside = entries.extract_if(.., |it| is_undeclared(it) && may_be_theirs(it.key()));
+        let aside = Vec::from_iter(aside.map(|it| it.key().describe()));
+        let (others, objects) = (text::list(self.found.iter().map(|it| &it.title), 3), text::list(&aside, 3));
+        let message = format!(
+            "The application {others} of another installation has the same name, and so the same tracking marks. \
+             While it exists, Skiff does not delete what may be its objects: {objects}. Rename one of the two apps"
+        );
+        Ok((!aside.is_empty()).then(|| Condition::new(ConditionType::ConfigurationWarning, message)))
     }
+}
 
-    fn take_out(&self, inventory: &mut Inventory, own_namespace: &str) -> Option<String> {
-        let (Inventory { entries, hooks, .. }, mut owners) = (inventory, Vec::new());
-        let mut objects = Vec::new();
-        entries.retain(|entry| {
-            let key = entry.key();
-            let owner = self.found.iter().find(|it| it.owns(key, own_namespace));
-            let is_declared = || hooks.iter().any(|hook| hook.key() == key);
-            let Some(owner) = owner.filter(|_| matches!(entry.role, Role::Extraneous | Role::Hook) && !is_declared())
-            else {
-                return true;
-            };
-            owners.push(&owner.title);
-            objects.push(key.describe());
-            false
-        });
-        let (owner, objects) = (owners.first()?, text::list(objects, 3));
-        Some(format!(
-            "The application {owner} of another installation has the same name, and so the same tracking marks. \
-             Skiff leaves its objects alone: {objects}. Set installationID in skiff-cm to tell the two apart. If that \
-             installation is gone, take the finalizers off its Application and delete it"
-        ))
-    }
+/// The objects that the app's status lists, or that its last sync wrote.
+fn recorded(app: &Application) -> HashSet<Key> {
+    let written = app.status.operation_state.iter().flat_map(|state| state.results());
+    let written = written.filter(|row| row.status != Some(ResultCode::PruneSkipped)).map(|row| row.key());
+    // A result gives a cluster-scoped object the destination's namespace.
+    let written = written.flat_map(|key| [key.with_namespace(""), key]);
+    app.status.resources.iter().map(|row| row.key()).chain(written).collect()
 }
 
 impl Namesake {
@@ -111,7 +117,7 @@ impl Namesake {
         })
     }
 
-    /// Its status takes our objects for leftovers too, so its own leftovers and hooks are known by their namespace.
+    /// Whether it has a claim even on an object that our status lists, as one that Argo CD wrote may list its objects.
     fn owns(&self, key: &Key, own_namespace: &str) -> bool {
         let namespace = if key.is_namespace() { key.name() } else { key.namespace() };
         self.declared.contains(key)

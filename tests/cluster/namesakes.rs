@@ -1,11 +1,11 @@
 //! Two installations on one cluster, each with an app of the same name. Their tracking marks are then the same too.
 
 use serde_json::json;
-use skiff_harness::manifests::{Manifest, config_map, namespace, secret};
+use skiff_harness::manifests::{Manifest, config_map, namespace, object, secret};
 use skiff_harness::{Scenario, unique_name};
 
 use crate::support::{
-    alone, assert_says, delete_with_cascade, deploy_automated, ok, push, scenario, settings, wait_app_gone,
+    alone, assert_says, delete_with_cascade, deploy, deploy_automated, ok, push, scenario, settings, wait_app_gone,
 };
 
 const WARNING: &str = "ConfigurationWarning";
@@ -32,7 +32,7 @@ fn neither_app_prunes_or_cascades_to_the_objects_of_the_other() {
     let revision = second.commit(&[settings("1"), config_map("old")]);
     second.create_automated(json!({"destination": {"namespace": trial}}));
     second.wait_deployed(&revision);
-    assert_says(&second.wait_condition(WARNING), &[&title(&first), "first", "installationID"]);
+    assert_says(&second.wait_condition(WARNING), &[&title(&first), "first", "Rename"]);
     assert_says(&first.wait_condition(WARNING), &[&title(&second)]);
     assert!(!ok(&second, &["plan", &second.name, "-o", "json"]).contains("\"Prune\""));
 
@@ -55,11 +55,37 @@ fn an_application_left_by_an_earlier_installation_holds_its_objects_until_it_is_
 
     let s = earlier.namesake_under(scenario().controller.clone());
     deploy_automated(&s, &[settings("2")]);
-    assert_says(&s.wait_condition(WARNING), &[&title(&earlier), "old", "take the finalizers off"]);
+    assert_says(&s.wait_condition(WARNING), &[&title(&earlier), "old"]);
     assert_eq!(s.sync_with(json!({"prune": true})), "Succeeded");
     assert!(s.exists("ConfigMap", "old"));
 
     earlier.delete_app();
     s.wait_gone("ConfigMap", "old");
     s.eventually("the warning is gone", || s.condition(WARNING).is_none());
+}
+
+#[test]
+fn a_leftover_or_hook_of_the_other_is_spared_in_any_namespace_even_if_it_has_no_status() {
+    let other = alone();
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", &other.name);
+    let hook = config_map("hook").annotate("argocd.argoproj.io/hook", "PreSync");
+    deploy(&other, &[config_map("kept"), config_map("dropped"), role, hook], json!({}));
+    push(&other, &[config_map("kept")]);
+    other.wait_sync_status("OutOfSync");
+    other.controller.kill();
+
+    let s = other.namesake_under(scenario().controller.clone());
+    let own_hook = secret("own-hook", "x").annotate("argocd.argoproj.io/hook", "PreSync");
+    deploy_automated(&s, &[settings("1"), config_map("old"), own_hook]);
+    s.wait_deployed(&push(&s, &[settings("2")]));
+    assert_eq!(s.deleted(), ["old"]);
+
+    other.edit(json!({"status": null}));
+    s.hard_refresh();
+    assert_eq!(s.sync_with(json!({"prune": true})), "Succeeded");
+    delete_with_cascade(&s);
+    wait_app_gone(&s);
+    assert!(!s.exists("ConfigMap", "settings") && !s.exists("Secret", "own-hook"));
+    assert!(["kept", "dropped", "hook"].iter().all(|name| s.exists("ConfigMap", name)));
+    assert!(s.api.get("ClusterRole", "", &s.name).is_some());
 }

@@ -129,8 +129,7 @@ impl Teardown<'_> {
         if let Stage::Hooks(kind) = stage {
             return self.state.hooks.run(executor, self.comparer, kind).await;
         }
-        let mut inventory = self.comparer.view.read(scope, app, &[]).await?;
-        self.comparer.view.namesakes.set_aside(scope, app, &mut inventory).await?;
+        let inventory = self.comparer.view.read(scope, app, &[]).await?;
         Executor::new(context, scope, app, None).release_leftover_hooks(&inventory, &self.draft.renders).await?;
         match stage {
             Stage::Cascade(propagation) => self.cascade(scope, inventory, propagation, user).await,
@@ -145,6 +144,7 @@ impl Teardown<'_> {
         propagation: Propagation,
         user: Option<&str>,
     ) -> Result<(), Unfinished> {
+        self.comparer.view.namesakes.set_aside(scope, &self.draft.app, &mut inventory).await?;
         self.comparer.caches.claims.mark(scope, &mut inventory);
         let control = &scope.engine.config.namespace;
         let users = users_of_projects(scope, &inventory).await?;
