@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::answers::{invalid, passes, sparse};
+use super::answers::{invalid, passes};
 use crate::explain::report::ObjectRef;
 use crate::explain::states::{self, States};
 use crate::manifest::Key;
 use crate::manifest::json::{items, text};
+use crate::server::argo::catalog::without_empty;
 use crate::server::argo::{Call, Reply, Status};
 use crate::service::Inspection;
 
@@ -27,7 +28,7 @@ pub async fn managed_resources(call: Call) -> Result<Reply, Status> {
 
 fn resource_diff(states: States) -> Value {
     let ObjectRef { group, kind, namespace, name } = states.object;
-    sparse(json!({
+    without_empty(json!({
         "group": group, "kind": kind, "namespace": namespace, "name": name, "modified": states.modified,
         "targetState": states.target, "liveState": states.live,
         "normalizedLiveState": states.normalized, "predictedLiveState": states.predicted,
@@ -69,7 +70,7 @@ pub async fn manifests(call: Call) -> Result<Reply, Status> {
     let app = call.app().await?;
     let revisions = call.parse::<ManifestQuery>()?.revisions(app.spec.all_sources().len())?;
     let manifests = Inspection::of(&call.api.service).manifests(call.who()?, &app, revisions).await?;
-    Ok(Reply::One(sparse(json!({"manifests": manifests}))))
+    Ok(Reply::One(without_empty(json!({"manifests": manifests}))))
 }
 
 /// The client sends back states and targets that it was given. Those hold the result of a dry run already, and masks
@@ -83,7 +84,7 @@ pub async fn server_side_diff(call: Call) -> Result<Reply, Status> {
     let mut diffs = Vec::new();
     for (it, target) in lives.iter().zip(targets) {
         let (live, predicted) = states::merge(state(&it["liveState"])?, &state(target)?);
-        diffs.push(sparse(json!({
+        diffs.push(without_empty(json!({
             "group": it["group"], "kind": it["kind"], "namespace": it["namespace"], "name": it["name"],
             "modified": live != predicted, "liveState": live.to_string(), "targetState": predicted.to_string(),
         })));

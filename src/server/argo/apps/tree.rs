@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use tokio::sync::watch::Receiver;
 use tokio::time::{sleep, timeout};
 
-use super::answers::sparse;
 use super::watching::recheck;
 use crate::api::Application;
 use crate::explain::report::ObjectRef;
 use crate::explain::tree::Node;
 use crate::manifest::json::text;
+use crate::server::argo::catalog::without_empty;
 use crate::server::argo::{Call, Reply, Status};
 use crate::service::Inspection;
 
@@ -75,7 +75,7 @@ impl Follower {
 }
 
 fn message(nodes: &[Node]) -> Value {
-    sparse(json!({"nodes": Vec::from_iter(nodes.iter().filter(|it| it.exists()).map(node))}))
+    without_empty(json!({"nodes": Vec::from_iter(nodes.iter().filter(|it| it.exists()).map(node))}))
 }
 
 fn node(node: &Node) -> Value {
@@ -83,14 +83,14 @@ fn node(node: &Node) -> Value {
     let parent = |owner: &Value| {
         let api_version = text(owner, "/apiVersion");
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        sparse(json!({
+        without_empty(json!({
             "group": group, "version": version, "kind": owner["kind"],
             "namespace": namespace, "name": owner["name"], "uid": owner["uid"],
         }))
     };
-    let health = node.health.map(|status| sparse(json!({"status": status, "message": node.message})));
+    let health = node.health.map(|status| without_empty(json!({"status": status, "message": node.message})));
     let info = (!node.info.is_empty()).then(|| json!([{"name": "Status", "value": node.info}]));
-    sparse(json!({
+    without_empty(json!({
         "group": group, "version": node.version, "kind": kind, "namespace": namespace, "name": name, "uid": node.uid,
         "parentRefs": Vec::from_iter(node.owners.iter().map(parent)),
         "health": health, "info": info, "images": node.images, "createdAt": node.created_at,
