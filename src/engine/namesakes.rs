@@ -14,7 +14,7 @@ use crate::api::{Application, Condition, ConditionType, IN_CLUSTER_NAME, IN_CLUS
 use crate::base::{fingerprint, text};
 use crate::cluster::known::applications;
 use crate::cluster::{ApiError, Call, Client};
-use crate::manifest::{Key, json};
+use crate::manifest::{Key, Object, json};
 use crate::project::ClusterId;
 use crate::sync::inventory::{Entry, Inventory, Role};
 
@@ -55,8 +55,9 @@ impl Namesakes {
             return Ok(None);
         }
         let Inventory { entries, hooks, .. } = inventory;
+        let hooks: HashSet<&Key> = hooks.iter().map(Object::key).collect();
         let is_undeclared = |entry: &Entry| match entry.role {
-            Role::Hook => hooks.iter().all(|hook| hook.key() != entry.key()),
+            Role::Hook => !hooks.contains(entry.key()),
             role => role == Role::Extraneous,
         };
         let recorded = LazyLock::new(|| recorded(app));
@@ -117,7 +118,7 @@ impl Namesake {
         })
     }
 
-    /// Whether it has a claim even on an object that our status lists, as one that Argo CD wrote may list its objects.
+    /// This outweighs a row in our status: one that Argo CD wrote lists a namesake's objects as leftovers.
     fn owns(&self, key: &Key, own_namespace: &str) -> bool {
         let namespace = if key.is_namespace() { key.name() } else { key.namespace() };
         self.declared.contains(key)
