@@ -257,6 +257,8 @@ pub async fn validate(scope: &Scope, step: &mut Step) -> Result<(), Stop> {
                     unserved.push(task);
                     Ok(())
                 }
+                // The CRD may have come since the first look.
+                Err(_) if scope.cluster.discovery.find(&task.object.gvk()).await?.is_some() => Ok(()),
                 Err(error) => Err(error.to_string()),
                 Ok(_) => Ok(()),
             };
